@@ -1,0 +1,29 @@
+"""What can go wrong. Each message names the cause and the remedy."""
+
+
+class SlowsightError(Exception):
+    """The base of every error that slowsight raises on purpose."""
+
+
+class SettingsError(SlowsightError, ValueError):
+    """A setting or argument is unknown, impossible, or at odds with the store."""
+
+
+class FootageError(SlowsightError, ValueError):
+    """The frames cannot be read, or nothing can be learned from them."""
+
+
+class StoreError(SlowsightError):
+    """The store cannot be used as asked."""
+
+
+class StoreBusyError(StoreError):
+    """Another run holds the store."""
+
+
+class DamagedStoreError(StoreError):
+    """Stored data is missing or fails its checksum."""
+
+
+class FootageWarning(UserWarning):
+    """Part of the footage could not be used."""

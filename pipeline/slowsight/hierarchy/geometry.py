@@ -1,0 +1,78 @@
+"""Where patches lie, and which are the children of which (section 2)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from slowsight.hierarchy import Array
+
+Size = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Window:
+    """The children Ch(w) of a patch, as a window on the grid below. For layer 1 that grid is the pixels.
+
+    With ``disk``, a patch is a disk that reaches half the window beyond a child at its centre, and its
+    children are the disks that it includes: those whose centres lie within half the window of its own.
+    """
+
+    size: Size
+    stride: Size
+    disk: bool = False
+
+    @classmethod
+    def covering(cls, below: Size, size: Size, stride: Size, disk: bool = False) -> "Window":
+        """The smallest window of at least ``size`` whose last step ends exactly on the grid's edge."""
+
+        def widen(axis: int) -> int:
+            spare = below[axis] - size[axis]
+            return below[axis] if spare < 0 else size[axis] + spare % stride[axis]
+
+        return cls((widen(0), widen(1)), stride, disk)
+
+    @property
+    def offsets(self) -> Array:
+        """The row and column of each child inside the window: ``(children, 2)``."""
+        cells = np.argwhere(np.ones(self.size, bool))
+        if not self.disk:
+            return cells
+        from_centre = np.linalg.norm(cells - cells.mean(axis=0), axis=1)
+        included: Array = cells[from_centre <= max(self.size) / 2]
+        return included
+
+    def grid(self, below: Sequence[int]) -> Size:
+        """The rows and columns of patches that fit on a grid."""
+        return ((below[0] - self.size[0]) // self.stride[0] + 1, (below[1] - self.size[1]) // self.stride[1] + 1)
+
+    def gather(self, cells: Array) -> Array:
+        """Stack each patch's children (eq. 3): ``(n, y, x, c)`` to ``(n, rows, columns, children, c)``."""
+        n, height, width, depth = cells.shape
+        return np.take(cells.reshape(n, height * width, depth), _child_index(self, (height, width)), axis=1)
+
+
+@lru_cache(maxsize=256)
+def _child_index(window: Window, below: Size) -> Array:
+    corners = np.moveaxis(np.indices(window.grid(below)), 0, -1) * window.stride
+    cells = corners[:, :, None, :] + window.offsets
+    index: Array = cells[..., 0] * below[1] + cells[..., 1]
+    return index
+
+
+def receptive_field(windows: Sequence[Window]) -> Window:
+    """The box of pixels around one patch of the last of these layers, and the step between such boxes."""
+    size, stride = (1, 1), (1, 1)
+    for window in windows:
+        size = (size[0] + (window.size[0] - 1) * stride[0], size[1] + (window.size[1] - 1) * stride[1])
+        stride = (stride[0] * window.stride[0], stride[1] * window.stride[1])
+    return Window(size, stride)
+
+
+def crop(frames: Array, which: Array, positions: Array, field: Window) -> Array:
+    """The pixels of the patch at ``positions[i]``, counted row by row, of frame ``which[i]``."""
+    rows, columns = np.divmod(positions, field.grid(frames.shape[1:3])[1])
+    boxes = np.lib.stride_tricks.sliding_window_view(frames, (*field.size, frames.shape[3]), axis=(1, 2, 3))
+    patches: Array = boxes[which, rows * field.stride[0], columns * field.stride[1], 0]
+    return patches

@@ -1,0 +1,28 @@
+"""Small pieces of English and of layout, for messages and reports."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
+    """Rows under a header, in aligned columns."""
+    cells = [[str(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence offering the known words nearest to a mistyped one, or nothing."""
+    near = get_close_matches(word, list(known), n=3, cutoff=0.7)
+    return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
+
+
+def some(names: Sequence[str], limit: int = 8) -> str:
+    """The names as a list short enough for one message."""
+    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest
+
+
+def count(number: int, noun: str) -> str:
+    """The number with its noun: '1 clip', '2,330 frames'."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
