@@ -1,0 +1,1 @@
+"""Where a task graph runs. Engines know no mathematics and no storage."""

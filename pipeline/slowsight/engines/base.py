@@ -1,0 +1,63 @@
+"""What a stage may ask of an engine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from tqdm.auto import tqdm
+
+from slowsight.engines.graph import Task, in_order
+
+T = TypeVar("T")
+
+
+class Engine(ABC):
+    """Runs tasks. With ``progress``, it draws a bar where standard error is a terminal or a notebook."""
+
+    progress = False
+
+    @property
+    @abstractmethod
+    def slots(self) -> int:
+        """How many tasks can run at once."""
+
+    @property
+    @abstractmethod
+    def memory(self) -> int:
+        """The bytes that the largest single task may use."""
+
+    @abstractmethod
+    def _run(self, roots: Sequence[Task[T]], done: Callable[[T], object], tick: Callable[[], object]) -> None:
+        """Call ``done`` with each root's result and ``tick`` for each finished task, in the calling thread."""
+
+    def compute(self, root: Task[T], label: str = "") -> T:
+        """The result of one task graph."""
+        results: list[T] = []
+        with self._bar(label, len(in_order([root]))) as bar:
+            self._run([root], results.append, bar.update)
+        return results[0]
+
+    def each(self, tasks: Iterable[Task[T]], done: Callable[[T], object], total: int, label: str = "") -> None:
+        """Run independent tasks in waves of bounded size, and hand over each result as it arrives.
+
+        ``total`` counts their inputs too.
+        """
+        with self._bar(label, total) as bar:
+            for wave in _waves(tasks, max(512, 32 * self.slots)):
+                self._run(wave, done, bar.update)
+
+    def _bar(self, label: str, total: int) -> "tqdm[Any]":
+        hidden = None if self.progress and label else True
+        return tqdm(desc=label, total=total, unit="task", leave=False, disable=hidden, delay=0.5)
+
+
+def _waves(roots: Iterable[Task[T]], size: int) -> Iterator[list[Task[T]]]:
+    wave: list[Task[T]] = []
+    held = 0
+    for root in roots:
+        wave.append(root)
+        if (held := held + len(in_order([root]))) >= size:
+            yield wave
+            wave, held = [], 0
+    if wave:
+        yield wave

@@ -1,0 +1,71 @@
+"""The settings of one layer."""
+
+import os
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, StringConstraints, field_validator
+
+from slowsight.settings.base import Count, Number, Positive, Settings, Size, either
+
+Seconds = Annotated[str, StringConstraints(pattern=r"^(0*[1-9]\d*(\.\d*)?|0*\.0*[1-9]\d*) ?s$")]
+Lag = Annotated[Count | Seconds, either("a number of frames from 1 up, or seconds such as '0.5s'")]
+Budget = Annotated[
+    Annotated[Count, Field(ge=2)] | Literal["auto", "all"], either("a whole number from 2 up, 'auto' or 'all'")
+]
+Sharpness = Annotated[Literal["variance", "paper"] | Positive, either("'variance', 'paper' or a positive number")]
+
+
+class LayerSettings(Settings):
+    """What every layer has. ``lag`` is the paper's τ and ``sharpness`` its λ."""
+
+    window: Size = (3, 3)
+    stride: Size = (2, 2)
+    shape: Literal["square", "disk"] = "square"
+    lag: Lag = 1
+    sharpness: Sharpness = "variance"
+
+    def lag_in_frames(self, rate: float) -> int:
+        """The lag for a clip of ``rate`` frames a second."""
+        return self.lag if isinstance(self.lag, int) else max(1, round(float(self.lag[:-1]) * rate))
+
+
+class FirstLayerSettings(LayerSettings):
+    """Layer 1, whose window and stride are in pixels."""
+
+    window: Size = (4, 4)
+    encoding: Literal["contrast", "binary"] = "contrast"
+    mean_removal: Annotated[Number, Field(ge=0, le=1)] = 0.7
+    contrast_floor: Positive = 0.2
+    binary_level: Annotated[Number, Field(ge=0, le=255)] | None = None
+
+
+class LearnedLayerSettings(LayerSettings):
+    """Layers 2 and up, whose window and stride are in patches of the layer below."""
+
+    basis: Literal["landmarks", "pairs", "templates"] = "landmarks"
+    features: Count = 24
+    pairs: Budget = "auto"
+    landmarks: Count = 48
+    whitening_floor: Annotated[Number, Field(ge=0)] = 1e-3
+    operator: Literal["weighted", "projector", "variance"] = "weighted"
+    ridge: Annotated[Number, Field(ge=1e-6)] = 1.0
+    alpha: Annotated[Number, Field(ge=0)] | None = None
+    templates: Literal["corpus", "bars"] | list[Any] = "corpus"
+    pooling: Literal["mean", "max"] = "mean"
+
+    @field_validator("templates", mode="before")
+    @classmethod
+    def _images(cls, value: Any) -> Any:
+        """Hold the user's templates by value, so that a model's settings describe it fully."""
+        wanted = "should be 'corpus', 'bars', or a uint8 array or .npy file of shape (template, y, x[, channel])"
+        if isinstance(value, str) and value in ("corpus", "bars"):
+            return value
+        try:
+            images = np.load(value) if isinstance(value, str | os.PathLike) else np.asarray(value)
+        except (OSError, ValueError, EOFError) as error:
+            raise ValueError(f"{wanted}. {error}.") from None
+        is_images = isinstance(images, np.ndarray) and images.ndim in (3, 4) and images.dtype.kind in "iu"
+        if not (is_images and images.size and images.min() >= 0 and images.max() <= 255):
+            raise ValueError(f"{wanted}.")
+        return images.reshape(*images.shape[:3], -1).tolist()
