@@ -1,0 +1,83 @@
+"""What one pass over a clip's frames tells: its digest, whether anything moves, and where it is cut."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+_THUMBNAIL = 16
+_STILL_LEVELS = 3  # A still picture wavers this much, in grey levels, through lossy coding.
+_NEIGHBOURS = 6
+_CUT_RATIO = 2.5
+_CUT_LEVELS = 12.0
+_CUT_CORRELATION = 0.75
+_GAP_STEPS = 4.0
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A clip in brief. ``cuts`` are the frames that do not continue the one before."""
+
+    frames: int
+    digest: str
+    static: bool
+    cuts: tuple[int, ...]
+
+
+class Surveyor:
+    """Takes uint8 frames, ``(n, y, x, channel)``, a block at a time, and keeps two numbers for each."""
+
+    def __init__(self) -> None:
+        self._hash = hashlib.sha256()
+        self._extremes: NDArray[Any] | None = None
+        self._last: NDArray[Any] | None = None
+        self._changes: list[NDArray[Any]] = []
+
+    def add(self, frames: NDArray[Any]) -> None:
+        if self._extremes is None:
+            self._hash.update(repr(frames.shape[1:]).encode())
+            self._extremes = np.stack([frames[0], frames[0]])
+        self._hash.update(np.ascontiguousarray(frames).data)
+        np.minimum(self._extremes[0], frames.min(axis=0), out=self._extremes[0])
+        np.maximum(self._extremes[1], frames.max(axis=0), out=self._extremes[1])
+
+        small = _thumbnails(frames)
+        small = np.concatenate([small[:1] if self._last is None else self._last, small])
+        self._last = small[-1:]
+        centred = small - small.mean(axis=1, keepdims=True)
+        unit = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-3)
+        change = np.abs(np.diff(small, axis=0)).mean(axis=1)
+        self._changes.append(np.column_stack([change, (unit[1:] * unit[:-1]).sum(axis=1)]))
+
+    def finish(self, times: NDArray[Any] | None = None) -> Survey:
+        assert self._extremes is not None
+        change, correlation = np.concatenate(self._changes).T
+        # A cut is a large change of layout, far beyond those just before and just after it. Fast motion is
+        # large too, but it lasts; a change of light keeps the layout.
+        around = np.ones(2 * _NEIGHBOURS + 1, bool)
+        around[_NEIGHBOURS] = False
+        usual = ndimage.rank_filter(change, -2, footprint=around, mode="mirror")
+        broken = (change > _CUT_RATIO * usual) & (change > _CUT_LEVELS) & (correlation < _CUT_CORRELATION)
+        if times is not None and len(times) > 2:
+            steps = np.diff(times)
+            broken[1:] |= steps > _GAP_STEPS * ndimage.median_filter(steps, len(around), mode="mirror")
+        static = bool((self._extremes[1] - self._extremes[0]).max() <= _STILL_LEVELS)
+        return Survey(len(change), self._hash.hexdigest()[:32], static, tuple(np.flatnonzero(broken).tolist()))
+
+
+def _thumbnails(frames: NDArray[Any]) -> NDArray[Any]:
+    """Block means on a coarse grid, flattened: ``(n, cells)``."""
+    n, height, width, channels = frames.shape
+
+    def averaging(size: int) -> NDArray[Any]:
+        cells = min(size, _THUMBNAIL)
+        member = np.arange(cells)[:, None] == np.arange(size) * cells // size
+        weights: NDArray[Any] = (member / member.sum(axis=1, keepdims=True)).astype(np.float32)
+        return weights
+
+    rows = averaging(height) @ frames.reshape(n, height, width * channels).astype(np.float32)
+    cells = rows.reshape(-1, width * channels) @ np.repeat(averaging(width).T, channels, axis=0) / channels
+    return np.asarray(cells.reshape(n, -1))

@@ -1,0 +1,49 @@
+"""Timestamps as containers give them, made strictly increasing. Frames are never reordered."""
+
+import heapq
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_REORDERING = 16  # No codec holds back more frames than this.
+_RESTART = 1.0  # A step back of more seconds than this, beyond any reordering, is a clock that restarted.
+
+
+def repaired(stamped: Iterable[tuple[float | None, T]], step: float) -> Iterator[tuple[float, T]]:
+    """Put right times that are missing, repeated, shuffled or restarted. ``step`` is the nominal interval."""
+    last = -math.inf
+    for time, item in _in_order(stamped, step):
+        last = time if time > last else last + step / 2
+        yield last, item
+
+
+def _in_order(stamped: Iterable[tuple[float | None, T]], step: float) -> Iterator[tuple[float, T]]:
+    times: list[float] = []
+    items: deque[T] = deque()
+    latest, shift = None, 0.0
+    for stamp, item in stamped:
+        following = 0.0 if latest is None else latest + step
+        time = following if stamp is None else stamp + shift
+        if times and time < min(times[0], following - _RESTART):
+            shift, time = shift + following - time, following
+        latest = time if latest is None else max(latest, time)
+        heapq.heappush(times, time)
+        items.append(item)
+        if len(items) > _REORDERING:
+            yield heapq.heappop(times), items.popleft()
+    yield from zip(sorted(times), items, strict=True)
+
+
+def thinned(timed: Iterable[tuple[float, T]], fps: float) -> Iterator[tuple[float, T]]:
+    """The first frame of each 1/fps seconds. No frame is repeated, so slower footage passes unchanged."""
+    start, due = None, 0
+    for time, item in timed:
+        start = time if start is None else start
+        # Containers round times, often to a millisecond, which must not push a frame into the slot before.
+        slot = math.floor((time - start + min(1e-3, 0.1 / fps)) * fps)
+        if slot >= due:
+            due = slot + 1
+            yield time, item

@@ -1,0 +1,134 @@
+"""Small files under a directory or an fsspec URL, each replaced atomically."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import fsspec
+from fsspec.implementations.local import LocalFileSystem
+
+from slowsight.errors import DamagedStoreError, SettingsError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A path to write to, which takes the place of ``path`` once it is whole and on disk."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield partial
+        flush(partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def flush(path: Path) -> None:
+    """Wait until a file's bytes would survive a power cut."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+class Files:
+    """A folder, local or remote. It is known by its address alone, so no credentials travel with it."""
+
+    def __init__(self, address: str | os.PathLike[str]) -> None:
+        try:
+            self.fs, self.root = fsspec.url_to_fs(os.fspath(address))
+        except (ImportError, ValueError) as error:
+            raise SettingsError(f"{address} cannot be opened: {error}.") from None
+        self.local = isinstance(self.fs, LocalFileSystem)
+        self.address: str = self.root if self.local else os.fspath(address).rstrip("/")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Files, (self.address,)
+
+    def url(self, name: str) -> str:
+        return f"{self.address}/{name}"
+
+    def path(self, name: str) -> str:
+        """The name as the file system knows it."""
+        return f"{self.root}/{name}".rstrip("/")
+
+    def read(self, name: str) -> Any:
+        """A JSON file's value, or None if there is no such file."""
+        try:
+            return json.loads(self.fs.cat_file(self.path(name)))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except ValueError:
+            raise self.damaged(name) from None
+
+    def read_all(self, folder: str) -> dict[str, Any]:
+        """The values of a folder's JSON files, by name without the extension."""
+        values = {name: self.read(f"{folder}/{name}.json") for name in self.records(folder)}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def damaged(self, name: str) -> DamagedStoreError:
+        return DamagedStoreError(f"{self.url(name)} is damaged. Run `slowsight verify --repair`, then run again.")
+
+    def write(self, name: str, value: Any) -> None:
+        content = json.dumps(value, indent=1).encode()
+        if not self.local:
+            self.fs.pipe_file(self.path(name), content)
+            return
+        path = Path(self.path(name))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as partial:
+            partial.write_bytes(content)
+
+    def create(self, name: str, value: Any) -> bool:
+        """Write a JSON file unless there is one. Of any number of contenders, one alone gets True."""
+        draft = f"{name.rpartition('/')[0]}/.{uuid.uuid4().hex}.partial"
+        try:
+            if self.local:
+                self.write(draft, value)
+                try:
+                    os.link(self.path(draft), self.path(name))  # Unlike open("x"), it is never seen empty.
+                except OSError:  # Taken, or a file system without links. The next call tells which.
+                    with Path(self.path(name)).open("x") as file:
+                        json.dump(value, file)
+            else:
+                self.fs.pipe_file(self.path(name), json.dumps(value).encode(), mode="create")
+        except FileExistsError:
+            return False
+        finally:
+            if self.local:
+                self.remove(draft)
+        return True
+
+    def names(self, folder: str) -> list[str]:
+        """What a folder holds now."""
+        self.fs.invalidate_cache()
+        try:
+            return sorted(path.rstrip("/").rpartition("/")[2] for path in self.fs.ls(self.path(folder), detail=False))
+        except FileNotFoundError:
+            return []
+
+    def records(self, folder: str) -> list[str]:
+        """The names of a folder's JSON files, without the extension."""
+        return [name.removesuffix(".json") for name in self.names(folder) if name.endswith(".json")]
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        """The bytes of every file at or under a name."""
+        found = self.fs.find(self.path(folder), detail=True)
+        return {path.removeprefix(f"{self.root}/"): entry["size"] for path, entry in found.items()}
+
+    def flush(self, folder: str) -> None:
+        """Make a folder's files durable, as they must be before a record says that they are complete."""
+        if self.local:
+            for name in self.fs.find(self.path(folder)):
+                with suppress(FileNotFoundError):  # Another writer's partial file, since renamed.
+                    flush(Path(name))
+
+    def remove(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            if self.local:  # fsspec's own would take brackets in the store's address for a pattern.
+                path = Path(self.path(name))
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+            else:
+                self.fs.rm(self.path(name), recursive=True)
