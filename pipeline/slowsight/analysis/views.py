@@ -1,0 +1,57 @@
+"""Stored frames and embeddings as lazy, labelled arrays."""
+
+import uuid
+from collections.abc import Callable
+from functools import partial
+
+import dask.array as da
+import numpy as np
+import xarray as xr
+
+from slowsight.errors import StoreError
+from slowsight.hierarchy import Array
+from slowsight.stages import models
+from slowsight.stages.embed import dimensions
+from slowsight.store.arrays import Reader, rows_in
+from slowsight.store.layout import Layout, unit
+from slowsight.store.records import ClipRecord
+
+_CHUNK_BYTES = 1 << 22
+
+
+def frames(store: Layout, clip: ClipRecord) -> xr.DataArray:
+    data = _lazy(store.frames(clip).rows, clip.frames, clip.shape, "uint8")
+    attributes = {"clip": clip.name, "cuts": list(clip.cuts), **clip.reading}
+    return xr.DataArray(data, {"time": store.times(clip).rows()}, ("time", "y", "x", "channel"), "frames", attributes)
+
+
+def embeddings(store: Layout, clip: ClipRecord, model_id: str, layer: int) -> xr.DataArray:
+    """The stored embedding. A lower layer that is not stored is computed from the frames as it is read."""
+    model = models.load(store, model_id)
+    depth = model.depth(layer)
+    rows: Callable[[int, int], Array] = store.embedding(model_id, clip, depth).rows
+    if not store.files.read(f"records/embeddings/{model_id}/{unit(clip, depth)}.json"):
+        if depth == model.depth(-1):
+            raise StoreError(
+                f"{clip.name} is not yet embedded by model {model_id}. Run `slowsight embed --model {model_id}`."
+            )
+        rows = partial(_computed, store, model_id, store.frames(clip), depth)
+    data = _lazy(rows, clip.frames, model.code_shape(depth), "float32")
+    attributes = {"clip": clip.name, "model": model_id, "layer": depth}
+    return xr.DataArray(data, {"time": store.times(clip).rows()}, dimensions(data.ndim), "embedding", attributes)
+
+
+def _computed(store: Layout, model_id: str, frames: Reader, layer: int, start: int, stop: int) -> Array:
+    model = models.load(store, model_id)
+    return np.concatenate([model.embed(block, layer) for block in frames.blocks(start, stop)])
+
+
+def _lazy(rows: Callable[[int, int], Array], length: int, row_shape: tuple[int, ...], dtype: str) -> da.Array:
+    step = rows_in(_CHUNK_BYTES, int(np.prod(row_shape)) * np.dtype(dtype).itemsize)
+    chunks = da.core.normalize_chunks((step, *row_shape), (length, *row_shape))
+    name = f"slowsight-{uuid.uuid4().hex}"
+    graph = {
+        (name, index, *(0,) * len(row_shape)): (partial(rows, start, min(start + step, length)),)
+        for index, start in enumerate(range(0, length, step))
+    }
+    return da.Array(graph, name, chunks, dtype)

@@ -1,0 +1,5 @@
+"""The ``slowsight`` command: a thin front over `slowsight.Store`."""
+
+from slowsight.cli.commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,132 @@
+"""What every command shares: its options, its log on standard error, its output and its exit status."""
+
+import functools
+import inspect
+import json
+import logging
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from slowsight.errors import SettingsError, SlowsightError, StoreBusyError
+
+if TYPE_CHECKING:
+    from slowsight.api import Store
+
+FAILED, WRONG_USAGE, SET_ASIDE, BUSY, INTERRUPTED = 1, 2, 3, 4, 130
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A command's result for programs and for people, and its exit status."""
+
+    data: Any
+    text: str
+    status: int = 0
+
+
+def options(*decorators: Decorator) -> Decorator:
+    """Several options as one, in the order given."""
+    return lambda function: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), function)
+
+
+class _Log(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm  # Prints above any progress bar.
+
+        tqdm.write(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), sys.stderr)
+
+
+def reporting(function: Callable[..., Outcome]) -> Callable[..., None]:
+    """Print a command's outcome, and turn each expected error into one line and a status."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+    @click.option("--quiet", "-q", is_flag=True, help="Log warnings and errors only.")
+    @functools.wraps(function)
+    def command(as_json: bool, quiet: bool, **arguments: Any) -> None:
+        log = logging.getLogger("slowsight")
+        log.setLevel(logging.WARNING if quiet else logging.INFO)
+        log.addHandler(handler := _Log())
+        # A scheduler's SIGTERM stops the run as cleanly as Ctrl-C.
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            outcome = function(**arguments)
+        except KeyboardInterrupt:
+            outcome = _failure("Interrupted. Finished work is kept, and the next run goes on from it.", INTERRUPTED)
+        except (SlowsightError, OSError) as error:
+            status = (
+                WRONG_USAGE
+                if isinstance(error, SettingsError)
+                else BUSY
+                if isinstance(error, StoreBusyError)
+                else FAILED
+            )
+            outcome = _failure(f"Error: {error}", status)
+        finally:
+            signal.signal(signal.SIGTERM, before)
+            log.removeHandler(handler)
+        if as_json or outcome.text:
+            click.echo(json.dumps(outcome.data, indent=2) if as_json else outcome.text)
+        sys.exit(outcome.status)
+
+    return command
+
+
+def _failure(message: str, status: int) -> Outcome:
+    click.echo(message, err=True)
+    return Outcome({"error": message.removeprefix("Error: ")}, "", status)
+
+
+def on_store(*, computes: bool = False, writes: bool = False, creates: bool = False) -> Decorator:
+    """Give a command the opened store as its first argument, and the options that open it."""
+
+    def decorate(function: Callable[..., Outcome]) -> Callable[..., None]:
+        @functools.wraps(function)
+        def opened(
+            store: str | None,
+            config: str | None,
+            engine: str | None = None,
+            workers: int | None = None,
+            wait: bool = False,
+            **arguments: Any,
+        ) -> Outcome:
+            if "config" in inspect.signature(function).parameters:
+                arguments["config"] = config
+            return function(_open(store, config, engine, workers, wait, creates), **arguments)
+
+        shared = [
+            click.option("--store", metavar="DIR", help="The store's folder or URL."),
+            click.option("--config", metavar="FILE", help="Settings in YAML, which flags override."),
+        ]
+        if computes:
+            shared.append(
+                click.option("--engine", metavar="WHERE", help="threads (default), or local for worker processes.")
+            )
+            shared.append(click.option("--workers", type=int, metavar="N", help="Default: one for each core."))
+        if writes:
+            shared.append(click.option("--wait", is_flag=True, help="Wait if another run holds the store."))
+        return options(*shared)(reporting(opened))
+
+    return decorate
+
+
+def _open(
+    address: str | None, config: str | None, engine: str | None, workers: int | None, wait: bool, creates: bool
+) -> "Store":
+    from slowsight.api import Store
+    from slowsight.settings.config import Config
+
+    chosen = Config.load(config, store=address, engine=engine, workers=workers)
+    if not chosen.store:
+        raise SettingsError("No store was named. Give --store DIR, or `store` in the configuration.")
+    progress = logging.getLogger("slowsight").isEnabledFor(logging.INFO)
+    store = Store(chosen.store, wait=wait, progress=progress, **chosen.engine.given())
+    if not creates:
+        store._existing()
+    return store

@@ -1,0 +1,103 @@
+"""What held-out footage says of a model, as figures and in words."""
+
+import textwrap
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from slowsight.text import table
+
+
+class _Figures(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class LayerFigures(_Figures):
+    """One layer in the terms of section 4. Both bounds are on Err + ε."""
+
+    layer: int
+    lag: int  # τ in frames: the median over clips, if it was given in seconds
+    a: float
+    b: float
+    sharpness: float  # λ
+    delta: float | None  # eq. 11; None under max pooling
+    k: float  # E K(F₀, F₀′)
+    s: float  # E Δ(F₀, F_τ)
+    threshold: float  # σ*
+    bound: float  # Proposition 4.1
+    chain: float | None  # Proposition 4.2, applied from layer 1 up to here
+    conditions_hold: bool  # at every step of that chain
+    unmet: list[str]  # the conditions that fail at this layer
+
+
+class Rate(_Figures):
+    """A measured rate, its Clopper–Pearson limits on this footage, and its upper limit on new clips."""
+
+    rate: float
+    low: float
+    high: float
+    pairs: int
+    on_new_clips: float | None
+
+
+class Certificate(_Figures):
+    """The verdict "similar if distance < threshold", and how often it errs on held-out footage."""
+
+    threshold: float
+    false_matches: Rate
+    misses: Rate
+    confidence: float
+    held_out: Literal["clips", "stretches"]
+    clips: int
+    layers: list[LayerFigures]
+
+    def __str__(self) -> str:
+        top, p, q = self.layers[-1], self.false_matches, self.misses
+        whole = self.held_out == "clips"
+        footage = f"{self.clips} clips never" if whole else f"stretches of {self.clips} clips not"
+        drawn = "from two different clips" if whole else "drawn at random (at times from one clip)"
+        lines = [
+            f"Two frames count as the same when their distance is below {self.threshold:.3g}, on a scale of "
+            f"0 to 2. Measured on {footage} used in the fit, with {self.confidence:.0%} limits:",
+            f"- False matches: {_percent(p)} of pairs {drawn} are called the same.",
+            f"- Misses: {_percent(q)} of pairs {top.lag} frames apart are called different.",
+            f"- {self._on_new_clips()}",
+            f"- The paper's bound on the error (Proposition 4.1) is {_verdict(top.bound)}.",
+            f"- {_chain(top)}",
+            "These rates say that the model tells moments apart and holds steady in time. They do not say that "
+            "it follows meaning: only labels can, through `slowsight evaluate`.",
+        ]
+        wrapped = (textwrap.fill(line, 100, subsequent_indent="  " * (line[0] == "-")) for line in lines)
+        return "\n".join(wrapped)
+
+    def _on_new_clips(self) -> str:
+        p, q = self.false_matches.on_new_clips, self.misses.on_new_clips
+        if p is None or q is None:
+            return "Nothing is claimed for new clips. That needs 20 clips or more, to hold some out whole."
+        if p + q >= 1:
+            return f"For new clips the limit is vacuous: {self.clips} test clips are too few to promise anything."
+        return f"On new clips like these, the two rates add up to at most {p + q:.0%}."
+
+    def table(self) -> str:
+        """Each layer's figures, under the paper's symbols."""
+        rows = []
+        for x in self.layers:
+            figures = (x.a, x.b, x.sharpness, x.delta, x.k, x.s, x.threshold, x.bound, x.chain)
+            conditions = "hold" if x.conditions_hold else "; ".join(x.unmet) or "fail below"
+            rows.append([str(x.layer), str(x.lag), *("-" if v is None else f"{v:.3g}" for v in figures), conditions])
+        return table(["layer", "lag", "a", "b", "λ", "δ", "k", "s", "σ*", "4.1", "4.2", "conditions of 4.2"], rows)
+
+
+def _percent(rate: Rate) -> str:
+    return f"{rate.rate:.1%} ({rate.low:.1%} to {rate.high:.1%})"
+
+
+def _verdict(bound: float) -> str:
+    return f"{bound:.2f}, which is vacuous: no error rate can exceed 1" if bound >= 1 else f"{bound:.0%}"
+
+
+def _chain(top: LayerFigures) -> str:
+    if top.chain is None:
+        return "Its layer-by-layer bound (Proposition 4.2) does not apply to max pooling."
+    caveat = "" if top.conditions_hold else " Its conditions do not all hold here, so it promises nothing."
+    return f"Its layer-by-layer bound (Proposition 4.2) is {_verdict(top.chain)}.{caveat}"

@@ -1,0 +1,127 @@
+"""A fitted model: immutable arrays and a JSON description, named by a hash of both."""
+
+import hashlib
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from slowsight.errors import SettingsError, StoreError
+from slowsight.hierarchy import Array, serial
+from slowsight.hierarchy.network import Hierarchy
+from slowsight.settings.fitting import FitSettings, LayerPlan
+from slowsight.stages.certificate import Certificate
+from slowsight.store.files import replacing
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A hierarchy for frames of one ``(y, x, channel)`` shape, with where it came from.
+
+    ``clips`` gives each clip's name, digest and the frames ``[start, stop]`` fitted on, if any. ``baseline`` is
+    how badly held-out footage fitted at worst, and ``notes`` are what the user should know of the fit.
+    """
+
+    hierarchy: Hierarchy
+    shape: tuple[int, ...]
+    settings: FitSettings
+    clips: list[dict[str, Any]]
+    certificate: Certificate | None
+    baseline: dict[str, float] | None
+    notes: list[str]
+
+    @cached_property
+    def id(self) -> str:
+        return content_hash(*self.parts())
+
+    @cached_property
+    def plans(self) -> list[LayerPlan[Any]]:
+        """Each layer's settings and geometry."""
+        return self.settings.plan(self.shape)
+
+    def code_shape(self, layer: int = -1) -> tuple[int, ...]:
+        """The shape of one frame's embedding."""
+        return self.embed(np.zeros((1, *self.shape), np.uint8), layer).shape[1:]
+
+    def depth(self, layer: int) -> int:
+        """A layer's number from 1, given that or its number from the top."""
+        layers = len(self.hierarchy.layers)
+        if isinstance(layer, bool) or not isinstance(layer, int | np.integer) or not 1 <= abs(layer) <= layers:
+            raise SettingsError(f"There is no layer {layer!r}. Use 1 to {layers}, or -1 for the top.")
+        return int(layer if layer > 0 else layers + 1 + layer)
+
+    def embed(self, frames: Array, layer: int = -1) -> Array:
+        """Codes in float32: ``(n, features)`` at the top and ``(n, rows, columns, features)`` below."""
+        depth = self.depth(layer)
+        codes = self.hierarchy.up_to(depth)(frames).astype(np.float32, copy=False)
+        return codes[:, 0, 0] if depth == len(self.hierarchy.layers) else codes
+
+    def parts(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """The description and the arrays that it names."""
+        arrays: dict[str, Array] = {}
+        layers = [serial.describe(layer, f"layer{n}", arrays) for n, layer in enumerate(self.hierarchy.layers, 1)]
+        description = {
+            "format": FORMAT,
+            "shape": list(self.shape),
+            "settings": self.settings.model_dump(mode="json"),
+            "layers": layers,
+            "clips": self.clips,
+            "certificate": self.certificate and self.certificate.model_dump(mode="json"),
+            "baseline": self.baseline,
+            "notes": self.notes,
+        }
+        return description, arrays
+
+    @classmethod
+    def from_parts(cls, description: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Model":
+        if description["format"] > FORMAT:
+            raise StoreError(
+                f"This model has format {description['format']}, and this slowsight reads up to {FORMAT}. "
+                "Upgrade slowsight."
+            )
+        settings = FitSettings.parse(description["settings"])
+        layers = tuple(serial.rebuild(layer, arrays) for layer in description["layers"])
+        certificate = description["certificate"] and Certificate.model_validate(description["certificate"])
+        hierarchy = Hierarchy(layers, settings.precision)
+        model = cls(
+            hierarchy,
+            tuple(description["shape"]),
+            settings,
+            description["clips"],
+            certificate,
+            description["baseline"],
+            description["notes"],
+        )
+        # The name is of the model as it was stored, whatever settings later releases add.
+        vars(model)["id"] = content_hash(description, arrays)
+        return model
+
+    def save(self, path: Path) -> None:
+        """Write one .npz file, whatever the path's extension."""
+        description, arrays = self.parts()
+        members: dict[str, Any] = {"description": np.frombuffer(json.dumps(description).encode(), np.uint8), **arrays}
+        with replacing(path) as partial, partial.open("wb") as file:
+            np.savez(file, **members)
+
+    @classmethod
+    def load(cls, path: Path) -> "Model":
+        with path.open("rb") as file:
+            try:
+                arrays = dict(np.lib.npyio.NpzFile(file))
+                return cls.from_parts(json.loads(arrays.pop("description").tobytes()), arrays)
+            except (zipfile.BadZipFile, KeyError, TypeError, ValueError, EOFError) as error:
+                raise StoreError(f"{path} is not a whole slowsight model ({error}). Save it again.") from None
+
+
+def content_hash(description: Mapping[str, Any], arrays: Mapping[str, Array]) -> str:
+    digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
+    for name in sorted(arrays):
+        digest.update(f"{name}{arrays[name].shape}{arrays[name].dtype}".encode() + arrays[name].tobytes())
+    return digest.hexdigest()[:12]

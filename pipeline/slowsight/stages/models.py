@@ -1,0 +1,126 @@
+"""Models in a store: fitting one there, resuming the fit, and loading it on any worker."""
+
+import logging
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from slowsight.engines.base import Engine
+from slowsight.errors import DamagedStoreError, FootageError, SettingsError, StoreError
+from slowsight.hierarchy import Array, serial
+from slowsight.hierarchy.layers import Layer
+from slowsight.media.survey import Survey
+from slowsight.settings.fitting import FitSettings
+from slowsight.stages.fit import fit
+from slowsight.stages.footage import Clip
+from slowsight.stages.model import Model, content_hash
+from slowsight.store.layout import Layout
+from slowsight.store.records import ClipRecord, Pointer, short_hash
+from slowsight.text import some, suggestion
+from slowsight.version import __version__
+
+log = logging.getLogger(__name__)
+
+
+def as_clip(store: Layout, record: ClipRecord) -> Clip:
+    return Clip(
+        record.name, store.frames(record), Survey(record.frames, record.digest, record.static, record.cuts), record.rate
+    )
+
+
+def resolve(store: Layout, wanted: str | None) -> str:
+    """The id of the current model, or of the only one whose id begins so."""
+    if wanted is None:
+        if (current := store.pointer().current) is None:
+            raise StoreError(f"{store.files.address} has no model yet. Run `slowsight fit` or `slowsight run`.")
+        return current
+    known = list(store.models())
+    if len(matches := [model for model in known if model.startswith(wanted)]) != 1:
+        listing = f" This store has {some(known) or 'none'}."
+        raise SettingsError(f"{wanted!r} does not name one model.{suggestion(wanted, known) or listing}")
+    return matches[0]
+
+
+def read(store: Layout, model_id: str) -> Model:
+    description, arrays = store.read_bundle(f"models/{model_id}", f"The model {model_id}")
+    if content_hash(description, arrays) != model_id:
+        raise store.files.damaged(f"models/{model_id}")
+    return Model.from_parts(description, arrays)
+
+
+def load(store: Layout, model_id: str) -> Model:
+    """The model, read once in each process. Its id is a hash of its content, so the copy cannot go stale."""
+    return _cached(store.files.address, model_id)
+
+
+@lru_cache(maxsize=4)
+def _cached(address: str, model_id: str) -> Model:
+    return read(Layout(address), model_id)
+
+
+def settings_for(store: Layout, given: FitSettings, refit: bool) -> FitSettings | None:
+    """The settings of the fit that a run needs, or None if the store's model stands.
+
+    A refit that names no preset keeps the settings that it does not change.
+    """
+    pointer = store.pointer()
+    if (latest := pointer.next or pointer.current) is None:
+        return given
+    stored = load(store, latest).settings
+    if refit:
+        return given if "preset" in given.model_fields_set else FitSettings.parse(stored.model_dump() | given.given())
+    for key in sorted(given.model_fields_set):
+        if getattr(given, key) != getattr(stored, key):
+            was, now = (settings.model_dump(mode="json")[key] for settings in (stored, given))
+            raise SettingsError(
+                f"The store's model was fitted with {key} = {was!r}, not {now!r}. Add --refit to fit a new "
+                "model beside it, or leave that setting out."
+            )
+    return None
+
+
+def fit_in(store: Layout, settings: FitSettings, engine: Engine) -> Model:
+    """Fit on the store's clips. A first model is current at once, and a later one once it is embedded."""
+    records = store.clips()
+    if not records:
+        raise FootageError(f"There are no frames in {store.files.address} to fit on. Ingest some video first.")
+    footage = [(clip.name, clip.digest, clip.cuts, clip.rate) for clip in records]
+    recipe = short_hash(__version__, settings.model_dump(mode="json"), footage)
+    checkpoints = _Checkpoints(store, recipe)
+    if done := [model for model, record in store.models().items() if record["recipe"] == recipe]:
+        model = load(store, done[0])
+        log.info("Model %s was already fitted with these settings on these clips.", model.id)
+    else:
+        model = fit([as_clip(store, clip) for clip in records], records[0].shape, settings, engine, checkpoints)
+        store.write_bundle(f"models/{model.id}", *model.parts())
+        store.commit(f"models/{model.id}", {"created": datetime.now(UTC).isoformat(), "recipe": recipe})
+    current = store.pointer().current or model.id
+    store.point(Pointer(current=current, next=None if current == model.id else model.id))
+    checkpoints.discard()
+    return model
+
+
+class _Checkpoints:
+    def __init__(self, store: Layout, recipe: str) -> None:
+        self._store, self._folder = store, f"checkpoints/{recipe}"
+
+    def get(self, number: int) -> Layer | None:
+        name = f"{self._folder}/layer{number}"
+        with suppress(DamagedStoreError):  # It is then learned again.
+            if record := self._store.files.read(f"records/{name}.json"):
+                description, arrays = self._store.read_bundle(name, "A checkpoint")
+                if content_hash(description, arrays) == record["hash"]:
+                    layer: Layer = serial.rebuild(description, arrays)
+                    return layer
+        return None
+
+    def keep(self, number: int, layer: Layer) -> None:
+        name = f"{self._folder}/layer{number}"
+        arrays: dict[str, Array] = {}
+        description = serial.describe(layer, "layer", arrays)
+        self._store.write_bundle(name, description, arrays)
+        self._store.commit(name, {"hash": content_hash(description, arrays)})
+
+    def discard(self) -> None:
+        self._store.discard(f"records/{self._folder}")
+        self._store.discard(self._folder)

@@ -1,0 +1,125 @@
+"""Read everything that a store claims to hold, and mark what is damaged for the next run to rebuild."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from slowsight.engines.base import Engine
+from slowsight.engines.graph import Task
+from slowsight.engines.threads import stop_if_cancelled
+from slowsight.errors import DamagedStoreError
+from slowsight.media.survey import Surveyor
+from slowsight.stages import models
+from slowsight.store.arrays import Reader
+from slowsight.store.layout import Layout
+from slowsight.store.records import ClipRecord, Pointer, SourceRecord
+
+
+class Damage(NamedTuple):
+    """``place`` is a clip's source, a model's id, an embedding's model and unit, or a record's file."""
+
+    kind: Literal["frames", "model", "embedding", "record"]
+    name: str
+    reason: str
+    place: str
+
+
+def verify(store: Layout, engine: Engine) -> tuple[dict[str, int], list[Damage]]:
+    """How much was checked, and what is damaged."""
+    damage: list[Damage] = []
+    sources: list[SourceRecord] = []
+    for name in _record_files(store):
+        try:
+            if name.startswith("sources/"):
+                sources += filter(None, [store.source(name.removeprefix("sources/"))])
+            else:
+                store.files.read(f"records/{name}.json")
+        except DamagedStoreError as error:
+            damage.append(Damage("record", name, _cause(error), f"records/{name}.json"))
+
+    clips = {clip.key: clip for source in sources for clip in source.clips}
+    model_ids = store.files.records("records/models")
+    tasks = [
+        Task(_check_frames, store=store, clip=clip, source=source.name) for source in sources for clip in source.clips
+    ]
+    tasks += [Task(_check_model, store=store, model=model) for model in model_ids]
+    units = [(model, name) for model in model_ids for name in sorted(store.embedded(model))]
+    units = [(model, name) for model, name in units if name.rpartition("-")[0] in clips]
+    tasks += [
+        Task(_check_embedding, store=store, model=model, unit=name, clip=clips[name.rpartition("-")[0]])
+        for model, name in units
+    ]
+    engine.each(tasks, damage.extend, len(tasks), "Verifying")
+    return {"clips": len(clips), "models": len(model_ids), "embeddings": len(units)}, sorted(damage)
+
+
+def mark(store: Layout, damage: list[Damage]) -> None:
+    """Withdraw the records of what is damaged. Damaged frames stay until their source has been read again."""
+    for kind, _, _, place in sorted(damage, key=lambda item: item.kind != "record"):
+        if kind == "record":
+            store.discard(place)
+        elif kind == "embedding":
+            store.discard(f"records/embeddings/{place}.json")
+            store.discard(f"embeddings/{place}")
+        elif kind == "model":
+            store.discard(f"records/models/{place}.json")
+    sick = {item.place for item in damage if item.kind == "frames"}
+    for source in store.sources():
+        if source.name in sick:
+            store.commit_source(source.model_copy(update={"damaged": True}))
+    if any(item.kind in ("model", "record") for item in damage):
+        sound, pointer = list(store.models()), store.pointer()
+        if pointer.current is None and sound:  # The pointer itself was lost.
+            pointer = Pointer(current=sound[-1])
+        current, following = (model if model in sound else None for model in (pointer.current, pointer.next))
+        store.point(Pointer(current=current or following, next=current and following))
+
+
+def _record_files(store: Layout) -> Iterator[str]:
+    yield "current"
+    for folder in ("sources", "models"):
+        yield from (f"{folder}/{name}" for name in store.files.records(f"records/{folder}"))
+
+
+def _cause(error: DamagedStoreError) -> str:
+    return str(error).partition(". Run `")[0]
+
+
+def _check_frames(store: Layout, clip: ClipRecord, source: str) -> list[Damage]:
+    try:
+        surveyor = Surveyor()
+        for block in _all_rows(store, store.frames(clip), clip):
+            surveyor.add(block)
+        list(_all_rows(store, store.times(clip), clip))
+        if surveyor.finish().digest != clip.digest:
+            raise DamagedStoreError(f"The frames of {clip.name} are not those that were ingested")
+    except DamagedStoreError as error:
+        return [Damage("frames", clip.name, _cause(error), source)]
+    return []
+
+
+def _check_model(store: Layout, model: str) -> list[Damage]:
+    try:
+        models.read(store, model)
+    except DamagedStoreError as error:
+        return [Damage("model", model, _cause(error), model)]
+    return []
+
+
+def _check_embedding(store: Layout, model: str, unit: str, clip: ClipRecord) -> list[Damage]:
+    try:
+        for array in ("embedding", "time"):
+            reader = Reader(store.files, f"embeddings/{model}/{unit}/{array}", f"The embedding of {clip.name}")
+            for _ in _all_rows(store, reader, clip):
+                pass
+    except DamagedStoreError as error:
+        return [Damage("embedding", clip.name, _cause(error), f"{model}/{unit}")]
+    return []
+
+
+def _all_rows(store: Layout, reader: Reader, clip: ClipRecord) -> Iterator[Any]:
+    store.attributes(reader.name.rpartition("/")[0])
+    if reader.array.shape[0] != clip.frames:
+        raise store.files.damaged(f"{reader.name}/zarr.json")
+    for block in reader.blocks():
+        stop_if_cancelled()
+        yield block
