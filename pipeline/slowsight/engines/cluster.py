@@ -36,8 +36,9 @@ class Cluster(Engine):
             for future in as_completed(futures, loop=self._client.loop):
                 done(future.result())
                 tick()
-        finally:
+        except BaseException:
             self._client.cancel(futures)
+            raise
 
 
 @contextmanager

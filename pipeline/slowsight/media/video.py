@@ -10,7 +10,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
-from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from slowsight.media import framing
 from slowsight.media.recording import Options, Picture, Pixels, Recording, UnreadableError, check_frame_size
@@ -22,6 +22,7 @@ _FORMATS = (
 )
 _HDR_TRANSFERS = (16, 18)  # PQ and HLG
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop the alpha plane.
+_EXACT_COLOUR = Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _MOST_BAD_PACKETS = 0.1
 
 
@@ -169,9 +170,11 @@ class _Renderer:
         forms = (
             ("rgba", "rgba64le") if self._alpha else ("rgb24", "rgb48le") if options.colour else ("gray", "gray16le")
         )
+        # Without these flags, colour comes out up to three levels dark.
+        method = Interpolation.AREA | (_EXACT_COLOUR if options.colour or self._alpha else 0)
         scaler = self._scalers.setdefault(options.size, VideoReformatter())
         scaled = scaler.reformat(
-            frame, width, height, forms[deep], interpolation="AREA", dst_color_range=ColorRange.JPEG, threads=1
+            frame, width, height, forms[deep], interpolation=method, dst_color_range=ColorRange.JPEG, threads=1
         )
         pixels: Pixels = scaled.to_ndarray().reshape(height, width, -1)
         pixels = pixels.swapaxes(0, 1) if self._transposed else pixels

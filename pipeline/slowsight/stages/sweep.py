@@ -23,6 +23,7 @@ from slowsight.stages.samples import Reading, jittered, read_patches
 _SPAN = 64
 _LEAST_SPANS = 512  # However small the budget, it is spread over this many spans, if there are so many.
 _PAIRS_PER_POSITION = 64  # Fewer would estimate a position's mean poorly.
+_MOST_REPEATS = 32
 _BATCH_PAIRS, _BATCH_PIXELS = 2048, 1 << 21
 _BATCHES_PER_TASK = 2
 _MOST_TASKS = 2048  # Beyond this, tasks grow longer and the graph does not grow.
@@ -67,7 +68,7 @@ def plan_visits(footage: Sequence[Starts], positions: int, budget: int | None, r
     sizes = [np.array([high - low for low, high in clip], np.int64) * positions for clip in ranges]
     quotas = np.array([size.sum() for size in sizes])
     if budget is not None:
-        quotas = _share(budget, np.where(quotas > 0, budget, 0) if repeat else quotas)
+        quotas = _share(budget, quotas * (_MOST_REPEATS if repeat else 1))
     visits = []
     for starts, clip, size, quota in zip(footage, ranges, sizes, quotas.tolist(), strict=True):
         if quota:
