@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from slowsight.hierarchy import Array
+from slowsight.hierarchy.device import HOST, Device, namespace
 from slowsight.hierarchy.geometry import Window
 from slowsight.hierarchy.kernels import GaussianUnits, kernel_matrix
 
@@ -46,7 +47,8 @@ class LandmarkBasis:
     def features(self, codes: Array, window: Window) -> Array:
         """Each child's kernel with each landmark: ``(n, rows, columns, children × m)``."""
         stacked = window.gather(self._units(codes))
-        return stacked.reshape(*stacked.shape[:3], -1)
+        features: Array = namespace(codes).reshape(stacked, (*stacked.shape[:3], -1))
+        return features
 
     def subspace(self, dissimilar: Array, similar: Array, floor: float) -> Subspace:
         """Whiten second moments of the features, child by child, with (K + floor·I)^−½ / √|Ch|."""
@@ -88,30 +90,31 @@ class PairsBasis:
 
     @cached_property
     def _units(self) -> list[GaussianUnits]:
-        return [GaussianUnits(ends) for ends in np.concatenate([self.first, self.second], axis=1)]
+        xp = namespace(self.first)
+        return [GaussianUnits(ends) for ends in xp.unstack(xp.concat([self.first, self.second], axis=1))]
 
     def features(self, codes: Array, window: Window) -> Array:
         """⟨d(fᵢ, fᵢ′), φ(f)⟩ for every pair i: ``(n, rows, columns, 2n)``."""
-        children, pairs, depth = self.first.shape
+        xp, (children, pairs, depth) = namespace(codes), self.first.shape
         stacked = window.gather(codes)
-        patches = stacked.reshape(-1, children, depth)
-        products = np.empty((len(patches), pairs), codes.dtype)
-        step = max(16, _CACHED_VALUES // (4 * pairs))
-        for start in range(0, len(patches), step):
-            block = patches[start : start + step]
-            total = self._units[0](block[:, 0])
+        patches = xp.reshape(stacked, (-1, children, depth))
+        # Few enough at a time to stay in cache on a CPU, where the blocks of frames are small to begin with.
+        count, products = patches.shape[0], []
+        step = max(_CACHED_VALUES // (4 * pairs), count // 32, 16)
+        for start in range(0, count, step):
+            block = patches[start : min(start + step, count), ...]
+            total = self._units[0](block[:, 0, :])
             for child in range(1, children):
-                total += self._units[child](block[:, child])
-            products[start : start + step] = (total[:, :pairs] - total[:, pairs:]) / children
-        return products.reshape(*stacked.shape[:3], pairs)
+                total += self._units[child](block[:, child, :])
+            products.append((total[:, :pairs] - total[:, pairs:]) / children)
+        features: Array = xp.reshape(xp.concat(products), (*stacked.shape[:3], pairs))
+        return features
 
-    def tile(self, child: int, rows: slice, columns: slice) -> Array:
+    def tile(self, child: int, rows: slice, columns: slice, device: Device = HOST) -> Array:
         """One child's share of a tile of G, in float64."""
-        f, f_ = self.first[child, rows], self.second[child, rows]
-        g, g_ = self.first[child, columns], self.second[child, columns]
+        f, f_, g, g_ = (device.upload(end[child, cut]) for cut in (rows, columns) for end in (self.first, self.second))
         products = kernel_matrix(f, g) + kernel_matrix(f_, g_) - kernel_matrix(f, g_) - kernel_matrix(f_, g)
-        share: Array = products / len(self.first)
-        return share
+        return device.download(products / len(self.first))
 
     @staticmethod
     def subspace(gram: Array) -> Subspace:

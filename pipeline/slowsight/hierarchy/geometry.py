@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from slowsight.hierarchy import Array
+from slowsight.hierarchy.device import beside, namespace
 
 Size = tuple[int, int]
 
@@ -49,12 +50,16 @@ class Window:
 
     def gather(self, cells: Array) -> Array:
         """Stack each patch's children (eq. 3): ``(n, y, x, c)`` to ``(n, rows, columns, children, c)``."""
-        n, height, width, depth = cells.shape
-        return np.take(cells.reshape(n, height * width, depth), _child_index(self, (height, width)), axis=1)
+        xp, (n, height, width, depth) = namespace(cells), cells.shape
+        index = child_index(self, (height, width))
+        taken = xp.take(xp.reshape(cells, (n, height * width, depth)), beside(cells, index.ravel(), xp.int64), axis=1)
+        children: Array = xp.reshape(taken, (n, *index.shape, depth))
+        return children
 
 
 @lru_cache(maxsize=256)
-def _child_index(window: Window, below: Size) -> Array:
+def child_index(window: Window, below: Size) -> Array:
+    """For each patch, the cells of its children, counted row by row: ``(rows, columns, children)``."""
     corners = np.moveaxis(np.indices(window.grid(below)), 0, -1) * window.stride
     cells = corners[:, :, None, :] + window.offsets
     index: Array = cells[..., 0] * below[1] + cells[..., 1]

@@ -3,9 +3,10 @@
 import numpy as np
 
 from slowsight.hierarchy import Array
+from slowsight.hierarchy.device import namespace
 
 # exp() of less than this is taken as exp() of this: a float32 would soon go subnormal, which is slow.
-_LOWEST_EXPONENT = -40.0
+LOWEST_EXPONENT = -40.0
 
 
 class GaussianUnits:
@@ -16,33 +17,32 @@ class GaussianUnits:
     """
 
     def __init__(self, centres: Array) -> None:
-        self._origin = centres.mean(axis=0)
-        centres = centres - self._origin
-        squares = squared_norm(centres)
-        self._exponent = np.vstack([2 * centres.T, -np.ones_like(squares), -squares])
+        xp = namespace(centres)
+        self.origin = xp.mean(centres, axis=0)
+        centres = centres - self.origin
+        squares = squared_norm(centres)[None, :]
+        self.exponent = xp.concat([2 * centres.T, -xp.ones_like(squares), -squares])
 
     def __call__(self, codes: Array) -> Array:
         """Map ``(..., features)`` to ``(..., centres)``."""
-        centred = codes.reshape(-1, codes.shape[-1]) - self._origin
-        extended = np.empty((len(centred), len(self._exponent)), centred.dtype)
-        extended[:, :-2] = centred
-        extended[:, -2] = squared_norm(centred)
-        extended[:, -1] = 1
-        exponent = extended @ self._exponent
-        np.clip(exponent, _LOWEST_EXPONENT, 0, out=exponent)
-        responses: Array = np.exp(exponent, out=exponent)
-        return responses.reshape(*codes.shape[:-1], self._exponent.shape[1])
+        xp = namespace(codes)
+        centred = xp.reshape(codes, (-1, codes.shape[-1])) - self.origin
+        squares = squared_norm(centred)[:, None]
+        exponent = xp.concat([centred, squares, xp.ones_like(squares)], axis=1) @ self.exponent
+        responses: Array = xp.reshape(xp.exp(xp.clip(exponent, LOWEST_EXPONENT, 0.0)), (*codes.shape[:-1], -1))
+        return responses
 
 
 def squared_norm(vectors: Array) -> Array:
     """‖v‖² along the last axis."""
-    squares: Array = np.einsum("...i,...i->...", vectors, vectors)
+    squares: Array = namespace(vectors).vecdot(vectors, vectors)
     return squares
 
 
 def kernel_matrix(first: Array, second: Array) -> Array:
     """K between every code of ``first`` and every code of ``second``, in float64."""
-    return GaussianUnits(second.astype(np.float64))(first.astype(np.float64))
+    xp = namespace(first)
+    return GaussianUnits(xp.astype(second, xp.float64))(xp.astype(first, xp.float64))
 
 
 def distance(first: Array, second: Array) -> Array:

@@ -1,14 +1,14 @@
 """The three kinds of layer. Each maps a grid below to a grid of codes, already multiplied by √λ."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-import numpy as np
-
 from slowsight.hierarchy import Array
-from slowsight.hierarchy.bases import Basis
+from slowsight.hierarchy.bases import Basis, LandmarkBasis
+from slowsight.hierarchy.device import namespace
 from slowsight.hierarchy.geometry import Window
 from slowsight.hierarchy.kernels import GaussianUnits, squared_norm
 
@@ -25,12 +25,12 @@ class ContrastEncoding:
 
     def __call__(self, patches: Array) -> Array:
         """Map values in [0, 255], ``(n, P)``, to ``(n, P + 1)``."""
-        size = patches.shape[1]
-        centring = (np.eye(size, size + 1) - self.mean_removal / size) / (127.5 * math.sqrt(size))
-        vectors: Array = (patches - 127.5) @ centring.astype(patches.dtype)
-        vectors[:, -1] = self.contrast_floor
-        vectors /= np.sqrt(squared_norm(vectors))[:, None]
-        return vectors
+        xp, x = namespace(patches), patches / 127.5 - 1
+        mean = xp.mean(x, axis=1, keepdims=True)
+        y = (x - self.mean_removal * mean) / math.sqrt(patches.shape[1])
+        vectors = xp.concat([y, xp.full_like(mean, self.contrast_floor)], axis=1)
+        unit: Array = vectors / xp.sqrt(squared_norm(vectors))[:, None]
+        return unit
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,8 @@ class BinaryEncoding:
 
     def __call__(self, patches: Array) -> Array:
         """Map values in [0, 255], ``(n, P)``, to ``(n, P)``."""
-        unit = patches.dtype.type(1 / math.sqrt(patches.shape[1]))
-        signs: Array = np.where(patches > self.level, unit, -unit)
-        return signs
+        signs: Array = 2 * namespace(patches).astype(patches > self.level, patches.dtype) - 1
+        return signs / math.sqrt(patches.shape[1])
 
 
 @dataclass(frozen=True)
@@ -59,10 +58,7 @@ class PixelLayer:
     sharpness: float = 1.0
 
     def __call__(self, pixels: Array) -> Array:
-        patches = self.window.gather(pixels)
-        vectors = self.encoding(patches.reshape(math.prod(patches.shape[:3]), -1))
-        vectors *= math.sqrt(self.sharpness / 2)
-        return vectors.reshape(*patches.shape[:3], -1)
+        return _by_patch(self.encoding, self.window.gather(pixels)) * math.sqrt(self.sharpness / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +72,7 @@ class ProjectionLayer:
 
     def __call__(self, codes: Array) -> Array:
         features = self.basis.features(codes, self.window)
-        projected: Array = features.reshape(-1, len(self.weights)) @ self.weights
-        projected *= math.sqrt(self.sharpness)
-        return projected.reshape(*features.shape[:3], -1)
+        return _by_patch(lambda x: x @ self.weights, features) * math.sqrt(self.sharpness)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,11 +94,29 @@ class TemplateLayer:
     def responses(self, codes: Array) -> tuple[Array, Array]:
         """The S units' responses on the children's grid, and the C units' on this layer's."""
         simple = self._units(codes)
-        afferents = self.window.gather(simple)
-        return simple, afferents.max(axis=3) if self.pooling == "max" else afferents.mean(axis=3)
+        pool = getattr(namespace(codes), self.pooling)
+        return simple, pool(self.window.gather(simple), axis=3)
 
     def __call__(self, codes: Array) -> Array:
-        return self.responses(codes)[1] * math.sqrt(self.sharpness / len(self.templates))
+        return self.responses(codes)[1] * math.sqrt(self.sharpness / self.templates.shape[0])
 
 
 Layer = PixelLayer | ProjectionLayer | TemplateLayer
+
+
+@dataclass(frozen=True)
+class Features:
+    """The lower half of a layer that is still to be learned: its basis, without Π."""
+
+    basis: LandmarkBasis
+    window: Window
+
+    def __call__(self, codes: Array) -> Array:
+        return self.basis.features(codes, self.window)
+
+
+def _by_patch(function: Callable[[Array], Array], grid: Array) -> Array:
+    """Apply a function of rows to all that each patch of a grid, ``(n, rows, columns, ...)``, holds."""
+    xp, patches = namespace(grid), grid.shape[:3]
+    result: Array = xp.reshape(function(xp.reshape(grid, (math.prod(patches), -1))), (*patches, -1))
+    return result

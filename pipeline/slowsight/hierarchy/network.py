@@ -1,14 +1,19 @@
-"""The hierarchy: layers applied in turn, a cache-sized block of frames at a time."""
+"""The hierarchy: layers applied in turn, a block of frames at a time."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from slowsight.hierarchy import Array
+from slowsight.hierarchy.bases import LandmarkBasis
+from slowsight.hierarchy.device import HOST, Device, namespace
 from slowsight.hierarchy.geometry import Window, receptive_field
-from slowsight.hierarchy.layers import Layer
+from slowsight.hierarchy.layers import Features, Layer
 
-_BLOCK_PIXELS = 1 << 15  # Keeps the kernel values of a block's widest layer near 2 MB.
+Step = Callable[[Array], Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,16 +26,25 @@ class Hierarchy:
     layers: tuple[Layer, ...]
     precision: str
 
-    def __call__(self, pixels: Array) -> Array:
+    def __call__(self, pixels: Array, device: Device = HOST) -> Array:
         """Map values in [0, 255], ``(n, y, x, channel)``, to top codes, ``(n, rows, columns, features)``."""
-        step = max(1, _BLOCK_PIXELS // (pixels.shape[1] * pixels.shape[2]))
-        return np.concatenate([self._block(pixels[i : i + step]) for i in range(0, len(pixels), step)])
+        return device.download(self._through(self.layers, pixels, device))
 
-    def _block(self, pixels: Array) -> Array:
-        codes = pixels.astype(self.precision)
-        for layer in self.layers:
-            codes = layer(codes)
-        return codes
+    def features(self, pixels: Array, basis: LandmarkBasis, window: Window, device: Device = HOST) -> Any:
+        """A basis's features over the top codes, left on the device."""
+        return self._through((*self.layers, Features(basis, window)), pixels, device)
+
+    def _through(self, parts: Sequence[Any], pixels: Array, device: Device) -> Any:
+        steps = [_step(part, self.precision, device) for part in parts]
+        size, blocks = max(1, device.block_pixels // (pixels.shape[1] * pixels.shape[2])), []
+        for start in range(0, len(pixels), size):
+            block = device.upload(np.ascontiguousarray(pixels[start : start + size]))
+            xp = namespace(block)
+            codes = xp.astype(block, getattr(xp, self.precision))
+            for step in steps:
+                codes = step(codes)
+            blocks.append(codes)
+        return xp.concat(blocks)
 
     def up_to(self, depth: int) -> "Hierarchy":
         """The lowest ``depth`` layers."""
@@ -40,6 +54,16 @@ class Hierarchy:
         """These layers with one more on top."""
         return replace(self, layers=(*self.layers, layer))
 
-    def field(self, *above: Window) -> Window:
-        """The receptive field of the top layer, or of the last of some further windows."""
-        return receptive_field([*(layer.window for layer in self.layers), *above])
+    def field(self) -> Window:
+        """The receptive field of the top layer."""
+        return receptive_field([layer.window for layer in self.layers])
+
+
+@lru_cache(maxsize=32)
+def _step(part: Layer | Features, precision: str, device: Device) -> Step:
+    """The layer made ready for a device, where it then stays."""
+    if device is HOST and precision == "float32":
+        from slowsight.hierarchy import compiled  # Numba takes a while to import.
+
+        return compiled.twin(part)
+    return device.hold(part)

@@ -1,0 +1,46 @@
+"""Where the arithmetic runs. Layers are written against the array API standard, so one text serves all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any, TypeVar, cast
+
+import array_api_compat
+import numpy as np
+
+from slowsight.hierarchy import Array
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Device:
+    """How arrays get to a device and back, and how many pixels it should take at a time."""
+
+    upload: Callable[[Array], Any]
+    download: Callable[[Any], Array]
+    block_pixels: int
+
+    def hold(self, value: T) -> T:
+        """A copy of a layer, or of a part of one, with its arrays on this device."""
+        if self is HOST:
+            return value
+        held: Any = value
+        if isinstance(held, np.ndarray):
+            held = self.upload(held)
+        elif is_dataclass(held) and not isinstance(held, type):
+            held = replace(held, **{field.name: self.hold(getattr(held, field.name)) for field in fields(held)})
+        return cast(T, held)
+
+
+# A block of this size keeps the kernel values of its widest layer, about 2 MB, in cache.
+HOST = Device(np.asarray, np.asarray, block_pixels=1 << 15)
+
+
+def namespace(array: Any) -> Any:
+    """NumPy, CuPy or whichever library the array belongs to."""
+    return np if isinstance(array, np.ndarray) else array_api_compat.array_namespace(array)
+
+
+def beside(array: Any, values: Any, dtype: Any = None) -> Any:
+    """Host values on the same device as an array, and by default of its type."""
+    return namespace(array).asarray(values, dtype=dtype or array.dtype, device=array_api_compat.device(array))
