@@ -1,6 +1,7 @@
 """Generated footage, and ways to run the product on it."""
 
 import json
+import os
 import subprocess
 import sys
 from fractions import Fraction
@@ -8,14 +9,22 @@ from pathlib import Path
 
 import av
 import numpy as np
+import pytest
 import yaml
 from click.testing import CliRunner
 from scipy import ndimage
+from scipy.spatial.distance import pdist
 
 from slowsight.cli import main
 
 # Settings that fit in a fraction of a second.
 SMALL = {"preset": "objects", "pairs": 600, "layers": {"all": {"landmarks": 12, "features": 8}, -1: {"lag": 4}}}
+
+
+def require(present, reason):
+    """Skip for lack of a service or a tool, unless it was promised, as in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("SLOWSIGHT_REQUIRE_SERVICES") else pytest.skip)(reason)
 
 
 def drifting(seed, frames=80, size=(16, 16), channels=None):
@@ -94,6 +103,12 @@ def results(store):
     state = store.status()
     arrays = {c["name"]: (store.frames(c["name"]), store.embeddings(c["name"])) for c in state["clips"]}
     return state["model"], {name: [array.values.tobytes() for array in both] for name, both in arrays.items()}
+
+
+def distances(store):
+    """Between some frames of every clip, to compare runs whose bits may differ."""
+    codes = np.concatenate([store.embeddings(clip["name"]).values[::9] for clip in store.status()["clips"]])
+    return -2 * np.expm1(-pdist(codes, "sqeuclidean"))
 
 
 def snapshot(folder):

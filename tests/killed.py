@@ -6,6 +6,7 @@ import itertools
 import os
 import signal
 import sys
+from pathlib import Path
 
 from slowsight.cli import main
 
@@ -16,7 +17,7 @@ def watch(event, arguments):
     writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_CREAT)
     if (
         (writes or event in ("os.rename", "os.link", "os.mkdir"))
-        and "lab" in str(arguments[0]).split(os.sep)
+        and "lab" in Path(str(arguments[0])).parts
         and next(changes) >= point
     ):
         if how == "kill":

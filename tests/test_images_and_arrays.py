@@ -110,9 +110,9 @@ def test_a_tiff_written_page_by_page_is_one_clip_and_numbered_stacks_are_several
     for pixels in CLIP:
         for name in ("run1.tif", "run2.tif"):
             tifffile.imwrite(tmp_path / "in" / name, pixels, append=True)
-    assert {name: numbers_in(frames) for name, frames in read(store, tmp_path / "in").items()} == dict.fromkeys(
-        ["run1.tif", "run2.tif"], list(range(12))
-    )
+    assert {name: numbers_in(frames) for name, frames in read(store, tmp_path / "in").items()} == {
+        name: list(range(12)) for name in ("run1.tif", "run2.tif")
+    }
 
 
 def test_axes_that_are_not_time(store, tmp_path):

@@ -158,12 +158,12 @@ def test_a_run_elsewhere_holds_the_store_for_its_lease_and_cannot_commit_after(l
         elsewhere.setattr(lock, "_pid_space", lambda: "another machine")
         holding = stalled.writing()
         holding.__enter__()
-    with pytest.raises(StoreBusyError, match="lease ends within 1[12]\\d s"):
+    with pytest.raises(StoreBusyError, match=r"lease ends within 1[12]\d s"):
         lab.embed()
     later = time.time() + lock.LEASE_SECONDS + 1
     monkeypatch.setattr(lock.time, "time", lambda: later)
     lab.embed()
-    with pytest.raises(StoreBusyError, match="lease .* ran out"):
+    with pytest.raises(StoreBusyError, match=r"lease .* ran out"):
         stalled.point(Pointer())
     holding.__exit__(None, None, None)
     assert lab.model

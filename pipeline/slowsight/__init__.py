@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from slowsight.errors import (
     DamagedStoreError,
+    EngineError,
     FootageError,
     FootageWarning,
     SettingsError,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "DamagedStoreError",
+    "EngineError",
     "FootageError",
     "FootageWarning",
     "SettingsError",

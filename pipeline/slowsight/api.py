@@ -2,19 +2,19 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from slowsight.engines import choice
 from slowsight.engines.base import Engine
 from slowsight.engines.threads import Threads
 from slowsight.errors import SettingsError
 from slowsight.settings.base import Settings
 from slowsight.settings.config import Config
+from slowsight.settings.engine import EngineSettings
 from slowsight.settings.fitting import FitSettings
 from slowsight.settings.ingest import IngestSettings
-from slowsight.stages import changes, forecast, models, prune, status, verify
+from slowsight.stages import backgrounds, changes, forecast, models, placement, prune, status, verify
 from slowsight.stages.fit import check_memory
 from slowsight.stages.runs import Run
 from slowsight.store.layout import Layout
@@ -29,22 +29,15 @@ if TYPE_CHECKING:  # Each takes long to import, and a nightly run needs none of 
 PathLike = str | os.PathLike[str]
 
 
-def open(
-    store: PathLike,
-    client: Any = None,
-    *,
-    engine: str | None = None,
-    workers: int | None = None,
-    wait: bool = False,
-    progress: bool = True,
-) -> "Store":
+def open(store: PathLike, client: Any = None, *, wait: bool = False, progress: bool = True, **settings: Any) -> "Store":
     """Open the store in a folder or at an fsspec URL. The first ingest creates it.
 
-    Work runs on the Dask ``client`` if there is one, and otherwise on ``engine``: by default, threads on this
-    machine. With ``wait``, a call that writes waits for any other run to end, and does not raise
-    `StoreBusyError`. ``progress`` draws bars in a terminal or a notebook.
+    Work runs on the Dask ``client`` if there is one, and otherwise where ``settings`` say (``engine``,
+    ``workers``, ``device`` and the like): by default, on threads of this machine. With ``wait``, a call that
+    writes waits for any other run to end, and does not raise `StoreBusyError`. ``progress`` draws bars in a
+    terminal or a notebook.
     """
-    return Store(store, client, engine=engine, workers=workers, wait=wait, progress=progress)
+    return Store(store, client, wait=wait, progress=progress, **settings)
 
 
 class Store:
@@ -55,21 +48,13 @@ class Store:
     """
 
     def __init__(
-        self,
-        store: PathLike,
-        client: Any = None,
-        *,
-        engine: str | None = None,
-        workers: int | None = None,
-        wait: bool = False,
-        progress: bool = True,
+        self, store: PathLike, client: Any = None, *, wait: bool = False, progress: bool = True, **settings: Any
     ) -> None:
         if client is not None and not hasattr(client, "scheduler_info"):
             raise SettingsError(f"client should be a dask.distributed.Client, not {type(client).__name__}.")
         self._address = Layout(store).files.address
         self._client, self._wait, self._progress = client, wait, progress
-        self._where = {key: value for key, value in {"engine": engine, "workers": workers}.items() if value is not None}
-        self._config()
+        self._where = EngineSettings.parse(settings).given()
         Layout(self._address).exists()
 
     def __repr__(self) -> str:
@@ -205,7 +190,8 @@ class Store:
         store = self._existing()
         fitted = models.load(store, models.resolve(store, _id_of(model)))
         with self._engine() as engine:
-            return diagnose(fitted, [models.as_clip(store, clip) for clip in store.clips()], engine)
+            backgrounds.prepare(store, clips := store.clips(), fitted.settings.applied_background, engine)
+            return diagnose(fitted, [models.as_clip(store, clip, fitted.settings) for clip in clips], engine)
 
     # Upkeep
 
@@ -234,10 +220,8 @@ class Store:
 
     def _config(self, file: PathLike | None = None, stage: type[Settings] | None = None, /, **settings: Any) -> Config:
         chosen = Config.load(file, **self._where | settings)
-        if stage and (
-            stray := {key for key, value in settings.items() if value is not None}
-            - {*stage.model_fields, "sources", "engine", "workers"}
-        ):
+        given = {key for key, value in settings.items() if value is not None}
+        if stage and (stray := given - {*stage.model_fields, *EngineSettings.model_fields, "sources"}):
             raise SettingsError(f"{min(stray)} is a setting of another stage. Give it to that one, or use run.")
         return chosen
 
@@ -257,12 +241,8 @@ class Store:
         with (run := self._run(store, command, config)).holding(self._wait):
             yield run, self._changes(store, config, retry)
 
-    @contextmanager
-    def _engine(self) -> Iterator[Engine]:
-        where = self._config().engine
-        with choice.start(where.engine, where.workers, self._client) as engine:
-            engine.progress = self._progress
-            yield engine
+    def _engine(self) -> AbstractContextManager[Engine]:
+        return placement.started(self._config().engine, Layout(self._address).witness, self._client, self._progress)
 
     def _estimator(self, model_id: str) -> "SlowKernel":
         from slowsight.estimator import SlowKernel

@@ -25,5 +25,9 @@ class DamagedStoreError(StoreError):
     """Stored data is missing or fails its checksum."""
 
 
+class EngineError(SlowsightError):
+    """The cluster cannot be reached, is unfit for the work, or was lost."""
+
+
 class FootageWarning(UserWarning):
     """Part of the footage could not be used."""

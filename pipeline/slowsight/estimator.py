@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from functools import partial
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -13,14 +13,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from slowsight.analysis.diagnosis import diagnose
-from slowsight.engines.threads import Threads
+from slowsight.engines.base import Engine
 from slowsight.errors import FootageError, FootageWarning, SettingsError
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import kernel_matrix
 from slowsight.hierarchy.layers import TemplateLayer
 from slowsight.settings.engine import EngineSettings
 from slowsight.settings.fitting import FitSettings
-from slowsight.stages import memory
+from slowsight.stages import memory, placement
 from slowsight.stages.certificate import Certificate
 from slowsight.stages.fit import fit
 from slowsight.stages.model import Model
@@ -55,12 +55,16 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         The similar pairs of patches that each layer learns from: a number, ``"auto"`` or ``"all"``.
     jitter
         True, False, or amounts of ``crop``, ``gamma`` and ``gain``. By default as in the preset.
+    background
+        Whether to remove each clip's background, or the frames over which to estimate it. By default as in the preset.
     precision
         The arithmetic's type. Gram matrices are summed and solved in float64 either way.
     layers
         Settings by layer, as in ``{"all": {"ridge": 0.3}, -1: {"features": 32}}``.
     workers
         Threads to use. By default, one for each core. It does not change the result.
+    device
+        ``"cpu"``, ``"gpu"``, or ``"auto"`` for a GPU if there is one.
     """
 
     def __init__(
@@ -73,9 +77,11 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         confidence: float = 0.95,
         pairs: int | str | None = None,
         jitter: bool | dict[str, float] | None = None,
+        background: bool | int | None = None,
         precision: str = "float32",
         layers: dict[Any, dict[str, Any]] | None = None,
         workers: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.preset = preset
         self.seed = seed
@@ -84,9 +90,11 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.confidence = confidence
         self.pairs = pairs
         self.jitter = jitter
+        self.background = background
         self.precision = precision
         self.layers = layers
         self.workers = workers
+        self.device = device
 
     def fit(self, clips: Any, y: object = None, *, groups: ArrayLike | None = None) -> Self:
         """Learn from one clip, a list of clips or a stack of them. ``y`` is ignored.
@@ -94,47 +102,47 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         Where frames come as one array, as in a ``Pipeline``, ``groups`` gives each frame's clip.
         """
         settings = FitSettings.parse({name: getattr(self, name) for name in FitSettings.model_fields})
-        engine, arrays = self._engine(), memory.as_clips(clips)
+        arrays = memory.as_clips(clips)
         if groups is not None:
             labels = np.asarray(groups)
             if len(arrays) != 1 or labels.shape != arrays[0].shape[:1]:
                 raise FootageError("groups needs one array of frames and one label for each frame.")
             arrays = np.split(arrays[0], np.flatnonzero(labels[1:] != labels[:-1]) + 1)
-        self._model = fit(memory.surveyed(arrays), arrays[0].shape[1:], settings, engine)
+        with self._engine() as engine:
+            self._model = fit(memory.surveyed(arrays, settings), arrays[0].shape[1:], settings, engine)
         for note in self._model.notes:
             warnings.warn(note, FootageWarning, stacklevel=2)
         return self
 
-    def transform(self, frames: Any, layer: int = -1) -> Array:
+    def transform(self, frames: Any, layer: int = -1, *, background: ArrayLike | None = None) -> Array:
         """Embed frames in float32, so that similarity = exp(−‖z − z′‖²).
 
         The top layer gives ``(n, features)``, and a lower one its grid, ``(n, rows, columns, features)``.
-        Several clips are embedded one after another.
+        Several clips are embedded one after another. A model that removes backgrounds uses the one frame given
+        as ``background``, or else takes each clip's own.
         """
-        model = self._fitted
-        embed = partial(model.embed, layer=model.depth(layer))
-        return memory.map_blocks(embed, memory.frames_for(model, frames), self._engine())
+        depth = self._fitted.depth(layer)
+        grids = self._codes(frames, depth, background).astype(np.float32, copy=False)
+        return grids[:, 0, 0] if depth == self.n_layers_ else grids
 
-    def kernel(self, frames_a: Any, frames_b: Any = None) -> Array:
+    def kernel(self, frames_a: Any, frames_b: Any = None, *, background: ArrayLike | None = None) -> Array:
         """The similarity K (eq. 4) of each frame of one set to each of another, or of itself: ``(n_a, n_b)``."""
-        codes = self.transform(frames_a)
-        return kernel_matrix(codes, codes if frames_b is None else self.transform(frames_b))
+        codes = self.transform(frames_a, background=background)
+        return kernel_matrix(codes, codes if frames_b is None else self.transform(frames_b, background=background))
 
-    def responses(self, frames: Any, layer: int = -1) -> Responses:
+    def responses(self, frames: Any, layer: int = -1, *, background: ArrayLike | None = None) -> Responses:
         """A template layer's S units (eq. 1), on its children's grid, and its C units, on its own."""
-        model = self._fitted
-        depth = model.depth(layer)
-        units = model.hierarchy.layers[depth - 1]
+        depth = self._fitted.depth(layer)
+        units = self._fitted.hierarchy.layers[depth - 1]
         if not isinstance(units, TemplateLayer):
             raise SettingsError(f"Layer {depth} has no S and C units. Fit with the preset 'soft' or 'hmax'.")
-        lower = model.hierarchy.up_to(depth - 1)
-        return Responses(*units.responses(memory.map_blocks(lower, memory.frames_for(model, frames), self._engine())))
+        return Responses(*units.responses(self._codes(frames, depth - 1, background)))
 
     def diagnose(self, clips: Any) -> pd.DataFrame:
         """Check the paper's hypotheses on these clips: k and s by position, by time, and against lag."""
         model = self._fitted
-        memory.frames_for(model, arrays := memory.as_clips(clips))
-        return diagnose(model, memory.surveyed(arrays), self._engine())
+        with self._engine() as engine:
+            return diagnose(model, memory.surveyed(memory.clips_for(model, clips), model.settings), engine)
 
     @property
     def id(self) -> str:
@@ -178,8 +186,12 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self._model
 
-    def _engine(self) -> Threads:
-        return Threads(EngineSettings.parse({"workers": self.workers}).workers)
+    def _codes(self, frames: Any, depth: int, background: ArrayLike | None) -> Array:
+        with self._engine() as engine:
+            return memory.codes(self._fitted, frames, depth, background, engine)
+
+    def _engine(self) -> AbstractContextManager[Engine]:
+        return placement.started(EngineSettings.parse({"workers": self.workers, "device": self.device}))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

@@ -17,6 +17,7 @@ from slowsight.engines.graph import Task, shared
 from slowsight.errors import SettingsError
 from slowsight.hierarchy import Array, bounds
 from slowsight.hierarchy.kernels import distance, squared_norm
+from slowsight.stages import backgrounds
 from slowsight.stages.footage import Stretch, random, starts_in
 from slowsight.stages.model import Model
 from slowsight.stages.models import as_clip
@@ -33,7 +34,7 @@ _EPISODES = 20
 
 def evaluate(store: Layout, model: Model, rows: Sequence[Row], shots: int, engine: Engine) -> dict[str, Any]:
     """Scores on frames drawn from the labelled footage: a clip at random, then a labelled moment in it."""
-    stretches, names, unmatched = _matched(store, rows)
+    stretches, names, unmatched = _matched(store, rows, model, engine)
     for row in unmatched:
         log.warning("Line %d of the labels is left out: %s", row["line"], row["reason"])
     classes, labels = np.unique(names, return_inverse=True)
@@ -84,7 +85,9 @@ def evaluate(store: Layout, model: Model, rows: Sequence[Row], shots: int, engin
     }
 
 
-def _matched(store: Layout, rows: Sequence[Row]) -> tuple[list[Stretch], list[str], list[dict[str, Any]]]:
+def _matched(
+    store: Layout, rows: Sequence[Row], model: Model, engine: Engine
+) -> tuple[list[Stretch], list[str], list[dict[str, Any]]]:
     """The stretch and label of each row that names frames, and why each other row does not."""
     clips = {unicodedata.normalize("NFC", clip.name): clip for clip in store.clips()}
     by_ending: dict[str, list[str]] = {}
@@ -98,7 +101,7 @@ def _matched(store: Layout, rows: Sequence[Row]) -> tuple[list[Stretch], list[st
             record = clips[names[0]]
             start, stop = np.searchsorted(store.times(record).rows(), np.array([row.start, row.end]) - 1e-6).tolist()
             if start < stop:
-                found.append((Stretch(as_clip(store, record), start, stop), row))
+                found.append((Stretch(as_clip(store, record, model.settings), start, stop), row))
                 continue
             reason = f"{row.clip!r} has no frame in that range. It lasts {record.seconds:.1f} s."
         else:
@@ -107,6 +110,12 @@ def _matched(store: Layout, rows: Sequence[Row]) -> tuple[list[Stretch], list[st
             )
         unmatched.append({"line": row.line, "clip": row.clip, "reason": reason})
 
+    backgrounds.prepare(
+        store,
+        [clips[unicodedata.normalize("NFC", name)] for name in {s.clip.name for s, _ in found}],
+        model.settings.applied_background,
+        engine,
+    )
     found.sort(key=lambda item: (item[0].clip.name, item[0].start))
     for (before, first), (after, second) in pairwise(found):
         if before.clip.name == after.clip.name and after.start < before.stop:

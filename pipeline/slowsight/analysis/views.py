@@ -11,8 +11,8 @@ import xarray as xr
 from slowsight.errors import StoreError
 from slowsight.hierarchy import Array
 from slowsight.stages import models
-from slowsight.stages.embed import dimensions
-from slowsight.store.arrays import Reader, rows_in
+from slowsight.stages.embed import codes, dimensions
+from slowsight.store.arrays import rows_in
 from slowsight.store.layout import Layout, unit
 from slowsight.store.records import ClipRecord
 
@@ -30,20 +30,19 @@ def embeddings(store: Layout, clip: ClipRecord, model_id: str, layer: int) -> xr
     model = models.load(store, model_id)
     depth = model.depth(layer)
     rows: Callable[[int, int], Array] = store.embedding(model_id, clip, depth).rows
-    if not store.files.read(f"records/embeddings/{model_id}/{unit(clip, depth)}.json"):
-        if depth == model.depth(-1):
+
+    def is_embedded(layer: int) -> bool:
+        return bool(store.files.read(f"records/embeddings/{model_id}/{unit(clip, layer)}.json"))
+
+    if not is_embedded(depth):
+        if depth == model.depth(-1) or (model.settings.applied_background and not is_embedded(model.depth(-1))):
             raise StoreError(
                 f"{clip.name} is not yet embedded by model {model_id}. Run `slowsight embed --model {model_id}`."
             )
-        rows = partial(_computed, store, model_id, store.frames(clip), depth)
+        rows = partial(codes, store, model_id, clip, depth)
     data = _lazy(rows, clip.frames, model.code_shape(depth), "float32")
     attributes = {"clip": clip.name, "model": model_id, "layer": depth}
     return xr.DataArray(data, {"time": store.times(clip).rows()}, dimensions(data.ndim), "embedding", attributes)
-
-
-def _computed(store: Layout, model_id: str, frames: Reader, layer: int, start: int, stop: int) -> Array:
-    model = models.load(store, model_id)
-    return np.concatenate([model.embed(block, layer) for block in frames.blocks(start, stop)])
 
 
 def _lazy(rows: Callable[[int, int], Array], length: int, row_shape: tuple[int, ...], dtype: str) -> da.Array:

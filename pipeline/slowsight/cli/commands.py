@@ -33,7 +33,7 @@ _reading = options(
     click.option("--retry", is_flag=True, help="Try again the sources that were set aside."),
 )
 _fitting = options(
-    click.option("--preset", metavar="NAME", help="video (default), objects, paper, soft or hmax."),
+    click.option("--preset", metavar="NAME", help="video (default), objects, fixed-camera, paper, soft or hmax."),
     click.option("--seed", metavar="N", help="Fixes the result. Default: 0."),
     click.option("--pairs", metavar="N|all", help="Similar pairs of patches for each layer."),
     click.option("--holdout", metavar="SHARE", help="Footage kept aside for the certificate. Default: 0.2."),
@@ -98,10 +98,7 @@ def embed(store: "Store", layer: int, model: str | None) -> Outcome:
 @_reading
 @_fitting
 @_refit
-@click.option("--engine", hidden=True, expose_value=False)
-@click.option("--wait", is_flag=True, hidden=True, expose_value=False)
-@click.option("--workers", type=int, metavar="N", help="Default: one for each core.")
-@on_store(creates=True)
+@on_store(computes=True, writes=True, creates=True)
 def plan(store: "Store", sources: Sequence[str], config: str | None, **settings: Any) -> Outcome:
     """Say what `run` would do, and change nothing."""
     forecast = store.plan(sources or None, config=config, **settings)

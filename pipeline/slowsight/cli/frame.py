@@ -88,27 +88,27 @@ def on_store(*, computes: bool = False, writes: bool = False, creates: bool = Fa
 
     def decorate(function: Callable[..., Outcome]) -> Callable[..., None]:
         @functools.wraps(function)
-        def opened(
-            store: str | None,
-            config: str | None,
-            engine: str | None = None,
-            workers: int | None = None,
-            wait: bool = False,
-            **arguments: Any,
-        ) -> Outcome:
+        def opened(store: str | None, config: str | None, wait: bool = False, **arguments: Any) -> Outcome:
+            where = {key: arguments.pop(key, None) for key in ("engine", "workers", "device", "solver")}
             if "config" in inspect.signature(function).parameters:
                 arguments["config"] = config
-            return function(_open(store, config, engine, workers, wait, creates), **arguments)
+            return function(_open(store, config, where, wait, creates), **arguments)
 
         shared = [
             click.option("--store", metavar="DIR", help="The store's folder or URL."),
             click.option("--config", metavar="FILE", help="Settings in YAML, which flags override."),
         ]
         if computes:
-            shared.append(
-                click.option("--engine", metavar="WHERE", help="threads (default), or local for worker processes.")
-            )
-            shared.append(click.option("--workers", type=int, metavar="N", help="Default: one for each core."))
+            shared += [
+                click.option(
+                    "--engine",
+                    metavar="WHERE",
+                    help="threads (default), local, slurm, ray, an address or a scheduler file.",
+                ),
+                click.option("--workers", type=int, metavar="N", help="Default: one for each core."),
+                click.option("--device", metavar="KIND", help="cpu (default), gpu or auto."),
+                click.option("--solver", metavar="WORKER", help="The worker or resource for eigendecompositions."),
+            ]
         if writes:
             shared.append(click.option("--wait", is_flag=True, help="Wait if another run holds the store."))
         return options(*shared)(reporting(opened))
@@ -116,13 +116,11 @@ def on_store(*, computes: bool = False, writes: bool = False, creates: bool = Fa
     return decorate
 
 
-def _open(
-    address: str | None, config: str | None, engine: str | None, workers: int | None, wait: bool, creates: bool
-) -> "Store":
+def _open(address: str | None, config: str | None, where: dict[str, Any], wait: bool, creates: bool) -> "Store":
     from slowsight.api import Store
     from slowsight.settings.config import Config
 
-    chosen = Config.load(config, store=address, engine=engine, workers=workers)
+    chosen = Config.load(config, store=address, **where)
     if not chosen.store:
         raise SettingsError("No store was named. Give --store DIR, or `store` in the configuration.")
     progress = logging.getLogger("slowsight").isEnabledFor(logging.INFO)

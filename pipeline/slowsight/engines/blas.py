@@ -34,3 +34,10 @@ def one_thread() -> Iterator[None]:
             _holders -= 1
             if not _holders:
                 _limit.close()
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    """For a task that runs alone, such as an eigendecomposition, to use more."""
+    with _libraries().limit(limits=count, user_api="blas"):
+        yield

@@ -3,10 +3,13 @@
 import operator
 import uuid
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
 from slowsight.engines.blas import one_thread
+from slowsight.errors import EngineError
+from slowsight.version import __version__
 
 T = TypeVar("T", covariant=True)
 
@@ -19,11 +22,27 @@ class Task(Generic[T]):
 
     def __init__(self, function: Callable[..., T], /, *inputs: "Task[Any]", **keywords: Any) -> None:
         self.key = f"{function.__name__.strip('_')}-{uuid.uuid4().hex}"
-        self.call: Callable[..., T] = partial(_call, function, keywords)
+        self.call: Callable[..., T] = partial(_call, function, keywords, __version__)
         self.inputs = inputs
+        self.need: Literal["gpu", "solver"] | None = None
+
+    def needing(self, need: Literal["gpu", "solver"]) -> Self:
+        """Mark the task as one for the GPU workers, or for the solver, where the engine has been given such."""
+        self.need = need
+        return self
+
+    def again(self) -> "Task[T]":
+        """The same graph under new keys, since a scheduler remembers those that failed."""
+        copies: dict[str, Task[Any]] = {}
+        for task in in_order([self]):
+            copies[task.key] = twin = copy(task)
+            twin.key, twin.inputs = f"{task.key}a", tuple(copies[needed.key] for needed in task.inputs)
+        return copies[self.key]
 
 
-def _call(function: Callable[..., T], keywords: dict[str, Any], *inputs: Any) -> T:
+def _call(function: Callable[..., T], keywords: dict[str, Any], version: str, *inputs: Any) -> T:
+    if version != __version__:  # A worker that joined after the others were checked.
+        raise EngineError(f"A worker has slowsight {__version__}, not {version}. Install the same everywhere.")
     with one_thread():
         return function(*inputs, **keywords)
 

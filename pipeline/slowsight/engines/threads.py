@@ -6,10 +6,11 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import dask.threaded
-from dask.system import CPU_COUNT
 
+from slowsight.engines import allocation
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, dask_graph
+from slowsight.engines.preflight import Needs
 
 T = TypeVar("T")
 
@@ -26,8 +27,9 @@ def stop_if_cancelled() -> None:
 class Threads(Engine):
     """Threads of this process, by default one for each core that it may use."""
 
-    def __init__(self, workers: int | None = None) -> None:
-        self._workers = workers or CPU_COUNT
+    def __init__(self, workers: int | None = None, needs: Needs | None = None) -> None:
+        super().__init__(needs or Needs())
+        self.cores = self._workers = workers or allocation.cores()
 
     @property
     def slots(self) -> int:
@@ -35,11 +37,9 @@ class Threads(Engine):
 
     @property
     def memory(self) -> int:
-        from distributed.system import MEMORY_LIMIT  # Knows of control groups and resource limits.
+        return allocation.memory()
 
-        return MEMORY_LIMIT
-
-    def _run(self, roots: Sequence[Task[T]], done: Callable[[T], object], tick: Callable[[], object]) -> None:
+    def _run(self, roots: Sequence[Task[T]], done: Callable[[T], object], tick: Callable[[], object]) -> list[Task[T]]:
         keys = {root.key: None for root in roots}
 
         def finished(key: str, result: Any, *_: object) -> None:
@@ -54,3 +54,4 @@ class Threads(Engine):
                 dask.threaded.get(dask_graph(roots), list(keys), pool=pool, callbacks=callbacks)
             finally:
                 cancelled.set()
+        return []

@@ -16,9 +16,9 @@ import tifffile
 from fsspec.implementations.local import LocalFileSystem
 from fsspec.utils import glob_translate
 
-from slowsight.errors import SettingsError
 from slowsight.media.sequences import natural, sequences
 from slowsight.media.sources import Source, kind_of
+from slowsight.urls import file_system
 
 log = logging.getLogger(__name__)
 
@@ -71,13 +71,7 @@ def root_of(location: str) -> str:
 def _file_system(location: str) -> tuple[fsspec.AbstractFileSystem, str]:
     if "://" not in location:
         return LocalFileSystem(), os.path.abspath(Path(location).expanduser()).replace(os.sep, "/")  # noqa: PTH100
-    if re.match(r"[^/]*//[^/@]*:[^/@]*@", location):
-        raise SettingsError("A source's URL is recorded, so it must not hold a password. Use the environment.")
-    try:
-        fs, path = fsspec.url_to_fs(location)
-    except (ImportError, ValueError) as error:
-        raise SettingsError(f"{location} cannot be opened: {error}.") from None
-    return fs, path
+    return file_system(location)
 
 
 def _entry(info: dict[str, Any]) -> _Entry:
@@ -89,7 +83,6 @@ def _entry(info: dict[str, Any]) -> _Entry:
 
 def _list(fs: fsspec.AbstractFileSystem, folder: str) -> dict[str, _Entry]:
     if not isinstance(fs, LocalFileSystem):
-        fs.invalidate_cache()
         return {info["name"].rstrip("/").rpartition("/")[2]: _entry(info) for info in fs.ls(folder, detail=True)}
     entries = {}
     with os.scandir(folder) as listing:

@@ -64,7 +64,9 @@ def finish(drawn: Pixels, window: tuple[float, float], options: Options) -> Pixe
     if drawn.dtype != np.uint8 or window != (0, 255):
         scaled = (drawn.astype(np.float64) - window[0]) * (255 / (window[1] - window[0]))
         drawn = np.rint(np.clip(scaled, 0, 255)).astype(np.uint8)
-    frame = np.zeros((*options.size, 3 if options.colour else 1), np.uint8)
+    if drawn.shape == options.shape:
+        return drawn
+    frame = np.zeros(options.shape, np.uint8)
     top, left = (options.size[0] - drawn.shape[0]) // 2, (options.size[1] - drawn.shape[1]) // 2
     frame[top : top + drawn.shape[0], left : left + drawn.shape[1]] = drawn
     return frame

@@ -47,7 +47,9 @@ def opened(source: Source) -> Iterator[list[Recording]]:
     with ExitStack() as stack:
         with blaming_source():
             found = _READERS[source.kind](source, stack)
-        yield found if len(found) > 1 else [replace(found[0], part="")]
+        if len(found) == 1:
+            found[0].part = ""
+        yield found
 
 
 def frames(
@@ -66,12 +68,12 @@ def frames(
             window = _window(picture.render(options) for picture in _pulsing(recording, pulse))
             first = next(pictures := _pulsing(recording, pulse))
 
-        timed = first.time is not None or "step" in recording.facts
-        step = recording.facts.pop("step", 1e-3) if timed else 1 / (options.fps or 1)
+        timed = first.time is not None or recording.step is not None
+        step = (recording.step or 1e-3) if timed else 1 / (options.fps or 1)
         watched = _watch_motion(chain([first], pictures), recording, options)
         stream = timing.repaired(((picture.time, picture.render(options)) for picture in watched), step)
-        start = None
-        for time, drawn in timing.thinned(stream, options.fps) if timed and options.fps else stream:
+        start = recording.origin
+        for time, drawn in timing.thinned(stream, options.fps, start) if timed and options.fps else stream:
             start = time if start is None else start
             yield time - start, framing.finish(drawn, window, options)
         recording.facts |= {"offset": start, "timed": timed or bool(options.fps), "intensity": full or window}

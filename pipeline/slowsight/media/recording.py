@@ -27,6 +27,11 @@ class Options:
     intensity: tuple[float, float] | None = None
     resize: Literal["stretch", "crop", "pad"] = "stretch"
 
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """The ``(y, x, channel)`` of a stored frame."""
+        return (*self.size, 3 if self.colour else 1)
+
 
 class Picture(NamedTuple):
     """A frame, its time in seconds if it has one, and the means to draw it upright at a size.
@@ -46,10 +51,12 @@ class Recording:
     """
 
     pictures: Callable[[], Iterator[Picture]]
-    estimate: Callable[[], tuple[int, float | None]]
+    estimate: Callable[[], tuple[int, float | None]] = lambda: (0, None)
     part: str = ""  # Tells apart the clips of a source that has several.
     facts: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    step: float | None = None  # The stated seconds between frames, for those without a time.
+    origin: float | None = None  # For a part of a clip, the time of the clip's first frame.
 
     def note(self, text: str) -> None:
         if text not in self.notes:

@@ -8,6 +8,8 @@ from typing import IO, Any, Literal
 import fsspec
 import numpy as np
 
+from slowsight.urls import file_system
+
 Kind = Literal["video", "image", "tiff", "npy", "zarr", "array"]
 
 _EXTENSIONS: dict[Kind, str] = {
@@ -48,7 +50,7 @@ class Source:
 
     @property
     def fs(self) -> fsspec.AbstractFileSystem:
-        return fsspec.url_to_fs("/" if self.local else self.address)[0]
+        return file_system("/" if self.local else self.address)[0]
 
     @property
     def folder(self) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+_BLOCK_VALUES = 1 << 19
 _THUMBNAIL = 16
 _STILL_LEVELS = 3  # A still picture wavers this much, in grey levels, through lossy coding.
 _NEIGHBOURS = 6
@@ -37,6 +38,11 @@ class Surveyor:
         self._changes: list[NDArray[Any]] = []
 
     def add(self, frames: NDArray[Any]) -> None:
+        step = max(1, _BLOCK_VALUES // frames[0].size)
+        for start in range(0, len(frames), step):
+            self._add(frames[start : start + step])
+
+    def _add(self, frames: NDArray[Any]) -> None:
         if self._extremes is None:
             self._hash.update(repr(frames.shape[1:]).encode())
             self._extremes = np.stack([frames[0], frames[0]])

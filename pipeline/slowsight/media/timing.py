@@ -37,9 +37,9 @@ def _in_order(stamped: Iterable[tuple[float | None, T]], step: float) -> Iterato
     yield from zip(sorted(times), items, strict=True)
 
 
-def thinned(timed: Iterable[tuple[float, T]], fps: float) -> Iterator[tuple[float, T]]:
-    """The first frame of each 1/fps seconds. No frame is repeated, so slower footage passes unchanged."""
-    start, due = None, 0
+def thinned(timed: Iterable[tuple[float, T]], fps: float, start: float | None = None) -> Iterator[tuple[float, T]]:
+    """The first frame of each 1/fps seconds from ``start``. None is repeated, so slower footage is unchanged."""
+    due = 0
     for time, item in timed:
         start = time if start is None else start
         # Containers round times, often to a millisecond, which must not push a frame into the slot before.

@@ -30,8 +30,8 @@ def recordings(source: Source, stack: ExitStack) -> list[Recording]:
     """The file's one clip."""
 
     def estimate() -> tuple[int, float]:
-        with _opened(source) as container:
-            stream = _main_stream(container, recording)
+        with opened(source) as container:
+            stream = main_stream(container, recording)
             recording.facts["source_size"] = stream.codec_context.height, stream.codec_context.width
             seconds = (container.duration or 0) / av.time_base
             return stream.frames or round(seconds * float(stream.guessed_rate or 25)), seconds
@@ -41,7 +41,8 @@ def recordings(source: Source, stack: ExitStack) -> list[Recording]:
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[InputContainer]:
+def opened(source: Source) -> Iterator[InputContainer]:
+    """The container, which may open nothing else."""
     with ExitStack() as stack:
         target: Any = f"file:{source.address}" if source.local else stack.enter_context(source.open())
         limits = {"format_whitelist": _FORMATS, "protocol_whitelist": "file" if source.local else "none"}
@@ -58,36 +59,38 @@ def _opened(source: Source) -> Iterator[InputContainer]:
 
 
 def _pictures(source: Source, recording: Recording) -> Iterator[Picture]:
-    with _opened(source) as container:
-        stream = _main_stream(container, recording)
+    with opened(source) as container:
+        stream = main_stream(container, recording)
         check_frame_size(stream.codec_context.height, stream.codec_context.width)
         step = 1 / float(stream.guessed_rate or stream.average_rate or 25)
-        recording.facts |= {"stream": stream.index, "step": step}
+        recording.step = step
         renderer = None
         first, end, longest, before = math.inf, -math.inf, step, math.inf
-        for frame in _decoded(container, stream, recording):
-            renderer = renderer or _Renderer(frame, stream, recording)
+        for frame in decoded(container, stream, recording):
+            renderer = renderer or Renderer(frame, stream, recording)
             time = None if frame.pts is None or not stream.time_base else float(frame.pts * stream.time_base)
             if time is not None:
                 length = float(frame.duration * (stream.time_base or 0))
                 first, end = min(first, time), max(end, time + max(length, step))
                 longest, before = max(longest, time - before), time
             yield Picture(time, partial(renderer.render, frame))
-        _check_whole(source, container, stream, end - first, first, longest)
+        check_whole(source, container, stream, end - first, first, longest)
 
 
-def _main_stream(container: InputContainer, recording: Recording) -> av.VideoStream:
+def main_stream(container: InputContainer, recording: Recording) -> av.VideoStream:
     """The first of the largest video streams, cover art aside."""
     streams = [s for s in container.streams.video if s.codec_context and not s.disposition & Disposition.attached_pic]
     if not streams:
         raise UnreadableError("it has no video stream that can be decoded")
     chosen = max(streams, key=lambda stream: stream.codec_context.width * stream.codec_context.height)
+    recording.facts["stream"] = chosen.index
     if len(streams) > 1:
         recording.note(f"has {len(streams)} video streams; the largest, number {chosen.index}, was read")
     return chosen
 
 
-def _decoded(container: InputContainer, stream: av.VideoStream, recording: Recording) -> Iterator[av.VideoFrame]:
+def decoded(container: InputContainer, stream: av.VideoStream, recording: Recording) -> Iterator[av.VideoFrame]:
+    """The frames from the container's position on, in the decoder's order."""
     decoder = stream.codec_context
     tags = {key.lower(): value for key, value in stream.metadata.items()}
     if tags.get("alpha_mode") == "1" and decoder.name in _ALPHA_DECODERS:
@@ -108,7 +111,7 @@ def _decoded(container: InputContainer, stream: av.VideoStream, recording: Recor
         recording.note(f"lacks the frames of {bad:,} damaged packets")
 
 
-def _check_whole(
+def check_whole(
     source: Source, container: InputContainer, stream: av.VideoStream, lasted: float, first: float, longest: float
 ) -> None:
     """Most demuxers stop quietly where a file was cut, and frame counts in headers are not to be trusted."""
@@ -127,7 +130,12 @@ def _check_whole(
         raise UnreadableError(f"it is truncated: it ends after {lasted:.1f} s of the {stated:.1f} s that it states")
 
 
-class _Renderer:
+def holds_counts(form: av.VideoFormat) -> bool:
+    """Deep YUV fills its range by design. Deep grey or RGB is a sensor's counts, and needs an intensity window."""
+    return form.components[0].bits > 8 and (form.is_rgb or len(form.components) < 3)
+
+
+class Renderer:
     """Draws one stream's frames. FFmpeg applies neither rotation, mirroring nor the pixels' aspect."""
 
     def __init__(self, first: av.VideoFrame, stream: av.VideoStream, recording: Recording) -> None:
@@ -143,8 +151,7 @@ class _Renderer:
         form = first.format
         self._bits = max(component.bits for component in form.components)
         self._alpha = form.has_palette or any(component.is_alpha for component in form.components)
-        # Deep YUV fills its range by design. Deep grey or RGB is a sensor's counts, and needs a window.
-        self._counts = self._bits > 8 and (form.is_rgb or len(form.components) < 3)
+        self._counts = holds_counts(form)
         recording.facts |= {
             "source_size": self._upright((first.height, first.width)),
             "bits": self._bits,

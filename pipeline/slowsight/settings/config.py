@@ -120,6 +120,10 @@ def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
         )
 
     values = dict(anchor(values, "store"))
+    if str(values.get("engine")).endswith(".json"):
+        values = dict(anchor(values, "engine"))
+    if isinstance(tls := values.get("tls"), dict):
+        values["tls"] = {key: anchor(path) for key, path in tls.items()}
     if (sources := values.get("sources")) is not None:
         entries = sources if isinstance(sources, list) else [sources]
         values["sources"] = [SourceSettings.parse(anchor(entry), f"sources.{n}") for n, entry in enumerate(entries, 1)]

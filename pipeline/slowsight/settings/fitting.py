@@ -8,12 +8,12 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import numpy as np
 import yaml
-from pydantic import Field, field_validator
+from pydantic import Field, StrictBool, field_validator
 
 from slowsight.errors import SettingsError
 from slowsight.hierarchy.geometry import Window, receptive_field
-from slowsight.settings.base import Number, Settings, Whole
-from slowsight.settings.layers import Budget, FirstLayerSettings, LayerSettings, LearnedLayerSettings
+from slowsight.settings.base import Number, Settings, Whole, either
+from slowsight.settings.layers import Budget, FirstLayerSettings, Lag, LayerSettings, LearnedLayerSettings
 from slowsight.text import suggestion
 
 _PRESETS = files("slowsight.settings") / "presets"
@@ -43,6 +43,9 @@ class FitSettings(Settings):
     confidence: Annotated[Number, Field(ge=0.5, lt=1)] = 0.95
     pairs: Budget | None = None
     jitter: Jitter | None = None
+    background: (
+        Annotated[StrictBool | Lag, either("true, false, or a window in frames or seconds, such as '600s'")] | None
+    ) = None
     precision: Literal["float32", "float64"] = "float32"
     layers: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
@@ -83,6 +86,11 @@ class FitSettings(Settings):
         """The jitter asked for, or else the preset's. None if there is none."""
         chosen = _preset(self.preset).jitter if self.jitter is None else self.jitter
         return chosen or None
+
+    @property
+    def applied_background(self) -> bool | int | str:
+        """Whether backgrounds are removed, or over what window, as asked or else as in the preset."""
+        return (_preset(self.preset).background if self.background is None else self.background) or False
 
     def plan(self, shape: tuple[int, ...]) -> list["LayerPlan[Any]"]:
         """The layers for frames of this ``(y, x, channel)`` shape, up to one patch that covers the frame."""

@@ -16,6 +16,11 @@ Budget = Annotated[
 Sharpness = Annotated[Literal["variance", "paper"] | Positive, either("'variance', 'paper' or a positive number")]
 
 
+def in_frames(length: int | str, rate: float) -> int:
+    """A number of frames, or seconds such as '0.5s', as frames at this rate."""
+    return length if isinstance(length, int) else max(1, round(float(length[:-1]) * rate))
+
+
 class LayerSettings(Settings):
     """What every layer has. ``lag`` is the paper's τ and ``sharpness`` its λ."""
 
@@ -27,7 +32,7 @@ class LayerSettings(Settings):
 
     def lag_in_frames(self, rate: float) -> int:
         """The lag for a clip of ``rate`` frames a second."""
-        return self.lag if isinstance(self.lag, int) else max(1, round(float(self.lag[:-1]) * rate))
+        return in_frames(self.lag, rate)
 
 
 class FirstLayerSettings(LayerSettings):

@@ -1,6 +1,8 @@
 """Embed stored clips: one task for each shard of the result, and a record once all of a clip's are written."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +10,16 @@ import numpy as np
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.engines.threads import stop_if_cancelled
-from slowsight.stages import drift, models
+from slowsight.hierarchy import Array
+from slowsight.hierarchy.device import HOST
+from slowsight.stages import backgrounds, drift, models
 from slowsight.stages.model import Model
+from slowsight.stages.placement import device_here
 from slowsight.store.arrays import Writer, rows_in, write_array, write_group
 from slowsight.store.layout import Layout, unit
 from slowsight.store.records import ClipRecord
 
-_TASK_BYTES = 1 << 24  # of frames
+_TASK_BYTES, _READ_BYTES = 1 << 24, 1 << 22  # of frames
 
 
 class Embedded(NamedTuple):
@@ -43,54 +48,69 @@ def embed(
     done: Callable[[Embedded], None],
 ) -> None:
     """Embed these clips at a layer, counted from 1, and commit each as soon as it is whole."""
+    backgrounds.prepare(store, clips, model.settings.applied_background, engine)
     write_group(store.files, f"embeddings/{model.id}")
-    row_shape, task_rows = model.code_shape(layer), rows_in(_TASK_BYTES, int(np.prod(model.shape)))
+    row_shape, task_rows = model.code_shape(layer), rows_in(_TASK_BYTES, math.prod(model.shape))
     known = {clip["digest"] for clip in model.clips}
 
-    def writer_for(clip: ClipRecord) -> Writer:
-        name = store.embedding(model.id, clip, layer).name
-        most = min(task_rows, 1 << (clip.frames - 1).bit_length())
-        return Writer.of(store.files, name, dimensions(1 + len(row_shape)), row_shape, "float32", most)
-
-    def graph(clip: ClipRecord) -> Task[Embedded]:
-        writer = writer_for(clip)
-        common = {"store": store, "model_id": model.id, "clip": clip, "writer": writer}
-        shards = [
-            Task(_embed_shard, layer=layer, start=start, **common) for start in range(0, clip.frames, writer.shard_rows)
-        ]
-        return Task(_finish, *shards, is_new=clip.digest not in known, **common)
+    def work(clip: ClipRecord) -> _Work:
+        name, axes = store.embedding(model.id, clip, layer).name, dimensions(1 + len(row_shape))
+        writer = Writer.of(store.files, name, axes, row_shape, "float32", min(task_rows, clip.frames))
+        return _Work(store, model.id, clip, layer, writer, engine.needs.device, clip.digest not in known)
 
     def commit(result: Embedded) -> None:
-        store.commit(
-            f"embeddings/{model.id}/{unit(result.clip, layer)}",
-            {"clip": result.clip.name, "frames": result.clip.frames},
-        )
+        store.commit(f"embeddings/{model.id}/{unit(result.clip, layer)}", {"clip": result.clip.name})
         done(result)
 
-    total = sum(1 - -clip.frames // writer_for(clip).shard_rows for clip in clips)
-    engine.each(map(graph, clips), commit, total, "Embedding")
+    total = sum(len(work(clip).starts) + 1 for clip in clips)
+    engine.each((work(clip).graph() for clip in clips), commit, total, "Embedding")
 
 
-def _embed_shard(store: Layout, model_id: str, clip: ClipRecord, writer: Writer, layer: int, start: int) -> None:
-    model, codes = models.load(store, model_id), []
-    for frames in store.frames(clip).blocks(start, min(start + writer.shard_rows, clip.frames)):
+def codes(
+    store: Layout, model_id: str, clip: ClipRecord, layer: int, start: int, stop: int, device: str = "cpu"
+) -> Array:
+    """Compute the embedding of some of a stored clip's frames."""
+    model, here = models.load(store, model_id), device_here(device)
+    frames, blocks = models.as_clip(store, clip, model.settings).frames, []
+    step = rows_in(_READ_BYTES if here is HOST else _TASK_BYTES, math.prod(model.shape))
+    for low in range(start, stop, step):
         stop_if_cancelled()
-        codes.append(model.embed(frames, layer))
-    writer.write(start, np.concatenate(codes))
+        blocks.append(model.embed(frames[np.arange(low, min(low + step, stop))], layer, here))
+    return np.concatenate(blocks)
 
 
-def _finish(*_: None, store: Layout, model_id: str, clip: ClipRecord, writer: Writer, is_new: bool) -> Embedded:
-    folder = writer.name.rpartition("/")[0]
-    writer.finish(clip.frames)
-    write_array(store.files, f"{folder}/time", ["time"], store.times(clip).rows())
-    write_group(store.files, folder, {"clip": clip.name, "model": model_id})
-    store.files.flush(folder)
+@dataclass(frozen=True)
+class _Work:
+    store: Layout
+    model_id: str
+    clip: ClipRecord
+    layer: int
+    writer: Writer
+    device: str
+    is_new: bool
 
-    model = models.load(store, model_id)
-    if (
-        is_new
-        and model.baseline
-        and len(starts := models.as_clip(store, clip).whole().starts(model.plans[-1].settings))
-    ):
-        return Embedded(clip, drift.much_worse(drift.misfit(model.hierarchy, starts), model.baseline))
-    return Embedded(clip, False)
+    @property
+    def starts(self) -> range:
+        return range(0, self.clip.frames, self.writer.shard_rows)
+
+    def graph(self) -> Task[Embedded]:
+        return Task(self.finish, *(Task(self.embed_shard, start=start).needing("gpu") for start in self.starts))
+
+    def embed_shard(self, start: int) -> None:
+        stop = min(start + self.writer.shard_rows, self.clip.frames)
+        self.writer.write(start, codes(self.store, self.model_id, self.clip, self.layer, start, stop, self.device))
+
+    def finish(self, *_: None) -> Embedded:
+        files, folder = self.store.files, self.writer.name.rpartition("/")[0]
+        self.writer.finish(self.clip.frames)
+        write_array(files, f"{folder}/time", ["time"], self.store.times(self.clip).rows())
+        write_group(files, folder, {"clip": self.clip.name, "model": self.model_id})
+        files.flush(folder)
+        return Embedded(self.clip, self.is_new and self._misfits())
+
+    def _misfits(self) -> bool:
+        model = models.load(self.store, self.model_id)
+        starts = models.as_clip(self.store, self.clip, model.settings).whole().starts(model.plans[-1].settings)
+        if not (model.baseline and len(starts)):
+            return False
+        return drift.much_worse(drift.misfit(model.hierarchy, starts), model.baseline)

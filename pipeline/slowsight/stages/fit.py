@@ -10,7 +10,7 @@ from slowsight.errors import FootageError, SettingsError
 from slowsight.hierarchy.layers import Layer
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.settings.fitting import FitSettings, LayerPlan
-from slowsight.stages import drift
+from slowsight.stages import backgrounds, drift
 from slowsight.stages.certify import certify, typical_lags
 from slowsight.stages.footage import Clip, split
 from slowsight.stages.learn import Lesson, solving_memory
@@ -62,7 +62,7 @@ def fit(
         label, began = f"Layer {plan.number} of {len(plans)}", time.perf_counter()
         layer = finished.get(plan.number) if finished else None
         if layer is None:
-            lesson = Lesson(plan, hierarchy, parts, settings, shape[2], (below / lag) ** 2)
+            lesson = Lesson(plan, hierarchy, parts, settings, shape[2], (below / lag) ** 2, engine)
             layer = engine.compute(lesson.graph(), label)
             if finished:
                 finished.keep(plan.number, layer)
@@ -71,6 +71,8 @@ def fit(
             log.info("%s: kept from an interrupted run", label)
         hierarchy = hierarchy.under(layer)
 
+    if not settings.applied_background:
+        notes += backgrounds.advice(hierarchy, parts.fitted, engine)
     certificate = certify(hierarchy, plans, parts, settings, engine) if parts.test else None
     fitted = {part.clip.name: [part.start, part.stop] for part in parts.fitted}
     origin = [{"name": c.name, "digest": c.survey.digest, "fitted": fitted.get(c.name)} for c in clips]

@@ -1,105 +1,114 @@
-"""Decode sources into the store: one task for each, which streams its frames a shard at a time."""
+"""Decode sources into the store: one task for each source, or for each shard of a long video."""
 
-from array import array
-from collections.abc import Callable
-from contextlib import closing
-from dataclasses import asdict
-from itertools import islice
-
-import numpy as np
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
-from slowsight.engines.threads import Threads, stop_if_cancelled
-from slowsight.media import reading
-from slowsight.media.recording import Options, Recording, UnreadableError
-from slowsight.media.survey import Surveyor
+from slowsight.engines.threads import Threads
+from slowsight.media import reading, spans
+from slowsight.media.recording import UnreadableError
+from slowsight.media.spans import Span
 from slowsight.stages.changes import Job, recorded
-from slowsight.store.arrays import Writer, write_array, write_group
+from slowsight.stages.clips import Draft, Part
 from slowsight.store.layout import Layout
-from slowsight.store.records import ClipRecord, SourceRecord, clip_key, short_hash
-
-_SURVEY_FRAMES = 256
+from slowsight.store.records import ClipRecord, SourceRecord, short_hash
 
 
-def ingest(store: Layout, jobs: list[Job], engine: Engine, done: Callable[[SourceRecord], None]) -> None:
+@dataclass(frozen=True)
+class _Attempt:
+    """How far a job has come. Until it is ``settled``, it is to be read by ``spans``, or else in one piece."""
+
+    job: Job
+    record: SourceRecord
+    settled: bool = False
+    spans: Sequence[Span] = ()
+    leftovers: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, job: Job) -> "_Attempt":
+        source = job.source
+        kept = job.previous.model_dump(include={"generation", "clips", "damaged"}) if job.previous else {}
+        known = {"name": source.name, "address": source.address, "size": source.size, "modified": source.modified}
+        return cls(job, SourceRecord.model_validate(known | kept | {"hash": "", "options": recorded(job.options)}))
+
+    def draft(self, store: Layout, part: str = "", divided: bool = False) -> Draft:
+        # The same attempt made again writes the same bytes to the same place, and never over a committed clip.
+        record = self.record
+        version = short_hash(record.hash, record.modified, record.options, record.generation, divided)
+        return Draft(store.files, f"{record.name}:{part}" if part else record.name, version, self.job.options)
+
+    def succeeded(self, clips: list[ClipRecord], leftovers: list[str]) -> "_Attempt":
+        update = {"clips": clips, "generation": self.record.generation + 1, "damaged": False}
+        return _Attempt(self.job, self.record.model_copy(update=update), True, leftovers=leftovers)
+
+    def failed(self, reason: str, leftovers: list[str]) -> "_Attempt":
+        return _Attempt(self.job, self.record.model_copy(update={"failure": reason}), True, leftovers=leftovers)
+
+
+def ingest(store: Layout, jobs: Sequence[Job], engine: Engine, done: Callable[[SourceRecord], None]) -> None:
     """Read the sources, and commit each one's record as soon as its clips are whole."""
-
-    def commit(outcome: tuple[SourceRecord, list[str]]) -> None:
-        record, abandoned = outcome
-        store.commit_source(record)
-        for folder in abandoned:
-            store.discard(folder)
-        done(record)
-
     # The largest go first, so that none is left to run alone at the end.
-    ordered = sorted(jobs, key=lambda job: -job.source.size)
-    here = engine if isinstance(engine, Threads) else Threads()  # Pixels never pass through a scheduler.
-    for runner, in_memory in ((engine, False), (here, True)):
-        tasks = [Task(_ingest, store=store, job=job) for job in ordered if (job.source.kind == "array") == in_memory]
-        runner.each(tasks, commit, len(tasks), "Ingesting")
+    attempts = [_Attempt.of(job) for job in sorted(jobs, key=lambda job: -job.source.size)]
+    arrays = [attempt for attempt in attempts if attempt.job.source.kind == "array"]
+    files = [attempt for attempt in attempts if attempt.job.source.kind != "array"]
+    # Arrays are read where they are, so that pixels never pass through a scheduler.
+    _round(store, arrays, engine if isinstance(engine, Threads) else Threads(), done, divide=False)
+    divided = _round(store, files, engine, done, divide=True)
+    irregular = _round(store, divided, engine, done, divide=False)
+    _round(store, irregular, engine, done, divide=False)
 
 
-def _ingest(store: Layout, job: Job) -> tuple[SourceRecord, list[str]]:
-    """The source's new record, and the folders that a failure left unfinished."""
-    source, previous = job.source, job.previous
-    kept = previous.model_dump(include={"generation", "clips", "damaged"}) if previous else {}
-    record = SourceRecord(
-        name=source.name,
-        address=source.address,
-        size=source.size,
-        modified=source.modified,
-        hash="",
-        options=recorded(job.options),
-        **kept,
-    )
-    written = []
+def _round(
+    store: Layout, attempts: list[_Attempt], engine: Engine, done: Callable[[SourceRecord], None], divide: bool
+) -> list[_Attempt]:
+    """Take each attempt one step on, and return those that need another."""
+    unsettled, by_key = [], {}
+
+    def graph(attempt: _Attempt) -> Task[_Attempt]:
+        draft, source = attempt.draft(store, divided=True), attempt.job.source
+        parts = [Task(draft.write_part, source=source, span=span, number=n) for n, span in enumerate(attempt.spans)]
+        task = (
+            Task(_join, *parts, attempt=attempt, draft=draft)
+            if parts
+            else Task(_ingest, store=store, attempt=attempt, divide=divide)
+        )
+        by_key[task.key] = attempt
+        return task
+
+    def arrived(attempt: _Attempt) -> None:
+        if attempt.settled:
+            store.commit_source(attempt.record)
+            done(attempt.record)
+        else:
+            unsettled.append(attempt)
+        for folder in attempt.leftovers:
+            store.discard(folder)
+
+    def crashed(task: Task[_Attempt]) -> None:
+        arrived(by_key[task.key].failed("reading it crashes the worker, or takes more memory than it has", []))
+
+    total = sum(1 + len(attempt.spans) for attempt in attempts)
+    engine.each(map(graph, attempts), arrived, total, "Ingesting", crashed)
+    return unsettled
+
+
+def _ingest(store: Layout, attempt: _Attempt, divide: bool) -> _Attempt:
+    source, options, drafts = attempt.job.source, attempt.job.options, []
     try:
         with reading.blaming_source():
-            record = record.model_copy(update={"hash": source.sampled_hash()})
-        # The same attempt made again writes the same bytes to the same place, and never over a committed clip.
-        version = short_hash(record.hash, source.modified, record.options, record.generation)
+            attempt = _Attempt(attempt.job, attempt.record.model_copy(update={"hash": source.sampled_hash()}))
+            may_divide = divide and source.kind == "video" and source.size
+            if may_divide and (found := spans.divide(source, options, attempt.draft(store).writer.shard_rows)):
+                return replace(attempt, spans=found)
         with reading.opened(source) as recordings:
-            clips = []
-            for recording in recordings:
-                name = f"{source.name}:{recording.part}" if recording.part else source.name
-                written.append(f"clips/{clip_key(name, version)}")
-                clips.append(_write_clip(store, recording, job.options, name, version))
+            drafts = [attempt.draft(store, recording.part) for recording in recordings]
+            return attempt.succeeded(list(map(Draft.write_whole, drafts, recordings)), [])
     except UnreadableError as error:
-        return record.model_copy(update={"failure": str(error)}), written
-    return record.model_copy(update={"clips": clips, "generation": record.generation + 1, "damaged": False}), []
+        return attempt.failed(str(error), [draft.folder for draft in drafts])
 
 
-def _write_clip(store: Layout, recording: Recording, options: Options, name: str, version: str) -> ClipRecord:
-    folder, shape = f"clips/{clip_key(name, version)}", (*options.size, 3 if options.colour else 1)
-    writer = Writer.of(store.files, f"{folder}/frames", ("time", "y", "x", "channel"), shape, "uint8")
-    surveyor, seconds = Surveyor(), array("d")
-    shard = np.empty((writer.shard_rows, *shape), np.uint8)
-    with closing(reading.frames(recording, options, stop_if_cancelled)) as frames:
-        while True:
-            start = len(seconds)
-            for row, (time, frame) in enumerate(islice(frames, len(shard))):
-                shard[row] = frame
-                seconds.append(time)
-            if not len(filled := shard[: len(seconds) - start]):
-                break
-            for low in range(0, len(filled), _SURVEY_FRAMES):
-                surveyor.add(filled[low : low + _SURVEY_FRAMES])
-            writer.write(start, filled)
-
-    times, timed = np.array(seconds), recording.facts["timed"] and len(seconds) > 1
-    clip = ClipRecord(
-        name=name,
-        version=version,
-        shape=shape,
-        seconds=times[-1],
-        rate=1 / np.median(np.diff(times)) if timed else 0,
-        reading=recorded(options) | recording.facts,
-        notes=recording.notes,
-        **asdict(surveyor.finish(times)),
-    )
-    writer.finish(len(times))
-    write_array(store.files, f"{folder}/time", ["time"], times)
-    write_group(store.files, folder, clip.model_dump(mode="json", include={"name", "cuts", "reading"}))
-    store.files.flush(folder)
-    return clip
+def _join(*parts: Part | None, attempt: _Attempt, draft: Draft) -> _Attempt:
+    if clip := draft.join(*parts):
+        return attempt.succeeded([clip], [draft.checkpoints])
+    return replace(attempt, spans=(), leftovers=[draft.checkpoints, draft.folder])

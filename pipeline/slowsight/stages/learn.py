@@ -1,15 +1,18 @@
 """The task graph that learns one layer on top of those below."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 
+from slowsight.engines import allocation, blas
+from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, shared, tree_sum
 from slowsight.hierarchy import Array
-from slowsight.hierarchy.bases import Basis, LandmarkBasis, PairsBasis, Subspace, cluster_centres
+from slowsight.hierarchy.bases import Basis, LandmarkBasis, PairsBasis, cluster_centres
 from slowsight.hierarchy.layers import BinaryEncoding, ContrastEncoding, Layer, PixelLayer, TemplateLayer
 from slowsight.hierarchy.moments import GramBlock
 from slowsight.hierarchy.network import Hierarchy
@@ -18,6 +21,7 @@ from slowsight.hierarchy.templates import oriented_bars
 from slowsight.settings.fitting import FitSettings, LayerPlan
 from slowsight.settings.layers import FirstLayerSettings, LearnedLayerSettings
 from slowsight.stages.footage import Split, Starts, random, starts_in
+from slowsight.stages.placement import device_here
 from slowsight.stages.samples import Pairs, Reading, dissimilar_pairs, fetch, similar_pairs
 from slowsight.stages.sweep import sweep
 
@@ -25,6 +29,7 @@ _CENTRE_PAIRS = 512
 _PROBE_PAIRS = 512
 _CAREFUL_PROBE_PAIRS = 2000
 _TILE = 1024
+_LARGE_SOLVE = 2048
 
 
 def budget(plan: LayerPlan[LearnedLayerSettings]) -> int | None:
@@ -38,12 +43,18 @@ def budget(plan: LayerPlan[LearnedLayerSettings]) -> int | None:
     return min(40_000, round(8_000 * plan.positions**0.4))  # Larger patches cost more, and are fewer.
 
 
+def _dimensions(plan: LayerPlan[LearnedLayerSettings]) -> int:
+    """The size of the layer's eigenproblem."""
+    if plan.settings.basis == "pairs":
+        return 2 * (budget(plan) or 0)
+    return plan.settings.landmarks * len(plan.window.offsets)
+
+
 def solving_memory(plan: LayerPlan[Any]) -> int:
     """An estimate of the bytes that the layer's eigendecomposition needs: ten float64 matrices and the probe."""
     if plan.number == 1 or plan.settings.basis == "templates":
         return 0
-    landmarks = plan.settings.landmarks * len(plan.window.offsets)
-    size = 2 * (budget(plan) or 0) if plan.settings.basis == "pairs" else landmarks
+    size = _dimensions(plan)
     return int(8 * size * (10 * size + 4 * _CAREFUL_PROBE_PAIRS))
 
 
@@ -57,6 +68,7 @@ class Lesson:
     settings: FitSettings
     channels: int
     r: float
+    engine: Engine
 
     def graph(self) -> Task[Layer]:
         layers = shared(self.lower)
@@ -72,8 +84,13 @@ class Lesson:
         else:
             basis = landmarks = Task(LandmarkBasis, self._centres(layers, self.plan.settings.landmarks))
             reading = self._reading(layers, "sweep")
-            sums = sweep(self._fitted, landmarks, reading, self.plan, budget(self.plan))
-        return Task(_solve, basis, sums, self._probe(layers), plan=self.plan, r=self.r)
+            sums = sweep(self._fitted, landmarks, reading, self.plan, budget(self.plan), self.engine.needs.device)
+        # The thread count changes the last bits, so a small solve, which gains little, keeps to one.
+        alone = self.engine.needs.solver or _dimensions(self.plan) > _LARGE_SOLVE
+        solve = Task(
+            _solve, basis, sums, self._probe(layers), plan=self.plan, r=self.r, cores=self.engine.cores if alone else 1
+        )
+        return solve.needing("solver")
 
     def basis_pairs(self) -> Pairs:
         """The 2n pairs of Proposition 5.2."""
@@ -119,15 +136,20 @@ class Lesson:
 
     def _pair_products(self, basis: Task[Any]) -> Task[Array]:
         """G: each tile on or above the diagonal is a sum of one task for each child."""
-        size = 2 * (budget(self.plan) or 0)
+        size = _dimensions(self.plan)
         cuts = [slice(low, min(low + _TILE, size)) for low in range(0, size, _TILE)]
         places = list(combinations_with_replacement(cuts, 2))
         children = range(len(self.plan.window.offsets))
         tiles = [
-            tree_sum([Task(PairsBasis.tile, basis, child=child, rows=rows, columns=columns) for child in children])
-            for rows, columns in places
+            tree_sum(
+                [
+                    Task(_tile, basis, child=child, place=place, device=self.engine.needs.device).needing("gpu")
+                    for child in children
+                ]
+            )
+            for place in places
         ]
-        return Task(_assemble, *tiles, places=places, size=size)
+        return Task(_assemble, *tiles, places=places, size=size).needing("solver")
 
 
 def as_probe(codes: Array) -> Probe:
@@ -160,6 +182,10 @@ def _pairs_basis(codes: Array, plan: LayerPlan[Any]) -> PairsBasis:
     return PairsBasis.of(codes[0], codes[1], plan.window)
 
 
+def _tile(basis: PairsBasis, child: int, place: tuple[slice, slice], device: str) -> Array:
+    return basis.tile(child, *place, device_here(device))
+
+
 def _assemble(*tiles: Array, places: list[tuple[slice, slice]], size: int) -> Array:
     gram = np.empty((size, size))
     for tile, (rows, columns) in zip(tiles, places, strict=True):
@@ -167,24 +193,26 @@ def _assemble(*tiles: Array, places: list[tuple[slice, slice]], size: int) -> Ar
     return gram
 
 
-def _solve(basis: Basis, sums: Any, probe: Probe, plan: LayerPlan[LearnedLayerSettings], r: float) -> Layer:
+def _solve(
+    basis: Basis, sums: Any, probe: Probe, plan: LayerPlan[LearnedLayerSettings], r: float, cores: int | None
+) -> Layer:
     """The layer's eigendecomposition, on one node."""
     layer = plan.settings
-    space: Subspace
-    if isinstance(basis, LandmarkBasis):
-        dissimilar, similar = sums.second_moments()
-        space = basis.subspace(dissimilar, similar, layer.whitening_floor)
-    else:
-        space = basis.subspace(sums)
-    blunt = project(
-        plan.window,
-        basis,
-        space,
-        probe,
-        operator=layer.operator,
-        rank=layer.features,
-        ridge=layer.ridge,
-        alpha=layer.alpha,
-        r=r,
-    )
+    with nullcontext() if cores == 1 else blas.threads(cores or allocation.cores()):
+        if isinstance(basis, LandmarkBasis):
+            dissimilar, similar = sums.second_moments()
+            space = basis.subspace(dissimilar, similar, layer.whitening_floor)
+        else:
+            space = basis.subspace(sums)
+        blunt = project(
+            plan.window,
+            basis,
+            space,
+            probe,
+            operator=layer.operator,
+            rank=layer.features,
+            ridge=layer.ridge,
+            alpha=layer.alpha,
+            r=r,
+        )
     return sharpen(blunt, layer.sharpness, probe, r)

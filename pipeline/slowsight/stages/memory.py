@@ -1,17 +1,22 @@
 """Frames in memory: checking what the user passed, and embedding it on every core."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from slowsight.engines.base import Engine
-from slowsight.engines.graph import Task
-from slowsight.errors import FootageError
+from slowsight.engines.graph import Task, shared
+from slowsight.errors import FootageError, SettingsError
 from slowsight.hierarchy import Array
+from slowsight.hierarchy.background import LEAST_FRAMES
+from slowsight.hierarchy.network import Hierarchy
 from slowsight.media.survey import Surveyor
-from slowsight.stages.footage import Clip
+from slowsight.settings.fitting import FitSettings
+from slowsight.stages import backgrounds
+from slowsight.stages.footage import Clip, Frames
 from slowsight.stages.model import Model
+from slowsight.stages.placement import device_here
+from slowsight.text import count
 
 _SHAPES = "A clip is a uint8 array of shape (time, y, x) or (time, y, x, channel), with 1 or 3 channels"
 _TASK_PIXELS = 1 << 20
@@ -47,43 +52,67 @@ def _checked(clip: Array) -> Array:
     return clip if clip.ndim == 4 else clip[..., None]
 
 
-def surveyed(arrays: list[Array]) -> list[Clip]:
+def surveyed(arrays: list[Array], settings: FitSettings) -> list[Clip]:
     """The arrays that have frames, as clips named by their place in the list."""
-    clips = []
+    clips, setting = [], settings.applied_background
     for number, array in enumerate(arrays):
         if len(array):
-            surveyor = Surveyor()
-            for block in _blocks(array):
-                surveyor.add(block)
-            clips.append(Clip(f"clip {number}", array, surveyor.finish()))
+            (surveyor := Surveyor()).add(array)
+            clips.append(
+                Clip(f"clip {number}", backgrounds.in_memory(array, setting) if setting else array, surveyor.finish())
+            )
     if not clips:
         raise FootageError(f"There are no frames. {_SHAPES}: pass one, or a list of them.")
     return clips
 
 
-def frames_for(model: Model, given: Any) -> list[Array]:
-    """Checked frames of the model's shape, in blocks of one task's worth."""
+def clips_for(model: Model, given: Any) -> list[Array]:
+    """Checked clips of the model's shape."""
     arrays = as_clips(given)
     if arrays and (shape := arrays[0].shape[1:]) != model.shape:
         hint = "Add the time axis with frame[None]" if arrays[0].shape[:3] == model.shape else "Resize them"
         raise FootageError(f"This model takes frames of (y, x, channel) = {model.shape}, not {shape}. {hint}.")
-    if not any(map(len, arrays)):
+    if not (arrays := [array for array in arrays if len(array)]):
         raise FootageError(f"There are no frames. {_SHAPES}.")
-    return [block for array in arrays for block in _blocks(array)]
+    return arrays
 
 
-def _blocks(array: Array) -> list[Array]:
-    step = max(1, _TASK_PIXELS // (array.shape[1] * array.shape[2]))
-    return [array[start : start + step] for start in range(0, len(array), step)]
+def codes(model: Model, given: Any, depth: int, background: Any, engine: Engine) -> Array:
+    """The grids of codes of a layer, counted from 1, for one clip or for several in turn."""
+    step, tasks = max(1, _TASK_PIXELS // (model.shape[0] * model.shape[1])), []
+    layers = shared(model.hierarchy.up_to(depth))
+    for array in clips_for(model, given):
+        frames = _as_seen(model, array, background)
+        blocks = np.split(np.arange(len(array)), range(step, len(array), step))
+        tasks += [
+            Task(_block_codes, layers, frames=frames, indices=block, device=engine.needs.device) for block in blocks
+        ]
+    return engine.compute(Task(_join, *tasks))
 
 
-def map_blocks(function: Callable[[Array], Array], blocks: list[Array], engine: Engine) -> Array:
-    """The function's results for all blocks, joined."""
-    return engine.compute(Task(_join, *(Task(_apply, function=function, block=block) for block in blocks)))
+def _as_seen(model: Model, clip: Array, background: Any) -> Frames:
+    setting = model.settings.applied_background
+    if background is not None:
+        if not setting:
+            raise SettingsError(
+                "This model does not remove backgrounds. Leave background out, or fit with fixed-camera."
+            )
+        image = np.asarray(background)
+        if image.shape not in (model.shape, model.shape[:2]) or not np.all((image >= 0) & (image <= 255)):
+            raise FootageError(
+                f"A background is one frame, of shape {model.shape} and values 0–255, not of {image.shape}."
+            )
+        return backgrounds.in_memory(clip, setting, image.reshape(model.shape))
+    if setting and len(clip) < LEAST_FRAMES:
+        raise FootageError(
+            f"This model removes each clip's background, which {count(len(clip), 'frame')} cannot show. Pass at least "
+            f"{LEAST_FRAMES} frames of one clip, or background=np.median(clip, axis=0)."
+        )
+    return backgrounds.in_memory(clip, setting) if setting else clip
 
 
-def _apply(function: Callable[[Array], Array], block: Array) -> Array:
-    return function(block)
+def _block_codes(layers: Hierarchy, frames: Frames, indices: Array, device: str) -> Array:
+    return layers(frames[indices], device_here(device))
 
 
 def _join(*parts: Array) -> Array:

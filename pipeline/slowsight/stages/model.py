@@ -13,6 +13,7 @@ import numpy as np
 
 from slowsight.errors import SettingsError, StoreError
 from slowsight.hierarchy import Array, serial
+from slowsight.hierarchy.device import HOST, Device
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.settings.fitting import FitSettings, LayerPlan
 from slowsight.stages.certificate import Certificate
@@ -48,7 +49,11 @@ class Model:
 
     def code_shape(self, layer: int = -1) -> tuple[int, ...]:
         """The shape of one frame's embedding."""
-        return self.embed(np.zeros((1, *self.shape), np.uint8), layer).shape[1:]
+        depth = self.depth(layer)
+        codes = np.zeros((1, *self.plans[depth - 1].field.size, self.shape[2]), self.hierarchy.precision)
+        for each in self.hierarchy.layers[:depth]:
+            codes = each(codes)
+        return (*self.plans[depth - 1].grid, codes.shape[3]) if depth < len(self.plans) else codes.shape[3:]
 
     def depth(self, layer: int) -> int:
         """A layer's number from 1, given that or its number from the top."""
@@ -57,10 +62,10 @@ class Model:
             raise SettingsError(f"There is no layer {layer!r}. Use 1 to {layers}, or -1 for the top.")
         return int(layer if layer > 0 else layers + 1 + layer)
 
-    def embed(self, frames: Array, layer: int = -1) -> Array:
+    def embed(self, frames: Array, layer: int = -1, device: Device = HOST) -> Array:
         """Codes in float32: ``(n, features)`` at the top and ``(n, rows, columns, features)`` below."""
         depth = self.depth(layer)
-        codes = self.hierarchy.up_to(depth)(frames).astype(np.float32, copy=False)
+        codes = self.hierarchy.up_to(depth)(frames, device).astype(np.float32, copy=False)
         return codes[:, 0, 0] if depth == len(self.hierarchy.layers) else codes
 
     def parts(self) -> tuple[dict[str, Any], dict[str, Array]]:

@@ -11,6 +11,7 @@ from slowsight.hierarchy import Array, serial
 from slowsight.hierarchy.layers import Layer
 from slowsight.media.survey import Survey
 from slowsight.settings.fitting import FitSettings
+from slowsight.stages import backgrounds
 from slowsight.stages.fit import fit
 from slowsight.stages.footage import Clip
 from slowsight.stages.model import Model, content_hash
@@ -22,10 +23,11 @@ from slowsight.version import __version__
 log = logging.getLogger(__name__)
 
 
-def as_clip(store: Layout, record: ClipRecord) -> Clip:
-    return Clip(
-        record.name, store.frames(record), Survey(record.frames, record.digest, record.static, record.cuts), record.rate
-    )
+def as_clip(store: Layout, record: ClipRecord, settings: FitSettings) -> Clip:
+    """The clip as a model with these settings sees it."""
+    setting = settings.applied_background
+    frames = backgrounds.stored(store, record, setting) if setting else store.frames(record)
+    return Clip(record.name, frames, Survey(record.frames, record.digest, record.static, record.cuts), record.rate)
 
 
 def resolve(store: Layout, wanted: str | None) -> str:
@@ -91,7 +93,10 @@ def fit_in(store: Layout, settings: FitSettings, engine: Engine) -> Model:
         model = load(store, done[0])
         log.info("Model %s was already fitted with these settings on these clips.", model.id)
     else:
-        model = fit([as_clip(store, clip) for clip in records], records[0].shape, settings, engine, checkpoints)
+        backgrounds.prepare(store, records, settings.applied_background, engine)
+        model = fit(
+            [as_clip(store, clip, settings) for clip in records], records[0].shape, settings, engine, checkpoints
+        )
         store.write_bundle(f"models/{model.id}", *model.parts())
         store.commit(f"models/{model.id}", {"created": datetime.now(UTC).isoformat(), "recipe": recipe})
     current = store.pointer().current or model.id

@@ -23,7 +23,7 @@ def prune(store: Layout, keep: int, dry_run: bool) -> dict[str, Any]:
         units = {name for name in store.embedded(model) if name.rpartition("-")[0] in clips}
         records += strays(f"records/embeddings/{model}", {f"{name}.json" for name in units})
         data += strays(f"embeddings/{model}", units)
-    doomed = records + strays("records/checkpoints", set()) + data + strays("checkpoints", set())
+    doomed = records + strays("records/checkpoints", set()) + strays("checkpoints", set()) + data
 
     sizes = {name: size for folder in doomed for name, size in files.sizes(folder).items()}
     partial = {

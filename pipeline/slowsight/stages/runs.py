@@ -17,7 +17,7 @@ from slowsight.engines.base import Engine
 from slowsight.errors import StoreError
 from slowsight.settings.config import Config
 from slowsight.settings.fitting import FitSettings
-from slowsight.stages import embed, ingest, models
+from slowsight.stages import embed, ingest, models, placement
 from slowsight.stages.changes import Changes
 from slowsight.stages.model import Model
 from slowsight.store.layout import Layout
@@ -36,6 +36,7 @@ class Run:
 
     def __init__(self, store: Layout, command: str, config: Config, client: Any = None, progress: bool = False) -> None:
         self.store, self._config, self._client, self._progress = store, config, client, progress
+        choice.check("client" if client else config.engine.engine, config.engine.device)
         self._resources = ExitStack()
         self.record: dict[str, Any] = {
             "command": command,
@@ -43,7 +44,7 @@ class Run:
             "outcome": "running",
             "versions": {"slowsight": __version__, "python": platform.python_version()}
             | {name: version(name) for name in _LIBRARIES},
-            "settings": config.engine.model_dump(mode="json"),
+            "settings": config.engine.model_dump(mode="json", exclude={"tls", "slurm"}),
             "model": None,
             "counts": dict.fromkeys(_COUNTS, 0),
             "timings": {},
@@ -75,11 +76,8 @@ class Run:
 
     @cached_property
     def engine(self) -> Engine:
-        engine = self._resources.enter_context(
-            choice.start(self._config.engine.engine, self._config.engine.workers, self._client)
-        )
-        engine.progress = self._progress
-        return engine
+        engine = placement.started(self._config.engine, self.store.witness, self._client, self._progress)
+        return self._resources.enter_context(engine)
 
     def ingest(self, changes: Changes) -> None:
         counts = self.record["counts"]

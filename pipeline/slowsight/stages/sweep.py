@@ -18,6 +18,7 @@ from slowsight.hierarchy.moments import GramBlock
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.settings.fitting import Jitter, LayerPlan
 from slowsight.stages.footage import Starts, random
+from slowsight.stages.placement import device_here
 from slowsight.stages.samples import Reading, jittered, read_patches
 
 _SPAN = 64
@@ -89,7 +90,12 @@ def _share(total: int, room: Array) -> Array:
 
 
 def sweep(
-    footage: Sequence[Starts], basis: Task[LandmarkBasis], reading: Reading, plan: LayerPlan[Any], budget: int | None
+    footage: Sequence[Starts],
+    basis: Task[LandmarkBasis],
+    reading: Reading,
+    plan: LayerPlan[Any],
+    budget: int | None,
+    device: str = "cpu",
 ) -> Task[GramBlock]:
     """The tasks that compute kernel blocks for a budget of pairs, and the tree that sums them."""
     positions = plan.positions
@@ -98,8 +104,13 @@ def sweep(
     visits = plan_visits(footage, used, budget, bool(reading.jitter), reading.key)
     batch = max(1, min(_BATCH_PAIRS, _BATCH_PIXELS // math.prod(reading.field.size) // 2))
     per_task = max(batch * _BATCHES_PER_TASK, sum(visit.pairs for visit in visits) // _MOST_TASKS)
-    work = _Sweep(reading.field, plan.window, places, reading.jitter, batch, reading.key)
-    return tree_sum([Task(work.kernel_block, reading.layers, basis, visits=some) for some in _groups(visits, per_task)])
+    work = _Sweep(reading.field, plan.window, places, reading.jitter, batch, reading.key, device)
+    return tree_sum(
+        [
+            Task(work.kernel_block, reading.layers, basis, visits=some).needing("gpu")
+            for some in _groups(visits, per_task)
+        ]
+    )
 
 
 def _groups(visits: Sequence[Visit], pairs: int) -> Iterator[list[Visit]]:
@@ -124,6 +135,7 @@ class _Sweep:
     jitter: Jitter | None
     batch: int
     key: str
+    device: str = "cpu"
 
     def kernel_block(self, layers: Hierarchy, basis: LandmarkBasis, visits: list[Visit]) -> GramBlock:
         blocks = (self._block(layers, basis, group) for group in _groups(visits, self.batch))
@@ -132,10 +144,10 @@ class _Sweep:
     def _block(self, layers: Hierarchy, basis: LandmarkBasis, visits: list[Visit]) -> GramBlock:
         pixels, place = zip(*map(self._draw, visits), strict=True)
         ends = np.concatenate(pixels, axis=1)
-        features = basis.features(layers(ends.reshape(-1, *ends.shape[2:])), self.window)
-        first, second = features.reshape(2, ends.shape[1], -1)
+        device = device_here(self.device)
+        first, second = (layers.features(end, basis, self.window, device)[:, 0, 0, :] for end in ends)
         weight = np.repeat([visit.weight for visit in visits], [visit.pairs for visit in visits])
-        return GramBlock.of(first, second, weight, np.concatenate(place), len(self.places))
+        return GramBlock.of(first, second, weight, np.concatenate(place), len(self.places), device)
 
     def _draw(self, visit: Visit) -> tuple[Array, Array]:
         """The pixels of both ends of a visit's pairs, ``(2, pairs, y, x, channel)``, and each pair's place."""

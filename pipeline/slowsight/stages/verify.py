@@ -90,6 +90,14 @@ def _check_frames(store: Layout, clip: ClipRecord, source: str) -> list[Damage]:
         for block in _all_rows(store, store.frames(clip), clip):
             surveyor.add(block)
         list(_all_rows(store, store.times(clip), clip))
+        for name in store.files.names(folder := f"clips/{clip.key}"):
+            if name.startswith("background") and store.files.read(f"{folder}/{name}/zarr.json"):
+                list(
+                    map(
+                        len,
+                        Reader(store.files, f"{folder}/{name}/background", f"The background of {clip.name}").blocks(),
+                    )
+                )
         if surveyor.finish().digest != clip.digest:
             raise DamagedStoreError(f"The frames of {clip.name} are not those that were ingested")
     except DamagedStoreError as error:

@@ -64,8 +64,10 @@ class Writer:
         dtype: str,
         most_rows: int = 1 << 30,
     ) -> "Writer":
-        """A writer whose shards hold about 16 MB, or ``most_rows`` (a power of two) if that is less."""
-        shard_rows = min(most_rows, rows_in(_SHARD_BYTES, math.prod(row_shape) * np.dtype(dtype).itemsize))
+        """A writer whose shards hold about 16 MB, or are just long enough for ``most_rows`` if that is less."""
+        shard_rows = min(
+            1 << (most_rows - 1).bit_length(), rows_in(_SHARD_BYTES, math.prod(row_shape) * np.dtype(dtype).itemsize)
+        )
         return cls(files, name, tuple(dimensions), tuple(row_shape), dtype, shard_rows)
 
     def write(self, start: int, rows: NDArray[Any]) -> None:
@@ -100,8 +102,7 @@ def _metadata(dimensions: tuple[str, ...], row_shape: tuple[int, ...], dtype: st
 
 def write_array(files: Files, name: str, dimensions: Sequence[str], values: NDArray[Any]) -> None:
     """Write a small array whole."""
-    covering = 1 << (len(values) - 1).bit_length()
-    writer = Writer.of(files, name, dimensions, values.shape[1:], values.dtype.name, covering)
+    writer = Writer.of(files, name, dimensions, values.shape[1:], values.dtype.name, len(values))
     writer.write(0, values)
     writer.finish(len(values))
 

@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from slowsight.errors import DamagedStoreError, SettingsError
+from slowsight.errors import DamagedStoreError
+from slowsight.urls import file_system
 
 
 @contextmanager
@@ -37,10 +37,7 @@ class Files:
     """A folder, local or remote. It is known by its address alone, so no credentials travel with it."""
 
     def __init__(self, address: str | os.PathLike[str]) -> None:
-        try:
-            self.fs, self.root = fsspec.url_to_fs(os.fspath(address))
-        except (ImportError, ValueError) as error:
-            raise SettingsError(f"{address} cannot be opened: {error}.") from None
+        self.fs, self.root = file_system(os.fspath(address))
         self.local = isinstance(self.fs, LocalFileSystem)
         self.address: str = self.root if self.local else os.fspath(address).rstrip("/")
 
@@ -57,16 +54,26 @@ class Files:
     def read(self, name: str) -> Any:
         """A JSON file's value, or None if there is no such file."""
         try:
-            return json.loads(self.fs.cat_file(self.path(name)))
+            return self._parsed(name, self.fs.cat_file(self.path(name)))
         except (FileNotFoundError, NotADirectoryError):
             return None
-        except ValueError:
-            raise self.damaged(name) from None
 
     def read_all(self, folder: str) -> dict[str, Any]:
-        """The values of a folder's JSON files, by name without the extension."""
-        values = {name: self.read(f"{folder}/{name}.json") for name in self.records(folder)}
-        return {name: value for name, value in values.items() if value is not None}
+        """The values of a folder's JSON files, by name without the extension. Remote ones are fetched at once."""
+        names, values = self.records(folder), {}
+        paths, ends = [self.path(f"{folder}/{name}.json") for name in names], [None] * len(names)
+        for name, content in zip(names, self.fs.cat_ranges(paths, ends, ends) if names else [], strict=True):
+            if isinstance(content, bytes):
+                values[name] = self._parsed(f"{folder}/{name}.json", content)
+            elif not isinstance(content, FileNotFoundError):
+                raise content
+        return values
+
+    def _parsed(self, name: str, content: bytes) -> Any:
+        try:
+            return json.loads(content)
+        except ValueError:
+            raise self.damaged(name) from None
 
     def damaged(self, name: str) -> DamagedStoreError:
         return DamagedStoreError(f"{self.url(name)} is damaged. Run `slowsight verify --repair`, then run again.")
@@ -103,7 +110,6 @@ class Files:
 
     def names(self, folder: str) -> list[str]:
         """What a folder holds now."""
-        self.fs.invalidate_cache()
         try:
             return sorted(path.rstrip("/").rpartition("/")[2] for path in self.fs.ls(self.path(folder), detail=False))
         except FileNotFoundError:

@@ -32,10 +32,14 @@ class Layout:
     def exists(self) -> bool:
         """Whether there is a store here. Raises if there is something else, or a newer format."""
         address = self.files.address
+        try:
+            # Listed first, so that a store which another run is creating just now is seen whole or not at all.
+            names = self.files.names("")
+        except Exception as error:  # Each remote file system has errors of its own.
+            raise StoreError(f"{address} cannot be reached: {error}. Check the address and the credentials.") from None
         if self.files.fs.isfile(self.files.root):
             raise SettingsError(f"{address} is a file. A store is a folder: give a new or empty one.")
-        # Listed first, so that a store which another run is creating just now is seen whole or not at all.
-        others = [name for name in self.files.names("") if name not in _HARMLESS and not name.endswith(".partial")]
+        others = [name for name in names if name not in _HARMLESS and not name.endswith(".partial")]
         mark = (self.files.read("zarr.json") or {}).get("attributes", {}).get("slowsight")
         if not mark and others:
             raise SettingsError(
@@ -46,6 +50,11 @@ class Layout:
                 f"{address} has format {mark['format']}, and this slowsight reads up to {FORMAT}. Upgrade slowsight."
             )
         return bool(mark)
+
+    @property
+    def witness(self) -> str:
+        """A file that every worker must be able to read."""
+        return self.files.url("zarr.json")
 
     def require(self) -> None:
         if not self.exists():
@@ -82,15 +91,18 @@ class Layout:
     # Sources and clips
 
     def sources(self) -> list[SourceRecord]:
-        records = [self.source(name) for name in self.files.records("records/sources")]
-        return sorted(filter(None, records), key=lambda record: record.name)
+        records = (self._source(*item) for item in self.files.read_all("records/sources").items())
+        return sorted(records, key=lambda record: record.name)
 
     def source(self, record: str) -> SourceRecord | None:
-        content = self.files.read(name := f"records/sources/{record}.json")
+        content = self.files.read(f"records/sources/{record}.json")
+        return None if content is None else self._source(record, content)
+
+    def _source(self, record: str, content: Any) -> SourceRecord:
         try:
-            return None if content is None else SourceRecord.model_validate(content)
+            return SourceRecord.model_validate(content)
         except ValidationError:
-            raise self.files.damaged(name) from None
+            raise self.files.damaged(f"records/sources/{record}.json") from None
 
     def commit_source(self, record: SourceRecord) -> None:
         self.commit(f"sources/{short_hash(record.name)}", record.model_dump(mode="json"))

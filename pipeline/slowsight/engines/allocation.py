@@ -1,0 +1,26 @@
+"""The cores and memory that this process may use: a batch job's or a container's, not the whole node's."""
+
+import os
+
+import dask.system
+
+_CORE_VARIABLES = ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "NCPUS", "PBS_NUM_PPN", "NSLOTS", "LSB_DJOB_NUMPROC")
+
+
+def _number(variable: str) -> int:
+    value = os.environ.get(variable, "")
+    return int(value) if value.isdecimal() else 0
+
+
+def cores() -> int:
+    """Dask knows of control groups and affinity, but many schedulers enforce neither and only say what is ours."""
+    allowed: int = dask.system.cpu_count()
+    return min(allowed, next(filter(None, map(_number, _CORE_VARIABLES)), allowed))
+
+
+def memory() -> int:
+    """In bytes."""
+    from distributed.system import memory_limit
+
+    megabytes = _number("SLURM_MEM_PER_NODE") or _number("SLURM_MEM_PER_CPU") * cores()
+    return min(memory_limit(), megabytes << 20 or memory_limit())

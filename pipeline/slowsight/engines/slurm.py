@@ -1,0 +1,65 @@
+"""Dask workers as SLURM jobs, through dask-jobqueue."""
+
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from dask_jobqueue.slurm import SLURMCluster
+from distributed import Client
+
+from slowsight.engines.base import Engine
+from slowsight.engines.cluster import Cluster
+from slowsight.engines.preflight import Needs
+from slowsight.errors import EngineError, SettingsError
+
+_DEFAULTS: dict[str, Any] = {"cores": 1, "memory": "4GB", "walltime": "01:00:00", "job_name": "slowsight"}
+
+
+def walltime_seconds(walltime: str) -> int:
+    """SLURM's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
+    days, _, clock = walltime.rpartition("-")
+    parts = [int(part) for part in clock.split(":")]
+    units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
+    return int(days or 0) * 86400 + sum(part * unit for part, unit in zip(parts, units, strict=False))
+
+
+def job_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The user's options for `SLURMCluster`, over one process for each core and retirement before the walltime."""
+    options = _DEFAULTS | {key: value for key, value in given.items() if key != "adaptive"}
+    seconds, extra = walltime_seconds(options["walltime"]), list(options.get("worker_extra_args", []))
+    # A worker that retires hands its results to the others, which one that is killed cannot. They leave at
+    # slightly different times, so that there are others.
+    margin = min(seconds // 5, 600)
+    retirement = (
+        [] if "--lifetime" in extra else ["--lifetime", f"{seconds - margin}s", "--lifetime-stagger", f"{margin // 3}s"]
+    )
+    scheduler = {"dashboard_address": "127.0.0.1:0", **options.get("scheduler_options", {})}
+    if "interface" not in options | scheduler:
+        scheduler.setdefault("host", socket.gethostname())
+    return {
+        "processes": options["cores"],
+        **options,
+        "worker_extra_args": extra + retirement,
+        "scheduler_options": scheduler,
+    }
+
+
+@contextmanager
+def start(workers: int | None, given: Mapping[str, Any], needs: Needs) -> Iterator[Engine]:
+    """Keep ``workers`` workers, replacing those that retire. With ``adaptive``, only as many as there is work for."""
+    try:
+        options = job_options(given)
+        cluster = SLURMCluster(**options)
+    except (AttributeError, TypeError, ValueError) as error:
+        raise SettingsError(f"slurm: {str(error).splitlines()[0]}") from None
+    with cluster, Client(cluster, set_as_default=False) as client:
+        jobs = -(-(workers or options["processes"]) // options["processes"])
+        try:
+            cluster.scale(jobs=1)
+            cluster.sync(cluster._correct_state)  # Submits now, so that a refusal is an error and not a wait.
+        except (OSError, RuntimeError) as error:
+            cluster.scale(0)
+            raise EngineError(f"SLURM did not take the job: {' '.join(str(error).split())[-300:]}") from None
+        cluster.adapt(minimum_jobs=1 if given.get("adaptive") else jobs, maximum_jobs=jobs, wait_count=30)
+        yield Cluster(client, needs)

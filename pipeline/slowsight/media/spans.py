@@ -1,0 +1,100 @@
+"""Dividing a long video into spans that can be decoded apart, where its packets prove that this is safe."""
+
+import hashlib
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from slowsight.media import timing, video
+from slowsight.media.recording import Options, Picture, Recording, UnreadableError
+from slowsight.media.sources import Source
+
+
+@dataclass(frozen=True)
+class Span:
+    """The frames stamped ``first`` to ``last``, which is also the next span's first. None is the video's end.
+
+    ``checksum`` is of the stamps that decoding should give, and ``origin`` the time of the video's first frame.
+    """
+
+    seek: int | None
+    first: int
+    last: int | None
+    checksum: str
+    origin: float
+
+
+def _checksum(stamps: "array[int] | np.ndarray") -> str:
+    return hashlib.sha256(stamps.tobytes()).hexdigest()[:16]
+
+
+def divide(source: Source, options: Options, frames: int) -> list[Span]:
+    """Spans that each give this many stored frames, from one pass that decodes nothing. Empty if it must not be."""
+    with video.opened(source) as container:
+        stream = video.main_stream(container, Recording(lambda: iter(())))
+        form, base = stream.codec_context.format, stream.time_base
+        seconds = (container.duration or 0) / 1e6
+        if not form or not base or seconds * (options.fps or float(stream.guessed_rate or 0)) < 1.5 * frames:
+            return []
+        if video.holds_counts(form) and not options.intensity:  # Its window depends on every frame.
+            return []
+        stamps, keys = array("q"), array("q")
+        for packet in container.demux(stream):
+            if packet.size and (packet.pts is None or packet.is_corrupt):
+                return []
+            if packet.size and packet.pts is not None:
+                keys.extend([packet.pts] * packet.is_keyframe)
+                stamps.extend([packet.pts] * (not packet.is_discard))
+        ordered, keyframes = np.sort(stamps), np.sort(keys)
+        if len(ordered) < 2 or not len(keyframes) or (steps := np.diff(ordered)).min() <= 0:
+            return []
+        origin = float(int(ordered[0]) * base)
+        lasted = float(int(ordered[-1] + steps[-1] - ordered[0]) * base)
+        video.check_whole(source, container, stream, lasted, origin, float(int(steps.max()) * base))
+        # Transport streams have no index, so a seek may overshoot.
+        margin = 2 if container.format.name in ("mpegts", "mpeg") else 1
+
+    kept = np.arange(len(ordered))
+    if options.fps:
+        timed = ((float(stamp * base), index) for index, stamp in enumerate(map(int, ordered)))
+        kept = np.fromiter((index for _, index in timing.thinned(timed, options.fps, origin)), np.int64)
+    starts = kept[::frames].tolist()
+    spans = []
+    for start, end in zip(starts, [*starts[1:], None], strict=True):
+        key = int(np.searchsorted(keyframes, ordered[start], side="right")) - margin
+        if start - np.searchsorted(ordered, keyframes[max(key, 0)]) > starts[min(1, len(starts) - 1)]:
+            return []  # Keyframes are so far apart that spans would decode each other's frames over and over.
+        seek = int(keyframes[key]) if start and key > 0 else None
+        checksum = _checksum(ordered[start : None if end is None else end + 1])
+        spans.append(Span(seek, int(ordered[start]), None if end is None else int(ordered[end]), checksum, origin))
+    return spans if len(spans) > 1 else []
+
+
+def recording(source: Source, span: Span) -> Recording:
+    """One span as a clip. Reading it fails unless the decoder gives exactly the frames that the packets promised."""
+
+    def pictures() -> Iterator[Picture]:
+        stamps = array("q")
+        with video.opened(source) as container:
+            stream = video.main_stream(container, found)
+            if span.seek is not None:
+                container.seek(span.seek, stream=stream)
+            renderer = None
+            for frame in video.decoded(container, stream, found):
+                if frame.pts is None or frame.is_corrupt or (stamps and frame.pts <= stamps[-1]):
+                    break
+                time = float(frame.pts * (stream.time_base or 0))
+                if frame.pts >= span.first or time < span.origin:
+                    stamps.append(frame.pts)
+                    renderer = renderer or video.Renderer(frame, stream, found)
+                    yield Picture(time, partial(renderer.render, frame))
+                if span.last is not None and frame.pts >= span.last:
+                    break
+        if _checksum(stamps) != span.checksum:
+            raise UnreadableError("its frames are not those that its packets promise")
+
+    found = Recording(pictures, origin=span.origin)
+    return found

@@ -1,0 +1,118 @@
+"""Clips with their backgrounds removed, in memory or in a store, and the warning that they should have been."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from slowsight.engines.base import Engine
+from slowsight.engines.graph import Task, shared
+from slowsight.engines.threads import stop_if_cancelled
+from slowsight.errors import SettingsError
+from slowsight.hierarchy import Array, background
+from slowsight.hierarchy.network import Hierarchy
+from slowsight.settings.layers import in_frames
+from slowsight.stages.footage import Clip, Frames, Stretch
+from slowsight.store.arrays import Reader, Writer, write_group
+from slowsight.store.layout import Layout
+from slowsight.store.records import ClipRecord
+
+Setting = bool | int | str
+
+_CLIPS_TO_CHECK, _FRAMES_TO_CHECK = 32, 16
+_UNCHANGED_LEVELS, _UNCHANGED_SHARE = 16, 0.9
+
+
+@dataclass(frozen=True)
+class Foreground:
+    """The frames of a clip of ``length``, less the best of its ``count`` backgrounds."""
+
+    frames: Frames
+    backgrounds: Frames
+    length: int
+    count: int
+
+    def __getitem__(self, indices: Array, /) -> Array:
+        return self.of(self.frames[indices], indices)
+
+    def of(self, frames: Array, indices: Array) -> Array:
+        """Other frames, taken as those of these moments."""
+        needed, candidates = np.unique(background.nearby(indices, self.length, self.count), return_inverse=True)
+        return background.remove(frames, self.backgrounds[needed], candidates)
+
+
+def _count(name: str, frames: int, rate: float, setting: Setting) -> int:
+    if setting is True or frames < background.LEAST_FRAMES:
+        return 1
+    if isinstance(setting, str) and not rate:
+        raise SettingsError(f"A background window in seconds needs timestamps, and {name} has none. Give it in frames.")
+    return background.windows(frames, in_frames(setting, rate))
+
+
+def in_memory(frames: Array, setting: Setting, given: Array | None = None) -> Foreground:
+    """With the ``given`` background, or else with those of the frames taken as one clip."""
+    if given is not None:
+        return Foreground(frames, given[None], len(frames), 1)
+    count = _count("an array", len(frames), 0, setting)
+    medians = np.stack([background.median(frames[some]) for some in background.samples(len(frames), count)])
+    return Foreground(frames, medians, len(frames), count)
+
+
+def _folder(clip: ClipRecord, count: int) -> str:
+    return f"clips/{clip.key}/background{count}"
+
+
+def stored(store: Layout, clip: ClipRecord, setting: Setting) -> Foreground:
+    """With the backgrounds that `prepare` has written."""
+    count = _count(clip.name, clip.frames, clip.rate, setting)
+    medians = Reader(store.files, f"{_folder(clip, count)}/background", f"The background of {clip.name}")
+    return Foreground(store.frames(clip), medians, clip.frames, count)
+
+
+def prepare(store: Layout, clips: Sequence[ClipRecord], setting: Setting, engine: Engine) -> None:
+    """Estimate the backgrounds that these clips lack."""
+    if setting:
+        counts = ((clip, _count(clip.name, clip.frames, clip.rate, setting)) for clip in clips)
+        lacking = [(clip, n) for clip, n in counts if not store.files.read(f"{_folder(clip, n)}/zarr.json")]
+        tasks = (Task(_estimate, store=store, clip=clip, count=count) for clip, count in lacking)
+        engine.each(tasks, lambda _: None, len(lacking), "Backgrounds")
+
+
+def _estimate(store: Layout, clip: ClipRecord, count: int) -> None:
+    folder, frames = _folder(clip, count), store.frames(clip)
+    writer = Writer.of(store.files, f"{folder}/background", ("window", "y", "x", "channel"), clip.shape, "uint8", count)
+    medians = (background.median(frames[some]) for some in background.samples(clip.frames, count))
+    for start in range(0, count, writer.shard_rows):
+        stop_if_cancelled()
+        writer.write(start, np.stack(list(islice(medians, writer.shard_rows))))
+    writer.finish(count)
+    store.files.flush(folder)
+    write_group(store.files, folder)  # Written last, it is the completion record.
+
+
+def advice(hierarchy: Hierarchy, footage: Sequence[Stretch], engine: Engine) -> list[str]:
+    """A note, if the footage hardly moves and the codes mostly tell which recording a frame is from."""
+    clips = [stretch.clip for stretch in footage if stretch.clip.survey.frames >= _FRAMES_TO_CHECK][:_CLIPS_TO_CHECK]
+    if len(clips) < 2:
+        return []
+    layers = shared(hierarchy)
+    unchanged, between = engine.compute(Task(_shares, *(Task(_glance, layers, clip=clip) for clip in clips)))
+    if unchanged < _UNCHANGED_SHARE or between < 0.5:
+        return []
+    return [
+        f"This footage hardly moves, and {between:.0%} of the embedding's variance only tells which recording a "
+        "frame is from. To learn what happens in front of the cameras, fit with the preset fixed-camera."
+    ]
+
+
+def _glance(hierarchy: Hierarchy, clip: Clip) -> tuple[float, Array]:
+    frames = clip.frames[np.linspace(0, clip.survey.frames - 1, _FRAMES_TO_CHECK).astype(np.int64)]
+    unchanged = np.abs(frames.astype(np.int16) - background.median(frames)) <= _UNCHANGED_LEVELS
+    return float(unchanged.mean()), hierarchy(frames)[:, 0, 0]
+
+
+def _shares(*glances: tuple[float, Array]) -> tuple[float, float]:
+    """The typical share of unchanged pixels, and the share of the codes' variance that lies between clips."""
+    unchanged, codes = map(np.array, zip(*glances, strict=True))
+    return float(np.median(unchanged)), float(codes.mean(axis=1).var(axis=0).sum() / codes.var(axis=(0, 1)).sum())
