@@ -21,6 +21,13 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip(reason="slow, or needs a service: `make test-all` runs it"))
 
 
+@pytest.fixture(autouse=True)
+def _no_reports(request, monkeypatch):
+    """A report takes longer than a whole small run, so only its own tests draw one."""
+    if request.module.__name__ != "test_display":
+        monkeypatch.setattr("slowsight.display.report.report", lambda *_: "")
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real footage, which is not distributed with the package."""

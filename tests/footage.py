@@ -77,7 +77,7 @@ def _range(stream):
 
 def small_config(folder, **more):
     path = Path(folder) / "small.yaml"
-    path.write_text(yaml.safe_dump({"size": 16, **SMALL, **more}, sort_keys=False))
+    path.write_text(yaml.safe_dump({"size": 16, "report": False, **SMALL, **more}, sort_keys=False))
     return path
 
 

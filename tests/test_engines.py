@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import dask
 import numpy as np
 import psutil
 import pytest
@@ -44,6 +45,7 @@ def client(faults):
         "env": {"SLOWSIGHT_FAULTS": str(faults), "PYTHONPATH": str(Path(__file__).parent)},
     }
     with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1d"}),
         LocalCluster(n_workers=2, threads_per_worker=1, protocol="tcp://", **LOOPBACK, **preload) as local,
         Client(local, set_as_default=False) as client,
     ):
@@ -52,7 +54,7 @@ def client(faults):
 
 @pytest.fixture
 def healthy(client):
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
     return client
 
 

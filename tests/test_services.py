@@ -170,6 +170,15 @@ def test_a_ray_that_we_start(settings, videos, tmp_path):
     agrees(tmp_path / "there", videos, tmp_path, settings)
 
 
+def test_ray_starts_anew_for_each_call_from_python(videos, tmp_path):
+    needs(module="ray")
+    script = (
+        "import slowsight, sys; s = slowsight.open(sys.argv[1], engine='ray'); s.ingest(sys.argv[2]); print(s.verify())"
+    )
+    output, log = spawn(tmp_path / "lab", videos, program=["-c", script]).communicate()
+    assert "'clips': 4" in output, log
+
+
 def family(pid):
     return {pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))}
 
@@ -180,6 +189,8 @@ def test_an_existing_ray_a_pinned_solver_and_a_crashing_task(videos, tmp_path, m
     from slowsight.engines.graph import Task
     from slowsight.engines.preflight import Needs
 
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(16))
     with engine.start("ray", 2, Needs()) as running:
         crashed, finished = [], []
         running.each([Task(os.abort), Task(int)], finished.append, 2, crashed=crashed.append)

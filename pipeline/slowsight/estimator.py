@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from slowsight.analysis.diagnosis import diagnose
@@ -192,6 +193,14 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _engine(self) -> AbstractContextManager[Engine]:
         return placement.started(EngineSettings.parse({"workers": self.workers, "device": self.device}))
+
+    def _repr_html_(self) -> str:
+        from slowsight.display.pages import render
+
+        return render("model", model=self._model) if hasattr(self, "_model") else str(estimator_html_repr(self))
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

@@ -26,3 +26,15 @@ def some(names: Sequence[str], limit: int = 8) -> str:
 def count(number: int, noun: str) -> str:
     """The number with its noun: '1 clip', '2,330 frames'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def clock(seconds: float) -> str:
+    """A time as it may be typed back: '0:03.52', '1:12:04.00'."""
+    minutes, hundredths = divmod(round(seconds * 100), 6000)
+    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else f"{minutes}"
+    return f"{hours}:{hundredths / 100:05.2f}"
+
+
+def paragraphs(*parts: str) -> str:
+    """The parts that are not empty, with blank lines between."""
+    return "\n\n".join(filter(None, parts))

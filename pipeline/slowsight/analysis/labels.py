@@ -105,7 +105,7 @@ def _row(where: str, line: int, value: dict[str, str]) -> Row:
         if (time := seconds(value[column])) is None:
             raise SettingsError(f"{where}: {column} is {value[column]!r}. Give seconds, MM:SS or HH:MM:SS.")
         times[column] = time
-    row = Row(line, value.get("clip", ""), value["label"], **times)
+    row = Row(line, value.get("clip", "").removeprefix("'"), value["label"], **times)
     if row.start >= row.end:
         raise SettingsError(
             f"{where}: the range ends at {row.end:g} s, which is not after its start at {row.start:g} s."

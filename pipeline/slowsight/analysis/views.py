@@ -10,8 +10,8 @@ import xarray as xr
 
 from slowsight.errors import StoreError
 from slowsight.hierarchy import Array
-from slowsight.stages import models
 from slowsight.stages.embed import codes, dimensions
+from slowsight.stages.model import Model
 from slowsight.store.arrays import rows_in
 from slowsight.store.layout import Layout, unit
 from slowsight.store.records import ClipRecord
@@ -25,24 +25,25 @@ def frames(store: Layout, clip: ClipRecord) -> xr.DataArray:
     return xr.DataArray(data, {"time": store.times(clip).rows()}, ("time", "y", "x", "channel"), "frames", attributes)
 
 
-def embeddings(store: Layout, clip: ClipRecord, model_id: str, layer: int) -> xr.DataArray:
-    """The stored embedding. A lower layer that is not stored is computed from the frames as it is read."""
-    model = models.load(store, model_id)
-    depth = model.depth(layer)
-    rows: Callable[[int, int], Array] = store.embedding(model_id, clip, depth).rows
-
-    def is_embedded(layer: int) -> bool:
-        return bool(store.files.read(f"records/embeddings/{model_id}/{unit(clip, layer)}.json"))
-
-    if not is_embedded(depth):
-        if depth == model.depth(-1) or (model.settings.applied_background and not is_embedded(model.depth(-1))):
-            raise StoreError(
-                f"{clip.name} is not yet embedded by model {model_id}. Run `slowsight embed --model {model_id}`."
-            )
-        rows = partial(codes, store, model_id, clip, depth)
-    data = _lazy(rows, clip.frames, model.code_shape(depth), "float32")
-    attributes = {"clip": clip.name, "model": model_id, "layer": depth}
+def embeddings(store: Layout, clip: ClipRecord, model: Model, layer: int) -> xr.DataArray:
+    data = _lazy(embedding_rows(store, clip, model, layer), clip.frames, model.code_shape(layer), "float32")
+    attributes = {"clip": clip.name, "model": model.id, "layer": layer}
     return xr.DataArray(data, {"time": store.times(clip).rows()}, dimensions(data.ndim), "embedding", attributes)
+
+
+def embedding_rows(store: Layout, clip: ClipRecord, model: Model, layer: int) -> Callable[[int, int], Array]:
+    """Reads frames start to stop of the stored embedding. A lower layer that is not stored is computed."""
+
+    def is_stored(layer: int) -> bool:
+        return bool(store.files.read(f"records/embeddings/{model.id}/{unit(clip, layer)}.json"))
+
+    if is_stored(layer):
+        return store.embedding(model.id, clip, layer).rows
+    if not is_stored(model.depth(-1)):
+        raise StoreError(
+            f"{clip.name} is not yet embedded by model {model.id}. Run `slowsight embed --model {model.id}`."
+        )
+    return partial(codes, store, model.id, clip, layer)
 
 
 def _lazy(rows: Callable[[int, int], Array], length: int, row_shape: tuple[int, ...], dtype: str) -> da.Array:

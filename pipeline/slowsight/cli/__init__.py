@@ -1,5 +1,23 @@
-"""The ``slowsight`` command: a thin front over `slowsight.Store`."""
+"""The ``slowsight`` command: a thin front over `slowsight.Store`.
 
-from slowsight.cli.commands import main
+Only click is imported until a command runs, so that ``--help`` is instant.
+"""
 
-__all__ = ["main"]
+import click
+
+from slowsight.cli import answers, work
+from slowsight.version import __version__
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="slowsight")
+def main() -> None:
+    """Learn from unlabelled video what makes two frames the same.
+
+    Start with: slowsight run VIDEOS --store lab
+    """
+
+
+for command in (*vars(work).values(), *vars(answers).values()):
+    if isinstance(command, click.Command):
+        main.add_command(command)

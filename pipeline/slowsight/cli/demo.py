@@ -33,8 +33,8 @@ def demonstrate(keep: str | None) -> dict[str, Any]:
         log.info("Filming %d photographs.", len(_FITTED + _UNSEEN))
         fitted, unseen = _film(_FITTED, folder / "fitted", rng), _film(_UNSEEN, folder / "unseen", rng)
         store = Store(folder / "store")
-        store.run(folder / "fitted", size=32, preset="objects", holdout=0)
-        store.run(folder / "unseen")
+        store.run(folder / "fitted", size=32, preset="objects", holdout=0, report=False)
+        store.run(folder / "unseen", report=bool(keep))
         return {
             "fitted_clips": len(fitted),
             "unseen_clips": len(unseen),

@@ -36,6 +36,9 @@ def options(*decorators: Decorator) -> Decorator:
     return lambda function: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), function)
 
 
+model_option = click.option("--model", metavar="ID", help="Use this model, not the current one.")
+
+
 class _Log(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm  # Prints above any progress bar.

@@ -1,11 +1,11 @@
-"""Results as text for people."""
+"""What runs did and what a store holds, as text for people."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from slowsight.text import count, some, table
+from slowsight.text import count, paragraphs, some, table
 
 Data = Mapping[str, Any]
 
@@ -24,10 +24,6 @@ def quoted(address: str) -> str:
 def _size(size: float) -> str:
     power = min((len(str(int(size))) - 1) // 3, 5)
     return f"{size / 1000**power:.3g} {('B', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"
-
-
-def _paragraphs(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))
 
 
 def _progress(record: Data, stage: str) -> str:
@@ -56,16 +52,18 @@ def embedded(record: Data) -> str:
 def run(record: Data, state: Data) -> str:
     if "embed" not in record["timings"]:
         return ingested(record)
+    report = f"The report is {_short(record['report'])}." if record["report"] else ""
     fitted = "fit" in record["timings"]
     middle = (
         f"Fitted model {record['model']} in {record['timings']['fit']:.1f} s."
         if fitted
         else f"Kept model {record['model']}."
     )
-    return _paragraphs(
+    return paragraphs(
         f"{ingested(record)}\n{middle}\n{embedded(record)}",
         model(state, figures=False) if fitted else "",
         results(state),
+        report,
     )
 
 
@@ -79,7 +77,7 @@ def model(state: Data, figures: bool = True) -> str:
     if not state["certificate"]:
         return f"{title} It has no certificate, since no footage was held out."
     certificate = Certificate.model_validate(state["certificate"])
-    return _paragraphs(f"{title}\n{certificate}", certificate.table() if figures else "")
+    return paragraphs(f"{title}\n{certificate}", certificate.table() if figures else "")
 
 
 def results(state: Data, layer: int = -1) -> str:
@@ -124,7 +122,7 @@ def status(state: Data) -> str:
         [entry["id"], entry["preset"], entry["created"][:16].replace("T", " "), roles.get(entry["id"], "")]
         for entry in state["models"]
     ]
-    return _paragraphs(
+    return paragraphs(
         f"{totals}.",
         listing,
         "\n".join(f"Set aside: {_short(item['source'])}: {item['reason']}." for item in state["failed"]),
@@ -172,68 +170,13 @@ def pruned(removed: Data) -> str:
     return f"{verb} {count(removed['files'], 'file')} ({_size(removed['bytes'])}){models}."
 
 
-def evaluation(found: Data) -> str:
-    names = {"pair_error": "Pair error", "roc_area": "ROC area", "few_shot_accuracy": f"{found['shots']}-shot accuracy"}
-    rows = [[name, *(f"{found['scores'][who][key]:.3f}" for who in ("model", "pixels"))] for key, name in names.items()]
-    vacuous = ", which is vacuous" if found["bound"] >= 1 - found["epsilon"] else ""
-    return _paragraphs(
-        f"Model {found['model']} on {found['frames']:,} frames drawn from {count(found['clips'], 'clip')} "
-        f"({found['clips_fitted_on']:,} of them fitted on), with {found['labels']:,} labels.",
-        table(["", "model", "pixels"], rows),
-        f"Two random frames share a label with chance ε = {found['epsilon']:.3f}, "
-        "which is the pair error of calling all different.\n"
-        f"At the paper's threshold σ* = {found['paper_threshold']:.3f} "
-        f"the pair error is {found['pair_error_at_paper_threshold']:.3f}. "
-        f"Proposition 4.1 bounds it by {found['bound']:.3f}{vacuous}.",
-        f"Left out: the rows on lines {some([str(row['line']) for row in found['unmatched']])}."
-        if found["unmatched"]
-        else "",
-    )
-
-
-def diagnosis(rows: Sequence[Data]) -> str:
-    layers = sorted({row["layer"] for row in rows})
-
-    def section(check: str, title: str, cell: str) -> str:
-        cells = {
-            (row["group"], row["layer"]): cell.format(**row, share=row["s"] / max(2 - 2 * row["k"], 1e-12))
-            for row in rows
-            if row["check"] == check
-        }
-        groups = dict.fromkeys(group for group, _ in cells)
-        body = [[group, *(cells.get((group, layer), "-") for layer in layers)] for group in groups]
-        return f"{title}\n{table([check, *(f'layer {layer}' for layer in layers)], body)}" if body else ""
-
-    errors = (max(row[key] for row in rows) for key in ("k_error", "s_error"))
-    return _paragraphs(
-        "k is the mean similarity of unrelated patches, and s the mean distance across one lag.\n"
-        "Standard errors are at most {:.3f} for k and {:.3f} for s.".format(*errors),
-        section(
-            "position",
-            "k / s by position. The paper assumes that each column is constant (Hypothesis 4.1).",
-            "{k:.2f} / {s:.3f}",
-        ),
-        section(
-            "time",
-            "k / s by time within clips. The paper assumes that each column is constant (stationarity).",
-            "{k:.2f} / {s:.3f}",
-        ),
-        section(
-            "lag",
-            "s by lag in frames, and as a share of the distance between unrelated patches. Near 0% a lag shows\n"
-            "too little change to learn from, and near 100% its pairs no longer show the same thing.",
-            "{s:.3f} ({share:.0%})",
-        ),
-    )
-
-
 def demo(scores: Data) -> str:
     rows = [
         ["Raw pixels", f"{scores['pixels']:.1%}"],
         ["slowsight", f"{scores['slowsight']:.1%}"],
         ["Chance", f"{1 / scores['unseen_clips']:.1%}"],
     ]
-    return _paragraphs(
+    return paragraphs(
         f"Fitted without labels on {scores['fitted_clips']} clips. "
         f"Then, for {scores['unseen_clips']} clips cut from other photographs,\n"
         f"each frame was matched to the nearest of {scores['shots']} labelled frames from each clip.",

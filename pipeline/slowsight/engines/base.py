@@ -49,7 +49,7 @@ class Engine(ABC):
         self,
         tasks: Iterable[Task[T]],
         done: Callable[[T], object],
-        total: int,
+        total: int | None,
         label: str = "",
         crashed: Callable[[Task[T]], object] | None = None,
     ) -> None:
@@ -70,7 +70,7 @@ class Engine(ABC):
                         )
                     crashed(suspect)
 
-    def _bar(self, label: str, total: int) -> "tqdm[Any]":
+    def _bar(self, label: str, total: int | None) -> "tqdm[Any]":
         hidden = None if self.progress and label else True
         return tqdm(desc=label, total=total, unit="task", leave=False, disable=hidden, delay=0.5)
 

@@ -4,11 +4,12 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
+import dask
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from distributed import Client, Future, KilledWorker, LocalCluster, Security
 from distributed.comm.core import CommClosedError
@@ -167,6 +168,8 @@ def local(workers: int | None, needs: Needs) -> Iterator[Engine]:
     """Worker processes on this machine, which listen on loopback alone."""
     count = workers or allocation.cores()
     with (
+        # Dask stops restarting a worker that happens to be down again this long after it first died.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "365d"}),
         LocalCluster(
             n_workers=count,
             threads_per_worker=1,
@@ -186,7 +189,7 @@ def local(workers: int | None, needs: Needs) -> Iterator[Engine]:
 @contextmanager
 def connected(where: str, tls: Mapping[str, str] | None, needs: Needs) -> Iterator[Engine]:
     """An existing scheduler, by its address or its scheduler file. Without ``tls``, Dask's own settings apply."""
-    by_file = where.endswith(".json")
+    client_log, by_file = logging.getLogger("distributed.client"), where.endswith(".json")
     if by_file and not Path(where).is_file():  # Dask would wait for it for ever.
         raise SettingsError(f"There is no scheduler file {where}. Start the scheduler first.")
     security = tls and Security(
@@ -198,5 +201,8 @@ def connected(where: str, tls: Mapping[str, str] | None, needs: Needs) -> Iterat
         raise EngineError(
             f"The Dask scheduler at {where} cannot be reached: {error}. Check the address and tls."
         ) from None
-    with client:
+    # Closing a client that is trying to reconnect logs a traceback, which says less than our error.
+    with ExitStack() as closing, client:
+        closing.callback(client_log.setLevel, client_log.level)
+        client_log.setLevel(logging.CRITICAL)
         yield Cluster(client, needs)

@@ -1,11 +1,13 @@
 """Dask workers as SLURM jobs, through dask-jobqueue."""
 
+import shutil
+import signal
 import socket
+import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from dask_jobqueue.slurm import SLURMCluster
 from distributed import Client
 
 from slowsight.engines.base import Engine
@@ -50,16 +52,30 @@ def start(workers: int | None, given: Mapping[str, Any], needs: Needs) -> Iterat
     """Keep ``workers`` workers, replacing those that retire. With ``adaptive``, only as many as there is work for."""
     try:
         options = job_options(given)
-        cluster = SLURMCluster(**options)
+        cluster = _cluster_class()(**options)
     except (AttributeError, TypeError, ValueError) as error:
         raise SettingsError(f"slurm: {str(error).splitlines()[0]}") from None
     with cluster, Client(cluster, set_as_default=False) as client:
+        _try_submission(cluster.job_script())
         jobs = -(-(workers or options["processes"]) // options["processes"])
-        try:
-            cluster.scale(jobs=1)
-            cluster.sync(cluster._correct_state)  # Submits now, so that a refusal is an error and not a wait.
-        except (OSError, RuntimeError) as error:
-            cluster.scale(0)
-            raise EngineError(f"SLURM did not take the job: {' '.join(str(error).split())[-300:]}") from None
         cluster.adapt(minimum_jobs=1 if given.get("adaptive") else jobs, maximum_jobs=jobs, wait_count=30)
         yield Cluster(client, needs)
+
+
+def _try_submission(script: str) -> None:
+    """Jobs are submitted in the background, where a refusal would only show as an endless wait."""
+    if not shutil.which("sbatch"):
+        raise EngineError("There is no sbatch on this machine. Run from a node that can submit SLURM jobs.")
+    trial = subprocess.run(["sbatch", "--test-only"], input=script, capture_output=True, text=True, check=False)
+    if trial.returncode:
+        raise EngineError(f"SLURM would not take the job ({' '.join(trial.stderr.split())}). Check the slurm settings.")
+
+
+def _cluster_class() -> Any:
+    """Importing dask-jobqueue turns Ctrl-C into a silent, successful exit, so the handler is put back."""
+    handler = signal.getsignal(signal.SIGINT)
+    from dask_jobqueue.slurm import SLURMCluster
+
+    if signal.getsignal(signal.SIGINT) is not handler:
+        signal.signal(signal.SIGINT, handler)
+    return SLURMCluster

@@ -19,7 +19,7 @@ from slowsight.text import suggestion
 _MOST_BYTES = 1 << 20
 _MOST_VALUES = 200_000
 _GROUPS = (IngestSettings, FitSettings, EngineSettings)
-_KEYS = ["store", "sources", *(key for group in _GROUPS for key in group.model_fields)]
+_KEYS = ["store", "sources", "report", *(key for group in _GROUPS for key in group.model_fields)]
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Config:
 
     store: str | None
     sources: Any
+    report: bool
     ingest: IngestSettings
     fit: FitSettings
     engine: EngineSettings
@@ -53,11 +54,13 @@ class Config:
                 raise SettingsError(f"Unknown setting {key!r}.{hint}")
         if not isinstance(store := values.get("store"), str | None):
             raise SettingsError(f"store: should be a folder or a URL in quotes, not {store!r}.")
+        if not isinstance(report := values.get("report"), bool | None):
+            raise SettingsError(f"report: should be true or false, not {report!r}.")
 
         def part(group: Any) -> Any:
             return group.parse({key: value for key, value in values.items() if key in group.model_fields})
 
-        return cls(store, values.get("sources"), *map(part, _GROUPS))
+        return cls(store, values.get("sources"), report is not False, *map(part, _GROUPS))
 
 
 class _Loader(yaml.SafeLoader):

@@ -14,9 +14,10 @@ from slowsight.hierarchy import Array, background
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.settings.layers import in_frames
 from slowsight.stages.footage import Clip, Frames, Stretch
-from slowsight.store.arrays import Reader, Writer, write_group
+from slowsight.store.arrays import Writer, write_group
 from slowsight.store.layout import Layout
 from slowsight.store.records import ClipRecord
+from slowsight.store.shards import Reader
 
 Setting = bool | int | str
 

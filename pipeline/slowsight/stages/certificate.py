@@ -3,9 +3,17 @@
 import textwrap
 from typing import Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from slowsight.text import table
+from slowsight.hierarchy import Array
+from slowsight.text import count, table
+
+
+def histogram(distances: Array) -> list[int]:
+    """Counts in 50 equal bins from 0 to 2."""
+    counts: list[int] = np.histogram(distances, 50, (0, 2))[0].tolist()
+    return counts
 
 
 class _Figures(BaseModel):
@@ -50,25 +58,31 @@ class Certificate(_Figures):
     held_out: Literal["clips", "stretches"]
     clips: int
     layers: list[LayerFigures]
+    dissimilar_histogram: list[int]
+    similar_histogram: list[int]
 
     def __str__(self) -> str:
-        top, p, q = self.layers[-1], self.false_matches, self.misses
-        whole = self.held_out == "clips"
-        footage = f"{self.clips} clips never" if whole else f"stretches of {self.clips} clips not"
+        opening, points, closing = self._sentences()
+        bullets = (textwrap.fill(point, 100, initial_indent="- ", subsequent_indent="  ") for point in points)
+        return "\n".join([textwrap.fill(opening, 100), *bullets, textwrap.fill(closing, 100)])
+
+    def _sentences(self) -> tuple[str, list[str], str]:
+        top, whole = self.layers[-1], self.held_out == "clips"
+        footage = f"{self.clips} clips never" if whole else f"stretches of {count(self.clips, 'clip')} not"
         drawn = "from two different clips" if whole else "drawn at random (at times from one clip)"
-        lines = [
+        return (
             f"Two frames count as the same when their distance is below {self.threshold:.3g}, on a scale of "
             f"0 to 2. Measured on {footage} used in the fit, with {self.confidence:.0%} limits:",
-            f"- False matches: {_percent(p)} of pairs {drawn} are called the same.",
-            f"- Misses: {_percent(q)} of pairs {top.lag} frames apart are called different.",
-            f"- {self._on_new_clips()}",
-            f"- The paper's bound on the error (Proposition 4.1) is {_verdict(top.bound)}.",
-            f"- {_chain(top)}",
-            "These rates say that the model tells moments apart and holds steady in time. They do not say that "
-            "it follows meaning: only labels can, through `slowsight evaluate`.",
-        ]
-        wrapped = (textwrap.fill(line, 100, subsequent_indent="  " * (line[0] == "-")) for line in lines)
-        return "\n".join(wrapped)
+            [
+                f"False matches: {_percent(self.false_matches)} of pairs {drawn} are called the same.",
+                f"Misses: {_percent(self.misses)} of pairs {count(top.lag, 'frame')} apart are called different.",
+                self._on_new_clips(),
+                f"The paper's bound on the error (Proposition 4.1) is {_verdict(top.bound)}.",
+                _chain(top),
+            ],
+            "These rates say how well the model tells moments apart and holds steady in time. They do not say "
+            "that it follows meaning: only labels can, through `slowsight evaluate`.",
+        )
 
     def _on_new_clips(self) -> str:
         p, q = self.false_matches.on_new_clips, self.misses.on_new_clips
@@ -80,12 +94,15 @@ class Certificate(_Figures):
 
     def table(self) -> str:
         """Each layer's figures, under the paper's symbols."""
+        return table(*self._cells())
+
+    def _cells(self) -> tuple[list[str], list[list[str]]]:
         rows = []
         for x in self.layers:
             figures = (x.a, x.b, x.sharpness, x.delta, x.k, x.s, x.threshold, x.bound, x.chain)
             conditions = "hold" if x.conditions_hold else "; ".join(x.unmet) or "fail below"
             rows.append([str(x.layer), str(x.lag), *("-" if v is None else f"{v:.3g}" for v in figures), conditions])
-        return table(["layer", "lag", "a", "b", "λ", "δ", "k", "s", "σ*", "4.1", "4.2", "conditions of 4.2"], rows)
+        return (["layer", "lag", "a", "b", "λ", "δ", "k", "s", "σ*", "4.1", "4.2", "conditions of 4.2"], rows)
 
 
 def _percent(rate: Rate) -> str:

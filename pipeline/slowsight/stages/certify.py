@@ -14,7 +14,7 @@ from slowsight.hierarchy.kernels import distance
 from slowsight.hierarchy.layers import Layer, TemplateLayer
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.settings.fitting import FitSettings, LayerPlan
-from slowsight.stages.certificate import Certificate, LayerFigures, Rate
+from slowsight.stages.certificate import Certificate, LayerFigures, Rate, histogram
 from slowsight.stages.footage import Split, Stretch, random, starts_in
 from slowsight.stages.learn import as_probe
 from slowsight.stages.samples import Pairs, Reading, dissimilar_pairs, fetch, similar_pairs
@@ -74,6 +74,8 @@ def certify(
         confidence=settings.confidence,
         held_out="clips" if split.whole_clips else "stretches",
         clips=len(split.test),
+        dissimilar_histogram=histogram(dissimilar),
+        similar_histogram=histogram(similar),
         layers=_chain(hierarchy.layers, [measure(plan) for plan in plans], typical_lags(split.fitted, plans)),
     )
 

@@ -18,9 +18,10 @@ from slowsight.media.recording import Options, Recording, UnreadableError
 from slowsight.media.sources import Source
 from slowsight.media.survey import Surveyor
 from slowsight.stages.changes import recorded
-from slowsight.store.arrays import Reader, Writer, write_array, write_group
+from slowsight.store.arrays import Writer, write_array, write_group
 from slowsight.store.files import Files
 from slowsight.store.records import ClipRecord, clip_key
+from slowsight.store.shards import Reader
 
 Part = dict[str, Any]
 

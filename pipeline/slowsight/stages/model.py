@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -46,6 +47,11 @@ class Model:
     def plans(self) -> list[LayerPlan[Any]]:
         """Each layer's settings and geometry."""
         return self.settings.plan(self.shape)
+
+    @property
+    def squared_threshold(self) -> float:
+        """The certificate's threshold as ‖z − z′‖², or without one, a fifth of that between unrelated frames."""
+        return -math.log1p(-min(self.certificate.threshold, 1.999) / 2) if self.certificate else 0.2
 
     def code_shape(self, layer: int = -1) -> tuple[int, ...]:
         """The shape of one frame's embedding."""

@@ -5,7 +5,7 @@ import logging
 import platform
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
@@ -20,7 +20,7 @@ from slowsight.settings.fitting import FitSettings
 from slowsight.stages import embed, ingest, models, placement
 from slowsight.stages.changes import Changes
 from slowsight.stages.model import Model
-from slowsight.store.layout import Layout
+from slowsight.store.layout import REPORT, Layout
 from slowsight.store.records import Pointer, SourceRecord
 from slowsight.text import count, some
 from slowsight.version import __version__
@@ -46,6 +46,7 @@ class Run:
             | {name: version(name) for name in _LIBRARIES},
             "settings": config.engine.model_dump(mode="json", exclude={"tls", "slurm"}),
             "model": None,
+            "report": None,
             "counts": dict.fromkeys(_COUNTS, 0),
             "timings": {},
             "failed": [],
@@ -147,6 +148,12 @@ class Run:
                 f"The model fits {count(len(misfits), 'new clip')} much worse than it fitted the held-out footage: "
                 f"{some(misfits)}. The certificate does not cover such footage. Consider --refit."
             )
+
+    def report(self, page: Callable[[Layout, Model, Engine], str]) -> None:
+        with self._timing("report"):
+            html = page(self.store, models.load(self.store, self.record["model"]), self.engine)
+            self.store.files.put(REPORT, html.encode())
+        self.record["report"] = self.store.files.url(REPORT)
 
     def _warn(self, message: str) -> None:
         self.record["warnings"].append(message)

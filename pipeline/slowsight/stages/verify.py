@@ -9,9 +9,9 @@ from slowsight.engines.threads import stop_if_cancelled
 from slowsight.errors import DamagedStoreError
 from slowsight.media.survey import Surveyor
 from slowsight.stages import models
-from slowsight.store.arrays import Reader
 from slowsight.store.layout import Layout
 from slowsight.store.records import ClipRecord, Pointer, SourceRecord
+from slowsight.store.shards import Reader
 
 
 class Damage(NamedTuple):
@@ -126,7 +126,7 @@ def _check_embedding(store: Layout, model: str, unit: str, clip: ClipRecord) -> 
 
 def _all_rows(store: Layout, reader: Reader, clip: ClipRecord) -> Iterator[Any]:
     store.attributes(reader.name.rpartition("/")[0])
-    if reader.array.shape[0] != clip.frames:
+    if len(reader) != clip.frames:
         raise store.files.damaged(f"{reader.name}/zarr.json")
     for block in reader.blocks():
         stop_if_cancelled()

@@ -1,26 +1,22 @@
-"""Zarr arrays that are written a whole shard at a time, and that never read damage as zeros."""
+"""Zarr arrays that are written a whole shard at a time."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import zarr
 from numpy.typing import NDArray
-from zarr.abc.store import ByteRequest, Store
+from zarr.abc.store import Store
 from zarr.codecs import Crc32cCodec, ZstdCodec
-from zarr.core.buffer import Buffer, BufferPrototype
-from zarr.storage import FsspecStore, LocalStore, StorePath, WrapperStore
+from zarr.storage import FsspecStore, LocalStore, StorePath
 
-from slowsight.errors import DamagedStoreError
 from slowsight.store.files import Files
 
 _CHUNK_BYTES = 1 << 18
 _SHARD_BYTES = 1 << 24
-_CHUNKS_AT_ONCE = 16
 
 
 def rows_in(budget: int, row_bytes: int) -> int:
@@ -28,10 +24,10 @@ def rows_in(budget: int, row_bytes: int) -> int:
     return 1 << max(0, (budget // row_bytes).bit_length() - 1)
 
 
-def _zarr_store(files: Files, name: str, read_only: bool) -> Store:
+def _zarr_store(files: Files, name: str) -> Store:
     if files.local:
-        return LocalStore(files.path(name), read_only=read_only)
-    return FsspecStore.from_url(files.url(name), read_only=read_only)
+        return LocalStore(files.path(name))
+    return FsspecStore.from_url(files.url(name))
 
 
 def write_group(files: Files, name: str, attributes: Mapping[str, Any] | None = None) -> None:
@@ -73,7 +69,7 @@ class Writer:
     def write(self, start: int, rows: NDArray[Any]) -> None:
         """Write from the beginning of a shard, to the end of one or of the array."""
         assert start % self.shard_rows == 0
-        place = StorePath(_zarr_store(self.files, self.name, read_only=False))
+        place = StorePath(_zarr_store(self.files, self.name))
         metadata = replace(
             _metadata(self.dimensions, self.row_shape, self.dtype, self.shard_rows),
             shape=(start + len(rows), *self.row_shape),
@@ -95,7 +91,8 @@ def _metadata(dimensions: tuple[str, ...], row_shape: tuple[int, ...], dtype: st
         dtype=dtype,
         chunks=(chunk_rows, *row_shape),
         shards=(shard_rows, *row_shape),
-        compressors=[ZstdCodec(level=1), Crc32cCodec()],
+        # Codes are all but incompressible, and are what a search has to read.
+        compressors=[*[ZstdCodec(level=1)] * (dtype != "float32"), Crc32cCodec()],
         dimension_names=dimensions,
     ).metadata
 
@@ -105,66 +102,3 @@ def write_array(files: Files, name: str, dimensions: Sequence[str], values: NDAr
     writer = Writer.of(files, name, dimensions, values.shape[1:], values.dtype.name, len(values))
     writer.write(0, values)
     writer.finish(len(values))
-
-
-class _Strict(WrapperStore[Store]):
-    """Zarr would fill in a shard that is missing, or empty, with zeros."""
-
-    async def get(self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None) -> Buffer | None:
-        content = await self._store.get(key, prototype, byte_range)
-        if content is None or not len(content):
-            raise FileNotFoundError(f"{key} is missing or empty")
-        return content
-
-
-@dataclass(frozen=True)
-class Reader:
-    """A stored array, as an address that is cheap to send. ``owner`` names it in errors."""
-
-    files: Files
-    name: str
-    owner: str
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "array"}
-
-    @cached_property
-    def array(self) -> "zarr.Array[Any]":
-        with self._reporting_damage():
-            return _open(self.files, self.name)
-
-    def rows(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
-        array = self.array
-        with self._reporting_damage():
-            return np.asarray(array[start:stop])
-
-    def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[NDArray[Any]]:
-        """Rows from the start of a chunk, a few chunks at a time."""
-        array = self.array
-        stop, step = array.shape[0] if stop is None else stop, _CHUNKS_AT_ONCE * array.chunks[0]
-        return (self.rows(low, min(low + step, stop)) for low in range(start, stop, step))
-
-    def __getitem__(self, indices: NDArray[Any], /) -> NDArray[Any]:
-        """The rows at increasing indices. Neighbouring chunks are read in one call, and others not at all."""
-        chunk = indices // self.array.chunks[0]
-        breaks = np.flatnonzero((np.diff(chunk) > 1) | (np.diff(chunk // _CHUNKS_AT_ONCE) > 0)) + 1
-        runs = np.split(indices, breaks)
-        return np.concatenate([self.rows(int(run[0]), int(run[-1]) + 1)[run - run[0]] for run in runs])
-
-    @contextmanager
-    def _reporting_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except (FileNotFoundError, ValueError, RuntimeError, TypeError, KeyError, IndexError) as error:
-            cause = "a checksum fails" if "checksum" in str(error) else str(error)[:100]
-            raise DamagedStoreError(
-                f"{self.owner} is damaged in the store ({self.name}: {cause}). "
-                "Run `slowsight verify --repair`, then run again to rebuild it."
-            ) from error
-
-
-def _open(files: Files, name: str) -> "zarr.Array[Any]":
-    metadata = files.read(f"{name}/zarr.json")
-    if metadata is None:
-        raise FileNotFoundError("zarr.json is missing")
-    return zarr.Array.from_dict(StorePath(_Strict(_zarr_store(files, name, read_only=True))), metadata)

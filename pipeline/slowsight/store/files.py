@@ -7,17 +7,19 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from fsspec.implementations.local import LocalFileSystem
 
-from slowsight.errors import DamagedStoreError
+from slowsight.errors import DamagedStoreError, SettingsError
 from slowsight.urls import file_system
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which takes the place of ``path`` once it is whole and on disk."""
+    if not path.parent.is_dir():
+        raise SettingsError(f"{path} cannot be written: there is no folder {path.parent}.")
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         yield partial
@@ -51,16 +53,26 @@ class Files:
         """The name as the file system knows it."""
         return f"{self.root}/{name}".rstrip("/")
 
+    def open(self, name: str) -> IO[bytes]:
+        """For reading. Nothing is read ahead, since readers know which bytes they want."""
+        if self.local:
+            return open(f"{self.root}/{name}", "rb", buffering=0)  # noqa: PTH123  Path() costs as much again.
+        file: IO[bytes] = self.fs.open(self.path(name), "rb", cache_type="none")
+        return file
+
     def read(self, name: str) -> Any:
         """A JSON file's value, or None if there is no such file."""
         try:
-            return self._parsed(name, self.fs.cat_file(self.path(name)))
+            with self.open(name) as file:
+                return self._parsed(name, file.read())
         except (FileNotFoundError, NotADirectoryError):
             return None
 
     def read_all(self, folder: str) -> dict[str, Any]:
         """The values of a folder's JSON files, by name without the extension. Remote ones are fetched at once."""
         names, values = self.records(folder), {}
+        if self.local:
+            return {name: value for name in names if (value := self.read(f"{folder}/{name}.json")) is not None}
         paths, ends = [self.path(f"{folder}/{name}.json") for name in names], [None] * len(names)
         for name, content in zip(names, self.fs.cat_ranges(paths, ends, ends) if names else [], strict=True):
             if isinstance(content, bytes):
@@ -79,7 +91,9 @@ class Files:
         return DamagedStoreError(f"{self.url(name)} is damaged. Run `slowsight verify --repair`, then run again.")
 
     def write(self, name: str, value: Any) -> None:
-        content = json.dumps(value, indent=1).encode()
+        self.put(name, json.dumps(value, indent=1).encode())
+
+    def put(self, name: str, content: bytes) -> None:
         if not self.local:
             self.fs.pipe_file(self.path(name), content)
             return
@@ -103,6 +117,10 @@ class Files:
                 self.fs.pipe_file(self.path(name), json.dumps(value).encode(), mode="create")
         except FileExistsError:
             return False
+        except OSError:
+            if self.local or not self.fs.exists(self.path(name)):
+                raise
+            return False  # Some object stores report a failed condition as an invalid request.
         finally:
             if self.local:
                 self.remove(draft)
@@ -111,8 +129,10 @@ class Files:
     def names(self, folder: str) -> list[str]:
         """What a folder holds now."""
         try:
+            if self.local:
+                return sorted(os.listdir(self.path(folder)))  # noqa: PTH208
             return sorted(path.rstrip("/").rpartition("/")[2] for path in self.fs.ls(self.path(folder), detail=False))
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return []
 
     def records(self, folder: str) -> list[str]:

@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from slowsight.errors import SettingsError, StoreError
-from slowsight.store.arrays import Reader, write_array, write_group
+from slowsight.store.arrays import write_array, write_group
 from slowsight.store.files import Files
 from slowsight.store.lock import Lock
 from slowsight.store.records import ClipRecord, Pointer, SourceRecord, short_hash
+from slowsight.store.shards import Reader
 from slowsight.text import some, suggestion
 
 FORMAT = 1
+REPORT = "report.html"
 _HARMLESS = (".DS_Store", "Thumbs.db", "lost+found")
 
 

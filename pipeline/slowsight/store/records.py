@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -30,7 +31,7 @@ class ClipRecord(_Record):
     reading: dict[str, Any]  # How the source was read.
     notes: list[str]
 
-    @property
+    @cached_property
     def key(self) -> str:
         return clip_key(self.name, self.version)
 

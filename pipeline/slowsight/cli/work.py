@@ -1,4 +1,4 @@
-"""The commands and their flags. Only click is imported until one runs, so that ``--help`` is instant."""
+"""The commands that make a store and look after it."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from slowsight.cli import words
-from slowsight.cli.frame import FAILED, SET_ASIDE, Outcome, on_store, options, reporting
-from slowsight.version import __version__
+from slowsight.cli.frame import FAILED, SET_ASIDE, Outcome, model_option, on_store, options, reporting
 
 if TYPE_CHECKING:
     from slowsight.api import Store
@@ -39,23 +38,16 @@ _fitting = options(
     click.option("--holdout", metavar="SHARE", help="Footage kept aside for the certificate. Default: 0.2."),
     click.option("--false-match-rate", metavar="RATE", help="Set the threshold for this rate of false matches."),
 )
-_refit = click.option("--refit", is_flag=True, help="Fit a new model beside the current one.")
-_model = click.option("--model", metavar="ID", help="Use this model, not the current one.")
+_running = options(
+    click.option("--refit", is_flag=True, help="Fit a new model beside the current one."),
+    click.option("--report/--no-report", default=None, help="Write the store's report if anything changed (default)."),
+)
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(__version__, prog_name="slowsight")
-def main() -> None:
-    """Learn from unlabelled video what makes two frames the same.
-
-    Start with: slowsight run VIDEOS --store lab
-    """
-
-
-@main.command()
+@click.command()
 @_reading
 @_fitting
-@_refit
+@_running
 @on_store(computes=True, writes=True, creates=True)
 def run(store: "Store", sources: Sequence[str], config: str | None, **settings: Any) -> Outcome:
     """Ingest what is new, fit if need be, and embed."""
@@ -63,7 +55,7 @@ def run(store: "Store", sources: Sequence[str], config: str | None, **settings: 
     return Outcome(record, words.run(record, store.status()), SET_ASIDE if record["failed"] else 0)
 
 
-@main.command()
+@click.command()
 @_reading
 @on_store(computes=True, writes=True, creates=True)
 def ingest(store: "Store", sources: Sequence[str], config: str | None, **settings: Any) -> Outcome:
@@ -72,7 +64,7 @@ def ingest(store: "Store", sources: Sequence[str], config: str | None, **setting
     return Outcome(record, words.ingested(record), SET_ASIDE if record["failed"] else 0)
 
 
-@main.command()
+@click.command()
 @_fitting
 @on_store(computes=True, writes=True)
 def fit(store: "Store", config: str | None, **settings: Any) -> Outcome:
@@ -82,9 +74,9 @@ def fit(store: "Store", config: str | None, **settings: Any) -> Outcome:
     return Outcome({key: state[key] for key in ("store", "model", "certificate")}, text)
 
 
-@main.command()
+@click.command()
 @click.option("--layer", type=int, default=-1, metavar="N", help="From 1, or from -1 for the top (default).")
-@_model
+@model_option
 @on_store(computes=True, writes=True)
 def embed(store: "Store", layer: int, model: str | None) -> Outcome:
     """Write an embedding for every frame that lacks one."""
@@ -94,10 +86,10 @@ def embed(store: "Store", layer: int, model: str | None) -> Outcome:
     )
 
 
-@main.command()
+@click.command()
 @_reading
 @_fitting
-@_refit
+@_running
 @on_store(computes=True, writes=True, creates=True)
 def plan(store: "Store", sources: Sequence[str], config: str | None, **settings: Any) -> Outcome:
     """Say what `run` would do, and change nothing."""
@@ -105,8 +97,8 @@ def plan(store: "Store", sources: Sequence[str], config: str | None, **settings:
     return Outcome(forecast, words.plan(forecast))
 
 
-@main.command()
-@_model
+@click.command()
+@model_option
 @on_store()
 def status(store: "Store", model: str | None) -> Outcome:
     """Show clips, models, the certificate and what was set aside."""
@@ -114,7 +106,7 @@ def status(store: "Store", model: str | None) -> Outcome:
     return Outcome(state, words.status(state))
 
 
-@main.command()
+@click.command()
 @click.argument("model", metavar="ID")
 @on_store(writes=True)
 def use(store: "Store", model: str) -> Outcome:
@@ -124,27 +116,7 @@ def use(store: "Store", model: str) -> Outcome:
     return Outcome({"model": current}, f"Model {current} is current. The next run embeds any clips that it lacks.")
 
 
-@main.command()
-@click.option("--labels", required=True, metavar="FILE.csv", help="Columns clip and label, and perhaps start and end.")
-@click.option("--shots", type=int, default=4, metavar="N", help="Examples of each label. Default: 4.")
-@_model
-@on_store(computes=True)
-def evaluate(store: "Store", labels: str, shots: int, model: str | None) -> Outcome:
-    """Score the model against labels, beside raw pixels."""
-    scores = store.evaluate(labels, shots=shots, model=model)
-    return Outcome(scores, words.evaluation(scores))
-
-
-@main.command()
-@_model
-@on_store(computes=True)
-def diagnose(store: "Store", model: str | None) -> Outcome:
-    """Check the paper's hypotheses, and help to choose lags."""
-    rows = store.diagnose(model=model).to_dict("records")
-    return Outcome(rows, words.diagnosis(rows))
-
-
-@main.command()
+@click.command()
 @click.option("--repair", is_flag=True, help="Mark what is damaged for the next run to rebuild.")
 @on_store(computes=True, writes=True)
 def verify(store: "Store", repair: bool) -> Outcome:
@@ -153,7 +125,7 @@ def verify(store: "Store", repair: bool) -> Outcome:
     return Outcome(found, words.verification(found), FAILED if found["damaged"] else 0)
 
 
-@main.command()
+@click.command()
 @click.option("--keep", type=int, default=0, metavar="N", help="Also keep the N newest old models.")
 @click.option("--dry-run", is_flag=True, help="Only say what would go.")
 @on_store(writes=True)
@@ -163,7 +135,7 @@ def prune(store: "Store", keep: int, dry_run: bool) -> Outcome:
     return Outcome(removed, words.pruned(removed))
 
 
-@main.command()
+@click.command()
 @click.option("--keep", metavar="DIR", help="Leave the videos and stores in this new folder.")
 @reporting
 def demo(keep: str | None) -> Outcome:

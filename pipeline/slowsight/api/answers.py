@@ -1,0 +1,209 @@
+"""The half of `Store` that answers questions. Each method imports what it needs, so that a run starts quickly."""
+
+import logging
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from slowsight.analysis import moments
+from slowsight.api.base import Base, PathLike, WhichModel
+from slowsight.errors import SettingsError
+from slowsight.hierarchy.kernels import distance
+from slowsight.stages import backgrounds, models
+from slowsight.stages.model import Model
+from slowsight.store.files import replacing
+from slowsight.store.layout import REPORT, Layout
+from slowsight.store.records import ClipRecord
+from slowsight.text import count
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+log = logging.getLogger(__name__)
+
+
+class Answers(Base):
+    def frames(self, clip: str) -> "xr.DataArray":
+        """A clip's stored frames, lazily: ``(time, y, x, channel)`` in uint8, with times in seconds."""
+        from slowsight.analysis import views
+
+        store = self._existing()
+        return views.frames(store, store.clip(clip))
+
+    def embeddings(self, clip: str, layer: int = -1, model: WhichModel = None) -> "xr.DataArray":
+        """A clip's embedding, lazily: ``(time, feature)``, or ``(time, y, x, feature)`` below the top layer."""
+        from slowsight.analysis import views
+
+        store, fitted = self._fitted(model)
+        return views.embeddings(store, store.clip(clip), fitted, fitted.depth(layer))
+
+    def search(
+        self,
+        query: Any,
+        k: int = 10,
+        *,
+        all_frames: bool = False,
+        other_clips: bool = False,
+        background: str | None = None,
+        html: PathLike | None = None,
+        model: WhichModel = None,
+    ) -> "pd.DataFrame":
+        """The ``k`` moments most like each query, exactly: ``query``, ``clip``, ``frame``, ``time``, ``similarity``.
+
+        A query is ``"CLIP@TIME"``, ``"CLIP#INDEX"``, an image file or a uint8 array. Give a list or a stack for
+        many. A run of neighbouring frames is one hit unless ``all_frames``. ``other_clips`` leaves out a
+        moment's own clip. ``background`` names the clip or moment whose background an outside picture shares,
+        where the model removes them. ``html`` is a file to write a gallery to.
+        """
+        from slowsight.analysis.search import nearest
+        from slowsight.display.hits import Hits
+        from slowsight.display.pages import render
+
+        _at_least("k", k, 1)
+        store, fitted, clips = self._embedded(model)
+        queries = moments.frames(store, fitted, query, background)
+        place = {clip.name: number for number, clip in enumerate(clips)} if other_clips else {}
+        barred = [place.get(frame.clip.name) if frame.clip else None for frame in queries]
+        codes = fitted.embed(np.stack([frame.seen for frame in queries]))
+        with self._engine() as engine:
+            hits = Hits.of(
+                store, clips, queries, nearest(store, fitted, clips, codes, barred, k, not all_frames, engine)
+            )
+        if html:
+            _write(html, render("gallery", galleries=hits._galleries()))
+        return hits
+
+    def compare(
+        self,
+        a: Any,
+        b: Any,
+        *,
+        threshold: float | None = None,
+        background: str | None = None,
+        picture: PathLike | None = None,
+        model: WhichModel = None,
+    ) -> "pd.Series":
+        """The verdict of section 4 on two frames, named as for `search`, with the rates at which it errs.
+
+        A ``threshold`` other than the certificate's has no measured rates. ``picture`` is an image file in which
+        to draw where the frames differ.
+        """
+        import pandas as pd
+
+        store, fitted = self._fitted(model)
+        if len(pair := moments.frames(store, fitted, [a, b], background)) != 2:
+            raise SettingsError("compare takes one frame on each side. For many, use search or the model's kernel.")
+        certificate = fitted.certificate if threshold is None else None
+        threshold = certificate.threshold if certificate else _checked(threshold)
+        apart = float(distance(*fitted.embed(np.stack([frame.seen for frame in pair]))))
+        if picture:
+            from slowsight.display.plots import difference
+
+            if (kind := Path(picture).suffix[1:].lower()) not in ("png", "jpg", "jpeg", "pdf", "svg"):
+                raise SettingsError(f"The picture {picture} should end in .png, .jpg, .pdf or .svg.")
+            with replacing(Path(picture)) as draft:
+                difference(fitted, *pair).savefig(draft, format=kind, dpi=130)
+        verdict = {
+            "a": pair[0].label,
+            "b": pair[1].label,
+            "similar": None if threshold is None else apart < threshold,
+            "similarity": 1 - apart / 2,
+            "distance": apart,
+            "threshold": threshold,
+            "false_match_rate": certificate.false_matches.rate if certificate else None,
+            "miss_rate": certificate.misses.rate if certificate else None,
+        }
+        return pd.Series(verdict, dtype=object)
+
+    def segments(self, *, threshold: float | None = None, model: WhichModel = None) -> "pd.DataFrame":
+        """Every clip as stretches of persistent state, with the ``group`` in which each recurs.
+
+        States differ when their distance exceeds ``threshold``, by default the certificate's.
+        """
+        from slowsight.analysis.segments import segments
+
+        store, fitted, clips = self._embedded(model)
+        with self._engine() as engine:
+            return segments(store, fitted, clips, _squared(threshold, fitted), engine)
+
+    def duplicates(self, *, threshold: float | None = None, model: WhichModel = None) -> "pd.DataFrame":
+        """Pairs of clips that are near copies of each other from start to end."""
+        from slowsight.analysis.segments import duplicates
+
+        store, fitted, clips = self._embedded(model)
+        with self._engine() as engine:
+            return duplicates(store, fitted, clips, _squared(threshold, fitted), engine)
+
+    def export(self, path: PathLike, *, layer: int = -1, model: WhichModel = None) -> list[Path]:
+        """Write all embeddings to ``.parquet`` or ``.npy``, or the model to ``.npz``. Returns the files written."""
+        from slowsight.analysis import export
+
+        if (kind := Path(path).suffix.lower()) not in (".parquet", ".npy", ".npz"):
+            raise SettingsError(f"{path} should end in .parquet or .npy for embeddings, or in .npz for the model.")
+        if kind == ".npz":
+            self._fitted(model)[1].save(Path(path))
+            return [Path(path)]
+        store, fitted, clips = self._embedded(model)
+        return export.embeddings(store, fitted, clips, fitted.depth(layer), Path(path))
+
+    def report(self, path: PathLike | None = None, *, model: WhichModel = None) -> str:
+        """Write one self-contained HTML file, by default in the store, and return where it is."""
+        from slowsight.display.report import report
+
+        store, fitted = self._fitted(model)
+        with self._engine() as engine:
+            page = report(store, fitted, engine)
+        if path:
+            _write(path, page)
+        else:
+            store.files.put(REPORT, page.encode())
+        return str(path or store.files.url(REPORT))
+
+    def evaluate(self, labels: PathLike, *, shots: int = 4, model: WhichModel = None) -> dict[str, Any]:
+        """Score a model against a CSV file of labels, beside raw pixels."""
+        from slowsight.analysis.evaluation import evaluate
+        from slowsight.analysis.labels import read_labels
+
+        _at_least("shots", shots, 1)
+        (store, fitted), rows = self._fitted(model), read_labels(Path(labels))
+        with self._engine() as engine:
+            return evaluate(store, fitted, rows, shots, engine)
+
+    def diagnose(self, *, model: WhichModel = None) -> "pd.DataFrame":
+        """Check the paper's hypotheses on the store's clips: k and s by position, by time, and against lag."""
+        from slowsight.analysis.diagnosis import diagnose
+
+        store, fitted = self._fitted(model)
+        with self._engine() as engine:
+            backgrounds.prepare(store, clips := store.clips(), fitted.settings.applied_background, engine)
+            return diagnose(fitted, [models.as_clip(store, clip, fitted.settings) for clip in clips], engine)
+
+    def _embedded(self, model: WhichModel) -> tuple[Layout, Model, list[ClipRecord]]:
+        store, fitted = self._fitted(model)
+        clips, lacking = moments.embedded_clips(store, fitted)
+        if lacking:
+            log.warning("Left out, for lack of an embedding: %s. Run `slowsight embed`.", count(lacking, "clip"))
+        return store, fitted, clips
+
+
+def _at_least(name: str, value: int, least: int) -> None:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise SettingsError(f"{name} should be a whole number from {least} up, not {value!r}.")
+
+
+def _checked(threshold: float | None) -> float | None:
+    if threshold is not None and not 0 < threshold < 2:
+        raise SettingsError(f"threshold is a distance, so it should lie between 0 and 2, not at {threshold}.")
+    return threshold
+
+
+def _squared(threshold: float | None, model: Model) -> float:
+    return -math.log1p(-chosen / 2) if (chosen := _checked(threshold)) else model.squared_threshold
+
+
+def _write(path: PathLike, page: str) -> None:
+    with replacing(Path(path)) as draft:
+        draft.write_text(page, "utf-8")

@@ -1,0 +1,115 @@
+"""Reading the store's sharded Zarr arrays.
+
+Zarr writes them, and can read them. But it fills missing chunks with zeros, and its half millisecond a call
+would be most of a search, so the one layout that the store uses is read here: chunks of whole rows, each
+perhaps compressed and then checksummed, and a checksummed index at the end of the shard.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import google_crc32c
+import numpy as np
+from numcodecs import zstd
+from numpy.typing import NDArray
+
+from slowsight.errors import DamagedStoreError
+from slowsight.store.files import Files
+
+_CHUNKS_AT_ONCE = 16
+_ABSENT = 2**64 - 1
+
+
+class Format(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    shard_rows: int
+    chunk_rows: int
+    compressed: bool
+
+
+@dataclass(frozen=True)
+class Reader:
+    """A stored array, as an address that is cheap to send. ``owner`` names it in errors."""
+
+    files: Files
+    name: str
+    owner: str
+
+    @cached_property
+    def format(self) -> Format:
+        with self._reporting_damage():
+            if (metadata := self.files.read(f"{self.name}/zarr.json")) is None:
+                raise FileNotFoundError
+            sharding = metadata["codecs"][0]["configuration"]
+            return Format(
+                tuple(metadata["shape"]),
+                np.dtype(metadata["data_type"]),
+                metadata["chunk_grid"]["configuration"]["chunk_shape"][0],
+                sharding["chunk_shape"][0],
+                any(codec["name"] == "zstd" for codec in sharding["codecs"]),
+            )
+
+    def __len__(self) -> int:
+        return self.format.shape[0]
+
+    def rows(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+        stop, size = len(self) if stop is None else stop, self.format.chunk_rows
+        parts = [
+            chunk[max(start - n * size, 0) : stop - n * size]
+            for n, chunk in self._chunks(range(start // size, -(-stop // size)))
+        ]
+        return np.concatenate(parts)
+
+    def blocks(self) -> Iterator[NDArray[Any]]:
+        """All rows, a few chunks at a time."""
+        step = _CHUNKS_AT_ONCE * self.format.chunk_rows
+        return (self.rows(start, min(start + step, len(self))) for start in range(0, len(self), step))
+
+    def __getitem__(self, indices: NDArray[Any], /) -> NDArray[Any]:
+        """The rows at increasing indices. Only their chunks are read, and one at a time is held."""
+        number, within = np.divmod(indices, self.format.chunk_rows)
+        needed, firsts = np.unique(number, return_index=True)
+        chunks = self._chunks(needed.tolist())
+        return np.concatenate(
+            [chunk[rows] for (_, chunk), rows in zip(chunks, np.split(within, firsts[1:]), strict=True)]
+        )
+
+    def _chunks(self, numbers: Iterable[int]) -> Iterator[tuple[int, NDArray[Any]]]:
+        shape, dtype, shard_rows, chunk_rows, compressed = self.format
+        per_shard = shard_rows // chunk_rows
+        with self._reporting_damage():
+            for shard, some in groupby(numbers, lambda number: number // per_shard):
+                with self.files.open(f"{self.name}/c/{shard}" + "/0" * (len(shape) - 1)) as file:
+                    file.seek(max(file.seek(0, 2) - 16 * per_shard - 4, 0))
+                    index = np.frombuffer(_checked(file.read()), "<u8").reshape(per_shard, 2).tolist()
+                    for number in some:
+                        offset, length = index[number % per_shard]
+                        if offset == _ABSENT:
+                            raise FileNotFoundError
+                        file.seek(offset)
+                        content = _checked(file.read(length))
+                        values = np.frombuffer(zstd.decompress(content) if compressed else content, dtype)
+                        yield number, values.reshape(chunk_rows, *shape[1:])
+
+    @contextmanager
+    def _reporting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (FileNotFoundError, ValueError, RuntimeError, TypeError, LookupError) as error:
+            cause = "part of it is missing" if isinstance(error, FileNotFoundError) else str(error)[:100]
+            raise DamagedStoreError(
+                f"{self.owner} is damaged in the store ({self.name}: {cause}). "
+                "Run `slowsight verify --repair`, then run again to rebuild it."
+            ) from error
+
+
+def _checked(content: bytes) -> bytes:
+    payload = content[:-4]
+    if not payload or google_crc32c.value(payload) != int.from_bytes(content[-4:], "little"):
+        raise ValueError("a checksum fails")
+    return payload
