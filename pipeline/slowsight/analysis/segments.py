@@ -22,6 +22,8 @@ from slowsight.store.shards import Reader
 
 _BLOCK_FRAMES = 2048
 _MOST_LINKED = 8000  # Linking needs a distance for every pair of clusters.
+_SAMPLED_CLIPS, _SAMPLED_FRAMES = 64, 128
+_LEAST_APART = 1e-6
 _SIGNATURE_FRAMES = 32
 _SAME_COURSE = 0.9
 
@@ -34,6 +36,13 @@ class _Stretch(NamedTuple):
     def joined(self, other: "_Stretch") -> "_Stretch":
         weights = [self.stop - self.start, other.stop - other.start]
         return _Stretch(self.start, other.stop, np.average([self.mean, other.mean], axis=0, weights=weights))
+
+
+def halfway(store: Layout, model: Model, clips: Sequence[ClipRecord]) -> float:
+    """Half the mean ‖z − z′‖² of unrelated frames. States further apart are more unrelated than the same."""
+    codes = [store.embedding(model.id, clip, model.depth(-1)) for clip in clips[:: -(-len(clips) // _SAMPLED_CLIPS)]]
+    sample = np.concatenate([rows[np.linspace(0, len(rows) - 1, _SAMPLED_FRAMES).astype(np.int64)] for rows in codes])
+    return max(float(sample.var(axis=0).sum()), _LEAST_APART)
 
 
 def segments(store: Layout, model: Model, clips: Sequence[ClipRecord], apart: float, engine: Engine) -> pd.DataFrame:
@@ -107,7 +116,7 @@ def _pieces(codes: Reader, start: int, stop: int, apart: float, shortest: int) -
 
 
 def _merged(pieces: Iterator[_Stretch], apart: float) -> list[_Stretch]:
-    """Any change, however slight, pays its penalty if it lasts. Join neighbours that the model calls the same."""
+    """Any change, however slight, pays its penalty if it lasts. Join neighbours that are not far enough apart."""
     kept: list[_Stretch] = []
     for piece in pieces:
         while kept and squared_norm(kept[-1].mean - piece.mean) <= apart:
@@ -117,11 +126,11 @@ def _merged(pieces: Iterator[_Stretch], apart: float) -> list[_Stretch]:
 
 
 def _clusters(means: Array, apart: float) -> Array:
-    """BIRCH gathers what is nearly identical in one pass, and average linkage joins what is the same."""
+    """BIRCH gathers what is nearly identical in one pass, and average linkage joins what is well within reach."""
     birch = Birch(threshold=np.sqrt(apart) / 4, n_clusters=None).fit(means)
     labels: Array = birch.labels_
     if 1 < len(birch.subcluster_centers_) <= _MOST_LINKED:
-        linkage = AgglomerativeClustering(None, linkage="average", distance_threshold=np.sqrt(apart))
+        linkage = AgglomerativeClustering(None, linkage="average", distance_threshold=np.sqrt(apart / 2))
         labels = linkage.fit_predict(birch.subcluster_centers_)[labels]
     return np.unique(labels, return_inverse=True)[1]
 

@@ -121,21 +121,21 @@ class Answers(Base):
     def segments(self, *, threshold: float | None = None, model: WhichModel = None) -> "pd.DataFrame":
         """Every clip as stretches of persistent state, with the ``group`` in which each recurs.
 
-        States differ when their distance exceeds ``threshold``, by default the certificate's.
+        States differ when their distance exceeds ``threshold``, by default about half that of unrelated frames.
         """
-        from slowsight.analysis.segments import segments
+        from slowsight.analysis.segments import halfway, segments
 
         store, fitted, clips = self._embedded(model)
         with self._engine() as engine:
-            return segments(store, fitted, clips, _squared(threshold, fitted), engine)
+            return segments(store, fitted, clips, _squared(threshold) or halfway(store, fitted, clips), engine)
 
     def duplicates(self, *, threshold: float | None = None, model: WhichModel = None) -> "pd.DataFrame":
         """Pairs of clips that are near copies of each other from start to end."""
-        from slowsight.analysis.segments import duplicates
+        from slowsight.analysis.segments import duplicates, halfway
 
         store, fitted, clips = self._embedded(model)
         with self._engine() as engine:
-            return duplicates(store, fitted, clips, _squared(threshold, fitted), engine)
+            return duplicates(store, fitted, clips, _squared(threshold) or halfway(store, fitted, clips), engine)
 
     def export(self, path: PathLike, *, layer: int = -1, model: WhichModel = None) -> list[Path]:
         """Write all embeddings to ``.parquet`` or ``.npy``, or the model to ``.npz``. Returns the files written."""
@@ -200,8 +200,9 @@ def _checked(threshold: float | None) -> float | None:
     return threshold
 
 
-def _squared(threshold: float | None, model: Model) -> float:
-    return -math.log1p(-chosen / 2) if (chosen := _checked(threshold)) else model.squared_threshold
+def _squared(threshold: float | None) -> float | None:
+    """A distance as ‖z − z′‖²."""
+    return -math.log1p(-chosen / 2) if (chosen := _checked(threshold)) else None
 
 
 def _write(path: PathLike, page: str) -> None:

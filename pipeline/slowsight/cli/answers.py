@@ -18,9 +18,6 @@ _csv = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 _background = click.option(
     "--background", metavar="CLIP[@TIME]", help="For an image, under fixed-camera: whose background it shares."
 )
-_threshold = click.option(
-    "--threshold", type=float, metavar="DISTANCE", help="From 0 to 2. Default: the certificate's."
-)
 
 
 def _as_csv(table: "pd.DataFrame") -> str:
@@ -50,7 +47,7 @@ def search(store: "Store", queries: Sequence[str], as_csv: bool, **options: Any)
 @click.argument("a")
 @click.argument("b")
 @click.option("--picture", metavar="FILE.png", help="Also draw where the frames differ.")
-@_threshold
+@click.option("--threshold", type=float, metavar="DISTANCE", help="From 0 to 2. Default: the certificate's.")
 @_background
 @_csv
 @model_option
@@ -62,7 +59,7 @@ def compare(store: "Store", a: str, b: str, as_csv: bool, **options: Any) -> Out
 
 
 @click.command()
-@_threshold
+@click.option("--threshold", type=float, metavar="DISTANCE", help="Between states, from 0 to 2. Lower gives more.")
 @click.option("--duplicates", "only_duplicates", is_flag=True, help="With --csv, print the near-duplicate clips.")
 @_csv
 @model_option

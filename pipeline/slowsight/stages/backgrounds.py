@@ -114,6 +114,8 @@ def _glance(hierarchy: Hierarchy, clip: Clip) -> tuple[float, Array]:
 
 
 def _shares(*glances: tuple[float, Array]) -> tuple[float, float]:
-    """The typical share of unchanged pixels, and the share of the codes' variance that lies between clips."""
+    """The share of unchanged pixels that three clips in four reach, and that of code variance between clips."""
     unchanged, codes = map(np.array, zip(*glances, strict=True))
-    return float(np.median(unchanged)), float(codes.mean(axis=1).var(axis=0).sum() / codes.var(axis=(0, 1)).sum())
+    return float(np.quantile(unchanged, 0.25)), float(
+        codes.mean(axis=1).var(axis=0).sum() / codes.var(axis=(0, 1)).sum()
+    )

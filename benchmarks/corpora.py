@@ -1,0 +1,29 @@
+"""Large corpora made from the real clips."""
+
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import encode, real_clips
+from slowsight.hierarchy import Array
+
+
+def _pool(size: int) -> Array:
+    return np.concatenate([clip.values for clip in real_clips(size).values() if len(clip) >= 200])
+
+
+def short_clips(folder: Path, count: int, frames: int = 200) -> Path:
+    """H.264 files of 32 × 32, each a different stretch, turn and exposure of the real footage."""
+    folder.mkdir()
+    pool, rng = _pool(32), np.random.default_rng(0)
+    for number in range(count):
+        start = rng.integers(len(pool) - frames)
+        clip = np.rot90(pool[start : start + frames], rng.integers(4), axes=(1, 2)) * rng.uniform(0.6, 1)
+        encode(folder / f"{number:05}.mp4", clip.astype(np.uint8), (32, 32), preset="ultrafast", threads="1")
+    return folder
+
+
+def long_video(path: Path, frames: int = 8 * 4096) -> Path:
+    """One H.264 file of 256 × 256."""
+    pool = _pool(256)
+    return encode(path, (pool[n % len(pool)] for n in range(frames)), (256, 256), preset="veryfast")

@@ -1,0 +1,172 @@
+"""Each stage against what this machine can do at best, in the same run."""
+
+import platform
+import re
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import av
+import numpy as np
+import psutil
+from av.video.reformatter import VideoReformatter
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import slowsight
+from benchmarks import peers
+from benchmarks.common import best, coil32, command, data, markdown, scratch, timed
+from slowsight.engines import allocation
+from slowsight.stages.model import Model
+
+
+def machine() -> str:
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "dask", "zarr", "av"))
+    return (
+        f"{cpu[1] if cpu else platform.processor()}, {allocation.cores()} cores, "
+        f"{psutil.virtual_memory().total / 2**30:.0f} GiB, "
+        f"OpenBLAS kernel {threadpool_info()[0]['architecture']}. Python {platform.python_version()}, {libraries}."
+    )
+
+
+def necessary_flops(model: Model) -> int:
+    """Two for each multiply-add of a frame's two products a layer. Exponentials and padding count for nothing."""
+    return 2 * sum(
+        below.positions * layer.basis.landmarks.size + plan.positions * layer.weights.size
+        for below, plan, layer in zip(model.plans, model.plans[1:], model.hierarchy.layers[1:], strict=False)
+    )
+
+
+def _decode(paths: list[Path], scale: bool) -> None:
+    for path in paths:
+        with av.open(str(path)) as container:
+            container.streams.video[0].codec_context.thread_count, scaler = 1, VideoReformatter()
+            for frame in container.decode(video=0):
+                if scale:
+                    scaler.reformat(frame, 64, 64, "gray", interpolation="AREA", threads=1).to_ndarray()
+
+
+def speed() -> str:
+    clips, rows = coil32(), []
+
+    def row(what: str, ours: float, against: str, theirs: float, target: float, unit: str) -> None:
+        ratio = theirs / ours if unit == "s" else ours / theirs
+        figures = [f"{value:,.{int(value < 100)}f} {unit}" for value in (ours, theirs)]
+        rows.append(
+            [
+                what,
+                figures[0],
+                f"{against}: {figures[1]}",
+                f"{ratio:.2f}",
+                f"{target:g}" + ", **missed**" * (ratio < target),
+            ]
+        )
+
+    with threadpool_limits(1):
+        model = slowsight.SlowKernel("objects", holdout=0, workers=1).fit(clips)
+        hsfa, hsfa_fit = timed(lambda: peers.hsfa(64)(clips, 0))
+        rate = 7200 / best(lambda: model.transform(clips), 5)
+        row("Embedding COIL-100", rate, "HSFA", 7200 / best(lambda: hsfa(clips), 2), 10, "frames/s")
+        squares = [np.ones((n, n), np.float32) for n in (512, 1024, 2048)]
+        sgemm = max(2 * len(a) ** 3 / best(lambda a=a: a @ a, 5) for a in squares)
+        flops = necessary_flops(model._model)
+        row(f"The same, at {flops / 1e6:.2f} MFLOP a frame", rate * flops / 1e9, "SGEMM", sgemm / 1e9, 0.6, "GFLOP/s")
+        row("Fitting COIL-100", best(lambda: model.fit(clips)), "HSFA", hsfa_fit, 8, "s")
+
+    with scratch() as folder:
+        stores = [slowsight.open(folder / str(n), workers=1) for n in range(3)]
+        paths, frames = (
+            sorted((data() / "video").iterdir()),
+            stores[0].ingest(data() / "video")["counts"]["frames_ingested"],
+        )
+        ingest = frames / min(timed(lambda store=store: store.ingest(paths))[1] for store in stores[1:])
+        row(
+            "`ingest`, 19 clips",
+            ingest,
+            "PyAV, decoding only",
+            frames / best(lambda: _decode(paths, False), 2),
+            0.85,
+            "frames/s",
+        )
+        row(
+            "The same",
+            ingest,
+            "PyAV, decoding and scaling",
+            frames / best(lambda: _decode(paths, True), 2),
+            0.85,
+            "frames/s",
+        )
+        fitted = [store.fit(holdout=0, pairs=2000).set_params(workers=1) for store in stores]
+        loaded = [stores[0].frames(path.name).values for path in paths]
+        in_memory = frames / best(lambda: fitted[0].transform(loaded))
+        row(
+            "`embed`, Zarr to Zarr, 64 × 64",
+            frames / min(timed(store.embed)[1] for store in stores),
+            "In memory",
+            in_memory,
+            0.8,
+            "frames/s",
+        )
+
+    starting = best(
+        lambda: subprocess.run([Path(sys.executable).with_name("slowsight"), "--help"], capture_output=True, check=True)
+    )
+    table = markdown(["One core", "slowsight", "Against", "Ratio", "Target"], rows)
+    return f"{table}\n\n`slowsight --help` takes {starting:.2f} s."
+
+
+def job() -> str:
+    rows = []
+    with scratch() as folder:
+        for size in (32, 64, 128):
+            line = (data() / "video", "--store", folder / str(size), "--size", size)
+            forecast, run = command("plan", *line).output, command("run", *line)
+            files = [path for path in (folder / str(size)).rglob("*") if path.is_file()]
+            times = [f"{run.output['timings'][stage]:.1f}" for stage in ("ingest", "fit", "embed", "report")]
+            memory = f"{run.peak / 1e6:,.0f} ({forecast['memory_bytes'] / 1e6:,.0f})"
+            disk = f"{sum(path.stat().st_size for path in files) / 1e6:.0f} ({forecast['bytes_to_write'] / 1e6:.0f})"
+            rows.append(
+                [size, *times, f"{run.seconds:.0f}", memory, disk, f"{len(files)} ({forecast['files_to_write']})"]
+            )
+    header = [
+        "Size",
+        "Ingest, s",
+        "Fit, s",
+        "Embed, s",
+        "Report, s",
+        "In all, s",
+        "Peak memory, MB",
+        "Disk, MB",
+        "Files",
+    ]
+    return f"{markdown(header, rows)}\n\n`slowsight demo` takes {command('demo').seconds:.0f} s."
+
+
+def search() -> str:
+    pool, rows = coil32().reshape(-1, 32, 32), []
+    for count in (10, 500, 5000):
+        with scratch() as folder:
+            rng, length = np.random.default_rng(0), 1_000_000 // count
+            store = slowsight.open(folder)
+            store.ingest(
+                {
+                    f"clip{n}": pool[(rng.integers(7200) + np.arange(length)) % 7200] ^ np.uint8(n % 8)
+                    for n in range(count)
+                },
+                size=32,
+            )
+            store.run(preset="objects", holdout=0, report=False)
+            store.search("clip0#5")
+            ours = best(lambda store=store: store.search("clip1#50"))
+            opened = store._existing()
+            clips, query = opened.clips(), pool[0].astype(np.float32)
+            _, pixels = timed(
+                lambda opened=opened, clips=clips, query=query: [
+                    ((block[..., 0] - query) ** 2).sum(axis=(1, 2)).min()
+                    for clip in clips
+                    for block in opened.frames(clip).blocks()
+                ]
+            )
+            rows.append([f"{count:,} of {length:,} frames", f"{ours:.2f}", f"{pixels:.1f}"])
+    return markdown(["Clips", "`search`, s", "A scan of the stored pixels on one core, s"], rows)
