@@ -31,7 +31,7 @@ def pca(components: int, whiten: bool) -> Method:
 
 def hsfa(outputs: int, widths: tuple[int, int, int] = (8, 16, 24), noise: float = 0.01) -> Method:
     def fit(clips: Array, seed: int) -> Embed:
-        np.prod = np.prod  # sklearn-sfa predates NumPy 2.
+        vars(np)["product"] = np.prod  # sklearn-sfa predates NumPy 2.
         from sksfa import HSFA
 
         np.random.seed(seed)  # noqa: NPY002  Its noise comes from the global generator.

@@ -55,7 +55,7 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     pairs
         The similar pairs of patches that each layer learns from: a number, ``"auto"`` or ``"all"``.
     jitter
-        True, False, or amounts of ``crop``, ``gamma`` and ``gain``. By default as in the preset.
+        True, False, or a mapping of ``crop``, ``gamma``, ``gain`` and ``turn``. By default as in the preset.
     background
         Whether to remove each clip's background, or the frames over which to estimate it. By default as in the preset.
     precision

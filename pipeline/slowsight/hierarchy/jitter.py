@@ -4,6 +4,8 @@ import numpy as np
 
 from slowsight.hierarchy import Array
 
+TURNS = 8
+
 
 def jitter(patches: Array, rng: np.random.Generator, *, crop: float, gamma: float, gain: float) -> Array:
     """Give each patch, ``(n, y, x, channel)`` in [0, 255], its own crop, gamma and gain.
@@ -20,6 +22,20 @@ def jitter(patches: Array, rng: np.random.Generator, *, crop: float, gamma: floa
     gains = rng.uniform(1 - gain, 1 + gain, (n, 1, 1, 1)).astype(np.float32)
     lit: Array = np.minimum(np.maximum(planes, 1e-6) ** exponents * gains, 1) * 255
     return np.moveaxis(lit, 1, 3).reshape(n, height, width, channels)
+
+
+def turned(patches: Array, turns: Array) -> Array:
+    """Flip, mirror and, if it is square, transpose each patch, by the three bits of its number below `TURNS`.
+
+    Both patches of a similar pair are turned alike. That teaches no invariance, but makes more scenes of few.
+    """
+    result = patches.copy()
+    for bit, change in enumerate((np.s_[:, ::-1], np.s_[:, :, ::-1])):
+        chosen = turns >> bit & 1 == 1
+        result[chosen] = result[chosen][change]
+    if patches.shape[1] == patches.shape[2]:
+        result[turns >= 4] = result[turns >= 4].swapaxes(1, 2)
+    return result
 
 
 def _enlargement(size: int, kept: Array, rng: np.random.Generator) -> Array:

@@ -23,14 +23,15 @@ Kind = TypeVar("Kind", bound=LayerSettings, covariant=True)
 
 
 class Jitter(Settings):
-    """How far each training patch is cropped and re-lit at random."""
+    """How far each training patch is cropped and re-lit at random, and whether pairs are turned."""
 
     crop: Annotated[Number, Field(ge=0, lt=1)] = 0.3
     gamma: Annotated[Number, Field(ge=0, le=2)] = 0.4
     gain: Annotated[Number, Field(ge=0, lt=1)] = 0.25
+    turn: bool = True
 
     def __bool__(self) -> bool:
-        return bool(self.crop or self.gamma or self.gain)
+        return bool(self.crop or self.gamma or self.gain or self.turn)
 
 
 class FitSettings(Settings):

@@ -12,7 +12,7 @@ from slowsight.engines.graph import Task
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.geometry import Window, crop
-from slowsight.hierarchy.jitter import jitter
+from slowsight.hierarchy.jitter import TURNS, jitter, turned
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.settings.fitting import Jitter
 from slowsight.stages.footage import Clip, Frames, Starts, random
@@ -83,7 +83,11 @@ class Reading:
 def fetch(pairs: Pairs, reading: Reading) -> Task[Array]:
     """The grid of codes over each patch: ``(2, n, rows, columns, features)``."""
     wanted = np.column_stack([pairs.clip.ravel(), pairs.frame.ravel(), np.tile(pairs.position, 2)])
+    wanted = np.pad(wanted, ((0, 0), (0, 1)))
     if reading.jitter:  # Every draw is then a different patch.
+        turns = random(reading.key, "turns").integers(TURNS, size=pairs.clip.shape)
+        turns[1] = np.where(pairs.clip[0] == pairs.clip[1], turns[0], turns[1])
+        wanted[:, 3] = turns.ravel()
         order = np.lexsort(wanted.T[::-1])
         patches, place = wanted[order], np.argsort(order)
     else:
@@ -93,6 +97,7 @@ def fetch(pairs: Pairs, reading: Reading) -> Task[Array]:
             _patch_codes,
             reading.layers,
             reads=[(pairs.clips[rows[0, 0]].frames, rows[:, 1], rows[:, 2]) for rows in batch],
+            turns=np.concatenate(batch)[:, 3],
             field=reading.field,
             amounts=reading.jitter,
             key=f"{reading.key}:{number}",
@@ -103,7 +108,7 @@ def fetch(pairs: Pairs, reading: Reading) -> Task[Array]:
 
 
 def _batches(patches: Array, field: Window) -> Iterator[list[Array]]:
-    """Cut sorted rows of (clip, frame, position) into a task's worth at a time, divided by clip."""
+    """Cut sorted rows of (clip, frame, position, turn) into a task's worth at a time, divided by clip."""
     step = max(1, _TASK_PIXELS // (field.size[0] * field.size[1]))
     for start in range(0, len(patches), step):
         rows = patches[start : start + step]
@@ -112,10 +117,15 @@ def _batches(patches: Array, field: Window) -> Iterator[list[Array]]:
 
 
 def _patch_codes(
-    layers: Hierarchy, reads: list[tuple[Frames, Array, Array]], field: Window, amounts: Jitter | None, key: str
+    layers: Hierarchy,
+    reads: list[tuple[Frames, Array, Array]],
+    turns: Array,
+    field: Window,
+    amounts: Jitter | None,
+    key: str,
 ) -> Array:
     pixels = np.concatenate([read_patches(*read, field) for read in reads])
-    return layers(jittered(pixels, amounts, random(key)))
+    return layers(jittered(pixels, turns, amounts, random(key)))
 
 
 def _arrange(*codes: Array, place: Array) -> Array:
@@ -135,5 +145,8 @@ def read_patches(frames: Frames, index: Array, position: Array, field: Window) -
     return patches
 
 
-def jittered(pixels: Array, amounts: Jitter | None, rng: np.random.Generator) -> Array:
-    return jitter(pixels, rng, **amounts.model_dump()) if amounts else pixels
+def jittered(pixels: Array, turns: Array, amounts: Jitter | None, rng: np.random.Generator) -> Array:
+    if not amounts:
+        return pixels
+    pixels = turned(pixels, turns) if amounts.turn else pixels
+    return jitter(pixels, rng, crop=amounts.crop, gamma=amounts.gamma, gain=amounts.gain)

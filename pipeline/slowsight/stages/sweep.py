@@ -14,6 +14,7 @@ from slowsight.engines.graph import Task, tree_sum
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.bases import LandmarkBasis
 from slowsight.hierarchy.geometry import Window
+from slowsight.hierarchy.jitter import TURNS
 from slowsight.hierarchy.moments import GramBlock
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.settings.fitting import Jitter, LayerPlan
@@ -160,4 +161,5 @@ class _Sweep:
         first = starts[visit.low + start]
         frames = np.concatenate([first, first + starts.lag])
         pixels = read_patches(starts.clip.frames, frames, np.tile(self.places[place], 2), self.field)
-        return jittered(pixels, self.jitter, rng).reshape(2, visit.pairs, *pixels.shape[1:]), place
+        turns = np.tile(rng.integers(TURNS, size=visit.pairs), 2)
+        return jittered(pixels, turns, self.jitter, rng).reshape(2, visit.pairs, *pixels.shape[1:]), place
