@@ -66,6 +66,11 @@ def best(function: Callable[[], Any], repeats: int = 3) -> float:
     return min(timed(function)[1] for _ in range(repeats))
 
 
+def in_turn(*functions: Callable[[], Any], repeats: int) -> list[float]:
+    """Each one's best time. They alternate, so that a busy spell on a shared machine falls on all alike."""
+    return np.min([[timed(function)[1] for function in functions] for _ in range(repeats)], axis=0).tolist()
+
+
 class Finished(NamedTuple):
     output: Any
     seconds: float

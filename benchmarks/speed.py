@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import slowsight
 from benchmarks import peers
-from benchmarks.common import best, coil32, command, data, markdown, scratch, timed
+from benchmarks.common import best, coil32, command, data, in_turn, markdown, scratch, timed
 from slowsight.engines import allocation
 from slowsight.stages.model import Model
 
@@ -66,48 +66,35 @@ def speed() -> str:
     with threadpool_limits(1):
         model = slowsight.SlowKernel("objects", holdout=0, workers=1).fit(clips)
         hsfa, hsfa_fit = timed(lambda: peers.hsfa(64)(clips, 0))
-        rate = 7200 / best(lambda: model.transform(clips), 5)
-        row("Embedding COIL-100", rate, "HSFA", 7200 / best(lambda: hsfa(clips), 2), 10, "frames/s")
-        squares = [np.ones((n, n), np.float32) for n in (512, 1024, 2048)]
-        sgemm = max(2 * len(a) ** 3 / best(lambda a=a: a @ a, 5) for a in squares)
-        flops = necessary_flops(model._model)
-        row(f"The same, at {flops / 1e6:.2f} MFLOP a frame", rate * flops / 1e9, "SGEMM", sgemm / 1e9, 0.6, "GFLOP/s")
+        square, flops = np.ones((2048, 2048), np.float32), necessary_flops(model._model)
+        ours, theirs = in_turn(lambda: model.transform(clips), lambda: hsfa(clips), repeats=4)
+        row("Embedding COIL-100", 7200 / ours, "HSFA", 7200 / theirs, 10, "frames/s")
+        ours, sgemm = in_turn(lambda: model.transform(clips), lambda: square @ square @ square, repeats=20)
+        row(
+            f"The same, at {flops / 1e6:.2f} MFLOP a frame",
+            7200 * flops / ours / 1e9,
+            "SGEMM",
+            4 * 2048**3 / sgemm / 1e9,
+            0.6,
+            "GFLOP/s",
+        )
         row("Fitting COIL-100", best(lambda: model.fit(clips)), "HSFA", hsfa_fit, 8, "s")
 
     with scratch() as folder:
-        stores = [slowsight.open(folder / str(n), workers=1) for n in range(3)]
-        paths, frames = (
+        stores, paths = (
+            [slowsight.open(folder / str(n), workers=1) for n in range(4)],
             sorted((data() / "video").iterdir()),
-            stores[0].ingest(data() / "video")["counts"]["frames_ingested"],
         )
-        ingest = frames / min(timed(lambda store=store: store.ingest(paths))[1] for store in stores[1:])
-        row(
-            "`ingest`, 19 clips",
-            ingest,
-            "PyAV, decoding only",
-            frames / best(lambda: _decode(paths, False), 2),
-            0.85,
-            "frames/s",
+        frames, fresh = stores[0].ingest(paths)["counts"]["frames_ingested"], iter(stores[1:])
+        ours, bare, scaled = in_turn(
+            lambda: next(fresh).ingest(paths), lambda: _decode(paths, False), lambda: _decode(paths, True), repeats=3
         )
-        row(
-            "The same",
-            ingest,
-            "PyAV, decoding and scaling",
-            frames / best(lambda: _decode(paths, True), 2),
-            0.85,
-            "frames/s",
-        )
-        fitted = [store.fit(holdout=0, pairs=2000).set_params(workers=1) for store in stores]
-        loaded = [stores[0].frames(path.name).values for path in paths]
-        in_memory = frames / best(lambda: fitted[0].transform(loaded))
-        row(
-            "`embed`, Zarr to Zarr, 64 × 64",
-            frames / min(timed(store.embed)[1] for store in stores),
-            "In memory",
-            in_memory,
-            0.8,
-            "frames/s",
-        )
+        row("`ingest`, 19 clips", frames / ours, "PyAV, decoding only", frames / bare, 0.85, "frames/s")
+        row("The same", frames / ours, "PyAV, decoding and scaling", frames / scaled, 0.85, "frames/s")
+        model, *_ = [store.fit(holdout=0, pairs=2000).set_params(workers=1) for store in stores]
+        loaded, fresh = [stores[0].frames(path.name).values for path in paths], iter(stores)
+        ours, in_memory = in_turn(lambda: next(fresh).embed(), lambda: model.transform(loaded), repeats=4)
+        row("`embed`, Zarr to Zarr, 64 × 64", frames / ours, "In memory", frames / in_memory, 0.8, "frames/s")
 
     starting = best(
         lambda: subprocess.run([Path(sys.executable).with_name("slowsight"), "--help"], capture_output=True, check=True)

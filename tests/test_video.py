@@ -4,8 +4,9 @@ import av
 import numpy as np
 import pytest
 
+import slowsight
 from footage import drifting, numbered, numbers_in, write_video
-from slowsight.media import timing
+from slowsight.media import luma, timing
 
 CORNER = np.zeros((10, 32, 48), np.uint8)
 CORNER[:, :8, :24] = 255
@@ -88,6 +89,8 @@ def test_rotation_and_mirroring(degrees, mirrored, store, tmp_path):
     upright = np.rot90(CORNER[0], degrees // 90)[:, :: -1 if mirrored else 1]
     assert np.abs(read(store, path, size=upright.shape)[0, ..., 0] - upright.astype(int)).mean() < 3
     half = read(store, path, size=upright.shape, crop=(0, 0, upright.shape[0] // 2, upright.shape[1]))
+    quarter = read(slowsight.open(tmp_path / "small"), path, size=8, crop=(4, 6, 24, 24))[0, ..., 0]
+    assert np.abs(quarter - upright[4:28, 6:30].reshape(8, 3, 8, 3).mean(axis=(1, 3))).max() < 12
     assert np.abs(half[0, ::2, :, 0] - upright[: len(upright) // 2].astype(int)).mean() < 8
 
 
@@ -186,3 +189,14 @@ def test_a_warning_when_what_moves_is_too_small(store, tmp_path):
             clip[t, 100 : 100 + side, 10 * t : 10 * t + side] = 220
         warnings = store.ingest(write_video(tmp_path / f"{side}.mkv", clip), size=32)["warnings"]
         assert any("too small to survive" in warning for warning in warnings) == (side == 3)
+
+
+@pytest.mark.parametrize(
+    ("region", "size"), [((0, 0, 45, 70), (9, 10)), ((3, 5, 41, 61), (8, 17)), ((1, 2, 9, 8), (9, 8))]
+)
+def test_the_luma_plane_is_averaged_over_equal_areas(region, size):
+    plane = np.random.default_rng(0).integers(256, size=(45, 70), dtype=np.uint8)
+    top, left, height, width = region
+    fine = np.kron(plane[top : top + height, left : left + width], np.ones(size))
+    expected = (fine.reshape(size[0], height, size[1], width).mean(axis=(1, 3)) - 16) * 255 / 219
+    np.testing.assert_allclose(luma.shrink(plane, region, size, 16, 235)[..., 0], expected.clip(0, 255), atol=0.501)

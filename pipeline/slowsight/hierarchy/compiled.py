@@ -11,6 +11,7 @@ from slowsight.hierarchy.bases import LandmarkBasis
 from slowsight.hierarchy.geometry import Window, child_index
 from slowsight.hierarchy.kernels import GaussianUnits
 from slowsight.hierarchy.layers import ContrastEncoding, Features, Layer, PixelLayer, ProjectionLayer
+from slowsight.jit import jit
 
 Step = Callable[[Array], Array]
 
@@ -66,7 +67,7 @@ def _gaussian_units(centres: Array) -> Step:
     )
 
 
-@simd.jit
+@jit
 def _extended(codes: Array, origin: Array) -> Array:
     count, depth = codes.shape
     out = np.empty((count, depth + 2), np.float32)
@@ -93,7 +94,7 @@ def _pixel_codes(window: Window, encoding: ContrastEncoding, scale: float) -> St
     return encode
 
 
-@simd.jit
+@jit
 def _normalise(vectors: Array, floor: float, length: float) -> None:
     """Put the floor in the last column, and bring each row to this length."""
     count, depth = vectors.shape

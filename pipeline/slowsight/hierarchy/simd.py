@@ -6,10 +6,8 @@ Each result is summed in one fixed order, whatever the block, the tile or the wi
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
@@ -18,22 +16,12 @@ from numba.extending import intrinsic
 
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import LOWEST_EXPONENT
-
-F = TypeVar("F", bound=Callable[..., Any])
+from slowsight.jit import jit
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 # A tile of results, ROWS by two or three vectors, must fit in the registers.
 LANES, ROWS = (16, 8) if "+avx512f" in _FEATURES else (8, 4)
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
-
-
-def jit(function: F) -> F:
-    """Compile on first use and keep the result on disk, if anywhere can be written."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:
-        return cast(F, numba.njit(**options)(function))
 
 
 @jit

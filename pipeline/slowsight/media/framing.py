@@ -1,5 +1,6 @@
 """From an upright picture to the stored size: cropping, resizing, transparency and colour."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ class Layout(NamedTuple):
     size: tuple[int, int]
 
 
+@lru_cache(maxsize=64)
 def layout(source: tuple[int, int], options: Options, pixel_aspect: float = 1.0) -> Layout:
     """Where a source of this height and width goes. Its pixels are ``pixel_aspect`` times as wide as high."""
     top, left, height, width = options.crop or (0, 0, *source)

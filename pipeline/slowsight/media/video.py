@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from fractions import Fraction
 from functools import partial
+from operator import le
 from typing import Any, cast
 
 import av
@@ -23,6 +25,7 @@ _FORMATS = (
 _HDR_TRANSFERS = (16, 18)  # PQ and HLG
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop the alpha plane.
 _EXACT_COLOUR = Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+_PLAIN_LUMA = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (411, 420, 422, 440, 444)}
 _MOST_BAD_PACKETS = 0.1
 
 
@@ -58,20 +61,22 @@ def opened(source: Source) -> Iterator[InputContainer]:
             yield container
 
 
+def seconds(ticks: int | None, base: Fraction | None) -> float | None:
+    return None if ticks is None or not base else ticks * base.numerator / base.denominator
+
+
 def _pictures(source: Source, recording: Recording) -> Iterator[Picture]:
     with opened(source) as container:
         stream = main_stream(container, recording)
         check_frame_size(stream.codec_context.height, stream.codec_context.width)
         step = 1 / float(stream.guessed_rate or stream.average_rate or 25)
         recording.step = step
-        renderer = None
+        renderer, base = None, stream.time_base
         first, end, longest, before = math.inf, -math.inf, step, math.inf
         for frame in decoded(container, stream, recording):
             renderer = renderer or Renderer(frame, stream, recording)
-            time = None if frame.pts is None or not stream.time_base else float(frame.pts * stream.time_base)
-            if time is not None:
-                length = float(frame.duration * (stream.time_base or 0))
-                first, end = min(first, time), max(end, time + max(length, step))
+            if (time := seconds(frame.pts, base)) is not None:
+                first, end = min(first, time), max(end, time + max(seconds(frame.duration, base) or 0, step))
                 longest, before = max(longest, time - before), time
             yield Picture(time, partial(renderer.render, frame))
         check_whole(source, container, stream, end - first, first, longest)
@@ -170,6 +175,9 @@ class Renderer:
     def render(self, frame: av.VideoFrame, options: Options) -> Pixels:
         whole = self._upright((frame.height, frame.width))
         place = framing.layout(whole, options, self._aspect)
+        if frame.format.name in _PLAIN_LUMA and not options.colour and all(map(le, place.size, place.region[2:])):
+            return self._turned(self._from_luma(frame, whole, place))
+
         deep = self._counts or (self._bits > 8 and options.intensity is not None)
         # FFmpeg's scaler converts and shrinks in one pass, but it can neither crop nor composite.
         direct = place.region[2:] == whole and not self._alpha
@@ -183,8 +191,25 @@ class Renderer:
         scaled = scaler.reformat(
             frame, width, height, forms[deep], interpolation=method, dst_color_range=ColorRange.JPEG, threads=1
         )
-        pixels: Pixels = scaled.to_ndarray().reshape(height, width, -1)
-        pixels = pixels.swapaxes(0, 1) if self._transposed else pixels
-        pixels = pixels[:: -1 if self._flips[0] else 1, :: -1 if self._flips[1] else 1]
+        pixels = self._turned(scaled.to_ndarray().reshape(height, width, -1))
         pixels = pixels if direct else framing.render(pixels, options, self._aspect)
         return pixels * np.float32((2**self._bits - 1) / 65535) if deep else pixels
+
+    def _turned(self, pixels: Pixels) -> Pixels:
+        pixels = pixels.swapaxes(0, 1) if self._transposed else pixels
+        return pixels[:: -1 if self._flips[0] else 1, :: -1 if self._flips[1] else 1]
+
+    def _from_luma(self, frame: av.VideoFrame, whole: tuple[int, int], place: framing.Layout) -> Pixels:
+        from slowsight.media.luma import shrink  # Numba takes a while to import.
+
+        top, left, height, width = place.region
+        corner = (
+            whole[0] - top - height if self._flips[0] else top,
+            whole[1] - left - width if self._flips[1] else left,
+        )
+        region = (*self._upright(corner), *self._upright((height, width)))
+        plane = frame.planes[0]
+        values = np.frombuffer(cast(memoryview, plane), np.uint8).reshape(-1, plane.line_size)
+        full = frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")
+        black, white = (0, 255) if full else (16, 235)
+        return shrink(values, region, self._upright(place.size), black, white)
