@@ -1,18 +1,36 @@
 # Every target makes its own virtual environment first. Only Python 3.11+ and make are needed.
 PYTHON ?= python3
+NEWEST_PYTHON ?= python3.12
+CUDA ?= cuda12
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-all lint bench pins
+.PHONY: demo test test-all test-newest test-oldest test-gpu lint bench bench-gpu pins
 
 demo: $(VENV)/.base
 	$(BIN)/slowsight demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -m "not slow"
-
-test-all: $(VENV)/.dev
 	$(BIN)/pytest
+
+# SLOW=slow leaves out what `make test` runs.
+test-all: $(VENV)/.test-all
+	.ci/isolated $(BIN)/pytest --all -m "$(if $(SLOW),$(SLOW) and )not network"
+	$(BIN)/pytest --all -m network
+
+test-newest:
+	$(NEWEST_PYTHON) -m venv $(VENV)-newest
+	$(VENV)-newest/bin/pip install --quiet --upgrade --upgrade-strategy eager --editable ".[dev]"
+	$(VENV)-newest/bin/pytest
+
+test-oldest:
+	$(PYTHON) -m venv $(VENV)-oldest
+	sed -nE '/^dependencies/,/^]/s/^ *"([a-z0-9-]+)(\[.*\])?>=(.*)",/\1==\3/p' pyproject.toml > $(VENV)-oldest/bounds.txt
+	$(VENV)-oldest/bin/pip install --quiet --constraint $(VENV)-oldest/bounds.txt --editable ".[dev]"
+	$(VENV)-oldest/bin/pytest
+
+test-gpu: $(VENV)/.dev $(VENV)/.$(CUDA)
+	SLOWSIGHT_REQUIRE_SERVICES=1 $(BIN)/pytest -m gpu
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -20,22 +38,20 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Rewrites the figures in docs/benchmarks.md. ONLY="accuracy speed" picks some.
-bench: $(VENV)/.dev
+bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
-# Records the versions that are installed now as the tested ones.
-pins: $(VENV)/.dev
+bench-gpu: $(VENV)/.$(CUDA)
+	$(BIN)/python -m benchmarks gpu
+
+pins: $(VENV)/.test-all $(VENV)/.bench
 	$(BIN)/pip list --format=freeze --exclude slowsight --exclude pip --exclude setuptools \
 		| sed 's/$$/; python_version == "3.11"/' > constraints.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+# The package with one extra, or with none for .base, at the tested versions.
+$(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".$(filter-out [base],[$*])"
 	touch $@
-
-$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
-	touch $@ $(VENV)/.base

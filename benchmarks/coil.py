@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks import peers
-from benchmarks.common import SEEDS, coil32, data, markdown, spread, timed
+from benchmarks.common import SEEDS, best, coil32, data, markdown, spread, timed
 from slowsight import SlowKernel
 from slowsight.hierarchy import Array
 
@@ -20,49 +20,41 @@ def accuracy(codes: Array) -> float:
     return 100 * float(np.mean(nearest == np.arange(len(views))[:, None]))
 
 
-def ours(preset: str, shuffled: bool = False, workers: int | None = None, **settings: Any) -> peers.Method:
+def ours(preset: str, shuffled: bool = False, **settings: Any) -> peers.Method:
     def fit(clips: Array, seed: int) -> peers.Embed:
         if shuffled:
             clips = np.random.default_rng(seed).permutation(clips.reshape(-1, 32, 32)).reshape(clips.shape)
-        return SlowKernel(preset, seed=seed, holdout=0, workers=workers, **settings).fit(clips).transform
+        return SlowKernel(preset, seed=seed, holdout=0, workers=1, **settings).fit(clips).transform
 
     return fit
 
 
-def _ours(workers: int | None) -> dict[str, peers.Method]:
-    presets = ("objects", "video", "fixed-camera", "paper", "soft", "hmax")
-    return {f"`{preset}`": ours(preset, workers=workers) for preset in presets} | {
-        "`paper`, binary images": ours("paper", workers=workers, layers={1: {"encoding": "binary"}}),
-        "`objects`, Definition 5.1": ours(
-            "objects", workers=workers, layers={"all": {"operator": "projector", "sharpness": "paper"}}
-        ),
-        "Control: `objects`, `variance` operator": ours(
-            "objects", workers=workers, layers={"all": {"operator": "variance"}}
-        ),
-        "Control: `objects`, time shuffled": ours("objects", shuffled=True, workers=workers),
+def _ours() -> dict[str, peers.Method]:
+    return {f"`{preset}`": ours(preset) for preset in ("objects", "video", "fixed-camera", "paper", "soft", "hmax")} | {
+        "Control: `objects`, `variance` operator": ours("objects", layers={"all": {"operator": "variance"}}),
+        "Control: `objects`, time shuffled": ours("objects", shuffled=True),
     }
 
 
-def _trial(method: peers.Method, clips: Array, seed: int, unseen: bool = True) -> list[float]:
-    """Seen and unseen accuracy, seconds to fit, and frames a second."""
-    embed, fitting = timed(lambda: method(clips, seed))
-    codes, embedding = timed(lambda: embed(clips))
-    return [
-        accuracy(codes),
-        accuracy(method(clips[:70], seed)(clips[70:])) if unseen else np.nan,
-        fitting,
-        7200 / embedding,
-    ]
+def _trial(method: peers.Method, clips: Array, seed: int) -> tuple[float, float]:
+    """Seen and unseen accuracy."""
+    return accuracy(method(clips, seed)(clips)), accuracy(method(clips[:70], seed)(clips[70:]))
 
 
-def _row(name: str, trials: list[list[float]]) -> list[str]:
-    seen, unseen, fitting, rate = zip(*trials, strict=True)
+def _row(name: str, trials: list[tuple[float, float]]) -> list[str]:
     print(name, trials, flush=True)
-    return [name, spread(seen), spread(unseen), f"{min(fitting):.1f}", f"{float(f'{max(rate):.2g}'):,.0f}"]
+    return [name, *map(spread, zip(*trials, strict=True))]
+
+
+def _costs(method: peers.Method, clips: Array) -> list[str]:
+    """Seconds to fit, and frames a second."""
+    embed, fitting = timed(lambda: method(clips, 0))
+    rate = 1440 / best(lambda: embed(clips[:20]), 2)
+    return [f"{fitting:.1f}", f"{float(f'{rate:.2g}'):,.0f}"]
 
 
 def coil() -> str:
-    clips = coil32()
+    clips, methods = coil32(), {}
     families: dict[str, dict[str, peers.Method]] = {
         "PCA": {
             f"{n} components{', whitened' * whiten}": peers.pca(n, whiten)
@@ -81,21 +73,18 @@ def coil() -> str:
         },
     }
     with threadpool_limits(1):
-        rows = [[*_row("Pixels", [_trial(peers.pixels, clips, 0)])[:3], "", ""]]
-        for family, methods in families.items():
-            tried = {setting: _trial(method, clips, 0) for setting, method in methods.items()}
-            print(family, tried, flush=True)
-            setting = max(tried, key=lambda setting: sum(tried[setting][:2]))
-            more = [_trial(methods[setting], clips, seed) for seed in SEEDS[1:] if family == "HSFA"]
+        pixels, rows = _row("Pixels", [_trial(peers.pixels, clips, 0)]), []
+        for family, settings in families.items():
+            tried = {setting: _trial(method, clips, 0) for setting, method in settings.items()}
+            setting = max(tried, key=lambda setting: sum(tried[setting]))
+            methods[family] = settings[setting]
+            more = [_trial(settings[setting], clips, seed) for seed in SEEDS[1:] if family == "HSFA"]
             rows.append(_row(f"{family}, {setting}", [tried[setting], *more]))
-    for (name, alone), shared in zip(_ours(1).items(), _ours(None).values(), strict=True):
-        if not rows[-1][0].startswith(("`", "Control")):
-            alone(clips[:4], 0)  # Loads the libraries.
-        first, *others = [
-            _trial(method, clips, seed) for method, seed in zip((alone, shared, shared), SEEDS, strict=True)
-        ]
-        rows.append(_row(name, [first, *([*trial[:2], *first[2:]] for trial in others)]))  # Timed on one core only.
-    return markdown(["Method", "Seen, %", "Unseen, %", "Fit, s", "Frames/s"], rows)
+        methods |= _ours()
+        rows += [_row(name, [_trial(method, clips, seed) for seed in SEEDS]) for name, method in _ours().items()]
+        _costs(methods["`objects`"], clips)  # Warms the caches.
+        rows = [row + _costs(method, clips) for row, method in zip(rows, methods.values(), strict=True)]
+    return markdown(["Method", "Seen, %", "Unseen, %", "Fit, s", "Frames/s"], [[*pixels, "", ""], *rows])
 
 
 def displaced() -> str:
@@ -105,12 +94,8 @@ def displaced() -> str:
     clips = np.stack([view[y : y + 32, x : x + 32] for view, (y, x) in zip(padded, corners, strict=True)]).reshape(
         100, 72, 32, 32
     )
-    rows = [_row("Pixels", [_trial(peers.pixels, clips, 0)])[:3]]
-    rows += [
-        _row(name, [_trial(method, clips, seed) for seed in SEEDS])[:3]
-        for name, method in _ours(None).items()
-        if "binary" not in name and "5.1" not in name
-    ]
+    rows = [_row("Pixels", [_trial(peers.pixels, clips, 0)])]
+    rows += [_row(name, [_trial(method, clips, seed) for seed in SEEDS]) for name, method in _ours().items()]
     return markdown(["Method", "Seen, %", "Unseen, %"], rows)
 
 

@@ -30,6 +30,7 @@ def test_the_figures_are_those_of_the_test_clips(many, monkeypatch):
     assert (top.k, top.s) == pytest.approx((1 - far.mean() / 2, near.mean()), rel=0.08)
     assert top.bound == pytest.approx((math.sqrt(top.k) + math.sqrt(top.s)) ** 2)
     assert top.delta == pytest.approx(1 - top.a + math.exp(-2 * top.sharpness))
+    assert top.identity_delta == pytest.approx(math.exp(-((certificate.layers[-2].lag / top.lag) ** 2)))
     root = math.sqrt(certificate.layers[0].bound) + sum(math.sqrt(layer.delta) for layer in certificate.layers[1:])
     assert top.chain == pytest.approx(root**2)
     assert "Proposition 4.2) is" in (words := " ".join(str(certificate).split()))

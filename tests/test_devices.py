@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import slowsight
 import strict_gpu
-from footage import SMALL, cli, distances, drifting
+from footage import SMALL, cli, distances, drifting, require
 from slowsight import SlowKernel
 from slowsight.engines import gpu
 from slowsight.hierarchy import compiled
@@ -54,7 +54,7 @@ def card(request, monkeypatch):
         monkeypatch.setitem(sys.modules, "cupy", strict_gpu.module())
     gpu.absence.cache_clear()
     if reason := gpu.absence():
-        pytest.skip(reason)
+        require(False, reason)
     yield sys.modules["cupy"]
     gpu.absence.cache_clear()
 

@@ -217,3 +217,11 @@ def test_each_run_leaves_a_record_and_warns_of_unfamiliar_clips(store, tmp_path)
         "objects",
         slowsight.__version__,
     )
+
+
+def test_a_name_that_is_not_utf_8(videos, tmp_path):
+    (videos / "clip0.mkv").rename(videos / os.fsdecode(b"caf\xe9.mkv"))
+    line = ("run", videos, "--store", tmp_path / "lab", "--config", small_config(tmp_path))
+    assert work(cli_json(*line)) == (4, True, 4)
+    assert work(cli_json(*line)) == (0, False, 0)
+    assert "caf\\xe9.mkv" in cli("status", "--store", tmp_path / "lab").stdout

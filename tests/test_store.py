@@ -30,11 +30,12 @@ def test_chunk_size_changes_nothing(lab, videos, tmp_path, monkeypatch):
     monkeypatch.setattr(arrays, "_CHUNK_BYTES", 1 << 10)
     monkeypatch.setattr(arrays, "_SHARD_BYTES", 1 << 13)
     monkeypatch.setattr("slowsight.stages.embed._TASK_BYTES", 1 << 12)
-    arrays._metadata.cache_clear()
     other = slowsight.open(tmp_path / "other")
     other.run(videos, size=16, **SMALL)
-    arrays._metadata.cache_clear()
     assert other.model.id == lab.model.id
+    clip = other.status()["clips"][1]  # Several shards, and a last chunk that is not full.
+    for what, expected in (("frames", other.frames), ("embedding", other.embeddings)):
+        xr.testing.assert_equal(xr.open_zarr(clip[f"{what}_path"], consolidated=False)[what], expected("clip1.mkv"))
     np.testing.assert_allclose(other.embeddings("clip1.mkv"), lab.embeddings("clip1.mkv"), atol=1e-6)
 
 

@@ -143,7 +143,7 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Check the paper's hypotheses on these clips: k and s by position, by time, and against lag."""
         model = self._fitted
         with self._engine() as engine:
-            return diagnose(model, memory.surveyed(memory.clips_for(model, clips), model.settings), engine)
+            return diagnose(model, memory.surveyed(memory.clips_for(model, clips), model.resolved), engine)
 
     @property
     def id(self) -> str:

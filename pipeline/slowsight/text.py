@@ -38,3 +38,8 @@ def clock(seconds: float) -> str:
 def paragraphs(*parts: str) -> str:
     """The parts that are not empty, with blank lines between."""
     return "\n\n".join(filter(None, parts))
+
+
+def printable(text: str) -> str:
+    """The text with escapes for the bytes of any file name in it that is not UTF-8."""
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")

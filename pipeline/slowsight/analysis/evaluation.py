@@ -101,7 +101,7 @@ def _matched(
             record = clips[names[0]]
             start, stop = np.searchsorted(store.times(record).rows(), np.array([row.start, row.end]) - 1e-6).tolist()
             if start < stop:
-                found.append((Stretch(as_clip(store, record, model.settings), start, stop), row))
+                found.append((Stretch(as_clip(store, record, model.resolved), start, stop), row))
                 continue
             reason = f"{row.clip!r} has no frame in that range. It lasts {record.seconds:.1f} s."
         else:
@@ -113,7 +113,7 @@ def _matched(
     backgrounds.prepare(
         store,
         [clips[unicodedata.normalize("NFC", name)] for name in {s.clip.name for s, _ in found}],
-        model.settings.applied_background,
+        model.resolved.applied_background,
         engine,
     )
     found.sort(key=lambda item: (item[0].clip.name, item[0].start))
@@ -123,7 +123,7 @@ def _matched(
                 f"Lines {first.line} and {second.line} of the labels overlap in {after.clip.name}. "
                 "Give each frame one label."
             )
-    return [stretch for stretch, _ in found], [row.label for _, row in found], unmatched
+    return [stretch for stretch, _ in found], [row.label.casefold() for _, row in found], unmatched
 
 
 def _scores(

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from slowsight.engines.threads import Threads
 from slowsight.errors import FootageError, SettingsError, StoreError
 from slowsight.hierarchy import Array
 from slowsight.media import discovery, framing, reading
@@ -51,10 +52,11 @@ def embedded_clips(store: Layout, model: Model) -> tuple[list[ClipRecord], int]:
 
 def stored_frame(store: Layout, model: Model, clip: ClipRecord, index: int, label: str = "") -> Frame:
     at = np.array([index])
+    backgrounds.prepare(store, [clip], model.resolved.applied_background, Threads())
     return Frame(
         label or f"{clip.name}#{index}",
         store.frames(clip)[at][0],
-        models.as_clip(store, clip, model.settings).frames[at][0],
+        models.as_clip(store, clip, model.resolved).frames[at][0],
         clip,
     )
 
@@ -115,7 +117,7 @@ def _image(name: str) -> Source:
 
 def _outside(store: Layout, model: Model, label: str, image: Source | Array, background: str | None) -> Frame:
     """A picture that is not in the store, read as the background's clip was, or as all clips were."""
-    setting = model.settings.applied_background
+    setting = model.resolved.applied_background
     if setting and not background:
         raise SettingsError(
             f"This model removes each clip's background, and {label} belongs to no clip. Name one from the same "
@@ -127,6 +129,7 @@ def _outside(store: Layout, model: Model, label: str, image: Source | Array, bac
         timed = re.search(r"[@#][\d:.,]+$", background)
         clip, index = _moment(store, background) if timed else (store.clip(background), 0)
         pixels = _drawn(label, image, model, [clip])
+        backgrounds.prepare(store, [clip], setting, Threads())
         return Frame(label, pixels, backgrounds.stored(store, clip, setting).of(pixels[None], np.array([index]))[0])
     pixels = _drawn(label, image, model, store.clips())
     return Frame(label, pixels, pixels)

@@ -178,8 +178,8 @@ class Answers(Base):
 
         store, fitted = self._fitted(model)
         with self._engine() as engine:
-            backgrounds.prepare(store, clips := store.clips(), fitted.settings.applied_background, engine)
-            return diagnose(fitted, [models.as_clip(store, clip, fitted.settings) for clip in clips], engine)
+            backgrounds.prepare(store, clips := store.clips(), fitted.resolved.applied_background, engine)
+            return diagnose(fitted, [models.as_clip(store, clip, fitted.resolved) for clip in clips], engine)
 
     def _embedded(self, model: WhichModel) -> tuple[Layout, Model, list[ClipRecord]]:
         store, fitted = self._fitted(model)

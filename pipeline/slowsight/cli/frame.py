@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import io
 import json
 import logging
 import signal
@@ -53,6 +54,8 @@ def reporting(function: Callable[..., Outcome]) -> Callable[..., None]:
     @click.option("--quiet", "-q", is_flag=True, help="Log warnings and errors only.")
     @functools.wraps(function)
     def command(as_json: bool, quiet: bool, **arguments: Any) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal or log can hold λ, or every file name.
+            sys.stdout.reconfigure(errors="backslashreplace")
         log = logging.getLogger("slowsight")
         log.setLevel(logging.WARNING if quiet else logging.INFO)
         log.addHandler(handler := _Log())

@@ -9,7 +9,7 @@ import jinja2
 from PIL import Image
 
 from slowsight.hierarchy import Array
-from slowsight.text import clock, count
+from slowsight.text import clock, count, printable
 
 _THUMBNAIL = 96
 
@@ -42,4 +42,4 @@ def _templates() -> jinja2.Environment:
 
 
 def render(template: str, **values: Any) -> str:
-    return _templates().get_template(f"{template}.html").render(values)
+    return printable(_templates().get_template(f"{template}.html").render(values))

@@ -68,7 +68,7 @@ def report(store: Layout, model: Model, engine: Engine) -> str:
 
 
 def _layers(store: Layout, model: Model, clips: Sequence[ClipRecord], engine: Engine) -> list[dict[str, Any]]:
-    footage = [models.as_clip(store, clip, model.settings).whole() for clip in clips if not clip.static]
+    footage = [models.as_clip(store, clip, model.resolved).whole() for clip in clips if not clip.static]
     found, pixels = [], shared(model.hierarchy.up_to(0))
     for plan in model.plans[1:]:
         if starts := starts_in(footage, plan.settings):

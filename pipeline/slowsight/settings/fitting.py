@@ -93,6 +93,12 @@ class FitSettings(Settings):
         """Whether backgrounds are removed, or over what window, as asked or else as in the preset."""
         return (_preset(self.preset).background if self.background is None else self.background) or False
 
+    def resolved(self, shape: tuple[int, ...]) -> "FitSettings":
+        """The same settings with the preset written out, so that they keep their meaning if the preset changes."""
+        layers = {plan.number: plan.settings.model_dump(mode="json") for plan in self.plan(shape)}
+        explicit = {"pairs": None, "jitter": self.applied_jitter or False, "background": self.applied_background}
+        return FitSettings.parse(self.model_dump() | explicit | {"layers": layers})
+
     def plan(self, shape: tuple[int, ...]) -> list["LayerPlan[Any]"]:
         """The layers for frames of this ``(y, x, channel)`` shape, up to one patch that covers the frame."""
         if self.false_match_rate and not self.holdout:

@@ -88,7 +88,6 @@ def _estimate(store: Layout, clip: ClipRecord, count: int) -> None:
         stop_if_cancelled()
         writer.write(start, np.stack(list(islice(medians, writer.shard_rows))))
     writer.finish(count)
-    store.files.flush(folder)
     write_group(store.files, folder)  # Written last, it is the completion record.
 
 

@@ -29,6 +29,7 @@ class LayerFigures(_Figures):
     b: float
     sharpness: float  # λ
     delta: float | None  # eq. 11; None under max pooling
+    identity_delta: float  # δ for Π = I at the λ of eq. 12, as a reference: no capped operator need reach it
     k: float  # E K(F₀, F₀′)
     s: float  # E Δ(F₀, F_τ)
     threshold: float  # σ*
@@ -99,10 +100,13 @@ class Certificate(_Figures):
     def _cells(self) -> tuple[list[str], list[list[str]]]:
         rows = []
         for x in self.layers:
-            figures = (x.a, x.b, x.sharpness, x.delta, x.k, x.s, x.threshold, x.bound, x.chain)
+            figures = (x.a, x.b, x.sharpness, x.delta, x.identity_delta, x.k, x.s, x.threshold, x.bound, x.chain)
             conditions = "hold" if x.conditions_hold else "; ".join(x.unmet) or "fail below"
             rows.append([str(x.layer), str(x.lag), *("-" if v is None else f"{v:.3g}" for v in figures), conditions])
-        return (["layer", "lag", "a", "b", "λ", "δ", "k", "s", "σ*", "4.1", "4.2", "conditions of 4.2"], rows)
+        return (
+            ["layer", "lag", "a", "b", "λ", "δ", "δ at Π=I", "k", "s", "σ*", "4.1", "4.2", "conditions of 4.2"],
+            rows,
+        )
 
 
 def _percent(rate: Rate) -> str:

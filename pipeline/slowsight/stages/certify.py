@@ -120,14 +120,14 @@ def _chain(layers: Sequence[Layer], measured: Sequence[_Measured], lags: Sequenc
         pools_max = isinstance(layer, TemplateLayer) and layer.pooling == "max"
         delta = None if pools_max else bounds.degradation(a, layer.sharpness)
         chain: float | None = bound
-        unmet = []
+        r, unmet = (rows[-1].lag / lag) ** 2 if rows else 1, []
         if rows:
             below = rows[-1]
             chain = None if delta is None or below.chain is None else bounds.chain_step(below.chain, delta)
             conditions = {
                 "max pooling is not eq. 4": not pools_max,
                 "the lag is no multiple of the one below": lag % below.lag == 0,
-                "λ exceeds eq. 9": pools_max or layer.sharpness <= bounds.sharpness_limit(b, (below.lag / lag) ** 2),
+                "λ exceeds eq. 9": pools_max or layer.sharpness <= bounds.sharpness_limit(b, r),
             }
             unmet = [name for name, holds in conditions.items() if not holds]
         rows.append(
@@ -138,6 +138,7 @@ def _chain(layers: Sequence[Layer], measured: Sequence[_Measured], lags: Sequenc
                 b=b,
                 sharpness=layer.sharpness,
                 delta=delta,
+                identity_delta=bounds.least_degradation(1, 1, r),
                 k=k,
                 s=s,
                 threshold=threshold,

@@ -14,7 +14,7 @@ from slowsight.media.recording import Options
 from slowsight.media.sources import Source
 from slowsight.settings.ingest import IngestSettings, ReadSettings, SourceSettings
 from slowsight.store.records import SourceRecord
-from slowsight.text import some
+from slowsight.text import printable, some
 
 log = logging.getLogger(__name__)
 
@@ -157,7 +157,7 @@ def _found(
         }
         options = Options(shape[:2], shape[2] == 3, **chosen)
         for source in sources:
-            found.setdefault(source.address, (source, options))
+            found.setdefault(source.address, (replace(source, name=printable(source.name)), options))
         if not sources and not isinstance(entry, Source):
             barren.append(entry.path)
     # A place that once held sources may since have been emptied or unmounted. Those are reported as vanished.

@@ -72,7 +72,6 @@ class Draft:
             return None
         own = len(shard) - (span.last is not None)
         writer.write(number * writer.shard_rows, shard[:own])
-        self.files.flush(f"{writer.name}/c/{number}")
         seams = [hashlib.sha256(frame).hexdigest() for frame in (shard[0], shard[-1])]
         part = {
             "span": asdict(span),
@@ -121,5 +120,4 @@ class Draft:
         )
         write_array(self.files, f"{self.folder}/time", ["time"], times)
         write_group(self.files, self.folder, clip.model_dump(mode="json", include={"name", "cuts", "reading"}))
-        self.files.flush(self.folder)
         return clip

@@ -48,7 +48,7 @@ def embed(
     done: Callable[[Embedded], None],
 ) -> None:
     """Embed these clips at a layer, counted from 1, and commit each as soon as it is whole."""
-    backgrounds.prepare(store, clips, model.settings.applied_background, engine)
+    backgrounds.prepare(store, clips, model.resolved.applied_background, engine)
     write_group(store.files, f"embeddings/{model.id}")
     row_shape, task_rows = model.code_shape(layer), rows_in(_TASK_BYTES, math.prod(model.shape))
     known = {clip["digest"] for clip in model.clips}
@@ -71,7 +71,7 @@ def codes(
 ) -> Array:
     """Compute the embedding of some of a stored clip's frames."""
     model, here = models.load(store, model_id), device_here(device)
-    frames, blocks = models.as_clip(store, clip, model.settings).frames, []
+    frames, blocks = models.as_clip(store, clip, model.resolved).frames, []
     step = rows_in(_READ_BYTES if here is HOST else _TASK_BYTES, math.prod(model.shape))
     for low in range(start, stop, step):
         stop_if_cancelled()
@@ -105,12 +105,11 @@ class _Work:
         self.writer.finish(self.clip.frames)
         write_array(files, f"{folder}/time", ["time"], self.store.times(self.clip).rows())
         write_group(files, folder, {"clip": self.clip.name, "model": self.model_id})
-        files.flush(folder)
         return Embedded(self.clip, self.is_new and self._misfits())
 
     def _misfits(self) -> bool:
         model = models.load(self.store, self.model_id)
-        starts = models.as_clip(self.store, self.clip, model.settings).whole().starts(model.plans[-1].settings)
+        starts = models.as_clip(self.store, self.clip, model.resolved).whole().starts(model.plans[-1].settings)
         if not (model.baseline and len(starts)):
             return False
         return drift.much_worse(drift.misfit(model.hierarchy, starts), model.baseline)

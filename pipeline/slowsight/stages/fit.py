@@ -77,7 +77,7 @@ def fit(
     fitted = {part.clip.name: [part.start, part.stop] for part in parts.fitted}
     origin = [{"name": c.name, "digest": c.survey.digest, "fitted": fitted.get(c.name)} for c in clips]
     usual = drift.baseline(hierarchy, plans[-1].settings, parts, engine) if parts.test else None
-    return Model(hierarchy, shape, settings, origin, certificate, usual, notes)
+    return Model(hierarchy, shape, settings, settings.resolved(shape), origin, certificate, usual, notes)
 
 
 def _screen(clips: Sequence[Clip], plans: Sequence[LayerPlan[Any]]) -> tuple[list[Clip], list[str]]:

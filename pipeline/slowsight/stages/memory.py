@@ -91,7 +91,7 @@ def codes(model: Model, given: Any, depth: int, background: Any, engine: Engine)
 
 
 def _as_seen(model: Model, clip: Array, background: Any) -> Frames:
-    setting = model.settings.applied_background
+    setting = model.resolved.applied_background
     if background is not None:
         if not setting:
             raise SettingsError(

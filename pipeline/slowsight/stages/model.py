@@ -27,6 +27,7 @@ FORMAT = 1
 class Model:
     """A hierarchy for frames of one ``(y, x, channel)`` shape, with where it came from.
 
+    ``settings`` are as they were asked for, and ``resolved`` as they were applied.
     ``clips`` gives each clip's name, digest and the frames ``[start, stop]`` fitted on, if any. ``baseline`` is
     how badly held-out footage fitted at worst, and ``notes`` are what the user should know of the fit.
     """
@@ -34,6 +35,7 @@ class Model:
     hierarchy: Hierarchy
     shape: tuple[int, ...]
     settings: FitSettings
+    resolved: FitSettings
     clips: list[dict[str, Any]]
     certificate: Certificate | None
     baseline: dict[str, float] | None
@@ -46,7 +48,7 @@ class Model:
     @cached_property
     def plans(self) -> list[LayerPlan[Any]]:
         """Each layer's settings and geometry."""
-        return self.settings.plan(self.shape)
+        return self.resolved.plan(self.shape)
 
     @property
     def squared_threshold(self) -> float:
@@ -82,6 +84,7 @@ class Model:
             "format": FORMAT,
             "shape": list(self.shape),
             "settings": self.settings.model_dump(mode="json"),
+            "resolved": self.resolved.model_dump(mode="json"),
             "layers": layers,
             "clips": self.clips,
             "certificate": self.certificate and self.certificate.model_dump(mode="json"),
@@ -97,7 +100,7 @@ class Model:
                 f"This model has format {description['format']}, and this slowsight reads up to {FORMAT}. "
                 "Upgrade slowsight."
             )
-        settings = FitSettings.parse(description["settings"])
+        settings, resolved = (FitSettings.parse(description[key]) for key in ("settings", "resolved"))
         layers = tuple(serial.rebuild(layer, arrays) for layer in description["layers"])
         certificate = description["certificate"] and Certificate.model_validate(description["certificate"])
         hierarchy = Hierarchy(layers, settings.precision)
@@ -105,6 +108,7 @@ class Model:
             hierarchy,
             tuple(description["shape"]),
             settings,
+            resolved,
             description["clips"],
             certificate,
             description["baseline"],

@@ -68,11 +68,13 @@ def settings_for(store: Layout, given: FitSettings, refit: bool) -> FitSettings 
     pointer = store.pointer()
     if (latest := pointer.next or pointer.current) is None:
         return given
-    stored = load(store, latest).settings
+    model = load(store, latest)
+    stored = model.settings
     if refit:
         return given if "preset" in given.model_fields_set else FitSettings.parse(stored.model_dump() | given.given())
     for key in sorted(given.model_fields_set):
-        if getattr(given, key) != getattr(stored, key):
+        changed = stored.model_copy(update={key: getattr(given, key)})
+        if getattr(given, key) != getattr(stored, key) and changed.resolved(model.shape) != model.resolved:
             was, now = (settings.model_dump(mode="json")[key] for settings in (stored, given))
             raise SettingsError(
                 f"The store's model was fitted with {key} = {was!r}, not {now!r}. Add --refit to fit a new "

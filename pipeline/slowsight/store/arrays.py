@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import zarr
 from numpy.typing import NDArray
-from zarr.abc.store import Store
 from zarr.codecs import Crc32cCodec, ZstdCodec
-from zarr.storage import FsspecStore, LocalStore, StorePath
 
+from slowsight.store import shards
 from slowsight.store.files import Files
 
 _CHUNK_BYTES = 1 << 18
@@ -22,12 +21,6 @@ _SHARD_BYTES = 1 << 24
 def rows_in(budget: int, row_bytes: int) -> int:
     """The greatest power of two of rows that fits in a number of bytes, and at least one."""
     return 1 << max(0, (budget // row_bytes).bit_length() - 1)
-
-
-def _zarr_store(files: Files, name: str) -> Store:
-    if files.local:
-        return LocalStore(files.path(name))
-    return FsspecStore.from_url(files.url(name))
 
 
 def write_group(files: Files, name: str, attributes: Mapping[str, Any] | None = None) -> None:
@@ -69,32 +62,34 @@ class Writer:
     def write(self, start: int, rows: NDArray[Any]) -> None:
         """Write from the beginning of a shard, to the end of one or of the array."""
         assert start % self.shard_rows == 0
-        place = StorePath(_zarr_store(self.files, self.name))
-        metadata = replace(
-            _metadata(self.dimensions, self.row_shape, self.dtype, self.shard_rows),
-            shape=(start + len(rows), *self.row_shape),
-        )
-        # Black frames must be written too, or a lost chunk could not be told from one.
-        zarr.Array(zarr.AsyncArray(metadata, place, {"write_empty_chunks": True}))[start:] = rows
+        for low in range(0, len(rows), self.shard_rows):
+            content = shards.encode(rows[low : low + self.shard_rows], self._format)
+            self.files.put(shards.key(self.name, (start + low) // self.shard_rows, self._format), content)
 
     def finish(self, length: int) -> None:
-        metadata = _metadata(self.dimensions, self.row_shape, self.dtype, self.shard_rows)
-        self.files.write(f"{self.name}/zarr.json", metadata.to_dict() | {"shape": (length, *self.row_shape)})
+        metadata = _metadata(self.dimensions, self._format)
+        self.files.write(f"{self.name}/zarr.json", metadata | {"shape": (length, *self.row_shape)})
+
+    @property
+    def _format(self) -> shards.Format:
+        dtype = np.dtype(self.dtype)
+        chunk_rows = min(self.shard_rows, rows_in(_CHUNK_BYTES, math.prod(self.row_shape) * dtype.itemsize))
+        # Codes are all but incompressible, and are what a search has to read.
+        return shards.Format((0, *self.row_shape), dtype, self.shard_rows, chunk_rows, compressed=dtype != np.float32)
 
 
 @lru_cache(maxsize=64)
-def _metadata(dimensions: tuple[str, ...], row_shape: tuple[int, ...], dtype: str, shard_rows: int) -> Any:
-    chunk_rows = min(shard_rows, rows_in(_CHUNK_BYTES, math.prod(row_shape) * np.dtype(dtype).itemsize))
-    return zarr.create_array(
+def _metadata(dimensions: tuple[str, ...], form: shards.Format) -> dict[str, Any]:
+    array = zarr.create_array(
         {},
-        shape=(0, *row_shape),
-        dtype=dtype,
-        chunks=(chunk_rows, *row_shape),
-        shards=(shard_rows, *row_shape),
-        # Codes are all but incompressible, and are what a search has to read.
-        compressors=[*[ZstdCodec(level=1)] * (dtype != "float32"), Crc32cCodec()],
+        shape=form.shape,
+        dtype=form.dtype,
+        chunks=(form.chunk_rows, *form.shape[1:]),
+        shards=(form.shard_rows, *form.shape[1:]),
+        compressors=[*[ZstdCodec(level=shards.LEVEL)] * form.compressed, Crc32cCodec()],
         dimension_names=dimensions,
-    ).metadata
+    )
+    return dict(array.metadata.to_dict())
 
 
 def write_array(files: Files, name: str, dimensions: Sequence[str], values: NDArray[Any]) -> None:

@@ -23,16 +23,11 @@ def replacing(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         yield partial
-        flush(partial)
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def flush(path: Path) -> None:
-    """Wait until a file's bytes would survive a power cut."""
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())
 
 
 class Files:
@@ -94,6 +89,7 @@ class Files:
         self.put(name, json.dumps(value, indent=1).encode())
 
     def put(self, name: str, content: bytes) -> None:
+        """Write a file whole or not at all, and durably."""
         if not self.local:
             self.fs.pipe_file(self.path(name), content)
             return
@@ -143,13 +139,6 @@ class Files:
         """The bytes of every file at or under a name."""
         found = self.fs.find(self.path(folder), detail=True)
         return {path.removeprefix(f"{self.root}/"): entry["size"] for path, entry in found.items()}
-
-    def flush(self, folder: str) -> None:
-        """Make a folder's files durable, as they must be before a record says that they are complete."""
-        if self.local:
-            for name in self.fs.find(self.path(folder)):
-                with suppress(FileNotFoundError):  # Another writer's partial file, since renamed.
-                    flush(Path(name))
 
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError):

@@ -72,7 +72,7 @@ class Layout:
         with Lock(self.files, wait=wait) as self._lock:
             try:
                 for group in ("clips", "models", "embeddings"):
-                    if not self.files.read(f"{group}/zarr.json"):
+                    if not self.files.fs.exists(self.files.path(f"{group}/zarr.json")):
                         write_group(self.files, group)
                 yield
             finally:
@@ -140,7 +140,6 @@ class Layout:
         for name, values in arrays.items():
             write_array(self.files, f"{folder}/{name}", [f"{name}_{axis}" for axis in range(values.ndim)], values)
         write_group(self.files, folder, {"description": description, "arrays": list(arrays)})
-        self.files.flush(folder)
 
     def read_bundle(self, folder: str, owner: str) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         attributes = self.attributes(folder)

@@ -1,14 +1,16 @@
-"""Reading the store's sharded Zarr arrays.
+"""The bytes of the store's Zarr shards.
 
-Zarr writes them, and can read them. But it fills missing chunks with zeros, and its half millisecond a call
-would be most of a search, so the one layout that the store uses is read here: chunks of whole rows, each
-perhaps compressed and then checksummed, and a checksummed index at the end of the shard.
+Zarr's own code fills missing chunks with zeros, and spends milliseconds on each call, which would be most of
+the time of a search or of a short clip. So the one layout that the store uses is handled here: chunks of whole
+rows, each perhaps compressed and then checksummed, and a checksummed index at the end. Zarr writes the metadata,
+and tests read everything back with it.
 """
 
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -20,6 +22,7 @@ from numpy.typing import NDArray
 from slowsight.errors import DamagedStoreError
 from slowsight.store.files import Files
 
+LEVEL = 1
 _CHUNKS_AT_ONCE = 16
 _ABSENT = 2**64 - 1
 
@@ -32,6 +35,35 @@ class Format(NamedTuple):
     compressed: bool
 
 
+@lru_cache(maxsize=1024)
+def _format(content: bytes) -> Format:
+    metadata = json.loads(content)
+    sharding = metadata["codecs"][0]["configuration"]
+    return Format(
+        tuple(metadata["shape"]),
+        np.dtype(metadata["data_type"]),
+        metadata["chunk_grid"]["configuration"]["chunk_shape"][0],
+        sharding["chunk_shape"][0],
+        any(codec["name"] == "zstd" for codec in sharding["codecs"]),
+    )
+
+
+def key(array: str, shard: int, form: Format) -> str:
+    return f"{array}/c/{shard}" + "/0" * (len(form.shape) - 1)
+
+
+def encode(rows: NDArray[Any], form: Format) -> bytes:
+    """One shard. Black chunks are written too, or a lost chunk could not be told from one."""
+    index, pieces, offset = np.full((form.shard_rows // form.chunk_rows, 2), _ABSENT, "<u8"), [], 0
+    for number, start in enumerate(range(0, len(rows), form.chunk_rows)):
+        content = rows[start : start + form.chunk_rows].astype(form.dtype, copy=False).tobytes()
+        content = content.ljust(form.chunk_rows * rows[0].size * form.dtype.itemsize, b"\0")
+        pieces.append(_sealed(zstd.compress(content, LEVEL) if form.compressed else content))
+        index[number] = offset, len(pieces[-1])
+        offset += len(pieces[-1])
+    return b"".join([*pieces, _sealed(index.tobytes())])
+
+
 @dataclass(frozen=True)
 class Reader:
     """A stored array, as an address that is cheap to send. ``owner`` names it in errors."""
@@ -42,17 +74,8 @@ class Reader:
 
     @cached_property
     def format(self) -> Format:
-        with self._reporting_damage():
-            if (metadata := self.files.read(f"{self.name}/zarr.json")) is None:
-                raise FileNotFoundError
-            sharding = metadata["codecs"][0]["configuration"]
-            return Format(
-                tuple(metadata["shape"]),
-                np.dtype(metadata["data_type"]),
-                metadata["chunk_grid"]["configuration"]["chunk_shape"][0],
-                sharding["chunk_shape"][0],
-                any(codec["name"] == "zstd" for codec in sharding["codecs"]),
-            )
+        with self._reporting_damage(), self.files.open(f"{self.name}/zarr.json") as file:
+            return _format(file.read())
 
     def __len__(self) -> int:
         return self.format.shape[0]
@@ -84,7 +107,7 @@ class Reader:
         per_shard = shard_rows // chunk_rows
         with self._reporting_damage():
             for shard, some in groupby(numbers, lambda number: number // per_shard):
-                with self.files.open(f"{self.name}/c/{shard}" + "/0" * (len(shape) - 1)) as file:
+                with self.files.open(key(self.name, shard, self.format)) as file:
                     file.seek(max(file.seek(0, 2) - 16 * per_shard - 4, 0))
                     index = np.frombuffer(_checked(file.read()), "<u8").reshape(per_shard, 2).tolist()
                     for number in some:
@@ -106,6 +129,11 @@ class Reader:
                 f"{self.owner} is damaged in the store ({self.name}: {cause}). "
                 "Run `slowsight verify --repair`, then run again to rebuild it."
             ) from error
+
+
+def _sealed(payload: bytes) -> bytes:
+    checksum: int = google_crc32c.value(payload)
+    return payload + checksum.to_bytes(4, "little")
 
 
 def _checked(content: bytes) -> bytes:

@@ -1,0 +1,44 @@
+"""A store and models written in format 1, with the results that they gave. Every release must open them."""
+
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import slowsight
+from slowsight.settings import fitting
+
+FROZEN = Path(__file__).with_name("format1")
+EXPECTED = np.load(FROZEN / "results.npz")
+
+
+@pytest.fixture(autouse=True)
+def _presets_have_since_changed(monkeypatch):
+    other = fitting.FitSettings.parse({"layers": {"all": {"lag": 9, "window": 2}}})
+    monkeypatch.setattr(fitting, "_preset", lambda _: other)
+
+
+def test_the_store_opens_whole_and_can_grow(tmp_path):
+    with tarfile.open(FROZEN / "store.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    store = slowsight.open(tmp_path / "store")
+    assert store.verify() == {"checked": {"clips": 2, "models": 2, "embeddings": 4}, "damaged": [], "marked": False}
+    assert [model.id for model in store.models] == EXPECTED["ids"].tolist()
+    assert store.model.certificate_.threshold == EXPECTED["threshold"]
+    np.testing.assert_array_equal(store.frames("a")[..., 0], EXPECTED["frames"])
+    np.testing.assert_allclose(store.frames("a").time, np.arange(48) / 10)
+    for model in store.models:
+        np.testing.assert_array_equal(store.embeddings("a", model=model), EXPECTED[f"stored {model.preset}"])
+        np.testing.assert_allclose(model.transform(EXPECTED["frames"]), EXPECTED[f"stored {model.preset}"], atol=1e-4)
+
+    counts = store.run({"a": EXPECTED["frames"], "new": EXPECTED["frames"]}, fps=10)["counts"]
+    assert counts["embedded"] == counts["ingested"] >= 1
+    hit = store.search("a#30", k=1, other_clips=True).iloc[0]
+    assert (hit["clip"], hit.frame) == ("new", 30)
+
+
+@pytest.mark.parametrize("preset", ["video", "paper", "hmax"])
+def test_exported_models_give_what_they_gave(preset):
+    model = slowsight.SlowKernel.load(FROZEN / f"{preset}.npz")
+    np.testing.assert_allclose(model.transform(EXPECTED["frames"]), EXPECTED[preset], atol=1e-4)
