@@ -119,12 +119,14 @@ def test_unfit_workers_are_reported_before_any_work(healthy, videos, tmp_path):
     with pytest.raises(SettingsError, match="no worker has one"):
         slowsight.open(tmp_path / "lab", client=healthy, device="gpu").ingest(videos)
     one = [next(iter(healthy.nthreads()))]
-    healthy.run(lambda: setattr(slowsight, "__version__", "0.0.1"), workers=one)
+    healthy.run(lambda: setattr(sys.modules["slowsight.version"], "__version__", "0.0.1"), workers=one)
     try:
         with pytest.raises(EngineError, match=rf"{one[0]} \(0\.0\.1\)"):
             slowsight.open(tmp_path / "lab", client=healthy).ingest(videos)
     finally:
-        healthy.run(lambda version=slowsight.__version__: setattr(slowsight, "__version__", version))
+        healthy.run(
+            lambda version=slowsight.__version__: setattr(sys.modules["slowsight.version"], "__version__", version)
+        )
     assert not slowsight.open(tmp_path / "lab").status()["clips"]
 
 

@@ -27,8 +27,8 @@ def questionnaire(needs: Needs) -> Callable[[], dict[str, Any]]:
         try:
             import fsspec
 
-            import slowsight
             from slowsight.engines import gpu
+            from slowsight.version import __version__ as theirs
         except ImportError:
             return {"version": None}
         try:
@@ -38,7 +38,7 @@ def questionnaire(needs: Needs) -> Callable[[], dict[str, Any]]:
             blind = None
         except Exception as error:
             blind = type(error).__name__  # The message of a refused request may quote a key.
-        return {"version": slowsight.__version__, "blind": blind, "no_gpu": gpu.absence() if wants_gpu else ""}
+        return {"version": theirs, "blind": blind, "no_gpu": gpu.absence() if wants_gpu else ""}
 
     return answer
 
