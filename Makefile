@@ -1,11 +1,10 @@
 # Every target makes its own virtual environment first. Only Python 3.11+ and make are needed.
 PYTHON ?= python3
-NEWEST_PYTHON ?= python3.12
 CUDA ?= cuda12
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-all test-newest test-oldest test-gpu lint bench bench-gpu pins
+.PHONY: demo test test-all test-gpu lint bench bench-gpu pins
 
 demo: $(VENV)/.base
 	$(BIN)/slowsight demo
@@ -17,17 +16,6 @@ test: $(VENV)/.dev
 test-all: $(VENV)/.test-all
 	.ci/isolated $(BIN)/pytest --all -m "$(if $(SLOW),$(SLOW) and )not network"
 	$(BIN)/pytest --all -m network
-
-test-newest:
-	$(NEWEST_PYTHON) -m venv $(VENV)-newest
-	$(VENV)-newest/bin/pip install --quiet --upgrade --upgrade-strategy eager --editable ".[dev]"
-	$(VENV)-newest/bin/pytest
-
-test-oldest:
-	$(PYTHON) -m venv $(VENV)-oldest
-	sed -nE '/^dependencies/,/^]/s/^ *"([a-z0-9-]+)(\[.*\])?>=(.*)",/\1==\3/p' pyproject.toml > $(VENV)-oldest/bounds.txt
-	$(VENV)-oldest/bin/pip install --quiet --constraint $(VENV)-oldest/bounds.txt --editable ".[dev]"
-	$(VENV)-oldest/bin/pytest
 
 test-gpu: $(VENV)/.dev $(VENV)/.$(CUDA)
 	SLOWSIGHT_REQUIRE_SERVICES=1 $(BIN)/pytest -m gpu

@@ -11,7 +11,8 @@ PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 HOMES = {
     "machine": "speed", "coil": "coil", "displaced": "coil", "rigs": "answers", "tracing": "answers",
     "splices": "answers", "speed": "speed", "job": "speed", "search": "speed", "workers": "scale",
-    "growth": "scale", "sizing": "scale", "limits": "scale", "processors": "scale",
+    "growth": "scale", "sizing": "scale",
+    "planning": "scale", "pairs": "scale", "processors": "scale",
 }  # fmt: skip
 ON_REQUEST = {"dinov2": "coil", "gpu": "gpu"}
 

@@ -141,7 +141,7 @@ def sizing() -> str:
     return markdown(["Stage", "Measured, one core", "Core-hours", "GB", "Files", "Tasks"], rows)
 
 
-def limits() -> str:
+def planning() -> str:
     rows = []
     clips = [
         Clip(
@@ -149,8 +149,8 @@ def limits() -> str:
         )
         for n in range(10_000)
     ]
-    for pairs in ("auto", "all"):
-        settings = FitSettings.parse({"pairs": pairs})
+    for budget in ("auto", "all"):
+        settings = FitSettings.parse({"pairs": budget})
         plans = settings.plan((64, 64, 1))
 
         def graphs(settings: FitSettings = settings, plans: list = plans) -> list[dict]:
@@ -164,22 +164,19 @@ def limits() -> str:
         size = max(len(pickle.dumps(graph)) for graph in built)
         rows.append(
             [
-                f"Planning a fit on 10⁹ frames in 10,000 clips, `pairs: {pairs}`",
+                f"Planning a fit on 10⁹ frames in 10,000 clips, `pairs: {budget}`",
                 f"{sum(map(len, built)):,} tasks, at most {size / 1e6:.1f} MB a graph, in {seconds:.1f} s",
             ]
         )
+    return markdown(["What", "Result"], rows)
 
+
+def pairs() -> str:
     with scratch() as folder:
         slowsight.open(folder).ingest(coil32(), size=32)
         run = command("fit", "--store", folder, "--preset", "paper", "--pairs", 2000)
     estimate = max(map(solving_memory, FitSettings.parse({"preset": "paper", "pairs": 2000}).plan((32, 32, 1))))
-    rows.append(
-        [
-            "`paper` with n = 2,000 on COIL-100",
-            f"{run.seconds:.0f} s, peak {run.peak / 1e9:.1f} GB (estimated for the solve: {estimate / 1e9:.1f} GB)",
-        ]
-    )
-    return markdown(["What", "Result"], rows)
+    return f"Its peak memory is {run.peak / 1e9:.1f} GB. The estimate for its largest solve is {estimate / 1e9:.1f} GB."
 
 
 _DISTANCES = """
