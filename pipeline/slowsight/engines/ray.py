@@ -5,6 +5,7 @@ import os
 import site
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -130,10 +131,8 @@ def start(where: str, workers: int | None, needs: Needs) -> Iterator[Engine]:
                 except (ConnectionError, ValueError) as error:
                     raise EngineError(f"Ray at {address} cannot be reached: {error}") from None
             else:
-                # Even with reports off, Ray asks cloud metadata services where it is, unless it finds this file.
-                home, stand_in = str(Path.home()), stack.enter_context(TemporaryDirectory())
-                Path(stand_in, "ray_bootstrap_config.yaml").write_text("{}")
-                with _environment({"HOME": stand_in, "PYTHONUSERBASE": site.getuserbase()}):
+                home = str(Path.home())
+                with _environment({"HOME": _stand_in_home().name, "PYTHONUSERBASE": site.getuserbase()}):
                     ray.init(
                         "local",
                         num_cpus=workers or allocation.cores(),
@@ -143,6 +142,17 @@ def start(where: str, workers: int | None, needs: Needs) -> Iterator[Engine]:
                         log_to_driver=False,
                     )
         yield Ray(ray, needs, home)
+
+
+@cache
+def _stand_in_home() -> "TemporaryDirectory[str]":
+    """Even with reports off, Ray asks cloud metadata services where it is, unless it finds this file at home.
+
+    There is one for the life of the process, since Ray also keeps its token there, and remembers it.
+    """
+    folder = TemporaryDirectory(prefix="slowsight-ray-")
+    Path(folder.name, "ray_bootstrap_config.yaml").write_text("{}")
+    return folder
 
 
 @contextmanager
