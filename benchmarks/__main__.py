@@ -12,7 +12,7 @@ HOMES = {
     "machine": "speed", "coil": "coil", "displaced": "coil", "rigs": "answers", "tracing": "answers",
     "splices": "answers", "speed": "speed", "job": "speed", "search": "speed", "workers": "scale",
     "growth": "scale", "sizing": "scale",
-    "planning": "scale", "pairs": "scale", "processors": "scale",
+    "planning": "scale", "pairs": "scale", "rerun": "scale", "processors": "scale",
 }  # fmt: skip
 ON_REQUEST = {"dinov2": "coil", "gpu": "gpu"}
 

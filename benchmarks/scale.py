@@ -79,7 +79,6 @@ def growth() -> str:
         "`ingest`": (11, lambda source: ("ingest", source, "--size", 32)),
         "`fit`, default budget": (2, lambda _: ("fit",)),
         "`embed`": (11, lambda _: ("embed",)),
-        "`run` with nothing to do": (None, lambda source: ("run", source, "--no-report")),
         "`fit`, all pairs, 16 landmarks": (11, lambda source: ("fit", "--config", source.parent / "all.yaml")),
     }
     with scratch() as folder:
@@ -199,3 +198,14 @@ def processors() -> str:
         relative = np.abs(found[0] / found[1] - 1)
         rows.append([f"`{precision}`", f"{np.median(relative):.0e}", f"{relative.max():.0e}"])
     return markdown(["`precision`", "Median relative difference of distances", "Largest"], rows)
+
+
+def rerun() -> str:
+    with scratch() as folder:
+        (folder / "clips").mkdir()
+        pool = coil32().reshape(-1, 32, 32)
+        for number in range(5000):
+            np.save(folder / "clips" / f"{number}.npy", pool[number : number + 12])
+        line = ("run", folder / "clips", "--store", folder / "store", "--size", 16, "--holdout", 0)
+        command(*line)
+        return f"It takes {command(*line).seconds:.1f} s, start-up included."
