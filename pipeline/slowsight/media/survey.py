@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import ndimage
 
 _BLOCK_VALUES = 1 << 19
 _THUMBNAIL = 16
@@ -63,15 +63,18 @@ class Surveyor:
         change, correlation = np.concatenate(self._changes).T
         # A cut is a large change of layout, far beyond those just before and just after it. Fast motion is
         # large too, but it lasts; a change of light keeps the layout.
-        around = np.ones(2 * _NEIGHBOURS + 1, bool)
-        around[_NEIGHBOURS] = False
-        usual = ndimage.rank_filter(change, -2, footprint=around, mode="mirror")
+        usual = np.sort(np.delete(_around(change), _NEIGHBOURS, axis=1))[:, -2]
         broken = (change > _CUT_RATIO * usual) & (change > _CUT_LEVELS) & (correlation < _CUT_CORRELATION)
         if times is not None and len(times) > 2:
             steps = np.diff(times)
-            broken[1:] |= steps > _GAP_STEPS * ndimage.median_filter(steps, len(around), mode="mirror")
+            broken[1:] |= steps > _GAP_STEPS * np.median(_around(steps), axis=1)
         static = bool((self._extremes[1] - self._extremes[0]).max() <= _STILL_LEVELS)
         return Survey(len(change), self._hash.hexdigest()[:32], static, tuple(np.flatnonzero(broken).tolist()))
+
+
+def _around(values: NDArray[Any]) -> NDArray[Any]:
+    """Each value amid its neighbours. SciPy's rank filters ignore a hole in a 1-D footprint, and some crash."""
+    return sliding_window_view(np.pad(values, _NEIGHBOURS, "reflect"), 2 * _NEIGHBOURS + 1)
 
 
 def _thumbnails(frames: NDArray[Any]) -> NDArray[Any]:
