@@ -49,8 +49,7 @@ def real_clips(size: int, pattern: str = "*") -> dict[str, Any]:
 def encode(path: Path, frames: Iterable[Array], size: tuple[int, int], **options: str) -> Path:
     """Grey frames as H.264 at 25 a second."""
     with av.open(str(path), "w") as output:
-        stream = output.add_stream("libx264", rate=25, options=options)
-        stream.height, stream.width = size
+        stream = output.add_stream("libx264", rate=25, options=options, height=size[0], width=size[1])
         for pixels in frames:
             output.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "gray")))
         output.mux(stream.encode())

@@ -56,23 +56,24 @@ def write_video(path, frames, codec="ffv1", form=None, rate=25, times=None, prep
     given = {(2, "uint8"): "gray", (2, "uint16"): "gray16le", (3, "uint8"): "rgb24"}[frames.ndim - 1, frames.dtype.name]
     with av.open(str(path), "w", **container) as output:
         stream = output.add_stream(codec, rate=rate, options=options)
-        stream.height, stream.width = frames.shape[1:3]
-        stream.pix_fmt = form or ({"rgb24": "bgr0"}.get(given, given) if codec == "ffv1" else "yuv420p")
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames.shape[1:3]
+        encoder.pix_fmt = form or ({"rgb24": "bgr0"}.get(given, given) if codec == "ffv1" else "yuv420p")
         if times is not None:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            encoder.time_base = Fraction(1, 1000)
         if prepare:
             prepare(output, stream)
         for index, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), given)
-            frame = frame.reformat(format=stream.pix_fmt, src_color_range="JPEG", dst_color_range=_range(stream))
+            frame = frame.reformat(format=encoder.pix_fmt, src_color_range="JPEG", dst_color_range=_range(encoder))
             frame.pts = index if times is None else int(times[index])
             output.mux(stream.encode(frame))
         output.mux(stream.encode())
     return path
 
 
-def _range(stream):
-    return "MPEG" if stream.pix_fmt.startswith("yuv4") and stream.codec_context.color_range != 2 else "JPEG"
+def _range(encoder):
+    return "MPEG" if encoder.pix_fmt.startswith("yuv4") and encoder.color_range != 2 else "JPEG"
 
 
 def small_config(folder, **more):

@@ -132,12 +132,18 @@ def test_12_bits_in_16_get_one_window_for_the_clip(store, tmp_path):
     assert read(store, path, intensity="0,2550")[:, 0, 0, 0].values.tolist() == [10, 88, 166, 244, 255, 255]
 
 
+def test_tags_that_are_not_utf_8(store, tmp_path):
+    path = write_video(tmp_path / "a.avi", numbered(9), prepare=lambda output, _: output.metadata.update(title="cafXX"))
+    assert b"cafXX" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"cafXX", b"caf\xe9\xff"))
+    assert numbers_in(read(store, path)) == list(range(9))
+
+
 def with_second_stream(path, side, disposition=0, audio_seconds=0):
     with av.open(str(path), "w") as output:
-        other = output.add_stream("mjpeg", rate=25)
-        other.width, other.height, other.pix_fmt, other.disposition = side, side, "yuvj420p", disposition
-        main = output.add_stream("libx264", rate=25)
-        main.width = main.height = 64
+        other = output.add_stream("mjpeg", rate=25, width=side, height=side)
+        other.codec_context.pix_fmt, other.disposition = "yuvj420p", disposition
+        main = output.add_stream("libx264", rate=25, width=64, height=64)
         sound = output.add_stream("aac", rate=8000) if audio_seconds else None
         output.mux(other.encode(av.VideoFrame.from_ndarray(np.zeros((side, side), np.uint8), "gray")) + other.encode())
         for pixels in numbered(20, 64):

@@ -54,8 +54,7 @@ def _film(photographs: tuple[str, ...], folder: Path, rng: np.random.Generator) 
             row, column = divmod(cell, _CLIPS_PER_PHOTOGRAPH // 2)
             centre = np.array([0.2 + 0.2 * column, 0.3 + 0.4 * row]) * image.size
             with av.open(folder / names[-1], "w") as container:
-                stream = container.add_stream("mpeg4", rate=24)
-                stream.width, stream.height, stream.bit_rate = _SIDE, _SIDE, 500_000
+                stream = container.add_stream("mpeg4", rate=24, width=_SIDE, height=_SIDE, bit_rate=500_000)
                 for frame in _views(image, centre, rng):
                     container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
                 container.mux(stream.encode())

@@ -27,6 +27,8 @@ _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoder
 _EXACT_COLOUR = Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _PLAIN_LUMA = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (411, 420, 422, 440, 444)}
 _MOST_BAD_PACKETS = 0.1
+# Tags need not be UTF-8. PyAV 19 allows for that by itself, and refuses the argument.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
 
 def recordings(source: Source, stack: ExitStack) -> list[Recording]:
@@ -50,7 +52,7 @@ def opened(source: Source) -> Iterator[InputContainer]:
         target: Any = f"file:{source.address}" if source.local else stack.enter_context(source.open())
         limits = {"format_whitelist": _FORMATS, "protocol_whitelist": "file" if source.local else "none"}
         try:
-            container = av.open(target, "r", container_options=limits, metadata_errors="replace")
+            container = av.open(target, "r", container_options=limits, **_ANY_TAGS)
         except av.FFmpegError as error:
             if isinstance(error, OSError):
                 raise
