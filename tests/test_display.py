@@ -11,7 +11,7 @@ import pytest
 
 import slowsight
 from footage import SMALL, cli, drifting, require, small_config, write_video
-from slowsight.analysis import moments
+from slowsight.analysis import queries
 from slowsight.display import plots
 
 HOSTILE = "<img src=x onerror=document.title='run'>.mkv"
@@ -73,7 +73,7 @@ def test_the_picture_of_a_difference_is_hot_where_the_frames_differ(folder, clip
     changed[:4, 12:] = 255 - changed[:4, 12:] // 8
     layout, model = store._fitted(None)
     heat = (
-        plots.difference(model, *moments.frames(layout, model, [clips[1][0], changed], None))
+        plots.difference(model, *queries.frames(layout, model, [clips[1][0], changed], None))
         .axes[2]
         .images[0]
         .get_array()

@@ -21,7 +21,7 @@ from slowsight.hierarchy.kernels import kernel_matrix
 from slowsight.hierarchy.layers import TemplateLayer
 from slowsight.settings.engine import EngineSettings
 from slowsight.settings.fitting import FitSettings
-from slowsight.stages import memory, placement
+from slowsight.stages import in_memory, placement
 from slowsight.stages.certificate import Certificate
 from slowsight.stages.fit import fit
 from slowsight.stages.model import Model
@@ -103,14 +103,14 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         Where frames come as one array, as in a ``Pipeline``, ``groups`` gives each frame's clip.
         """
         settings = FitSettings.parse({name: getattr(self, name) for name in FitSettings.model_fields})
-        arrays = memory.as_clips(clips)
+        arrays = in_memory.as_clips(clips)
         if groups is not None:
             labels = np.asarray(groups)
             if len(arrays) != 1 or labels.shape != arrays[0].shape[:1]:
                 raise FootageError("groups needs one array of frames and one label for each frame.")
             arrays = np.split(arrays[0], np.flatnonzero(labels[1:] != labels[:-1]) + 1)
         with self._engine() as engine:
-            self._model = fit(memory.surveyed(arrays, settings), arrays[0].shape[1:], settings, engine)
+            self._model = fit(in_memory.surveyed(arrays, settings), arrays[0].shape[1:], settings, engine)
         for note in self._model.notes:
             warnings.warn(note, FootageWarning, stacklevel=2)
         return self
@@ -143,7 +143,7 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Check the paper's hypotheses on these clips: k and s by position, by time, and against lag."""
         model = self._fitted
         with self._engine() as engine:
-            return diagnose(model, memory.surveyed(memory.clips_for(model, clips), model.resolved), engine)
+            return diagnose(model, in_memory.surveyed(in_memory.clips_for(model, clips), model.resolved), engine)
 
     @property
     def id(self) -> str:
@@ -189,7 +189,7 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _codes(self, frames: Any, depth: int, background: ArrayLike | None) -> Array:
         with self._engine() as engine:
-            return memory.codes(self._fitted, frames, depth, background, engine)
+            return in_memory.codes(self._fitted, frames, depth, background, engine)
 
     def _engine(self) -> AbstractContextManager[Engine]:
         return placement.started(EngineSettings.parse({"workers": self.workers, "device": self.device}))

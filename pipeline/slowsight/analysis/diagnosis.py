@@ -1,6 +1,7 @@
 """How well footage meets the paper's hypotheses: k and s over position and over time, and s against lag."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from slowsight.settings.fitting import LayerPlan
 from slowsight.stages.certify import pair_distances
 from slowsight.stages.footage import Clip, Starts, Stretch, random, starts_in
 from slowsight.stages.model import Model
-from slowsight.stages.samples import Pairs, Reading, dissimilar_pairs, fetch, similar_pairs
+from slowsight.stages.samples import Reading, both_kinds, fetch
 
 _PAIRS = 300
 _LAGS = (1, 2, 4, 8, 16, 32, 64)
@@ -30,17 +31,9 @@ def diagnose(model: Model, clips: Sequence[Clip], engine: Engine) -> pd.DataFram
         groups, tasks = [], []
         for check, group, starts, places in _groups(footage, plan):
             if starts:
-                rng = random("diagnose", plan.number, check, group)
-                pairs = dissimilar_pairs(starts, _PAIRS, len(places), rng) + similar_pairs(
-                    starts, _PAIRS, len(places), rng
-                )
+                pairs = both_kinds(starts, _PAIRS, len(places), random("diagnose", plan.number, check, group))
                 groups.append({"layer": plan.number, "check": check, "group": group})
-                tasks.append(
-                    Task(
-                        pair_distances,
-                        fetch(Pairs(pairs.clips, pairs.clip, pairs.frame, places[pairs.position]), reading),
-                    )
-                )
+                tasks.append(Task(pair_distances, fetch(replace(pairs, position=places[pairs.position]), reading)))
         figures = engine.compute(Task(_figures, *tasks), f"Checking layer {plan.number}")
         rows += [group | measured for group, measured in zip(groups, figures, strict=True)]
     if not rows:

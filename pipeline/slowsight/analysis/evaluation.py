@@ -18,9 +18,9 @@ from slowsight.errors import SettingsError
 from slowsight.hierarchy import Array, bounds
 from slowsight.hierarchy.kernels import distance, squared_norm
 from slowsight.stages import backgrounds
+from slowsight.stages.catalogue import as_clip
 from slowsight.stages.footage import Stretch, random, starts_in
 from slowsight.stages.model import Model
-from slowsight.stages.models import as_clip
 from slowsight.stages.samples import Pairs, Reading, fetch, similar_pairs
 from slowsight.store.layout import Layout
 from slowsight.text import suggestion

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from slowsight.analysis.moments import seconds
+from slowsight.analysis.queries import seconds
 from slowsight.errors import SettingsError
 
 _COLUMNS = {

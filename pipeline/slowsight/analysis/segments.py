@@ -1,4 +1,4 @@
-"""Stretches of persistent state, the groups in which they recur, and clips that are near copies."""
+"""Stretches of persistent state, and the groups in which they recur."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import ruptures
 from sklearn.cluster import AgglomerativeClustering, Birch
-from sklearn.neighbors import NearestNeighbors
 
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
@@ -24,8 +23,6 @@ _BLOCK_FRAMES = 2048
 _MOST_LINKED = 8000  # Linking needs a distance for every pair of clusters.
 _SAMPLED_CLIPS, _SAMPLED_FRAMES = 64, 128
 _LEAST_APART = 1e-6
-_SIGNATURE_FRAMES = 32
-_SAME_COURSE = 0.9
 
 
 class _Stretch(NamedTuple):
@@ -133,34 +130,3 @@ def _clusters(means: Array, apart: float) -> Array:
         linkage = AgglomerativeClustering(None, linkage="average", distance_threshold=np.sqrt(apart / 2))
         labels = linkage.fit_predict(birch.subcluster_centers_)[labels]
     return np.unique(labels, return_inverse=True)[1]
-
-
-def duplicates(store: Layout, model: Model, clips: Sequence[ClipRecord], apart: float, engine: Engine) -> pd.DataFrame:
-    """Pairs of clips that show the same things in the same order, from start to end."""
-    signatures: dict[int, Array] = {}
-    tasks = (
-        Task(_signature, codes=store.embedding(model.id, clip, model.depth(-1)), number=n)
-        for n, clip in enumerate(clips)
-    )
-    engine.each(tasks, signatures.update, len(clips), "Comparing clips")
-    courses = np.stack([signatures[number] for number in range(len(clips))])
-    # One fixed camera's recordings all lie close together, so their small movements must agree as well.
-    movements = (courses - courses.mean(axis=1, keepdims=True)).reshape(len(clips), -1)
-    graph = NearestNeighbors(radius=1 - _SAME_COURSE, metric="cosine").fit(movements).radius_neighbors_graph()
-    pairs = {
-        (a, b) for a, b in zip(*graph.nonzero(), strict=True) if a < b and not (clips[a].static or clips[b].static)
-    }
-    firsts: dict[str, int] = {}
-    pairs |= {(first, n) for n, clip in enumerate(clips) if (first := firsts.setdefault(clip.digest, n)) != n}
-    rows = [
-        (clips[a].name, clips[b].name, float(np.exp(-squared)), clips[a].digest == clips[b].digest)
-        for a, b in sorted(pairs)
-        if (squared := squared_norm(courses[a] - courses[b]).mean()) <= apart
-    ]
-    return pd.DataFrame(rows, columns=["clip", "other", "similarity", "identical"])
-
-
-def _signature(codes: Reader, number: int) -> dict[int, Array]:
-    """The mean code of each of a fixed number of parts, which a change of frame rate hardly moves."""
-    frames = ((np.arange(8 * _SIGNATURE_FRAMES) + 0.5) * len(codes) / (8 * _SIGNATURE_FRAMES)).astype(np.int64)
-    return {number: codes[frames].reshape(_SIGNATURE_FRAMES, 8, -1).mean(axis=1)}

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from slowsight.analysis import moments
+from slowsight.analysis import queries
 from slowsight.api.base import Base, PathLike, WhichModel
 from slowsight.errors import SettingsError
 from slowsight.hierarchy.kernels import distance
-from slowsight.stages import backgrounds, models
+from slowsight.stages import backgrounds, catalogue
 from slowsight.stages.model import Model
 from slowsight.store.files import replacing
 from slowsight.store.layout import REPORT, Layout
@@ -64,14 +64,13 @@ class Answers(Base):
 
         _at_least("k", k, 1)
         store, fitted, clips = self._embedded(model)
-        queries = moments.frames(store, fitted, query, background)
+        asked = queries.frames(store, fitted, query, background)
         place = {clip.name: number for number, clip in enumerate(clips)} if other_clips else {}
-        barred = [place.get(frame.clip.name) if frame.clip else None for frame in queries]
-        codes = fitted.embed(np.stack([frame.seen for frame in queries]))
+        barred = [place.get(frame.clip.name) if frame.clip else None for frame in asked]
+        codes = fitted.embed(np.stack([frame.seen for frame in asked]))
         with self._engine() as engine:
-            hits = Hits.of(
-                store, clips, queries, nearest(store, fitted, clips, codes, barred, k, not all_frames, engine)
-            )
+            found = nearest(store, fitted, clips, codes, barred, k, not all_frames, engine)
+        hits = Hits.of(store, clips, asked, found)
         if html:
             _write(html, render("gallery", galleries=hits._galleries()))
         return hits
@@ -94,7 +93,7 @@ class Answers(Base):
         import pandas as pd
 
         store, fitted = self._fitted(model)
-        if len(pair := moments.frames(store, fitted, [a, b], background)) != 2:
+        if len(pair := queries.frames(store, fitted, [a, b], background)) != 2:
             raise SettingsError("compare takes one frame on each side. For many, use search or the model's kernel.")
         certificate = fitted.certificate if threshold is None else None
         threshold = certificate.threshold if certificate else _checked(threshold)
@@ -131,7 +130,8 @@ class Answers(Base):
 
     def duplicates(self, *, threshold: float | None = None, model: WhichModel = None) -> "pd.DataFrame":
         """Pairs of clips that are near copies of each other from start to end."""
-        from slowsight.analysis.segments import duplicates, halfway
+        from slowsight.analysis.duplicates import duplicates
+        from slowsight.analysis.segments import halfway
 
         store, fitted, clips = self._embedded(model)
         with self._engine() as engine:
@@ -179,11 +179,11 @@ class Answers(Base):
         store, fitted = self._fitted(model)
         with self._engine() as engine:
             backgrounds.prepare(store, clips := store.clips(), fitted.resolved.applied_background, engine)
-            return diagnose(fitted, [models.as_clip(store, clip, fitted.resolved) for clip in clips], engine)
+            return diagnose(fitted, [catalogue.as_clip(store, clip, fitted.resolved) for clip in clips], engine)
 
     def _embedded(self, model: WhichModel) -> tuple[Layout, Model, list[ClipRecord]]:
         store, fitted = self._fitted(model)
-        clips, lacking = moments.embedded_clips(store, fitted)
+        clips, lacking = queries.embedded_clips(store, fitted)
         if lacking:
             log.warning("Left out, for lack of an embedding: %s. Run `slowsight embed`.", count(lacking, "clip"))
         return store, fitted, clips

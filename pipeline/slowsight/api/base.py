@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from slowsight.engines.base import Engine
 from slowsight.errors import SettingsError
 from slowsight.settings.engine import EngineSettings
-from slowsight.stages import models, placement, status
+from slowsight.stages import catalogue, placement, status
 from slowsight.stages.model import Model
 from slowsight.store.layout import Layout
 
@@ -40,7 +40,7 @@ class Base:
     def status(self, *, model: WhichModel = None) -> dict[str, Any]:
         """Clips, models, the certificate, and what was set aside or has vanished."""
         store = Layout(self._address)
-        return status.status(store, models.resolve(store, id_of(model)) if model else None)
+        return status.status(store, catalogue.resolve(store, id_of(model)) if model else None)
 
     @property
     def model(self) -> "SlowKernel | None":
@@ -56,7 +56,7 @@ class Base:
     def _estimator(self, model_id: str) -> "SlowKernel":
         from slowsight.estimator import SlowKernel
 
-        return SlowKernel._of(models.load(Layout(self._address), model_id))
+        return SlowKernel._of(catalogue.load(Layout(self._address), model_id))
 
     def _existing(self) -> Layout:
         store = Layout(self._address)
@@ -65,7 +65,7 @@ class Base:
 
     def _fitted(self, model: WhichModel) -> tuple[Layout, Model]:
         store = self._existing()
-        return store, models.load(store, models.resolve(store, id_of(model)))
+        return store, catalogue.load(store, catalogue.resolve(store, id_of(model)))
 
     def _engine(self) -> AbstractContextManager[Engine]:
         return placement.started(self._where, Layout(self._address).witness, self._client, self._progress)

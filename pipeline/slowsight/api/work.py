@@ -12,7 +12,7 @@ from slowsight.settings.config import Config
 from slowsight.settings.engine import EngineSettings
 from slowsight.settings.fitting import FitSettings
 from slowsight.settings.ingest import IngestSettings
-from slowsight.stages import changes, forecast, models, prune, verify
+from slowsight.stages import catalogue, changes, forecast, prune, stored_fit, verify
 from slowsight.stages.fit import check_memory
 from slowsight.stages.runs import Run
 from slowsight.store.layout import REPORT, Layout
@@ -42,7 +42,7 @@ class Work(Base):
         """Learn a model from the store's clips. If there is one already, the new one is current once embedded."""
         chosen, store = self._config(config, FitSettings, **settings), self._existing()
         with (run := self._run(store, "fit", chosen)).holding(self._wait):
-            model = run.fit(models.settings_for(store, chosen.fit, refit=True) or chosen.fit)
+            model = run.fit(stored_fit.settings_for(store, chosen.fit, refit=True) or chosen.fit)
         return self._estimator(model.id)
 
     def embed(self, *, layer: int = -1, model: WhichModel = None) -> dict[str, Any]:
@@ -67,7 +67,7 @@ class Work(Base):
             if self._client is None and chosen.engine.engine in ("threads", "local"):
                 check_memory(plans, Threads())
         with self._ingesting("run", chosen, retry) as (run, found):
-            fit = models.settings_for(store, chosen.fit, refit)
+            fit = stored_fit.settings_for(store, chosen.fit, refit)
             if fit:
                 check_memory(fit.plan(found.shape), run.engine)
             run.ingest(found)
@@ -95,14 +95,14 @@ class Work(Base):
         chosen, store = self._config(config, sources=sources, **settings), Layout(self._address)
         workers = Threads(chosen.engine.workers).slots
         return forecast.forecast(
-            store, self._changes(store, chosen, retry), models.settings_for(store, chosen.fit, refit), workers
+            store, self._changes(store, chosen, retry), stored_fit.settings_for(store, chosen.fit, refit), workers
         )
 
     def use(self, model: "str | SlowKernel") -> None:
         """Make an earlier model current. The next `embed` or `run` fills in any embeddings that it lacks."""
         store = self._existing()
         with store.writing(self._wait):
-            store.point(Pointer(current=models.resolve(store, id_of(model))))
+            store.point(Pointer(current=catalogue.resolve(store, id_of(model))))
 
     def verify(self, *, repair: bool = False) -> dict[str, Any]:
         """Read all frames, models and embeddings. With ``repair``, mark damage for the next run to rebuild."""

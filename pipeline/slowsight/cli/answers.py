@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from slowsight.cli import findings
-from slowsight.cli.frame import Outcome, model_option, on_store
+from slowsight.cli.common import Outcome, model_option, on_store
 
 if TYPE_CHECKING:
     import pandas as pd

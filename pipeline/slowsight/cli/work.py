@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from slowsight.cli import words
-from slowsight.cli.frame import FAILED, SET_ASIDE, Outcome, model_option, on_store, options, reporting
+from slowsight.cli.common import FAILED, SET_ASIDE, Outcome, model_option, on_store, options, reporting
 
 if TYPE_CHECKING:
     from slowsight.api import Store

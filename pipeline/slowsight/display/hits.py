@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from slowsight.analysis.moments import Frame
+from slowsight.analysis.queries import Frame
 from slowsight.analysis.search import Hit
 from slowsight.display.pages import render
 from slowsight.errors import SlowsightError

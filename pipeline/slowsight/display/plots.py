@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from slowsight.analysis.moments import Frame
+from slowsight.analysis.queries import Frame
 from slowsight.display.pages import data_url
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import distance

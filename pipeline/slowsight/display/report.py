@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 from sklearn.manifold import TSNE
 
-from slowsight.analysis import moments, search
+from slowsight.analysis import queries, search
 from slowsight.display import plots
 from slowsight.display.hits import Hits
 from slowsight.display.pages import render, thumbnail
@@ -20,11 +20,11 @@ from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import distance
 from slowsight.hierarchy.layers import TemplateLayer
 from slowsight.hierarchy.network import Hierarchy
-from slowsight.stages import models, status
+from slowsight.stages import catalogue, status
 from slowsight.stages.certificate import histogram
 from slowsight.stages.footage import random, starts_in
 from slowsight.stages.model import Model
-from slowsight.stages.samples import Reading, dissimilar_pairs, fetch, similar_pairs
+from slowsight.stages.samples import Reading, both_kinds, fetch
 from slowsight.store.layout import Layout
 from slowsight.store.records import ClipRecord
 
@@ -37,18 +37,18 @@ _SEARCHES, _HITS, _SEARCHED_FRAMES = 4, 7, 2_000_000
 
 def report(store: Layout, model: Model, engine: Engine) -> str:
     """One self-contained page of HTML."""
-    embedded, _ = moments.embedded_clips(store, model)
+    embedded, _ = queries.embedded_clips(store, model)
     rng = random("report")
     clips = [embedded[index] for index in sorted(rng.permutation(len(embedded))[:_CLIPS])]
     layers = _layers(store, model, clips, engine)
     certificate = model.certificate
-    counts = (
-        (certificate.dissimilar_histogram, certificate.similar_histogram)
-        if certificate
-        else layers[-1]["histograms"]
-        if layers
-        else None
-    )
+    histograms = None
+    if certificate:
+        counts = certificate.dissimilar_histogram, certificate.similar_histogram
+        histograms = plots.histograms(*counts, certificate.threshold)
+    elif layers:
+        far, near = layers[-1]["histograms"]
+        histograms = plots.histograms(far, near, None)
     searched = [
         clips[i] for i in np.flatnonzero(np.cumsum([0, *(clip.frames for clip in clips[:-1])]) < _SEARCHED_FRAMES)
     ]
@@ -58,8 +58,7 @@ def report(store: Layout, model: Model, engine: Engine) -> str:
         listed=_CLIPS,
         model=model,
         layers=layers,
-        histograms=counts
-        and plots.inline(plots.histograms(counts[0], counts[1], certificate.threshold if certificate else None)),
+        histograms=histograms and plots.inline(histograms),
         tiles=engine.compute(Task(_map, store=store, model=model, clips=clips)),
         map_size=(_MAP_ROWS, _MAP_COLUMNS),
         galleries=_searches(store, model, searched, engine),
@@ -68,15 +67,12 @@ def report(store: Layout, model: Model, engine: Engine) -> str:
 
 
 def _layers(store: Layout, model: Model, clips: Sequence[ClipRecord], engine: Engine) -> list[dict[str, Any]]:
-    footage = [models.as_clip(store, clip, model.resolved).whole() for clip in clips if not clip.static]
+    footage = [catalogue.as_clip(store, clip, model.resolved).whole() for clip in clips if not clip.static]
     found, pixels = [], shared(model.hierarchy.up_to(0))
     for plan in model.plans[1:]:
         if starts := starts_in(footage, plan.settings):
-            rng, n = (
-                random("report", plan.number),
-                min(_PAIRS, max(8, _SAMPLE_PIXELS // math.prod(plan.field.size) // 12)),
-            )
-            pairs = dissimilar_pairs(starts, n, plan.positions, rng) + similar_pairs(starts, n, plan.positions, rng)
+            n = min(_PAIRS, max(8, _SAMPLE_PIXELS // math.prod(plan.field.size) // 12))
+            pairs = both_kinds(starts, n, plan.positions, random("report", plan.number))
             task = Task(_portrait, fetch(pairs, Reading(pixels, plan.field)), layers=model.hierarchy.up_to(plan.number))
             portrait = engine.compute(task, f"Report: layer {plan.number}")
             found.append(portrait | {"plan": plan, "spectrum": plots.inline(plots.spectrum(*portrait["changes"]))})
@@ -128,7 +124,7 @@ def _map(store: Layout, model: Model, clips: Sequence[ClipRecord]) -> list[dict[
 
 def _searches(store: Layout, model: Model, clips: Sequence[ClipRecord], engine: Engine) -> list[dict[str, Any]]:
     chosen = [clips[index] for index in np.unique(np.linspace(0, len(clips) - 1, _SEARCHES).astype(np.int64))]
-    queries = [moments.stored_frame(store, model, clip, clip.frames // 2) for clip in chosen]
-    codes = model.embed(np.stack([query.seen for query in queries]))
-    found = search.nearest(store, model, clips, codes, [None] * len(queries), _HITS, True, engine)
-    return Hits.of(store, clips, queries, found)._galleries()
+    asked = [queries.stored_frame(store, model, clip, clip.frames // 2) for clip in chosen]
+    codes = model.embed(np.stack([query.seen for query in asked]))
+    found = search.nearest(store, model, clips, codes, [None] * len(asked), _HITS, True, engine)
+    return Hits.of(store, clips, asked, found)._galleries()

@@ -1,7 +1,6 @@
 """Twins of the usual layers, for float32 on a CPU. `layers.py` defines what they compute, and tests compare."""
 
 import math
-from collections.abc import Callable
 from functools import cache, lru_cache
 
 import numpy as np
@@ -10,10 +9,8 @@ from slowsight.hierarchy import Array, simd
 from slowsight.hierarchy.bases import LandmarkBasis
 from slowsight.hierarchy.geometry import Window, child_index
 from slowsight.hierarchy.kernels import GaussianUnits
-from slowsight.hierarchy.layers import ContrastEncoding, Features, Layer, PixelLayer, ProjectionLayer
+from slowsight.hierarchy.layers import ContrastEncoding, Features, Layer, PixelLayer, ProjectionLayer, Step
 from slowsight.jit import jit
-
-Step = Callable[[Array], Array]
 
 _EACH_CELL = Window((1, 1), (1, 1))
 

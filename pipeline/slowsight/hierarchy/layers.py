@@ -102,6 +102,7 @@ class TemplateLayer:
 
 
 Layer = PixelLayer | ProjectionLayer | TemplateLayer
+Step = Callable[[Array], Array]  # A layer made ready to run.
 
 
 @dataclass(frozen=True)

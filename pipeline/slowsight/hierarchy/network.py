@@ -1,6 +1,6 @@
 """The hierarchy: layers applied in turn, a block of frames at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -11,9 +11,7 @@ from slowsight.hierarchy import Array
 from slowsight.hierarchy.bases import LandmarkBasis
 from slowsight.hierarchy.device import HOST, Device, namespace
 from slowsight.hierarchy.geometry import Window, receptive_field
-from slowsight.hierarchy.layers import Features, Layer
-
-Step = Callable[[Array], Array]
+from slowsight.hierarchy.layers import Features, Layer, Step
 
 
 @dataclass(frozen=True, eq=False)

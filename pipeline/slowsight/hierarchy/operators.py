@@ -68,9 +68,11 @@ def least_degrading(
         directions = projector(dissimilar, similar, rank, alpha)
         return Candidate(directions, *measure(directions), alpha)
 
+    def phi_prime(b: float) -> float:
+        return r / b**2 * math.exp(-r / b) if b > 0 else 0
+
     def overshoots(candidate: Candidate) -> bool:
-        b = min(candidate.b, r / 2)
-        return candidate.alpha > (r / b**2 * math.exp(-r / b) if b > 0 else 0)
+        return candidate.alpha > phi_prime(min(candidate.b, r / 2))
 
     def delta(candidate: Candidate) -> float:
         return least_degradation(candidate.a, candidate.b, r)

@@ -96,8 +96,8 @@ def _definition_5_1(window: Window, basis: Basis, space: Subspace, probe: Probe,
         return _ratios((squared_norm(far @ weights).mean(), squared_norm(near @ weights).mean()), norms)
 
     _require_spread(norms[0])
-    a, b = space.dissimilar / norms[0], space.similar / max(norms[1], _NO_SPREAD)
-    return operators.least_degrading(a, b, rank, r, measure).directions
+    dissimilar, similar = space.dissimilar / norms[0], space.similar / max(norms[1], _NO_SPREAD)
+    return operators.least_degrading(dissimilar, similar, rank, r, measure).directions
 
 
 def sharpen(layer: L, rule: Sharpness, probe: Probe, r: float) -> L:

@@ -1,4 +1,4 @@
-"""Clips with their backgrounds removed, in memory or in a store, and the warning that they should have been."""
+"""Clips with their backgrounds removed, in memory or in a store."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,22 +7,18 @@ from itertools import islice
 import numpy as np
 
 from slowsight.engines.base import Engine
-from slowsight.engines.graph import Task, shared
+from slowsight.engines.graph import Task
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.errors import SettingsError
 from slowsight.hierarchy import Array, background
-from slowsight.hierarchy.network import Hierarchy
 from slowsight.settings.layers import in_frames
-from slowsight.stages.footage import Clip, Frames, Stretch
+from slowsight.stages.footage import Frames
 from slowsight.store.arrays import Writer, write_group
 from slowsight.store.layout import Layout
 from slowsight.store.records import ClipRecord
 from slowsight.store.shards import Reader
 
 Setting = bool | int | str
-
-_CLIPS_TO_CHECK, _FRAMES_TO_CHECK = 32, 16
-_UNCHANGED_LEVELS, _UNCHANGED_SHARE = 16, 0.9
 
 
 @dataclass(frozen=True)
@@ -89,32 +85,3 @@ def _estimate(store: Layout, clip: ClipRecord, count: int) -> None:
         writer.write(start, np.stack(list(islice(medians, writer.shard_rows))))
     writer.finish(count)
     write_group(store.files, folder)  # Written last, it is the completion record.
-
-
-def advice(hierarchy: Hierarchy, footage: Sequence[Stretch], engine: Engine) -> list[str]:
-    """A note, if the footage hardly moves and the codes mostly tell which recording a frame is from."""
-    clips = [stretch.clip for stretch in footage if stretch.clip.survey.frames >= _FRAMES_TO_CHECK][:_CLIPS_TO_CHECK]
-    if len(clips) < 2:
-        return []
-    layers = shared(hierarchy)
-    unchanged, between = engine.compute(Task(_shares, *(Task(_glance, layers, clip=clip) for clip in clips)))
-    if unchanged < _UNCHANGED_SHARE or between < 0.5:
-        return []
-    return [
-        f"This footage hardly moves, and {between:.0%} of the embedding's variance only tells which recording a "
-        "frame is from. To learn what happens in front of the cameras, fit with the preset fixed-camera."
-    ]
-
-
-def _glance(hierarchy: Hierarchy, clip: Clip) -> tuple[float, Array]:
-    frames = clip.frames[np.linspace(0, clip.survey.frames - 1, _FRAMES_TO_CHECK).astype(np.int64)]
-    unchanged = np.abs(frames.astype(np.int16) - background.median(frames)) <= _UNCHANGED_LEVELS
-    return float(unchanged.mean()), hierarchy(frames)[:, 0, 0]
-
-
-def _shares(*glances: tuple[float, Array]) -> tuple[float, float]:
-    """The share of unchanged pixels that three clips in four reach, and that of code variance between clips."""
-    unchanged, codes = map(np.array, zip(*glances, strict=True))
-    return float(np.quantile(unchanged, 0.25)), float(
-        codes.mean(axis=1).var(axis=0).sum() / codes.var(axis=(0, 1)).sum()
-    )

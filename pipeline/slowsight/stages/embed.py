@@ -12,7 +12,7 @@ from slowsight.engines.graph import Task
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.device import HOST
-from slowsight.stages import backgrounds, drift, models
+from slowsight.stages import backgrounds, catalogue, drift
 from slowsight.stages.model import Model
 from slowsight.stages.placement import device_here
 from slowsight.store.arrays import Writer, rows_in, write_array, write_group
@@ -70,8 +70,8 @@ def codes(
     store: Layout, model_id: str, clip: ClipRecord, layer: int, start: int, stop: int, device: str = "cpu"
 ) -> Array:
     """Compute the embedding of some of a stored clip's frames."""
-    model, here = models.load(store, model_id), device_here(device)
-    frames, blocks = models.as_clip(store, clip, model.resolved).frames, []
+    model, here = catalogue.load(store, model_id), device_here(device)
+    frames, blocks = catalogue.as_clip(store, clip, model.resolved).frames, []
     step = rows_in(_READ_BYTES if here is HOST else _TASK_BYTES, math.prod(model.shape))
     for low in range(start, stop, step):
         stop_if_cancelled()
@@ -108,8 +108,8 @@ class _Work:
         return Embedded(self.clip, self.is_new and self._misfits())
 
     def _misfits(self) -> bool:
-        model = models.load(self.store, self.model_id)
-        starts = models.as_clip(self.store, self.clip, model.resolved).whole().starts(model.plans[-1].settings)
+        model = catalogue.load(self.store, self.model_id)
+        starts = catalogue.as_clip(self.store, self.clip, model.resolved).whole().starts(model.plans[-1].settings)
         if not (model.baseline and len(starts)):
             return False
         return drift.much_worse(drift.misfit(model.hierarchy, starts), model.baseline)

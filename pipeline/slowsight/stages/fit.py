@@ -10,7 +10,7 @@ from slowsight.errors import FootageError, SettingsError
 from slowsight.hierarchy.layers import Layer
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.settings.fitting import FitSettings, LayerPlan
-from slowsight.stages import backgrounds, drift
+from slowsight.stages import drift, stillness
 from slowsight.stages.certify import certify, typical_lags
 from slowsight.stages.footage import Clip, split
 from slowsight.stages.learn import Lesson, solving_memory
@@ -72,7 +72,7 @@ def fit(
         hierarchy = hierarchy.under(layer)
 
     if not settings.applied_background:
-        notes += backgrounds.advice(hierarchy, parts.fitted, engine)
+        notes += stillness.advice(hierarchy, parts.fitted, engine)
     certificate = certify(hierarchy, plans, parts, settings, engine) if parts.test else None
     fitted = {part.clip.name: [part.start, part.stop] for part in parts.fitted}
     origin = [{"name": c.name, "digest": c.survey.digest, "fitted": fitted.get(c.name)} for c in clips]

@@ -7,7 +7,7 @@ from typing import Any
 from slowsight.media import reading
 from slowsight.media.recording import UnreadableError
 from slowsight.settings.fitting import FitSettings, LayerPlan
-from slowsight.stages import embed, models
+from slowsight.stages import catalogue, embed
 from slowsight.stages.changes import Changes, Job
 from slowsight.stages.learn import solving_memory
 from slowsight.store.layout import Layout
@@ -29,7 +29,7 @@ def forecast(store: Layout, changes: Changes, fit: FitSettings | None, workers: 
     if fit:
         plans = fit.plan(changes.shape)
     else:
-        model = models.load(store, models.resolve(store, store.pointer().next))
+        model = catalogue.load(store, catalogue.resolve(store, store.pointer().next))
         plans, kept = model.plans, embed.pending(store, model, model.depth(-1), kept)
     to_embed = new_clips + [clip.frames for clip in kept]
 

@@ -22,7 +22,7 @@ from slowsight.settings.fitting import FitSettings, LayerPlan
 from slowsight.settings.layers import FirstLayerSettings, LearnedLayerSettings
 from slowsight.stages.footage import Split, Starts, random, starts_in
 from slowsight.stages.placement import device_here
-from slowsight.stages.samples import Pairs, Reading, dissimilar_pairs, fetch, similar_pairs
+from slowsight.stages.samples import Pairs, Reading, both_kinds, dissimilar_pairs, fetch
 from slowsight.stages.sweep import sweep
 
 _CENTRE_PAIRS = 512
@@ -107,8 +107,7 @@ class Lesson:
         return Reading(layers, self.plan.field, self.settings.applied_jitter, self._key(purpose))
 
     def _both_kinds(self, footage: Sequence[Starts], n: int, purpose: str) -> Pairs:
-        rng, positions = random(self._key(purpose)), self.plan.positions
-        return dissimilar_pairs(footage, n, positions, rng) + similar_pairs(footage, n, positions, rng)
+        return both_kinds(footage, n, self.plan.positions, random(self._key(purpose)))
 
     def _probe(self, layers: Task[Hierarchy]) -> Task[Probe]:
         """Other pairs than Π was fitted on. What rests on b, which is the most biased, uses other footage."""

@@ -17,7 +17,7 @@ from slowsight.engines.base import Engine
 from slowsight.errors import StoreError
 from slowsight.settings.config import Config
 from slowsight.settings.fitting import FitSettings
-from slowsight.stages import embed, ingest, models, placement
+from slowsight.stages import catalogue, embed, ingest, placement, stored_fit
 from slowsight.stages.changes import Changes
 from slowsight.stages.model import Model
 from slowsight.store.layout import REPORT, Layout
@@ -119,7 +119,7 @@ class Run:
     def fit(self, settings: FitSettings) -> Model:
         self.record["settings"] |= settings.model_dump(mode="json")
         with self._timing("fit"):
-            model = models.fit_in(self.store, settings, self.engine)
+            model = stored_fit.fit_in(self.store, settings, self.engine)
         self.record["model"] = model.id
         for note in model.notes:
             self._warn(note)
@@ -128,7 +128,7 @@ class Run:
     def embed(self, model_id: str | None = None, layer: int = -1) -> None:
         """Embed what is lacking, by default for the newest fit, which is then the current model."""
         pointer, counts = self.store.pointer(), self.record["counts"]
-        model = models.load(self.store, models.resolve(self.store, model_id or pointer.next))
+        model = catalogue.load(self.store, catalogue.resolve(self.store, model_id or pointer.next))
         self.record["model"], depth = model.id, model.depth(layer)
 
         def done(result: embed.Embedded) -> None:
@@ -151,7 +151,7 @@ class Run:
 
     def report(self, page: Callable[[Layout, Model, Engine], str]) -> None:
         with self._timing("report"):
-            html = page(self.store, models.load(self.store, self.record["model"]), self.engine)
+            html = page(self.store, catalogue.load(self.store, self.record["model"]), self.engine)
             self.store.files.put(REPORT, html.encode())
         self.record["report"] = self.store.files.url(REPORT)
 

@@ -63,6 +63,11 @@ def dissimilar_pairs(
     )
 
 
+def both_kinds(footage: Sequence[Starts], n: int, positions: int, rng: np.random.Generator) -> Pairs:
+    """n dissimilar pairs, and then n similar ones."""
+    return dissimilar_pairs(footage, n, positions, rng) + similar_pairs(footage, n, positions, rng)
+
+
 def _moments(footage: Sequence[Starts], clip: Array, rng: np.random.Generator) -> Array:
     frames = rng.integers(np.array([len(starts) for starts in footage])[clip])
     for index in np.unique(clip):

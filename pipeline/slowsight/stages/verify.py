@@ -8,7 +8,7 @@ from slowsight.engines.graph import Task
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.errors import DamagedStoreError
 from slowsight.media.survey import Surveyor
-from slowsight.stages import models
+from slowsight.stages import catalogue
 from slowsight.store.layout import Layout
 from slowsight.store.records import ClipRecord, Pointer, SourceRecord
 from slowsight.store.shards import Reader
@@ -107,7 +107,7 @@ def _check_frames(store: Layout, clip: ClipRecord, source: str) -> list[Damage]:
 
 def _check_model(store: Layout, model: str) -> list[Damage]:
     try:
-        models.read(store, model)
+        catalogue.read(store, model)
     except DamagedStoreError as error:
         return [Damage("model", model, _cause(error), model)]
     return []

@@ -65,15 +65,12 @@ def reporting(function: Callable[..., Outcome]) -> Callable[..., None]:
             outcome = function(**arguments)
         except KeyboardInterrupt:
             outcome = _failure("Interrupted. Finished work is kept, and the next run goes on from it.", INTERRUPTED)
+        except SettingsError as error:
+            outcome = _failure(f"Error: {error}", WRONG_USAGE)
+        except StoreBusyError as error:
+            outcome = _failure(f"Error: {error}", BUSY)
         except (SlowsightError, OSError) as error:
-            status = (
-                WRONG_USAGE
-                if isinstance(error, SettingsError)
-                else BUSY
-                if isinstance(error, StoreBusyError)
-                else FAILED
-            )
-            outcome = _failure(f"Error: {error}", status)
+            outcome = _failure(f"Error: {error}", FAILED)
         finally:
             signal.signal(signal.SIGTERM, before)
             log.removeHandler(handler)

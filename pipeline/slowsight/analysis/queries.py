@@ -15,7 +15,7 @@ from slowsight.hierarchy import Array
 from slowsight.media import discovery, framing, reading
 from slowsight.media.recording import Options, UnreadableError
 from slowsight.media.sources import Source, kind_of
-from slowsight.stages import backgrounds, models
+from slowsight.stages import backgrounds, catalogue
 from slowsight.stages.model import Model
 from slowsight.store.layout import Layout, unit
 from slowsight.store.records import ClipRecord
@@ -56,7 +56,7 @@ def stored_frame(store: Layout, model: Model, clip: ClipRecord, index: int, labe
     return Frame(
         label or f"{clip.name}#{index}",
         store.frames(clip)[at][0],
-        models.as_clip(store, clip, model.resolved).frames[at][0],
+        catalogue.as_clip(store, clip, model.resolved).frames[at][0],
         clip,
     )
 
