@@ -2,7 +2,6 @@
 store: /data/slowsight/lab
 size: 48x64
 settle: 600            # Leave files modified in the last ten minutes for the next run.
-false_match_rate: 0.01
 
 sources:
   - /data/handheld

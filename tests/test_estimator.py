@@ -223,3 +223,13 @@ def test_bad_requests_of_a_fitted_model(model):
             model.transform(CLIP, layer=layer)
     with pytest.raises(SettingsError, match="no S and C units"):
         model.responses(CLIP)
+
+
+def test_a_list_of_colour_frames_is_one_clip():
+    clip = drifting(0, channels=3)
+    assert SlowKernel(**SMALL).fit(list(clip)).id == SlowKernel(**SMALL).fit(clip).id
+
+
+def test_each_group_loses_its_own_background(clips):
+    model, groups = SlowKernel(**SMALL, background=True), np.repeat(range(6), 80)
+    np.testing.assert_array_equal(model.fit_transform(np.concatenate(clips), groups=groups), model.transform(clips))

@@ -49,6 +49,9 @@ def test_numbered_images_in_natural_order(extension, store, tmp_path):
         ),
         (["2024-01-01_23-59-58.jpg", "2024-01-01_23-59-59.jpg", "2024-01-02_00-00-00.jpg"], {"#.jpg": 3}),
         (["f1_t40.png", "f2_t80.png", "left1.png", "right1.png"], {"f#_t#.png": 2}),
+        ([f"obj{o}__{v}.png" for o in range(7) for v in range(5)], {f"obj{o}__#.png": 5 for o in range(7)}),
+        ([f"t{t}_z{z}.png" for t in range(5) for z in range(6)], {f"t#_z{z}.png": 5 for z in range(6)}),
+        ([f"{t}_{side}.png" for t in range(5) for side in range(2)], {"#_0.png": 5, "#_1.png": 5}),
     ],
 )
 def test_which_images_make_a_sequence(names, expected):
@@ -166,15 +169,29 @@ def test_zarr_plain_from_xarray_and_ome(version, store, tmp_path):
     assert store.ingest(folder)["counts"]["unchanged"] == 3
 
 
+def test_an_array_is_known_by_its_values_and_not_by_its_label_or_layout(store):
+    arrays = [xr.DataArray(CLIP[n:], dims=("time", "y", "x"), name="frames") for n in range(3)]
+    assert store.ingest([*arrays, np.array(CLIP)], size=32)["counts"]["ingested"] == 4
+    assert store.ingest([arrays[0].rename("other"), np.asfortranarray(CLIP)])["counts"]["ingested"] == 0
+    assert store.ingest(arrays[0].assign_coords(time=np.arange(12) / 5))["counts"]["ingested"] == 1
+
+
+def test_a_fourth_band_is_no_opacity_and_opacity_is_remarked_on(store):
+    bands = np.stack([CLIP, CLIP, CLIP, 0 * CLIP], axis=3)
+    record = store.ingest({"named": xr.DataArray(bands, dims=("time", "y", "x", "band")), "bare": bands}, size=32)
+    assert numbers_in(store.frames("named")) == list(range(12))
+    assert [warning.split()[:3] for warning in record["warnings"]] == [["bare:", "was", "drawn"]]
+
+
 def test_npy_and_arrays_from_python(store, tmp_path):
     np.save(tmp_path / "a.npy", CLIP / 255)
     np.save(tmp_path / "two.npy", np.stack([CLIP, CLIP]))
-    labelled = xr.DataArray(CLIP, {"time": np.arange(12) / 5}, ("time", "y", "x"), name="labelled")
+    labelled = xr.DataArray(CLIP, {"time": np.arange(12) / 5}, ("time", "y", "x"))
     sources = [
         tmp_path / "a.npy",
         tmp_path / "two.npy",
         np.array(CLIP),
-        labelled,
+        {"labelled": labelled},
         {"lazy": da.from_array(CLIP, (5, 16, 16)), "mask": CLIP > 99},
     ]
     found = read(store, sources)

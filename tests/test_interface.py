@@ -7,9 +7,10 @@ from pathlib import Path
 import slowsight
 from footage import cli_json, small_config
 from slowsight.cli import main
-from slowsight.settings.engine import EngineSettings, Tls
-from slowsight.settings.fitting import FitSettings, Jitter, preset_names
-from slowsight.settings.ingest import IngestSettings, SourceSettings
+from slowsight.settings import config
+from slowsight.settings.engine import Tls
+from slowsight.settings.fitting import Jitter, preset_names
+from slowsight.settings.ingest import SourceSettings
 from slowsight.settings.layers import FirstLayerSettings, LearnedLayerSettings
 
 
@@ -31,8 +32,8 @@ def python():
 
 def settings():
     yield from (f"preset {name}" for name in preset_names())
+    yield from (f"setting {name}" for name in config._KEYS)
     groups = {
-        "": [EngineSettings, FitSettings, IngestSettings],
         "tls.": [Tls],
         "jitter.": [Jitter],
         "sources.": [SourceSettings],
@@ -64,13 +65,19 @@ def commands(videos, folder):
     (videos / "copy.mkv").write_bytes((videos / "clip0.mkv").read_bytes())
     (folder / "labels.csv").write_text("clip,label\nclip0.mkv,a\nclip1.mkv,b\nabsent,c\n")
     lines = [
-        ("plan", videos), ("run", videos), ("fit",), ("status",), ("use", ""), ("search", "clip0.mkv#0"), ("segments",),
+        ("plan", videos), ("run", videos), ("fit",), ("status",), ("use", None), ("search", "clip0.mkv#0"),
         ("compare", "clip0.mkv#0", "clip0.mkv#1"), ("export", folder / "all.npy"), ("report",), ("diagnose",),
-        ("evaluate", "--labels", folder / "labels.csv"), ("verify",), ("prune",),
+        ("evaluate", "--labels", folder / "labels.csv"), ("prune",), ("ingest", videos), ("embed",),
+        ("segments",), ("remove", "copy.mkv"), ("verify",), ("search", "absent#0"),
     ]  # fmt: skip
     for line in lines:
-        found = cli_json(*line, "--config", small_config(folder, store="lab"), status=3 * (line[0] == "run"))
-        yield from keys(found, f"json {line[0]}")
+        if line[0] == "verify":
+            next(folder.glob("lab/embeddings/*/*/time/zarr.json")).unlink()
+        words = [slowsight.open(folder / "lab").model.id if word is None else word for word in line]
+        status = {"run": 3, "verify": 1}.get(line[0], 2 * ("absent#0" in line))
+        yield from keys(
+            cli_json(*words, "--config", small_config(folder, store="lab"), status=status), f"json {line[0]}"
+        )
 
 
 def surface(videos, folder):

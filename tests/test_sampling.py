@@ -121,3 +121,9 @@ def test_every_pixel_reaches_the_top(height, width):
         reached = plan.window.gather(below)[..., 0]
         assert set(reached.ravel()) == set(below.ravel())
     assert (plan.grid, plan.field.size) == ((1, 1), (height, width))
+
+
+def test_each_layer_learns_from_other_clips_of_a_large_corpus():
+    footage = [Clip(f"{n}", None, Survey(20, f"{n}", False, ())).whole().starts(LAG) for n in range(2000)]
+    first, second = ({v.starts.clip.name for v in sweep.plan_visits(footage, 1, 8000, False, key)} for key in "23")
+    assert len(first) == len(second) == 512 > 2 * len(first & second)

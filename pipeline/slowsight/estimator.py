@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from slowsight.analysis.diagnosis import diagnose
 from slowsight.engines.base import Engine
-from slowsight.errors import FootageError, FootageWarning, SettingsError
+from slowsight.errors import FootageWarning, SettingsError
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import kernel_matrix
 from slowsight.hierarchy.layers import TemplateLayer
@@ -103,27 +103,28 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         Where frames come as one array, as in a ``Pipeline``, ``groups`` gives each frame's clip.
         """
         settings = FitSettings.parse({name: getattr(self, name) for name in FitSettings.model_fields})
-        arrays = in_memory.as_clips(clips)
-        if groups is not None:
-            labels = np.asarray(groups)
-            if len(arrays) != 1 or labels.shape != arrays[0].shape[:1]:
-                raise FootageError("groups needs one array of frames and one label for each frame.")
-            arrays = np.split(arrays[0], np.flatnonzero(labels[1:] != labels[:-1]) + 1)
+        arrays = in_memory.grouped(clips, groups)
         with self._engine() as engine:
             self._model = fit(in_memory.surveyed(arrays, settings), arrays[0].shape[1:], settings, engine)
         for note in self._model.notes:
             warnings.warn(note, FootageWarning, stacklevel=2)
         return self
 
-    def transform(self, frames: Any, layer: int = -1, *, background: ArrayLike | None = None) -> Array:
+    def fit_transform(self, clips: Any, y: object = None, *, groups: ArrayLike | None = None) -> Array:
+        """Learn from clips, and embed them."""
+        return self.fit(clips, groups=groups).transform(clips, groups=groups)
+
+    def transform(
+        self, frames: Any, layer: int = -1, *, background: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Array:
         """Embed frames in float32, so that similarity = exp(−‖z − z′‖²).
 
         The top layer gives ``(n, features)``, and a lower one its grid, ``(n, rows, columns, features)``.
         Several clips are embedded one after another. A model that removes backgrounds uses the one frame given
-        as ``background``, or else takes each clip's own.
+        as ``background``, or else takes each clip's own, for which ``groups`` is as in `fit`.
         """
         depth = self._fitted.depth(layer)
-        grids = self._codes(frames, depth, background).astype(np.float32, copy=False)
+        grids = self._codes(in_memory.grouped(frames, groups), depth, background).astype(np.float32, copy=False)
         return grids[:, 0, 0] if depth == self.n_layers_ else grids
 
     def kernel(self, frames_a: Any, frames_b: Any = None, *, background: ArrayLike | None = None) -> Array:

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 _FRAMES = 2000
 _PIXELS = 1 << 25  # Fewer frames are drawn where they are large.
 _EPISODES = 20
+_HINTS = 10  # Each is a search through all names.
 
 
 def evaluate(store: Layout, model: Model, rows: Sequence[Row], shots: int, engine: Engine) -> dict[str, Any]:
@@ -93,7 +94,8 @@ def _matched(
     by_ending: dict[str, list[str]] = {}
     for name in clips:
         by_ending.setdefault(name.rpartition("/")[2], []).append(name)
-    found, unmatched = [], []
+    found = []
+    unmatched: list[dict[str, Any]] = []
     for row in rows:
         wanted = row.clip.replace("\\", "/").removeprefix("./")
         names = [wanted] if wanted in clips else by_ending.get(wanted, [])
@@ -105,9 +107,8 @@ def _matched(
                 continue
             reason = f"{row.clip!r} has no frame in that range. It lasts {record.seconds:.1f} s."
         else:
-            reason = (
-                f"{row.clip!r} matches {'several clips' if names else 'no clip'}.{suggestion(wanted, names or clips)}"
-            )
+            hint = suggestion(wanted, names or clips) if len(unmatched) < _HINTS else ""
+            reason = f"{row.clip!r} matches {'several clips' if names else 'no clip'}.{hint}"
         unmatched.append({"line": row.line, "clip": row.clip, "reason": reason})
 
     backgrounds.prepare(

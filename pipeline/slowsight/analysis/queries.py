@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from slowsight.stages.model import Model
 from slowsight.store.layout import Layout, unit
 from slowsight.store.records import ClipRecord
 
+_Clips = Callable[[], list[ClipRecord]]
 _FORMS = "Name a frame as CLIP@SECONDS, CLIP@MM:SS or CLIP#INDEX, or give an image file"
 
 
@@ -63,10 +65,14 @@ def stored_frame(store: Layout, model: Model, clip: ClipRecord, index: int, labe
 
 def frames(store: Layout, model: Model, given: Any, background: str | None) -> list[Frame]:
     """The frames that a name, an array, a stack of arrays or a list of these stands for."""
+    return _frames(store, model, given, background, cache(store.clips))
+
+
+def _frames(store: Layout, model: Model, given: Any, background: str | None, clips: _Clips) -> list[Frame]:
     if isinstance(given, str | os.PathLike):
         name = os.fspath(given)
         if kind_of(name) in ("image", "tiff") or Path(name).is_file():
-            return [_outside(store, model, name, _image(name), background)]
+            return [_outside(store, model, name, _image(name), background, clips)]
         return [stored_frame(store, model, *_moment(store, name), name)]
     if hasattr(given, "__array__") or hasattr(given, "__array_interface__"):
         array = np.asarray(given)
@@ -81,10 +87,10 @@ def frames(store: Layout, model: Model, given: Any, background: str | None) -> l
                     f"A frame is a uint8 array, (y, x[, channel]), not {array.dtype} of shape {array.shape}."
                 )
             several = array.ndim == 4 or (array.ndim == 3 and array.shape[2] > 4)
-            stack = array if several else array[None]
-            return [_outside(store, model, f"array {n}", np.atleast_3d(one), background) for n, one in enumerate(stack)]
+            stack = map(np.atleast_3d, array if several else array[None])
+            return [_outside(store, model, f"array {n}", one, background, clips) for n, one in enumerate(stack)]
     if isinstance(given, Iterable) and (
-        found := [frame for each in given for frame in frames(store, model, each, background)]
+        found := [frame for each in given for frame in _frames(store, model, each, background, clips)]
     ):
         return [
             replace(frame, label=f"array {n}") if frame.label.startswith("array ") else frame
@@ -115,7 +121,9 @@ def _image(name: str) -> Source:
     return found[0]
 
 
-def _outside(store: Layout, model: Model, label: str, image: Source | Array, background: str | None) -> Frame:
+def _outside(
+    store: Layout, model: Model, label: str, image: Source | Array, background: str | None, clips: _Clips
+) -> Frame:
     """A picture that is not in the store, read as the background's clip was, or as all clips were."""
     setting = model.resolved.applied_background
     if setting and not background:
@@ -131,7 +139,7 @@ def _outside(store: Layout, model: Model, label: str, image: Source | Array, bac
         pixels = _drawn(label, image, model, [clip])
         backgrounds.prepare(store, [clip], setting, Threads())
         return Frame(label, pixels, backgrounds.stored(store, clip, setting).of(pixels[None], np.array([index]))[0])
-    pixels = _drawn(label, image, model, store.clips())
+    pixels = _drawn(label, image, model, clips())
     return Frame(label, pixels, pixels)
 
 

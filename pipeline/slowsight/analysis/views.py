@@ -35,7 +35,7 @@ def embedding_rows(store: Layout, clip: ClipRecord, model: Model, layer: int) ->
     """Reads frames start to stop of the stored embedding. A lower layer that is not stored is computed."""
 
     def is_stored(layer: int) -> bool:
-        return bool(store.files.read(f"records/embeddings/{model.id}/{unit(clip, layer)}.json"))
+        return store.files.exists(f"records/embeddings/{model.id}/{unit(clip, layer)}.json")
 
     if is_stored(layer):
         return store.embedding(model.id, clip, layer).rows

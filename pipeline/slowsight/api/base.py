@@ -39,8 +39,7 @@ class Base:
 
     def status(self, *, model: WhichModel = None) -> dict[str, Any]:
         """Clips, models, the certificate, and what was set aside or has vanished."""
-        store = Layout(self._address)
-        return status.status(store, catalogue.resolve(store, id_of(model)) if model else None)
+        return self._state(model, look=True)
 
     @property
     def model(self) -> "SlowKernel | None":
@@ -52,6 +51,10 @@ class Base:
     def models(self) -> "list[SlowKernel]":
         """Every model, oldest first. Each has an ``id``."""
         return [self._estimator(model) for model in Layout(self._address).models()]
+
+    def _state(self, model: WhichModel = None, *, look: bool = False) -> dict[str, Any]:
+        store = Layout(self._address)
+        return status.status(store, catalogue.resolve(store, id_of(model)) if model else None, look=look)
 
     def _estimator(self, model_id: str) -> "SlowKernel":
         from slowsight.estimator import SlowKernel

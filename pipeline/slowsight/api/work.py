@@ -1,6 +1,6 @@
 """The half of `Store` that changes it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +12,9 @@ from slowsight.settings.config import Config
 from slowsight.settings.engine import EngineSettings
 from slowsight.settings.fitting import FitSettings
 from slowsight.settings.ingest import IngestSettings
-from slowsight.stages import catalogue, changes, forecast, prune, stored_fit, verify
+from slowsight.stages import catalogue, changes, forecast, prune, removal, stored_fit, verify
 from slowsight.stages.fit import check_memory
+from slowsight.stages.repair import repair as mend
 from slowsight.stages.runs import Run
 from slowsight.store.layout import REPORT, Layout
 from slowsight.store.records import Pointer
@@ -75,8 +76,8 @@ class Work(Base):
                 if fit:
                     run.fit(fit)
                 run.embed()
-                changed = found.jobs or found.vanished or fit or run.record["counts"]["embedded"]
-                if chosen.report and (changed or not store.files.fs.exists(store.files.path(REPORT))):
+                changed = found.jobs or fit or run.record["counts"]["embedded"]
+                if chosen.report and (changed or not store.files.exists(REPORT)):
                     from slowsight.display.report import report
 
                     run.report(report)
@@ -110,7 +111,7 @@ class Work(Base):
         with store.writing(self._wait) if repair else nullcontext(), self._engine() as engine:
             checked, damage = verify.verify(store, engine)
             if repair:
-                verify.mark(store, damage)
+                mend(store, damage)
         listed = [{"kind": item.kind, "name": item.name, "reason": item.reason} for item in damage]
         return {"checked": checked, "damaged": listed, "marked": repair and bool(damage)}
 
@@ -122,7 +123,23 @@ class Work(Base):
         with nullcontext() if dry_run else store.writing(self._wait):
             return prune.prune(store, keep, dry_run)
 
+    def remove(
+        self, names: str | Iterable[str] = (), *, vanished: bool = False, dry_run: bool = False
+    ) -> dict[str, Any]:
+        """Delete the frames and embeddings of clips or sources, and with ``vanished`` of all sources that have.
+
+        Models stay, and so do the sources themselves, which a run that finds them will read again.
+        """
+        names = [names] if isinstance(names, str) else list(names)
+        if not (names or vanished):
+            raise SettingsError("Nothing was given to remove. Name clips, or ask for the vanished ones.")
+        store = self._existing()
+        with nullcontext() if dry_run else store.writing(self._wait):
+            return removal.remove(store, names, vanished, dry_run)
+
     def _config(self, file: PathLike | None = None, stage: type[Settings] | None = None, /, **settings: Any) -> Config:
+        if settings.get("store") is not None:
+            raise SettingsError("store is the argument of slowsight.open(). Open the other store to work on it.")
         chosen = Config.load(file, **self._where.given() | settings)
         given = {key for key, value in settings.items() if value is not None}
         if stage and (stray := given - {*stage.model_fields, *EngineSettings.model_fields, "sources"}):

@@ -8,6 +8,7 @@ import click
 
 from slowsight.cli import findings
 from slowsight.cli.common import Outcome, model_option, on_store
+from slowsight.text import paragraphs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,17 +61,17 @@ def compare(store: "Store", a: str, b: str, as_csv: bool, **options: Any) -> Out
 
 @click.command()
 @click.option("--threshold", type=float, metavar="DISTANCE", help="Between states, from 0 to 2. Lower gives more.")
-@click.option("--duplicates", "only_duplicates", is_flag=True, help="With --csv, print the near-duplicate clips.")
+@click.option("--duplicates", "only_duplicates", is_flag=True, help="List only the near-duplicate clips.")
 @_csv
 @model_option
 @on_store(computes=True)
 def segments(store: "Store", as_csv: bool, only_duplicates: bool, **options: Any) -> Outcome:
     """Split clips into states, group those that recur, and list near-duplicate clips."""
-    tables = {"segments": store.segments(**options), "duplicates": store.duplicates(**options)}
+    wanted = ["duplicates"] if only_duplicates else ["segments"] if as_csv else ["segments", "duplicates"]
+    tables = {name: getattr(store, name)(**options) for name in wanted}
     data = {name: table.to_dict("records") for name, table in tables.items()}
-    return Outcome(
-        data, _as_csv(tables["duplicates" if only_duplicates else "segments"]) if as_csv else findings.segments(data)
-    )
+    text = paragraphs(*(getattr(findings, name)(rows) for name, rows in data.items()))
+    return Outcome(data, _as_csv(tables[wanted[0]]) if as_csv else text)
 
 
 @click.command()

@@ -39,9 +39,9 @@ def _listing(title: str, header: list[str], rows: list[list[Any]]) -> str:
     return f"{title}:\n{table(header, rows[:_LISTED])}{rest}" if rows else f"{title}: none."
 
 
-def segments(found: Data) -> str:
+def segments(found: Sequence[Data]) -> str:
     members: dict[int, list[Data]] = {}
-    for row in found["segments"]:
+    for row in found:
         members.setdefault(row["group"], []).append(row)
     recurring = [
         [group, len(rows), len({row["clip"] for row in rows}), f"{shown['clip']}@{clock(shown['time'])}"]
@@ -49,16 +49,16 @@ def segments(found: Data) -> str:
         for shown in rows
         if len(rows) > 1 and shown["represents_group"]
     ]
-    stretches = [[row["clip"], clock(row["start"]), clock(row["end"]), row["group"]] for row in found["segments"]]
-    copies = [
-        [row["clip"], row["other"], "identical" if row["identical"] else f"{row['similarity']:.3f}"]
-        for row in found["duplicates"]
-    ]
+    stretches = [[row["clip"], clock(row["start"]), clock(row["end"]), row["group"]] for row in found]
     return paragraphs(
         _listing("Segments", ["clip", "start", "end", "group"], stretches),
         _listing("Groups that recur", ["group", "segments", "clips", "representative frame"], recurring),
-        _listing("Near-duplicate clips", ["clip", "other", "similarity"], copies),
     )
+
+
+def duplicates(found: Sequence[Data]) -> str:
+    rows = [[r["clip"], r["other"], "identical" if r["identical"] else f"{r['similarity']:.3f}"] for r in found]
+    return _listing("Near-duplicate clips", ["clip", "other", "similarity"], rows)
 
 
 def evaluation(found: Data) -> str:

@@ -37,6 +37,7 @@ def ingested(record: Data) -> str:
     others = {
         "unchanged": counts["unchanged"],
         "set aside": len(record["failed"]),
+        "set aside before": counts["failed_before"],
         "still being recorded": len(record["settling"]),
         "vanished": len(record["vanished"]),
     }
@@ -62,7 +63,7 @@ def run(record: Data, state: Data) -> str:
     return paragraphs(
         f"{ingested(record)}\n{middle}\n{embedded(record)}",
         model(state, figures=False) if fitted else "",
-        results(state),
+        results(state) if record["counts"]["embedded"] else "",
         report,
     )
 
@@ -168,6 +169,16 @@ def pruned(removed: Data) -> str:
     models = f", with the models {some(removed['models'])}" if removed["models"] else ""
     verb = "Would remove" if removed["dry_run"] else "Removed"
     return f"{verb} {count(removed['files'], 'file')} ({_size(removed['bytes'])}){models}."
+
+
+def removed(gone: Data) -> str:
+    if not gone["sources"]:
+        return "No source has vanished, so there is nothing to remove."
+    return (
+        f"{'Would remove' if gone['dry_run'] else 'Removed'} {count(len(gone['clips']), 'clip')}, "
+        f"from {some([_short(address) for address in gone['sources']])}.\n"
+        "The sources themselves are not touched: exclude any that a later run would find."
+    )
 
 
 def demo(scores: Data) -> str:

@@ -52,7 +52,7 @@ _running = options(
 def run(store: "Store", sources: Sequence[str], config: str | None, **settings: Any) -> Outcome:
     """Ingest what is new, fit if need be, and embed."""
     record = store.run(sources or None, config=config, **settings)
-    return Outcome(record, words.run(record, store.status()), SET_ASIDE if record["failed"] else 0)
+    return Outcome(record, words.run(record, store._state()), SET_ASIDE if record["failed"] else 0)
 
 
 @click.command()
@@ -69,7 +69,7 @@ def ingest(store: "Store", sources: Sequence[str], config: str | None, **setting
 @on_store(computes=True, writes=True)
 def fit(store: "Store", config: str | None, **settings: Any) -> Outcome:
     """Learn a model from the store's clips."""
-    state = store.status(model=store.fit(config=config, **settings))
+    state = store._state(store.fit(config=config, **settings))
     text = f"{words.model(state)}\n\nNext: slowsight embed --store {words.quoted(state['store'])}"
     return Outcome({key: state[key] for key in ("store", "model", "certificate")}, text)
 
@@ -81,9 +81,7 @@ def fit(store: "Store", config: str | None, **settings: Any) -> Outcome:
 def embed(store: "Store", layer: int, model: str | None) -> Outcome:
     """Write an embedding for every frame that lacks one."""
     record = store.embed(layer=layer, model=model)
-    return Outcome(
-        record, f"{words.embedded(record)}\n\n{words.results(store.status(model=record['model']), layer)}".strip()
-    )
+    return Outcome(record, f"{words.embedded(record)}\n\n{words.results(store._state(record['model']), layer)}".strip())
 
 
 @click.command()
@@ -112,7 +110,7 @@ def status(store: "Store", model: str | None) -> Outcome:
 def use(store: "Store", model: str) -> Outcome:
     """Make an earlier model the current one."""
     store.use(model)
-    current = store.status()["model"]
+    current = store._state()["model"]
     return Outcome({"model": current}, f"Model {current} is current. The next run embeds any clips that it lacks.")
 
 
@@ -136,11 +134,22 @@ def prune(store: "Store", keep: int, dry_run: bool) -> Outcome:
 
 
 @click.command()
-@click.option("--keep", metavar="DIR", help="Leave the videos and stores in this new folder.")
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--vanished", is_flag=True, help="Remove every source that has vanished.")
+@click.option("--dry-run", is_flag=True, help="Only say what would go.")
+@on_store(writes=True)
+def remove(store: "Store", names: Sequence[str], vanished: bool, dry_run: bool) -> Outcome:
+    """Take clips out of the store, with their embeddings."""
+    removed = store.remove(names, vanished=vanished, dry_run=dry_run)
+    return Outcome(removed, words.removed(removed))
+
+
+@click.command()
+@click.option("--folder", metavar="DIR", help="Leave the videos and the store in this new folder.")
 @reporting
-def demo(keep: str | None) -> Outcome:
+def demo(folder: str | None) -> Outcome:
     """Run the whole pipeline on generated videos, offline."""
     from slowsight.cli.demo import demonstrate
 
-    scores = demonstrate(keep)
+    scores = demonstrate(folder)
     return Outcome(scores, words.demo(scores))

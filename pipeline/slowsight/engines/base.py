@@ -1,8 +1,11 @@
 """What a stage may ask of an engine."""
 
+import logging
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from contextlib import contextmanager
+from typing import TypeVar
 
 from tqdm.auto import tqdm
 
@@ -10,11 +13,18 @@ from slowsight.engines.graph import Task, in_order
 from slowsight.engines.preflight import Needs
 from slowsight.errors import EngineError
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
+
+_LOG_SECONDS = 60.0
 
 
 class Engine(ABC):
-    """Runs tasks. With ``progress``, it draws a bar where standard error is a terminal or a notebook."""
+    """Runs tasks. With ``progress``, it draws a bar where standard error is a terminal or a notebook.
+
+    Elsewhere, as in a batch job, long work logs a line each minute.
+    """
 
     progress = False
     cores: int | None = None  # Those that one task may take when it runs alone. None is all of its worker's.
@@ -57,11 +67,11 @@ class Engine(ABC):
 
         ``total`` counts their inputs too. A task that keeps killing its worker is an error, or goes to ``crashed``.
         """
-        with self._bar(label, total) as bar:
+        with self._progress(label, total) as tick:
             for wave in _waves(tasks, max(512, 32 * self.slots)):
-                for suspect in self._run(wave, done, bar.update):
+                for suspect in self._run(wave, done, tick):
                     # It may only have shared a worker with the culprit, so it gets one more try, alone.
-                    if not self._run([suspect.again()], done, bar.update):
+                    if not self._run([suspect.again()], done, tick):
                         continue
                     if crashed is None:
                         raise EngineError(
@@ -70,9 +80,20 @@ class Engine(ABC):
                         )
                     crashed(suspect)
 
-    def _bar(self, label: str, total: int | None) -> "tqdm[Any]":
+    @contextmanager
+    def _progress(self, label: str, total: int | None) -> Iterator[Callable[[], object]]:
+        finished, told = 0, time.monotonic()
+
+        def note() -> None:
+            nonlocal finished, told
+            finished += 1
+            if label and time.monotonic() - told >= _LOG_SECONDS:
+                told = time.monotonic()
+                log.info("%s: %s tasks done.", label, f"{finished:,} of {total:,}" if total else f"{finished:,}")
+
         hidden = None if self.progress and label else True
-        return tqdm(desc=label, total=total, unit="task", leave=False, disable=hidden, delay=0.5)
+        with tqdm(desc=label, total=total, unit="task", leave=False, disable=hidden, delay=0.5) as bar:
+            yield note if bar.disable else bar.update
 
 
 def _waves(roots: Iterable[Task[T]], size: int) -> Iterator[list[Task[T]]]:

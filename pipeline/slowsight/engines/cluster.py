@@ -62,10 +62,13 @@ class Cluster(Engine):
             if (waited := time.monotonic() - began) > self.needs.worker_timeout:
                 raise EngineError(
                     f"The cluster has had no workers for {waited:.0f} s. Start some, or raise worker_timeout. "
-                    "Finished work is kept."
+                    "If they are batch jobs that end at once, read their logs. Finished work is kept."
                 )
             if waited > _PATIENCE and not told:
-                log.warning("The cluster has no workers. Waiting for up to %.0f s.", self.needs.worker_timeout)
+                log.warning(
+                    "The cluster has no workers: they may be queued, or fail to start. Waiting up to %.0f s.",
+                    self.needs.worker_timeout,
+                )
                 told = True
             time.sleep(0.2)
         self._workers: dict[str, Any] = self._client.scheduler_info(n_workers=-1)["workers"]

@@ -53,8 +53,9 @@ def start(workers: int | None, given: Mapping[str, Any], needs: Needs) -> Iterat
     try:
         options = job_options(given)
         cluster = _cluster_class()(**options)
-    except (AttributeError, TypeError, ValueError) as error:
-        raise SettingsError(f"slurm: {str(error).splitlines()[0]}") from None
+    except (AttributeError, RuntimeError, TypeError, ValueError) as error:
+        cause = error.__cause__ if isinstance(error, RuntimeError) and error.__cause__ else error
+        raise SettingsError(f"slurm: {' '.join(str(cause).split())[:300]}") from None
     with cluster, Client(cluster, set_as_default=False) as client:
         _try_submission(cluster.job_script())
         jobs = -(-(workers or options["processes"]) // options["processes"])

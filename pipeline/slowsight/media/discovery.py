@@ -4,10 +4,13 @@ import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
+from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +26,7 @@ from slowsight.urls import file_system
 log = logging.getLogger(__name__)
 
 _LITTER = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
+_REQUESTS_AT_ONCE = 32
 _ZARR_MARKS = {"zarr.json", ".zarray", ".zgroup"}
 
 
@@ -39,10 +43,28 @@ def address_of(location: str) -> str:
 
 
 def exists(address: str) -> bool:
-    """Whether the source once found at this address is still there."""
     fs, path = _file_system(address)
-    folder, _, name = path.rpartition("/")
-    return bool(fs.exists(path) or ("#" in name and fs.exists(folder) and name in sequences(_list(fs, folder))))
+    return bool(fs.exists(path))
+
+
+def missing(addresses: Sequence[str]) -> set[str]:
+    """Those of the addresses at which a source no longer is. One that cannot be looked for is not missing."""
+
+    @cache
+    def patterns_in(folder: str) -> set[str]:
+        fs, path = _file_system(folder)
+        return set(sequences(_list(fs, path))) if fs.isdir(path) else set()
+
+    def is_missing(address: str) -> bool:
+        folder, _, name = address.rpartition("/")
+        try:
+            return not exists(address) and not ("#" in name and name in patterns_in(folder))
+        except Exception:  # Each remote file system has errors of its own.
+            return False
+
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        remote = any("://" in address for address in addresses)
+        return set(compress(addresses, pool.map(is_missing, addresses) if remote else map(is_missing, addresses)))
 
 
 def discover(location: str, exclude: Sequence[str] = ()) -> list[Source]:

@@ -1,5 +1,6 @@
 """Any source as clips of uint8 frames at the stored size, with strictly increasing times."""
 
+import errno
 import math
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError
@@ -11,7 +12,7 @@ import numpy as np
 
 from slowsight.errors import SlowsightError
 from slowsight.media import arrays, framing, images, tiff, timing, video
-from slowsight.media.recording import Options, Picture, Pixels, Recording, UnreadableError
+from slowsight.media.recording import Options, Picture, Pixels, Recording, UnreachableError, UnreadableError
 from slowsight.media.sources import Kind, Source
 
 _READERS: dict[Kind, Callable[[Source, ExitStack], list[Recording]]] = {
@@ -22,6 +23,8 @@ _READERS: dict[Kind, Callable[[Source, ExitStack], list[Recording]]] = {
     "zarr": arrays.zarr_recordings,
     "array": arrays.memory_recordings,
 }
+_NETWORK_LIBRARIES = ("aiobotocore", "aiohttp", "botocore", "requests")
+_PASSING_ERRORS = (errno.EBUSY, errno.EIO, errno.EMFILE, errno.ESTALE)
 _OUTLIERS = 1e-3  # The share of a frame's pixels that may be hot or dead.
 _DETAIL = 8  # Motion is also looked for at this many times the stored size,
 _VISIBLE = 0.1  # as a change of this share of the picture's range,
@@ -36,7 +39,16 @@ def blaming_source() -> Iterator[None]:
     except (SlowsightError, MemoryError, CancelledError):
         raise
     except Exception as error:
-        raise UnreadableError(f"it cannot be read: {getattr(error, 'strerror', None) or error}") from error
+        kind = UnreachableError if _of_access(error) else UnreadableError
+        raise kind(f"it cannot be read: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _of_access(error: Exception) -> bool:
+    """Decoders raise OSError too, but with no number, or as FFmpeg's."""
+    library = type(error).__module__.partition(".")[0]
+    if isinstance(error, PermissionError | FileNotFoundError | ConnectionError | TimeoutError):
+        return True
+    return library in _NETWORK_LIBRARIES or (library != "av" and getattr(error, "errno", None) in _PASSING_ERRORS)
 
 
 @contextmanager

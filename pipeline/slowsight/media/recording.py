@@ -16,6 +16,10 @@ class UnreadableError(FootageError):
     """A source gives no frames, or not all of them. The message is the reason for setting it aside."""
 
 
+class UnreachableError(UnreadableError):
+    """A source's bytes could not be had. That may pass, and is no fault of theirs."""
+
+
 @dataclass(frozen=True)
 class Options:
     """How frames are to be read. ``crop`` is (top, left, height, width) in the upright source's pixels."""

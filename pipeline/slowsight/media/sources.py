@@ -21,6 +21,7 @@ _EXTENSIONS: dict[Kind, str] = {
 }
 _KINDS = {extension: kind for kind, extensions in _EXTENSIONS.items() for extension in extensions.split()}
 _SAMPLES, _SAMPLE_BYTES = 64, 1 << 16
+_BLOCK_BYTES = 1 << 24
 
 
 def kind_of(name: str) -> Kind | None:
@@ -56,6 +57,10 @@ class Source:
     def folder(self) -> str:
         return self.address if self.kind == "zarr" else self.address.rpartition("/")[0]
 
+    @property
+    def hashed_whole(self) -> bool:
+        return self.size <= _SAMPLES * _SAMPLE_BYTES
+
     def open(self, member: str | None = None) -> IO[bytes]:
         file: IO[bytes] = self.fs.open(self.address if member is None else f"{self.folder}/{member}", "rb")
         return file
@@ -63,22 +68,34 @@ class Source:
     def sampled_hash(self) -> str:
         """A hash of the size and of up to 4 MB spread over the content: all of it, for a small source."""
         if self.kind == "array":
-            from dask.base import tokenize
-
-            return str(tokenize(self.array))
+            return _array_hash(self.array)
         digest = hashlib.sha256(json.dumps([self.size, self.members]).encode())
-        small = self.size <= _SAMPLES * _SAMPLE_BYTES
         members: list[str | None] = list(self.members) or [None]
-        chosen = members if small else [members[i] for i in _spread(len(members) - 1, _SAMPLES)]
+        chosen = members if self.hashed_whole else [members[i] for i in _spread(len(members) - 1, _SAMPLES)]
         for member in chosen:
             with self.open(member) as file:
-                if small:
+                if self.hashed_whole:
                     digest.update(file.read())
                     continue
                 for offset in _spread(max(file.seek(0, 2) - _SAMPLE_BYTES, 0), _SAMPLES // len(chosen)):
                     file.seek(offset)
                     digest.update(file.read(_SAMPLE_BYTES))
         return digest.hexdigest()[:32]
+
+
+def _array_hash(array: Any) -> str:
+    """Of its values and coordinates, however they lie in memory. A Dask array is not computed, but known by name."""
+    values = array.data if hasattr(array, "dims") and array.chunks else array
+    digest = hashlib.sha256(repr((tuple(array.shape), np.dtype(array.dtype).name, getattr(array, "dims", ()))).encode())
+    for index in getattr(array, "indexes", {}).values():
+        digest.update(repr(index.tolist()).encode())
+    if hasattr(values, "dask"):
+        digest.update(values.name.encode())
+    elif array.nbytes and array.ndim:
+        step = max(1, _BLOCK_BYTES * array.shape[0] // array.nbytes)
+        for start in range(0, array.shape[0], step):
+            digest.update(np.asarray(values[start : start + step]).tobytes())
+    return digest.hexdigest()[:32]
 
 
 def _spread(last: int, count: int) -> list[int]:

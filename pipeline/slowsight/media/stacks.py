@@ -52,7 +52,7 @@ def axes_of(shape: Sequence[int], names: Sequence[object] | None = None) -> str:
     )
     if named.count("Y") == named.count("X") == 1:
         # Three channels that come last are red, green and blue, not three stains.
-        return named[:-1] + "S" if named[-1] == "C" and shape[-1] in (3, 4) else named
+        return named[:-1] + "S" if named[-1] == "C" and shape[-1] == 3 else named
     if len(shape) in (3, 4, 5) and shape[-1] <= 4:
         return "RTYXS"[-len(shape) :]
     if len(shape) == 4 and shape[1] <= 4:
@@ -90,6 +90,8 @@ class Stack:
             notes.append(f"has no time axis, so its {shape[time]} slices were read as frames")
         elif any(self.axes[axis] == "Z" for axis in long):
             notes.append("has depth as well as time; each frame is the maximum over depth")
+        if "S" in self.axes and shape[self.axes.index("S")] in (2, 4):
+            notes.append("was drawn over black, with its last channel as opacity; for stains, name that axis channel")
         facts = {"source_size": size, "bits": 8 * dtype.itemsize, "axes": self.axes}
         length = 1 if time is None else shape[time]
         seconds = self.times[-1] - self.times[0] if self.times else None

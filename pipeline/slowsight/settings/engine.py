@@ -9,6 +9,7 @@ from slowsight.settings.base import Count, Positive, Settings
 from slowsight.text import suggestion
 
 _NAMES = ("threads", "local", "slurm", "ray")
+_SBATCH_WORDS = {"partition": "queue", "time": "walltime", "mem": "memory", "cpus": "cores"}
 
 
 class Tls(Settings):
@@ -39,6 +40,13 @@ class EngineSettings(Settings):
                 "Dask scheduler or of Ray, or a scheduler file."
             )
         return where
+
+    @field_validator("slurm")
+    @classmethod
+    def _jobqueue_words(cls, options: dict[str, Any]) -> dict[str, Any]:
+        for word in options.keys() & _SBATCH_WORDS:
+            raise ValueError(f"{word} is sbatch's word. Use {_SBATCH_WORDS[word]}.")
+        return options
 
     @field_validator("slurm")
     @classmethod

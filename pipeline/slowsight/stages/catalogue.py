@@ -27,7 +27,7 @@ def resolve(store: Layout, wanted: str | None) -> str:
             raise StoreError(f"{store.files.address} has no model yet. Run `slowsight fit` or `slowsight run`.")
         return current
     known = list(store.models())
-    if len(matches := [model for model in known if model.startswith(wanted)]) != 1:
+    if len(matches := [model for model in known if wanted and model.startswith(wanted)]) != 1:
         listing = f" This store has {some(known) or 'none'}."
         raise SettingsError(f"{wanted!r} does not name one model.{suggestion(wanted, known) or listing}")
     return matches[0]

@@ -88,7 +88,7 @@ class Certificate(_Figures):
     def _on_new_clips(self) -> str:
         p, q = self.false_matches.on_new_clips, self.misses.on_new_clips
         if p is None or q is None:
-            return "Nothing is claimed for new clips. That needs 20 clips or more, to hold some out whole."
+            return "Nothing is claimed for new clips. That needs 20 clips, and a holdout that takes 4 of them whole."
         if p + q >= 1:
             return f"For new clips the limit is vacuous: {self.clips} test clips are too few to promise anything."
         return f"On new clips like these, the two rates add up to at most {p + q:.0%}."

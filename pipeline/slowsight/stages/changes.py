@@ -1,6 +1,5 @@
 """Compare the sources that are there now with those on record, and say what has to be read."""
 
-import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,8 +14,6 @@ from slowsight.media.sources import Source
 from slowsight.settings.ingest import IngestSettings, ReadSettings, SourceSettings
 from slowsight.store.records import SourceRecord
 from slowsight.text import printable, some
-
-log = logging.getLogger(__name__)
 
 _DEFAULT_SIZE = (64, 64)
 _IN_MEMORY = "array:"
@@ -39,8 +36,10 @@ class Changes:
     jobs: list[Job] = field(default_factory=list)
     relocated: list[SourceRecord] = field(default_factory=list)  # The same content at a new address or time.
     unchanged: int = 0
+    failed_before: int = 0
     settling: list[str] = field(default_factory=list)
     vanished: list[str] = field(default_factory=list)
+    barren: list[str] = field(default_factory=list)  # Places that were given, and have never held a source.
 
 
 def frame_shape(records: Sequence[SourceRecord], settings: IngestSettings) -> tuple[int, int, int]:
@@ -61,12 +60,9 @@ def frame_shape(records: Sequence[SourceRecord], settings: IngestSettings) -> tu
 def compare(given: Any, settings: IngestSettings, records: Sequence[SourceRecord], retry: bool = False) -> Changes:
     """Look at the sources given, and change nothing. With ``retry``, read again those that were set aside."""
     changes = Changes(shape := frame_shape(records, settings))
-    found = _found(given, settings, shape, records)
+    found, changes.barren = _found(given, settings, shape, records)
     at = {record.address: record for record in records}
-    elsewhere: dict[int, list[SourceRecord]] = defaultdict(list)
-    for record in records:
-        if record.address not in found:
-            elsewhere[record.size].append(record)
+    elsewhere = _Elsewhere([record for record in records if record.address not in found])
     taken = {name for record in records for name in (record.name, *(clip.name for clip in record.clips))}
 
     for source, options in found.values():
@@ -76,25 +72,28 @@ def compare(given: Any, settings: IngestSettings, records: Sequence[SourceRecord
         previous = at.get(source.address)
         same = previous is not None and _same(source, previous)
         if previous is None:
-            previous = _moved(source, elsewhere[source.size])
+            previous = elsewhere.claim(source)
             same = previous is not None
         if previous is None:
             changes.jobs.append(Job(replace(source, name=_unused(source.name, taken)), options))
-        elif (
-            not same
-            or previous.options != recorded(options)
-            or (previous.failure and retry)
-            or (previous.damaged and not previous.failure)
-        ):
+        elif not same or _due(previous, options, retry):
             changes.jobs.append(Job(replace(source, name=previous.name), options, previous))
         else:
-            changes.unchanged += 1
+            changes.unchanged += not previous.failure
+            changes.failed_before += bool(previous.failure)
             if (previous.address, previous.modified) != (source.address, source.modified):
                 changes.relocated.append(
                     previous.model_copy(update={"address": source.address, "modified": source.modified})
                 )
-    changes.vanished = [record.address for group in elsewhere.values() for record in group if has_vanished(record)]
+    changes.vanished = [record.address for record in elsewhere.vanished.values() if record.clips]
     return changes
+
+
+def _due(record: SourceRecord, options: Options, retry: bool) -> bool:
+    """Whether a source that is as it was has to be read again."""
+    if recorded(Options(options.size)) | record.options != recorded(options):  # Later releases may add options.
+        return True
+    return (retry or record.unreachable) if record.failure else record.damaged
 
 
 def recorded(options: Options) -> dict[str, Any]:
@@ -102,14 +101,20 @@ def recorded(options: Options) -> dict[str, Any]:
     return {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(options).items()}
 
 
-def has_vanished(record: SourceRecord) -> bool:
-    return not record.address.startswith(_IN_MEMORY) and not discovery.exists(record.address)
+def vanished_among(records: Iterable[SourceRecord]) -> list[SourceRecord]:
+    on_disk = [record for record in records if not record.address.startswith(_IN_MEMORY)]
+    gone = discovery.missing([record.address for record in on_disk])
+    return [record for record in on_disk if record.address in gone]
 
 
 def _same(source: Source, record: SourceRecord) -> bool:
     if source.size != record.size:
         return False
-    return (source.modified == record.modified and source.modified > 0) or _hash(source) == record.hash
+    if source.modified == record.modified and source.modified > 0:
+        return True
+    # An edit to a few uncompressed frames keeps the size, and a sample would miss it.
+    conclusive = source.kind == "video" or source.hashed_whole or not source.modified
+    return conclusive and _hash(source) == record.hash
 
 
 def _hash(source: Source) -> str | None:
@@ -118,18 +123,29 @@ def _hash(source: Source) -> str | None:
     return None
 
 
-def _moved(source: Source, candidates: list[SourceRecord]) -> SourceRecord | None:
-    """Take from the records of this size the one that the source is a move of, or a copy of under its name."""
-    match = next(
-        (r for r in candidates if (r.name, r.modified) == (source.name, source.modified) and has_vanished(r)), None
-    )
-    if match is None and candidates:
-        content = _hash(source)
-        twins = sorted((r for r in candidates if r.hash == content), key=lambda r: r.name != source.name)
-        match = next((r for r in twins if r.name == source.name or has_vanished(r)), None)
-    if match:
-        candidates.remove(match)
-    return match
+class _Elsewhere:
+    """The records of sources that this run did not find at their address."""
+
+    def __init__(self, records: Sequence[SourceRecord]) -> None:
+        self._by_name = {record.name: record for record in records}
+        self._sizes = {record.size for record in records}
+        self.vanished = {record.name: record for record in vanished_among(records)}
+        self._by_hash: dict[str | None, list[SourceRecord]] = defaultdict(list)
+        for record in self.vanished.values():
+            self._by_hash[record.hash].append(record)
+
+    def claim(self, source: Source) -> SourceRecord | None:
+        """Take the record that the source is a move of, or a copy of under its name."""
+        if source.size not in self._sizes:
+            return None
+        match = self._by_name.get(source.name)
+        moved = match and match.name in self.vanished and (match.size, match.modified) == (source.size, source.modified)
+        if not moved and (content := _hash(source)) != (match and match.hash):
+            match = next((record for record in self._by_hash[content] if record.name in self.vanished), None)
+        if match:
+            del self._by_name[match.name]
+            self.vanished.pop(match.name, None)
+        return match
 
 
 def _unused(name: str, taken: set[str]) -> str:
@@ -142,15 +158,13 @@ def _unused(name: str, taken: set[str]) -> str:
 
 def _found(
     given: Any, settings: IngestSettings, shape: tuple[int, int, int], records: Sequence[SourceRecord]
-) -> dict[str, tuple[Source, Options]]:
-    """Each source by its address. Where entries overlap, the first decides."""
+) -> tuple[dict[str, tuple[Source, Options]], list[str]]:
+    """Each source by its address, and the barren places. Where entries overlap, the first decides."""
     found: dict[str, tuple[Source, Options]] = {}
     barren = []
     for entry in _entries(given):
         own: ReadSettings = ReadSettings() if isinstance(entry, Source) else entry
-        sources = (
-            [entry] if isinstance(entry, Source) else discovery.discover(entry.path, settings.exclude + own.exclude)
-        )
+        sources = [entry] if isinstance(entry, Source) else _discovered(entry.path, settings.exclude + own.exclude)
         chosen = {
             key: getattr(own if key in own.model_fields_set else settings, key)
             for key in ("fps", "crop", "intensity", "resize")
@@ -169,15 +183,21 @@ def _found(
         raise FootageError(
             f"There are no frames: no video, image or array was found in {some(strange)}. Check the path."
         )
-    for path in strange:
-        log.warning("No video, image or array was found in %s.", path)
-    return found
+    return found, strange
+
+
+def _discovered(path: str, exclude: Sequence[str]) -> list[Source]:
+    try:
+        return discovery.discover(path, exclude)
+    except SettingsError:
+        raise
+    except Exception as error:  # Each remote file system has errors of its own.
+        raise FootageError(f"{path} cannot be listed: {error}. Check the address and the credentials.") from error
 
 
 def _entries(given: Any) -> Iterable[SourceSettings | Source]:
     if hasattr(given, "ndim") and given.dtype.kind not in "OUT":
-        name = getattr(given, "name", None) if hasattr(given, "dims") else None
-        yield _in_memory(given, name and str(name))
+        yield _in_memory(given, None)
     elif isinstance(given, Mapping) and given and all(hasattr(value, "ndim") for value in given.values()):
         yield from (_in_memory(array, str(name)) for name, array in given.items())
     elif isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping | SourceSettings):

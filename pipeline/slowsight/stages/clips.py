@@ -28,12 +28,13 @@ Part = dict[str, Any]
 
 @dataclass(frozen=True)
 class Draft:
-    """A version of a clip that no record names yet."""
+    """A version of a clip that no record names yet. ``origin`` is enough of its source's record to make one."""
 
     files: Files
     name: str
     version: str
     options: Options
+    origin: dict[str, Any]
 
     @property
     def folder(self) -> str:
@@ -119,5 +120,5 @@ class Draft:
             **asdict(surveyor.finish(times)),
         )
         write_array(self.files, f"{self.folder}/time", ["time"], times)
-        write_group(self.files, self.folder, clip.model_dump(mode="json", include={"name", "cuts", "reading"}))
+        write_group(self.files, self.folder, clip.model_dump(mode="json") | {"source": self.origin})
         return clip

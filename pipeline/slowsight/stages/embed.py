@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -62,7 +63,7 @@ def embed(
         store.commit(f"embeddings/{model.id}/{unit(result.clip, layer)}", {"clip": result.clip.name})
         done(result)
 
-    total = sum(len(work(clip).starts) + 1 for clip in clips)
+    total = sum(shards + (shards > 1) for shards in (len(work(clip).starts) for clip in clips))
     engine.each((work(clip).graph() for clip in clips), commit, total, "Embedding")
 
 
@@ -94,18 +95,28 @@ class _Work:
         return range(0, self.clip.frames, self.writer.shard_rows)
 
     def graph(self) -> Task[Embedded]:
-        return Task(self.finish, *(Task(self.embed_shard, start=start).needing("gpu") for start in self.starts))
+        rest = (Task(self.embed_shard, start=start).needing("gpu") for start in self.starts[1:])
+        first = Task(self.begin).needing("gpu")
+        return Task(_first, first, *rest) if len(self.starts) > 1 else first
+
+    def begin(self) -> Embedded:
+        """The first shard. The small files are mostly a wait for the disk, so they are written meanwhile."""
+        with ThreadPoolExecutor(1) as beside:
+            described = beside.submit(self._describe)
+            self.embed_shard(0)
+            result = Embedded(self.clip, self.is_new and self._misfits())
+            described.result()
+        return result
 
     def embed_shard(self, start: int) -> None:
         stop = min(start + self.writer.shard_rows, self.clip.frames)
         self.writer.write(start, codes(self.store, self.model_id, self.clip, self.layer, start, stop, self.device))
 
-    def finish(self, *_: None) -> Embedded:
+    def _describe(self) -> None:
         files, folder = self.store.files, self.writer.name.rpartition("/")[0]
         self.writer.finish(self.clip.frames)
         write_array(files, f"{folder}/time", ["time"], self.store.times(self.clip).rows())
         write_group(files, folder, {"clip": self.clip.name, "model": self.model_id})
-        return Embedded(self.clip, self.is_new and self._misfits())
 
     def _misfits(self) -> bool:
         model = catalogue.load(self.store, self.model_id)
@@ -113,3 +124,7 @@ class _Work:
         if not (model.baseline and len(starts)):
             return False
         return drift.much_worse(drift.misfit(model.hierarchy, starts), model.baseline)
+
+
+def _first(result: Embedded, *_: None) -> Embedded:
+    return result

@@ -11,6 +11,7 @@ from slowsight.hierarchy.layers import Layer
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.settings.fitting import FitSettings, LayerPlan
 from slowsight.stages import drift, stillness
+from slowsight.stages.certificate import Certificate
 from slowsight.stages.certify import certify, typical_lags
 from slowsight.stages.footage import Clip, split
 from slowsight.stages.learn import Lesson, solving_memory
@@ -74,10 +75,23 @@ def fit(
     if not settings.applied_background:
         notes += stillness.advice(hierarchy, parts.fitted, engine)
     certificate = certify(hierarchy, plans, parts, settings, engine) if parts.test else None
+    if certificate and (wanted := settings.false_match_rate):
+        notes += _shortfall(certificate, wanted)
     fitted = {part.clip.name: [part.start, part.stop] for part in parts.fitted}
     origin = [{"name": c.name, "digest": c.survey.digest, "fitted": fitted.get(c.name)} for c in clips]
     usual = drift.baseline(hierarchy, plans[-1].settings, parts, engine) if parts.test else None
     return Model(hierarchy, shape, settings, settings.resolved(shape), origin, certificate, usual, notes)
+
+
+def _shortfall(certificate: Certificate, wanted: float) -> list[str]:
+    false_matches, misses = certificate.false_matches, certificate.misses
+    if false_matches.low <= 2 * wanted and misses.rate <= 0.5:
+        return []
+    return [
+        f"A false-match rate of {wanted:.2%} is out of reach on this footage: its threshold gives "
+        f"{false_matches.rate:.2%}, and misses {misses.rate:.0%} of similar pairs. Unrelated moments may look alike, "
+        "as empty scenes do. Ask for a higher rate, or leave it out."
+    ]
 
 
 def _screen(clips: Sequence[Clip], plans: Sequence[LayerPlan[Any]]) -> tuple[list[Clip], list[str]]:

@@ -31,12 +31,27 @@ def as_clips(given: Any) -> list[Array]:
         clips = list(given) if several else [given]
     else:
         clips = list(given)
-        if clips and all(np.ndim(frame) == 2 for frame in clips) and len({np.shape(f) for f in clips}) == 1:
+        if clips and len(shapes := set(map(np.shape, clips))) == 1 and _is_frame(*shapes):
             clips = [clips]
     arrays = [_checked(np.asarray(clip)) for clip in clips]
     if len(shapes := {array.shape[1:] for array in arrays}) > 1:
         raise FootageError(f"The clips' frames differ in shape: {sorted(shapes)}. Resize them to one shape.")
     return arrays
+
+
+def _is_frame(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
+
+
+def grouped(given: Any, groups: Any) -> list[Array]:
+    """Checked clips, from one array of frames that is cut wherever its label in ``groups`` changes, if there is one."""
+    arrays = as_clips(given)
+    if groups is None:
+        return arrays
+    labels = np.asarray(groups)
+    if len(arrays) != 1 or labels.shape != arrays[0].shape[:1]:
+        raise FootageError("groups needs one array of frames and one label for each frame.")
+    return np.split(arrays[0], np.flatnonzero(labels[1:] != labels[:-1]) + 1)
 
 
 def _checked(clip: Array) -> Array:

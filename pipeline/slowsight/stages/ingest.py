@@ -7,7 +7,7 @@ from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.engines.threads import Threads
 from slowsight.media import reading, spans
-from slowsight.media.recording import UnreadableError
+from slowsight.media.recording import UnreachableError, UnreadableError
 from slowsight.media.spans import Span
 from slowsight.stages.changes import Job, recorded
 from slowsight.stages.clips import Draft, Part
@@ -36,14 +36,16 @@ class _Attempt:
         # The same attempt made again writes the same bytes to the same place, and never over a committed clip.
         record = self.record
         version = short_hash(record.hash, record.modified, record.options, record.generation, divided)
-        return Draft(store.files, f"{record.name}:{part}" if part else record.name, version, self.job.options)
+        origin = {"name": record.name, "address": record.address, "generation": record.generation + 1}
+        return Draft(store.files, f"{record.name}:{part}" if part else record.name, version, self.job.options, origin)
 
     def succeeded(self, clips: list[ClipRecord], leftovers: list[str]) -> "_Attempt":
         update = {"clips": clips, "generation": self.record.generation + 1, "damaged": False}
         return _Attempt(self.job, self.record.model_copy(update=update), True, leftovers=leftovers)
 
-    def failed(self, reason: str, leftovers: list[str]) -> "_Attempt":
-        return _Attempt(self.job, self.record.model_copy(update={"failure": reason}), True, leftovers=leftovers)
+    def failed(self, error: UnreadableError, leftovers: list[str]) -> "_Attempt":
+        update = {"failure": str(error), "unreachable": isinstance(error, UnreachableError)}
+        return _Attempt(self.job, self.record.model_copy(update=update), True, leftovers=leftovers)
 
 
 def ingest(store: Layout, jobs: Sequence[Job], engine: Engine, done: Callable[[SourceRecord], None]) -> None:
@@ -86,7 +88,8 @@ def _round(
             store.discard(folder)
 
     def crashed(task: Task[_Attempt]) -> None:
-        arrived(by_key[task.key].failed("reading it crashes the worker, or takes more memory than it has", []))
+        error = UnreadableError("reading it crashes the worker, or takes more memory than it has")
+        arrived(by_key[task.key].failed(error, []))
 
     total = sum(1 + len(attempt.spans) for attempt in attempts)
     engine.each(map(graph, attempts), arrived, total, "Ingesting", crashed)
@@ -105,7 +108,7 @@ def _ingest(store: Layout, attempt: _Attempt, divide: bool) -> _Attempt:
             drafts = [attempt.draft(store, recording.part) for recording in recordings]
             return attempt.succeeded(list(map(Draft.write_whole, drafts, recordings)), [])
     except UnreadableError as error:
-        return attempt.failed(str(error), [draft.folder for draft in drafts])
+        return attempt.failed(error, [draft.folder for draft in drafts])
 
 
 def _join(*parts: Part | None, attempt: _Attempt, draft: Draft) -> _Attempt:

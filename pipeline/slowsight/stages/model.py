@@ -40,6 +40,7 @@ class Model:
     certificate: Certificate | None
     baseline: dict[str, float] | None
     notes: list[str]
+    stored: dict[str, Any] | None = None  # The description as it was read, whatever later releases would add.
 
     @cached_property
     def id(self) -> str:
@@ -91,7 +92,7 @@ class Model:
             "baseline": self.baseline,
             "notes": self.notes,
         }
-        return description, arrays
+        return self.stored or description, arrays
 
     @classmethod
     def from_parts(cls, description: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Model":
@@ -104,7 +105,7 @@ class Model:
         layers = tuple(serial.rebuild(layer, arrays) for layer in description["layers"])
         certificate = description["certificate"] and Certificate.model_validate(description["certificate"])
         hierarchy = Hierarchy(layers, settings.precision)
-        model = cls(
+        return cls(
             hierarchy,
             tuple(description["shape"]),
             settings,
@@ -113,10 +114,8 @@ class Model:
             certificate,
             description["baseline"],
             description["notes"],
+            dict(description),
         )
-        # The name is of the model as it was stored, whatever settings later releases add.
-        vars(model)["id"] = content_hash(description, arrays)
-        return model
 
     def save(self, path: Path) -> None:
         """Write one .npz file, whatever the path's extension."""

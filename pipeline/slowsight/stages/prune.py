@@ -1,17 +1,21 @@
-"""Remove old models and leftovers. Nothing else ever deletes what a run completed."""
+"""Remove old models and leftovers. Only this and `removal` delete what a run completed."""
 
 from typing import Any
 
+from slowsight.stages.repair import unrecorded
 from slowsight.store.layout import Layout
 
 
 def prune(store: Layout, keep: int, dry_run: bool) -> dict[str, Any]:
-    """Keep the current model, a refit under way, the ``keep`` newest others, and every clip's present version."""
-    files, pointer = store.files, store.pointer()
-    old = [model for model in store.models() if model not in (pointer.current, pointer.next)]
+    """Keep the current model, a refit under way, the ``keep`` newest others, and every clip's present version.
+
+    Where a record is lost, what it may have named is kept too.
+    """
+    files, pointer, sources = store.files, store.pointer(), store.sources()
+    old = [model for model in store.models() if pointer.current and model not in (pointer.current, pointer.next)]
     old = old[: max(len(old) - keep, 0)]
     models = set(store.models()) - set(old)
-    clips = {clip.key for source in store.sources() for clip in source.clips}
+    clips = {clip.key for source in (*sources, *unrecorded(store, sources)) for clip in source.clips}
 
     def strays(folder: str, wanted: set[str]) -> list[str]:
         return [f"{folder}/{name}" for name in files.names(folder) if name not in wanted and name != "zarr.json"]

@@ -28,7 +28,7 @@ from slowsight.version import __version__
 log = logging.getLogger(__name__)
 
 _LIBRARIES = ("av", "dask", "numpy", "scipy", "zarr")
-_COUNTS = ("ingested", "frames_ingested", "unchanged", "embedded", "frames_embedded")
+_COUNTS = ("ingested", "frames_ingested", "unchanged", "failed_before", "embedded", "frames_embedded")
 
 
 class Run:
@@ -87,13 +87,17 @@ class Run:
             "colour": changes.shape[2] == 3,
         }
         self.record |= {"vanished": changes.vanished, "settling": changes.settling}
-        counts["unchanged"] = changes.unchanged
+        counts |= {"unchanged": changes.unchanged, "failed_before": changes.failed_before}
+        unreachable = {job.source.name for job in changes.jobs if job.previous and job.previous.unreachable}
         remarks: dict[str, list[str]] = {}
 
         def done(source: SourceRecord) -> None:
             if source.failure:
-                self.record["failed"].append({"source": source.address, "reason": source.failure})
                 log.warning("Set aside %s: %s.", source.address, source.failure)
+                if source.unreachable and source.name in unreachable:
+                    counts["failed_before"] += 1
+                else:
+                    self.record["failed"].append({"source": source.address, "reason": source.failure})
                 return
             for clip in source.clips:
                 counts["ingested"] += 1
@@ -109,11 +113,14 @@ class Run:
                 ingest.ingest(self.store, changes.jobs, self.engine, done)
         for note, names in sorted(remarks.items()):
             self._warn(f"{some(sorted(names))}: {'each ' * (len(names) > 1)}{note}.")
+        if changes.barren:
+            self._warn(f"No video, image or array was found in {some(changes.barren)}.")
         if changes.settling:
             log.info("Still being recorded, and left for the next run: %s.", some(changes.settling))
         if changes.vanished:
             self._warn(
-                f"{count(len(changes.vanished), 'source')} vanished, with stored data kept: {some(changes.vanished)}."
+                f"{count(len(changes.vanished), 'source')} vanished, with stored data kept: {some(changes.vanished)}. "
+                "`slowsight remove --vanished` would delete it."
             )
 
     def fit(self, settings: FitSettings) -> Model:

@@ -1,13 +1,16 @@
-"""What a store holds, from its records alone."""
+"""What a store holds,."""
 
 from typing import Any
 
-from slowsight.stages.changes import has_vanished
+from slowsight.stages.changes import vanished_among
 from slowsight.store.layout import FORMAT, Layout, unit
 
 
-def status(store: Layout, model_id: str | None = None) -> dict[str, Any]:
-    """The store's state as JSON values, with the embeddings and certificate of one model or the current one."""
+def status(store: Layout, model_id: str | None = None, *, look: bool = True) -> dict[str, Any]:
+    """The store's state as JSON values, with the embeddings and certificate of one model or the current one.
+
+    Without ``look``, no source is looked for, and none is listed as vanished.
+    """
     pointer, sources, listed = store.pointer(), store.sources(), store.models()
     model_id = model_id or pointer.current
     described = {model: store.attributes(f"models/{model}")["description"] for model in listed}
@@ -34,6 +37,7 @@ def status(store: Layout, model_id: str | None = None) -> dict[str, Any]:
                     else None,
                 }
             )
+    gone = {source.name for source in vanished_among(sources if look else [])}
     shape = next((clip.shape for source in sources for clip in source.clips), None)
     return {
         "store": store.files.address,
@@ -53,6 +57,6 @@ def status(store: Layout, model_id: str | None = None) -> dict[str, Any]:
         ],
         "certificate": described[model_id]["certificate"] if model_id else None,
         "clips": clips,
-        "failed": [{"source": source.address, "reason": source.failure} for source in sources if source.failure],
-        "vanished": [source.address for source in sources if has_vanished(source)],
+        "failed": [{"source": s.address, "reason": s.failure} for s in sources if s.failure and s.name not in gone],
+        "vanished": [source.address for source in sources if source.clips and source.name in gone],
     }

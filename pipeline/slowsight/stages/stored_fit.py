@@ -27,11 +27,11 @@ def settings_for(store: Layout, given: FitSettings, refit: bool) -> FitSettings 
     """
     pointer = store.pointer()
     if (latest := pointer.next or pointer.current) is None:
-        return given
+        return _changed(FitSettings.parse(pointer.rebuild), given) if pointer.rebuild else given
     model = load(store, latest)
     stored = model.settings
     if refit:
-        return given if "preset" in given.model_fields_set else FitSettings.parse(stored.model_dump() | given.given())
+        return _changed(stored, given)
     for key in sorted(given.model_fields_set):
         changed = stored.model_copy(update={key: getattr(given, key)})
         if getattr(given, key) != getattr(stored, key) and changed.resolved(model.shape) != model.resolved:
@@ -43,24 +43,29 @@ def settings_for(store: Layout, given: FitSettings, refit: bool) -> FitSettings 
     return None
 
 
+def _changed(stored: FitSettings, given: FitSettings) -> FitSettings:
+    return given if "preset" in given.model_fields_set else FitSettings.parse(stored.model_dump() | given.given())
+
+
 def fit_in(store: Layout, settings: FitSettings, engine: Engine) -> Model:
     """Fit on the store's clips. A first model is current at once, and a later one once it is embedded."""
     records = store.clips()
     if not records:
         raise FootageError(f"There are no frames in {store.files.address} to fit on. Ingest some video first.")
     footage = [(clip.name, clip.digest, clip.cuts, clip.rate) for clip in records]
-    recipe = short_hash(__version__, settings.model_dump(mode="json"), footage)
-    checkpoints = _Checkpoints(store, recipe)
-    if done := [model for model, record in store.models().items() if record["recipe"] == recipe]:
+    asked, known = settings.model_dump(mode="json"), store.models()
+    checkpoints = _Checkpoints(store, recipe := short_hash(__version__, asked, footage))
+    if done := [model for model, record in known.items() if record["recipe"] == recipe]:
         model = load(store, done[0])
         log.info("Model %s was already fitted with these settings on these clips.", model.id)
     else:
         backgrounds.prepare(store, records, settings.applied_background, engine)
-        model = fit(
-            [as_clip(store, clip, settings) for clip in records], records[0].shape, settings, engine, checkpoints
-        )
-        store.write_bundle(f"models/{model.id}", *model.parts())
-        store.commit(f"models/{model.id}", {"created": datetime.now(UTC).isoformat(), "recipe": recipe})
+        clips = [as_clip(store, clip, settings) for clip in records]
+        model = fit(clips, records[0].shape, settings, engine, checkpoints)
+        if model.id not in known:  # Another release may arrive at the very same model.
+            store.write_bundle(f"models/{model.id}", *model.parts())
+        record = {"created": datetime.now(UTC).isoformat(), "recipe": recipe, "settings": asked}
+        store.commit(f"models/{model.id}", record)
     current = store.pointer().current or model.id
     store.point(Pointer(current=current, next=None if current == model.id else model.id))
     checkpoints.discard()

@@ -56,9 +56,11 @@ def plan_visits(footage: Sequence[Starts], positions: int, budget: int | None, r
     Clips get equal numbers of pairs as far as they have them, and equal total weight in any case. With
     ``repeat``, a pair may be drawn more than once, which is worth it under jitter.
     """
-    lengths = np.array([len(starts) for starts in footage])
-    spans = -(-lengths // _SPAN)
-    taken = spans if budget is None else _share(max(_LEAST_SPANS, budget // _SPAN), spans)
+    most = None if budget is None else max(_LEAST_SPANS, budget // _SPAN)
+    if most and len(footage) > most:  # Each layer then learns from other clips.
+        footage = [footage[i] for i in sorted(random(key, "clips").choice(len(footage), most, replace=False))]
+    spans = -(-np.array([len(starts) for starts in footage]) // _SPAN)
+    taken = _share(most, spans) if most else spans
     ranges = []
     for starts, available, wanted in zip(footage, spans, taken, strict=True):
         if wanted == available:

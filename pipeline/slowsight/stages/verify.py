@@ -1,4 +1,4 @@
-"""Read everything that a store claims to hold, and mark what is damaged for the next run to rebuild."""
+"""Read everything that a store claims to hold, and say what is damaged."""
 
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
@@ -10,14 +10,14 @@ from slowsight.errors import DamagedStoreError
 from slowsight.media.survey import Surveyor
 from slowsight.stages import catalogue
 from slowsight.store.layout import Layout
-from slowsight.store.records import ClipRecord, Pointer, SourceRecord
+from slowsight.store.records import ClipRecord, SourceRecord
 from slowsight.store.shards import Reader
 
 
 class Damage(NamedTuple):
-    """``place`` is a clip's source, a model's id, an embedding's model and unit, or a record's file."""
+    """``place`` is the frames' source, a model's id, an embedding's model and unit, or else a file or folder."""
 
-    kind: Literal["frames", "model", "embedding", "record"]
+    kind: Literal["frames", "background", "model", "embedding", "record"]
     name: str
     reason: str
     place: str
@@ -52,28 +52,6 @@ def verify(store: Layout, engine: Engine) -> tuple[dict[str, int], list[Damage]]
     return {"clips": len(clips), "models": len(model_ids), "embeddings": len(units)}, sorted(damage)
 
 
-def mark(store: Layout, damage: list[Damage]) -> None:
-    """Withdraw the records of what is damaged. Damaged frames stay until their source has been read again."""
-    for kind, _, _, place in sorted(damage, key=lambda item: item.kind != "record"):
-        if kind == "record":
-            store.discard(place)
-        elif kind == "embedding":
-            store.discard(f"records/embeddings/{place}.json")
-            store.discard(f"embeddings/{place}")
-        elif kind == "model":
-            store.discard(f"records/models/{place}.json")
-    sick = {item.place for item in damage if item.kind == "frames"}
-    for source in store.sources():
-        if source.name in sick:
-            store.commit_source(source.model_copy(update={"damaged": True}))
-    if any(item.kind in ("model", "record") for item in damage):
-        sound, pointer = list(store.models()), store.pointer()
-        if pointer.current is None and sound:  # The pointer itself was lost.
-            pointer = Pointer(current=sound[-1])
-        current, following = (model if model in sound else None for model in (pointer.current, pointer.next))
-        store.point(Pointer(current=current or following, next=current and following))
-
-
 def _record_files(store: Layout) -> Iterator[str]:
     yield "current"
     for folder in ("sources", "models"):
@@ -89,20 +67,22 @@ def _check_frames(store: Layout, clip: ClipRecord, source: str) -> list[Damage]:
         surveyor = Surveyor()
         for block in _all_rows(store, store.frames(clip), clip):
             surveyor.add(block)
-        list(_all_rows(store, store.times(clip), clip))
-        for name in store.files.names(folder := f"clips/{clip.key}"):
-            if name.startswith("background") and store.files.read(f"{folder}/{name}/zarr.json"):
-                list(
-                    map(
-                        len,
-                        Reader(store.files, f"{folder}/{name}/background", f"The background of {clip.name}").blocks(),
-                    )
-                )
+        _read_through(_all_rows(store, store.times(clip), clip))
         if surveyor.finish().digest != clip.digest:
             raise DamagedStoreError(f"The frames of {clip.name} are not those that were ingested")
     except DamagedStoreError as error:
         return [Damage("frames", clip.name, _cause(error), source)]
-    return []
+    return list(_check_backgrounds(store, clip))
+
+
+def _check_backgrounds(store: Layout, clip: ClipRecord) -> Iterator[Damage]:
+    for name in store.files.names(f"clips/{clip.key}"):
+        folder = f"clips/{clip.key}/{name}"
+        try:
+            if name.startswith("background") and store.files.read(f"{folder}/zarr.json"):
+                _read_through(Reader(store.files, f"{folder}/background", f"The background of {clip.name}").blocks())
+        except DamagedStoreError as error:
+            yield Damage("background", clip.name, _cause(error), folder)
 
 
 def _check_model(store: Layout, model: str) -> list[Damage]:
@@ -117,11 +97,15 @@ def _check_embedding(store: Layout, model: str, unit: str, clip: ClipRecord) -> 
     try:
         for array in ("embedding", "time"):
             reader = Reader(store.files, f"embeddings/{model}/{unit}/{array}", f"The embedding of {clip.name}")
-            for _ in _all_rows(store, reader, clip):
-                pass
+            _read_through(_all_rows(store, reader, clip))
     except DamagedStoreError as error:
         return [Damage("embedding", clip.name, _cause(error), f"{model}/{unit}")]
     return []
+
+
+def _read_through(blocks: Iterator[Any]) -> None:
+    for _ in blocks:
+        pass
 
 
 def _all_rows(store: Layout, reader: Reader, clip: ClipRecord) -> Iterator[Any]:

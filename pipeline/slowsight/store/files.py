@@ -55,6 +55,9 @@ class Files:
         file: IO[bytes] = self.fs.open(self.path(name), "rb", cache_type="none")
         return file
 
+    def exists(self, name: str) -> bool:
+        return bool(self.fs.exists(self.path(name)))
+
     def read(self, name: str) -> Any:
         """A JSON file's value, or None if there is no such file."""
         try:
@@ -114,7 +117,7 @@ class Files:
         except FileExistsError:
             return False
         except OSError:
-            if self.local or not self.fs.exists(self.path(name)):
+            if self.local or not self.exists(name):
                 raise
             return False  # Some object stores report a failed condition as an invalid request.
         finally:
@@ -132,8 +135,8 @@ class Files:
             return []
 
     def records(self, folder: str) -> list[str]:
-        """The names of a folder's JSON files, without the extension."""
-        return [name.removesuffix(".json") for name in self.names(folder) if name.endswith(".json")]
+        """The names of a folder's JSON files, without the extension. macOS leaves hidden ones on shared disks."""
+        return [name[:-5] for name in self.names(folder) if name.endswith(".json") and name[0] != "."]
 
     def sizes(self, folder: str) -> dict[str, int]:
         """The bytes of every file at or under a name."""

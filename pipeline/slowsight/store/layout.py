@@ -72,7 +72,7 @@ class Layout:
         with Lock(self.files, wait=wait) as self._lock:
             try:
                 for group in ("clips", "models", "embeddings"):
-                    if not self.files.fs.exists(self.files.path(f"{group}/zarr.json")):
+                    if not self.files.exists(f"{group}/zarr.json"):
                         write_group(self.files, group)
                 yield
             finally:

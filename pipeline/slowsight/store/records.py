@@ -53,6 +53,7 @@ class SourceRecord(_Record):
     generation: int = 0  # Counts the times that it has been stored.
     clips: list[ClipRecord] = []
     failure: str | None = None  # Why it is set aside. Clips from before the failure are kept.
+    unreachable: bool = False  # The failure was one of access, so every run tries again.
     damaged: bool = False  # Its clips failed verification, and are to be ingested again.
 
 
@@ -61,3 +62,4 @@ class Pointer(_Record):
 
     current: str | None = None
     next: str | None = None
+    rebuild: dict[str, Any] | None = None  # The settings of a current model that was withdrawn as damaged.

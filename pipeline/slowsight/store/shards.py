@@ -95,6 +95,8 @@ class Reader:
 
     def __getitem__(self, indices: NDArray[Any], /) -> NDArray[Any]:
         """The rows at increasing indices. Only their chunks are read, and one at a time is held."""
+        if (np.diff(indices) == 1).all():
+            return self.rows(int(indices[0]), int(indices[-1]) + 1)
         number, within = np.divmod(indices, self.format.chunk_rows)
         needed, firsts = np.unique(number, return_index=True)
         chunks = self._chunks(needed.tolist())
