@@ -231,3 +231,10 @@ def test_backgrounds_in_a_store_by_day_and_night(store, tmp_path):
     whole = slowsight.open(tmp_path / "lab").fit(background=True)
     store.embed()
     np.testing.assert_array_equal(store.embeddings("rig2"), whole.transform(RIGS[2]))
+
+
+def test_other_clips_leaves_out_each_querys_own_clip_when_queries_take_several_passes(lab, monkeypatch):
+    monkeypatch.setattr(search, "_HELD_DISTANCES", 160)
+    names = {f"clip{number}.mkv" for number in range(4)}
+    hits = lab.search([f"{name}#5" for name in sorted(names)], k=320, all_frames=True, other_clips=True)
+    assert [set(found) for _, found in hits.groupby("query")["clip"]] == [names - {name} for name in sorted(names)]

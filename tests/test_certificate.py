@@ -1,6 +1,7 @@
 """The certificate and the checks of the hypotheses, against figures worked out from embeddings."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -90,3 +91,18 @@ def test_the_commands_print_the_certificate(lab, tmp_path):
         assert all(words in text for words in ("False matches", "Misses", "vacuous", "σ*"))
     assert cli_json("status", "--store", tmp_path / "lab")["certificate"] == lab.model.certificate_.model_dump()
     assert "quarter 1" in cli("diagnose", "--store", tmp_path / "lab").stdout
+
+
+@pytest.mark.parametrize("part", ["calibration", "test"])
+def test_held_out_footage_does_not_shape_the_model_nor_test_footage_the_threshold(part, many, monkeypatch):
+    def inverted(*given):
+        parts = split(*given)
+        others = [replace(s, clip=replace(s.clip, frames=255 - s.clip.frames // 2)) for s in getattr(parts, part)]
+        return replace(parts, **{part: others})
+
+    model, split = SlowKernel(**SMALL).fit(many[:20]), fit.split
+    monkeypatch.setattr(fit, "split", inverted)
+    other = SlowKernel(**SMALL).fit(many[:20])
+    np.testing.assert_array_equal(other.transform(many[20]), model.transform(many[20]))
+    assert other.certificate_ != model.certificate_
+    assert (other.certificate_.threshold == model.certificate_.threshold) == (part == "test")

@@ -228,3 +228,12 @@ def test_patches_are_local_and_shift_with_the_image(model, clips):
     frames[:, 8:], frames[:, :, 8:] = 0, 255
     np.testing.assert_allclose(lower(frames)[:, 0, 0], codes[:, 0, 0], atol=1e-6)
     assert np.abs(lower(frames)[:, 0, 1] - codes[:, 0, 1]).max() > 1e-2
+
+
+@given(seeds, st.floats(0.01, 10))
+def test_the_weighted_operator_solves_its_eigenproblem_at_unit_trace(seed, ridge):
+    a, b = (x.T @ x for x in np.random.default_rng(seed).normal(size=(2, 20, 6)))
+    directions = operators.weighted(a, b, 3, ridge)
+    slowness = np.linalg.solve(b / np.trace(b) + ridge / 6 * np.eye(6), a / np.trace(a))
+    leading = np.sort(np.linalg.eigvals(slowness).real)[::-1][:3]
+    np.testing.assert_allclose(slowness @ directions, directions * leading, atol=1e-8)

@@ -1,15 +1,19 @@
 """Runs that are killed, interrupted or out of disk, as real processes."""
 
+import errno
+import os
 import signal
 import subprocess
 import time
+from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import slowsight
-from footage import cli, results, small_config, snapshot, spawn, write_video
+from footage import SMALL, cli, results, small_config, snapshot, spawn, write_video
+from slowsight.store.files import Files
 
 KILLED = Path(__file__).with_name("killed.py")
 
@@ -100,3 +104,36 @@ def test_runs_started_together_take_turns(unbroken, tmp_path):
     assert [process.returncode for process in processes] == [0, 0, 0], logs
     assert sum("Reading 4 sources" in log for log in logs) == 1
     assert results(slowsight.open(tmp_path / "lab")) == unbroken[1]
+
+
+def fill_disk_at(pattern, patch):
+    """Refuse to write the files of a store whose names match."""
+    put = Files.put
+
+    def refusing(files, name, content):
+        if fnmatch(name, pattern):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        put(files, name, content)
+
+    patch.setattr(Files, "put", refusing)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["clips/*/frames/c/*", "clips/*/background/c/*", "models/*/c/*", "embeddings/*/c/*"]
+)
+def test_nothing_counts_as_done_before_its_data_is_written(pattern, store, videos, monkeypatch):
+    with monkeypatch.context() as patch:
+        fill_disk_at(pattern, patch)
+        with pytest.raises(slowsight.StoreError, match="No space left"):
+            store.run(videos, size=16, background=True, **SMALL)
+    assert not store.verify()["damaged"]
+    assert store.run(videos, size=16, background=True, **SMALL)["counts"]["embedded"] == 4
+    assert store.verify() == {"checked": {"clips": 4, "models": 1, "embeddings": 4}, "damaged": [], "marked": False}
+
+
+def test_the_old_model_stays_current_if_embedding_a_refit_fails(lab, monkeypatch):
+    before = results(lab)
+    fill_disk_at("embeddings/*/c/*", monkeypatch)
+    with pytest.raises(slowsight.StoreError, match="No space left"):
+        lab.run(refit=True, seed=1)
+    assert results(lab) == before

@@ -5,7 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from footage import SMALL
+from slowsight import SlowKernel
 from slowsight.engines.graph import in_order, shared
+from slowsight.engines.threads import Threads
 from slowsight.hierarchy.geometry import Window
 from slowsight.media.survey import Survey
 from slowsight.settings.fitting import FitSettings
@@ -127,3 +130,21 @@ def test_each_layer_learns_from_other_clips_of_a_large_corpus():
     footage = [Clip(f"{n}", None, Survey(20, f"{n}", False, ())).whole().starts(LAG) for n in range(2000)]
     first, second = ({v.starts.clip.name for v in sweep.plan_visits(footage, 1, 8000, False, key)} for key in "23")
     assert len(first) == len(second) == 512 > 2 * len(first & second)
+
+
+def test_the_sums_of_a_sweep_weigh_clips_alike(clips):
+    footage = [
+        Clip(f"c{i}", frames[..., None], Survey(len(frames), f"digest{i}", False, ()))
+        for i, frames in enumerate([clips[0], clips[1][:10]])
+    ]
+    model = SlowKernel(**SMALL).fit(clips)._fitted
+    top = model.plans[-1]
+    layers, basis = shared(model.hierarchy.up_to(top.number - 1)), shared(model.hierarchy.layers[-1].basis)
+
+    def similar_moment(*some):
+        pairs = starts_in([clip.whole() for clip in some], LAG)
+        task = sweep.sweep(pairs, basis, Reading(layers, top.field), top, None)
+        return Threads().compute(task).second_moments()[1]
+
+    long, short = map(similar_moment, footage)
+    np.testing.assert_allclose(similar_moment(*footage), (long + short) / 2, atol=1e-3 * long.max())

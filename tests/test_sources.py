@@ -225,3 +225,27 @@ def test_a_name_that_is_not_utf_8(videos, tmp_path):
     assert work(cli_json(*line)) == (4, True, 4)
     assert work(cli_json(*line)) == (0, False, 0)
     assert "caf\\xe9.mkv" in cli("status", "--store", tmp_path / "lab").stdout
+
+
+def test_a_source_that_changes_but_keeps_its_size_is_read_again(store, clips, tmp_path):
+    for number, clip in enumerate(clips[:2]):
+        np.save(tmp_path / "clip.npy", clip)
+        os.utime(tmp_path / "clip.npy", (0, 1000 + number))
+        assert store.ingest([tmp_path / "clip.npy", {"named": clip}], size=16)["counts"]["ingested"] == 2
+        for name in ("clip.npy", "named"):
+            np.testing.assert_array_equal(store.frames(name)[..., 0], clip)
+
+
+def test_prune_keeps_a_refit_that_is_not_yet_embedded(lab):
+    new = lab.fit(seed=1)
+    assert lab.prune()["models"] == []
+    assert work(lab.run()) == (0, False, 4)
+    assert lab.model.id == new.id
+
+
+def test_prune_keeps_the_clips_of_a_source_that_has_since_been_set_aside(lab, videos):
+    before = results(lab)
+    (videos / "clip0.mkv").write_text("overwritten")
+    assert len(lab.run(videos)["failed"]) == 1
+    lab.prune()
+    assert results(lab) == before

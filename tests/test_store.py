@@ -1,6 +1,7 @@
 """What is stored, how it is read, and what happens when it is damaged or contended."""
 
 import json
+import os
 import shutil
 import threading
 import time
@@ -200,3 +201,46 @@ def test_a_reader_keeps_its_version_while_a_clip_is_replaced(lab, videos, clips)
     lab.run(videos)
     np.testing.assert_array_equal(opened[..., 0], clips[0])
     assert len(lab.frames("clip0.mkv")) == 30
+
+
+def test_a_store_keeps_pairs_from_spanning_the_cuts_that_it_found(store, clips):
+    edited = [np.concatenate([clips[n][:40], clips[n + 1][:40]]) for n in range(3)]
+    store.run({f"edit{n}": clip for n, clip in enumerate(edited)}, size=16, **SMALL)
+    assert [clip["cuts"] for clip in store.status()["clips"]] == [[40]] * 3
+    np.testing.assert_array_equal(store.embeddings("edit0"), SlowKernel(**SMALL).fit(edited).transform(edited[0]))
+
+
+def test_a_shard_index_that_points_to_the_wrong_chunks_is_damage(store, clips, monkeypatch):
+    monkeypatch.setattr(arrays, "_CHUNK_BYTES", 1 << 10)
+    monkeypatch.setattr(arrays, "_SHARD_BYTES", 1 << 11)
+    store.ingest({"clip": clips[0][:8]}, size=16)
+    shard = Path(store.status()["clips"][0]["frames_path"], "frames/c/0/0/0/0")
+    content = shard.read_bytes()  # It ends with 16 bytes for each of its two chunks, and their checksum.
+    shard.write_bytes(content[:-36] + content[-20:-4] + content[-36:-20] + content[-4:])
+    with pytest.raises(DamagedStoreError, match="a checksum fails"):
+        store.frames("clip").load()
+
+
+def test_every_file_reaches_the_disk_whole(store, videos, tmp_path, monkeypatch):
+    synced, fsync = {}, os.fsync
+
+    def watched(descriptor):
+        fsync(descriptor)
+        state = os.fstat(descriptor)
+        synced[state.st_ino] = state.st_size, state.st_mtime_ns
+
+    monkeypatch.setattr(os, "fsync", watched)
+    store.run(videos, size=16, **SMALL)
+    files = {path: path.stat() for path in snapshot(tmp_path / "lab") if path.parent.name != "lock"}
+    assert tmp_path / "lab/records/current.json" in files
+    assert [path for path, s in files.items() if synced.get(s.st_ino) != (s.st_size, s.st_mtime_ns)] == []
+
+
+def test_a_run_that_has_lost_its_lease_removes_nothing(lab, tmp_path, monkeypatch):
+    stalled, before = Layout(tmp_path / "lab"), results(lab)
+    monkeypatch.setattr(lock.Lock, "_lives", lambda *_: False)
+    with stalled.writing():
+        lab.embed()
+        with pytest.raises(StoreBusyError, match=r"lease .* ran out"):
+            stalled.discard("embeddings")
+    assert results(lab) == before
