@@ -18,10 +18,6 @@ from slowsight.stages import stored_fit
 from slowsight.store.layout import Layout
 
 
-def names(store):
-    return [clip["name"] for clip in store.status()["clips"]]
-
-
 @pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_text("{")])
 @pytest.mark.parametrize("pattern", ["current.json", "sources/*"])
 def test_a_lost_record_costs_no_data_even_when_the_sources_are_gone(pattern, lose, lab, videos, tmp_path):
@@ -89,7 +85,7 @@ def test_a_model_keeps_its_id_under_settings_that_a_later_release_adds(model, tm
 
 def test_litter_among_the_records_is_no_damage(lab, tmp_path):
     (tmp_path / "lab/records/sources/._a.json").write_bytes(b"\0\5\26\7")
-    assert len(names(lab)) == 4
+    assert len(lab.clips) == 4
 
 
 def test_an_edit_that_the_sampled_hash_misses_is_read(store, clips, tmp_path, monkeypatch):
@@ -135,7 +131,7 @@ def test_remove(lab, videos, tmp_path):
 
     assert "Removed 2 clips" in cli("remove", "clip1.mkv", "--vanished", *where).stdout
     assert results(lab) == (before[0], {name: before[1][name] for name in ("clip2.mkv", "clip3.mkv")})
-    assert (lab.prune()["files"], lab.verify(repair=True)["damaged"], len(names(lab))) == (0, [], 2)
+    assert (lab.prune()["files"], lab.verify(repair=True)["damaged"], len(lab.clips)) == (0, [], 2)
     record = lab.run(videos)
     assert (record["counts"]["embedded"], record["vanished"]) == (1, [])
 
@@ -152,7 +148,7 @@ def test_an_interrupted_removal_leaves_no_half_of_a_clip(lab, monkeypatch):
         patch.setattr(Layout, "discard", interrupted)
         with pytest.raises(KeyboardInterrupt):
             lab.remove("clip0.mkv")
-    assert (lab.verify(repair=True)["damaged"], len(names(lab))) == ([], 3)
+    assert (lab.verify(repair=True)["damaged"], len(lab.clips)) == ([], 3)
     assert lab.prune()["files"]
     assert lab.remove("clip0.mkv")["sources"]
 
@@ -180,3 +176,13 @@ def test_a_false_match_rate_that_is_out_of_reach_is_a_warning(store):
 def test_another_store_cannot_be_named_in_a_call(lab):
     with pytest.raises(SettingsError, match=r"slowsight\.open"):
         lab.run(store="other")
+
+
+def test_the_report_is_of_the_current_model(lab, tmp_path):
+    first = lab.model
+    lab.run(refit=True, seed=1, report=False)
+    assert not (tmp_path / "lab/report.html").exists()
+    assert lab.run()["report"]
+    assert not lab.run()["report"]
+    lab.use(first)
+    assert lab.run()["report"]

@@ -168,12 +168,12 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, of arrays and JSON."""
-        self._fitted.save(Path(path))
+        self._fitted.save(Path(path).expanduser())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a model written by `save`."""
-        return cls._of(Model.load(Path(path)))
+        return cls._of(Model.load(Path(path).expanduser()))
 
     @classmethod
     def _of(cls, model: Model) -> Self:

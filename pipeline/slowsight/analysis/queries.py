@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -71,7 +70,7 @@ def frames(store: Layout, model: Model, given: Any, background: str | None) -> l
 def _frames(store: Layout, model: Model, given: Any, background: str | None, clips: _Clips) -> list[Frame]:
     if isinstance(given, str | os.PathLike):
         name = os.fspath(given)
-        if kind_of(name) in ("image", "tiff") or Path(name).is_file():
+        if kind_of(name) in ("image", "tiff"):
             return [_outside(store, model, name, _image(name), background, clips)]
         return [stored_frame(store, model, *_moment(store, name), name)]
     if hasattr(given, "__array__") or hasattr(given, "__array_interface__"):

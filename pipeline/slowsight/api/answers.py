@@ -2,6 +2,8 @@
 
 import logging
 import math
+import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,6 +65,7 @@ class Answers(Base):
         from slowsight.display.pages import render
 
         _at_least("k", k, 1)
+        gallery = _output(html, ".html", ".htm") if html else None
         store, fitted, clips = self._embedded(model)
         asked = queries.frames(store, fitted, query, background)
         place = {clip.name: number for number, clip in enumerate(clips)} if other_clips else {}
@@ -70,9 +73,9 @@ class Answers(Base):
         codes = fitted.embed(np.stack([frame.seen for frame in asked]))
         with self._engine() as engine:
             found = nearest(store, fitted, clips, codes, barred, k, not all_frames, engine)
-        hits = Hits.of(store, clips, asked, found)
-        if html:
-            _write(html, render("gallery", galleries=hits._galleries()))
+        hits = Hits.of(store, fitted, clips, asked, found)
+        if gallery:
+            _write(gallery, render("gallery", galleries=hits._galleries()))
         return hits
 
     def compare(
@@ -92,19 +95,24 @@ class Answers(Base):
         """
         import pandas as pd
 
+        target = _output(picture, ".png", ".jpg", ".jpeg", ".pdf", ".svg") if picture else None
+        if (
+            target
+            and target.exists()
+            and any(isinstance(x, str | Path) and Path(x).resolve() == target.resolve() for x in (a, b))
+        ):
+            raise SettingsError(f"The picture {picture} would replace a frame that it compares. Give it another name.")
         store, fitted = self._fitted(model)
         if len(pair := queries.frames(store, fitted, [a, b], background)) != 2:
             raise SettingsError("compare takes one frame on each side. For many, use search or the model's kernel.")
         certificate = fitted.certificate if threshold is None else None
         threshold = certificate.threshold if certificate else _checked(threshold)
         apart = float(distance(*fitted.embed(np.stack([frame.seen for frame in pair]))))
-        if picture:
+        if target:
             from slowsight.display.plots import difference
 
-            if (kind := Path(picture).suffix[1:].lower()) not in ("png", "jpg", "jpeg", "pdf", "svg"):
-                raise SettingsError(f"The picture {picture} should end in .png, .jpg, .pdf or .svg.")
-            with replacing(Path(picture)) as draft:
-                difference(fitted, *pair).savefig(draft, format=kind, dpi=130)
+            with replacing(target) as draft:
+                difference(fitted, *pair).savefig(draft, format=target.suffix[1:].lower(), dpi=130)
         verdict = {
             "a": pair[0].label,
             "b": pair[1].label,
@@ -121,46 +129,44 @@ class Answers(Base):
         """Every clip as stretches of persistent state, with the ``group`` in which each recurs.
 
         States differ when their distance exceeds ``threshold``, by default about half that of unrelated frames.
+        The table's ``attrs`` hold the one used.
         """
-        from slowsight.analysis.segments import halfway, segments
+        from slowsight.analysis.segments import segments
 
-        store, fitted, clips = self._embedded(model)
-        with self._engine() as engine:
-            return segments(store, fitted, clips, _squared(threshold) or halfway(store, fitted, clips), engine)
+        return self._at_threshold(segments, threshold, model)
 
     def duplicates(self, *, threshold: float | None = None, model: WhichModel = None) -> "pd.DataFrame":
         """Pairs of clips that are near copies of each other from start to end."""
         from slowsight.analysis.duplicates import duplicates
-        from slowsight.analysis.segments import halfway
 
-        store, fitted, clips = self._embedded(model)
-        with self._engine() as engine:
-            return duplicates(store, fitted, clips, _squared(threshold) or halfway(store, fitted, clips), engine)
+        return self._at_threshold(duplicates, threshold, model)
 
     def export(self, path: PathLike, *, layer: int = -1, model: WhichModel = None) -> list[Path]:
         """Write all embeddings to ``.parquet`` or ``.npy``, or the model to ``.npz``. Returns the files written."""
         from slowsight.analysis import export
 
-        if (kind := Path(path).suffix.lower()) not in (".parquet", ".npy", ".npz"):
+        path = Path(path).expanduser()
+        if (kind := path.suffix.lower()) not in (".parquet", ".npy", ".npz"):
             raise SettingsError(f"{path} should end in .parquet or .npy for embeddings, or in .npz for the model.")
         if kind == ".npz":
-            self._fitted(model)[1].save(Path(path))
-            return [Path(path)]
+            self._fitted(model)[1].save(path)
+            return [path]
         store, fitted, clips = self._embedded(model)
-        return export.embeddings(store, fitted, clips, fitted.depth(layer), Path(path))
+        return export.embeddings(store, fitted, clips, fitted.depth(layer), path)
 
     def report(self, path: PathLike | None = None, *, model: WhichModel = None) -> str:
         """Write one self-contained HTML file, by default in the store, and return where it is."""
         from slowsight.display.report import report
 
+        target = _output(path, ".html", ".htm") if path else None
         store, fitted = self._fitted(model)
         with self._engine() as engine:
             page = report(store, fitted, engine)
-        if path:
-            _write(path, page)
+        if target:
+            _write(target, page)
         else:
             store.files.put(REPORT, page.encode())
-        return str(path or store.files.url(REPORT))
+        return str(target or store.files.url(REPORT))
 
     def evaluate(self, labels: PathLike, *, shots: int = 4, model: WhichModel = None) -> dict[str, Any]:
         """Score a model against a CSV file of labels, beside raw pixels."""
@@ -168,7 +174,11 @@ class Answers(Base):
         from slowsight.analysis.labels import read_labels
 
         _at_least("shots", shots, 1)
-        (store, fitted), rows = self._fitted(model), read_labels(Path(labels))
+        if not isinstance(labels, str | os.PathLike):
+            raise SettingsError(
+                f"labels is the path of a CSV file, not a {type(labels).__name__}. Save it with to_csv."
+            )
+        (store, fitted), rows = self._fitted(model), read_labels(Path(labels).expanduser())
         with self._engine() as engine:
             return evaluate(store, fitted, rows, shots, engine)
 
@@ -180,6 +190,18 @@ class Answers(Base):
         with self._engine() as engine:
             backgrounds.prepare(store, clips := store.clips(), fitted.resolved.applied_background, engine)
             return diagnose(fitted, [catalogue.as_clip(store, clip, fitted.resolved) for clip in clips], engine)
+
+    def _at_threshold(
+        self, analyse: Callable[..., "pd.DataFrame"], threshold: float | None, model: WhichModel
+    ) -> "pd.DataFrame":
+        from slowsight.analysis.segments import halfway
+
+        store, fitted, clips = self._embedded(model)
+        squared = -math.log1p(-chosen / 2) if (chosen := _checked(threshold)) else halfway(store, fitted, clips)
+        with self._engine() as engine:
+            table = analyse(store, fitted, clips, squared, engine)
+        table.attrs["threshold"] = chosen or -2 * math.expm1(-squared)
+        return table
 
     def _embedded(self, model: WhichModel) -> tuple[Layout, Model, list[ClipRecord]]:
         store, fitted = self._fitted(model)
@@ -200,11 +222,13 @@ def _checked(threshold: float | None) -> float | None:
     return threshold
 
 
-def _squared(threshold: float | None) -> float | None:
-    """A distance as ‖z − z′‖²."""
-    return -math.log1p(-chosen / 2) if (chosen := _checked(threshold)) else None
+def _output(path: PathLike, *suffixes: str) -> Path:
+    """A file to write. Its suffix is checked, so that a slip cannot put it in the place of footage."""
+    if Path(path).suffix.lower() not in suffixes:
+        raise SettingsError(f"{path} is the file to write, and should end in {' or '.join(suffixes)}.")
+    return Path(path).expanduser()
 
 
-def _write(path: PathLike, page: str) -> None:
-    with replacing(Path(path)) as draft:
+def _write(path: Path, page: str) -> None:
+    with replacing(path) as draft:
         draft.write_text(page, "utf-8")

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from slowsight.engines.base import Engine
 from slowsight.errors import SettingsError
 from slowsight.settings.engine import EngineSettings
+from slowsight.settings.fitting import FitSettings
+from slowsight.settings.ingest import IngestSettings
 from slowsight.stages import catalogue, placement, status
 from slowsight.stages.model import Model
 from slowsight.store.layout import Layout
@@ -24,6 +26,8 @@ class Base:
     ) -> None:
         if client is not None and not hasattr(client, "scheduler_info"):
             raise SettingsError(f"client should be a dask.distributed.Client, not {type(client).__name__}.")
+        if stray := settings.keys() & {"config", *FitSettings.model_fields, *IngestSettings.model_fields}:
+            raise SettingsError(f"{min(stray)} belongs to run, ingest or fit. open takes only where the work runs.")
         self._where = EngineSettings.parse(settings)
         self._address = Layout(store).files.address
         self._client, self._wait, self._progress = client, wait, progress
@@ -40,6 +44,11 @@ class Base:
     def status(self, *, model: WhichModel = None) -> dict[str, Any]:
         """Clips, models, the certificate, and what was set aside or has vanished."""
         return self._state(model, look=True)
+
+    @property
+    def clips(self) -> list[str]:
+        """The names of the clips."""
+        return [clip.name for source in Layout(self._address).sources() for clip in source.clips]
 
     @property
     def model(self) -> "SlowKernel | None":

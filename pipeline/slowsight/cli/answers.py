@@ -41,7 +41,7 @@ def _as_csv(table: "pd.DataFrame") -> str:
 def search(store: "Store", queries: Sequence[str], as_csv: bool, **options: Any) -> Outcome:
     """Find the moments most like CLIP@TIME, CLIP#INDEX or an image."""
     hits = store.search(queries, **options)
-    return Outcome(rows := hits.to_dict("records"), _as_csv(hits) if as_csv else findings.hits(rows))
+    return Outcome(rows := hits.to_dict("records"), _as_csv(hits) if as_csv else findings.hits(rows, hits._least))
 
 
 @click.command()
@@ -70,8 +70,13 @@ def segments(store: "Store", as_csv: bool, only_duplicates: bool, **options: Any
     wanted = ["duplicates"] if only_duplicates else ["segments"] if as_csv else ["segments", "duplicates"]
     tables = {name: getattr(store, name)(**options) for name in wanted}
     data = {name: table.to_dict("records") for name, table in tables.items()}
-    text = paragraphs(*(getattr(findings, name)(rows) for name, rows in data.items()))
-    return Outcome(data, _as_csv(tables[wanted[0]]) if as_csv else text)
+    threshold = tables[wanted[0]].attrs["threshold"]
+    text = paragraphs(
+        *(getattr(findings, name)(rows) for name, rows in data.items()),
+        f"The threshold was {threshold:.3g}. For finer states, try --threshold {threshold / 4:.2g}."
+        * ("segments" in data),
+    )
+    return Outcome(data | {"threshold": threshold}, _as_csv(tables[wanted[0]]) if as_csv else text)
 
 
 @click.command()

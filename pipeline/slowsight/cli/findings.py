@@ -10,14 +10,21 @@ Data = Mapping[str, Any]
 _LISTED = 60
 
 
-def hits(rows: Sequence[Data]) -> str:
-    def of(query: str) -> str:
-        cells = [
-            [r["clip"], clock(r["time"]), r["frame"], f"{r['similarity']:.3f}"] for r in rows if r["query"] == query
-        ]
-        return f"Most like {query}:\n{table(['clip', 'time', 'frame', 'similarity'], cells)}"
+def hits(rows: Sequence[Data], least: float | None) -> str:
+    """Above the similarity ``least``, if there is one, two frames count as the same."""
 
-    return paragraphs(*map(of, dict.fromkeys(row["query"] for row in rows))) or "There is no other clip to search."
+    def row(hit: Data) -> list[Any]:
+        verdict = "" if least is None else "the same" if hit["similarity"] > least else "different"
+        return [hit["clip"], clock(hit["time"]), hit["frame"], f"{hit['similarity']:.3f}", verdict]
+
+    def of(query: str) -> str:
+        cells = [row(hit) for hit in rows if hit["query"] == query]
+        return f"Most like {query}:\n{table(['clip', 'time', 'frame', 'similarity', ''], cells)}"
+
+    if not rows:
+        return "There is no other clip to search."
+    legend = f"The certificate calls frames the same above a similarity of {least:.3f}." if least else ""
+    return paragraphs(*map(of, dict.fromkeys(hit["query"] for hit in rows)), legend)
 
 
 def verdict(found: Data) -> str:
@@ -64,7 +71,9 @@ def duplicates(found: Sequence[Data]) -> str:
 def evaluation(found: Data) -> str:
     names = {"pair_error": "Pair error", "roc_area": "ROC area", "few_shot_accuracy": f"{found['shots']}-shot accuracy"}
     rows = [[name, *(f"{found['scores'][who][key]:.3f}" for who in ("model", "pixels"))] for key, name in names.items()]
-    vacuous = ", which is vacuous" if found["bound"] >= 1 - found["epsilon"] else ""
+    remark = ", which is vacuous" if found["bound"] >= 1 - found["epsilon"] else ""
+    if found["pair_error_at_paper_threshold"] > found["bound"]:
+        remark = ", and these labels do not: a label covers more than changes within one lag"
     return paragraphs(
         f"Model {found['model']} on {found['frames']:,} frames drawn from {count(found['clips'], 'clip')} "
         f"({found['clips_fitted_on']:,} of them fitted on), with {found['labels']:,} labels.",
@@ -73,7 +82,7 @@ def evaluation(found: Data) -> str:
         "which is the pair error of calling all different.\n"
         f"At the paper's threshold σ* = {found['paper_threshold']:.3f} "
         f"the pair error is {found['pair_error_at_paper_threshold']:.3f}. "
-        f"Proposition 4.1 bounds it by {found['bound']:.3f}{vacuous}.",
+        f"For labels that meet its hypothesis, Proposition 4.1 gives at most {found['bound']:.3f}{remark}.",
         f"Left out: the rows on lines {some([str(row['line']) for row in found['unmatched']])}."
         if found["unmatched"]
         else "",

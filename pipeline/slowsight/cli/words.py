@@ -1,6 +1,8 @@
 """What runs did and what a store holds, as text for people."""
 
 import shlex
+import shutil
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -181,6 +183,11 @@ def removed(gone: Data) -> str:
     )
 
 
+def _program() -> str:
+    """`make demo` runs a command that is not on the PATH."""
+    return "slowsight" if shutil.which("slowsight") else quoted(str(Path(sys.executable).with_name("slowsight")))
+
+
 def demo(scores: Data) -> str:
     rows = [
         ["Raw pixels", f"{scores['pixels']:.1%}"],
@@ -192,5 +199,5 @@ def demo(scores: Data) -> str:
         f"Then, for {scores['unseen_clips']} clips cut from other photographs,\n"
         f"each frame was matched to the nearest of {scores['shots']} labelled frames from each clip.",
         table(["", "right clip"], rows),
-        "Now try your own footage: slowsight run VIDEOS --store lab",
+        f"Now try your own footage: {_program()} run VIDEOS --store lab",
     )

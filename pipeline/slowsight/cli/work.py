@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _reading = options(
     click.argument("sources", nargs=-1, metavar="[SOURCE]..."),
     click.option("--size", metavar="N|HxW", help="The stored frame size. Default: the store's, or 64."),
-    click.option("--colour/--grey", default=None, help="Default: the store's, or grey."),
+    click.option("--colour/--grey", "--color/--gray", "colour", default=None, help="Default: the store's, or grey."),
     click.option(
         "--fps", metavar="RATE", help="Keep at most this many frames a second; or the rate of untimed frames."
     ),

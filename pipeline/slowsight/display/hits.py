@@ -11,6 +11,7 @@ from slowsight.analysis.queries import Frame
 from slowsight.analysis.search import Hit
 from slowsight.display.pages import render
 from slowsight.errors import SlowsightError
+from slowsight.stages.model import Model
 from slowsight.store.layout import Layout
 from slowsight.store.records import ClipRecord
 
@@ -21,12 +22,18 @@ _SHOWN_IN_NOTEBOOK = 60
 class Hits(pd.DataFrame):  # type: ignore[misc]
     """A DataFrame of ``query``, ``clip``, ``frame``, ``time`` and ``similarity``, best first for each query."""
 
-    _metadata: ClassVar[list[str]] = ["_source"]
+    _metadata: ClassVar[list[str]] = ["_source", "_least"]
     _source: tuple[Layout, dict[str, ClipRecord], dict[str, Frame]] | None = None
+    _least: float | None = None  # Above this similarity the certificate calls two frames the same.
 
     @classmethod
     def of(
-        cls, store: Layout, clips: Sequence[ClipRecord], queries: Sequence[Frame], found: Sequence[Sequence[Hit]]
+        cls,
+        store: Layout,
+        model: Model,
+        clips: Sequence[ClipRecord],
+        queries: Sequence[Frame],
+        found: Sequence[Sequence[Hit]],
     ) -> "Hits":
         rows = [
             (query.label, clips[clip].name, frame, store.times(clips[clip]).rows(frame, frame + 1)[0], np.exp(-squared))
@@ -36,6 +43,7 @@ class Hits(pd.DataFrame):  # type: ignore[misc]
         table = cls(rows, columns=_COLUMNS)
         named = {clips[clip].name: clips[clip] for hits in found for _, clip, _ in hits}
         table._source = store, named, {query.label: query for query in queries}
+        table._least = 1 - model.certificate.threshold / 2 if model.certificate else None
         return table
 
     @property
@@ -48,6 +56,7 @@ class Hits(pd.DataFrame):  # type: ignore[misc]
         return [
             {
                 "query": queries[label],
+                "least": self._least,
                 "hits": [
                     hit | {"pixels": store.frames(clips[hit["clip"]]).rows(hit["frame"], hit["frame"] + 1)[0]}
                     for hit in rows.to_dict("records")

@@ -20,11 +20,8 @@ def data_url(content: bytes, kind: str) -> str:
 
 def thumbnail(pixels: Array) -> str:
     """A frame or patch, ``(y, x, channel)``, as a small image of bounded size."""
-    image = Image.fromarray(
-        pixels.clip(0, 255).astype("uint8").squeeze(axis=2)
-        if pixels.shape[2] == 1
-        else pixels.clip(0, 255).astype("uint8")
-    )
+    levels = pixels.clip(0, 255).astype("uint8")
+    image = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels)
     image.thumbnail((_THUMBNAIL, _THUMBNAIL))
     kind = "png" if max(image.size) <= 32 else "jpeg"
     image.save(content := io.BytesIO(), kind, quality=85)

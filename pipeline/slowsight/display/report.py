@@ -127,4 +127,4 @@ def _searches(store: Layout, model: Model, clips: Sequence[ClipRecord], engine: 
     asked = [queries.stored_frame(store, model, clip, clip.frames // 2) for clip in chosen]
     codes = model.embed(np.stack([query.seen for query in asked]))
     found = search.nearest(store, model, clips, codes, [None] * len(asked), _HITS, True, engine)
-    return Hits.of(store, clips, asked, found)._galleries()
+    return Hits.of(store, model, clips, asked, found)._galleries()

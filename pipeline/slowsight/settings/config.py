@@ -36,7 +36,7 @@ class Config:
     @classmethod
     def load(cls, file: str | os.PathLike[str] | None = None, /, **arguments: Any) -> "Config":
         """The file's settings, if there is a file, under those arguments that are not None."""
-        values = _read(Path(file)) if file else {}
+        values = _read(Path(file).expanduser()) if file else {}
         if file:
             try:
                 cls._parse(values)

@@ -163,6 +163,8 @@ def _found(
     found: dict[str, tuple[Source, Options]] = {}
     barren = []
     for entry in _entries(given):
+        if isinstance(entry, SourceSettings) and entry.path.lower().endswith((".yaml", ".yml")):
+            raise SettingsError(f"{entry.path} is no footage. If it holds settings, give it as --config.")
         own: ReadSettings = ReadSettings() if isinstance(entry, Source) else entry
         sources = [entry] if isinstance(entry, Source) else _discovered(entry.path, settings.exclude + own.exclude)
         chosen = {

@@ -75,23 +75,28 @@ def fit(
     if not settings.applied_background:
         notes += stillness.advice(hierarchy, parts.fitted, engine)
     certificate = certify(hierarchy, plans, parts, settings, engine) if parts.test else None
-    if certificate and (wanted := settings.false_match_rate):
-        notes += _shortfall(certificate, wanted)
+    notes += _shortfall(certificate, settings.false_match_rate) if certificate else []
     fitted = {part.clip.name: [part.start, part.stop] for part in parts.fitted}
     origin = [{"name": c.name, "digest": c.survey.digest, "fitted": fitted.get(c.name)} for c in clips]
     usual = drift.baseline(hierarchy, plans[-1].settings, parts, engine) if parts.test else None
     return Model(hierarchy, shape, settings, settings.resolved(shape), origin, certificate, usual, notes)
 
 
-def _shortfall(certificate: Certificate, wanted: float) -> list[str]:
+def _shortfall(certificate: Certificate, wanted: float | None) -> list[str]:
+    """A note, if the verdict is of little use."""
     false_matches, misses = certificate.false_matches, certificate.misses
-    if false_matches.low <= 2 * wanted and misses.rate <= 0.5:
-        return []
-    return [
-        f"A false-match rate of {wanted:.2%} is out of reach on this footage: its threshold gives "
-        f"{false_matches.rate:.2%}, and misses {misses.rate:.0%} of similar pairs. Unrelated moments may look alike, "
-        "as empty scenes do. Ask for a higher rate, or leave it out."
-    ]
+    if wanted and (false_matches.low > 2 * wanted or misses.rate > 0.5):
+        return [
+            f"A false-match rate of {wanted:.2%} is out of reach on this footage: its threshold gives "
+            f"{false_matches.rate:.2%}, and misses {misses.rate:.0%} of similar pairs. Unrelated moments may look "
+            "alike, as empty scenes do. Ask for a higher rate, or leave it out."
+        ]
+    if (errors := false_matches.rate + misses.rate) > 0.5:
+        return [
+            f"This model hardly tells neighbouring frames from unrelated ones: its two error rates add up to "
+            f"{errors:.0%}. Try more clips, a crop or a larger size, the preset fixed-camera, or a shorter top lag."
+        ]
+    return []
 
 
 def _screen(clips: Sequence[Clip], plans: Sequence[LayerPlan[Any]]) -> tuple[list[Clip], list[str]]:

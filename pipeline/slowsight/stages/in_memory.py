@@ -85,7 +85,11 @@ def clips_for(model: Model, given: Any) -> list[Array]:
     """Checked clips of the model's shape."""
     arrays = as_clips(given)
     if arrays and (shape := arrays[0].shape[1:]) != model.shape:
-        hint = "Add the time axis with frame[None]" if arrays[0].shape[:3] == model.shape else "Resize them"
+        hint = "Resize them"
+        if arrays[0].shape[:3] == model.shape:
+            hint = "Add the time axis with frame[None]"
+        elif shape[:2] == model.shape[:2]:
+            hint = f"Convert them to {'colour' if model.shape[2] == 3 else 'grey'}"
         raise FootageError(f"This model takes frames of (y, x, channel) = {model.shape}, not {shape}. {hint}.")
     if not (arrays := [array for array in arrays if len(array)]):
         raise FootageError(f"There are no frames. {_SHAPES}.")

@@ -114,12 +114,16 @@ class Layout:
         return [clip for source in self.sources() if not source.damaged for clip in source.clips]
 
     def clip(self, name: str) -> ClipRecord:
-        """The clip of this name, or the only one whose name ends in it."""
+        """The clip of this name, or the only one whose name ends in it or whose source lies at this path."""
+        if not isinstance(name, str):
+            raise SettingsError(f"A clip is asked for by its name, not by {name!r}. `store.clips` lists them.")
         own = self.source(short_hash(name))
         if own and [clip.name for clip in own.clips] == [name]:
             return own.clips[0]
-        clips = {clip.name: clip for source in self.sources() for clip in source.clips}
+        sources, addresses = self.sources(), (name, os.path.abspath(name))  # noqa: PTH100  Links are not followed.
+        clips = {clip.name: clip for source in sources for clip in source.clips}
         near = [known for known in clips if known.endswith(f"/{name}") or known.startswith(f"{name}:")]
+        near = near or [clip.name for source in sources if source.address in addresses for clip in source.clips]
         if name in clips or len(near) == 1:
             return clips.get(name) or clips[near[0]]
         if near:
@@ -161,6 +165,9 @@ class Layout:
         return Pointer.model_validate(self.files.read("records/current.json") or {})
 
     def point(self, pointer: Pointer) -> None:
+        """The report goes with the model that it describes, and the next run writes another."""
+        if pointer.current != self.pointer().current:
+            self.discard(REPORT)
         self.commit("current", pointer.model_dump())
 
     # Embeddings
