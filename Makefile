@@ -1,10 +1,12 @@
 # Every target makes its own virtual environment first. Only Python 3.11+ and make are needed.
 PYTHON ?= python3
 CUDA ?= cuda12
+NEWER_PYTHON ?= python3.12
 VENV ?= .venv
+CONSTRAINTS ?= constraints.txt
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-all test-gpu lint bench bench-gpu pins
+.PHONY: demo test test-all test-oldest test-newest test-gpu lint bench bench-gpu pins
 
 demo: $(VENV)/.base
 	$(BIN)/slowsight demo
@@ -16,6 +18,16 @@ test: $(VENV)/.dev
 test-all: $(VENV)/.test-all
 	.ci/isolated $(BIN)/pytest --all -m "$(if $(SLOW),$(SLOW) and )not network"
 	$(BIN)/pytest --all -m network
+
+test-oldest: .venv-oldest.txt
+	$(MAKE) test VENV=.venv-oldest CONSTRAINTS=$<
+
+test-newest:
+	$(MAKE) test VENV=.venv-newest CONSTRAINTS=/dev/null PYTHON=$(NEWER_PYTHON)
+
+# Each lower bound as an exact version.
+.venv-oldest.txt: pyproject.toml
+	sed -nE '/^dependencies/,/^]/ s/ *"([a-z0-9-]+)[^>]*>=(.*)",/\1==\2/p' $< > $@
 
 test-gpu: $(VENV)/.dev $(VENV)/.$(CUDA)
 	SLOWSIGHT_REQUIRE_SERVICES=1 $(BIN)/pytest -m gpu
@@ -40,6 +52,6 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 # The package with one extra, or with none for .base, at the tested versions.
-$(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".$(filter-out [base],[$*])"
+$(VENV)/.%: pyproject.toml $(CONSTRAINTS) | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint $(CONSTRAINTS) --editable ".$(filter-out [base],[$*])"
 	touch $@
