@@ -7,21 +7,60 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
-HOMES = {
-    "machine": "speed", "coil": "coil", "displaced": "coil", "rigs": "answers", "tracing": "answers",
-    "splices": "answers", "speed": "speed", "job": "speed", "search": "speed", "workers": "scale",
-    "growth": "scale", "sizing": "scale",
-    "planning": "scale", "pairs": "scale", "rerun": "scale", "processors": "scale",
-}  # fmt: skip
+from benchmarks.common import markdown
+
+ROOT = Path(__file__).parents[1]
+PAGE, README = ROOT / "docs" / "benchmarks.md", ROOT / "README.md"
+MODULES = {
+    "coil": ("coil", "displaced"),
+    "answers": ("rigs", "tracing", "splices"),
+    "speed": ("machine", "speed", "job", "search"),
+    "scale": ("workers", "growth", "rerun", "processors"),
+    "sizing": ("sizing", "planning", "pairs"),
+}
+HOMES = {name: module for module, names in MODULES.items() for name in names}
 ON_REQUEST = {"dinov2": "coil", "gpu": "gpu"}
+
+
+def marks(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+
+
+def put(page: Path, name: str, text: str) -> None:
+    page.write_text(marks(name).sub(lambda _: f"{text}\n", page.read_text("utf-8"), count=1), "utf-8")
+
+
+def row(name: str, start: str) -> list[str]:
+    """The cells of a row of a table on the page, without their ranges."""
+    lines = marks(name).findall(PAGE.read_text("utf-8"))[0].splitlines()
+    line = next(line for line in lines if line.startswith(f"| {start}"))
+    return [cell.strip().partition(" (")[0] for cell in line.split("|")[2:-1]]
+
+
+def headline() -> str:
+    """The README's figures, which are the page's."""
+    *_, seen, unseen, rate = row("dinov2", "32 × 32 | 224")
+    rows = [
+        ["Raw pixels", *row("coil", "Pixels")],
+        ["Hierarchical slow feature analysis", *row("coil", "HSFA")],
+        ["DINOv2-small, pretrained", seen, unseen, "", rate],
+        ["slowsight, preset `objects`", *row("coil", "`objects`")],
+        ["slowsight, default preset `video`", *row("coil", "`video`")],
+    ]
+    ours, _, pixels, *_ = row("tracing", "Cropped")
+    return (
+        f"{markdown(['', 'Objects fitted on, %', 'New objects, %', 'Fit, s', 'Frames/s'], rows)}\n\n"
+        f"On real clips never fitted on, `video` traces {ours}% of cropped and re-lit frames to the right clip, "
+        f"and standardised pixels {pixels}%."
+    )
 
 
 def run(name: str) -> None:
     table = getattr(import_module(f"benchmarks.{(HOMES | ON_REQUEST)[name]}"), name)()
     print(f"\n{name}\n{table}", flush=True)
-    marks = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    PAGE.write_text(marks.sub(lambda _: f"{table}\n", PAGE.read_text("utf-8"), count=1), "utf-8")
+    put(PAGE, name, table)
+    if name in ("coil", "dinov2", "tracing"):
+        put(README, "headline", headline())
 
 
 def main(names: list[str]) -> None:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import av
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import slowsight
 from slowsight.hierarchy import Array
@@ -36,6 +37,18 @@ def coil32() -> Array:
 def scratch() -> Iterator[Path]:
     with TemporaryDirectory(prefix="slowsight-bench-") as folder:
         yield Path(folder)
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """This thread, and any that it starts, share one core."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(allowed)})
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 def real_clips(size: int, pattern: str = "*") -> dict[str, Any]:
@@ -98,6 +111,10 @@ def spread(values: Sequence[float], digits: int = 1) -> str:
     """The mean, and the range if there is more than one value."""
     mean = f"{np.mean(values):.{digits}f}"
     return f"{mean} ({min(values):.{digits}f}–{max(values):.{digits}f})" if len(values) > 1 else mean
+
+
+def missed(short: bool) -> str:
+    return ", **missed**" if short else ""
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -60,20 +61,24 @@ def scattering(scales: int, logarithm: bool) -> Method:
     return fit
 
 
-def dinov2_features(frames: Array, side: int) -> dict[str, Array]:
-    """Needs torch and transformers, which no extra installs."""
-    import torch
+@cache
+def _dinov2() -> Any:
     from transformers import AutoModel
 
-    torch.set_num_threads(1)
-    network: Any = AutoModel.from_pretrained("facebook/dinov2-small").eval()
+    return AutoModel.from_pretrained("facebook/dinov2-small").eval()
+
+
+def dinov2_features(frames: Array, side: int, threads: int) -> dict[str, Array]:
+    """Needs torch and transformers, which no extra installs."""
+    import torch
+
+    torch.set_num_threads(threads)
     mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
     outputs = []
     with torch.inference_mode():
         for batch in torch.from_numpy(frames.reshape(-1, 1, *frames.shape[-2:]) / 255).float().split(16):
-            tokens = network(
-                (torch.nn.functional.interpolate(batch, side, mode="bicubic") - mean) / deviation
-            ).last_hidden_state
+            enlarged = torch.nn.functional.interpolate(batch, side, mode="bicubic")
+            tokens = _dinov2()((enlarged - mean) / deviation).last_hidden_state
             outputs.append(torch.nn.functional.normalize(torch.stack([tokens[:, 0], tokens[:, 1:].mean(1)]), dim=2))
     first, pooled = torch.cat(outputs, dim=1).numpy()
     return {"class token": first, "mean of patches": pooled, "both": np.hstack([first, pooled])}

@@ -11,11 +11,11 @@ import av
 import numpy as np
 import psutil
 from av.video.reformatter import VideoReformatter
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 import slowsight
 from benchmarks import peers
-from benchmarks.common import best, coil32, command, data, in_turn, markdown, scratch, timed
+from benchmarks.common import best, coil32, command, data, in_turn, markdown, missed, one_core, scratch, timed
 from slowsight.engines import allocation
 from slowsight.stages.model import Model
 
@@ -54,16 +54,10 @@ def speed() -> str:
         ratio = theirs / ours if unit == "s" else ours / theirs
         figures = [f"{value:,.{int(value < 100)}f} {unit}" for value in (ours, theirs)]
         rows.append(
-            [
-                what,
-                figures[0],
-                f"{against}: {figures[1]}",
-                f"{ratio:.2f}",
-                f"{target:g}" + ", **missed**" * (ratio < target),
-            ]
+            [what, figures[0], f"{against}: {figures[1]}", f"{ratio:.2f}", f"{target:g}{missed(ratio < target)}"]
         )
 
-    with threadpool_limits(1):
+    with one_core():
         model = slowsight.SlowKernel("objects", holdout=0, workers=1).fit(clips)
         hsfa, hsfa_fit = timed(lambda: peers.hsfa(64)(clips, 0))
         square, flops = np.ones((2048, 2048), np.float32), necessary_flops(model._model)
@@ -80,20 +74,18 @@ def speed() -> str:
         )
         row("Fitting COIL-100", best(lambda: model.fit(clips)), "HSFA", hsfa_fit, 8, "s")
 
-    with scratch() as folder:
-        stores, paths = (
-            [slowsight.open(folder / str(n), workers=1) for n in range(4)],
-            sorted((data() / "video").iterdir()),
-        )
+    with one_core(), scratch() as folder:
+        stores = [slowsight.open(folder / str(n), workers=1) for n in range(6)]
+        paths = sorted((data() / "video").iterdir())
         frames, fresh = stores[0].ingest(paths)["counts"]["frames_ingested"], iter(stores[1:])
         ours, bare, scaled = in_turn(
-            lambda: next(fresh).ingest(paths), lambda: _decode(paths, False), lambda: _decode(paths, True), repeats=3
+            lambda: next(fresh).ingest(paths), lambda: _decode(paths, False), lambda: _decode(paths, True), repeats=5
         )
         row("`ingest`, 19 clips", frames / ours, "PyAV, decoding only", frames / bare, 0.85, "frames/s")
         row("The same", frames / ours, "PyAV, decoding and scaling", frames / scaled, 0.85, "frames/s")
         model, *_ = [store.fit(holdout=0, pairs=2000).set_params(workers=1) for store in stores]
         loaded, fresh = [stores[0].frames(path.name).values for path in paths], iter(stores)
-        ours, in_memory = in_turn(lambda: next(fresh).embed(), lambda: model.transform(loaded), repeats=4)
+        ours, in_memory = in_turn(lambda: next(fresh).embed(), lambda: model.transform(loaded), repeats=6)
         row("`embed`, Zarr to Zarr, 64 × 64", frames / ours, "In memory", frames / in_memory, 0.8, "frames/s")
 
     starting = best(

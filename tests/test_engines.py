@@ -68,7 +68,7 @@ def test_a_client_runs_the_same_graph_to_the_same_bits(settings, healthy, store,
     with get_task_stream(healthy) as stream:
         assert run(slowsight.open(tmp_path / "there", client=healthy), videos, settings) == run(store, videos, settings)
     kinds = [task["key"].partition("-")[0] for task in stream.data]
-    assert {"ingest", "kernel_block" if settings is SMALL else "tile", "embed_shard"} <= set(kinds)
+    assert {"ingest", "kernel_block" if settings is SMALL else "tile", "first_shard"} <= set(kinds)
     assert kinds.count("solve") == 2
 
 
@@ -141,7 +141,7 @@ def test_a_cluster_that_mixes_cpu_and_gpu_workers(device, healthy, store, videos
         assert healthy.run(lambda: sys.modules["cupy"].uploads, workers=[equipped])[equipped]
     finally:
         healthy.restart()
-    workers = {task["worker"] for task in stream.data if task["key"].startswith(("kernel_block", "embed_shard"))}
+    workers = {task["worker"] for task in stream.data if task["key"].startswith(("kernel_block", "first_shard"))}
     assert workers == {equipped} or device == "auto"
     run(store, videos, settings)
     np.testing.assert_allclose(distances(mixed), distances(store), rtol=1e-4)

@@ -67,7 +67,7 @@ def test_scores_match_those_of_all_frames(lab, tmp_path, clips):
 
     result = cli("evaluate", "--store", tmp_path / "lab", "--labels", path)
     assert "'clip9.mkv' matches no clip" in result.stderr
-    assert "Proposition 4.1 bounds it by" in result.stdout
+    assert "Proposition 4.1 gives at most" in result.stdout
 
 
 def test_time_ranges_pick_their_frames(lab, tmp_path, clips):

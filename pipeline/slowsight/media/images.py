@@ -7,6 +7,7 @@ from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
+from tifffile import TiffFileError
 
 from slowsight.media import framing, tiff
 from slowsight.media.recording import Picture, Pixels, Recording, UnreadableError, check_frame_size
@@ -40,7 +41,7 @@ def _sequence(source: Source) -> Iterator[tuple[None, Pixels]]:
         with source.open(member) as file:
             try:
                 pixels = tiff.still(file) if kind_of(member) == "tiff" else next(_frames(file))[1]
-            except (UnreadableError, OSError, ValueError) as error:
+            except (UnreadableError, OSError, ValueError, TiffFileError) as error:
                 raise UnreadableError(f"its image {member} cannot be read: {error}") from None
         yield None, pixels
 

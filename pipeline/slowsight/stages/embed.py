@@ -96,11 +96,11 @@ class _Work:
 
     def graph(self) -> Task[Embedded]:
         rest = (Task(self.embed_shard, start=start).needing("gpu") for start in self.starts[1:])
-        first = Task(self.begin).needing("gpu")
+        first = Task(self.first_shard).needing("gpu")
         return Task(_first, first, *rest) if len(self.starts) > 1 else first
 
-    def begin(self) -> Embedded:
-        """The first shard. The small files are mostly a wait for the disk, so they are written meanwhile."""
+    def first_shard(self) -> Embedded:
+        """The clip's small files are mostly a wait for the disk, so they are written meanwhile."""
         with ThreadPoolExecutor(1) as beside:
             described = beside.submit(self._describe)
             self.embed_shard(0)
