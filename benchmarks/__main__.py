@@ -39,7 +39,7 @@ def row(name: str, start: str) -> list[str]:
 
 def headline() -> str:
     """The README's figures, which are the page's."""
-    *_, seen, unseen, rate = row("dinov2", "32 × 32 | 224")
+    *_, seen, unseen, rate = row("dinov2", "32 × 32")
     rows = [
         ["Raw pixels", *row("coil", "Pixels")],
         ["Hierarchical slow feature analysis", *row("coil", "HSFA")],

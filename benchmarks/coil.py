@@ -1,15 +1,18 @@
 """COIL-100: four views of each object are labelled, and the other 68 are matched to the nearest."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed, parallel_config
 
 from benchmarks import peers
 from benchmarks.common import SEEDS, best, coil32, data, markdown, one_core, real_clips, spread, timed
 from slowsight import SlowKernel
 from slowsight.engines import allocation
 from slowsight.hierarchy import Array
+
+Scores = tuple[float, float]  # Seen and unseen accuracy.
 
 _LABELLED = [0, 18, 36, 54]
 
@@ -38,18 +41,16 @@ def _elsewhere() -> peers.Method:
 
 def _ours() -> dict[str, peers.Method]:
     return {f"`{preset}`": ours(preset) for preset in ("objects", "video", "fixed-camera", "paper", "soft", "hmax")} | {
-        "`video`, fitted on the 19 clips instead": _elsewhere(),
         "Control: `objects`, `variance` operator": ours("objects", layers={"all": {"operator": "variance"}}),
         "Control: `objects`, time shuffled": ours("objects", shuffled=True),
     }
 
 
-def _trial(method: peers.Method, clips: Array, seed: int) -> tuple[float, float]:
-    """Seen and unseen accuracy."""
+def _trial(method: peers.Method, clips: Array, seed: int) -> Scores:
     return accuracy(method(clips, seed)(clips)), accuracy(method(clips[:70], seed)(clips[70:]))
 
 
-def _row(name: str, trials: list[tuple[float, float]]) -> list[str]:
+def _row(name: str, trials: list[Scores]) -> list[str]:
     print(name, trials, flush=True)
     return [name, *map(spread, zip(*trials, strict=True))]
 
@@ -78,24 +79,28 @@ def _peers() -> dict[str, dict[str, peers.Method]]:
     }
 
 
-def _scored(clips: Array) -> Iterator[tuple[list[str], peers.Method]]:
-    """The row of pixels, of each peer at its best setting, and of each of ours."""
-    yield _row("Pixels", [_trial(peers.pixels, clips, 0)]), peers.pixels
-    for family, settings in _peers().items():
-        tried = {setting: _trial(method, clips, 0) for setting, method in settings.items()}
-        setting = max(tried, key=lambda setting: sum(tried[setting]))
-        more = [_trial(settings[setting], clips, seed) for seed in SEEDS[1:] if family == "HSFA"]
-        yield _row(f"{family}, {setting}", [tried[setting], *more]), settings[setting]
-    for name, method in _ours().items():
-        yield _row(name, [_trial(method, clips, seed) for seed in SEEDS]), method
+def _trials(methods: dict[str, peers.Method], clips: Array, seeds: Sequence[int]) -> dict[str, list[Scores]]:
+    """Nothing here is timed, so it takes every core, each with one BLAS thread."""
+    with parallel_config("loky", inner_max_num_threads=1):
+        calls = (delayed(_trial)(method, clips, seed) for method in methods.values() for seed in seeds)
+        scores = iter(Parallel(allocation.cores())(calls))
+    return {name: [next(scores) for _ in seeds] for name in methods}
 
 
 def coil() -> str:
-    clips = coil32()
+    clips, methods, scores = coil32(), {}, {}
+    for family, settings in _peers().items():
+        tried = _trials(settings, clips, SEEDS[:1])
+        setting = max(tried, key=lambda setting: sum(tried[setting][0]))
+        methods[name := f"{family}, {setting}"] = settings[setting]
+        scores[name] = tried[setting] + _trials({name: methods[name]}, clips, SEEDS[1:] * (family == "HSFA"))[name]
+    own = _ours() | {"`video`, fitted on the 19 clips instead": _elsewhere()}
+    methods, scores = methods | own, scores | _trials(own, clips, SEEDS)
     with one_core():
-        (pixels, _), *others = _scored(clips)
-        rows = [[*pixels, "", ""], *(row + _costs(method, clips) for row, method in others)]
-    return markdown(["Method", "Seen, %", "Unseen, %", "Fit, s", "Frames/s"], rows)
+        _costs(own["`objects`"], clips)  # Warms the caches.
+        rows = [_row(name, scores[name]) + _costs(method, clips) for name, method in methods.items()]
+    pixels = _row("Pixels", [_trial(peers.pixels, clips, 0)])
+    return markdown(["Method", "Seen, %", "Unseen, %", "Fit, s", "Frames/s"], [[*pixels, "", ""], *rows])
 
 
 def _displaced() -> Array:
@@ -107,23 +112,19 @@ def _displaced() -> Array:
 
 
 def displaced() -> str:
-    with one_core():
-        return markdown(["Method", "Seen, %", "Unseen, %"], [row for row, _ in _scored(_displaced())])
+    clips = _displaced()
+    scores = {"Pixels": [_trial(peers.pixels, clips, 0)]} | _trials(_ours(), clips, SEEDS)
+    return markdown(["Method", "Seen, %", "Unseen, %"], [_row(*item) for item in scores.items()])
 
 
 def dinov2() -> str:
     larger, rows = np.load(data() / "coil100_gray64.npz")["frames"], []
-    for given, frames, side in (
-        ("32 × 32", coil32(), 112),
-        ("32 × 32", coil32(), 224),
-        ("64 × 64", larger, 224),
-        ("32 × 32, displaced", _displaced(), 224),
-    ):
+    for given, frames, side in (("32 × 32", coil32(), 112), ("64 × 64", larger, 112), ("64 × 64", larger, 224)):
         features = peers.dinov2_features(frames, side, allocation.cores())
         scores = {name: (accuracy(codes), accuracy(codes[70 * 72 :])) for name, codes in features.items()}
         pooling = max(scores, key=lambda name: sum(scores[name]))
         with one_core():
-            rate = 288 / best(lambda frames=frames, side=side: peers.dinov2_features(frames[:4], side, 1), 2)
+            rate = 72 / best(lambda frames=frames, side=side: peers.dinov2_features(frames[:1], side, 1), 2)
         rows.append([given, side, pooling, *(f"{score:.1f}" for score in scores[pooling]), f"{rate:.0f}"])
         print(rows[-1], flush=True)
     return markdown(["Frames", "Enlarged to", "Pooling", "All objects, %", "Objects 71–100, %", "Frames/s"], rows)

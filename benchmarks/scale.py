@@ -60,11 +60,12 @@ def growth() -> str:
         "`ingest`": (11, lambda source: ("ingest", source, "--size", 32)),
         "`fit`, default budget": (2, lambda _: ("fit",)),
         "`embed`": (11, lambda _: ("embed",)),
-        "`fit`, `objects` on all pairs": (11, lambda _: ("fit", "--preset", "objects", "--pairs", "all")),
+        "`fit`, all pairs, 16 landmarks": (11, lambda source: ("fit", "--config", source.parent / "all.yaml")),
     }
     with scratch() as folder:
         large, small = corpora.short_clips(folder / "large", 5000), folder / "small"
         small.mkdir()
+        (folder / "all.yaml").write_text("{preset: objects, pairs: all, layers: {all: {landmarks: 16, features: 16}}}")
         for path in sorted(large.iterdir())[:500]:
             shutil.copy(path, small)
         rows = []
