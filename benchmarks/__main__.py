@@ -15,7 +15,7 @@ MODULES = {
     "coil": ("coil", "displaced"),
     "answers": ("rigs", "tracing", "splices"),
     "speed": ("machine", "speed", "job", "search"),
-    "scale": ("workers", "growth", "rerun", "processors"),
+    "scale": ("workers", "long", "growth", "rerun", "processors"),
     "sizing": ("sizing", "planning", "pairs"),
 }
 HOMES = {name: module for module, names in MODULES.items() for name in names}

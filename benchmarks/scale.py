@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -24,35 +25,34 @@ print(time.perf_counter() - began)
 """
 
 
-def workers() -> str:
-    def stage_of(name: str, source: Path, stores: list[Path], threads: int) -> float:
+def _gains(label: str, source: Path, stages: Sequence[str]) -> str:
+    def seconds(stage: str, stores: list[Path], threads: int) -> float:
         start = time.time() + 5
         with ThreadPoolExecutor() as pool:
-            return max(pool.map(lambda store: python(_STAGE, store, threads, name, source, start).output, stores))
+            return max(pool.map(lambda store: python(_STAGE, store, threads, stage, source, start).output, stores))
 
+    times: dict[str, list[list[float]]] = {stage: [] for stage in stages}
+    for _ in range(3):
+        with scratch() as folder:
+            setups = ([folder / "one"], 1), ([folder / "two"], 2), ([folder / "left", folder / "right"], 1)
+            for stage in stages:
+                times[stage].append([seconds(stage, *setup) for setup in setups])
     rows = []
+    for stage, trials in times.items():
+        one, two, apart = np.min(trials, axis=0)
+        ratio, figures = (one / two) / (2 * one / apart), (one, one / two, 2 * one / apart)
+        rows.append([f"`{stage}`, {label}", *(f"{x:.2f}" for x in figures), f"{ratio:.2f}{missed(ratio < 0.85)}"])
+    header = ["Stage", "One worker, s", "Gain of two workers", "Gain of two processes", "Ratio (target 0.85)"]
+    return markdown(header, rows)
+
+
+def workers() -> str:
+    return _gains("19 clips", data() / "video", ("ingest", "fit", "embed"))
+
+
+def long() -> str:
     with scratch() as folder:
-        cases = [
-            ("19 clips", data() / "video", ("ingest", "fit", "embed")),
-            ("one long video", corpora.long_video(folder / "long.mp4"), ("ingest",)),
-        ]
-        for label, source, stages in cases:
-            times: dict[str, list[list[float]]] = {}
-            for repeat in range(3):
-                stores = [folder / f"{label}{repeat}{n}" for n in range(4)]
-                for name in stages:
-                    trial = [
-                        stage_of(name, source, *setup) for setup in ((stores[:1], 1), (stores[1:2], 2), (stores[2:], 1))
-                    ]
-                    times.setdefault(name, []).append(trial)
-            for name, trials in times.items():
-                one, two, apart = np.min(trials, axis=0)
-                ratio = (one / two) / (2 * one / apart)
-                figures = (f"{figure:.2f}" for figure in (one, one / two, 2 * one / apart))
-                rows.append([f"`{name}`, {label}", *figures, f"{ratio:.2f}{missed(ratio < 0.85)}"])
-    return markdown(
-        ["Stage", "One worker, s", "Gain of two workers", "Gain of two processes", "Ratio (target 0.85)"], rows
-    )
+        return _gains("one long video", corpora.long_video(folder / "long.mp4"), ("ingest",))
 
 
 def growth() -> str:

@@ -10,6 +10,7 @@ import numpy as np
 
 from slowsight.media import timing, video
 from slowsight.media.recording import Options, Picture, Recording, UnreadableError
+from slowsight.media.renderer import Renderer, holds_counts
 from slowsight.media.sources import Source
 
 
@@ -39,7 +40,7 @@ def divide(source: Source, options: Options, frames: int) -> list[Span]:
         seconds = (container.duration or 0) / 1e6
         if not form or not base or seconds * (options.fps or float(stream.guessed_rate or 0)) < 1.5 * frames:
             return []
-        if video.holds_counts(form) and not options.intensity:  # Its window depends on every frame.
+        if holds_counts(form) and not options.intensity:  # Its window depends on every frame.
             return []
         stamps, keys = array("q"), array("q")
         for packet in container.demux(stream):
@@ -82,16 +83,16 @@ def recording(source: Source, span: Span) -> Recording:
             stream = video.main_stream(container, found)
             if span.seek is not None:
                 container.seek(span.seek, stream=stream)
-            renderer = None
+            renderer, (numerator, denominator) = None, (stream.time_base or 0).as_integer_ratio()
             for frame in video.decoded(container, stream, found):
-                if frame.pts is None or frame.is_corrupt or (stamps and frame.pts <= stamps[-1]):
+                if (stamp := frame.pts) is None or frame.is_corrupt or (stamps and stamp <= stamps[-1]):
                     break
-                time = float(frame.pts * (stream.time_base or 0))
-                if frame.pts >= span.first or time < span.origin:
-                    stamps.append(frame.pts)
-                    renderer = renderer or video.Renderer(frame, stream, found)
+                time = stamp * numerator / denominator
+                if stamp >= span.first or time < span.origin:
+                    stamps.append(stamp)
+                    renderer = renderer or Renderer(frame, stream, found)
                     yield Picture(time, partial(renderer.render, frame))
-                if span.last is not None and frame.pts >= span.last:
+                if span.last is not None and stamp >= span.last:
                     break
         if _checksum(stamps) != span.checksum:
             raise UnreadableError("its frames are not those that its packets promise")
