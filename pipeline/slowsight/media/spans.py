@@ -83,11 +83,11 @@ def recording(source: Source, span: Span) -> Recording:
             stream = video.main_stream(container, found)
             if span.seek is not None:
                 container.seek(span.seek, stream=stream)
-            renderer, (numerator, denominator) = None, (stream.time_base or 0).as_integer_ratio()
+            renderer, base = None, stream.time_base
             for frame in video.decoded(container, stream, found):
                 if (stamp := frame.pts) is None or frame.is_corrupt or (stamps and stamp <= stamps[-1]):
                     break
-                time = stamp * numerator / denominator
+                time = video.seconds(stamp, base) or 0.0
                 if stamp >= span.first or time < span.origin:
                     stamps.append(stamp)
                     renderer = renderer or Renderer(frame, stream, found)
