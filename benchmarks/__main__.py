@@ -39,11 +39,11 @@ def row(name: str, start: str) -> list[str]:
 
 def headline() -> str:
     """The README's figures, which are the page's."""
-    *_, seen, unseen, rate = row("dinov2", "32 × 32")
+    *_, seen, unseen, rate = row("dinov2", "64 × 64 | 224")
     rows = [
         ["Raw pixels", *row("coil", "Pixels")],
         ["Hierarchical slow feature analysis", *row("coil", "HSFA")],
-        ["DINOv2-small, pretrained", seen, unseen, "", rate],
+        ["DINOv2-small, pretrained, given 64 × 64", seen, unseen, "", rate],
         ["slowsight, preset `objects`", *row("coil", "`objects`")],
         ["slowsight, default preset `video`", *row("coil", "`video`")],
     ]

@@ -24,17 +24,17 @@ _UNSEEN = ("chelsea", "coffee", "rocket")
 _CLIPS_PER_PHOTOGRAPH, _FRAMES, _SIDE, _SHOTS = 8, 96, 96, 2
 
 
-def demonstrate(keep: str | None) -> dict[str, Any]:
+def demonstrate(kept: str | None) -> dict[str, Any]:
     """Fit on clips of some photographs, and recognise clips of others from a few labelled frames."""
-    if keep and Path(keep).exists() and any(Path(keep).iterdir()):
-        raise SettingsError(f"{keep} is not empty. Give a new folder.")
-    with nullcontext(keep) if keep else TemporaryDirectory(prefix="slowsight-demo-") as place:
+    if kept and Path(kept).exists() and any(Path(kept).iterdir()):
+        raise SettingsError(f"{kept} is not empty. Give a new folder.")
+    with nullcontext(kept) if kept else TemporaryDirectory(prefix="slowsight-demo-") as place:
         folder, rng = Path(place), np.random.default_rng(0)
         log.info("Filming %d photographs.", len(_FITTED + _UNSEEN))
         fitted, unseen = _film(_FITTED, folder / "fitted", rng), _film(_UNSEEN, folder / "unseen", rng)
         store = Store(folder / "store")
         store.run(folder / "fitted", size=32, preset="objects", holdout=0, report=False)
-        store.run(folder / "unseen", report=bool(keep))
+        store.run(folder / "unseen", report=bool(kept))
         return {
             "fitted_clips": len(fitted),
             "unseen_clips": len(unseen),
