@@ -99,7 +99,7 @@ class Answers(Base):
         if (
             target
             and target.exists()
-            and any(isinstance(x, str | Path) and Path(x).resolve() == target.resolve() for x in (a, b))
+            and any(isinstance(x, str | Path) and Path(x).expanduser().resolve() == target.resolve() for x in (a, b))
         ):
             raise SettingsError(f"The picture {picture} would replace a frame that it compares. Give it another name.")
         store, fitted = self._fitted(model)
