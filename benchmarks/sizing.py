@@ -65,9 +65,9 @@ def planning() -> str:
         small = slowsight.open(folder)
         small.run(coil32()[:2], pairs=500, holdout=0, report=False)
         store, model = small._fitted(None)
+        like = store.clips()[0]
         records = [
-            store.clips()[0].model_copy(update={"name": f"{n}", "digest": f"{n:032}", "frames": 100_000})
-            for n in range(10_000)
+            like.model_copy(update={"name": f"{n}", "digest": f"{n:032}", "frames": 100_000}) for n in range(10_000)
         ]
 
         def fitting(budget: str, engine: _Tally) -> None:

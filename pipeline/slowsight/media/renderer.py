@@ -28,7 +28,6 @@ class Renderer:
     """Draws one stream's frames. FFmpeg applies neither rotation, mirroring nor the pixels' aspect."""
 
     def __init__(self, first: av.VideoFrame, stream: av.VideoStream, recording: Recording) -> None:
-        self._scalers: dict[tuple[int, int], VideoReformatter] = {}
         self._ways: dict[tuple[object, ...], _Draw] = {}
         matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
@@ -66,11 +65,18 @@ class Renderer:
             if frame.format.name in _PLAIN_LUMA and not options.colour and all(map(le, place.size, place.region[2:])):
                 draw = self._from_luma(frame, whole, place)
             else:
-                draw = partial(self._scaled, options=options, whole=whole, place=place)
+                draw = partial(self._scaled, scaler=VideoReformatter(), options=options, whole=whole, place=place)
             self._ways[kind] = draw
         return draw(frame)
 
-    def _scaled(self, frame: av.VideoFrame, options: Options, whole: tuple[int, int], place: framing.Layout) -> Pixels:
+    def _scaled(
+        self,
+        frame: av.VideoFrame,
+        scaler: VideoReformatter,
+        options: Options,
+        whole: tuple[int, int],
+        place: framing.Layout,
+    ) -> Pixels:
         deep = self._counts or (self._bits > 8 and options.intensity is not None)
         # FFmpeg's scaler converts and shrinks in one pass, but it can neither crop nor composite.
         direct = place.region[2:] == whole and not self._alpha
@@ -80,7 +86,6 @@ class Renderer:
         )
         # Without these flags, colour comes out up to three levels dark.
         method = Interpolation.AREA | (_EXACT_COLOUR if options.colour or self._alpha else 0)
-        scaler = self._scalers.setdefault(options.size, VideoReformatter())
         scaled = scaler.reformat(
             frame, width, height, forms[deep], interpolation=method, dst_color_range=ColorRange.JPEG, threads=1
         )

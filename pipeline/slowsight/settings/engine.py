@@ -44,7 +44,7 @@ class EngineSettings(Settings):
     @field_validator("slurm")
     @classmethod
     def _jobqueue_words(cls, options: dict[str, Any]) -> dict[str, Any]:
-        for word in options.keys() & _SBATCH_WORDS:
+        if word := min(options.keys() & _SBATCH_WORDS, default=None):
             raise ValueError(f"{word} is sbatch's word. Use {_SBATCH_WORDS[word]}.")
         return options
 

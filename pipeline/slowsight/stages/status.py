@@ -1,4 +1,4 @@
-"""What a store holds,."""
+"""What a store holds."""
 
 from typing import Any
 
