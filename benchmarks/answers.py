@@ -12,8 +12,8 @@ from sklearn.metrics import pairwise_distances, pairwise_distances_argmin
 
 import slowsight
 from benchmarks.common import SEEDS, encode, markdown, real_clips, scratch, spread
-from slowsight.analysis import segments
 from slowsight.hierarchy import Array
+from slowsight.timeline import segments
 
 
 def rigs() -> str:

@@ -7,13 +7,14 @@ from typing import Any
 
 import slowsight
 from benchmarks.common import coil32, command, data, markdown, one_core, scratch, timed
+from slowsight.corpus import models as catalogue
 from slowsight.engines.graph import Task, dask_graph
 from slowsight.engines.threads import Threads
+from slowsight.fitting.footage import split
+from slowsight.fitting.layer import Lesson, solving_memory
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.settings.fitting import FitSettings
-from slowsight.stages import catalogue, embed
-from slowsight.stages.footage import split
-from slowsight.stages.learn import Lesson, solving_memory
+from slowsight.stages import embed
 
 _HOURS, _FRAMES_AN_HOUR, _SHARD_FRAMES = 1000, 3600 * 30, 4096
 

@@ -17,7 +17,7 @@ import slowsight
 from benchmarks import peers
 from benchmarks.common import best, coil32, command, data, in_turn, markdown, missed, one_core, scratch, timed
 from slowsight.engines import allocation
-from slowsight.stages.model import Model
+from slowsight.model.fitted import Model
 
 
 def machine() -> str:

@@ -8,8 +8,11 @@ from pathlib import Path
 
 
 def dask_setup(worker):
+    from slowsight.fitting import layer as learn
+    from slowsight.fitting import moments as sweep
     from slowsight.media import reading
-    from slowsight.stages import clips, embed, learn, sweep
+    from slowsight.stages import embed
+    from slowsight.stages.ingest import drafts as clips
 
     folder = Path(os.environ["SLOWSIGHT_FAULTS"])
 

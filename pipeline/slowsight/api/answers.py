@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from slowsight.analysis import queries
 from slowsight.api.base import Base, PathLike, WhichModel
+from slowsight.atomic import replacing
+from slowsight.corpus import backgrounds
+from slowsight.corpus import models as catalogue
 from slowsight.errors import SettingsError
 from slowsight.hierarchy.kernels import distance
-from slowsight.stages import backgrounds, catalogue
-from slowsight.stages.model import Model
-from slowsight.store.files import replacing
-from slowsight.store.layout import REPORT, Layout
+from slowsight.model.fitted import Model
+from slowsight.search import queries
 from slowsight.store.records import ClipRecord
+from slowsight.store.storage import REPORT, Storage
 from slowsight.text import count
 
 if TYPE_CHECKING:
@@ -30,14 +31,14 @@ log = logging.getLogger(__name__)
 class Answers(Base):
     def frames(self, clip: str) -> "xr.DataArray":
         """A clip's stored frames, lazily: ``(time, y, x, channel)`` in uint8, with times in seconds."""
-        from slowsight.analysis import views
+        from slowsight.corpus import views
 
         store = self._existing()
         return views.frames(store, store.clip(clip))
 
     def embeddings(self, clip: str, layer: int = -1, model: WhichModel = None) -> "xr.DataArray":
         """A clip's embedding, lazily: ``(time, feature)``, or ``(time, y, x, feature)`` below the top layer."""
-        from slowsight.analysis import views
+        from slowsight.corpus import views
 
         store, fitted = self._fitted(model)
         return views.embeddings(store, store.clip(clip), fitted, fitted.depth(layer))
@@ -60,9 +61,9 @@ class Answers(Base):
         moment's own clip. ``background`` names the clip or moment whose background an outside picture shares,
         where the model removes them. ``html`` is a file to write a gallery to.
         """
-        from slowsight.analysis.search import nearest
         from slowsight.display.hits import Hits
         from slowsight.display.pages import render
+        from slowsight.search.scan import nearest
 
         _at_least("k", k, 1)
         gallery = _output(html, ".html", ".htm") if html else None
@@ -131,19 +132,19 @@ class Answers(Base):
         States differ when their distance exceeds ``threshold``, by default about half that of unrelated frames.
         The table's ``attrs`` hold the one used.
         """
-        from slowsight.analysis.segments import segments
+        from slowsight.timeline.segments import segments
 
         return self._at_threshold(segments, threshold, model)
 
     def duplicates(self, *, threshold: float | None = None, model: WhichModel = None) -> "pd.DataFrame":
         """Pairs of clips that are near copies of each other from start to end."""
-        from slowsight.analysis.duplicates import duplicates
+        from slowsight.search.duplicates import duplicates
 
         return self._at_threshold(duplicates, threshold, model)
 
     def export(self, path: PathLike, *, layer: int = -1, model: WhichModel = None) -> list[Path]:
         """Write all embeddings to ``.parquet`` or ``.npy``, or the model to ``.npz``. Returns the files written."""
-        from slowsight.analysis import export
+        from slowsight.maintenance import export
 
         path = Path(path).expanduser()
         if (kind := path.suffix.lower()) not in (".parquet", ".npy", ".npz"):
@@ -170,8 +171,8 @@ class Answers(Base):
 
     def evaluate(self, labels: PathLike, *, shots: int = 4, model: WhichModel = None) -> dict[str, Any]:
         """Score a model against a CSV file of labels, beside raw pixels."""
-        from slowsight.analysis.evaluation import evaluate
-        from slowsight.analysis.labels import read_labels
+        from slowsight.timeline.evaluate import evaluate
+        from slowsight.timeline.labels import read_labels
 
         _at_least("shots", shots, 1)
         if not isinstance(labels, str | os.PathLike):
@@ -184,7 +185,7 @@ class Answers(Base):
 
     def diagnose(self, *, model: WhichModel = None) -> "pd.DataFrame":
         """Check the paper's hypotheses on the store's clips: k and s by position, by time, and against lag."""
-        from slowsight.analysis.diagnosis import diagnose
+        from slowsight.fitting.diagnose import diagnose
 
         store, fitted = self._fitted(model)
         with self._engine() as engine:
@@ -194,7 +195,7 @@ class Answers(Base):
     def _at_threshold(
         self, analyse: Callable[..., "pd.DataFrame"], threshold: float | None, model: WhichModel
     ) -> "pd.DataFrame":
-        from slowsight.analysis.segments import halfway
+        from slowsight.timeline.segments import halfway
 
         store, fitted, clips = self._embedded(model)
         squared = -math.log1p(-chosen / 2) if (chosen := _checked(threshold)) else halfway(store, fitted, clips)
@@ -203,7 +204,7 @@ class Answers(Base):
         table.attrs["threshold"] = chosen or -2 * math.expm1(-squared)
         return table
 
-    def _embedded(self, model: WhichModel) -> tuple[Layout, Model, list[ClipRecord]]:
+    def _embedded(self, model: WhichModel) -> tuple[Storage, Model, list[ClipRecord]]:
         store, fitted = self._fitted(model)
         clips, lacking = queries.embedded_clips(store, fitted)
         if lacking:

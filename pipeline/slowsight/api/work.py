@@ -5,19 +5,24 @@ from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from slowsight.api.base import Base, PathLike, WhichModel, id_of
+from slowsight.corpus import models as catalogue
 from slowsight.engines.threads import Threads
 from slowsight.errors import SettingsError
+from slowsight.fitting.fit import check_memory
+from slowsight.maintenance import prune, verify
+from slowsight.maintenance import remove as removal
+from slowsight.maintenance.repair import repair as mend
 from slowsight.settings.base import Settings
 from slowsight.settings.config import Config
 from slowsight.settings.engine import EngineSettings
 from slowsight.settings.fitting import FitSettings
 from slowsight.settings.ingest import IngestSettings
-from slowsight.stages import catalogue, changes, forecast, prune, removal, stored_fit, verify
-from slowsight.stages.fit import check_memory
-from slowsight.stages.repair import repair as mend
-from slowsight.stages.runs import Run
-from slowsight.store.layout import REPORT, Layout
+from slowsight.stages import fit as stored_fit
+from slowsight.stages import plan as forecast
+from slowsight.stages.ingest import changes
+from slowsight.stages.run import Run
 from slowsight.store.records import Pointer
+from slowsight.store.storage import REPORT, Storage
 
 if TYPE_CHECKING:
     from slowsight.estimator import SlowKernel
@@ -62,7 +67,7 @@ class Work(Base):
         **settings: Any,
     ) -> dict[str, Any]:
         """Ingest what is new, fit if there is no model or ``refit`` asks, embed, and write the report."""
-        chosen, store = self._config(config, sources=sources, **settings), Layout(self._address)
+        chosen, store = self._config(config, sources=sources, **settings), Storage(self._address)
         if not store.exists():  # Impossible settings should not leave an empty store behind.
             plans = chosen.fit.plan(changes.frame_shape([], chosen.ingest))
             if self._client is None and chosen.engine.engine in ("threads", "local"):
@@ -93,7 +98,7 @@ class Work(Base):
         **settings: Any,
     ) -> dict[str, Any]:
         """What `run` would do with these arguments, with bytes, files and memory. Changes nothing."""
-        chosen, store = self._config(config, sources=sources, **settings), Layout(self._address)
+        chosen, store = self._config(config, sources=sources, **settings), Storage(self._address)
         workers = Threads(chosen.engine.workers).slots
         return forecast.forecast(
             store, self._changes(store, chosen, retry), stored_fit.settings_for(store, chosen.fit, refit), workers
@@ -146,17 +151,17 @@ class Work(Base):
             raise SettingsError(f"{min(stray)} is a setting of another stage. Give it to that one, or use run.")
         return chosen
 
-    def _run(self, store: Layout, command: str, config: Config) -> Run:
+    def _run(self, store: Storage, command: str, config: Config) -> Run:
         return Run(store, command, config, self._client, self._progress)
 
-    def _changes(self, store: Layout, config: Config, retry: bool) -> changes.Changes:
+    def _changes(self, store: Storage, config: Config, retry: bool) -> changes.Changes:
         if config.sources is None:
             store.require()
         return changes.compare([] if config.sources is None else config.sources, config.ingest, store.sources(), retry)
 
     @contextmanager
     def _ingesting(self, command: str, config: Config, retry: bool) -> Iterator[tuple[Run, changes.Changes]]:
-        store = Layout(self._address)
+        store = Storage(self._address)
         if not store.exists():  # A mistyped source should not leave an empty store behind.
             self._changes(store, config, retry)
         with (run := self._run(store, command, config)).holding(self._wait):

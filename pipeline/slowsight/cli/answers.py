@@ -22,7 +22,7 @@ _background = click.option(
 
 
 def _as_csv(table: "pd.DataFrame") -> str:
-    from slowsight.analysis.export import write_csv
+    from slowsight.maintenance.export import write_csv
 
     write_csv(table, text := io.StringIO())
     return text.getvalue().removesuffix("\n")

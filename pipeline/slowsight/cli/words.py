@@ -71,7 +71,7 @@ def run(record: Data, state: Data) -> str:
 
 
 def model(state: Data, figures: bool = True) -> str:
-    from slowsight.stages.certificate import Certificate
+    from slowsight.model.certificate import Certificate
 
     if not state["model"]:
         return "There is no model yet. Run `slowsight fit` or `slowsight run`."

@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from slowsight.analysis.queries import Frame
-from slowsight.analysis.search import Hit
 from slowsight.display.pages import render
 from slowsight.errors import SlowsightError
-from slowsight.stages.model import Model
-from slowsight.store.layout import Layout
+from slowsight.model.fitted import Model
+from slowsight.search.queries import Frame
+from slowsight.search.scan import Hit
 from slowsight.store.records import ClipRecord
+from slowsight.store.storage import Storage
 
 _COLUMNS = ["query", "clip", "frame", "time", "similarity"]
 _SHOWN_IN_NOTEBOOK = 60
@@ -23,13 +23,13 @@ class Hits(pd.DataFrame):  # type: ignore[misc]
     """A DataFrame of ``query``, ``clip``, ``frame``, ``time`` and ``similarity``, best first for each query."""
 
     _metadata: ClassVar[list[str]] = ["_source", "_least"]
-    _source: tuple[Layout, dict[str, ClipRecord], dict[str, Frame]] | None = None
+    _source: tuple[Storage, dict[str, ClipRecord], dict[str, Frame]] | None = None
     _least: float | None = None  # Above this similarity the certificate calls two frames the same.
 
     @classmethod
     def of(
         cls,
-        store: Layout,
+        store: Storage,
         model: Model,
         clips: Sequence[ClipRecord],
         queries: Sequence[Frame],

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from slowsight.analysis.queries import Frame
 from slowsight.display.pages import data_url
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import distance
-from slowsight.stages.model import Model
+from slowsight.model.fitted import Model
+from slowsight.search.queries import Frame
 
 _STEADY, _UNRELATED = "#1b6ca8", "#d9822b"
 

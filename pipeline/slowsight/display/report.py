@@ -10,23 +10,25 @@ from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 from sklearn.manifold import TSNE
 
-from slowsight.analysis import queries, search
+from slowsight.corpus import models as catalogue
 from slowsight.display import plots
 from slowsight.display.hits import Hits
 from slowsight.display.pages import render, thumbnail
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, shared
+from slowsight.fitting.footage import random, starts_in
+from slowsight.fitting.samples import Reading, both_kinds, fetch
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import distance
 from slowsight.hierarchy.layers import TemplateLayer
 from slowsight.hierarchy.network import Hierarchy
-from slowsight.stages import catalogue, status
-from slowsight.stages.certificate import histogram
-from slowsight.stages.footage import random, starts_in
-from slowsight.stages.model import Model
-from slowsight.stages.samples import Reading, both_kinds, fetch
-from slowsight.store.layout import Layout
+from slowsight.maintenance import status
+from slowsight.model.certificate import histogram
+from slowsight.model.fitted import Model
+from slowsight.search import queries
+from slowsight.search import scan as search
 from slowsight.store.records import ClipRecord
+from slowsight.store.storage import Storage
 
 _CLIPS = 100  # sampled for pictures, and listed
 _PAIRS, _SAMPLE_PIXELS = 400, 1 << 24
@@ -35,7 +37,7 @@ _MAP_ROWS, _MAP_COLUMNS, _MAP_FRAMES = 11, 18, 144
 _SEARCHES, _HITS, _SEARCHED_FRAMES = 4, 7, 2_000_000
 
 
-def report(store: Layout, model: Model, engine: Engine) -> str:
+def report(store: Storage, model: Model, engine: Engine) -> str:
     """One self-contained page of HTML."""
     embedded, _ = queries.embedded_clips(store, model)
     rng = random("report")
@@ -66,7 +68,7 @@ def report(store: Layout, model: Model, engine: Engine) -> str:
     )
 
 
-def _layers(store: Layout, model: Model, clips: Sequence[ClipRecord], engine: Engine) -> list[dict[str, Any]]:
+def _layers(store: Storage, model: Model, clips: Sequence[ClipRecord], engine: Engine) -> list[dict[str, Any]]:
     footage = [catalogue.as_clip(store, clip, model.resolved).whole() for clip in clips if not clip.static]
     found, pixels = [], shared(model.hierarchy.up_to(0))
     for plan in model.plans[1:]:
@@ -99,7 +101,7 @@ def _portrait(patches: Array, layers: Hierarchy) -> dict[str, Any]:
     return {"changes": changes[:, order], "units": units, "histograms": [histogram(x) for x in distance(first, second)]}
 
 
-def _map(store: Layout, model: Model, clips: Sequence[ClipRecord]) -> list[dict[str, Any]]:
+def _map(store: Storage, model: Model, clips: Sequence[ClipRecord]) -> list[dict[str, Any]]:
     """Frames laid out by t-SNE, each moved to a free cell of a grid so that none hides another."""
     tiles, codes = [], []
     for clip in clips:
@@ -122,7 +124,7 @@ def _map(store: Layout, model: Model, clips: Sequence[ClipRecord]) -> list[dict[
     ]
 
 
-def _searches(store: Layout, model: Model, clips: Sequence[ClipRecord], engine: Engine) -> list[dict[str, Any]]:
+def _searches(store: Storage, model: Model, clips: Sequence[ClipRecord], engine: Engine) -> list[dict[str, Any]]:
     chosen = [clips[index] for index in np.unique(np.linspace(0, len(clips) - 1, _SEARCHES).astype(np.int64))]
     asked = [queries.stored_frame(store, model, clip, clip.frames // 2) for clip in chosen]
     codes = model.embed(np.stack([query.seen for query in asked]))

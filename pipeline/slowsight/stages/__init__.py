@@ -1,1 +1,1 @@
-"""Ingest, fit, certify and embed, as plans of tasks that receive addresses and read their own frames."""
+"""What writes a store: ingest, fit and embed, the run that joins them, and its plan."""

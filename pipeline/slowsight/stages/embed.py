@@ -6,21 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
+from slowsight.corpus import backgrounds
+from slowsight.corpus import models as catalogue
+from slowsight.corpus.codes import codes, dimensions
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
-from slowsight.engines.threads import stop_if_cancelled
-from slowsight.hierarchy import Array
-from slowsight.hierarchy.device import HOST
-from slowsight.stages import backgrounds, catalogue, drift
-from slowsight.stages.model import Model
-from slowsight.stages.placement import device_here
+from slowsight.fitting import drift
+from slowsight.model.fitted import Model
 from slowsight.store.arrays import Writer, rows_in, write_array, write_group
-from slowsight.store.layout import Layout, unit
 from slowsight.store.records import ClipRecord
+from slowsight.store.storage import Storage, unit
 
-_TASK_BYTES, _READ_BYTES = 1 << 24, 1 << 22  # of frames
+_TASK_BYTES = 1 << 24  # of frames
 
 
 class Embedded(NamedTuple):
@@ -30,18 +27,14 @@ class Embedded(NamedTuple):
     misfits: bool
 
 
-def dimensions(rank: int) -> tuple[str, ...]:
-    return ("time", "feature") if rank == 2 else ("time", "y", "x", "feature")
-
-
-def pending(store: Layout, model: Model, layer: int, clips: Sequence[ClipRecord]) -> list[ClipRecord]:
+def pending(store: Storage, model: Model, layer: int, clips: Sequence[ClipRecord]) -> list[ClipRecord]:
     """The clips whose present version lacks this layer's embedding."""
     complete = store.embedded(model.id)
     return [clip for clip in clips if unit(clip, layer) not in complete]
 
 
 def embed(
-    store: Layout,
+    store: Storage,
     model: Model,
     layer: int,
     clips: Sequence[ClipRecord],
@@ -67,22 +60,9 @@ def embed(
     engine.each((work(clip).graph() for clip in clips), commit, total, "Embedding")
 
 
-def codes(
-    store: Layout, model_id: str, clip: ClipRecord, layer: int, start: int, stop: int, device: str = "cpu"
-) -> Array:
-    """Compute the embedding of some of a stored clip's frames."""
-    model, here = catalogue.load(store, model_id), device_here(device)
-    frames, blocks = catalogue.as_clip(store, clip, model.resolved).frames, []
-    step = rows_in(_READ_BYTES if here is HOST else _TASK_BYTES, math.prod(model.shape))
-    for low in range(start, stop, step):
-        stop_if_cancelled()
-        blocks.append(model.embed(frames[np.arange(low, min(low + step, stop))], layer, here))
-    return np.concatenate(blocks)
-
-
 @dataclass(frozen=True)
 class _Work:
-    store: Layout
+    store: Storage
     model_id: str
     clip: ClipRecord
     layer: int

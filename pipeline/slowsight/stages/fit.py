@@ -1,140 +1,98 @@
-"""The one fitting procedure: check the footage, learn the layers in turn, and certify them."""
+"""Fitting on a store: with which settings, and resuming after an interruption."""
 
 import logging
-import time
-from collections.abc import Sequence
-from typing import Any, Protocol
+from contextlib import suppress
+from datetime import UTC, datetime
 
+from slowsight.corpus import backgrounds
+from slowsight.corpus.models import as_clip, load
 from slowsight.engines.base import Engine
-from slowsight.errors import FootageError, SettingsError
+from slowsight.errors import DamagedStoreError, FootageError, SettingsError
+from slowsight.fitting.fit import fit
+from slowsight.hierarchy import Array, serial
 from slowsight.hierarchy.layers import Layer
-from slowsight.hierarchy.network import Hierarchy
-from slowsight.settings.fitting import FitSettings, LayerPlan
-from slowsight.stages import drift, stillness
-from slowsight.stages.certificate import Certificate
-from slowsight.stages.certify import certify, typical_lags
-from slowsight.stages.footage import Clip, split
-from slowsight.stages.learn import Lesson, solving_memory
-from slowsight.stages.model import Model
-from slowsight.text import count, some
+from slowsight.model.fitted import Model, content_hash
+from slowsight.settings.fitting import FitSettings
+from slowsight.store.records import Pointer, short_hash
+from slowsight.store.storage import Storage
+from slowsight.version import __version__
 
 log = logging.getLogger(__name__)
 
 
-class Checkpoints(Protocol):
-    """Where the finished layers of one fit wait out an interruption."""
+def settings_for(store: Storage, given: FitSettings, refit: bool) -> FitSettings | None:
+    """The settings of the fit that a run needs, or None if the store's model stands.
 
-    def get(self, number: int) -> Layer | None: ...
-
-    def keep(self, number: int, layer: Layer) -> None: ...
-
-
-def check_memory(plans: Sequence[LayerPlan[Any]], engine: Engine) -> None:
-    """Refuse, before any work, a layer whose eigendecomposition cannot fit on any node."""
-    largest = max(plans, key=solving_memory)
-    if (needed := solving_memory(largest)) > (available := engine.memory):
-        setting = "pairs" if largest.settings.basis == "pairs" else "landmarks"
-        raise SettingsError(
-            f"Solving layer {largest.number} needs about {needed / 1e9:,.1f} GB on one node, and "
-            f"{available / 1e9:,.1f} GB is available. Lower {setting}: memory grows with its square."
-        )
-
-
-def fit(
-    clips: Sequence[Clip],
-    shape: tuple[int, ...],
-    settings: FitSettings,
-    engine: Engine,
-    finished: Checkpoints | None = None,
-) -> Model:
-    """Learn a model from clips whose frames have this shape. Layers found in ``finished`` are not redone."""
-    plans = settings.plan(shape)
-    check_memory(plans, engine)
-    usable, notes = _screen(clips, plans)
-    parts = split(usable, [plan.settings for plan in plans], settings.holdout, settings.seed)
-    if settings.holdout and not parts.test:
-        if settings.false_match_rate:
-            raise FootageError("The clips are too short to hold any out for false_match_rate. Add longer ones.")
-        notes.append("The clips are too short to hold any footage out, so this model has no certificate.")
-
-    hierarchy = Hierarchy((), settings.precision)
-    lags = typical_lags(parts.fitted, plans)
-    for plan, below, lag in zip(plans, [lags[0], *lags], lags, strict=False):
-        label, began = f"Layer {plan.number} of {len(plans)}", time.perf_counter()
-        layer = finished.get(plan.number) if finished else None
-        if layer is None:
-            lesson = Lesson(plan, hierarchy, parts, settings, shape[2], (below / lag) ** 2, engine)
-            layer = engine.compute(lesson.graph(), label)
-            if finished:
-                finished.keep(plan.number, layer)
-            log.info("%s: %d×%d patches, %.1f s", label, *plan.grid, time.perf_counter() - began)
-        else:
-            log.info("%s: kept from an interrupted run", label)
-        hierarchy = hierarchy.under(layer)
-
-    if not settings.applied_background:
-        notes += stillness.advice(hierarchy, parts.fitted, engine)
-    certificate = certify(hierarchy, plans, parts, settings, engine) if parts.test else None
-    notes += _shortfall(certificate, settings.false_match_rate) if certificate else []
-    fitted = {part.clip.name: [part.start, part.stop] for part in parts.fitted}
-    origin = [{"name": c.name, "digest": c.survey.digest, "fitted": fitted.get(c.name)} for c in clips]
-    usual = drift.baseline(hierarchy, plans[-1].settings, parts, engine) if parts.test else None
-    return Model(hierarchy, shape, settings, settings.resolved(shape), origin, certificate, usual, notes)
-
-
-def _shortfall(certificate: Certificate, wanted: float | None) -> list[str]:
-    """A note, if the verdict is of little use."""
-    false_matches, misses = certificate.false_matches, certificate.misses
-    if wanted and (false_matches.low > 2 * wanted or misses.rate > 0.5):
-        return [
-            f"A false-match rate of {wanted:.2%} is out of reach on this footage: its threshold gives "
-            f"{false_matches.rate:.2%}, and misses {misses.rate:.0%} of similar pairs. Unrelated moments may look "
-            "alike, as empty scenes do. Ask for a higher rate, or leave it out."
-        ]
-    if (errors := false_matches.rate + misses.rate) > 0.5:
-        return [
-            f"This model hardly tells neighbouring frames from unrelated ones: its two error rates add up to "
-            f"{errors:.0%}. Try more clips, a crop or a larger size, the preset fixed-camera, or a shorter top lag."
-        ]
-    return []
-
-
-def _screen(clips: Sequence[Clip], plans: Sequence[LayerPlan[Any]]) -> tuple[list[Clip], list[str]]:
-    """The clips in which something moves, and notes on those that give no pairs."""
-    if not clips:
-        raise FootageError("There are no frames to fit on. Ingest some video first.")
-    untimed = [clip.name for clip in clips if not clip.rate and clip.survey.frames > 1]
-    if untimed and any(isinstance(plan.settings.lag, str) for plan in plans):
-        raise SettingsError(
-            f"A lag in seconds needs timestamps, and there are none for {some(untimed)}. "
-            "Give the lag in frames, or ingest those with their fps."
-        )
-    static = [clip.name for clip in clips if clip.survey.static and clip.survey.frames > 1]
-    moving = [clip for clip in clips if not (clip.survey.static and clip.survey.frames > 1)]
-    if not moving:
-        raise FootageError(
-            "The footage is static: within each clip every frame is the same, so time has nothing to teach. "
-            "Use clips in which something moves, or crop or enlarge the frames if what moves is tiny."
-        )
-    notes = [f"{count(len(static), 'clip')} gave no pairs, being static: {some(static)}."] if static else []
-
-    lacking: dict[str, list[int]] = {}
-    for plan in plans:
-        short = [clip.name for clip in moving if not len(clip.whole().starts(plan.settings))]
-        if len(short) == len(moving):
-            lag = plan.settings.lag
-            raise FootageError(
-                f"The clips are too short for layer {plan.number}, whose lag is "
-                f"{count(lag, 'frame') if isinstance(lag, int) else lag}: the longest that moves has "
-                f"{count(max(clip.survey.frames for clip in moving), 'frame')}, and pairs never span a cut. "
-                f"Use longer clips, or shorter lags, as in layers: {{all: {{lag: 1}}}}."
+    A refit that names no preset keeps the settings that it does not change.
+    """
+    pointer = store.pointer()
+    if (latest := pointer.next or pointer.current) is None:
+        return _changed(FitSettings.parse(pointer.rebuild), given) if pointer.rebuild else given
+    model = load(store, latest)
+    stored = model.settings
+    if refit:
+        return _changed(stored, given)
+    for key in sorted(given.model_fields_set):
+        changed = stored.model_copy(update={key: getattr(given, key)})
+        if getattr(given, key) != getattr(stored, key) and changed.resolved(model.shape) != model.resolved:
+            was, now = (settings.model_dump(mode="json")[key] for settings in (stored, given))
+            raise SettingsError(
+                f"The store's model was fitted with {key} = {was!r}, not {now!r}. Add --refit to fit a new "
+                "model beside it, or leave that setting out."
             )
-        for name in short:
-            lacking.setdefault(name, []).append(plan.number)
-    for layers in sorted({tuple(numbers) for numbers in lacking.values()}):
-        names = [name for name, numbers in lacking.items() if tuple(numbers) == layers]
-        where = f"layer{'s' * (len(layers) > 1)} {', '.join(map(str, layers))}"
-        notes.append(
-            f"{count(len(names), 'clip')} gave no pairs to {where}, being shorter than the lag: {some(names)}."
-        )
-    return moving, notes
+    return None
+
+
+def _changed(stored: FitSettings, given: FitSettings) -> FitSettings:
+    return given if "preset" in given.model_fields_set else FitSettings.parse(stored.model_dump() | given.given())
+
+
+def fit_in(store: Storage, settings: FitSettings, engine: Engine) -> Model:
+    """Fit on the store's clips. A first model is current at once, and a later one once it is embedded."""
+    records = store.clips()
+    if not records:
+        raise FootageError(f"There are no frames in {store.files.address} to fit on. Ingest some video first.")
+    footage = [(clip.name, clip.digest, clip.cuts, clip.rate) for clip in records]
+    asked, known = settings.model_dump(mode="json"), store.models()
+    checkpoints = _Checkpoints(store, recipe := short_hash(__version__, asked, footage))
+    if done := [model for model, record in known.items() if record["recipe"] == recipe]:
+        model = load(store, done[0])
+        log.info("Model %s was already fitted with these settings on these clips.", model.id)
+    else:
+        backgrounds.prepare(store, records, settings.applied_background, engine)
+        clips = [as_clip(store, clip, settings) for clip in records]
+        model = fit(clips, records[0].shape, settings, engine, checkpoints)
+        if model.id not in known:  # Another release may arrive at the very same model.
+            store.write_bundle(f"models/{model.id}", *model.parts())
+        record = {"created": datetime.now(UTC).isoformat(), "recipe": recipe, "settings": asked}
+        store.commit(f"models/{model.id}", record)
+    current = store.pointer().current or model.id
+    store.point(Pointer(current=current, next=None if current == model.id else model.id))
+    checkpoints.discard()
+    return model
+
+
+class _Checkpoints:
+    def __init__(self, store: Storage, recipe: str) -> None:
+        self._store, self._folder = store, f"checkpoints/{recipe}"
+
+    def get(self, number: int) -> Layer | None:
+        name = f"{self._folder}/layer{number}"
+        with suppress(DamagedStoreError):  # It is then learned again.
+            if record := self._store.files.read(f"records/{name}.json"):
+                description, arrays = self._store.read_bundle(name, "A checkpoint")
+                if content_hash(description, arrays) == record["hash"]:
+                    layer: Layer = serial.rebuild(description, arrays)
+                    return layer
+        return None
+
+    def keep(self, number: int, layer: Layer) -> None:
+        name = f"{self._folder}/layer{number}"
+        arrays: dict[str, Array] = {}
+        description = serial.describe(layer, "layer", arrays)
+        self._store.write_bundle(name, description, arrays)
+        self._store.commit(name, {"hash": content_hash(description, arrays)})
+
+    def discard(self) -> None:
+        self._store.discard(f"records/{self._folder}")
+        self._store.discard(self._folder)

@@ -4,30 +4,15 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
 from fsspec.implementations.local import LocalFileSystem
 
-from slowsight.errors import DamagedStoreError, SettingsError
+from slowsight.atomic import replacing
+from slowsight.errors import DamagedStoreError
 from slowsight.urls import file_system
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of ``path`` once it is whole and on disk."""
-    if not path.parent.is_dir():
-        raise SettingsError(f"{path} cannot be written: there is no folder {path.parent}.")
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
-    try:
-        yield partial
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 class Files:

@@ -1,1 +1,0 @@
-"""Questions asked of a fitted store."""

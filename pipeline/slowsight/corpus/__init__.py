@@ -1,0 +1,1 @@
+"""Reading a store: clips, times, frames, embeddings and models. Nothing here writes."""

@@ -1,0 +1,1 @@
+"""Learning a model from clips, as graphs of tasks. It knows no store."""

@@ -1,0 +1,1 @@
+"""Finding frames and clips that are like others."""

@@ -1,0 +1,165 @@
+"""Frames as people name them: a moment in a clip, an image file, or an array."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from slowsight.corpus import backgrounds
+from slowsight.corpus import models as catalogue
+from slowsight.corpus.ranges import seconds
+from slowsight.engines.threads import Threads
+from slowsight.errors import FootageError, SettingsError, StoreError
+from slowsight.hierarchy import Array
+from slowsight.media import discovery, framing, reading
+from slowsight.media.recording import Options, UnreadableError
+from slowsight.media.sources import Source, kind_of
+from slowsight.model.fitted import Model
+from slowsight.store.records import ClipRecord
+from slowsight.store.storage import Storage, unit
+
+_Clips = Callable[[], list[ClipRecord]]
+_FORMS = "Name a frame as CLIP@SECONDS, CLIP@MM:SS or CLIP#INDEX, or give an image file"
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A frame as it looks and as the model sees it, and its clip if it is from the store."""
+
+    label: str
+    pixels: Array
+    seen: Array
+    clip: ClipRecord | None = None
+
+
+def embedded_clips(store: Storage, model: Model) -> tuple[list[ClipRecord], int]:
+    """The clips that the model has embedded, and how many it has not."""
+    complete, clips, top = store.embedded(model.id), store.clips(), model.depth(-1)
+    if not (ready := [clip for clip in clips if unit(clip, top) in complete]):
+        raise StoreError(f"This store is not yet embedded by model {model.id}. Run `slowsight embed` first.")
+    return ready, len(clips) - len(ready)
+
+
+def stored_frame(store: Storage, model: Model, clip: ClipRecord, index: int, label: str = "") -> Frame:
+    at = np.array([index])
+    backgrounds.prepare(store, [clip], model.resolved.applied_background, Threads())
+    return Frame(
+        label or f"{clip.name}#{index}",
+        store.frames(clip)[at][0],
+        catalogue.as_clip(store, clip, model.resolved).frames[at][0],
+        clip,
+    )
+
+
+def frames(store: Storage, model: Model, given: Any, background: str | None) -> list[Frame]:
+    """The frames that a name, an array, a stack of arrays or a list of these stands for."""
+    return _frames(store, model, given, background, cache(store.clips))
+
+
+def _frames(store: Storage, model: Model, given: Any, background: str | None, clips: _Clips) -> list[Frame]:
+    if isinstance(given, str | os.PathLike):
+        name = os.fspath(given)
+        if kind_of(name) in ("image", "tiff"):
+            return [_outside(store, model, name, _image(name), background, clips)]
+        return [stored_frame(store, model, *_moment(store, name), name)]
+    if hasattr(given, "__array__") or hasattr(given, "__array_interface__"):
+        array = np.asarray(given)
+        if array.dtype.kind not in "OUT":
+            if (
+                array.dtype != np.uint8
+                or array.ndim not in (2, 3, 4)
+                or not array.size
+                or (array.ndim == 4 and array.shape[3] > 4)
+            ):
+                raise FootageError(
+                    f"A frame is a uint8 array, (y, x[, channel]), not {array.dtype} of shape {array.shape}."
+                )
+            several = array.ndim == 4 or (array.ndim == 3 and array.shape[2] > 4)
+            stack = map(np.atleast_3d, array if several else array[None])
+            return [_outside(store, model, f"array {n}", one, background, clips) for n, one in enumerate(stack)]
+    if isinstance(given, Iterable) and (
+        found := [frame for each in given for frame in _frames(store, model, each, background, clips)]
+    ):
+        return [
+            replace(frame, label=f"array {n}") if frame.label.startswith("array ") else frame
+            for n, frame in enumerate(found)
+        ]
+    raise SettingsError(f"{_FORMS} or an array.")
+
+
+def _moment(store: Storage, name: str) -> tuple[ClipRecord, int]:
+    if not (match := re.fullmatch(r"(.+)([@#])([^@#]*)", name)):
+        raise SettingsError(f"{name!r} names no frame. {_FORMS}.")
+    clip, where = store.clip(match[1]), match[3]
+    if match[2] == "#":
+        if not where.isdecimal() or int(where) >= clip.frames:
+            raise SettingsError(f"{clip.name} has the frames 0 to {clip.frames - 1}, and no frame {where}.")
+        return clip, int(where)
+    if (time := seconds(where)) is None:
+        raise SettingsError(f"{where!r} is not a time. {_FORMS}.")
+    if time > clip.seconds + 1 / (clip.rate or 1):
+        raise SettingsError(f"{where} is past the end of {clip.name}, which lasts {clip.seconds:.1f} s.")
+    return clip, int(np.abs(store.times(clip).rows() - time).argmin())
+
+
+def _image(name: str) -> Source:
+    found = discovery.discover(name)
+    if len(found) != 1 or found[0].kind not in ("image", "tiff"):
+        raise SettingsError(f"There is no image file {name}. {_FORMS}.")
+    return found[0]
+
+
+def _outside(
+    store: Storage, model: Model, label: str, image: Source | Array, background: str | None, clips: _Clips
+) -> Frame:
+    """A picture that is not in the store, read as the background's clip was, or as all clips were."""
+    setting = model.resolved.applied_background
+    if setting and not background:
+        raise SettingsError(
+            f"This model removes each clip's background, and {label} belongs to no clip. Name one from the same "
+            "camera with --background CLIP or CLIP@TIME (in Python, background=)."
+        )
+    if background and not setting:
+        raise SettingsError("This model does not remove backgrounds, so it has no use for one. Leave background out.")
+    if background:
+        timed = re.search(r"[@#][\d:.,]+$", background)
+        clip, index = _moment(store, background) if timed else (store.clip(background), 0)
+        pixels = _drawn(label, image, model, [clip])
+        backgrounds.prepare(store, [clip], setting, Threads())
+        return Frame(label, pixels, backgrounds.stored(store, clip, setting).of(pixels[None], np.array([index]))[0])
+    pixels = _drawn(label, image, model, clips())
+    return Frame(label, pixels, pixels)
+
+
+def _drawn(label: str, image: Source | Array, model: Model, like: list[ClipRecord]) -> Array:
+    options = Options((model.shape[0], model.shape[1]), model.shape[2] == 3)
+    if not isinstance(image, Source) and image.shape == model.shape:
+        return image
+
+    def shared(key: str) -> Any:
+        values = [clip.reading.get(key) for clip in like]
+        return values[0] if values and values.count(values[0]) == len(values) else None
+
+    def as_they_were(size: tuple[int, ...], bits: int) -> Options:
+        # A crop, or a window of counts, means something only for a picture from the same kind of camera.
+        crop = shared("crop") if list(size) == shared("source_size") else None
+        window = shared("intensity") if bits == shared("bits") else None
+        return replace(
+            options, resize=shared("resize") or "stretch", crop=crop and tuple(crop), intensity=window and tuple(window)
+        )
+
+    if not isinstance(image, Source):
+        chosen = as_they_were(image.shape[:2], 8)
+        return framing.finish(framing.render(image, chosen), chosen.intensity or (0, 255), chosen)
+    try:
+        with reading.opened(image) as (recording, *_):
+            next(reading.frames(recording, options))
+            return next(
+                reading.frames(recording, as_they_were(recording.facts["source_size"], recording.facts["bits"]))
+            )[1]
+    except UnreadableError as error:
+        raise FootageError(f"The image {label} cannot be used: {error}.") from None

@@ -1,0 +1,1 @@
+"""What happens when: segments, labels and scores against them."""

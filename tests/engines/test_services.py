@@ -1,0 +1,271 @@
+"""Real SLURM, Ray and S3, each started here, in a network namespace that has only loopback (.ci/isolated)."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cloudpickle
+import numpy as np
+import psutil
+import pytest
+
+import slowsight
+from footage import SMALL, cli, distances, require, results, small_config, spawn
+from slowsight.engines import base
+from slowsight.store.storage import Storage
+
+pytestmark = pytest.mark.slow
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+BASES = pytest.mark.parametrize("settings", [{}, {"preset": "paper", "pairs": 40}], ids=["landmarks", "pairs"])
+
+
+def needs(*programs, module):
+    require(all(map(shutil.which, programs)) and find_spec(module), f"needs {', '.join([*programs, module])}")
+    up = {
+        name for name, addresses in psutil.net_if_addrs().items() if any(a.family == socket.AF_INET for a in addresses)
+    }
+    require(up == {"lo"}, "needs a network with only loopback: run it under .ci/isolated, as root")
+
+
+@contextmanager
+def daemon(*command, **environment):
+    process = subprocess.Popen(
+        command, env=os.environ | environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    try:
+        yield
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def until(ready):
+    deadline = time.monotonic() + 90
+    while not ready():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+def output(*command):
+    return subprocess.run(command, capture_output=True, text=True).stdout
+
+
+def agrees(there, videos, tmp_path, settings):
+    here = slowsight.open(tmp_path / "here")
+    here.run(videos, size=16, **SMALL | settings)
+    np.testing.assert_allclose(distances(slowsight.open(there)), distances(here), rtol=1e-4)
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    needs("munged", "slurmctld", "slurmd", "sbatch", module="dask_jobqueue")
+    with ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
+        folder, host = Path(stack.enter_context(TemporaryDirectory())), socket.gethostname().partition(".")[0]
+        folder.chmod(0o755)
+        (key := folder / "munge.key").write_bytes(secrets.token_bytes(64))
+        key.chmod(0o600)
+        (folder / "slurm.conf").write_text(f"""
+ClusterName=test
+SlurmctldHost={host}(127.0.0.1)
+SlurmUser=root
+AuthInfo=socket={folder}/munge
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU_Memory
+SchedulerParameters=batch_sched_delay=0
+SlurmdParameters=config_overrides
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/spool
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/slurmd.pid
+NodeName={host} NodeAddr=127.0.0.1 CPUs=16 RealMemory=32000
+PartitionName=main Nodes=ALL Default=YES
+""")
+        patch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
+        files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed", "log")]
+        stack.enter_context(daemon("munged", "-F", f"--socket={folder}/munge", *files))
+        until((folder / "munge").exists)
+        stack.enter_context(daemon("slurmctld", "-D", "-c"))
+        stack.enter_context(daemon("slurmd", "-D"))
+        until(lambda: "idle" in output("sinfo"))
+        yield
+        output("scancel", "--user=root")
+        until(lambda: not output("squeue", "--noheader"))
+
+
+def slurm_config(folder, options=(), **settings):
+    loopback = {"scheduler_options": {"host": "127.0.0.1"}, "worker_extra_args": ["--host", "127.0.0.1"]}
+    return small_config(
+        folder, engine="slurm", workers=2, slurm={"log_directory": str(folder), **loopback, **dict(options)}, **settings
+    )
+
+
+@BASES
+def test_slurm_workers(settings, slurm, videos, tmp_path):
+    config = slurm_config(tmp_path, {"adaptive": bool(settings), "walltime": "10:00"}, **settings)
+    process = spawn("run", videos, "--store", tmp_path / "there", "--config", config)
+    until(lambda: output("squeue", "--noheader") or process.poll() is not None)
+    script = output("scontrol", "write", "batch_script", output("squeue", "--noheader", "--format=%i").split()[0], "-")
+    log = process.communicate()[1]
+    assert (process.returncode, "Traceback" in log) == (0, False), log
+    assert "--lifetime 480s" in script
+    agrees(tmp_path / "there", videos, tmp_path, settings)
+    until(lambda: not output("squeue", "--noheader"))
+
+
+def test_workers_that_retire_are_replaced(slurm, tmp_path):
+    from slowsight import placement
+    from slowsight.engines.graph import Task
+    from slowsight.settings.config import Config
+
+    config = slurm_config(tmp_path, {"worker_extra_args": ["--host", "127.0.0.1", "--lifetime", "4s"]})
+    jobs = set()
+    with placement.started(Config.load(config).engine) as engine:
+        until(lambda: jobs.add(engine.compute(Task(os.getenv, key="SLURM_JOB_ID"))) or len(jobs) > 2)
+
+
+def test_a_job_that_slurm_refuses(slurm, videos, tmp_path):
+    config = slurm_config(tmp_path, {"queue": "absent"})
+    process = spawn("run", videos, "--store", tmp_path / "there", "--config", config)
+    log = process.communicate(timeout=100)[1]
+    assert (process.returncode, "partition" in log, "Traceback" in log) == (1, True, False), log
+
+
+def test_the_shipped_sbatch_script(slurm, videos, tmp_path):
+    (videos / "empty.mp4").touch()
+    config = small_config(tmp_path, store="there", sources="videos")
+    path = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    subprocess.run(
+        ["sbatch", "--wait", DEPLOY / "slowsight.sbatch", config], cwd=tmp_path, env=os.environ | path, check=True
+    )
+    assert "Set aside" in next(tmp_path.glob("slowsight-*.log")).read_text()
+    agrees(tmp_path / "there", videos, tmp_path, {})
+
+
+@BASES
+def test_a_ray_that_we_start(settings, videos, tmp_path):
+    needs(module="ray")
+    process = spawn(
+        "run", videos, "--store", tmp_path / "there", "--config", small_config(tmp_path, **settings), "--engine", "ray"
+    )
+    assert "Reading" in process.stderr.readline() or process.poll() is None
+    until(lambda: list((tmp_path / "there").glob("records/sources/*.json")) or process.poll() is not None)
+    listening = {c.laddr.ip for c in psutil.net_connections() if c.status == "LISTEN" and c.pid in family(process.pid)}
+    log = process.communicate()[1]
+    assert process.returncode == 0, log
+    assert listening
+    assert listening <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+    agrees(tmp_path / "there", videos, tmp_path, settings)
+
+
+def test_ray_starts_anew_for_each_call_from_python(videos, tmp_path):
+    needs(module="ray")
+    script = (
+        "import slowsight, sys; s = slowsight.open(sys.argv[1], engine='ray'); s.ingest(sys.argv[2]); print(s.verify())"
+    )
+    output, log = spawn(tmp_path / "lab", videos, program=["-c", script]).communicate()
+    assert "'clips': 4" in output, log
+
+
+def family(pid):
+    return {pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))}
+
+
+def test_an_existing_ray_a_pinned_solver_and_a_crashing_task(videos, tmp_path, monkeypatch):
+    needs(module="ray")
+    from slowsight.engines import ray as engine
+    from slowsight.engines.graph import Task
+    from slowsight.engines.preflight import Needs
+
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(16))
+    with engine.start("ray", 2, Needs()) as running:
+        crashed, finished = [], []
+        running.each([Task(os.abort), Task(int)], finished.append, 2, crashed=crashed.append)
+        assert (finished, len(crashed)) == ([0], 1)
+        monkeypatch.setenv("RAY_ADDRESS", sys.modules["ray"].get_runtime_context().gcs_address)
+        line = ("run", videos, "--store", tmp_path / "there", "--config", small_config(tmp_path), "--engine", "ray")
+        process = spawn(*line, "--solver", "node:127.0.0.1")
+        log = process.communicate()[1]
+        assert process.returncode == 0, log
+        assert "no Ray node has" in cli(*line, "--refit", "--solver", "big", status=2).stderr
+    agrees(tmp_path / "there", videos, tmp_path, {})
+
+
+SECRET = secrets.token_hex(12)
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    needs("minio", module="s3fs")
+    quiet = {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_CALLHOME_ENABLE": "off"}
+    keys = {"AWS_ACCESS_KEY_ID": "tester", "AWS_SECRET_ACCESS_KEY": SECRET, "AWS_DEFAULT_REGION": "us-east-1"}
+    server = ("minio", "server", tmp_path_factory.mktemp("minio"), "--address", "127.0.0.1:9000")
+    with (
+        daemon(*server, MINIO_ROOT_USER="tester", MINIO_ROOT_PASSWORD=SECRET, **quiet),
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        for name, value in (
+            keys | {"AWS_ENDPOINT_URL": "http://127.0.0.1:9000", "AWS_EC2_METADATA_DISABLED": "true"}
+        ).items():
+            patch.setenv(name, value)
+        until(lambda: any(c.laddr.port == 9000 and c.status == "LISTEN" for c in psutil.net_connections()))
+        import s3fs
+
+        fs = s3fs.S3FileSystem(use_listings_cache=False)
+        fs.mkdir("bucket")
+        yield fs
+
+
+@pytest.mark.parametrize("engine", ["threads", "local"])
+def test_sources_and_store_on_s3(engine, s3, lab, videos, tmp_path, monkeypatch):
+    s3.put(str(videos), f"bucket/{engine}/videos", recursive=True)
+    graphs, waves = [], base._waves
+    monkeypatch.setattr(
+        base, "_waves", lambda *given: (graphs.append(cloudpickle.dumps(wave)) or wave for wave in waves(*given))
+    )
+    url = f"s3://bucket/{engine}/lab"
+    line = (
+        "run",
+        f"s3://bucket/{engine}/videos/*.mkv",
+        "--store",
+        url,
+        "--config",
+        small_config(tmp_path),
+        "--engine",
+        engine,
+    )
+    log = cli(*line).output
+    there = slowsight.open(url)
+    assert results(there) == results(lab)
+    assert "Ingested 0 clips" in cli(*line).stdout
+    assert graphs
+    assert not any(SECRET.encode() in content for content in (log.encode(), *graphs, *s3.cat(s3.find(url)).values()))
+
+    s3.rm(f"{there.status()['clips'][0]['frames_path']}/frames/c/0/0/0/0")
+    assert [item["name"] for item in there.verify(repair=True)["damaged"]] == ["clip0.mkv"]
+    cli(*line)
+    assert there.prune()["files"]
+    assert results(there) == results(lab)
+
+
+def test_the_lock_and_bad_addresses_on_s3(s3, videos):
+    with Storage("s3://bucket/locked").writing():
+        assert "held by process" in cli("ingest", videos, "--store", "s3://bucket/locked", status=4).stderr
+        files = Storage("s3://bucket/locked").files
+        assert [files.create("records/once.json", n) for n in range(2)] == [True, False]
+    cli("ingest", videos, "--store", "s3://bucket/locked")
+    assert "bucket" in cli("ingest", videos, "--store", "s3://absent/lab", status=1).stderr
+    assert SECRET not in cli("status", "--store", f"s3://tester:{SECRET}@bucket/lab", status=2).output

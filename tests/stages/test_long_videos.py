@@ -1,0 +1,117 @@
+"""A long video is decoded in parts, and gives exactly the frames of one decode."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import slowsight
+from footage import drifting, numbered, numbers_in, write_video
+from slowsight.media import spans
+from slowsight.stages.ingest.drafts import Draft
+
+FOOTAGE = np.concatenate([numbered(230), drifting(0, 230, (32, 32))], axis=1)
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    """Ingest with shards of 32 frames. Returns the frames, the clip's record, and the spans that were decoded."""
+    monkeypatch.setattr("slowsight.store.arrays._SHARD_BYTES", 1 << 16)
+    decoded, recording = [], spans.recording
+    monkeypatch.setattr(spans, "recording", lambda source, span: decoded.append(span) or recording(source, span))
+
+    def ingest(path, name, divide=spans.divide, **settings):
+        decoded.clear()
+        with monkeypatch.context() as patch:
+            patch.setattr(spans, "divide", divide)
+            store = slowsight.open(tmp_path / name, workers=1)
+            store.ingest(path, size=(64, 32), **settings)
+        (clip,) = store._existing().clips()
+        assert not list((tmp_path / name).glob("checkpoints/*"))
+        return store.frames(clip.name).load(), clip.model_dump(exclude={"version"}), list(decoded)
+
+    return ingest
+
+
+def sequential(*_):
+    return []
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        ("a.mp4", "libx264", {"g": "12", "bf": "3"}),
+        ("open.mkv", "libx264", {"x264-params": "keyint=15:open-gop=1"}),
+        ("a.ts", "libx264", {"g": "10"}),
+        ("a.mov", "libx265", {"x265-params": "keyint=20:min-keyint=20:log-level=none"}),
+        ("a.webm", "libvpx-vp9", {"g": "20"}),
+        ("a.avi", "mpeg4", {"g": "12"}),
+    ],
+)
+@pytest.mark.parametrize("fps", [None, 11])
+def test_parts_give_the_frames_of_one_decode(name, codec, options, fps, read, tmp_path, monkeypatch):
+    path = write_video(tmp_path / name, FOOTAGE, codec, options=options)
+    whole, expected, _ = read(path, "whole", sequential, fps=fps)
+    monkeypatch.delattr(Draft, "write_whole")
+    frames, record, decoded = read(path, "parts", fps=fps)
+    assert (len(decoded), record) == (-(-len(whole) // 32), expected)
+    assert frames.identical(whole)
+    assert fps or numbers_in(frames[:, :32]) == list(range(230))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("shuffled.avi", {"g": "12", "bf": "3"}),
+        ("one_key.mp4", {"x264-params": "keyint=infinite:scenecut=0"}),
+        ("refresh.mkv", {"x264-params": "keyint=20:intra-refresh=1"}),
+    ],
+)
+def test_videos_that_cannot_be_divided_are_read_in_one_piece(name, options, read, tmp_path):
+    path = write_video(tmp_path / name, FOOTAGE, "libx264", options=options)
+    assert read(path, "tried")[0].identical(read(path, "whole", sequential)[0])
+
+
+def test_a_seek_that_lands_late_is_caught(read, tmp_path):
+    def overshooting(*given, divide=spans.divide):
+        found = divide(*given)
+        return [*found[:2], replace(found[2], seek=found[3].seek), *found[3:]]
+
+    path = write_video(tmp_path / "a.mp4", FOOTAGE, "libx264", options={"g": "12"})
+    assert numbers_in(read(path, "lab", overshooting)[0][:, :32]) == list(range(230))
+
+
+def test_a_part_whose_pixels_differ_is_caught(read, tmp_path, monkeypatch):
+    path, take = write_video(tmp_path / "a.mkv", FOOTAGE, options={"g": "1"}), Draft._take
+
+    def garbled(draft, frames, most, seconds):
+        block = take(draft, frames, most, seconds)
+        block[:1] ^= np.uint8(most > 32 and seconds[0] > 4)
+        return block
+
+    monkeypatch.setattr(Draft, "_take", garbled)
+    frames, _, decoded = read(path, "lab")
+    assert decoded
+    np.testing.assert_array_equal(frames[..., 0], FOOTAGE)
+
+
+def test_an_interrupted_video_resumes_part_by_part(read, tmp_path, monkeypatch):
+    path, write, written = (
+        write_video(tmp_path / "a.mp4", FOOTAGE, "libx264", options={"g": "12"}),
+        Draft.write_part,
+        [],
+    )
+
+    def interrupted(*given, **more):
+        if len(written) == 5:
+            raise KeyboardInterrupt
+        written.append(write(*given, **more))
+        return written[-1]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Draft, "write_part", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            read(path, "lab")
+    frames, _, decoded = read(path, "lab")
+    assert len(decoded) == 3
+    assert frames.identical(read(path, "whole", sequential)[0])

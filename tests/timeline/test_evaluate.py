@@ -1,0 +1,81 @@
+import math
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from footage import cli, cli_json
+from slowsight import SettingsError
+from slowsight.timeline.labels import Row, read_labels
+
+
+def labels(tmp_path, content):
+    (tmp_path / "labels.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return tmp_path / "labels.csv"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "clip,label,start,end\nété.mp4,a b,1.5,62\nb.mp4,c,,\n",
+        "\ufeffCLIP;Label;Start (s);End (s)\r\n;;;\r\nété.mp4;a b;1,5;01:02\r\n\r\nb.mp4;c;;\r\n;;;\r\n",
+        "sep=;\nLabel ; Clip;end;start;remark\n a b ; été.mp4;0:01:02;00:01.5;x\nc;b.mp4\n;unlabelled.mp4\n".encode(
+            "cp1252"
+        ),
+        "My labels\n\nclip\tlabel\tstart\tend\ne\u0301te\u0301.mp4\ta b\t1.5\t62\nb.mp4\tc\n".encode("utf-16"),
+        '"clip","label","start","end",,\r"été.mp4","a b","1,5","62",,\r"b.mp4","c","","",,',
+    ],
+)
+def test_csv_as_spreadsheets_save_it(content, tmp_path):
+    rows = read_labels(labels(tmp_path, content))
+    assert rows == [Row(rows[0].line, "été.mp4", "a b", 1.5, 62), Row(rows[1].line, "b.mp4", "c", 0, math.inf)]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("a.mp4,cat\n", "no header"),
+        ("clip,label,start,end\na,b,soon,2\n", "line 2: start is 'soon'"),
+        ("clip,label,start,end\n\na,b,3,2\n", "line 3: the range ends"),
+        ("clip,label,start,end\na,b,1,5,2\n", "more cells than columns"),
+        ("clip,label,start_frame,end_frame\na,b,1,5\n", "'start_frame' is not understood"),
+        ("clip,label\nclip0.mkv,a\nclip1.mkv,a\n", "two labels or more"),
+        ("clip,label,start\nclip0.mkv,a,0\nclip0.mkv,b,1\n", "Lines 2 and 3 of the labels overlap"),
+    ],
+)
+def test_bad_labels(content, words, lab, tmp_path):
+    with pytest.raises(SettingsError, match=words):
+        lab.evaluate(labels(tmp_path, content))
+
+
+def test_scores_match_those_of_all_frames(lab, tmp_path, clips):
+    path = labels(tmp_path, "clip,label\nclip0.mkv,a\nclip1.mkv,b\nclip2.mkv,c\nclip3.mkv,c\nclip9.mkv,d\n")
+    found = cli_json("evaluate", "--store", tmp_path / "lab", "--labels", path)
+    label, frames = np.repeat([0, 1, 2, 2], 80), np.concatenate(clips[:4])
+    same, distance = (label[:, None] == label).ravel(), 2 - 2 * lab.model.kernel(frames).ravel()
+    flat = frames.reshape(320, -1).astype(float)
+
+    ours = found["scores"]["model"]
+    assert found["epsilon"] == pytest.approx(3 / 8)
+    assert ours["threshold"] == lab.model.certificate_.threshold
+    assert ours["pair_error"] == pytest.approx(np.mean((distance < ours["threshold"]) != same), abs=0.02)
+    assert ours["roc_area"] == pytest.approx(roc_auc_score(same, -distance), abs=0.02)
+    pixels = roc_auc_score(same, -((flat[:, None] - flat) ** 2).sum(axis=2).ravel())
+    assert found["scores"]["pixels"]["roc_area"] == pytest.approx(pixels, abs=0.02)
+    assert ours["few_shot_accuracy"] < 0.85  # Label c is tested on a clip that its examples do not come from.
+    assert [(row["line"], row["clip"]) for row in found["unmatched"]] == [(6, "clip9.mkv")]
+
+    result = cli("evaluate", "--store", tmp_path / "lab", "--labels", path)
+    assert "'clip9.mkv' matches no clip" in result.stderr
+    assert "Proposition 4.1 gives at most" in result.stdout
+
+
+def test_time_ranges_pick_their_frames(lab, tmp_path, clips):
+    lab.run(
+        {"path": str(np.save(tmp_path / "both.npy", np.concatenate(clips[:2])) or tmp_path / "both.npy"), "fps": 10}
+    )
+    rows = "clip,label,start,end\nboth.npy,a,0,{0}\nboth.npy,b,{0},16\nboth.npy,b,1:00,2:00\n"
+    right, wrong = (lab.evaluate(labels(tmp_path, rows.format(join))) for join in (8, 4))
+    assert right["scores"]["model"]["few_shot_accuracy"] > 0.98 > 0.9 > wrong["scores"]["model"]["few_shot_accuracy"]
+    assert right["pair_error_at_paper_threshold"] <= right["bound"]
+    assert "no frame in that range" in right["unmatched"][0]["reason"]
