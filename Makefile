@@ -12,7 +12,7 @@ demo: $(VENV)/.base
 	$(BIN)/slowsight demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # SLOW=slow leaves out what `make test` runs.
 test-all: $(VENV)/.test-all

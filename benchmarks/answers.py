@@ -126,13 +126,6 @@ def _standardised(frames: Array) -> Array:
     return centred / (centred.std(axis=1, keepdims=True) + 1e-6)
 
 
-class _Rows:
-    """Pixels in the place of a stored embedding."""
-
-    def __init__(self, values: Array) -> None:
-        self.rows = lambda start, stop: values[start:stop]
-
-
 def _splice(clips: dict[str, Any], rng: np.random.Generator, fade: int) -> tuple[Array, Array, list[int]]:
     """Fourteen pieces of 50 to 75 frames from as many clips, six of them shown twice: frames, joins and order."""
     pieces = []
@@ -171,17 +164,15 @@ def splices(seeds: tuple[int, ...] = SEEDS) -> str:
                 store = slowsight.open(folder / "store")
                 store.run(encode(folder / "spliced.mp4", frames, (128, 128)), seed=seed, report=False)
                 table, stored = store.segments(), store.frames("spliced.mp4").load()
+                (clip,) = store._corpus(None).clips
             pixels = _flat(stored.values)  # The same steps, and the same rule for the threshold.
-            apart = float(pixels.var(axis=0).sum())
-            shots = pairwise([0, *stored.cuts, len(pixels)])
-            found = [
-                s for a, b in shots for s in segments._merged(segments._pieces(_Rows(pixels), a, b, apart, 8), apart)
-            ]
+            threshold = float(pixels.var(axis=0).sum())
+            found = list(segments._split(lambda part, rows=pixels: rows[part.start : part.stop], clip, threshold, 8))
             results = {
                 "`segments`": (table.start_frame.values, table.group.values),
                 "Pixels": (
-                    np.array([s.start for s in found]),
-                    segments._clusters(np.stack([s.mean for s in found]), apart),
+                    np.array([s.frames.start for s in found]),
+                    segments._clusters(np.stack([s.mean for s in found]), threshold),
                 ),
             }
             for name, result in results.items():

@@ -7,14 +7,15 @@ from typing import Any
 
 import slowsight
 from benchmarks.common import coil32, command, data, markdown, one_core, scratch, timed
-from slowsight.corpus import models as catalogue
+from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.graph import Task, dask_graph
 from slowsight.engines.threads import Threads
 from slowsight.fitting.footage import split
-from slowsight.fitting.layer import Lesson, solving_memory
+from slowsight.fitting.layer import LayerFit, solving_memory
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.settings.fitting import FitSettings
 from slowsight.stages import embed
+from slowsight.store.records import ClipRecord
 
 _HOURS, _FRAMES_AN_HOUR, _SHARD_FRAMES = 1000, 3600 * 30, 4096
 
@@ -65,23 +66,24 @@ def planning() -> str:
     with scratch() as folder:
         small = slowsight.open(folder)
         small.run(coil32()[:2], pairs=500, holdout=0, report=False)
-        store, model = small._fitted(None)
-        like = store.clips()[0]
+        corpus = small._corpus(None)
+        model, like = corpus.model, corpus.clips[0].model_dump()
         records = [
-            like.model_copy(update={"name": f"{n}", "digest": f"{n:032}", "frames": 100_000}) for n in range(10_000)
+            ClipRecord(**like | {"name": f"{n}", "digest": f"{n:032}", "frames": 100_000}) for n in range(10_000)
         ]
 
         def fitting(budget: str, engine: _Tally) -> None:
             settings = FitSettings.parse({"pairs": budget})
-            plans, clips = settings.plan(model.shape), [catalogue.as_clip(store, clip, settings) for clip in records]
+            plans = settings.plan(model.shape)
+            clips = [corpus.footage(FrameRange.whole(clip), settings).clip for clip in records]
             parts = split(clips, [plan.settings for plan in plans], settings.holdout, settings.seed)
             for plan in plans:
-                engine._run([Lesson(plan, Hierarchy((), "float32"), parts, settings, 1, 1, engine).graph()])
+                engine._run([LayerFit(plan, Hierarchy((), "float32"), parts, settings, 1, 1, engine).graph()])
 
         stages: dict[str, Callable[[_Tally], None]] = {
             "Fit, default budget": lambda engine: fitting("auto", engine),
             "Fit, all pairs": lambda engine: fitting("all", engine),
-            "Embed": lambda engine: embed.embed(store, model, model.depth(-1), records, engine, print),
+            "Embed": lambda engine: embed.embed(corpus, model.depth(-1), records, engine, print),
         }
         rows = []
         for name, plan in stages.items():

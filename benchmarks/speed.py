@@ -139,7 +139,7 @@ def search() -> str:
             store.search("clip0#5")
             ours = best(lambda store=store: store.search("clip1#50"))
             opened = store._existing()
-            clips, query = opened.clips(), pool[0].astype(np.float32)
+            clips, query = store._corpus(None).clips, pool[0].astype(np.float32)
             _, pixels = timed(
                 lambda opened=opened, clips=clips, query=query: [
                     ((block[..., 0] - query) ** 2).sum(axis=(1, 2)).min()

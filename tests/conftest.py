@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import hypothesis
@@ -21,13 +22,6 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip(reason="slow, or needs a service: `make test-all` runs it"))
 
 
-@pytest.fixture(autouse=True)
-def _no_reports(request, monkeypatch):
-    """A report takes longer than a whole small run, so only its own tests draw one."""
-    if request.module.__name__ != "test_display":
-        monkeypatch.setattr("slowsight.display.report.report", lambda *_: "")
-
-
 @pytest.fixture(scope="session")
 def data():
     """The folder of real footage, which is not distributed with the package."""
@@ -46,12 +40,24 @@ def model(clips):
     return slowsight.SlowKernel(**SMALL).fit(clips)
 
 
-@pytest.fixture
-def videos(tmp_path, clips):
-    """A folder of four lossless videos."""
+@pytest.fixture(scope="session")
+def original_videos(tmp_path_factory, clips):
+    folder = tmp_path_factory.mktemp("original") / "videos"
     for number, clip in enumerate(clips[:4]):
-        write_video(tmp_path / "videos" / f"clip{number}.mkv", clip)
-    return tmp_path / "videos"
+        write_video(folder / f"clip{number}.mkv", clip)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def original_lab(original_videos):
+    slowsight.open(folder := original_videos.with_name("lab")).run(original_videos, size=16, **SMALL)
+    return folder
+
+
+@pytest.fixture
+def videos(tmp_path, original_videos):
+    """A folder of four lossless videos."""
+    return shutil.copytree(original_videos, tmp_path / "videos", copy_function=shutil.copy)
 
 
 @pytest.fixture
@@ -60,7 +66,8 @@ def store(tmp_path):
 
 
 @pytest.fixture
-def lab(store, videos):
-    """A store that has been run to the end."""
-    store.run(videos, size=16, **SMALL)
+def lab(store, videos, original_lab, tmp_path):
+    """A store that has been run to the end on `videos`, report and all. It is a copy, which is quicker than a run."""
+    shutil.copytree(original_lab, tmp_path / "lab")
+    assert store.ingest(videos)["counts"]["unchanged"] == 4
     return store

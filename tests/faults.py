@@ -41,5 +41,5 @@ def dask_setup(worker):
     dying(clips.Draft, "_finish", once("ingest"))
     dying(sweep._Sweep, "_block", once("sweep"))
     dying(learn, "project", once("solve"))
-    dying(embed._Work, "embed_shard", once("embed"))
+    dying(embed._ClipEmbedding, "embed_shard", once("embed"))
     dying(reading, "opened", lambda source: "poison" in source.name)

@@ -106,6 +106,14 @@ def results(store):
     return state["model"], {name: [array.values.tobytes() for array in both] for name, both in arrays.items()}
 
 
+def everything(store):
+    """The clip and frame of every embedding, and all of them as one array."""
+    parts = {clip["name"]: store.embeddings(clip["name"]).values for clip in store.status()["clips"]}
+    return [(name, frame) for name, codes in parts.items() for frame in range(len(codes))], np.concatenate(
+        list(parts.values())
+    )
+
+
 def distances(store):
     """Between some frames of every clip, to compare runs whose bits may differ."""
     codes = np.concatenate([store.embeddings(clip["name"]).values[::9] for clip in store.status()["clips"]])

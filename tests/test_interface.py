@@ -67,14 +67,15 @@ def commands(videos, folder):
     lines = [
         ("plan", videos), ("run", videos), ("fit",), ("status",), ("use", None), ("search", "clip0.mkv#0"),
         ("compare", "clip0.mkv#0", "clip0.mkv#1"), ("export", folder / "all.npy"), ("report",), ("diagnose",),
-        ("evaluate", "--labels", folder / "labels.csv"), ("prune",), ("ingest", videos), ("embed",),
+        ("evaluate", "--labels", folder / "labels.csv"), ("ingest", videos, "--fps", 9), ("plan", videos), ("prune",),
+        ("embed",),
         ("segments",), ("remove", "copy.mkv"), ("verify",), ("search", "absent#0"),
     ]  # fmt: skip
     for line in lines:
         if line[0] == "verify":
             next(folder.glob("lab/embeddings/*/*/time/zarr.json")).unlink()
         words = [slowsight.open(folder / "lab").model.id if word is None else word for word in line]
-        status = {"run": 3, "verify": 1}.get(line[0], 2 * ("absent#0" in line))
+        status = {"run": 3, "ingest": 3, "verify": 1}.get(line[0], 2 * ("absent#0" in line))
         yield from keys(
             cli_json(*words, "--config", small_config(folder, store="lab"), status=status), f"json {line[0]}"
         )

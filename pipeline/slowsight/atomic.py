@@ -1,6 +1,8 @@
-"""Replacing a local file whole or not at all."""
+"""Replacing a local file whole or not at all, in a way that survives a power cut."""
 
+import errno
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,17 +10,50 @@ from pathlib import Path
 
 from slowsight.errors import SettingsError
 
+_DRAFT = re.compile(r"(.*/)?\.([^/]+)\.[0-9a-f]{8}\.partial")
+_CANNOT_FLUSH_FOLDERS = (errno.EACCES, errno.EBADF, errno.EINVAL, errno.ENOTSUP)
+
+
+def draft_of(path: Path) -> Path:
+    """Return a new hidden name beside a file, under which to write it."""
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+
+
+def target_of(draft: str) -> str | None:
+    """Return the file that a draft was to become, or None if this is not the name of a draft."""
+    match = _DRAFT.fullmatch(draft)
+    return "".join(match.groups("")) if match else None
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of ``path`` once it is whole and on disk."""
+    """Give a path to write to, which takes the place of ``path`` once it is whole and on disk."""
     if not path.parent.is_dir():
         raise SettingsError(f"{path} cannot be written: there is no folder {path.parent}.")
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    draft = draft_of(path)
     try:
-        yield partial
-        with partial.open("r+b") as file:
+        yield draft
+        with draft.open("r+b") as file:
             os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        draft.replace(path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+    flush_folder(path.parent)
+
+
+def flush_folder(folder: Path) -> None:
+    """Put a folder's list of names on disk. Windows and some network file systems offer no way to do that."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno not in _CANNOT_FLUSH_FOLDERS:
+            raise
+
+
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

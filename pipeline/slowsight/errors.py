@@ -1,8 +1,13 @@
 """What can go wrong. Each message names the cause and the remedy."""
 
+from slowsight.text import escaped
+
 
 class SlowsightError(Exception):
     """The base of every error that slowsight raises on purpose."""
+
+    def __str__(self) -> str:
+        return escaped(super().__str__())
 
 
 class SettingsError(SlowsightError, ValueError):

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from slowsight.engines import choice, gpu
-from slowsight.engines.base import Engine
+from slowsight.engines.base import Engine, OnProgress
 from slowsight.engines.preflight import Needs, no_gpu
 from slowsight.hierarchy.device import HOST, Device
 from slowsight.settings.engine import EngineSettings
@@ -17,14 +17,14 @@ _MEMORY_SHARE = 8  # Several threads may share a GPU.
 
 @contextmanager
 def started(
-    settings: EngineSettings, witness: str | None = None, client: Any = None, progress: bool = False
+    settings: EngineSettings, store_file: str | None = None, client: Any = None, on_progress: OnProgress | None = None
 ) -> Iterator[Engine]:
-    """The engine, once its workers have shown that they can read the ``witness`` file."""
+    """Give the engine, once its workers have shown that they can read the file at the URL ``store_file``."""
     choice.check("client" if client else settings.engine, settings.device)
-    needs = Needs(witness, settings.device, settings.solver, settings.worker_timeout)
+    needs = Needs(store_file, settings.device, settings.solver, settings.worker_timeout)
     tls = settings.tls.given() if settings.tls else None
     with choice.start(client or settings.engine, settings.workers, needs, tls, settings.slurm) as engine:
-        engine.progress = progress
+        engine.on_progress = on_progress
         yield engine
 
 

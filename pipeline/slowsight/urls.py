@@ -1,6 +1,11 @@
-"""Opening fsspec URLs. They are recorded and sent to workers, so credentials must come from the environment."""
+"""Paths and fsspec URLs as users give them.
 
+URLs are recorded and sent to workers, so credentials must come from the environment.
+"""
+
+import os
 import re
+from pathlib import Path
 from typing import Any
 
 import fsspec
@@ -10,10 +15,28 @@ from slowsight.errors import SettingsError
 _SECRET = re.compile(r"://[^/@]*:[^/@]*@|[?&][\w-]*(signature|sig|token|key|secret|credential)=", re.IGNORECASE)
 
 
+def local_path(given: str | os.PathLike[str]) -> Path:
+    """Return a path with ``~`` expanded."""
+    path = Path(given)
+    if "\0" in str(path):
+        raise SettingsError(f"The path {path} holds a null character, which no file's name can.")
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        if os.path.lexists(path.parts[0]):  # A file or folder whose name begins with a tilde.
+            return path
+        raise SettingsError(
+            f"The path {path} begins with the home folder of {path.parts[0][1:]}, and there is no such user. "
+            f"Check the name, or write ./{path} for a name that begins with a tilde."
+        ) from None
+
+
 def file_system(address: str) -> tuple[Any, str]:
     """The file system and the path in it. Listings are never cached, since other runs change them."""
     if "://" in address and _SECRET.search(address):
         raise SettingsError("A URL must not hold a password, key or signature. Put credentials in the environment.")
+    if "://" not in address:
+        address = str(local_path(address))
     try:
         fs, path = fsspec.url_to_fs(address, **({"use_listings_cache": False} if "://" in address else {}))
     except (ImportError, ValueError) as error:

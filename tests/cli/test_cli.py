@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import slowsight
-from footage import cli, cli_json, drifting, results, small_config, snapshot, write_video
+from footage import cli, cli_json, drifting, results, small_config, write_video
 from slowsight.settings.config import Config
 
 CONFIGS = sorted((Path(__file__).parents[2] / "configs").glob("*.yaml"))
@@ -137,19 +136,6 @@ def test_help_imports_nothing_heavy():
 def test_the_demo_beats_pixels():
     scores = cli_json("demo")
     assert scores["slowsight"] > scores["pixels"] + 0.15
-
-
-def test_a_slip_cannot_write_over_footage(lab, videos, clips, tmp_path):
-    Image.fromarray(clips[0][0]).save(picture := videos / "a.png")
-    video, before = videos / "clip0.mkv", snapshot(videos)
-    for line in (
-        ["report", video],
-        ["search", picture, "--html", video],
-        ["compare", picture, picture, "--picture", picture],
-    ):
-        cli(*line, "--store", tmp_path / "lab", status=2)
-    assert snapshot(videos) == before
-    assert "--config" in cli("run", small_config(tmp_path), "--store", tmp_path / "lab", status=2).stderr
 
 
 def test_search_takes_a_sources_path_and_says_which_hits_are_the_same(lab, videos, tmp_path):

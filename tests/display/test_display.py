@@ -71,9 +71,9 @@ def test_a_report_of_one_short_clip_in_colour(preset, store, tmp_path):
 def test_the_picture_of_a_difference_is_hot_where_the_frames_differ(folder, clips, tmp_path):
     store, changed = slowsight.open(folder / "lab"), clips[1][0].copy()
     changed[:4, 12:] = 255 - changed[:4, 12:] // 8
-    layout, model = store._fitted(None)
+    corpus = store._corpus(None)
     heat = (
-        plots.difference(model, *queries.frames(layout, model, [clips[1][0], changed], None))
+        plots.difference(corpus.model, *queries.frames(corpus, [clips[1][0], changed], None))
         .axes[2]
         .images[0]
         .get_array()

@@ -93,6 +93,22 @@ def test_work_is_submitted_in_bounded_waves():
     assert (len(backlog), max(backlog)) == (3000, 512)
 
 
+def test_progress_goes_to_a_callback_which_may_stop_the_work():
+    reports, engine = [], Threads(1)
+    engine.on_progress = reports.append
+    engine.each([Task(int), Task(int)], lambda _: None, 2, "Counting")
+    assert reports == [*(("Counting", done, 2, False) for done in range(3)), ("Counting", 2, 2, True)]
+
+    def cancel(progress):
+        if progress.done == 5 and not progress.ended:
+            raise KeyboardInterrupt
+
+    finished, engine.on_progress = [], cancel
+    with pytest.raises(KeyboardInterrupt):
+        engine.each((Task(int) for _ in range(100)), finished.append, 100, "Counting")
+    assert len(finished) == 4
+
+
 def test_the_solver_is_pinned_and_gets_all_its_cores(healthy, lab, videos, tmp_path):
     def spy():
         from slowsight.fitting import layer as learn

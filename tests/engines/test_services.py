@@ -160,7 +160,7 @@ def test_a_ray_that_we_start(settings, videos, tmp_path):
     process = spawn(
         "run", videos, "--store", tmp_path / "there", "--config", small_config(tmp_path, **settings), "--engine", "ray"
     )
-    assert "Reading" in process.stderr.readline() or process.poll() is None
+    assert any("Reading 4 sources" in line for line in process.stderr)
     until(lambda: list((tmp_path / "there").glob("records/sources/*.json")) or process.poll() is not None)
     listening = {c.laddr.ip for c in psutil.net_connections() if c.status == "LISTEN" and c.pid in family(process.pid)}
     log = process.communicate()[1]

@@ -38,11 +38,9 @@ def starts(*lengths, cuts=()):
 def swept(footage, budget, repeat=False):
     """The clip, both frames and the weight of every pair that a sweep reads."""
     work = sweep._Sweep(Window((1, 1), (1, 1)), None, np.array([0]), None, 50, "key")
-    visits = [
-        visit for group in sweep._groups(sweep.plan_visits(footage, 1, budget, repeat, "key"), 50) for visit in group
-    ]
+    draws = [draw for group in sweep._groups(sweep.plan_draws(footage, 1, budget, repeat, "key"), 50) for draw in group]
     return [
-        (v.starts.clip.name, *map(int, ends), v.weight) for v in visits for ends in work._draw(v)[0].reshape(2, -1).T
+        (v.starts.clip.name, *map(int, ends), v.weight) for v in draws for ends in work._draw(v)[0].reshape(2, -1).T
     ]
 
 
@@ -128,7 +126,7 @@ def test_every_pixel_reaches_the_top(height, width):
 
 def test_each_layer_learns_from_other_clips_of_a_large_corpus():
     footage = [Clip(f"{n}", None, Survey(20, f"{n}", False, ())).whole().starts(LAG) for n in range(2000)]
-    first, second = ({v.starts.clip.name for v in sweep.plan_visits(footage, 1, 8000, False, key)} for key in "23")
+    first, second = ({v.starts.clip.name for v in sweep.plan_draws(footage, 1, 8000, False, key)} for key in "23")
     assert len(first) == len(second) == 512 > 2 * len(first & second)
 
 

@@ -33,9 +33,9 @@ def test_compiled_twins_equal_the_plain_layers(size, stride, disk, n, depth, lan
         (Features(basis, window), codes),
         (PixelLayer(window, ContrastEncoding(0.7, 0.2), 1.7), pixels),
     ):
-        twin = compiled.twin(layer)
-        assert twin is not layer
-        np.testing.assert_allclose(twin(below), layer(below), atol=3e-6)
+        compile_layer = compiled.compile_layer(layer)
+        assert compile_layer is not layer
+        np.testing.assert_allclose(compile_layer(below), layer(below), atol=3e-6)
 
 
 @pytest.mark.slow

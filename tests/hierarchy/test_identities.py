@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import slowsight
 from footage import SMALL, drifting
 from literal import Paper
-from slowsight.fitting.layer import Lesson
+from slowsight.fitting.layer import LayerFit
 from slowsight.hierarchy import bounds, operators
 from slowsight.hierarchy.bases import LandmarkBasis, PairsBasis
 from slowsight.hierarchy.geometry import Window, crop
@@ -176,8 +176,8 @@ def test_on_noise_held_out_a_equals_b_though_the_fitting_pairs_say_otherwise():
 
 
 def test_the_literal_paper_agrees_with_a_distributed_fit_through_three_layers(tmp_path, monkeypatch):
-    drawn, draw = [], Lesson.basis_pairs
-    monkeypatch.setattr(Lesson, "basis_pairs", lambda lesson: drawn.append(draw(lesson)) or drawn[-1])
+    drawn, draw = [], LayerFit.basis_pairs
+    monkeypatch.setattr(LayerFit, "basis_pairs", lambda layer_fit: drawn.append(draw(layer_fit)) or drawn[-1])
     monkeypatch.setattr("slowsight.fitting.layer._TILE", 5)
     clips = {f"clip{seed}": drifting(seed, frames=12, size=(32, 32)) for seed in range(3)}
     layers = {

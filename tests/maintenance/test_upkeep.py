@@ -1,21 +1,19 @@
-"""A store over months: lost records, faults that pass, later releases, and taking clips out."""
+"""A store over months: faults that pass, damaged data and later releases."""
 
 import errno
 import json
 import logging
-import os
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from footage import SMALL, cli, cli_json, drifting, results, snapshot
+from footage import SMALL, drifting, results, snapshot
 from slowsight import SettingsError, SlowKernel
-from slowsight.engines import base
-from slowsight.media import discovery, sources
+from slowsight.display import progress
+from slowsight.media import sources
 from slowsight.stages import fit as stored_fit
-from slowsight.store.storage import Storage
 
 
 @pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_text("{")])
@@ -88,17 +86,6 @@ def test_litter_among_the_records_is_no_damage(lab, tmp_path):
     assert len(lab.clips) == 4
 
 
-def test_an_edit_that_the_sampled_hash_misses_is_read(store, clips, tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "_SAMPLE_BYTES", 1)
-    np.save(path := tmp_path / "clip.npy", clips[0])
-    store.ingest(path, size=16)
-    edited = np.load(path, mmap_mode="r+")
-    edited[3, 5, 5] ^= 255
-    os.utime(path, (0, 1000))
-    store.ingest(path)
-    np.testing.assert_array_equal(store.frames("clip.npy")[..., 0], edited)
-
-
 @pytest.mark.parametrize("error", [PermissionError("Forbidden"), TimeoutError(), OSError(errno.ESTALE, "Stale")])
 def test_a_source_that_was_out_of_reach_is_tried_again_unasked(error, store, videos, monkeypatch):
     def refuse(*_):
@@ -117,51 +104,8 @@ def test_a_source_that_was_out_of_reach_is_tried_again_unasked(error, store, vid
     assert (store.ingest(videos)["vanished"], store.status()["failed"]) == ([], [])
 
 
-def test_a_source_that_cannot_be_looked_for_has_not_vanished(tmp_path):
-    assert discovery.missing(["no-such-protocol://a/b.mp4", f"{tmp_path}/b.mp4"]) == {f"{tmp_path}/b.mp4"}
-
-
-def test_remove(lab, videos, tmp_path):
-    where, before = ("--store", tmp_path / "lab"), results(lab)
-    (videos / "clip0.mkv").unlink()
-    assert cli_json("remove", "--vanished", "--dry-run", *where)["clips"] == ["clip0.mkv"]
-    assert "Did you mean" in cli("remove", "clip1.mkv", "clip2.mvk", *where, status=2).stderr
-    assert "Nothing was given" in cli("remove", *where, status=2).stderr
-    assert results(lab) == before
-
-    assert "Removed 2 clips" in cli("remove", "clip1.mkv", "--vanished", *where).stdout
-    assert results(lab) == (before[0], {name: before[1][name] for name in ("clip2.mkv", "clip3.mkv")})
-    assert (lab.prune()["files"], lab.verify(repair=True)["damaged"], len(lab.clips)) == (0, [], 2)
-    record = lab.run(videos)
-    assert (record["counts"]["embedded"], record["vanished"]) == (1, [])
-
-
-def test_an_interrupted_removal_leaves_no_half_of_a_clip(lab, monkeypatch):
-    discard = Storage.discard
-
-    def interrupted(store, name):
-        if name.startswith("clips/"):
-            raise KeyboardInterrupt
-        discard(store, name)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Storage, "discard", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            lab.remove("clip0.mkv")
-    assert (lab.verify(repair=True)["damaged"], len(lab.clips)) == ([], 3)
-    assert lab.prune()["files"]
-    assert lab.remove("clip0.mkv")["sources"]
-
-
-def test_the_series_of_a_source_are_removed_together(store, clips):
-    store.ingest({"two": np.stack(clips[:2])}, size=16)
-    with pytest.raises(SettingsError, match="go together as two"):
-        store.remove("two:0")
-    assert store.remove("two")["clips"] == ["two:0", "two:1"]
-
-
 def test_a_batch_jobs_log_shows_progress(store, videos, caplog, monkeypatch):
-    monkeypatch.setattr(base, "_LOG_SECONDS", 0)
+    monkeypatch.setattr(progress, "_LOG_SECONDS", 0)
     with caplog.at_level(logging.INFO, "slowsight"):
         store.ingest(videos, size=16)
     assert "Ingesting: 4 of 4 tasks done." in caplog.messages
@@ -176,13 +120,3 @@ def test_a_false_match_rate_that_is_out_of_reach_is_a_warning(store):
 def test_another_store_cannot_be_named_in_a_call(lab):
     with pytest.raises(SettingsError, match=r"slowsight\.open"):
         lab.run(store="other")
-
-
-def test_the_report_is_of_the_current_model(lab, tmp_path):
-    first = lab.model
-    lab.run(refit=True, seed=1, report=False)
-    assert not (tmp_path / "lab/report.html").exists()
-    assert lab.run()["report"]
-    assert not lab.run()["report"]
-    lab.use(first)
-    assert lab.run()["report"]

@@ -1,4 +1,4 @@
-"""Search, compare, segments, export and fixed cameras, against brute force and footage with known answers."""
+"""Search, compare and duplicates, against brute force and footage with known answers."""
 
 import io
 
@@ -9,19 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-import slowsight
-from footage import SMALL, cli, cli_json, drifting, write_video
-from slowsight import FootageError, FootageWarning, SettingsError, SlowKernel, StoreError
-from slowsight.maintenance.export import write_csv
+from footage import SMALL, cli, cli_json, everything, write_video
+from slowsight import FootageError, StoreError
 from slowsight.search import scan as search
-from slowsight.timeline import segments
-
-
-def everything(store):
-    parts = {clip["name"]: store.embeddings(clip["name"]).values for clip in store.status()["clips"]}
-    return [(name, frame) for name, codes in parts.items() for frame in range(len(codes))], np.concatenate(
-        list(parts.values())
-    )
 
 
 @pytest.mark.parametrize(("task", "block", "held"), [(1 << 16, 1 << 12, 1 << 24), (30, 7, 160), (100, 64, 1)])
@@ -125,21 +115,6 @@ def test_compare(lab, clips, tmp_path):
         lab.compare(clips[0][0] / 255, "clip0.mkv#3")
 
 
-@pytest.mark.parametrize("block", [2048, 50])
-def test_segments_find_changes_that_are_no_cuts_and_group_what_recurs(block, lab, clips, monkeypatch):
-    monkeypatch.setattr(segments, "_BLOCK_FRAMES", block)
-    monkeypatch.setattr("slowsight.media.survey._CUT_LEVELS", 999)
-    lab.run({"spliced": np.concatenate([clips[1][:45], clips[2], clips[1][45:]])})
-    table = lab.segments()
-    spliced, whole = table[table["clip"] == "spliced"], table.set_index("clip").group
-    assert (spliced.start_frame.tolist(), spliced.stop_frame.tolist()) == ([0, 45, 125], [45, 125, 160])
-    assert not spliced.after_cut.any()
-    assert spliced.group.tolist() == [whole["clip1.mkv"], whole["clip2.mkv"], whole["clip1.mkv"]]
-    assert ((table.start_frame <= table.frame) & (table.frame < table.stop_frame)).all()
-    assert sorted(table.group[table.represents_group]) == [0, 1, 2, 3]
-    assert len(lab.segments(threshold=0.001)) > len(table)
-
-
 def test_near_duplicates(lab, clips, videos, tmp_path):
     write_video(videos / "copy.mkv", clips[0])
     write_video(videos / "recoded.mp4", np.repeat(clips[1], 2, axis=0), "libx264", rate=50, options={"crf": "12"})
@@ -152,86 +127,6 @@ def test_near_duplicates(lab, clips, videos, tmp_path):
     ]
     assert "Groups that recur" in cli("segments", "--store", tmp_path / "lab").stdout
     assert cli("segments", "--csv", "--duplicates", "--store", tmp_path / "lab").stdout.startswith("clip,other,")
-
-
-def test_export(lab, clips, tmp_path, monkeypatch):
-    monkeypatch.setattr("slowsight.maintenance.export._BLOCK_BYTES", 1000)
-    places, codes = everything(lab)
-    for name in ("out.parquet", "out.npy", "model.npz"):
-        cli("export", tmp_path / name, "--store", tmp_path / "lab")
-    table, index = pd.read_parquet(tmp_path / "out.parquet"), pd.read_csv(tmp_path / "out.index.csv")
-    for rows in (table, index):
-        assert list(zip(rows["clip"], rows.frame, strict=True)) == places
-        np.testing.assert_allclose(rows.time, rows.frame / 25)
-    np.testing.assert_array_equal(np.stack(table.embedding), codes)
-    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), codes)
-    np.testing.assert_array_equal(SlowKernel.load(tmp_path / "model.npz").transform(clips[:4]), codes)
-    lab.export(tmp_path / "lower.npy", layer=2)
-    np.testing.assert_array_equal(np.load(tmp_path / "lower.npy"), lab.model.transform(clips[:4], layer=2))
-    for bad, words in (("out.txt", "should end in"), ("absent/out.npy", "no folder")):
-        assert words in cli("export", tmp_path / bad, "--store", tmp_path / "lab", status=2).stderr
-
-
-def test_names_stay_text_in_csv():
-    names = ["=1+1", "@SUM(A1)", "-2", "+x", "007", "2024-01-02", "3.mp4", "day 1"]
-    write_csv(pd.DataFrame({"clip": names, "score": -1.5}), text := io.StringIO())
-    assert text.getvalue().split("\n")[1:-1] == [f"'{name},-1.5" for name in names[:6]] + ["3.mp4,-1.5", "day 1,-1.5"]
-
-
-def rig(seed, frames=120):
-    """A dark spot that circles over this rig's own floor, and its place in each frame."""
-    angle = np.arange(frames) / 9 + seed
-    place = 7.5 + 5 * np.column_stack([np.sin(angle), np.cos(angle)])
-    spot = np.exp(-((np.indices((16, 16))[None] - place[..., None, None]) ** 2).sum(axis=1) / 2)
-    return (drifting(seed, 1) * 0.5 + 100 - 90 * spot).astype(np.uint8), place
-
-
-RIGS, PLACES = zip(*map(rig, range(4)), strict=True)
-FIXED = SMALL | {"preset": "fixed-camera", "pairs": 3000}
-
-
-def test_fixed_cameras_are_noticed_and_their_preset_follows_the_subject():
-    def error(model):
-        nearest = model.kernel(RIGS[0], RIGS[1]).argmax(axis=1)
-        return np.linalg.norm(PLACES[0] - PLACES[1][nearest], axis=1).mean()
-
-    with pytest.warns(FootageWarning, match="preset fixed-camera"):
-        plain = SlowKernel(**SMALL).fit(RIGS)
-    model = SlowKernel(**FIXED).fit(RIGS)
-    assert error(model) < 1 < 3 < error(plain)
-
-    median = np.sort(RIGS[0][np.linspace(0, 119, 63).round().astype(int)], axis=0)[31]
-    np.testing.assert_array_equal(model.transform(RIGS[0][:2], background=median), model.transform(RIGS[0])[:2])
-    with pytest.raises(FootageError, match=r"background=np\.median"):
-        model.transform(RIGS[0][:2])
-    with pytest.raises(SettingsError, match="does not remove backgrounds"):
-        plain.transform(RIGS[0], background=median)
-
-
-def test_backgrounds_in_a_store_by_day_and_night(store, tmp_path):
-    both = np.concatenate([rig(0, 230)[0], rig(1, 170)[0] - 20])
-    np.save(tmp_path / "both.npy", both)
-    store.run(
-        [{f"rig{n}": clip for n, clip in enumerate(RIGS)}, tmp_path / "both.npy"],
-        size=16,
-        fps=10,
-        background="12s",
-        **FIXED,
-    )
-    assert not store.verify()["damaged"]
-    for frame, place in ((225, rig(0, 230)[1][225]), (233, PLACES[1][3])):  # On both sides of the change.
-        hit = store.search(f"both.npy#{frame}", k=1, other_clips=True).iloc[0]
-        assert hit.similarity > 0.95
-        assert np.linalg.norm(PLACES[int(hit["clip"][-1])][hit.frame] - place) < 1
-
-    Image.fromarray(both[300]).save(tmp_path / "night.png")
-    line = ("compare", tmp_path / "night.png", "both.npy#300", "--store", tmp_path / "lab")
-    assert "--background CLIP" in cli(*line, status=2).stderr
-    assert cli_json(*line, "--background", "both.npy@30")["similarity"] == pytest.approx(1)
-    assert not cli_json(*line, "--background", "both.npy@1")["similar"]
-    whole = slowsight.open(tmp_path / "lab").fit(background=True)
-    store.embed()
-    np.testing.assert_array_equal(store.embeddings("rig2"), whole.transform(RIGS[2]))
 
 
 def test_other_clips_leaves_out_each_querys_own_clip_when_queries_take_several_passes(lab, monkeypatch):

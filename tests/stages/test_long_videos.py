@@ -26,7 +26,7 @@ def read(tmp_path, monkeypatch):
             patch.setattr(spans, "divide", divide)
             store = slowsight.open(tmp_path / name, workers=1)
             store.ingest(path, size=(64, 32), **settings)
-        (clip,) = store._existing().clips()
+        (clip,) = store._existing().sources()[0].clips
         assert not list((tmp_path / name).glob("checkpoints/*"))
         return store.frames(clip.name).load(), clip.model_dump(exclude={"version"}), list(decoded)
 

@@ -188,7 +188,7 @@ def test_prune_removes_only_old_models_and_leftovers(lab, videos, tmp_path, clip
     second = lab.run(refit=True, seed=1)["model"]
     write_video(videos / "clip0.mkv", clips[5])
     lab.run(videos, refit=True, seed=2)
-    (tmp_path / "lab" / "clips" / ".stray.partial").write_text("half")
+    (tmp_path / "lab" / "clips" / ".zarr.json.0123abcd.partial").write_text("half")
     before, files = results(lab), snapshot(tmp_path / "lab")
     assert lab.prune(dry_run=True)["models"] == [first, second]
     assert snapshot(tmp_path / "lab") == files

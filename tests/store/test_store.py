@@ -13,10 +13,12 @@ import pytest
 import xarray as xr
 
 import slowsight
+from damage import harm
 from footage import SMALL, cli, drifting, results, snapshot, write_video
 from slowsight import DamagedStoreError, SettingsError, SlowKernel, StoreBusyError, StoreError
 from slowsight.store import arrays, lock
 from slowsight.store.files import Files
+from slowsight.store.kinds import EMBEDDING
 from slowsight.store.records import Pointer
 from slowsight.store.storage import Storage
 
@@ -79,20 +81,11 @@ def test_black_frames_are_stored(store):
     assert not store.frames("black").values.any()
 
 
-def flip(path):
-    content = bytearray(path.read_bytes())
-    content[len(content) // 3] ^= 4
-    path.write_bytes(content)
-
-
-DAMAGE = [flip, Path.unlink, lambda path: path.write_bytes(b""), lambda path: path.write_bytes(path.read_bytes()[:-30])]
-
-
-@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("damage", ["a bit flipped", "deleted", "emptied", "cut short"])
 @pytest.mark.parametrize("what", ["frames", "embedding"])
 def test_damage_is_named_found_and_rebuilt(what, damage, lab, videos, tmp_path):
     before, clip = results(lab), lab.status()["clips"][1]
-    damage(next(path for path in Path(clip[f"{what}_path"], what, "c").rglob("*") if path.is_file()))
+    harm(next(path for path in Path(clip[f"{what}_path"], what, "c").rglob("*") if path.is_file()), damage)
     with pytest.raises(DamagedStoreError, match=r"clip1\.mkv"):
         results(lab)
     assert "clip1.mkv" in cli("verify", "--store", tmp_path / "lab", status=1).stdout
@@ -115,7 +108,7 @@ def test_damage_is_named_found_and_rebuilt(what, damage, lab, videos, tmp_path):
 )
 def test_damaged_models_and_records_are_rebuilt(pattern, lab, videos, tmp_path):
     before = results(lab)
-    DAMAGE[3](next((tmp_path / "lab").glob(pattern)))
+    harm(next((tmp_path / "lab").glob(pattern)), "cut short")
     assert lab.verify(repair=True)["damaged"]
     lab.run(videos, size=16, **SMALL)
     assert not lab.verify()["damaged"]
@@ -166,7 +159,7 @@ def test_a_run_elsewhere_holds_the_store_for_its_lease_and_cannot_commit_after(l
     monkeypatch.setattr(lock.time, "time", lambda: later)
     lab.embed()
     with pytest.raises(StoreBusyError, match=r"lease .* ran out"):
-        stalled.point(Pointer())
+        stalled.point(Pointer(current=None))
     holding.__exit__(None, None, None)
     assert lab.model
 
@@ -174,10 +167,10 @@ def test_a_run_elsewhere_holds_the_store_for_its_lease_and_cannot_commit_after(l
 def test_a_lease_is_renewed(tmp_path):
     files = Files(tmp_path)
     with lock.Lock(files, lease=0.3):
-        first, deadline = files.read("records/lock/1.json")["expires"], time.monotonic() + 30
-        while files.read("records/lock/1.json")["expires"] == first and time.monotonic() < deadline:
+        first, deadline = files.read_object("records/lock/1.json")["expires"], time.monotonic() + 30
+        while files.read_object("records/lock/1.json")["expires"] == first and time.monotonic() < deadline:
             time.sleep(0.01)
-        assert files.read("records/lock/1.json")["expires"] > first
+        assert files.read_object("records/lock/1.json")["expires"] > first
 
 
 def test_contenders_never_hold_the_lock_together(tmp_path):
@@ -221,7 +214,7 @@ def test_a_shard_index_that_points_to_the_wrong_chunks_is_damage(store, clips, m
         store.frames("clip").load()
 
 
-def test_every_file_reaches_the_disk_whole(store, videos, tmp_path, monkeypatch):
+def test_every_file_and_folder_reaches_the_disk(store, videos, tmp_path, monkeypatch):
     synced, fsync = {}, os.fsync
 
     def watched(descriptor):
@@ -231,7 +224,9 @@ def test_every_file_reaches_the_disk_whole(store, videos, tmp_path, monkeypatch)
 
     monkeypatch.setattr(os, "fsync", watched)
     store.run(videos, size=16, **SMALL)
-    files = {path: path.stat() for path in snapshot(tmp_path / "lab") if path.parent.name != "lock"}
+    written = [path for path in snapshot(tmp_path / "lab") if path.parent.name != "lock"]
+    folders = {folder for path in written for folder in path.parents if folder.is_relative_to(tmp_path)}
+    files = {path: path.stat() for path in (*written, *folders)}
     assert tmp_path / "lab/records/current.json" in files
     assert [path for path, s in files.items() if synced.get(s.st_ino) != (s.st_size, s.st_mtime_ns)] == []
 
@@ -242,5 +237,5 @@ def test_a_run_that_has_lost_its_lease_removes_nothing(lab, tmp_path, monkeypatc
     with stalled.writing():
         lab.embed()
         with pytest.raises(StoreBusyError, match=r"lease .* ran out"):
-            stalled.discard("embeddings")
+            stalled.delete(min(stalled.find(EMBEDDING), key=str))
     assert results(lab) == before

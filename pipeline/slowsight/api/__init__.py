@@ -1,27 +1,75 @@
-"""A store: the front for footage of any size."""
+"""A store: the front for footage of any size.
 
-from typing import Any
+Each module holds the methods of a few related commands. They import what they need when they are called, so that a
+nightly run with nothing to do starts quickly.
+"""
 
-from slowsight.api.answers import Answers
+from typing import TYPE_CHECKING
+
+from slowsight.api.arrays import ArrayMethods
 from slowsight.api.base import PathLike
-from slowsight.api.work import Work
+from slowsight.api.evaluate import EvaluateMethods
+from slowsight.api.export import ExportMethods
+from slowsight.api.maintenance import MaintenanceMethods
+from slowsight.api.run import RunMethods
+from slowsight.api.search import SearchMethods
+from slowsight.api.segments import SegmentMethods
+from slowsight.api.status import StatusMethods
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
-class Store(Work, Answers):
-    """Clips, models and embeddings in Zarr. Made by `open`.
+class Store(
+    RunMethods,
+    StatusMethods,
+    ArrayMethods,
+    SearchMethods,
+    SegmentMethods,
+    EvaluateMethods,
+    ExportMethods,
+    MaintenanceMethods,
+):
+    """Clips, models and embeddings in Zarr.
 
-    Methods that take ``**settings`` take those of docs/configuration.md. They override the YAML file given
-    as ``config``. `ingest`, `embed` and `run` return the run's record. Methods that take ``model`` take an
-    id, its first few letters, or one of `models`, and use the current model by default.
+    Parameters
+    ----------
+    store, client, wait, progress, **settings
+        As for `open`, which is the usual way to make one.
+
+    Examples
+    --------
+    >>> store = slowsight.open("lab")
+    >>> store.clips
+    ['day1.mp4', 'day2.mp4', 'day3.mp4']
     """
 
 
-def open(store: PathLike, client: Any = None, *, wait: bool = False, progress: bool = True, **settings: Any) -> Store:
+def open(
+    store: PathLike, client: "Client | None" = None, *, wait: bool = False, progress: bool = True, **settings: object
+) -> Store:
     """Open the store in a folder or at an fsspec URL. The first ingest creates it.
 
-    Work runs on the Dask ``client`` if there is one, and otherwise where ``settings`` say (``engine``,
-    ``workers``, ``device`` and the like): by default, on threads of this machine. With ``wait``, a call that
-    writes waits for any other run to end, and does not raise `StoreBusyError`. ``progress`` draws bars in a
-    terminal or a notebook.
+    Parameters
+    ----------
+    store
+        The folder or URL.
+    client
+        A Dask client on which to run the work. By default it runs where ``settings`` say.
+    wait
+        Whether a call that writes waits for any other run to end. If not, it raises `StoreBusyError`.
+    progress
+        Whether to draw progress bars in a terminal or a notebook.
+    **settings
+        Where the work runs: ``engine``, ``workers``, ``device`` and the like. By default, on this machine's threads.
+
+    Returns
+    -------
+    Store
+
+    Examples
+    --------
+    >>> slowsight.open("lab", workers=2).status()["size"]
+    [32, 32]
     """
     return Store(store, client, wait=wait, progress=progress, **settings)

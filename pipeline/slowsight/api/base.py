@@ -1,89 +1,94 @@
-"""What both halves of `Store` stand on: its address, its engine and its models."""
+"""What all methods of `Store` share: its address, its engine, its corpus and the checks of their arguments."""
 
 import os
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, TypeAlias
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
 
 from slowsight import placement
-from slowsight.corpus import models as catalogue
-from slowsight.engines.base import Engine
+from slowsight.corpus import models
+from slowsight.corpus.corpus import Corpus
+from slowsight.display.progress import ProgressDisplay
+from slowsight.engines.base import Engine, OnProgress
 from slowsight.errors import SettingsError
-from slowsight.maintenance import status
-from slowsight.model.fitted import Model
+from slowsight.maintenance.outputs import output_path
 from slowsight.settings.engine import EngineSettings
 from slowsight.settings.fitting import FitSettings
 from slowsight.settings.ingest import IngestSettings
+from slowsight.store import root
 from slowsight.store.storage import Storage
 
 if TYPE_CHECKING:  # scikit-learn takes long to import, and a nightly run may have no need of it.
+    from distributed import Client
+
     from slowsight.estimator import SlowKernel
 
-PathLike = str | os.PathLike[str]
+PathLike: TypeAlias = str | os.PathLike[str]
 WhichModel: TypeAlias = "str | SlowKernel | None"
 
 
-class Base:
+class StoreBase:
     def __init__(
-        self, store: PathLike, client: Any = None, *, wait: bool = False, progress: bool = True, **settings: Any
+        self,
+        store: PathLike,
+        client: "Client | None" = None,
+        *,
+        wait: bool = False,
+        progress: bool = True,
+        **settings: object,
     ) -> None:
         if client is not None and not hasattr(client, "scheduler_info"):
             raise SettingsError(f"client should be a dask.distributed.Client, not {type(client).__name__}.")
         if stray := settings.keys() & {"config", *FitSettings.model_fields, *IngestSettings.model_fields}:
             raise SettingsError(f"{min(stray)} belongs to run, ingest or fit. open takes only where the work runs.")
-        self._where = EngineSettings.parse(settings)
-        self._address = Storage(store).files.address
-        self._client, self._wait, self._progress = client, wait, progress
-        Storage(self._address).exists()
+        self._engine_settings = EngineSettings.parse(settings)
+        self._address = Storage(store).address
+        self._client, self._wait, self._bars = client, wait, progress
+        self._storage().exists()
 
     def __repr__(self) -> str:
         return f"slowsight.open({self._address!r})"
 
-    def _repr_html_(self) -> str:
-        from slowsight.display.pages import render
+    def _storage(self) -> Storage:
+        return Storage(self._address)
 
-        return render("store", state=self.status())
+    def _existing(self) -> Storage:
+        if not (storage := self._storage()).exists():
+            raise SettingsError(f"There is no store at {self._address}. Check the path, or ingest video to make one.")
+        return storage
 
-    def status(self, *, model: WhichModel = None) -> dict[str, Any]:
-        """Clips, models, the certificate, and what was set aside or has vanished."""
-        return self._state(model, look=True)
-
-    @property
-    def clips(self) -> list[str]:
-        """The names of the clips."""
-        return [clip.name for source in Storage(self._address).sources() for clip in source.clips]
-
-    @property
-    def model(self) -> "SlowKernel | None":
-        """The current model, if there is one."""
-        current = Storage(self._address).pointer().current
-        return self._estimator(current) if current else None
-
-    @property
-    def models(self) -> "list[SlowKernel]":
-        """Every model, oldest first. Each has an ``id``."""
-        return [self._estimator(model) for model in Storage(self._address).models()]
-
-    def _state(self, model: WhichModel = None, *, look: bool = False) -> dict[str, Any]:
-        store = Storage(self._address)
-        return status.status(store, catalogue.resolve(store, id_of(model)) if model else None, look=look)
+    def _corpus(self, model: WhichModel) -> Corpus:
+        storage = self._existing()
+        return Corpus(storage, models.resolve(storage, id_of(model)))
 
     def _estimator(self, model_id: str) -> "SlowKernel":
         from slowsight.estimator import SlowKernel
 
-        return SlowKernel._of(catalogue.load(Storage(self._address), model_id))
+        return SlowKernel._of(models.load(self._storage(), model_id))
 
-    def _existing(self) -> Storage:
-        store = Storage(self._address)
-        store.require()
-        return store
-
-    def _fitted(self, model: WhichModel) -> tuple[Storage, Model]:
-        store = self._existing()
-        return store, catalogue.load(store, catalogue.resolve(store, id_of(model)))
+    def _on_progress(self) -> OnProgress:
+        return ProgressDisplay(self._bars)
 
     def _engine(self) -> AbstractContextManager[Engine]:
-        return placement.started(self._where, Storage(self._address).witness, self._client, self._progress)
+        store_file = root.readable_file(self._storage().files)
+        return placement.started(self._engine_settings, store_file, self._client, self._on_progress())
+
+    def _output(self, path: PathLike, suffixes: Sequence[str], inputs: Iterable[object] = ()) -> Path:
+        return output_path(path, suffixes, self._existing().sources(), inputs)
 
 
 def id_of(model: WhichModel) -> str | None:
     return model if model is None or isinstance(model, str) else model.id
+
+
+def require_count(name: str, value: int, least: int) -> None:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise SettingsError(f"{name} should be a whole number from {least} up, not {value!r:.40}.")
+
+
+def require_distance(threshold: float | None) -> None:
+    if threshold is not None and not 0 < threshold < 2:
+        raise SettingsError(f"threshold is a distance, so it should lie between 0 and 2, not at {threshold}.")

@@ -13,7 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from slowsight.cli.printing import Csv
 from slowsight.errors import SettingsError, SlowsightError, StoreBusyError
+from slowsight.logs import log
+from slowsight.text import escaped
 
 if TYPE_CHECKING:
     from slowsight.api import Store
@@ -38,6 +41,10 @@ def options(*decorators: Decorator) -> Decorator:
 
 
 model_option = click.option("--model", metavar="ID", help="Use this model, not the current one.")
+layer_option = click.option(
+    "--layer", type=int, default=-1, metavar="N", help="From 1, or from -1 for the top (default)."
+)
+csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 
 
 class _Log(logging.Handler):
@@ -56,7 +63,6 @@ def reporting(function: Callable[..., Outcome]) -> Callable[..., None]:
     def command(as_json: bool, quiet: bool, **arguments: Any) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal or log can hold λ, or every file name.
             sys.stdout.reconfigure(errors="backslashreplace")
-        log = logging.getLogger("slowsight")
         log.setLevel(logging.WARNING if quiet else logging.INFO)
         log.addHandler(handler := _Log())
         # A scheduler's SIGTERM stops the run as cleanly as Ctrl-C.
@@ -75,14 +81,20 @@ def reporting(function: Callable[..., Outcome]) -> Callable[..., None]:
             signal.signal(signal.SIGTERM, before)
             log.removeHandler(handler)
         if as_json or outcome.text:
-            click.echo(json.dumps(outcome.data, indent=2) if as_json else outcome.text)
+            _print(json.dumps(outcome.data, indent=2) if as_json else outcome.text)
         sys.exit(outcome.status)
 
     return command
 
 
+def _print(text: str) -> None:
+    """No control character reaches a terminal. CSV for a program keeps names exactly, escape codes and all."""
+    exact = isinstance(text, Csv) and not sys.stdout.isatty()
+    click.echo(text if exact else "\n".join(map(escaped, text.split("\n"))), color=True)
+
+
 def _failure(message: str, status: int) -> Outcome:
-    click.echo(message, err=True)
+    click.echo(escaped(message), err=True)
     return Outcome({"error": message.removeprefix("Error: ")}, "", status)
 
 
@@ -126,7 +138,7 @@ def _open(address: str | None, config: str | None, where: dict[str, Any], wait: 
     chosen = Config.load(config, store=address, **where)
     if not chosen.store:
         raise SettingsError("No store was named. Give --store DIR, or `store` in the configuration.")
-    progress = logging.getLogger("slowsight").isEnabledFor(logging.INFO)
+    progress = log.isEnabledFor(logging.INFO)
     store = Store(chosen.store, wait=wait, progress=progress, **chosen.engine.given())
     if not creates:
         store._existing()

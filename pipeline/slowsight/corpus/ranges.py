@@ -1,12 +1,53 @@
-"""Times as people type them."""
+"""Runs of a clip's frames, and times as people type them."""
 
+import math
 import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from slowsight.hierarchy import Array
+from slowsight.store.records import ClipRecord
+
+
+@dataclass(frozen=True)
+class FrameRange:
+    """Frames ``start`` to ``stop`` of a stored clip, as in a Python slice."""
+
+    clip: ClipRecord
+    start: int
+    stop: int
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.start <= self.stop <= self.clip.frames:
+            raise IndexError(f"{self.clip.name} has {self.clip.frames} frames, and no range {self.start}-{self.stop}.")
+
+    @classmethod
+    def whole(cls, clip: ClipRecord) -> "FrameRange":
+        return cls(clip, 0, clip.frames)
+
+    @classmethod
+    def single(cls, clip: ClipRecord, frame: int) -> "FrameRange":
+        return cls(clip, frame, frame + 1)
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    def blocks(self, length: int) -> list["FrameRange"]:
+        """Return the range cut into pieces of at most this length."""
+        starts = range(self.start, self.stop, length)
+        return [FrameRange(self.clip, start, min(start + length, self.stop)) for start in starts]
+
+    def spread(self, count: int) -> Array:
+        """Return so many evenly spaced frames, from the first to the last. In a short range they repeat."""
+        return np.linspace(self.start, self.stop - 1, count).astype(np.int64)
 
 
 def seconds(text: str) -> float | None:
-    """The seconds in ``12.5``, ``12,5``, ``12.5 s``, ``MM:SS`` or ``HH:MM:SS``. None for anything else."""
+    """Return the seconds in ``12.5``, ``12,5``, ``12.5 s``, ``MM:SS`` or ``HH:MM:SS``, or None for anything else."""
     match = re.fullmatch(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?(?:e[-+]?\d+)?|[.,]\d+) ?s?", text.strip().lower())
     if not match:
         return None
-    hours, minutes, rest = match.groups("0")
-    return 3600 * int(hours) + 60 * int(minutes) + float(rest.replace(",", "."))
+    hours, minutes, rest = (float(part.replace(",", ".")) for part in match.groups("0"))
+    total = 3600 * hours + 60 * minutes + rest
+    return total if math.isfinite(total) else None

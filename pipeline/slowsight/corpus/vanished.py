@@ -2,13 +2,28 @@
 
 from collections.abc import Iterable
 
-from slowsight.media import discovery
+from slowsight.media import presence
 from slowsight.store.records import SourceRecord
 
-IN_MEMORY = "array:"
+IN_MEMORY = "array:"  # The address of an array from Python is this, and then its name.
 
 
 def vanished_among(records: Iterable[SourceRecord]) -> list[SourceRecord]:
     on_disk = [record for record in records if not record.address.startswith(IN_MEMORY)]
-    gone = discovery.missing([record.address for record in on_disk])
+    gone = presence.missing([record.address for record in on_disk])
     return [record for record in on_disk if record.address in gone]
+
+
+def certainly_deleted(vanished: list[SourceRecord]) -> list[SourceRecord]:
+    """Return the vanished sources whose absence no unmounted disk would explain."""
+    certain = presence.certainly_deleted({record.address: found_in(record) for record in vanished})
+    return [record for record in vanished if record.address in certain]
+
+
+def found_in(record: SourceRecord) -> str:
+    """Return the folder that the user gave for a source. A source is named by its path below that folder."""
+    folder = record.address.rpartition("/")[0]
+    for path in (record.address, folder):  # A sequence may have its folder's name.
+        if path.endswith(f"/{record.name}"):
+            return path.removesuffix(f"/{record.name}")
+    return folder

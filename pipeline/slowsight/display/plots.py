@@ -2,15 +2,20 @@
 
 import io
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from slowsight.atomic import replacing
 from slowsight.display.pages import data_url
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import distance
+from slowsight.maintenance.outputs import PICTURE_MARK
 from slowsight.model.fitted import Model
 from slowsight.search.queries import Frame
+from slowsight.text import escaped
 
 _STEADY, _UNRELATED = "#1b6ca8", "#d9822b"
 
@@ -20,6 +25,15 @@ def inline(figure: Figure) -> str:
         axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(content := io.BytesIO(), format="png", dpi=130, metadata={"Software": None})
     return data_url(content.getvalue(), "png")
+
+
+def save(figure: Figure, path: Path) -> None:
+    """Write a figure in the format that the path's extension names."""
+    kind = path.suffix[1:].lower()
+    # Matplotlib names itself in other formats. By that mark, a later output knows that it replaces no footage.
+    mark: dict[str, Any] = {"pil_kwargs": {"comment": PICTURE_MARK}} if kind in ("jpg", "jpeg") else {}
+    with replacing(path) as draft:
+        figure.savefig(draft, format=kind, dpi=130, **mark)
 
 
 def spectrum(unrelated: Array, steady: Array) -> Figure:
@@ -58,17 +72,19 @@ def difference(model: Model, first: Frame, second: Frame) -> Figure:
     for axes, frame in zip(panels, (first, second), strict=False):
         axes.imshow(frame.pixels, cmap="gray", vmin=0, vmax=255)
         axes.set_title(
-            frame.label if len(frame.label) <= 28 else f"…{frame.label[-27:]}", fontsize="small", parse_math=False
+            escaped(frame.label if len(frame.label) <= 28 else f"…{frame.label[-27:]}"),
+            fontsize="small",
+            parse_math=False,
         )
     for axes, plan in zip(panels[2:], plans, strict=True):
-        apart = distance(*model.embed(np.stack([first.seen, second.seen]), plan.number))
+        distances = distance(*model.embed(np.stack([first.seen, second.seen]), plan.number))
         rows, columns = (
             (offset := np.arange(size)[:, None] - stride * np.arange(patches)).clip(0, reach - 1) == offset
             for size, stride, patches, reach in zip(
                 (height, width), plan.field.stride, plan.grid, plan.field.size, strict=True
             )
         )
-        heat = rows @ apart @ columns.T / np.outer(rows.sum(axis=1), columns.sum(axis=1))
+        heat = rows @ distances @ columns.T / np.outer(rows.sum(axis=1), columns.sum(axis=1))
         image = axes.imshow(heat, cmap="inferno", vmin=0, vmax=2)
         axes.set_title(f"layer {plan.number}: {plan.field.size[0]}×{plan.field.size[1]} patches", fontsize="small")
     for axes in panels:

@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 from sklearn.manifold import TSNE
 
-from slowsight.corpus import models as catalogue
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange
 from slowsight.display import plots
 from slowsight.display.hits import Hits
 from slowsight.display.pages import render, thumbnail
@@ -24,11 +25,8 @@ from slowsight.hierarchy.layers import TemplateLayer
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.maintenance import status
 from slowsight.model.certificate import histogram
-from slowsight.model.fitted import Model
-from slowsight.search import queries
-from slowsight.search import scan as search
+from slowsight.search import queries, scan
 from slowsight.store.records import ClipRecord
-from slowsight.store.storage import Storage
 
 _CLIPS = 100  # sampled for pictures, and listed
 _PAIRS, _SAMPLE_PIXELS = 400, 1 << 24
@@ -37,12 +35,12 @@ _MAP_ROWS, _MAP_COLUMNS, _MAP_FRAMES = 11, 18, 144
 _SEARCHES, _HITS, _SEARCHED_FRAMES = 4, 7, 2_000_000
 
 
-def report(store: Storage, model: Model, engine: Engine) -> str:
+def report(corpus: Corpus, engine: Engine) -> str:
     """One self-contained page of HTML."""
-    embedded, _ = queries.embedded_clips(store, model)
+    embedded, model = corpus.embedded_clips(), corpus.model
     rng = random("report")
     clips = [embedded[index] for index in sorted(rng.permutation(len(embedded))[:_CLIPS])]
-    layers = _layers(store, model, clips, engine)
+    layers = _layers(corpus, clips, engine)
     certificate = model.certificate
     histograms = None
     if certificate:
@@ -56,32 +54,34 @@ def report(store: Storage, model: Model, engine: Engine) -> str:
     ]
     return render(
         "report",
-        state=status.status(store, model.id),
+        state=status.status(corpus.storage, model.id),
         listed=_CLIPS,
         model=model,
         layers=layers,
         histograms=histograms and plots.inline(histograms),
-        tiles=engine.compute(Task(_map, store=store, model=model, clips=clips)),
+        tiles=engine.compute(Task(_map, corpus=corpus, clips=clips)),
         map_size=(_MAP_ROWS, _MAP_COLUMNS),
-        galleries=_searches(store, model, searched, engine),
+        galleries=_searches(corpus, searched, engine),
         searched=len(searched),
     )
 
 
-def _layers(store: Storage, model: Model, clips: Sequence[ClipRecord], engine: Engine) -> list[dict[str, Any]]:
-    footage = [catalogue.as_clip(store, clip, model.resolved).whole() for clip in clips if not clip.static]
+def _layers(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine) -> list[dict[str, Any]]:
+    model, footage = corpus.model, [corpus.footage(FrameRange.whole(clip)) for clip in clips if not clip.static]
     found, pixels = [], shared(model.hierarchy.up_to(0))
     for plan in model.plans[1:]:
         if starts := starts_in(footage, plan.settings):
             n = min(_PAIRS, max(8, _SAMPLE_PIXELS // math.prod(plan.field.size) // 12))
             pairs = both_kinds(starts, n, plan.positions, random("report", plan.number))
-            task = Task(_portrait, fetch(pairs, Reading(pixels, plan.field)), layers=model.hierarchy.up_to(plan.number))
-            portrait = engine.compute(task, f"Report: layer {plan.number}")
-            found.append(portrait | {"plan": plan, "spectrum": plots.inline(plots.spectrum(*portrait["changes"]))})
+            task = Task(
+                _layer_summary, fetch(pairs, Reading(pixels, plan.field)), layers=model.hierarchy.up_to(plan.number)
+            )
+            summary = engine.compute(task, f"Report: layer {plan.number}")
+            found.append(summary | {"plan": plan, "spectrum": plots.inline(plots.spectrum(*summary["changes"]))})
     return found
 
 
-def _portrait(patches: Array, layers: Hierarchy) -> dict[str, Any]:
+def _layer_summary(patches: Array, layers: Hierarchy) -> dict[str, Any]:
     """A layer's spectrum, its distances, and the patches at both ends of its leading units."""
     flat = patches.reshape(-1, *patches.shape[2:])
     codes = layers(flat)[:, 0, 0]
@@ -101,14 +101,14 @@ def _portrait(patches: Array, layers: Hierarchy) -> dict[str, Any]:
     return {"changes": changes[:, order], "units": units, "histograms": [histogram(x) for x in distance(first, second)]}
 
 
-def _map(store: Storage, model: Model, clips: Sequence[ClipRecord]) -> list[dict[str, Any]]:
+def _map(corpus: Corpus, clips: Sequence[ClipRecord]) -> list[dict[str, Any]]:
     """Frames laid out by t-SNE, each moved to a free cell of a grid so that none hides another."""
     tiles, codes = [], []
     for clip in clips:
         count = max(1, _MAP_FRAMES // len(clips))
         frames = np.unique(((np.arange(count) + 0.5) * clip.frames / count).astype(np.int64))
-        codes.append(store.embedding(model.id, clip, model.depth(-1))[frames])
-        for time, pixels in zip(store.times(clip)[frames], store.frames(clip)[frames], strict=True):
+        codes.append(corpus.embedding(whole := FrameRange.whole(clip), frames))
+        for time, pixels in zip(corpus.times(whole, frames), corpus.frames(whole, frames), strict=True):
             tiles.append({"clip": clip.name, "time": time, "image": thumbnail(pixels)})
     points = np.zeros((len(tiles), 2))
     if len(tiles) > 3:
@@ -124,9 +124,9 @@ def _map(store: Storage, model: Model, clips: Sequence[ClipRecord]) -> list[dict
     ]
 
 
-def _searches(store: Storage, model: Model, clips: Sequence[ClipRecord], engine: Engine) -> list[dict[str, Any]]:
+def _searches(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine) -> list[dict[str, Any]]:
     chosen = [clips[index] for index in np.unique(np.linspace(0, len(clips) - 1, _SEARCHES).astype(np.int64))]
-    asked = [queries.stored_frame(store, model, clip, clip.frames // 2) for clip in chosen]
-    codes = model.embed(np.stack([query.seen for query in asked]))
-    found = search.nearest(store, model, clips, codes, [None] * len(asked), _HITS, True, engine)
-    return Hits.of(store, model, clips, asked, found)._galleries()
+    asked = [queries.stored_frame(corpus, clip, clip.frames // 2) for clip in chosen]
+    codes = corpus.model.embed(np.stack([query.seen for query in asked]))
+    found = scan.nearest(corpus, clips, codes, [None] * len(asked), _HITS, True, engine)
+    return Hits.of(corpus, clips, asked, found)._galleries()

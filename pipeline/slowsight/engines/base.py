@@ -1,32 +1,36 @@
 """What a stage may ask of an engine."""
 
-import logging
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
-
-from tqdm.auto import tqdm
+from typing import NamedTuple, TypeVar
 
 from slowsight.engines.graph import Task, in_order
 from slowsight.engines.preflight import Needs
 from slowsight.errors import EngineError
 
-log = logging.getLogger(__name__)
-
 T = TypeVar("T")
 
-_LOG_SECONDS = 60.0
+
+class Progress(NamedTuple):
+    """How far one labelled piece of work has come. ``ended`` is set on its last report, even if it failed."""
+
+    label: str
+    done: int
+    total: int | None
+    ended: bool = False
+
+
+OnProgress = Callable[[Progress], object]
 
 
 class Engine(ABC):
-    """Runs tasks. With ``progress``, it draws a bar where standard error is a terminal or a notebook.
+    """Runs tasks, and tells ``on_progress`` when labelled work begins, after each of its tasks, and when it ends.
 
-    Elsewhere, as in a batch job, long work logs a line each minute.
+    The callback runs in the calling thread. An exception from it stops the work.
     """
 
-    progress = False
+    on_progress: OnProgress | None = None
     cores: int | None = None  # Those that one task may take when it runs alone. None is all of its worker's.
 
     def __init__(self, needs: Needs) -> None:
@@ -82,18 +86,19 @@ class Engine(ABC):
 
     @contextmanager
     def _progress(self, label: str, total: int | None) -> Iterator[Callable[[], object]]:
-        finished, told = 0, time.monotonic()
+        done = 0
 
-        def note() -> None:
-            nonlocal finished, told
-            finished += 1
-            if label and time.monotonic() - told >= _LOG_SECONDS:
-                told = time.monotonic()
-                log.info("%s: %s tasks done.", label, f"{finished:,} of {total:,}" if total else f"{finished:,}")
+        def report(more: int = 1, ended: bool = False) -> None:
+            nonlocal done
+            done += more
+            if self.on_progress and label:
+                self.on_progress(Progress(label, done, total, ended))
 
-        hidden = None if self.progress and label else True
-        with tqdm(desc=label, total=total, unit="task", leave=False, disable=hidden, delay=0.5) as bar:
-            yield note if bar.disable else bar.update
+        try:
+            report(0)
+            yield report
+        finally:
+            report(0, ended=True)
 
 
 def _waves(roots: Iterable[Task[T]], size: int) -> Iterator[list[Task[T]]]:

@@ -17,15 +17,14 @@ from distributed.comm.core import CommClosedError
 from slowsight.engines import allocation
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, dask_graph, in_order
-from slowsight.engines.preflight import Needs, judge, questionnaire, with_gpu
+from slowsight.engines.preflight import Needs, require_fit_workers, with_gpu, worker_check
 from slowsight.errors import EngineError, SettingsError
+from slowsight.logs import log
 from slowsight.text import some
-
-log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_PATIENCE = 5.0  # Seconds without a result before looking whether the cluster is still there.
+_CHECK_SECONDS = 5.0  # Seconds without a result before looking whether the cluster is still there.
 
 
 class Cluster(Engine):
@@ -35,7 +34,7 @@ class Cluster(Engine):
         super().__init__(needs)
         self._client = client
         self._answers: dict[str, Any] = {}
-        with self._minding_scheduler():
+        with self._explaining_lost_scheduler():
             self._placement()
 
     @property
@@ -64,7 +63,7 @@ class Cluster(Engine):
                     f"The cluster has had no workers for {waited:.0f} s. Start some, or raise worker_timeout. "
                     "If they are batch jobs that end at once, read their logs. Finished work is kept."
                 )
-            if waited > _PATIENCE and not told:
+            if waited > _CHECK_SECONDS and not told:
                 log.warning(
                     "The cluster has no workers: they may be queued, or fail to start. Waiting up to %.0f s.",
                     self.needs.worker_timeout,
@@ -77,9 +76,9 @@ class Cluster(Engine):
         """Check new workers, and say where tasks with a need may run. One that none can meet would wait for ever."""
         self._await_workers()
         if new := list(self._workers.keys() - self._answers.keys()):
-            self._answers |= self._client.run(questionnaire(self.needs), workers=new, on_error="ignore")
+            self._answers |= self._client.run(worker_check(self.needs), workers=new, on_error="ignore")
         self._answers = {address: answer for address, answer in self._answers.items() if address in self._workers}
-        judge(self._answers)
+        require_fit_workers(self._answers)
         placement: dict[str, dict[str, Any]] = {}
         if self.needs.device == "gpu":
             placement["gpu"] = self._restriction("GPU", with_gpu(self._answers))
@@ -100,7 +99,7 @@ class Cluster(Engine):
 
     def _run(self, roots: Sequence[Task[T]], done: Callable[[T], object], tick: Callable[[], object]) -> list[Task[T]]:
         finished: SimpleQueue[Future[T]] = SimpleQueue()
-        with self._minding_scheduler():
+        with self._explaining_lost_scheduler():
             placement = self._placement()
             waiting = dict(zip(self._submit(roots, placement), roots, strict=True))
         for future in waiting:
@@ -109,7 +108,7 @@ class Cluster(Engine):
         try:
             while waiting:
                 try:
-                    future = finished.get(timeout=_PATIENCE)
+                    future = finished.get(timeout=_CHECK_SECONDS)
                 except Empty:
                     self._check_placement(placement)
                     continue
@@ -131,7 +130,7 @@ class Cluster(Engine):
         return crashed
 
     def _check_placement(self, placement: Mapping[str, Any]) -> None:
-        with self._minding_scheduler():
+        with self._explaining_lost_scheduler():
             self._placement()
         for need, rule in placement.items():
             if "workers" in rule and not self._workers.keys() & set(rule["workers"]):
@@ -150,7 +149,7 @@ class Cluster(Engine):
         return futures
 
     @contextmanager
-    def _minding_scheduler(self) -> Iterator[None]:
+    def _explaining_lost_scheduler(self) -> Iterator[None]:
         if self._client.status != "running":
             raise _lost(f"the client is {self._client.status}")
         try:

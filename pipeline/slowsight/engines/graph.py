@@ -35,8 +35,8 @@ class Task(Generic[T]):
         """The same graph under new keys, since a scheduler remembers those that failed."""
         copies: dict[str, Task[Any]] = {}
         for task in in_order([self]):
-            copies[task.key] = twin = copy(task)
-            twin.key, twin.inputs = f"{task.key}a", tuple(copies[needed.key] for needed in task.inputs)
+            copies[task.key] = renamed = copy(task)
+            renamed.key, renamed.inputs = f"{task.key}a", tuple(copies[needed.key] for needed in task.inputs)
         return copies[self.key]
 
 

@@ -11,17 +11,17 @@ from slowsight.version import __version__
 
 @dataclass(frozen=True)
 class Needs:
-    """``witness`` is the URL of a file in the store, and ``solver`` the worker or resource that eigensolves."""
+    """``store_file`` is the URL of a file in the store, and ``solver`` the worker or resource that eigensolves."""
 
-    witness: str | None = None
+    store_file: str | None = None
     device: str = "cpu"
     solver: str | None = None
     worker_timeout: float = 3600
 
 
-def questionnaire(needs: Needs) -> Callable[[], dict[str, Any]]:
+def worker_check(needs: Needs) -> Callable[[], dict[str, Any]]:
     """A function for each worker to call. It is local, so that it is sent by value and runs without slowsight."""
-    witness, wants_gpu = needs.witness, needs.device != "cpu"
+    store_file, wants_gpu = needs.store_file, needs.device != "cpu"
 
     def answer() -> dict[str, Any]:
         try:
@@ -32,26 +32,26 @@ def questionnaire(needs: Needs) -> Callable[[], dict[str, Any]]:
         except ImportError:
             return {"version": None}
         try:
-            if witness:
-                fs, path = fsspec.url_to_fs(witness)
+            if store_file:
+                fs, path = fsspec.url_to_fs(store_file)
                 fs.cat_file(path)
-            blind = None
+            read_error = None
         except Exception as error:
-            blind = type(error).__name__  # The message of a refused request may quote a key.
-        return {"version": theirs, "blind": blind, "no_gpu": gpu.absence() if wants_gpu else ""}
+            read_error = type(error).__name__  # The message of a refused request may quote a key.
+        return {"version": theirs, "read_error": read_error, "no_gpu": gpu.absence() if wants_gpu else ""}
 
     return answer
 
 
-def judge(answers: Mapping[str, Mapping[str, Any]]) -> None:
+def require_fit_workers(answers: Mapping[str, Mapping[str, Any]]) -> None:
     """Raise for workers that cannot take part."""
     if wrong := [f"{name} ({a['version'] or 'none'})" for name, a in answers.items() if a["version"] != __version__]:
         raise EngineError(
             f"This is slowsight {__version__}, and workers have another: {some(wrong)}. Install the same everywhere."
         )
-    if blind := [f"{name} ({a['blind']})" for name, a in answers.items() if a["blind"]]:
+    if read_error := [f"{name} ({a['read_error']})" for name, a in answers.items() if a["read_error"]]:
         raise EngineError(
-            f"These workers cannot see the store: {some(blind)}. Put it on storage that they share, at the same "
+            f"These workers cannot see the store: {some(read_error)}. Put it on storage that they share, at the same "
             "path, and give them any credentials in their own environment."
         )
 

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from slowsight.engines import allocation
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, in_order
-from slowsight.engines.preflight import Needs, judge, no_gpu, questionnaire, with_gpu
+from slowsight.engines.preflight import Needs, no_gpu, require_fit_workers, with_gpu, worker_check
 from slowsight.errors import EngineError, SettingsError
 
 T = TypeVar("T")
@@ -52,7 +52,7 @@ class Ray(Engine):
         self._check_nodes()
 
     def _check_nodes(self) -> None:
-        ask, home = questionnaire(self.needs), self._home
+        ask, home = worker_check(self.needs), self._home
 
         def answer() -> dict[str, Any]:
             os.environ.update({"HOME": home} if home else {})
@@ -67,7 +67,7 @@ class Ray(Engine):
             )
             answers[f"{node['NodeManagerAddress']}:{node['NodeManagerPort']}"] = here.remote()
         judged = dict(zip(answers, self._ray.get(list(answers.values())), strict=True))
-        judge(judged)
+        require_fit_workers(judged)
         if judged and self.needs.device == "gpu":
             with_gpu(judged)
 

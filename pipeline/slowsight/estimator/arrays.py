@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from slowsight.corpus import backgrounds
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, shared
 from slowsight.errors import FootageError, SettingsError
 from slowsight.fitting.footage import Clip, Frames
+from slowsight.fitting.foreground import Foreground
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.background import LEAST_FRAMES
 from slowsight.hierarchy.network import Hierarchy
@@ -74,7 +74,7 @@ def surveyed(arrays: list[Array], settings: FitSettings) -> list[Clip]:
         if len(array):
             (surveyor := Surveyor()).add(array)
             clips.append(
-                Clip(f"clip {number}", backgrounds.in_memory(array, setting) if setting else array, surveyor.finish())
+                Clip(f"clip {number}", Foreground.in_memory(array, setting) if setting else array, surveyor.finish())
             )
     if not clips:
         raise FootageError(f"There are no frames. {_SHAPES}: pass one, or a list of them.")
@@ -121,13 +121,13 @@ def _as_seen(model: Model, clip: Array, background: Any) -> Frames:
             raise FootageError(
                 f"A background is one frame, of shape {model.shape} and values 0–255, not of {image.shape}."
             )
-        return backgrounds.in_memory(clip, setting, image.reshape(model.shape))
+        return Foreground.in_memory(clip, setting, image.reshape(model.shape))
     if setting and len(clip) < LEAST_FRAMES:
         raise FootageError(
             f"This model removes each clip's background, which {count(len(clip), 'frame')} cannot show. Pass at least "
             f"{LEAST_FRAMES} frames of one clip, or background=np.median(clip, axis=0)."
         )
-    return backgrounds.in_memory(clip, setting) if setting else clip
+    return Foreground.in_memory(clip, setting) if setting else clip
 
 
 def _block_codes(layers: Hierarchy, frames: Frames, indices: Array, device: str) -> Array:

@@ -2,9 +2,9 @@
 
 import os
 import warnings
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from slowsight import placement
+from slowsight.display.progress import ProgressDisplay
 from slowsight.engines.base import Engine
 from slowsight.errors import FootageWarning, SettingsError
 from slowsight.estimator import arrays as in_memory
@@ -26,6 +27,9 @@ from slowsight.model.certificate import Certificate
 from slowsight.model.fitted import Model
 from slowsight.settings.engine import EngineSettings
 from slowsight.settings.fitting import FitSettings
+from slowsight.urls import local_path
+
+Clips: TypeAlias = ArrayLike | Iterable[ArrayLike]
 
 
 class Responses(NamedTuple):
@@ -67,6 +71,14 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         Threads to use. By default, one for each core. It does not change the result.
     device
         ``"cpu"``, ``"gpu"``, or ``"auto"`` for a GPU if there is one.
+
+    Examples
+    --------
+    >>> store = slowsight.open("lab")
+    >>> clips = [store.frames(name).values for name in store.clips]
+    >>> model = slowsight.SlowKernel("objects", pairs=500, holdout=0).fit(clips)
+    >>> model.transform(clips[0]).shape
+    (100, 64)
     """
 
     def __init__(
@@ -81,7 +93,7 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         jitter: bool | dict[str, float] | None = None,
         background: bool | int | None = None,
         precision: str = "float32",
-        layers: dict[Any, dict[str, Any]] | None = None,
+        layers: dict[int | str, dict[str, Any]] | None = None,
         workers: int | None = None,
         device: str = "cpu",
     ) -> None:
@@ -98,10 +110,29 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.workers = workers
         self.device = device
 
-    def fit(self, clips: Any, y: object = None, *, groups: ArrayLike | None = None) -> Self:
-        """Learn from one clip, a list of clips or a stack of them. ``y`` is ignored.
+    def fit(self, clips: Clips, y: object = None, *, groups: ArrayLike | None = None) -> Self:
+        """Learn a model from clips.
 
-        Where frames come as one array, as in a ``Pipeline``, ``groups`` gives each frame's clip.
+        Parameters
+        ----------
+        clips
+            One clip, a list of clips, or a stack of them.
+        y
+            Ignored.
+        groups
+            Each frame's clip, where all frames come as one array, as in a ``Pipeline``.
+
+        Returns
+        -------
+        SlowKernel
+            This model, fitted.
+
+        Examples
+        --------
+        >>> store = slowsight.open("lab")
+        >>> frames = store.frames("day1.mp4").values
+        >>> slowsight.SlowKernel("hmax", holdout=0).fit(frames).n_layers_
+        4
         """
         settings = FitSettings.parse({name: getattr(self, name) for name in FitSettings.model_fields})
         arrays = in_memory.grouped(clips, groups)
@@ -111,70 +142,228 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             warnings.warn(note, FootageWarning, stacklevel=2)
         return self
 
-    def fit_transform(self, clips: Any, y: object = None, *, groups: ArrayLike | None = None) -> Array:
-        """Learn from clips, and embed them."""
+    def fit_transform(self, clips: Clips, y: object = None, *, groups: ArrayLike | None = None) -> Array:
+        """Learn a model from clips, and embed them.
+
+        Parameters
+        ----------
+        clips, y, groups
+            As for `fit`.
+
+        Returns
+        -------
+        numpy.ndarray
+            ``(n, features)`` in float32.
+
+        Examples
+        --------
+        >>> store = slowsight.open("lab")
+        >>> frames = store.frames("day1.mp4").values
+        >>> slowsight.SlowKernel("hmax", holdout=0).fit_transform(frames).shape
+        (100, 128)
+        """
         return self.fit(clips, groups=groups).transform(clips, groups=groups)
 
     def transform(
-        self, frames: Any, layer: int = -1, *, background: ArrayLike | None = None, groups: ArrayLike | None = None
+        self, frames: Clips, layer: int = -1, *, background: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Array:
-        """Embed frames in float32, so that similarity = exp(−‖z − z′‖²).
+        """Embed frames, so that the similarity of two is exp(−‖z − z′‖²).
 
-        The top layer gives ``(n, features)``, and a lower one its grid, ``(n, rows, columns, features)``.
-        Several clips are embedded one after another. A model that removes backgrounds uses the one frame given
-        as ``background``, or else takes each clip's own, for which ``groups`` is as in `fit`.
+        Parameters
+        ----------
+        frames
+            One clip, or several, which are embedded one after another.
+        layer
+            Counted from 1, or from -1 for the top.
+        background
+            One frame, for a model that removes backgrounds. By default each clip's own is estimated.
+        groups
+            As for `fit`.
+
+        Returns
+        -------
+        numpy.ndarray
+            ``(n, features)`` in float32, or ``(n, rows, columns, features)`` below the top layer.
+
+        Examples
+        --------
+        >>> store = slowsight.open("lab")
+        >>> frames = store.frames("day1.mp4").values
+        >>> store.model.transform(frames, layer=2).shape[:3]
+        (100, 7, 7)
         """
         depth = self._fitted.depth(layer)
         grids = self._codes(in_memory.grouped(frames, groups), depth, background).astype(np.float32, copy=False)
         return grids[:, 0, 0] if depth == self.n_layers_ else grids
 
-    def kernel(self, frames_a: Any, frames_b: Any = None, *, background: ArrayLike | None = None) -> Array:
-        """The similarity K (eq. 4) of each frame of one set to each of another, or of itself: ``(n_a, n_b)``."""
+    def kernel(self, frames_a: Clips, frames_b: Clips | None = None, *, background: ArrayLike | None = None) -> Array:
+        """Give the similarity K (eq. 4) of each frame of one set to each of another.
+
+        Parameters
+        ----------
+        frames_a, frames_b
+            The frames. By default the second set is the first.
+        background
+            As for `transform`.
+
+        Returns
+        -------
+        numpy.ndarray
+            ``(n_a, n_b)``, from 0 to 1.
+
+        Examples
+        --------
+        >>> store = slowsight.open("lab")
+        >>> frames = store.frames("day1.mp4").values
+        >>> store.model.kernel(frames[:2]).diagonal().round(3).tolist()
+        [1.0, 1.0]
+        """
         codes = self.transform(frames_a, background=background)
         return kernel_matrix(codes, codes if frames_b is None else self.transform(frames_b, background=background))
 
-    def responses(self, frames: Any, layer: int = -1, *, background: ArrayLike | None = None) -> Responses:
-        """A template layer's S units (eq. 1), on its children's grid, and its C units, on its own."""
+    def responses(self, frames: Clips, layer: int = -1, *, background: ArrayLike | None = None) -> Responses:
+        """Give the responses of a template layer's S units (eq. 1) and C units (eq. 2).
+
+        Parameters
+        ----------
+        frames, layer, background
+            As for `transform`.
+
+        Returns
+        -------
+        Responses
+            ``simple`` on the grid of the layer's children, and ``complex`` on its own.
+
+        Examples
+        --------
+        >>> store = slowsight.open("lab")
+        >>> frames = store.frames("day1.mp4").values
+        >>> model = slowsight.SlowKernel("hmax", holdout=0).fit(frames)
+        >>> [units.shape for units in model.responses(frames)]
+        [(100, 3, 3, 128), (100, 1, 1, 128)]
+        """
         depth = self._fitted.depth(layer)
         units = self._fitted.hierarchy.layers[depth - 1]
         if not isinstance(units, TemplateLayer):
             raise SettingsError(f"Layer {depth} has no S and C units. Fit with the preset 'soft' or 'hmax'.")
         return Responses(*units.responses(self._codes(frames, depth - 1, background)))
 
-    def diagnose(self, clips: Any) -> pd.DataFrame:
-        """Check the paper's hypotheses on these clips: k and s by position, by time, and against lag."""
+    def diagnose(self, clips: Clips) -> pd.DataFrame:
+        """Check the paper's hypotheses on clips.
+
+        Parameters
+        ----------
+        clips
+            One clip, a list of clips, or a stack of them.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each layer's ``k`` and ``s`` with their standard errors: by position, by time, and against lag.
+
+        Examples
+        --------
+        >>> store = slowsight.open("lab")
+        >>> frames = store.frames("day1.mp4").values
+        >>> list(store.model.diagnose(frames[:12]))
+        ['layer', 'check', 'group', 'k', 'k_error', 's', 's_error']
+        """
         model = self._fitted
         with self._engine() as engine:
             return diagnose(model, in_memory.surveyed(in_memory.clips_for(model, clips), model.resolved), engine)
 
     @property
     def id(self) -> str:
-        """The fitted model's name: a hash of its content."""
+        """The fitted model's name, which is a hash of its content.
+
+        Examples
+        --------
+        >>> len(slowsight.open("lab").model.id)
+        12
+        """
         return self._fitted.id
 
     @property
     def n_layers_(self) -> int:
-        """The number of layers, which follows from the frame size."""
+        """The number of layers, which follows from the frame size.
+
+        Examples
+        --------
+        >>> slowsight.open("lab").model.n_layers_
+        4
+        """
         return len(self._fitted.hierarchy.layers)
 
     @property
     def certificate_(self) -> Certificate | None:
-        """What was measured on held-out footage, if any was held out. Printing it gives it in words."""
+        """What was measured on held-out footage, or None if none was held out. Printing it gives it in words.
+
+        Examples
+        --------
+        >>> 0 < slowsight.open("lab").model.certificate_.threshold < 2
+        True
+        """
         return self._fitted.certificate
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
-        """Names for the top layer's features."""
+        """Name the top layer's features.
+
+        Parameters
+        ----------
+        input_features
+            Ignored.
+
+        Returns
+        -------
+        numpy.ndarray
+            One name for each feature.
+
+        Examples
+        --------
+        >>> slowsight.open("lab").model.get_feature_names_out()[0]
+        'slowkernel0'
+        """
         (features,) = self._fitted.code_shape()
         return np.array([f"slowkernel{index}" for index in range(features)], dtype=object)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one file, of arrays and JSON."""
-        self._fitted.save(Path(path).expanduser())
+        """Write the fitted model to one file, of arrays and JSON.
+
+        Parameters
+        ----------
+        path
+            The file, usually ending in ``.npz``. One that would replace footage is refused.
+
+        Examples
+        --------
+        >>> slowsight.open("lab").model.save("model.npz")
+        """
+        from slowsight.maintenance.outputs import model_path
+
+        self._fitted.save(model_path(path))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a model written by `save`."""
-        return cls._of(Model.load(Path(path).expanduser()))
+        """Read a model that `save` or `Store.export` wrote.
+
+        Parameters
+        ----------
+        path
+            The file.
+
+        Returns
+        -------
+        SlowKernel
+            The fitted model.
+
+        Examples
+        --------
+        >>> store = slowsight.open("lab")
+        >>> store.model.save("model.npz")
+        >>> slowsight.SlowKernel.load("model.npz").id == store.model.id
+        True
+        """
+        return cls._of(Model.load(local_path(path)))
 
     @classmethod
     def _of(cls, model: Model) -> Self:
@@ -189,12 +378,13 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self._model
 
-    def _codes(self, frames: Any, depth: int, background: ArrayLike | None) -> Array:
+    def _codes(self, frames: Clips, depth: int, background: ArrayLike | None) -> Array:
         with self._engine() as engine:
             return in_memory.codes(self._fitted, frames, depth, background, engine)
 
     def _engine(self) -> AbstractContextManager[Engine]:
-        return placement.started(EngineSettings.parse({"workers": self.workers, "device": self.device}))
+        settings = EngineSettings.parse({"workers": self.workers, "device": self.device})
+        return placement.started(settings, on_progress=ProgressDisplay(bars=False))
 
     def _repr_html_(self) -> str:
         from slowsight.display.pages import render

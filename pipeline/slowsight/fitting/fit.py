@@ -1,6 +1,5 @@
 """The one fitting procedure: check the footage, learn the layers in turn, and certify them."""
 
-import logging
 import time
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -10,15 +9,14 @@ from slowsight.errors import FootageError, SettingsError
 from slowsight.fitting import drift, stillness
 from slowsight.fitting.certify import certify, typical_lags
 from slowsight.fitting.footage import Clip, split
-from slowsight.fitting.layer import Lesson, solving_memory
+from slowsight.fitting.layer import LayerFit, solving_memory
 from slowsight.hierarchy.layers import Layer
 from slowsight.hierarchy.network import Hierarchy
+from slowsight.logs import log
 from slowsight.model.certificate import Certificate
 from slowsight.model.fitted import Model
 from slowsight.settings.fitting import FitSettings, LayerPlan
 from slowsight.text import count, some
-
-log = logging.getLogger(__name__)
 
 
 class Checkpoints(Protocol):
@@ -63,8 +61,8 @@ def fit(
         label, began = f"Layer {plan.number} of {len(plans)}", time.perf_counter()
         layer = finished.get(plan.number) if finished else None
         if layer is None:
-            lesson = Lesson(plan, hierarchy, parts, settings, shape[2], (below / lag) ** 2, engine)
-            layer = engine.compute(lesson.graph(), label)
+            layer_fit = LayerFit(plan, hierarchy, parts, settings, shape[2], (below / lag) ** 2, engine)
+            layer = engine.compute(layer_fit.graph(), label)
             if finished:
                 finished.keep(plan.number, layer)
             log.info("%s: %d×%d patches, %.1f s", label, *plan.grid, time.perf_counter() - began)

@@ -59,7 +59,7 @@ def solving_memory(plan: LayerPlan[Any]) -> int:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class LayerFit:
     """One layer to learn. ``r`` is (τⱼ/τⱼ₊₁)², from the lags of the layer below and of this one."""
 
     plan: LayerPlan[Any]

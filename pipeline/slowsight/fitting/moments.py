@@ -32,8 +32,8 @@ _MOST_TASKS = 2048  # Beyond this, tasks grow longer and the graph does not grow
 
 
 @dataclass(frozen=True, eq=False)
-class Visit:
-    """An order to draw ``pairs`` pairs, each of ``weight``, from starts ``low`` to ``high`` of one clip."""
+class PairDraw:
+    """A number of ``pairs`` to draw, each of ``weight``, from starts ``low`` to ``high`` of one clip."""
 
     starts: Starts
     low: int
@@ -41,8 +41,8 @@ class Visit:
     pairs: int
     weight: float
 
-    def divided(self, length: int) -> Iterator["Visit"]:
-        """Visits of at most ``length`` starts, which share out the pairs in proportion."""
+    def divided(self, length: int) -> Iterator["PairDraw"]:
+        """Draws of at most ``length`` starts, which share out the pairs in proportion."""
         size = self.high - self.low
         for low in range(0, size, length):
             high = min(low + length, size)
@@ -50,7 +50,7 @@ class Visit:
                 yield replace(self, low=self.low + low, high=self.low + high, pairs=pairs)
 
 
-def plan_visits(footage: Sequence[Starts], positions: int, budget: int | None, repeat: bool, key: str) -> list[Visit]:
+def plan_draws(footage: Sequence[Starts], positions: int, budget: int | None, repeat: bool, key: str) -> list[PairDraw]:
     """Share a budget of patch pairs between clips. None takes every pair once.
 
     Clips get equal numbers of pairs as far as they have them, and equal total weight in any case. With
@@ -73,12 +73,12 @@ def plan_visits(footage: Sequence[Starts], positions: int, budget: int | None, r
     quotas = np.array([size.sum() for size in sizes])
     if budget is not None:
         quotas = _share(budget, quotas * (_MOST_REPEATS if repeat else 1))
-    visits = []
+    draws = []
     for starts, clip, size, quota in zip(footage, ranges, sizes, quotas.tolist(), strict=True):
         if quota:
             counts = np.diff(np.rint(quota * (np.cumsum(size) / size.sum())).astype(np.int64), prepend=0)
-            visits += [Visit(starts, *at, int(n), 1 / quota) for at, n in zip(clip, counts, strict=True) if n]
-    return visits
+            draws += [PairDraw(starts, *at, int(n), 1 / quota) for at, n in zip(clip, counts, strict=True) if n]
+    return draws
 
 
 def _share(total: int, room: Array) -> Array:
@@ -104,24 +104,21 @@ def sweep(
     positions = plan.positions
     used = positions if budget is None else min(positions, max(1, budget // _PAIRS_PER_POSITION))
     places = np.sort(random(reading.key, "positions").choice(positions, used, replace=False))
-    visits = plan_visits(footage, used, budget, bool(reading.jitter), reading.key)
+    draws = plan_draws(footage, used, budget, bool(reading.jitter), reading.key)
     batch = max(1, min(_BATCH_PAIRS, _BATCH_PIXELS // math.prod(reading.field.size) // 2))
-    per_task = max(batch * _BATCHES_PER_TASK, sum(visit.pairs for visit in visits) // _MOST_TASKS)
+    per_task = max(batch * _BATCHES_PER_TASK, sum(draw.pairs for draw in draws) // _MOST_TASKS)
     work = _Sweep(reading.field, plan.window, places, reading.jitter, batch, reading.key, device)
     return tree_sum(
-        [
-            Task(work.kernel_block, reading.layers, basis, visits=some).needing("gpu")
-            for some in _groups(visits, per_task)
-        ]
+        [Task(work.kernel_block, reading.layers, basis, draws=some).needing("gpu") for some in _groups(draws, per_task)]
     )
 
 
-def _groups(visits: Sequence[Visit], pairs: int) -> Iterator[list[Visit]]:
-    """Runs of visits that hold about this many pairs, long visits being divided."""
-    group: list[Visit] = []
+def _groups(draws: Sequence[PairDraw], pairs: int) -> Iterator[list[PairDraw]]:
+    """Runs of draws that hold about this many pairs, long draws being divided."""
+    group: list[PairDraw] = []
     held = 0
-    for visit in visits:
-        for part in visit.divided(max(1, pairs * (visit.high - visit.low) // visit.pairs)):
+    for draw in draws:
+        for part in draw.divided(max(1, pairs * (draw.high - draw.low) // draw.pairs)):
             if group and held + part.pairs > 1.25 * pairs:
                 yield group
                 group, held = [], 0
@@ -140,28 +137,28 @@ class _Sweep:
     key: str
     device: str = "cpu"
 
-    def kernel_block(self, layers: Hierarchy, basis: LandmarkBasis, visits: list[Visit]) -> GramBlock:
-        blocks = (self._block(layers, basis, group) for group in _groups(visits, self.batch))
+    def kernel_block(self, layers: Hierarchy, basis: LandmarkBasis, draws: list[PairDraw]) -> GramBlock:
+        blocks = (self._block(layers, basis, group) for group in _groups(draws, self.batch))
         return sum(blocks, start=next(blocks))
 
-    def _block(self, layers: Hierarchy, basis: LandmarkBasis, visits: list[Visit]) -> GramBlock:
-        pixels, place = zip(*map(self._draw, visits), strict=True)
+    def _block(self, layers: Hierarchy, basis: LandmarkBasis, draws: list[PairDraw]) -> GramBlock:
+        pixels, place = zip(*map(self._draw, draws), strict=True)
         ends = np.concatenate(pixels, axis=1)
         device = device_here(self.device)
         first, second = (layers.features(end, basis, self.window, device)[:, 0, 0, :] for end in ends)
-        weight = np.repeat([visit.weight for visit in visits], [visit.pairs for visit in visits])
+        weight = np.repeat([draw.weight for draw in draws], [draw.pairs for draw in draws])
         return GramBlock.of(first, second, weight, np.concatenate(place), len(self.places), device)
 
-    def _draw(self, visit: Visit) -> tuple[Array, Array]:
-        """The pixels of both ends of a visit's pairs, ``(2, pairs, y, x, channel)``, and each pair's place."""
-        starts = visit.starts
-        rng = random(self.key, starts.clip.survey.digest, visit.low)
-        available = (visit.high - visit.low) * len(self.places)
-        rounds, rest = divmod(visit.pairs, available)
+    def _draw(self, draw: PairDraw) -> tuple[Array, Array]:
+        """The pixels of both ends of a draw's pairs, ``(2, pairs, y, x, channel)``, and each pair's place."""
+        starts = draw.starts
+        rng = random(self.key, starts.clip.survey.digest, draw.low)
+        available = (draw.high - draw.low) * len(self.places)
+        rounds, rest = divmod(draw.pairs, available)
         drawn = np.concatenate([np.arange(rounds * available) % available, rng.choice(available, rest, replace=False)])
         start, place = np.divmod(drawn, len(self.places))
-        first = starts[visit.low + start]
+        first = starts[draw.low + start]
         frames = np.concatenate([first, first + starts.lag])
         pixels = read_patches(starts.clip.frames, frames, np.tile(self.places[place], 2), self.field)
-        turns = np.tile(rng.integers(TURNS, size=visit.pairs), 2)
-        return jittered(pixels, turns, self.jitter, rng).reshape(2, visit.pairs, *pixels.shape[1:]), place
+        turns = np.tile(rng.integers(TURNS, size=draw.pairs), 2)
+        return jittered(pixels, turns, self.jitter, rng).reshape(2, draw.pairs, *pixels.shape[1:]), place

@@ -39,7 +39,7 @@ class Pairs:
 def similar_pairs(footage: Sequence[Starts], n: int, positions: int, rng: np.random.Generator) -> Pairs:
     """(F₀, F_τ): one lag apart in one clip."""
     clip = rng.integers(len(footage), size=n)
-    first = _moments(footage, clip, rng)
+    first = _random_starts(footage, clip, rng)
     lag = np.array([starts.lag for starts in footage])[clip]
     return Pairs(
         [starts.clip for starts in footage],
@@ -59,7 +59,10 @@ def dissimilar_pairs(
     # Either end of a similar pair will do, and together they reach the frames at the end of a shot.
     late = np.array([starts.lag for starts in footage])[clip] * rng.integers(2, size=(2, n))
     return Pairs(
-        [starts.clip for starts in footage], clip, _moments(footage, clip, rng) + late, rng.integers(positions, size=n)
+        [starts.clip for starts in footage],
+        clip,
+        _random_starts(footage, clip, rng) + late,
+        rng.integers(positions, size=n),
     )
 
 
@@ -68,7 +71,7 @@ def both_kinds(footage: Sequence[Starts], n: int, positions: int, rng: np.random
     return dissimilar_pairs(footage, n, positions, rng) + similar_pairs(footage, n, positions, rng)
 
 
-def _moments(footage: Sequence[Starts], clip: Array, rng: np.random.Generator) -> Array:
+def _random_starts(footage: Sequence[Starts], clip: Array, rng: np.random.Generator) -> Array:
     frames = rng.integers(np.array([len(starts) for starts in footage])[clip])
     for index in np.unique(clip):
         frames[clip == index] = footage[index][frames[clip == index]]

@@ -20,7 +20,7 @@ def advice(hierarchy: Hierarchy, footage: Sequence[Stretch], engine: Engine) -> 
     if len(clips) < 2:
         return []
     layers = shared(hierarchy)
-    unchanged, between = engine.compute(Task(_shares, *(Task(_glance, layers, clip=clip) for clip in clips)))
+    unchanged, between = engine.compute(Task(_shares, *(Task(_sample_clip, layers, clip=clip) for clip in clips)))
     if unchanged < _UNCHANGED_SHARE or between < 0.5:
         return []
     return [
@@ -29,14 +29,14 @@ def advice(hierarchy: Hierarchy, footage: Sequence[Stretch], engine: Engine) -> 
     ]
 
 
-def _glance(hierarchy: Hierarchy, clip: Clip) -> tuple[float, Array]:
+def _sample_clip(hierarchy: Hierarchy, clip: Clip) -> tuple[float, Array]:
     frames = clip.frames[np.linspace(0, clip.survey.frames - 1, _FRAMES_TO_CHECK).astype(np.int64)]
     unchanged = np.abs(frames.astype(np.int16) - background.median(frames)) <= _UNCHANGED_LEVELS
     return float(unchanged.mean()), hierarchy(frames)[:, 0, 0]
 
 
-def _shares(*glances: tuple[float, Array]) -> tuple[float, float]:
+def _shares(*samples: tuple[float, Array]) -> tuple[float, float]:
     """The share of unchanged pixels that three clips in four reach, and that of code variance between clips."""
-    unchanged, codes = map(np.array, zip(*glances, strict=True))
+    unchanged, codes = map(np.array, zip(*samples, strict=True))
     between = codes.mean(axis=1).var(axis=0).sum() / codes.var(axis=(0, 1)).sum()
     return float(np.quantile(unchanged, 0.25)), float(between)

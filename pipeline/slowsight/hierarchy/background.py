@@ -1,7 +1,5 @@
 """Removing what a fixed camera always sees, so that the slowest feature is not which recording this is. Ours."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from slowsight.hierarchy import Array
@@ -15,11 +13,10 @@ def windows(frames: int, length: int | None) -> int:
     return 1 if length is None else max(1, round(2 * frames / max(length, LEAST_FRAMES)) - 1)
 
 
-def samples(frames: int, count: int) -> Iterator[Array]:
-    """For each window, the few frames whose median is its background."""
+def samples(frames: int, count: int, window: int) -> Array:
+    """The few frames whose median is the background of one of a clip's ``count`` windows."""
     step = frames / (count + 1)
-    for window in range(count):
-        yield np.unique(np.linspace(window * step, (window + 2) * step - 1, _SAMPLES).round().astype(np.int64).clip(0))
+    return np.unique(np.linspace(window * step, (window + 2) * step - 1, _SAMPLES).round().astype(np.int64).clip(0))
 
 
 def median(frames: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Twins of the usual layers, for float32 on a CPU. `layers.py` defines what they compute, and tests compare."""
+"""The usual layers, compiled for float32 on a CPU. `layers.py` defines what they compute, and tests compare."""
 
 import math
 from functools import cache, lru_cache
@@ -15,7 +15,7 @@ from slowsight.jit import jit
 _EACH_CELL = Window((1, 1), (1, 1))
 
 
-def twin(part: Layer | Features) -> Step:
+def compile_layer(part: Layer | Features) -> Step:
     """A faster function with the same result, or the part itself if there is none."""
     match part:
         case PixelLayer(window, ContrastEncoding() as encoding, sharpness):

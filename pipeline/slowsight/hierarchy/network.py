@@ -63,5 +63,5 @@ def _step(part: Layer | Features, precision: str, device: Device) -> Step:
     if device is HOST and precision == "float32":
         from slowsight.hierarchy import compiled  # Numba takes a while to import.
 
-        return compiled.twin(part)
+        return compiled.compile_layer(part)
     return device.hold(part)

@@ -1,51 +1,38 @@
-"""Embeddings as Parquet or .npy, streamed, and tables as CSV that is safe to open in a spreadsheet."""
+"""Embeddings as Parquet or .npy, streamed."""
 
 import math
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import pandas as pd
 
 from slowsight.atomic import replacing
-from slowsight.corpus import views
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.tables import write_csv
 from slowsight.hierarchy import Array
-from slowsight.model.fitted import Model
+from slowsight.maintenance.outputs import index_beside
 from slowsight.store.arrays import rows_in
-from slowsight.store.records import ClipRecord
-from slowsight.store.storage import Storage
 
 _BLOCK_BYTES = 1 << 23
-# What a spreadsheet would run as a formula, or turn into a number or a date.
-_NOT_TEXT = re.compile(r"\s*[=+\-@]|[\t\r]|[\d\s.,:/eE%-]*\d[\d\s.,:/eE%-]*$")
 
 
-def write_csv(table: pd.DataFrame, file: IO[str], header: bool = True) -> None:
-    """An apostrophe goes before any text that a spreadsheet would not keep as text."""
-    texts = table.select_dtypes(["object", "string"])
-    guarded = texts.map(lambda cell: f"'{cell}" if isinstance(cell, str) and _NOT_TEXT.match(cell) else cell)
-    table.assign(**guarded).to_csv(file, index=False, header=header, lineterminator="\n")
-
-
-def embeddings(store: Storage, model: Model, clips: Sequence[ClipRecord], layer: int, path: Path) -> list[Path]:
+def embeddings(corpus: Corpus, layer: int, path: Path) -> list[Path]:
     """Write every frame's embedding with its clip, frame and time, and return the files written."""
-    shape = model.code_shape(layer)
+    clips, model = corpus.embedded_clips(), corpus.model
+    layer, shape = model.depth(layer), model.code_shape(layer)
 
     def blocks() -> Iterator[tuple[pd.DataFrame, Array]]:
-        step = rows_in(_BLOCK_BYTES, 4 * math.prod(shape))
         for clip in clips:
-            rows, times = views.embedding_rows(store, clip, model, layer), store.times(clip)
-            for start in range(0, clip.frames, step):
-                stop = min(start + step, clip.frames)
-                index = {"clip": clip.name, "frame": np.arange(start, stop), "time": times.rows(start, stop)}
-                yield pd.DataFrame(index), rows(start, stop)
+            for block in FrameRange.whole(clip).blocks(rows_in(_BLOCK_BYTES, 4 * math.prod(shape))):
+                index = {"clip": clip.name, "frame": np.arange(block.start, block.stop), "time": corpus.times(block)}
+                yield pd.DataFrame(index), corpus.embedding(block, layer=layer)
 
     if path.suffix.lower() == ".parquet":
         _parquet(blocks(), {"model": model.id, "layer": str(layer), "shape": str(list(shape))}, math.prod(shape), path)
         return [path]
-    index_path = path.with_suffix(".index.csv")
+    index_path = index_beside(path)
     with (
         replacing(path) as codes_draft,
         replacing(index_path) as index_draft,

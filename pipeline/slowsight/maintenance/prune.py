@@ -1,42 +1,86 @@
-"""Remove old models and leftovers. Only this and `removal` delete what a run completed."""
+"""Delete old models and leftovers. Only this and `remove` delete what a run completed."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from slowsight.maintenance.repair import unrecorded
+from slowsight.errors import DamagedStoreError
+from slowsight.maintenance.records import is_whole_model, named_models
+from slowsight.store import kinds
+from slowsight.store.kinds import FRAMES, MODEL, Item, Rebuild
 from slowsight.store.storage import Storage
+from slowsight.store.unnamed import sort_unnamed
+
+_INTERRUPTED = "left by an interrupted run"
 
 
-def prune(store: Storage, keep: int, dry_run: bool) -> dict[str, Any]:
+def prune(storage: Storage, keep: int, dry_run: bool) -> dict[str, Any]:
     """Keep the current model, a refit under way, the ``keep`` newest others, and every clip's present version.
 
-    Where a record is lost, what it may have named is kept too.
+    Where a record is lost or damaged, all that it may have named is kept too. Nothing is written, so that this
+    works on a full disk.
     """
-    files, pointer, sources = store.files, store.pointer(), store.sources()
-    old = [model for model in store.models() if pointer.current and model not in (pointer.current, pointer.next)]
-    old = old[: max(len(old) - keep, 0)]
-    models = set(store.models()) - set(old)
-    clips = {clip.key for source in (*sources, *unrecorded(store, sources)) for clip in source.clips}
+    old = _old_models(storage, keep)
+    listed, seen = list[dict[str, Any]](), set[str]()
 
-    def strays(folder: str, wanted: set[str]) -> list[str]:
-        return [f"{folder}/{name}" for name in files.names(folder) if name not in wanted and name != "zarr.json"]
+    def note(kind: str, path: str, reason: str, sizes: dict[str, int]) -> None:
+        if sizes:
+            listed.append(
+                {"kind": kind, "path": path, "reason": reason, "files": len(sizes), "bytes": sum(sizes.values())}
+            )
 
-    # Records go first, so that an interrupted prune leaves only more leftovers.
-    records = [f"records/models/{model}.json" for model in old] + strays("records/embeddings", models)
-    data = strays("clips", clips) + strays("models", models) + strays("embeddings", models)
-    for model in sorted(models):
-        units = {name for name in store.embedded(model) if name.rpartition("-")[0] in clips}
-        records += strays(f"records/embeddings/{model}", {f"{name}.json" for name in units})
-        data += strays(f"embeddings/{model}", units)
-    doomed = records + strays("records/checkpoints", set()) + strays("checkpoints", set()) + data
-
-    sizes = {name: size for folder in doomed for name, size in files.sizes(folder).items()}
-    partial = {
-        name: size
-        for name, size in files.sizes("").items()
-        if name.endswith(".partial") and not name.startswith("records/lock/")
-    }
+    drafts = storage.drafts()
+    for item, reason in list(_unwanted(storage, old)):
+        sizes = storage.own_files(item)
+        note(item.kind.name, item.path, reason, sizes)
+        seen |= sizes.keys() & drafts.keys()
+        if not dry_run:
+            storage.delete(item)
+    for name in sorted(drafts.keys() - seen):
+        note("draft", name, _INTERRUPTED, {name: drafts[name]})
     if not dry_run:
-        for name in [*doomed, *partial]:
-            store.discard(name)
-    sizes |= partial
-    return {"models": old, "files": len(sizes), "bytes": sum(sizes.values()), "dry_run": dry_run}
+        storage.delete_files(list(drafts))
+    totals = {key: sum(entry[key] for entry in listed) for key in ("files", "bytes")}
+    return {"models": old, **totals, "items": listed, "dry_run": dry_run}
+
+
+def _old_models(storage: Storage, keep: int) -> list[str]:
+    """No model is old unless the store certainly has a current one that can be used."""
+    with suppress(DamagedStoreError):
+        pointer, known = storage.pointer(), storage.model_records()[0]
+        if pointer.current in known and is_whole_model(storage, MODEL.of(model=str(pointer.current))):
+            others = [model for model in known if model not in (pointer.current, pointer.next)]
+            return others[: max(len(others) - keep, 0)]
+    return []
+
+
+def _unwanted(storage: Storage, old: list[str]) -> Iterator[tuple[Item, str]]:
+    """Yield each unwanted item with the reason. Derived data comes before what it is made from."""
+    sources = storage.source_records()[0]
+    unnamed = sort_unnamed(storage, sources)
+    wanted_frames = {FRAMES.of(clip) for source in sources for clip in source.clips} | unnamed.kept
+    wanted_clips = {(item.clip, version) for item in wanted_frames for version in (item.version, None)}
+    whole_models = {item for item in storage.find(MODEL) if storage.is_committed(item) or is_whole_model(storage, item)}
+    wanted_models = {None, *named_models(storage), *(item.model for item in whole_models)}
+
+    def reason(item: Item, recorded: bool) -> str | None:
+        if item.kind.rebuild is Rebuild.NOT_NEEDED:
+            return _INTERRUPTED
+        if item.model in old:
+            return f"of the old model {item.model}"
+        if item.model not in wanted_models:
+            return "of a model that is unfinished or was withdrawn"
+        if item in unnamed.replaced:
+            return f"of an earlier version of {unnamed.source_names[item]}"
+        if item.clip and (item.clip, item.version) not in wanted_clips:
+            return _INTERRUPTED if item.kind is FRAMES else "of a clip that was replaced or removed"
+        if item.kind.record and item.kind is not MODEL and not recorded and not storage.has_all_shards(item):
+            return _INTERRUPTED
+        return None
+
+    for kind in reversed(kinds.KINDS):
+        if kind.rebuild is not Rebuild.NEVER and not kind.inside_clip:
+            recorded = storage.recorded(kind)
+            for item in sorted(storage.find(kind), key=lambda item: item.path):
+                if why := reason(item, item in recorded):
+                    yield item, why

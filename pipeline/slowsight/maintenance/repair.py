@@ -1,65 +1,74 @@
-"""Withdraw what is damaged, for the next run to rebuild, and make lost records again."""
+"""What `verify --repair` does about damaged data. The table of kinds says how each comes back."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable
+from functools import partial
 
-from slowsight.errors import DamagedStoreError
-from slowsight.maintenance.verify import Damage
-from slowsight.store.records import ClipRecord, Pointer, SourceRecord, short_hash
+from slowsight.store.arrays import Writer
+from slowsight.store.kinds import FRAMES, MODEL, Item, Rebuild
+from slowsight.store.records import ClipRecord, Pointer, SourceRecord
 from slowsight.store.storage import Storage
+from slowsight.store.unnamed import clip_attributes
 
 
-def repair(store: Storage, damage: Sequence[Damage]) -> None:
-    """Damaged frames stay until their source has been read again, since it may be gone."""
-
-    def places(kind: str) -> set[str]:
-        return {item.place for item in damage if item.kind == kind}
-
-    for place in places("record") | places("background"):
-        store.discard(place)
-    for place in places("embedding"):
-        store.discard(f"records/embeddings/{place}.json")
-        store.discard(f"embeddings/{place}")
-    sources, sick = store.sources(), places("frames")
-    for source in sources:
-        if source.name in sick:
-            store.commit_source(source.model_copy(update={"damaged": True}))
-    for source in unrecorded(store, sources):
-        store.commit_source(source)
-    _withdraw_models(store, places("model"))
+def fix_for(item: Item, clip: ClipRecord | None) -> Callable[[Storage], None] | None:
+    """Return what makes the next run rebuild a damaged item, or None if no run can."""
+    if item.kind.rebuild is Rebuild.FROM_STORE:
+        return partial(Storage.delete, item=item)
+    if item.kind.rebuild is Rebuild.FROM_SOURCE and clip:  # What is left stays, since the source may be gone.
+        return partial(_mark_damaged, clip=clip)
+    return None
 
 
-def _withdraw_models(store: Storage, damaged: set[str]) -> None:
-    records, before = store.models(), store.pointer()
-    named = [model for model in (before.current, before.next) if model]
-    if not named and not before.rebuild:  # The pointer was lost, or there has been no fit.
-        named = list(records)[-1:]
-    if sound := [model for model in named if model in records and model not in damaged]:
-        store.point(Pointer(current=sound[0], next=sound[1] if len(sound) > 1 else None))
-    elif named:
-        store.point(Pointer(rebuild=records.get(named[-1], {}).get("settings")))
-    for model in damaged:
-        store.discard(f"records/models/{model}.json")
+def _mark_damaged(storage: Storage, clip: ClipRecord) -> None:
+    for source in storage.sources():
+        if any(own.name == clip.name for own in source.clips) and not source.damaged:
+            storage.commit_source(source.model_copy(update={"damaged": True}))
 
 
-def unrecorded(store: Storage, sources: Sequence[SourceRecord]) -> list[SourceRecord]:
-    """Records for the whole clips whose source has none, from what the clips say of themselves.
+def unmark(storage: Storage, source: SourceRecord) -> None:
+    storage.commit_source(source.model_copy(update={"damaged": False}))
 
-    Their sources may be gone, so that these are the only copies. A size of -1 has any that remains read again.
-    """
-    names = {source.name for source in sources}
-    ids = {short_hash(clip.name) for source in sources for clip in source.clips}
-    found: dict[str, SourceRecord] = {}
-    for folder in store.files.names("clips"):
-        if folder == "zarr.json" or folder.partition("-")[0] in ids:
-            continue
-        with suppress(DamagedStoreError, KeyError, ValueError):  # It is not whole.
-            attributes = store.attributes(f"clips/{folder}")
-            clips = [ClipRecord.model_validate(attributes)]
-            source = SourceRecord(**attributes["source"], size=-1, modified=0, hash="", options={}, clips=clips)
-            other = found.setdefault(source.name, source)
-            if source.generation > other.generation:
-                found[source.name] = source
-            elif source.generation == other.generation and clips[0].name not in (clip.name for clip in other.clips):
-                other.clips.extend(clips)
-    return [source for name, source in found.items() if name not in names]
+
+def withdraw_model(storage: Storage, model: str) -> None:
+    """Stop using a model. If it is the newest in use, the next run fits one with its settings. Its files stay."""
+    pointer, record = storage.pointer(), storage.models().get(model)
+    rebuild = pointer.rebuild or (record.settings if record else None)
+    if model == pointer.next:
+        storage.point(Pointer(current=pointer.current, rebuild=rebuild))
+    elif model == pointer.current:
+        storage.point(Pointer(current=pointer.next, rebuild=None if pointer.next else rebuild))
+    storage.delete_files([MODEL.of(model=model).record])
+
+
+def restore_record(storage: Storage, item: Item) -> None:
+    """Make whole data count again."""
+    if item.record:
+        storage.commit(item, storage.attributes(item) or {"restored": True})
+    else:
+        storage.write_attributes(item)
+
+
+def describe_clip(storage: Storage, source: str, clip: ClipRecord) -> None:
+    """Write a clip's group again, from its source's record."""
+    if record := storage.source(source):
+        # After a failure the record holds the state of the file that failed, and not of the one that gave this clip.
+        state = record.model_copy(update={"size": -1}) if record.failure else record
+        storage.write_attributes(FRAMES.of(clip), clip_attributes(clip, state, len(record.clips)))
+
+
+def correct_clip(storage: Storage, source: str, clip: ClipRecord) -> None:
+    """Put what a clip's group says into its source's record."""
+    if record := storage.source(source):
+        clips = [clip if own.name == clip.name else own for own in record.clips]
+        storage.commit_source(record.model_copy(update={"clips": clips}))
+
+
+def describe_arrays(storage: Storage, clip: ClipRecord) -> None:
+    """Write the metadata of a clip's arrays again."""
+    for writer in writers_of(storage, clip):
+        writer.finish(clip.frames)
+
+
+def writers_of(storage: Storage, clip: ClipRecord) -> tuple[Writer, Writer]:
+    """Return the writers that wrote a clip's frames and times."""
+    return storage.frames_writer(FRAMES.of(clip), clip.shape), storage.times_writer(FRAMES.of(clip), clip.frames)

@@ -3,24 +3,28 @@
 from typing import Any
 
 from slowsight.corpus.vanished import vanished_among
-from slowsight.store.storage import FORMAT, Storage, unit
+from slowsight.store.kinds import EMBEDDING, FRAMES, MODEL
+from slowsight.store.root import FORMAT
+from slowsight.store.storage import Storage
 
 
-def status(store: Storage, model_id: str | None = None, *, look: bool = True) -> dict[str, Any]:
-    """The store's state as JSON values, with the embeddings and certificate of one model or the current one.
+def status(storage: Storage, model_id: str | None = None, *, look: bool = True) -> dict[str, Any]:
+    """Return the store's state as JSON values, with the embeddings and certificate of one model or the current one.
 
     Without ``look``, no source is looked for, and none is listed as vanished.
     """
-    pointer, sources, listed = store.pointer(), store.sources(), store.models()
+    pointer, sources, listed = storage.pointer(), storage.sources(), storage.models()
     model_id = model_id or pointer.current
-    described = {model: store.attributes(f"models/{model}")["description"] for model in listed}
+    if model_id and model_id not in listed:
+        raise storage.files.damaged(MODEL.of(model=model_id).record)
+    described = {model: _description(storage, model) for model in listed}
     depth = len(described[model_id]["layers"]) if model_id else 0
-    complete = store.embedded(model_id) if model_id else set()
+    complete = storage.recorded(EMBEDDING, model=model_id) if model_id else set()
 
     clips = []
     for source in sources:
         for clip in source.clips:
-            embedded = unit(clip, depth) in complete
+            embedding = EMBEDDING.of(clip, model=model_id or "", layer=depth)
             clips.append(
                 {
                     "name": clip.name,
@@ -28,19 +32,17 @@ def status(store: Storage, model_id: str | None = None, *, look: bool = True) ->
                     "frames": clip.frames,
                     "seconds": clip.seconds,
                     "cuts": list(clip.cuts),
-                    "embedded": embedded,
+                    "embedded": embedding in complete,
                     "damaged": source.damaged,
                     "notes": clip.notes,
-                    "frames_path": store.files.url(f"clips/{clip.key}"),
-                    "embedding_path": store.files.url(f"embeddings/{model_id}/{unit(clip, depth)}")
-                    if embedded
-                    else None,
+                    "frames_path": storage.url(FRAMES.of(clip)),
+                    "embedding_path": storage.url(embedding) if embedding in complete else None,
                 }
             )
     gone = {source.name for source in vanished_among(sources if look else [])}
-    shape = next((clip.shape for source in sources for clip in source.clips), None)
+    shape = next((clip.shape for source in sources for clip in source.clips), None) or storage.frame_shape()
     return {
-        "store": store.files.address,
+        "store": storage.address,
         "format": FORMAT,
         "size": shape and list(shape[:2]),
         "colour": shape and shape[2] == 3,
@@ -49,7 +51,7 @@ def status(store: Storage, model_id: str | None = None, *, look: bool = True) ->
         "models": [
             {
                 "id": model,
-                "created": record["created"],
+                "created": record.created,
                 "preset": described[model]["settings"]["preset"],
                 "layers": len(described[model]["layers"]),
             }
@@ -60,3 +62,12 @@ def status(store: Storage, model_id: str | None = None, *, look: bool = True) ->
         "failed": [{"source": s.address, "reason": s.failure} for s in sources if s.failure and s.name not in gone],
         "vanished": [source.address for source in sources if source.clips and source.name in gone],
     }
+
+
+def _description(storage: Storage, model_id: str) -> dict[str, Any]:
+    item = MODEL.of(model=model_id)
+    description: dict[str, Any] = storage.attributes(item).get("description", {})
+    match description:
+        case {"settings": {"preset": _}, "layers": list(), "certificate": _}:
+            return description
+    raise storage.files.damaged(item.group)

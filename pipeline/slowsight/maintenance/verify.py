@@ -1,117 +1,185 @@
-"""Read everything that a store claims to hold, and say what is damaged."""
+"""Check a store's records, read all the data that they name, kind by kind, and say what is damaged."""
 
+import re
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+from typing import Any
 
-from slowsight.corpus import models as catalogue
+from slowsight.corpus import models
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.errors import DamagedStoreError
-from slowsight.media.survey import Surveyor
+from slowsight.logs import log
+from slowsight.maintenance import repair
+from slowsight.maintenance.damage import Damage, apply_fixes, cause
+from slowsight.maintenance.records import damaged_records, named_models
+from slowsight.media.survey import FrameDigest
+from slowsight.store import kinds, root
+from slowsight.store.kinds import EMBEDDING, FRAMES, MODEL, Item, Kind, Rebuild
 from slowsight.store.records import ClipRecord, SourceRecord
 from slowsight.store.shards import Reader
 from slowsight.store.storage import Storage
+from slowsight.store.unnamed import described_source
 
 
-class Damage(NamedTuple):
-    """``place`` is the frames' source, a model's id, an embedding's model and unit, or else a file or folder."""
-
-    kind: Literal["frames", "background", "model", "embedding", "record"]
-    name: str
-    reason: str
-    place: str
-
-
-def verify(store: Storage, engine: Engine) -> tuple[dict[str, int], list[Damage]]:
-    """How much was checked, and what is damaged."""
+def verify(storage: Storage, engine: Engine, fix: bool) -> dict[str, Any]:
+    """Check the records, then the clips, then the rest. With ``fix``, each step relies on the repairs before it."""
     damage: list[Damage] = []
-    sources: list[SourceRecord] = []
-    for name in _record_files(store):
-        try:
-            if name.startswith("sources/"):
-                sources += filter(None, [store.source(name.removeprefix("sources/"))])
-            else:
-                store.files.read(f"records/{name}.json")
-        except DamagedStoreError as error:
-            damage.append(Damage("record", name, _cause(error), f"records/{name}.json"))
+    checked: dict[str, int] = {}
+    for check in (damaged_records, partial(_clips, engine, checked), partial(_other_data, engine, checked)):
+        damage += (found := check(storage))
+        if fix:
+            apply_fixes(storage, found)
+    if fix:
+        storage.write_groups()
+    for source in _wrongly_marked(storage, damage):
+        if fix:
+            repair.unmark(storage, source)
+            log.info("%s is whole again, and no longer marked as damaged.", source.name)
+        else:
+            log.warning("%s is marked as damaged, but is whole again. Run `slowsight verify --repair`.", source.name)
+    listed = [{"kind": item.kind, "name": item.name, "reason": item.reason} for item in damage]
+    return {"checked": checked, "damaged": listed, "marked": fix and bool(listed)}
 
-    clips = {clip.key: clip for source in sources for clip in source.clips}
-    model_ids = store.files.records("records/models")
-    tasks = [
-        Task(_check_frames, store=store, clip=clip, source=source.name) for source in sources for clip in source.clips
+
+def _clips(engine: Engine, checked: dict[str, int], storage: Storage) -> list[Damage]:
+    sources, settled, nested = storage.source_records()[0], storage.last_run_ended(), _checked_kinds(inside_clip=True)
+    checked["clips"] = sum(len(source.clips) for source in sources)
+    tasks = (
+        Task(_check_clip, storage=storage, source=source.name, clip=clip, nested=nested, settled=settled)
+        for source in sources
+        for clip in source.clips
+    )
+    return _gathered(engine, tasks, checked["clips"], "Verifying clips")
+
+
+def _other_data(engine: Engine, checked: dict[str, int], storage: Storage) -> list[Damage]:
+    clips = {clip.id: clip for source in storage.source_records()[0] for clip in source.clips}
+    model_ids, settled = sorted({*storage.model_records()[0], *named_models(storage)}), storage.last_run_ended()
+    items = [
+        item
+        for kind in _checked_kinds(inside_clip=False)
+        for item in storage.find(kind)
+        if kind.rebuild is Rebuild.NEVER or _is_in_use(item, clips.get(item.clip or ""), model_ids)
     ]
-    tasks += [Task(_check_model, store=store, model=model) for model in model_ids]
-    units = [(model, name) for model in model_ids for name in sorted(store.embedded(model))]
-    units = [(model, name) for model, name in units if name.rpartition("-")[0] in clips]
-    tasks += [
-        Task(_check_embedding, store=store, model=model, unit=name, clip=clips[name.rpartition("-")[0]])
-        for model, name in units
+    checked |= {"models": len(model_ids), "embeddings": len(storage.recorded(EMBEDDING).intersection(items))}
+    tasks = chain(
+        (Task(_check_model, storage=storage, model=model) for model in model_ids),
+        (Task(_check_item, storage=storage, item=i, clip=clips.get(i.clip or ""), settled=settled) for i in items),
+    )
+    return _gathered(engine, tasks, len(model_ids) + len(items), "Verifying the rest")
+
+
+def _gathered(engine: Engine, tasks: Iterator[Task[list[Damage]]], total: int, label: str) -> list[Damage]:
+    damage: list[Damage] = []
+    engine.each(tasks, damage.extend, total, label)
+    return sorted(damage, key=lambda item: item[:3])
+
+
+def _wrongly_marked(storage: Storage, damage: list[Damage]) -> list[SourceRecord]:
+    """Return the sources that are marked as damaged, although all that came from them has just been read."""
+    from_source = {kind.name for kind in kinds.KINDS if kind.rebuild is Rebuild.FROM_SOURCE}
+    broken = {item.name for item in damage if item.kind in from_source}
+    marked = (source for source in storage.source_records()[0] if source.damaged)
+    return [source for source in marked if broken.isdisjoint(clip.name for clip in source.clips)]
+
+
+def _checked_kinds(inside_clip: bool) -> list[Kind]:
+    """Return the kinds that `_check_item` reads. Frames and models have checks of their own, against their hashes."""
+    return [
+        kind
+        for kind in kinds.KINDS
+        if kind not in (FRAMES, MODEL)
+        and kind.rebuild is not Rebuild.NOT_NEEDED
+        and (kind.arrays or kind.files)
+        and kind.inside_clip == inside_clip
     ]
-    engine.each(tasks, damage.extend, len(tasks), "Verifying")
-    return {"clips": len(clips), "models": len(model_ids), "embeddings": len(units)}, sorted(damage)
 
 
-def _record_files(store: Storage) -> Iterator[str]:
-    yield "current"
-    for folder in ("sources", "models"):
-        yield from (f"{folder}/{name}" for name in store.files.records(f"records/{folder}"))
+def _is_in_use(item: Item, clip: ClipRecord | None, model_ids: list[str]) -> bool:
+    of_present_clip = item.clip is None or (clip is not None and item.version in (None, clip.version))
+    return of_present_clip and item.model in (None, *model_ids)
 
 
-def _cause(error: DamagedStoreError) -> str:
-    return str(error).partition(". Run `")[0]
-
-
-def _check_frames(store: Storage, clip: ClipRecord, source: str) -> list[Damage]:
+def _check_item(storage: Storage, item: Item, clip: ClipRecord | None, settled: bool) -> list[Damage]:
+    """``settled`` says that no run was under way or cut short, so that whole data should have a record."""
+    kind, name = item.kind, clip.name if clip else item.path
+    owner, committed = f"The {kind.name} of {name}", storage.is_committed(item)
     try:
-        surveyor = Surveyor()
-        for block in _all_rows(store, store.frames(clip), clip):
-            surveyor.add(block)
-        _read_through(_all_rows(store, store.times(clip), clip))
-        if surveyor.finish().digest != clip.digest:
-            raise DamagedStoreError(f"The frames of {clip.name} are not those that were ingested")
+        if kind.arrays and (committed or kind.record):
+            _check_group(storage, item)
+        for array in filter(None, kind.arrays.split("|")):
+            _read_through(storage.reader(item, array, owner, clip.frames if clip and kind.row_per_frame else None))
+        for file in storage.files.names(item.path) if kind.files else ():
+            if re.fullmatch(kind.files, file) and file.endswith(".json") and not storage.read_json(item, file):
+                raise storage.files.damaged(f"{item.path}/{file}")
     except DamagedStoreError as error:
-        return [Damage("frames", clip.name, _cause(error), source)]
-    return list(_check_backgrounds(store, clip))
+        return [Damage(kind.name, name, cause(error), repair.fix_for(item, clip))] if committed else []
+    if (storage.record(item) if kind.record else committed) or not (committed or settled):
+        return []
+    reason = f"The record of the {kind.name} of {name} is {'damaged' if committed else 'missing'}"
+    return [Damage("record", name, reason, partial(repair.restore_record, item=item))]
 
 
-def _check_backgrounds(store: Storage, clip: ClipRecord) -> Iterator[Damage]:
-    for name in store.files.names(f"clips/{clip.key}"):
-        folder = f"clips/{clip.key}/{name}"
-        try:
-            if name.startswith("background") and store.files.read(f"{folder}/zarr.json"):
-                _read_through(Reader(store.files, f"{folder}/background", f"The background of {clip.name}").blocks())
-        except DamagedStoreError as error:
-            yield Damage("background", clip.name, _cause(error), folder)
-
-
-def _check_model(store: Storage, model: str) -> list[Damage]:
+def _check_model(storage: Storage, model: str) -> list[Damage]:
     try:
-        catalogue.read(store, model)
+        _check_group(storage, MODEL.of(model=model))
+        models.read(storage, model)
     except DamagedStoreError as error:
-        return [Damage("model", model, _cause(error), model)]
+        return [Damage(MODEL.name, model, cause(error), partial(repair.withdraw_model, model=model))]
     return []
 
 
-def _check_embedding(store: Storage, model: str, unit: str, clip: ClipRecord) -> list[Damage]:
+def _check_clip(storage: Storage, source: str, clip: ClipRecord, nested: list[Kind], settled: bool) -> list[Damage]:
+    """A clip is described by its source's record, by its own group and by its arrays. Any two restore the third."""
+    item, described = FRAMES.of(clip), None
+    with suppress(DamagedStoreError):
+        _check_group(storage, item)
+        described = described_source(storage, item)[0].clips[0]
+    if not (problem := _disagreement(clip, storage.frames(clip), storage.times(clip))):
+        reason = f"The description of {clip.name} is missing or damaged ({item.group})"
+        fix = partial(repair.describe_clip, source=source, clip=clip)
+        damage = [] if described == clip else [Damage("record", clip.name, reason, fix)]
+    elif (
+        described
+        and described != clip
+        and not _disagreement(described, storage.frames(described), storage.times(described))
+    ):
+        reason = f"The record of {source} does not describe the frames of {clip.name}"
+        damage = [Damage("record", clip.name, reason, partial(repair.correct_clip, source=source, clip=described))]
+    elif not _disagreement(clip, *(w.reader(clip.frames, clip.name) for w in repair.writers_of(storage, clip))):
+        damage = [Damage("record", clip.name, problem, partial(repair.describe_arrays, clip=clip))]
+    else:
+        return [Damage(FRAMES.name, clip.name, problem, repair.fix_for(item, clip))]
+    for kind in nested:
+        for inner in storage.find(kind, **item.fields):
+            damage += _check_item(storage, inner, clip, settled)
+    return damage
+
+
+def _disagreement(clip: ClipRecord, frames: Reader, times: Reader) -> str:
+    """Return why these arrays are not the clip's, or nothing if they are."""
+    digest = FrameDigest(clip.shape)
     try:
-        for array in ("embedding", "time"):
-            reader = Reader(store.files, f"embeddings/{model}/{unit}/{array}", f"The embedding of {clip.name}")
-            _read_through(_all_rows(store, reader, clip))
+        for block in frames.blocks():
+            stop_if_cancelled()
+            digest.add(block)
+        _read_through(times)
+        same = digest.text() == clip.digest and times.rows(clip.frames - 1)[0] == clip.seconds
     except DamagedStoreError as error:
-        return [Damage("embedding", clip.name, _cause(error), f"{model}/{unit}")]
-    return []
+        return cause(error)
+    return "" if same else f"The frames of {clip.name} are not those that were ingested"
 
 
-def _read_through(blocks: Iterator[Any]) -> None:
-    for _ in blocks:
-        pass
+def _check_group(storage: Storage, item: Item) -> None:
+    if not root.is_group(storage.files, item.group):
+        raise storage.files.damaged(item.group)
+    storage.attributes(item)
 
 
-def _all_rows(store: Storage, reader: Reader, clip: ClipRecord) -> Iterator[Any]:
-    store.attributes(reader.name.rpartition("/")[0])
-    if len(reader) != clip.frames:
-        raise store.files.damaged(f"{reader.name}/zarr.json")
-    for block in reader.blocks():
+def _read_through(reader: Reader) -> None:
+    for _ in reader.blocks():
         stop_if_cancelled()
-        yield block

@@ -62,6 +62,9 @@ class Recording:
     step: float | None = None  # The stated seconds between frames, for those without a time.
     origin: float | None = None  # For a part of a clip, the time of the clip's first frame.
 
+    def clip_name(self, source_name: str) -> str:
+        return f"{source_name}:{self.part}" if self.part else source_name
+
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)

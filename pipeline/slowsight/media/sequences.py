@@ -39,6 +39,13 @@ def sequences(names: Iterable[str]) -> dict[str, list[str]]:
     return {pattern: members for pattern, members in found.items() if len(members) > 1}
 
 
+def belongs_to(name: str, pattern: str) -> bool:
+    """Return whether a file's name fits a sequence's pattern, in which a ``#`` may also stand for itself."""
+    (stem, _, extension), (wanted, _, wanted_extension) = name.rpartition("."), pattern.rpartition(".")
+    numbered = f"(#|{_NUMBER.pattern})".join(map(re.escape, wanted.split("#")))
+    return extension.lower() == wanted_extension and bool(re.fullmatch(numbered, stem))
+
+
 def _counter(labels: list[str], variety: list[int]) -> int:
     """Which number counts frames: by its label, or else the last with more values than channels would have.
 

@@ -44,6 +44,8 @@ class Source:
     modified: float
     members: tuple[str, ...] = ()
     array: Any = field(default=None, compare=False)
+    stamp: str = ""  # Changes when any of its files does. It is empty if the file system gives no times.
+    touched: float = 0.0  # When one of its local files was last written, renamed or copied.
 
     @property
     def local(self) -> bool:
@@ -59,7 +61,8 @@ class Source:
 
     @property
     def hashed_whole(self) -> bool:
-        return self.size <= _SAMPLES * _SAMPLE_BYTES
+        """Whether `sampled_hash` covers all of the content."""
+        return not _is_lazy(self.array) if self.kind == "array" else self.size <= _SAMPLES * _SAMPLE_BYTES
 
     def open(self, member: str | None = None) -> IO[bytes]:
         file: IO[bytes] = self.fs.open(self.address if member is None else f"{self.folder}/{member}", "rb")
@@ -85,17 +88,24 @@ class Source:
 
 def _array_hash(array: Any) -> str:
     """Of its values and coordinates, however they lie in memory. A Dask array is not computed, but known by name."""
-    values = array.data if hasattr(array, "dims") and array.chunks else array
     digest = hashlib.sha256(repr((tuple(array.shape), np.dtype(array.dtype).name, getattr(array, "dims", ()))).encode())
     for index in getattr(array, "indexes", {}).values():
         digest.update(repr(index.tolist()).encode())
-    if hasattr(values, "dask"):
-        digest.update(values.name.encode())
+    if _is_lazy(array):
+        digest.update(_values(array).name.encode())
     elif array.nbytes and array.ndim:
         step = max(1, _BLOCK_BYTES * array.shape[0] // array.nbytes)
         for start in range(0, array.shape[0], step):
-            digest.update(np.asarray(values[start : start + step]).tobytes())
+            digest.update(np.asarray(_values(array)[start : start + step]).tobytes())
     return digest.hexdigest()[:32]
+
+
+def _values(array: Any) -> Any:
+    return array.data if hasattr(array, "dims") and array.chunks else array
+
+
+def _is_lazy(array: Any) -> bool:
+    return hasattr(_values(array), "dask")
 
 
 def _spread(last: int, count: int) -> list[int]:

@@ -75,7 +75,7 @@ def divide(source: Source, options: Options, frames: int) -> list[Span]:
 
 
 def recording(source: Source, span: Span) -> Recording:
-    """One span as a clip. Reading it fails unless the decoder gives exactly the frames that the packets promised."""
+    """One span as a clip. Reading it fails unless the decoder gives exactly the frames that the container lists."""
 
     def pictures() -> Iterator[Picture]:
         stamps = array("q")
@@ -95,7 +95,9 @@ def recording(source: Source, span: Span) -> Recording:
                 if span.last is not None and stamp >= span.last:
                     break
         if _checksum(stamps) != span.checksum:
-            raise UnreadableError("its frames are not those that its packets promise")
+            raise UnreadableError(
+                f"decoding gave {len(stamps):,} frames whose times differ from those in the container"
+            )
 
     found = Recording(pictures, origin=span.origin)
     return found

@@ -28,11 +28,23 @@ class Survey:
     cuts: tuple[int, ...]
 
 
+class FrameDigest:
+    """A hash of frames of one shape, taken one at a time or in blocks."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._hash = hashlib.sha256(repr(shape).encode())
+
+    def add(self, frames: NDArray[Any]) -> None:
+        self._hash.update(np.ascontiguousarray(frames).data)
+
+    def text(self) -> str:
+        return self._hash.hexdigest()[:32]
+
+
 class Surveyor:
     """Takes uint8 frames, ``(n, y, x, channel)``, a block at a time, and keeps two numbers for each."""
 
     def __init__(self) -> None:
-        self._hash = hashlib.sha256()
         self._extremes: NDArray[Any] | None = None
         self._last: NDArray[Any] | None = None
         self._changes: list[NDArray[Any]] = []
@@ -44,9 +56,9 @@ class Surveyor:
 
     def _add(self, frames: NDArray[Any]) -> None:
         if self._extremes is None:
-            self._hash.update(repr(frames.shape[1:]).encode())
+            self._digest = FrameDigest(frames.shape[1:])
             self._extremes = np.stack([frames[0], frames[0]])
-        self._hash.update(np.ascontiguousarray(frames).data)
+        self._digest.add(frames)
         np.minimum(self._extremes[0], frames.min(axis=0), out=self._extremes[0])
         np.maximum(self._extremes[1], frames.max(axis=0), out=self._extremes[1])
 
@@ -69,7 +81,7 @@ class Surveyor:
             steps = np.diff(times)
             broken[1:] |= steps > _GAP_STEPS * np.median(_around(steps), axis=1)
         static = bool((self._extremes[1] - self._extremes[0]).max() <= _STILL_LEVELS)
-        return Survey(len(change), self._hash.hexdigest()[:32], static, tuple(np.flatnonzero(broken).tolist()))
+        return Survey(len(change), self._digest.text(), static, tuple(np.flatnonzero(broken).tolist()))
 
 
 def _around(values: NDArray[Any]) -> NDArray[Any]:

@@ -20,6 +20,7 @@ _FORMATS = (
     "asf,av1,avi,dv,flv,gif,h264,hevc,ivf,m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mxf,nut,obu,ogg,rm,yuv4mpegpipe"
 )
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop the alpha plane.
+_FIXED_SIZE_CODECS = ("bmp", "dnxhd", "dvvideo", "r10k", "r210", "rawvideo", "v210", "v308", "v408", "v410")
 _MOST_BAD_PACKETS = 0.1
 # Tags need not be UTF-8. PyAV 19 allows for that by itself, and refuses the argument.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
@@ -55,6 +56,12 @@ def opened(source: Source) -> Iterator[InputContainer]:
             ) from None
         with container:
             yield container
+
+
+def has_fixed_size_frames(source: Source) -> bool:
+    """Return whether every frame takes the same bytes, so that an edit to one leaves the rest of the file as it was."""
+    with opened(source) as container:
+        return main_stream(container, Recording(lambda: iter(()))).codec_context.name in _FIXED_SIZE_CODECS
 
 
 def seconds(ticks: int | None, base: Fraction | None) -> float | None:

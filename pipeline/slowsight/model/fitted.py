@@ -64,11 +64,15 @@ class Model:
             codes = each(codes)
         return (*self.plans[depth - 1].grid, codes.shape[3]) if depth < len(self.plans) else codes.shape[3:]
 
+    def dimensions(self, layer: int = -1) -> tuple[str, ...]:
+        """The names of the axes of a clip's embedding."""
+        return ("time", "feature") if self.depth(layer) == self.depth(-1) else ("time", "y", "x", "feature")
+
     def depth(self, layer: int) -> int:
         """A layer's number from 1, given that or its number from the top."""
         layers = len(self.hierarchy.layers)
         if isinstance(layer, bool) or not isinstance(layer, int | np.integer) or not 1 <= abs(layer) <= layers:
-            raise SettingsError(f"There is no layer {layer!r}. Use 1 to {layers}, or -1 for the top.")
+            raise SettingsError(f"There is no layer {layer!r:.40}. Use 1 to {layers}, or -1 for the top.")
         return int(layer if layer > 0 else layers + 1 + layer)
 
     def embed(self, frames: Array, layer: int = -1, device: Device = HOST) -> Array:

@@ -6,26 +6,22 @@ import numpy as np
 import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import squared_norm
-from slowsight.model.fitted import Model
 from slowsight.store.records import ClipRecord
-from slowsight.store.shards import Reader
-from slowsight.store.storage import Storage
 
 _SIGNATURE_FRAMES = 32
 _SAME_COURSE = 0.9
 
 
-def duplicates(store: Storage, model: Model, clips: Sequence[ClipRecord], apart: float, engine: Engine) -> pd.DataFrame:
+def duplicates(corpus: Corpus, clips: Sequence[ClipRecord], squared_threshold: float, engine: Engine) -> pd.DataFrame:
     """Pairs of clips that show the same things in the same order, from start to end."""
     signatures: dict[int, Array] = {}
-    tasks = (
-        Task(_signature, codes=store.embedding(model.id, clip, model.depth(-1)), number=n)
-        for n, clip in enumerate(clips)
-    )
+    tasks = (Task(_signature, corpus=corpus, clip=clip, number=n) for n, clip in enumerate(clips))
     engine.each(tasks, signatures.update, len(clips), "Comparing clips")
     courses = np.stack([signatures[number] for number in range(len(clips))])
     # One fixed camera's recordings all lie close together, so their small movements must agree as well.
@@ -39,12 +35,12 @@ def duplicates(store: Storage, model: Model, clips: Sequence[ClipRecord], apart:
     rows = [
         (clips[a].name, clips[b].name, float(np.exp(-squared)), clips[a].digest == clips[b].digest)
         for a, b in sorted(pairs)
-        if (squared := squared_norm(courses[a] - courses[b]).mean()) <= apart
+        if (squared := squared_norm(courses[a] - courses[b]).mean()) <= squared_threshold
     ]
     return pd.DataFrame(rows, columns=["clip", "other", "similarity", "identical"])
 
 
-def _signature(codes: Reader, number: int) -> dict[int, Array]:
+def _signature(corpus: Corpus, clip: ClipRecord, number: int) -> dict[int, Array]:
     """The mean code of each of a fixed number of parts, which a change of frame rate hardly moves."""
-    frames = ((np.arange(8 * _SIGNATURE_FRAMES) + 0.5) * len(codes) / (8 * _SIGNATURE_FRAMES)).astype(np.int64)
-    return {number: codes[frames].reshape(_SIGNATURE_FRAMES, 8, -1).mean(axis=1)}
+    frames = ((np.arange(8 * _SIGNATURE_FRAMES) + 0.5) * clip.frames / (8 * _SIGNATURE_FRAMES)).astype(np.int64)
+    return {number: corpus.embedding(FrameRange.whole(clip), frames).reshape(_SIGNATURE_FRAMES, 8, -1).mean(axis=1)}

@@ -2,27 +2,23 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from slowsight.corpus import backgrounds
-from slowsight.corpus import models as catalogue
-from slowsight.corpus.ranges import seconds
-from slowsight.engines.threads import Threads
-from slowsight.errors import FootageError, SettingsError, StoreError
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange, seconds
+from slowsight.errors import FootageError, SettingsError
 from slowsight.hierarchy import Array
 from slowsight.media import discovery, framing, reading
 from slowsight.media.recording import Options, UnreadableError
 from slowsight.media.sources import Source, kind_of
 from slowsight.model.fitted import Model
 from slowsight.store.records import ClipRecord
-from slowsight.store.storage import Storage, unit
+from slowsight.text import shortened
 
-_Clips = Callable[[], list[ClipRecord]]
 _FORMS = "Name a frame as CLIP@SECONDS, CLIP@MM:SS or CLIP#INDEX, or give an image file"
 
 
@@ -36,36 +32,18 @@ class Frame:
     clip: ClipRecord | None = None
 
 
-def embedded_clips(store: Storage, model: Model) -> tuple[list[ClipRecord], int]:
-    """The clips that the model has embedded, and how many it has not."""
-    complete, clips, top = store.embedded(model.id), store.clips(), model.depth(-1)
-    if not (ready := [clip for clip in clips if unit(clip, top) in complete]):
-        raise StoreError(f"This store is not yet embedded by model {model.id}. Run `slowsight embed` first.")
-    return ready, len(clips) - len(ready)
+def stored_frame(corpus: Corpus, clip: ClipRecord, index: int, label: str = "") -> Frame:
+    frame = FrameRange.single(clip, index)
+    return Frame(label or f"{clip.name}#{index}", corpus.frames(frame)[0], corpus.seen(frame)[0], clip)
 
 
-def stored_frame(store: Storage, model: Model, clip: ClipRecord, index: int, label: str = "") -> Frame:
-    at = np.array([index])
-    backgrounds.prepare(store, [clip], model.resolved.applied_background, Threads())
-    return Frame(
-        label or f"{clip.name}#{index}",
-        store.frames(clip)[at][0],
-        catalogue.as_clip(store, clip, model.resolved).frames[at][0],
-        clip,
-    )
-
-
-def frames(store: Storage, model: Model, given: Any, background: str | None) -> list[Frame]:
-    """The frames that a name, an array, a stack of arrays or a list of these stands for."""
-    return _frames(store, model, given, background, cache(store.clips))
-
-
-def _frames(store: Storage, model: Model, given: Any, background: str | None, clips: _Clips) -> list[Frame]:
+def frames(corpus: Corpus, given: Any, background: str | None) -> list[Frame]:
+    """Return the frames that a name, an array, a stack of arrays or a list of these stands for."""
     if isinstance(given, str | os.PathLike):
         name = os.fspath(given)
         if kind_of(name) in ("image", "tiff"):
-            return [_outside(store, model, name, _image(name), background, clips)]
-        return [stored_frame(store, model, *_moment(store, name), name)]
+            return [_outside(corpus, name, _image(name), background)]
+        return [stored_frame(corpus, *_named_frame(corpus, name), name)]
     if hasattr(given, "__array__") or hasattr(given, "__array_interface__"):
         array = np.asarray(given)
         if array.dtype.kind not in "OUT":
@@ -80,30 +58,28 @@ def _frames(store: Storage, model: Model, given: Any, background: str | None, cl
                 )
             several = array.ndim == 4 or (array.ndim == 3 and array.shape[2] > 4)
             stack = map(np.atleast_3d, array if several else array[None])
-            return [_outside(store, model, f"array {n}", one, background, clips) for n, one in enumerate(stack)]
-    if isinstance(given, Iterable) and (
-        found := [frame for each in given for frame in _frames(store, model, each, background, clips)]
-    ):
+            return [_outside(corpus, f"array {n}", one, background) for n, one in enumerate(stack)]
+    if isinstance(given, Iterable) and (found := [one for each in given for one in frames(corpus, each, background)]):
         return [
-            replace(frame, label=f"array {n}") if frame.label.startswith("array ") else frame
+            replace(frame, label=f"array {n}") if not frame.clip and re.fullmatch(r"array \d+", frame.label) else frame
             for n, frame in enumerate(found)
         ]
     raise SettingsError(f"{_FORMS} or an array.")
 
 
-def _moment(store: Storage, name: str) -> tuple[ClipRecord, int]:
-    if not (match := re.fullmatch(r"(.+)([@#])([^@#]*)", name)):
+def _named_frame(corpus: Corpus, name: str) -> tuple[ClipRecord, int]:
+    if not (match := re.fullmatch(r"(.+)([@#])([^@#]*)", name, re.DOTALL)):
         raise SettingsError(f"{name!r} names no frame. {_FORMS}.")
-    clip, where = store.clip(match[1]), match[3]
+    clip, where = corpus.clip(match[1]), match[3]
     if match[2] == "#":
-        if not where.isdecimal() or int(where) >= clip.frames:
-            raise SettingsError(f"{clip.name} has the frames 0 to {clip.frames - 1}, and no frame {where}.")
-        return clip, int(where)
+        if not where.isdecimal() or float(where) >= clip.frames:
+            raise SettingsError(f"{clip.name} has the frames 0 to {clip.frames - 1}, and no frame {shortened(where)}.")
+        return clip, int(float(where))
     if (time := seconds(where)) is None:
-        raise SettingsError(f"{where!r} is not a time. {_FORMS}.")
+        raise SettingsError(f"{shortened(where)!r} is not a time. {_FORMS}.")
     if time > clip.seconds + 1 / (clip.rate or 1):
-        raise SettingsError(f"{where} is past the end of {clip.name}, which lasts {clip.seconds:.1f} s.")
-    return clip, int(np.abs(store.times(clip).rows() - time).argmin())
+        raise SettingsError(f"{shortened(where)} is past the end of {clip.name}, which lasts {clip.seconds:.1f} s.")
+    return clip, int(np.abs(corpus.times(FrameRange.whole(clip)) - time).argmin())
 
 
 def _image(name: str) -> Source:
@@ -113,10 +89,9 @@ def _image(name: str) -> Source:
     return found[0]
 
 
-def _outside(
-    store: Storage, model: Model, label: str, image: Source | Array, background: str | None, clips: _Clips
-) -> Frame:
-    """A picture that is not in the store, read as the background's clip was, or as all clips were."""
+def _outside(corpus: Corpus, label: str, image: Source | Array, background: str | None) -> Frame:
+    """Return a picture that is not in the store, read as the background's clip was, or as all clips were."""
+    model = corpus.model
     setting = model.resolved.applied_background
     if setting and not background:
         raise SettingsError(
@@ -127,11 +102,10 @@ def _outside(
         raise SettingsError("This model does not remove backgrounds, so it has no use for one. Leave background out.")
     if background:
         timed = re.search(r"[@#][\d:.,]+$", background)
-        clip, index = _moment(store, background) if timed else (store.clip(background), 0)
+        clip, index = _named_frame(corpus, background) if timed else (corpus.clip(background), 0)
         pixels = _drawn(label, image, model, [clip])
-        backgrounds.prepare(store, [clip], setting, Threads())
-        return Frame(label, pixels, backgrounds.stored(store, clip, setting).of(pixels[None], np.array([index]))[0])
-    pixels = _drawn(label, image, model, clips())
+        return Frame(label, pixels, corpus.seen_as_if_at(pixels, clip, index))
+    pixels = _drawn(label, image, model, corpus.clips)
     return Frame(label, pixels, pixels)
 
 

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.hierarchy import Array
-from slowsight.model.fitted import Model
 from slowsight.store.records import ClipRecord
-from slowsight.store.shards import Reader
-from slowsight.store.storage import Storage
 
 Hit = tuple[float, int, int]  # ‖z − z′‖², the clip's place in the list, and the frame
 
@@ -24,8 +22,7 @@ _HELD_DISTANCES = 1 << 24
 
 
 def nearest(
-    store: Storage,
-    model: Model,
+    corpus: Corpus,
     clips: Sequence[ClipRecord],
     queries: Array,
     barred: Sequence[int | None],
@@ -38,55 +35,50 @@ def nearest(
     With ``runs``, a hit is the best frame of a run, and a run ends where the distance to the query has risen
     by the model's threshold.
     """
-    readers = [store.embedding(model.id, clip, model.depth(-1)) for clip in clips]
+    rise = corpus.model.squared_threshold if runs else None
     best: list[list[Hit]] = [[] for _ in queries]
     # Runs are found along a whole clip, so a long one leaves room for fewer queries in each pass.
     batch = max(1, _HELD_DISTANCES // max(clip.frames for clip in clips))
     for first in range(0, len(queries), batch):
-        scan = _Scan(
-            queries[first : first + batch], barred[first : first + batch], k, model.squared_threshold if runs else None
-        )
+        scan = _Scan(corpus, queries[first : first + batch], barred[first : first + batch], k, rise)
 
         def merge(found: list[list[Hit]], first: int = first) -> None:
             for number, hits in enumerate(found, first):
                 best[number] = sorted(best[number] + hits)[:k]
 
-        engine.each(scan.tasks(readers, [clip.frames for clip in clips]), merge, None, "Searching")
+        engine.each(scan.tasks(clips), merge, None, "Searching")
     return best
 
 
 @dataclass(frozen=True, eq=False)
 class _Scan:
+    corpus: Corpus
     queries: Array
     barred: Sequence[int | None]
     k: int
     rise: float | None
 
-    def tasks(self, readers: Sequence[Reader], lengths: Sequence[int]) -> Iterator[Task[list[list[Hit]]]]:
-        """One task for many short clips, and many for a long one."""
+    def tasks(self, clips: Sequence[ClipRecord]) -> Iterator[Task[list[list[Hit]]]]:
+        """Yield one task for many short clips, and many for a long one."""
         group, held = {}, 0
-        for number, (reader, length) in enumerate(zip(readers, lengths, strict=True)):
-            if length > _TASK_FRAMES:
-                cuts = [*range(0, length, _TASK_FRAMES), length]
-                yield Task(
-                    self.join,
-                    *(Task(self.distances, reader=reader, start=a, stop=b) for a, b in pairwise(cuts)),
-                    clip=number,
-                )
+        for number, frames in enumerate(map(FrameRange.whole, clips)):
+            if len(frames) > _TASK_FRAMES:
+                parts = (Task(self.distances, frames=part) for part in frames.blocks(_TASK_FRAMES))
+                yield Task(self.join, *parts, clip=number)
                 continue
-            group[number] = reader
-            if (held := held + length) >= _TASK_FRAMES:
-                yield Task(self.scan, readers=group)
+            group[number] = frames
+            if (held := held + len(frames)) >= _TASK_FRAMES:
+                yield Task(self.scan, clips=group)
                 group, held = {}, 0
         if group:
-            yield Task(self.scan, readers=group)
+            yield Task(self.scan, clips=group)
 
-    def distances(self, reader: Reader, start: int, stop: int) -> Array:
-        """‖z − z′‖², ``(queries, frames)``."""
+    def distances(self, frames: FrameRange) -> Array:
+        """Return ‖z − z′‖², ``(queries, frames)``."""
         blocks = []
-        for low in range(start, stop, _BLOCK_FRAMES):
+        for block in frames.blocks(_BLOCK_FRAMES):
             stop_if_cancelled()
-            codes = reader.rows(low, min(low + _BLOCK_FRAMES, stop))
+            codes = self.corpus.embedding(block)
             if len(self.queries) == 1:
                 codes -= self.queries
                 blocks.append(np.einsum("ij,ij->i", codes, codes)[None])
@@ -94,10 +86,10 @@ class _Scan:
                 blocks.append(euclidean_distances(self.queries, codes, squared=True))
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)
 
-    def scan(self, readers: dict[int, Reader]) -> list[list[Hit]]:
+    def scan(self, clips: dict[int, FrameRange]) -> list[list[Hit]]:
         best: list[list[Hit]] = [[] for _ in self.queries]
-        for clip, reader in readers.items():
-            self._improve(best, clip, self.distances(reader, 0, len(reader)))
+        for clip, frames in clips.items():
+            self._improve(best, clip, self.distances(frames))
         return best
 
     def join(self, *blocks: Array, clip: int) -> list[list[Hit]]:

@@ -64,8 +64,8 @@ def _height_and_width(value: Any) -> Any:
     parts = [parts] if isinstance(parts, Integral) else parts
     if not isinstance(parts, list | tuple) or len(parts) not in (1, 2):
         parts = [""]
-    if not all(str(part).strip().isdecimal() and int(part) > 0 for part in parts):
-        raise ValueError(f"should be N or HxW in positive whole numbers, such as 64 or 48x64, not {value!r}.")
+    if not all(re.fullmatch(r"\d{1,9}", str(part).strip()) and int(part) > 0 for part in parts):
+        raise ValueError(f"should be N or HxW in positive whole numbers, such as 64 or 48x64, not {value!r:.60}.")
     return int(parts[0]), int(parts[-1])
 
 

@@ -15,6 +15,7 @@ from slowsight.settings.fitting import FitSettings
 from slowsight.settings.ingest import IngestSettings, SourceSettings
 from slowsight.settings.layers import LearnedLayerSettings
 from slowsight.text import suggestion
+from slowsight.urls import local_path
 
 _MOST_BYTES = 1 << 20
 _MOST_VALUES = 200_000
@@ -36,7 +37,7 @@ class Config:
     @classmethod
     def load(cls, file: str | os.PathLike[str] | None = None, /, **arguments: Any) -> "Config":
         """The file's settings, if there is a file, under those arguments that are not None."""
-        values = _read(Path(file).expanduser()) if file else {}
+        values = _read(local_path(file)) if file else {}
         if file:
             try:
                 cls._parse(values)
@@ -118,9 +119,7 @@ def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     def anchor(value: Any, key: str = "path") -> Any:
         if isinstance(value, dict):
             return value | {key: anchor(value[key])} if key in value else value
-        return (
-            str(folder / Path(value).expanduser()) if isinstance(value, str) and value and "://" not in value else value
-        )
+        return str(folder / local_path(value)) if isinstance(value, str) and value and "://" not in value else value
 
     values = dict(anchor(values, "store"))
     if str(values.get("engine")).endswith(".json"):

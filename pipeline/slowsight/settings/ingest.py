@@ -69,6 +69,7 @@ class IngestSettings(ReadSettings):
     size: Size | None = None
     colour: bool | None = None
     settle: Annotated[Number, Field(ge=0)] = 0
+    require_sources: bool = False
 
     @field_validator("size")
     @classmethod

@@ -8,7 +8,7 @@ from pydantic import Field, StringConstraints, field_validator
 
 from slowsight.settings.base import Count, Number, Positive, Settings, Size, either
 
-Seconds = Annotated[str, StringConstraints(pattern=r"^(0*[1-9]\d*(\.\d*)?|0*\.0*[1-9]\d*) ?s$")]
+Seconds = Annotated[str, StringConstraints(pattern=r"^(0*[1-9]\d{0,9}(\.\d*)?|0*\.0*[1-9]\d*) ?s$")]
 Lag = Annotated[Count | Seconds, either("a number of frames from 1 up, or seconds such as '0.5s'")]
 Budget = Annotated[
     Annotated[Count, Field(ge=2)] | Literal["auto", "all"], either("a whole number from 2 up, 'auto' or 'all'")

@@ -6,16 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from slowsight.corpus import backgrounds
-from slowsight.corpus import models as catalogue
-from slowsight.corpus.codes import codes, dimensions
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.fitting import drift
-from slowsight.model.fitted import Model
-from slowsight.store.arrays import Writer, rows_in, write_array, write_group
+from slowsight.stages.backgrounds import store_backgrounds
+from slowsight.store import root
+from slowsight.store.arrays import Writer, rows_in
+from slowsight.store.kinds import EMBEDDING_GROUP, Item
 from slowsight.store.records import ClipRecord
-from slowsight.store.storage import Storage, unit
 
 _TASK_BYTES = 1 << 24  # of frames
 
@@ -27,60 +27,51 @@ class Embedded(NamedTuple):
     misfits: bool
 
 
-def pending(store: Storage, model: Model, layer: int, clips: Sequence[ClipRecord]) -> list[ClipRecord]:
-    """The clips whose present version lacks this layer's embedding."""
-    complete = store.embedded(model.id)
-    return [clip for clip in clips if unit(clip, layer) not in complete]
-
-
 def embed(
-    store: Storage,
-    model: Model,
-    layer: int,
-    clips: Sequence[ClipRecord],
-    engine: Engine,
-    done: Callable[[Embedded], None],
+    corpus: Corpus, layer: int, clips: Sequence[ClipRecord], engine: Engine, done: Callable[[Embedded], None]
 ) -> None:
     """Embed these clips at a layer, counted from 1, and commit each as soon as it is whole."""
-    backgrounds.prepare(store, clips, model.resolved.applied_background, engine)
-    write_group(store.files, f"embeddings/{model.id}")
+    storage, model = corpus.storage, corpus.model
+    store_backgrounds(storage, clips, model.resolved.applied_background, engine)
+    root.update_group(storage.files, EMBEDDING_GROUP.of(model=corpus.model_id).path, {})
     row_shape, task_rows = model.code_shape(layer), rows_in(_TASK_BYTES, math.prod(model.shape))
     known = {clip["digest"] for clip in model.clips}
 
-    def work(clip: ClipRecord) -> _Work:
-        name, axes = store.embedding(model.id, clip, layer).name, dimensions(1 + len(row_shape))
-        writer = Writer.of(store.files, name, axes, row_shape, "float32", min(task_rows, clip.frames))
-        return _Work(store, model.id, clip, layer, writer, engine.needs.device, clip.digest not in known)
+    def work(clip: ClipRecord) -> _ClipEmbedding:
+        item, most_rows = corpus.embedding_item(clip, layer), min(task_rows, clip.frames)
+        writer = storage.writer(item, "embedding", model.dimensions(layer), row_shape, "float32", most_rows)
+        return _ClipEmbedding(corpus, clip, layer, item, writer, engine.needs.device, clip.digest not in known)
 
     def commit(result: Embedded) -> None:
-        store.commit(f"embeddings/{model.id}/{unit(result.clip, layer)}", {"clip": result.clip.name})
+        storage.commit(corpus.embedding_item(result.clip, layer), {"clip": result.clip.name})
         done(result)
 
-    total = sum(shards + (shards > 1) for shards in (len(work(clip).starts) for clip in clips))
+    total = sum(shards + (shards > 1) for shards in (len(work(clip).shards) for clip in clips))
     engine.each((work(clip).graph() for clip in clips), commit, total, "Embedding")
 
 
 @dataclass(frozen=True)
-class _Work:
-    store: Storage
-    model_id: str
+class _ClipEmbedding:
+    corpus: Corpus
     clip: ClipRecord
     layer: int
+    item: Item
     writer: Writer
     device: str
     is_new: bool
 
     @property
-    def starts(self) -> range:
+    def shards(self) -> range:
+        """The first frame of each shard."""
         return range(0, self.clip.frames, self.writer.shard_rows)
 
     def graph(self) -> Task[Embedded]:
-        rest = (Task(self.embed_shard, start=start).needing("gpu") for start in self.starts[1:])
+        rest = (Task(self.embed_shard, start=start).needing("gpu") for start in self.shards[1:])
         first = Task(self.first_shard).needing("gpu")
-        return Task(_first, first, *rest) if len(self.starts) > 1 else first
+        return Task(_first, first, *rest) if len(self.shards) > 1 else first
 
     def first_shard(self) -> Embedded:
-        """The clip's small files are mostly a wait for the disk, so they are written meanwhile."""
+        """Writing the clip's small files is mostly a wait for the disk, so that is done meanwhile."""
         with ThreadPoolExecutor(1) as beside:
             described = beside.submit(self._describe)
             self.embed_shard(0)
@@ -89,18 +80,18 @@ class _Work:
         return result
 
     def embed_shard(self, start: int) -> None:
-        stop = min(start + self.writer.shard_rows, self.clip.frames)
-        self.writer.write(start, codes(self.store, self.model_id, self.clip, self.layer, start, stop, self.device))
+        frames = FrameRange(self.clip, start, min(start + self.writer.shard_rows, self.clip.frames))
+        self.writer.write(start, self.corpus.compute(frames, self.layer, self.device))
 
     def _describe(self) -> None:
-        files, folder = self.store.files, self.writer.name.rpartition("/")[0]
+        storage = self.corpus.storage
         self.writer.finish(self.clip.frames)
-        write_array(files, f"{folder}/time", ["time"], self.store.times(self.clip).rows())
-        write_group(files, folder, {"clip": self.clip.name, "model": self.model_id})
+        storage.times_writer(self.item, self.clip.frames).write_all(self.corpus.times(FrameRange.whole(self.clip)))
+        storage.write_attributes(self.item, {"clip": self.clip.name, "model": self.corpus.model_id})
 
     def _misfits(self) -> bool:
-        model = catalogue.load(self.store, self.model_id)
-        starts = catalogue.as_clip(self.store, self.clip, model.resolved).whole().starts(model.plans[-1].settings)
+        model = self.corpus.model
+        starts = self.corpus.footage(FrameRange.whole(self.clip)).starts(model.plans[-1].settings)
         if not (model.baseline and len(starts)):
             return False
         return drift.much_worse(drift.misfit(model.hierarchy, starts), model.baseline)

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from slowsight.corpus import models as catalogue
+from slowsight.corpus import models
+from slowsight.corpus.corpus import Corpus
 from slowsight.fitting.layer import solving_memory
 from slowsight.media import reading
 from slowsight.media.recording import UnreadableError
 from slowsight.settings.fitting import FitSettings, LayerPlan
-from slowsight.stages import embed
 from slowsight.stages.ingest.changes import Changes, Job
 from slowsight.store.storage import Storage
 
@@ -20,31 +20,33 @@ _TASK = 150e6  # A batch of patches, its kernel values and its Gram blocks.
 _DECODER_FRAMES = 24
 
 
-def forecast(store: Storage, changes: Changes, fit: FitSettings | None, workers: int) -> dict[str, Any]:
-    """The plan as JSON values. ``fit`` is the fit that would be made, if any. Bytes are before compression."""
-    frame_bytes = math.prod(changes.shape)
-    expected = [_expected(job) for job in changes.jobs]
+def plan(storage: Storage, changes: Changes, fit: FitSettings | None, workers: int) -> dict[str, Any]:
+    """The plan as JSON values. ``fit`` is the fit that would be made, if any. Bytes are before compression.
+
+    Sources that have to be compared frame by frame are counted as if they differed.
+    """
+    frame_bytes, jobs = math.prod(changes.shape), changes.jobs + [each.job for each in changes.comparisons]
+    expected = [_expected(job) for job in jobs]
     new_clips = [frames for lengths, _ in expected for frames in lengths]
-    replaced = {clip.name for job in changes.jobs if job.previous for clip in job.previous.clips}
-    kept = [clip for clip in store.clips() if clip.name not in replaced]
-    if fit:
-        plans = fit.plan(changes.shape)
-    else:
-        model = catalogue.load(store, catalogue.resolve(store, store.pointer().next))
-        plans, kept = model.plans, embed.pending(store, model, model.depth(-1), kept)
-    to_embed = new_clips + [clip.frames for clip in kept]
+    replaced = {clip.name for job in jobs if job.previous for clip in job.previous.clips}
+    corpus = Corpus(storage, None if fit else models.resolve(storage, storage.pointer().next))
+    stored = corpus.usable_clips()
+    plans, lacking = (fit.plan(changes.shape), stored) if fit else (corpus.model.plans, corpus.clips_by_embedding()[1])
+    to_embed = new_clips + [clip.frames for clip in lacking if clip.name not in replaced]
 
     def files(lengths: Sequence[int]) -> int:
         return sum(_FILES_PER_UNIT + math.ceil(frames * frame_bytes / _SHARD) for frames in lengths)
 
     largest = max((pixels for _, pixels in expected), default=0)
-    needs: list[float] = [workers * (3 * _SHARD + 3 * _DECODER_FRAMES * largest) if changes.jobs else 0]
+    needs: list[float] = [workers * (3 * _SHARD + 3 * _DECODER_FRAMES * largest) if jobs else 0]
     needs.append(workers * 2 * _SHARD if to_embed else 0)
     needs.append(_fitting_memory(plans, workers) if fit else 0)
     return {
-        "store": store.files.address,
-        "new": [job.source.address for job in changes.jobs if not job.previous],
-        "changed": [job.source.address for job in changes.jobs if job.previous],
+        "store": storage.address,
+        "new": [job.source.address for job in jobs if not job.previous],
+        "changed": [job.source.address for job in jobs if job.previous],
+        "replaced": [replacement for job in changes.jobs if (replacement := job.replacement())],
+        "to_compare": [each.job.source.address for each in changes.comparisons],
         "unchanged": changes.unchanged,
         "settling": changes.settling,
         "vanished": changes.vanished,
@@ -52,7 +54,7 @@ def forecast(store: Storage, changes: Changes, fit: FitSettings | None, workers:
         "frames_to_ingest": sum(new_clips),
         "clips_to_embed": len(to_embed),
         "frames_to_embed": sum(to_embed),
-        "bytes_to_read": sum(job.source.size for job in changes.jobs),
+        "bytes_to_read": sum(job.source.size for job in jobs),
         "bytes_to_write": sum(new_clips) * (frame_bytes + 8) + sum(to_embed) * (4 * plans[-1].settings.features + 8),
         "files_to_write": files(new_clips) + files(to_embed) + (7 * len(plans) if fit else 0),
         "memory_bytes": int(_PROCESS + max(needs)),

@@ -1,10 +1,7 @@
 """A run: holds the store, starts the engine if there is work, takes the stages in turn, and leaves a record."""
 
-import errno
-import logging
 import platform
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
@@ -13,23 +10,27 @@ from importlib.metadata import version
 from typing import Any
 
 from slowsight import placement
-from slowsight.corpus import models as catalogue
+from slowsight.corpus import models
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.vanished import vanished_among
 from slowsight.engines import choice
-from slowsight.engines.base import Engine
-from slowsight.errors import StoreError
+from slowsight.engines.base import Engine, OnProgress
+from slowsight.errors import FootageError, StoreError
+from slowsight.logs import log
+from slowsight.maintenance.records import restore_records
+from slowsight.maintenance.repair import describe_clip
 from slowsight.model.fitted import Model
 from slowsight.settings.config import Config
 from slowsight.settings.fitting import FitSettings
 from slowsight.stages import embed
-from slowsight.stages import fit as stored_fit
-from slowsight.stages.ingest import decode as ingest
-from slowsight.stages.ingest.changes import Changes
-from slowsight.store.records import Pointer, SourceRecord
-from slowsight.store.storage import REPORT, Storage
+from slowsight.stages.fit import fit_in
+from slowsight.stages.ingest import decode
+from slowsight.stages.ingest.changes import Changes, Job, recorded
+from slowsight.store import root
+from slowsight.store.records import SourceRecord
+from slowsight.store.storage import Storage, run_name
 from slowsight.text import count, some
 from slowsight.version import __version__
-
-log = logging.getLogger(__name__)
 
 _LIBRARIES = ("av", "dask", "numpy", "scipy", "zarr")
 _COUNTS = ("ingested", "frames_ingested", "unchanged", "failed_before", "embedded", "frames_embedded")
@@ -39,14 +40,14 @@ class Run:
     """One command's work on a store. ``record`` is what it did, and is kept under ``records/runs``."""
 
     def __init__(
-        self, store: Storage, command: str, config: Config, client: Any = None, progress: bool = False
+        self, storage: Storage, command: str, config: Config, client: Any = None, on_progress: OnProgress | None = None
     ) -> None:
-        self.store, self._config, self._client, self._progress = store, config, client, progress
+        self.storage, self._config, self._client, self._on_progress = storage, config, client, on_progress
         choice.check("client" if client else config.engine.engine, config.engine.device)
         self._resources = ExitStack()
         self.record: dict[str, Any] = {
             "command": command,
-            "store": store.files.address,
+            "store": storage.address,
             "outcome": "running",
             "versions": {"slowsight": __version__, "python": platform.python_version()}
             | {name: version(name) for name in _LIBRARIES},
@@ -56,6 +57,7 @@ class Run:
             "counts": dict.fromkeys(_COUNTS, 0),
             "timings": {},
             "failed": [],
+            "replaced": [],
             "vanished": [],
             "settling": [],
             "misfits": [],
@@ -64,75 +66,123 @@ class Run:
 
     @contextmanager
     def holding(self, wait: bool) -> Iterator[None]:
-        """Hold the store. The record is written at both ends, so a killed run's still says "running"."""
-        with _explaining_write_errors(self.store), self.store.writing(wait), self._resources:
-            began = datetime.now(UTC)
-            name = f"runs/{began:%Y%m%dT%H%M%S.%fZ}-{uuid.uuid4().hex[:4]}"
+        """Hold the store, and put back any records that it has lost.
+
+        The run's own record is written at both ends, so that of a killed run still says "running".
+        """
+        with self.storage.writing(wait), self._resources:
+            for reason in restore_records(self.storage):
+                self._warn(f"Repaired: {reason}.")
+            name = run_name(began := datetime.now(UTC))
             self.record["started"] = began.isoformat()
-            self.store.commit(name, self.record)
+            self.storage.commit_run(name, self.record)
             try:
                 with self._timing("total"):
                     yield
             except BaseException as error:
                 outcome = "failed" if isinstance(error, Exception) else "interrupted"
                 with suppress(OSError, StoreError):
-                    self.store.commit(name, self.record | {"outcome": outcome, "error": str(error)})
+                    self.storage.commit_run(name, self.record | {"outcome": outcome, "error": str(error)})
                 raise
             self.record["outcome"] = "done"
-            self.store.commit(name, self.record)
+            self.storage.commit_run(name, self.record)
 
     @cached_property
     def engine(self) -> Engine:
-        engine = placement.started(self._config.engine, self.store.witness, self._client, self._progress)
+        store_file = root.readable_file(self.storage.files)
+        engine = placement.started(self._config.engine, store_file, self._client, self._on_progress)
         return self._resources.enter_context(engine)
 
     def ingest(self, changes: Changes) -> None:
-        counts = self.record["counts"]
         self.record["settings"] |= self._config.ingest.model_dump(mode="json") | {
             "size": list(changes.shape[:2]),
             "colour": changes.shape[2] == 3,
         }
-        self.record |= {"vanished": changes.vanished, "settling": changes.settling}
-        counts |= {"unchanged": changes.unchanged, "failed_before": changes.failed_before}
-        unreachable = {job.source.name for job in changes.jobs if job.previous and job.previous.unreachable}
+        with self._timing("ingest"):
+            self._compare_frames(changes)
+            self.record |= {"vanished": changes.vanished, "settling": changes.settling}
+            self.record["counts"] |= {"unchanged": changes.unchanged, "failed_before": changes.failed_before}
+            for record in changes.refreshed:
+                self._refresh(record)
+            if changes.jobs:
+                self._announce_replacements(changes.jobs)
+                self._read(changes.jobs)
+                self.storage.write_groups()
+        if changes.unknown_places:
+            self._warn(f"No video, image or array was found in {some(changes.unknown_places)}.")
+        if changes.settling:
+            log.info("Still being recorded, and left for the next run: %s.", some(changes.settling))
+        if changes.vanished:
+            self._warn(
+                f"{count(len(changes.vanished), 'source')} vanished, with stored data kept: {some(changes.vanished)}. "
+                "If that was meant, `slowsight remove --vanished` deletes the data."
+            )
+
+    def _refresh(self, record: SourceRecord) -> None:
+        """Commit a source's new address or time. Its clips keep the address too, in case the record is lost."""
+        before = self.storage.source(record.name)
+        self.storage.commit_source(record)
+        for clip in record.clips if before and before.address != record.address else ():
+            describe_clip(self.storage, record.name, clip)
+
+    def _compare_frames(self, changes: Changes) -> None:
+        """Turn each comparison into a job, or else into an unchanged source."""
+        if not changes.comparisons:
+            return
+        log.info("Comparing %s with the stored frames.", count(len(changes.comparisons), "source"))
+        same = decode.compare_frames(Corpus(self.storage), changes.comparisons, self.engine)
+        for job, record in ((each.job, each.record) for each in changes.comparisons):
+            if content := same.get(record.name):
+                changes.keep(job.source, record, hash=content, size=job.source.size, options=recorded(job.options))
+            else:
+                changes.jobs.append(job)
+                changes.vanished += [] if job.previous else [gone.address for gone in vanished_among([record])]
+
+    def _announce_replacements(self, jobs: list[Job]) -> None:
+        by_reason: dict[str, list[str]] = {}
+        for replacement in filter(None, map(Job.replacement, jobs)):
+            by_reason.setdefault(replacement["reason"], []).extend(replacement["clips"])
+        for reason, clips in by_reason.items():
+            self._warn(f"Replacing {some(clips)}: {reason}. The old frames stay on disk until `slowsight prune`.")
+
+    def _read(self, jobs: list[Job]) -> None:
+        counts, by_name = self.record["counts"], {job.source.name: job for job in jobs}
         remarks: dict[str, list[str]] = {}
 
         def done(source: SourceRecord) -> None:
+            job = by_name[source.name]
             if source.failure:
                 log.warning("Set aside %s: %s.", source.address, source.failure)
-                if source.unreachable and source.name in unreachable:
+                if source.unreachable and job.previous and job.previous.unreachable:
                     counts["failed_before"] += 1
                 else:
                     self.record["failed"].append({"source": source.address, "reason": source.failure})
                 return
+            self.record["replaced"] += filter(None, [job.replacement()])
             for clip in source.clips:
                 counts["ingested"] += 1
                 counts["frames_ingested"] += clip.frames
                 for note in clip.notes:
                     remarks.setdefault(note, []).append(clip.name)
 
-        with self._timing("ingest"):
-            for record in changes.relocated:
-                self.store.commit_source(record)
-            if changes.jobs:
-                log.info("Reading %s.", count(len(changes.jobs), "source"))
-                ingest.ingest(self.store, changes.jobs, self.engine, done)
+        log.info("Reading %s.", count(len(jobs), "source"))
+        decode.ingest(self.storage, jobs, self.engine, done)
         for note, names in sorted(remarks.items()):
             self._warn(f"{some(sorted(names))}: {'each ' * (len(names) > 1)}{note}.")
-        if changes.barren:
-            self._warn(f"No video, image or array was found in {some(changes.barren)}.")
-        if changes.settling:
-            log.info("Still being recorded, and left for the next run: %s.", some(changes.settling))
-        if changes.vanished:
-            self._warn(
-                f"{count(len(changes.vanished), 'source')} vanished, with stored data kept: {some(changes.vanished)}. "
-                "`slowsight remove --vanished` would delete it."
+
+    def require_sources(self, changes: Changes) -> None:
+        """Fail if the settings ask for that when a place holds no source. Call it once the other work is done."""
+        if self._config.ingest.require_sources and changes.empty_places:
+            raise FootageError(
+                f"No source was found in {some(changes.empty_places)}, and require_sources is set. Check that it is "
+                "mounted and can be read. The rest of the run is done, and stored data is kept."
             )
 
     def fit(self, settings: FitSettings) -> Model:
         self.record["settings"] |= settings.model_dump(mode="json")
         with self._timing("fit"):
-            model = stored_fit.fit_in(self.store, settings, self.engine)
+            self._warn_of_left_out(Corpus(self.storage))
+            model = fit_in(self.storage, settings, self.engine)
         self.record["model"] = model.id
         for note in model.notes:
             self._warn(note)
@@ -140,9 +190,9 @@ class Run:
 
     def embed(self, model_id: str | None = None, layer: int = -1) -> None:
         """Embed what is lacking, by default for the newest fit, which is then the current model."""
-        pointer, counts = self.store.pointer(), self.record["counts"]
-        model = catalogue.load(self.store, catalogue.resolve(self.store, model_id or pointer.next))
-        self.record["model"], depth = model.id, model.depth(layer)
+        pointer, counts = self.storage.pointer(), self.record["counts"]
+        corpus = Corpus(self.storage, models.resolve(self.storage, model_id or pointer.next))
+        self.record["model"], depth = corpus.model_id, corpus.model.depth(layer)
 
         def done(result: embed.Embedded) -> None:
             counts["embedded"] += 1
@@ -151,22 +201,26 @@ class Run:
                 self.record["misfits"].append(result.clip.name)
 
         with self._timing("embed"):
-            if clips := embed.pending(self.store, model, depth, self.store.clips()):
+            self._warn_of_left_out(corpus)
+            if clips := corpus.clips_by_embedding(depth)[1]:
                 log.info("Embedding %s.", count(len(clips), "clip"))
-                embed.embed(self.store, model, depth, clips, self.engine, done)
-        if model.id == pointer.next and depth == model.depth(-1):
-            self.store.point(Pointer(current=model.id))
+                embed.embed(corpus, depth, clips, self.engine, done)
+        if corpus.model_id == pointer.next and depth == corpus.model.depth(-1):
+            self.storage.point(pointer.model_copy(update={"current": pointer.next, "next": None}))
         if misfits := sorted(self.record["misfits"]):
             self._warn(
                 f"The model fits {count(len(misfits), 'new clip')} much worse than it fitted the held-out footage: "
                 f"{some(misfits)}. The certificate does not cover such footage. Consider --refit."
             )
 
-    def report(self, page: Callable[[Storage, Model, Engine], str]) -> None:
+    def report(self, page: Callable[[Engine], str]) -> None:
         with self._timing("report"):
-            html = page(self.store, catalogue.load(self.store, self.record["model"]), self.engine)
-            self.store.files.put(REPORT, html.encode())
-        self.record["report"] = self.store.files.url(REPORT)
+            self.record["report"] = self.storage.write_report(page(self.engine))
+
+    def _warn_of_left_out(self, corpus: Corpus) -> None:
+        for sentence in corpus.left_out():
+            if sentence not in self.record["warnings"]:
+                self._warn(sentence)
 
     def _warn(self, message: str) -> None:
         self.record["warnings"].append(message)
@@ -179,17 +233,3 @@ class Run:
             yield
         finally:
             self.record["timings"][stage] = round(time.perf_counter() - began, 3)
-
-
-@contextmanager
-def _explaining_write_errors(store: Storage) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        if not (full or error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR)):
-            raise
-        raise StoreError(
-            f"{store.files.address} cannot be written: {error.strerror}. "
-            f"{'Make room' if full else 'Check the path and its permissions'} and run again. Finished work is kept."
-        ) from error

@@ -1,1 +1,1 @@
-"""The Zarr layout, completion records, the lock and the format version. See docs/store.md."""
+"""The kinds of stored data, their records and the lock. No other package spells a store's paths. See docs/store.md."""

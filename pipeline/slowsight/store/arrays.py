@@ -23,10 +23,9 @@ def rows_in(budget: int, row_bytes: int) -> int:
     return 1 << max(0, (budget // row_bytes).bit_length() - 1)
 
 
-def write_group(files: Files, name: str, attributes: Mapping[str, Any] | None = None) -> None:
-    """Make a folder a Zarr group, in one atomic write."""
-    group = {"zarr_format": 3, "node_type": "group", "attributes": attributes or {}}
-    files.write(f"{name}/zarr.json".lstrip("/"), group)
+def group(attributes: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Return the content of a Zarr group's ``zarr.json``."""
+    return {"zarr_format": 3, "node_type": "group", "attributes": attributes or {}}
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class Writer:
         dimensions: Sequence[str],
         row_shape: Sequence[int],
         dtype: str,
-        most_rows: int = 1 << 30,
+        most_rows: int,
     ) -> "Writer":
         """A writer whose shards hold about 16 MB, or are just long enough for ``most_rows`` if that is less."""
         shard_rows = min(
@@ -69,6 +68,16 @@ class Writer:
     def finish(self, length: int) -> None:
         metadata = _metadata(self.dimensions, self._format)
         self.files.write(f"{self.name}/zarr.json", metadata | {"shape": (length, *self.row_shape)})
+
+    def write_all(self, rows: NDArray[Any]) -> None:
+        self.write(0, rows)
+        self.finish(len(rows))
+
+    def reader(self, length: int, owner: str) -> shards.Reader:
+        """Return a reader of what this writer wrote, which needs no metadata."""
+        return shards.Reader(
+            self.files, self.name, owner, length, self._format._replace(shape=(length, *self.row_shape))
+        )
 
     @property
     def _format(self) -> shards.Format:
@@ -94,6 +103,4 @@ def _metadata(dimensions: tuple[str, ...], form: shards.Format) -> dict[str, Any
 
 def write_array(files: Files, name: str, dimensions: Sequence[str], values: NDArray[Any]) -> None:
     """Write a small array whole."""
-    writer = Writer.of(files, name, dimensions, values.shape[1:], values.dtype.name, len(values))
-    writer.write(0, values)
-    writer.finish(len(values))
+    Writer.of(files, name, dimensions, values.shape[1:], values.dtype.name, len(values)).write_all(values)

@@ -2,17 +2,21 @@
 
 import json
 import os
-import shutil
-import uuid
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any
 
 from fsspec.implementations.local import LocalFileSystem
 
-from slowsight.atomic import replacing
+from slowsight.atomic import draft_of, flush_folder, replacing
 from slowsight.errors import DamagedStoreError
 from slowsight.urls import file_system
+
+_ABSENT = (FileNotFoundError, NotADirectoryError)
+_REQUESTS_AT_ONCE = 32
 
 
 class Files:
@@ -30,11 +34,11 @@ class Files:
         return f"{self.address}/{name}"
 
     def path(self, name: str) -> str:
-        """The name as the file system knows it."""
+        """Return the name as the file system knows it."""
         return f"{self.root}/{name}".rstrip("/")
 
     def open(self, name: str) -> IO[bytes]:
-        """For reading. Nothing is read ahead, since readers know which bytes they want."""
+        """Open a file for reading. Nothing is read ahead, since readers know which bytes they want."""
         if self.local:
             return open(f"{self.root}/{name}", "rb", buffering=0)  # noqa: PTH123  Path() costs as much again.
         file: IO[bytes] = self.fs.open(self.path(name), "rb", cache_type="none")
@@ -43,35 +47,35 @@ class Files:
     def exists(self, name: str) -> bool:
         return bool(self.fs.exists(self.path(name)))
 
-    def read(self, name: str) -> Any:
-        """A JSON file's value, or None if there is no such file."""
+    def modified(self, name: str) -> float:
+        return float(self.fs.modified(self.path(name)).timestamp())
+
+    def read_bytes(self, name: str) -> bytes | None:
         try:
             with self.open(name) as file:
-                return self._parsed(name, file.read())
-        except (FileNotFoundError, NotADirectoryError):
+                return file.read()
+        except _ABSENT:
             return None
 
-    def read_all(self, folder: str) -> dict[str, Any]:
-        """The values of a folder's JSON files, by name without the extension. Remote ones are fetched at once."""
-        names, values = self.records(folder), {}
-        if self.local:
-            return {name: value for name in names if (value := self.read(f"{folder}/{name}.json")) is not None}
-        paths, ends = [self.path(f"{folder}/{name}.json") for name in names], [None] * len(names)
-        for name, content in zip(names, self.fs.cat_ranges(paths, ends, ends) if names else [], strict=True):
+    def read_object(self, name: str) -> dict[str, Any] | None:
+        """Return the JSON object in a file. It is empty if the file holds anything else, and None if there is none."""
+        return None if (content := self.read_bytes(name)) is None else _json_object(content)
+
+    def read_objects(self, folder: str, wanted: Callable[[str], bool]) -> dict[str, dict[str, Any]]:
+        """Return `read_object` of a folder's wanted files, by their paths. Remote ones are fetched at once."""
+        names, values = list(filter(wanted, (f"{folder}/{name}" for name in self.names(folder)))), {}
+        if self.local or not names:
+            return {name: value for name in names if (value := self.read_object(name)) is not None}
+        ends = [None] * len(names)
+        for name, content in zip(names, self.fs.cat_ranges(list(map(self.path, names)), ends, ends), strict=True):
             if isinstance(content, bytes):
-                values[name] = self._parsed(f"{folder}/{name}.json", content)
+                values[name] = _json_object(content)
             elif not isinstance(content, FileNotFoundError):
                 raise content
         return values
 
-    def _parsed(self, name: str, content: bytes) -> Any:
-        try:
-            return json.loads(content)
-        except ValueError:
-            raise self.damaged(name) from None
-
     def damaged(self, name: str) -> DamagedStoreError:
-        return DamagedStoreError(f"{self.url(name)} is damaged. Run `slowsight verify --repair`, then run again.")
+        return DamagedStoreError(f"{self.url(name)} is missing or damaged. Run `slowsight verify --repair`.")
 
     def write(self, name: str, value: Any) -> None:
         self.put(name, json.dumps(value, indent=1).encode())
@@ -82,56 +86,91 @@ class Files:
             self.fs.pipe_file(self.path(name), content)
             return
         path = Path(self.path(name))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as partial:
-            partial.write_bytes(content)
+        if new_folders := list(takewhile(lambda folder: not folder.is_dir(), path.parents)):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_bytes(content)
+        for folder in new_folders:
+            flush_folder(folder.parent)
 
     def create(self, name: str, value: Any) -> bool:
         """Write a JSON file unless there is one. Of any number of contenders, one alone gets True."""
-        draft = f"{name.rpartition('/')[0]}/.{uuid.uuid4().hex}.partial"
+        content = json.dumps(value).encode()
         try:
             if self.local:
-                self.write(draft, value)
-                try:
-                    os.link(self.path(draft), self.path(name))  # Unlike open("x"), it is never seen empty.
-                except OSError:  # Taken, or a file system without links. The next call tells which.
-                    with Path(self.path(name)).open("x") as file:
-                        json.dump(value, file)
+                _create(Path(self.path(name)), content)
             else:
-                self.fs.pipe_file(self.path(name), json.dumps(value).encode(), mode="create")
+                self.fs.pipe_file(self.path(name), content, mode="create")
         except FileExistsError:
             return False
         except OSError:
             if self.local or not self.exists(name):
                 raise
             return False  # Some object stores report a failed condition as an invalid request.
-        finally:
-            if self.local:
-                self.remove(draft)
         return True
 
     def names(self, folder: str) -> list[str]:
-        """What a folder holds now."""
+        """Return the names in a folder, sorted."""
         try:
             if self.local:
                 return sorted(os.listdir(self.path(folder)))  # noqa: PTH208
             return sorted(path.rstrip("/").rpartition("/")[2] for path in self.fs.ls(self.path(folder), detail=False))
-        except (FileNotFoundError, NotADirectoryError):
+        except _ABSENT:
             return []
 
-    def records(self, folder: str) -> list[str]:
-        """The names of a folder's JSON files, without the extension. macOS leaves hidden ones on shared disks."""
-        return [name[:-5] for name in self.names(folder) if name.endswith(".json") and name[0] != "."]
+    def walk(self, name: str) -> Iterator[tuple[str, int]]:
+        """Yield every file at or under a name, with its size. Links to folders below it are not followed."""
+        if not self.local:
+            for path, entry in self.fs.find(self.path(name), detail=True).items():
+                yield path.removeprefix(f"{self.root}/"), entry["size"]
+            return
+        top = Path(self.path(name))
+        below = (Path(folder, file) for folder, _, files in os.walk(top) for file in files)
+        for path in [top] if top.is_file() else below:
+            with suppress(FileNotFoundError):
+                yield path.relative_to(self.root).as_posix(), path.lstat().st_size
 
-    def sizes(self, folder: str) -> dict[str, int]:
-        """The bytes of every file at or under a name."""
-        found = self.fs.find(self.path(folder), detail=True)
-        return {path.removeprefix(f"{self.root}/"): entry["size"] for path, entry in found.items()}
+    def remove(self, names: Sequence[str]) -> None:
+        """Delete files. No folder is ever deleted with what it holds, and no name is taken for a pattern."""
 
-    def remove(self, name: str) -> None:
-        with suppress(FileNotFoundError):
-            if self.local:  # fsspec's own would take brackets in the store's address for a pattern.
-                path = Path(self.path(name))
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
-            else:
-                self.fs.rm(self.path(name), recursive=True)
+        def remove_one(name: str) -> None:
+            with suppress(*_ABSENT):
+                self.fs.rm_file(self.path(name))
+
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            list(map(remove_one, names) if self.local else pool.map(remove_one, names))
+
+    def flush_folders_of(self, names: Sequence[str]) -> None:
+        for folder in {Path(self.path(name)).parent for name in names if self.local}:
+            with suppress(*_ABSENT):
+                flush_folder(folder)
+
+    def remove_empty_folders(self, name: str) -> None:
+        """Remove the empty folders at, under and above a name, but for those at the top."""
+        if self.local:
+            below = [folder for folder, _, _ in os.walk(self.path(name), topdown=False)]
+            for folder in (*below, *(self.path(str(above)) for above in Path(name).parents[:-2])):
+                with suppress(OSError):
+                    Path(folder).rmdir()
+
+
+def _json_object(content: bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(content)
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _create(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = draft_of(path)
+    try:
+        draft.write_bytes(content)
+        try:
+            os.link(draft, path)  # Unlike open("x"), the file is never seen empty.
+        except OSError:  # It is taken, or this file system has no links. The next call tells which.
+            with path.open("xb") as file:
+                file.write(content)
+    finally:
+        draft.unlink(missing_ok=True)

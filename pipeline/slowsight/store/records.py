@@ -7,9 +7,20 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+_ENCODER = json.JSONEncoder(sort_keys=True)
+
 
 def short_hash(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
+    return hashlib.sha256(_ENCODER.encode(parts).encode()).hexdigest()[:12]
+
+
+def unused_name(name: str, taken: set[str]) -> str:
+    """Return the name, or else the first of ``name~2``, ``name~3``… that is free, and add it to those taken."""
+    chosen, number = name, 1
+    while chosen in taken:
+        chosen = f"{name}~{(number := number + 1)}"
+    taken.add(chosen)
+    return chosen
 
 
 class _Record(BaseModel):
@@ -32,13 +43,8 @@ class ClipRecord(_Record):
     notes: list[str]
 
     @cached_property
-    def key(self) -> str:
-        return clip_key(self.name, self.version)
-
-
-def clip_key(name: str, version: str) -> str:
-    """The name of the folder of a clip's version: its id, then the version."""
-    return f"{short_hash(name)}-{version}"
+    def id(self) -> str:
+        return short_hash(self.name)
 
 
 class SourceRecord(_Record):
@@ -49,6 +55,7 @@ class SourceRecord(_Record):
     size: int
     modified: float
     hash: str
+    stamp: str = ""  # A hash of the names, sizes and times of its files. Release 0.1.0 kept none.
     options: dict[str, Any]
     generation: int = 0  # Counts the times that it has been stored.
     clips: list[ClipRecord] = []
@@ -57,9 +64,17 @@ class SourceRecord(_Record):
     damaged: bool = False  # Its clips failed verification, and are to be ingested again.
 
 
+class ModelRecord(_Record):
+    """When a model was fitted, and with which settings. ``recipe`` is a hash of those and of the footage."""
+
+    created: str
+    recipe: str
+    settings: dict[str, Any]
+
+
 class Pointer(_Record):
     """The current model, and the refit that takes its place once it is fully embedded."""
 
-    current: str | None = None
+    current: str | None
     next: str | None = None
-    rebuild: dict[str, Any] | None = None  # The settings of a current model that was withdrawn as damaged.
+    rebuild: dict[str, Any] | None = None  # The settings of a model that was withdrawn as damaged.

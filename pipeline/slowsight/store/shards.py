@@ -39,13 +39,16 @@ class Format(NamedTuple):
 def _format(content: bytes) -> Format:
     metadata = json.loads(content)
     sharding = metadata["codecs"][0]["configuration"]
-    return Format(
+    form = Format(
         tuple(metadata["shape"]),
         np.dtype(metadata["data_type"]),
         metadata["chunk_grid"]["configuration"]["chunk_shape"][0],
         sharding["chunk_shape"][0],
         any(codec["name"] == "zstd" for codec in sharding["codecs"]),
     )
+    if not 0 < form.chunk_rows <= form.shard_rows:
+        raise ValueError("its chunks have an impossible size")
+    return form
 
 
 def key(array: str, shard: int, form: Format) -> str:
@@ -66,22 +69,35 @@ def encode(rows: NDArray[Any], form: Format) -> bytes:
 
 @dataclass(frozen=True)
 class Reader:
-    """A stored array, as an address that is cheap to send. ``owner`` names it in errors."""
+    """A stored array, as an address that is cheap to send.
+
+    ``owner`` names it in errors. ``length`` is the number of rows that it must have, where that is known.
+    """
 
     files: Files
     name: str
     owner: str
+    length: int | None = None
+    assumed_format: Format | None = None
 
     @cached_property
     def format(self) -> Format:
+        if self.assumed_format:
+            return self.assumed_format
         with self._reporting_damage(), self.files.open(f"{self.name}/zarr.json") as file:
-            return _format(file.read())
+            form = _format(file.read())
+            if self.length not in (None, form.shape[0]):
+                raise ValueError(f"it has {form.shape[0]} rows, not {self.length}")
+            return form
 
     def __len__(self) -> int:
         return self.format.shape[0]
 
     def rows(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
         stop, size = len(self) if stop is None else stop, self.format.chunk_rows
+        self._check_bounds(start, stop)
+        if start == stop:
+            return np.empty((0, *self.format.shape[1:]), self.format.dtype)
         parts = [
             chunk[max(start - n * size, 0) : stop - n * size]
             for n, chunk in self._chunks(range(start // size, -(-stop // size)))
@@ -95,14 +111,23 @@ class Reader:
 
     def __getitem__(self, indices: NDArray[Any], /) -> NDArray[Any]:
         """The rows at increasing indices. Only their chunks are read, and one at a time is held."""
+        start, stop = (int(indices[0]), int(indices[-1]) + 1) if len(indices) else (0, 0)
         if (np.diff(indices) == 1).all():
-            return self.rows(int(indices[0]), int(indices[-1]) + 1)
+            return self.rows(start, stop)
+        self._check_bounds(start, stop)
         number, within = np.divmod(indices, self.format.chunk_rows)
         needed, firsts = np.unique(number, return_index=True)
         chunks = self._chunks(needed.tolist())
         return np.concatenate(
             [chunk[rows] for (_, chunk), rows in zip(chunks, np.split(within, firsts[1:]), strict=True)]
         )
+
+    def shard_names(self) -> list[str]:
+        return [key(self.name, shard, self.format) for shard in range(-(-len(self) // self.format.shard_rows))]
+
+    def _check_bounds(self, start: int, stop: int) -> None:
+        if not 0 <= start <= stop <= len(self):
+            raise IndexError(f"{self.owner} has {len(self)} rows, so rows {start} to {stop} cannot be read.")
 
     def _chunks(self, numbers: Iterable[int]) -> Iterator[tuple[int, NDArray[Any]]]:
         shape, dtype, shard_rows, chunk_rows, compressed = self.format
@@ -125,7 +150,7 @@ class Reader:
     def _reporting_damage(self) -> Iterator[None]:
         try:
             yield
-        except (FileNotFoundError, ValueError, RuntimeError, TypeError, LookupError) as error:
+        except (FileNotFoundError, NotADirectoryError, ValueError, RuntimeError, TypeError, LookupError) as error:
             cause = "part of it is missing" if isinstance(error, FileNotFoundError) else str(error)[:100]
             raise DamagedStoreError(
                 f"{self.owner} is damaged in the store ({self.name}: {cause}). "

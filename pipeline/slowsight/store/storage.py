@@ -1,24 +1,28 @@
-"""A store's folders: what lies where, and the order in which it is committed."""
+"""A store's items and records: finding, reading, writing and deleting them, in the order that keeps them safe."""
 
+import errno
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
 
 from numpy.typing import NDArray
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from slowsight.errors import SettingsError, StoreError
-from slowsight.store.arrays import write_array, write_group
+from slowsight.atomic import is_disk_full, target_of
+from slowsight.errors import DamagedStoreError, StoreError
+from slowsight.store import kinds, root
+from slowsight.store.arrays import Writer, group, write_array
 from slowsight.store.files import Files
+from slowsight.store.kinds import FRAMES, MODEL, REPORT, Item, Kind
 from slowsight.store.lock import Lock
-from slowsight.store.records import ClipRecord, Pointer, SourceRecord, short_hash
+from slowsight.store.records import ClipRecord, ModelRecord, Pointer, SourceRecord, short_hash
 from slowsight.store.shards import Reader
-from slowsight.text import some, suggestion
 
-FORMAT = 1
-REPORT = "report.html"
-_HARMLESS = (".DS_Store", "Thumbs.db", "lost+found")
+R = TypeVar("R", bound=BaseModel)
 
 
 class Storage:
@@ -26,161 +30,318 @@ class Storage:
 
     def __init__(self, address: str | os.PathLike[str]) -> None:
         self.files = Files(address)
+        self.address = self.files.address
         self._lock: Lock | None = None
+        self._sources: tuple[list[SourceRecord], list[str]] | None = None  # Kept only under the lock.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Storage, (self.files.address,)
+        return Storage, (self.address,)
 
     def exists(self) -> bool:
-        """Whether there is a store here. Raises if there is something else, or a newer format."""
-        address = self.files.address
-        try:
-            # Listed first, so that a store which another run is creating just now is seen whole or not at all.
-            names = self.files.names("")
-        except Exception as error:  # Each remote file system has errors of its own.
-            raise StoreError(f"{address} cannot be reached: {error}. Check the address and the credentials.") from None
-        if self.files.fs.isfile(self.files.root):
-            raise SettingsError(f"{address} is a file. A store is a folder: give a new or empty one.")
-        others = [name for name in names if name not in _HARMLESS and not name.endswith(".partial")]
-        mark = (self.files.read("zarr.json") or {}).get("attributes", {}).get("slowsight")
-        if not mark and others:
-            raise SettingsError(
-                f"{address} is not a slowsight store, and holds {some(others, 3)}. Give a new or empty folder."
-            )
-        if mark and mark["format"] > FORMAT:
-            raise StoreError(
-                f"{address} has format {mark['format']}, and this slowsight reads up to {FORMAT}. Upgrade slowsight."
-            )
-        return bool(mark)
-
-    @property
-    def witness(self) -> str:
-        """A file that every worker must be able to read."""
-        return self.files.url("zarr.json")
-
-    def require(self) -> None:
-        if not self.exists():
-            raise SettingsError(
-                f"There is no store at {self.files.address}. Check the path, or ingest video to make one."
-            )
+        """Return whether there is a store here. Raise if there is something else, or a newer format."""
+        return root.holds_store(self.files)
 
     @contextmanager
-    def writing(self, wait: bool = False) -> Iterator[None]:
-        """Create the store if need be, and hold it."""
-        if not self.exists():
-            write_group(self.files, "", {"slowsight": {"format": FORMAT}})
-        with Lock(self.files, wait=wait) as self._lock:
-            try:
-                for group in ("clips", "models", "embeddings"):
-                    if not self.files.exists(f"{group}/zarr.json"):
-                        write_group(self.files, group)
-                yield
-            finally:
-                self._lock = None
+    def writing(self, wait: bool = False, *, only_deleting: bool = False) -> Iterator[None]:
+        """Create the store if need be, and hold its lock. With ``only_deleting``, this works on a full disk too."""
+        with self._explaining_write_errors():
+            if not self.exists():
+                root.write_mark(self.files)
+            with Lock(self.files, wait=wait, only_deleting=only_deleting) as self._lock:
+                try:
+                    yield
+                finally:
+                    self._lock = self._sources = None
 
-    def commit(self, record: str, value: Any) -> None:
-        self._check_lease()
-        self.files.write(f"records/{record}.json", value)
+    @contextmanager
+    def _explaining_write_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if not (is_disk_full(error) or error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR)):
+                raise
+            remedy = "Make room" if is_disk_full(error) else "Check the path and its permissions"
+            raise StoreError(
+                f"{self.address} cannot be written: {error.strerror}. {remedy} and run again. Finished work is kept."
+            ) from error
 
-    def discard(self, name: str) -> None:
-        self._check_lease()
-        self.files.remove(name)
-
-    def _check_lease(self) -> None:
+    def check_lease(self) -> None:
         assert self._lock, "commits belong inside writing()"
         self._lock.check()
 
-    # Sources and clips
+    # Items of any kind
 
-    def sources(self) -> list[SourceRecord]:
-        records = (self._source(*item) for item in self.files.read_all("records/sources").items())
-        return sorted(records, key=lambda record: record.name)
+    def url(self, item: Item) -> str:
+        return self.files.url(item.path)
 
-    def source(self, record: str) -> SourceRecord | None:
-        content = self.files.read(f"records/sources/{record}.json")
-        return None if content is None else self._source(record, content)
+    def find(self, kind: Kind, **known: str) -> set[Item]:
+        """Return the items of a kind that have data or a record, and these fields."""
+        return self._matching(kind, kind.path, known) | self.recorded(kind, **known)
 
-    def _source(self, record: str, content: Any) -> SourceRecord:
-        try:
-            return SourceRecord.model_validate(content)
-        except ValidationError:
-            raise self.files.damaged(f"records/sources/{record}.json") from None
+    def recorded(self, kind: Kind, **known: str) -> set[Item]:
+        """Return the items of a kind that have a record, and these fields."""
+        return self._matching(kind, kind.record, known) if kind.record else set()
 
-    def commit_source(self, record: SourceRecord) -> None:
-        self.commit(f"sources/{short_hash(record.name)}", record.model_dump(mode="json"))
+    def _matching(self, kind: Kind, template: str, known: dict[str, str]) -> set[Item]:
+        found = [("", known)]
+        *folders, last = template.split("/")
+        for part in folders:
+            try:
+                found = [(f"{folder}{part.format_map(fields)}/", fields) for folder, fields in found]
+            except KeyError:
+                found = [(f"{path}/", fields) for path, fields in self._listed(found, part)]
+        return {kind.of(**fields) for _, fields in self._listed(found, last)}
 
-    def clips(self) -> list[ClipRecord]:
-        """Every clip, but those that wait to be rebuilt."""
-        return [clip for source in self.sources() if not source.damaged for clip in source.clips]
+    def _listed(self, folders: list[tuple[str, dict[str, str]]], part: str) -> Iterator[tuple[str, dict[str, str]]]:
+        for folder, fields in folders:
+            for match in filter(None, map(kinds.pattern(part).fullmatch, self.files.names(folder))):
+                if (both := match.groupdict() | fields) == fields | match.groupdict():
+                    yield folder + match[0], both
 
-    def clip(self, name: str) -> ClipRecord:
-        """The clip of this name, or the only one whose name ends in it or whose source lies at this path."""
-        if not isinstance(name, str):
-            raise SettingsError(f"A clip is asked for by its name, not by {name!r}. `store.clips` lists them.")
-        own = self.source(short_hash(name))
-        if own and [clip.name for clip in own.clips] == [name]:
-            return own.clips[0]
-        sources, addresses = self.sources(), (name, os.path.abspath(name))  # noqa: PTH100  Links are not followed.
-        clips = {clip.name: clip for source in sources for clip in source.clips}
-        near = [known for known in clips if known.endswith(f"/{name}") or known.startswith(f"{name}:")]
-        near = near or [clip.name for source in sources if source.address in addresses for clip in source.clips]
-        if name in clips or len(near) == 1:
-            return clips.get(name) or clips[near[0]]
-        if near:
-            raise SettingsError(f"{name!r} could be {some(near)}. Give the full name.")
-        raise SettingsError(f"There is no clip {name!r}.{suggestion(name, clips) or ' `slowsight status` lists them.'}")
+    def is_committed(self, item: Item) -> bool:
+        return self.files.exists(item.record or (item.group if item.kind.arrays else item.path))
 
-    def frames(self, clip: ClipRecord) -> Reader:
-        return Reader(self.files, f"clips/{clip.key}/frames", f"The clip {clip.name}")
+    def has_all_shards(self, item: Item) -> bool:
+        """Return whether every file of an item's arrays is there, without reading them."""
+        with suppress(DamagedStoreError):
+            readers = (self.reader(item, array, item.path) for array in filter(None, item.kind.arrays.split("|")))
+            return self.own_files(item).keys() >= {name for reader in readers for name in reader.shard_names()}
+        return False
 
-    def times(self, clip: ClipRecord) -> Reader:
-        return Reader(self.files, f"clips/{clip.key}/time", f"The clip {clip.name}")
+    def record(self, item: Item) -> dict[str, Any] | None:
+        """Return the item's record, or None if it is missing or damaged."""
+        return self.files.read_object(item.record) or None
 
-    # Models, and the layers of unfinished fits
+    def commit(self, item: Item, record: Mapping[str, Any]) -> None:
+        self.check_lease()
+        self.files.write(item.record, record)
 
-    def write_bundle(self, folder: str, description: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
-        """A group of small arrays, whose attributes describe them."""
-        self.discard(folder)
+    def attributes(self, item: Item) -> dict[str, Any]:
+        attributes = (self.files.read_object(item.group) or {}).get("attributes")
+        if not isinstance(attributes, dict):
+            raise self.files.damaged(item.group)
+        return attributes
+
+    def write_attributes(self, item: Item, attributes: Mapping[str, Any] | None = None) -> None:
+        self.files.write(item.group, group(attributes))
+
+    def read_json(self, item: Item, name: str) -> dict[str, Any] | None:
+        """Return one of the item's JSON files, or None if it is missing or damaged."""
+        return self.files.read_object(f"{item.path}/{name}")
+
+    def write_json(self, item: Item, name: str, value: Mapping[str, Any]) -> None:
+        self.files.write(f"{item.path}/{name}", value)
+
+    def reader(self, item: Item, array: str, owner: str, length: int | None = None) -> Reader:
+        return Reader(self.files, f"{item.path}/{array}", owner, length)
+
+    def writer(
+        self, item: Item, array: str, dimensions: Sequence[str], row: Sequence[int], dtype: str, most_rows: int
+    ) -> Writer:
+        return Writer.of(self.files, f"{item.path}/{array}", dimensions, row, dtype, most_rows)
+
+    def write_bundle(self, item: Item, arrays: Mapping[str, NDArray[Any]], **attributes: Any) -> None:
+        """Write a group of small arrays, and then the attributes that describe them."""
+        self.delete(item)
         for name, values in arrays.items():
-            write_array(self.files, f"{folder}/{name}", [f"{name}_{axis}" for axis in range(values.ndim)], values)
-        write_group(self.files, folder, {"description": description, "arrays": list(arrays)})
+            write_array(self.files, f"{item.path}/{name}", [f"{name}_{axis}" for axis in range(values.ndim)], values)
+        self.write_attributes(item, {"arrays": list(arrays), **attributes})
 
-    def read_bundle(self, folder: str, owner: str) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        attributes = self.attributes(folder)
-        return attributes["description"], {
-            name: Reader(self.files, f"{folder}/{name}", owner).rows() for name in attributes["arrays"]
+    def read_bundle(self, item: Item, owner: str) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """Return a bundle's description and its arrays."""
+        match self.attributes(item):
+            case {"description": dict(description), "arrays": list(names)}:
+                return description, {name: self.reader(item, name, owner).rows() for name in names}
+        raise self.files.damaged(item.group)
+
+    def copy_arrays(self, item: Item, to: Item) -> None:
+        for name in self.own_files(item):
+            if name.startswith(f"{item.path}/") and name != item.group and not target_of(name):
+                self.files.put(to.path + name.removeprefix(item.path), self.files.read_bytes(name) or b"")
+
+    def own_files(self, item: Item) -> dict[str, int]:
+        """Return the size of each file that slowsight wrote for an item. Other files in its folder are the user's."""
+        everything = (found for name in (item.record, item.path) if name for found in self.files.walk(name))
+        return {name: size for name, size in everything if kinds.is_ours(target_of(name) or name)}
+
+    def drafts(self) -> dict[str, int]:
+        """Return the size of each half-written file that a killed run left."""
+        places = [*filter(target_of, self.files.names("")), *kinds.top_folders()]
+        return {
+            name: size
+            for place in places
+            for name, size in self.files.walk(place)
+            if (target := target_of(name)) and kinds.is_ours(target) and not name.startswith(kinds.LOCK)
         }
 
-    def attributes(self, folder: str) -> dict[str, Any]:
-        group = self.files.read(f"{folder}/zarr.json")
-        if not isinstance(group, dict) or "attributes" not in group:
-            raise self.files.damaged(f"{folder}/zarr.json")
-        return dict(group["attributes"])
+    def withdraw(self, item: Item) -> None:
+        """Make an item count for nothing, and leave its arrays."""
+        self.delete_files([name for name in (item.record, item.kind.arrays and item.group) if name])
 
-    def models(self) -> dict[str, dict[str, Any]]:
-        """Each model's record by its id, oldest first."""
-        return dict(sorted(self.files.read_all("records/models").items(), key=lambda item: item[1]["created"]))
+    def delete(self, item: Item) -> None:
+        """Delete an item's own files. It is withdrawn first, so an interruption leaves only a leftover."""
+        if names := list(self.own_files(item)):
+            self.withdraw(item)
+            self.files.remove(names)
+        for name in filter(None, (item.record, item.path)):
+            self.files.remove_empty_folders(name)
+
+    def delete_files(self, names: Sequence[str]) -> None:
+        """Delete files, durably."""
+        self.check_lease()
+        self.files.remove(names)
+        self.files.flush_folders_of(names)
+
+    # Sources and their clips
+
+    def sources(self) -> list[SourceRecord]:
+        """Return every source's record, by name. Raise if one is damaged."""
+        sound, damaged = self.source_records()
+        if damaged:
+            raise self.files.damaged(damaged[0])
+        return sound
+
+    def source_records(self) -> tuple[list[SourceRecord], list[str]]:
+        """Return the sound records of sources, by name, and the paths of the damaged ones."""
+        if self._sources:
+            return self._sources
+        sound, damaged = [], []
+        for path, content in self.files.read_objects(kinds.SOURCES, kinds.is_ours).items():
+            if (record := _validated(SourceRecord, content)) and source_path(record.name) == path:
+                sound.append(record)
+            else:
+                damaged.append(path)
+        records = sorted(sound, key=lambda record: record.name), damaged
+        self._sources = records if self._lock else None
+        return records
+
+    def source(self, name: str) -> SourceRecord | None:
+        """Return the record of the source of exactly this name, if there is a sound one."""
+        return _validated(SourceRecord, self.files.read_object(source_path(name)))
+
+    def source_recorded_at(self, source: SourceRecord) -> float:
+        return self.files.modified(source_path(source.name))
+
+    def commit_source(self, source: SourceRecord) -> None:
+        self.check_lease()
+        self._sources = None
+        self.files.write(source_path(source.name), source.model_dump(mode="json"))
+
+    def delete_source_record(self, path: str) -> None:
+        self._sources = None
+        self.delete_files([path])
+
+    def frames(self, clip: ClipRecord) -> Reader:
+        return self.reader(FRAMES.of(clip), "frames", f"The clip {clip.name}", clip.frames)
+
+    def times(self, clip: ClipRecord) -> Reader:
+        return self.reader(FRAMES.of(clip), "time", f"The clip {clip.name}", clip.frames)
+
+    def frames_writer(self, item: Item, shape: Sequence[int]) -> Writer:
+        return self.writer(item, "frames", ("time", "y", "x", "channel"), shape, "uint8", 1 << 30)
+
+    def times_writer(self, item: Item, length: int) -> Writer:
+        return self.writer(item, "time", ("time",), (), "float64", length)
+
+    def frame_shape(self) -> tuple[int, int, int] | None:
+        """Return the ``(y, x, channel)`` of the store's frames, which outlasts its last clip. None in a new store."""
+        if clip := next((clip for source in self.source_records()[0] for clip in source.clips), None):
+            return clip.shape
+        shape = root.group_attributes(self.files, kinds.CLIPS_GROUP).get("shape")
+        for model in self.model_records()[0]:  # Release 0.1.0 kept the shape only in its clips and models.
+            with suppress(DamagedStoreError, KeyError):
+                shape = shape or self.attributes(MODEL.of(model=model))["description"]["shape"]
+        return tuple(shape) if shape else None
+
+    # Models
+
+    def models(self) -> dict[str, ModelRecord]:
+        """Return each model's record by its id, oldest first. Raise if one is damaged."""
+        sound, damaged = self.model_records()
+        if damaged:
+            raise self.files.damaged(damaged[0].record)
+        return sound
+
+    def model_records(self) -> tuple[dict[str, ModelRecord], list[Item]]:
+        """Return the sound records of models, oldest first, and the models whose records are damaged."""
+        records = {item: _validated(ModelRecord, self.record(item)) for item in self.recorded(MODEL)}
+        sound = [(item.fields["model"], record) for item, record in records.items() if record]
+        damaged = [item for item, record in records.items() if not record]
+        return dict(sorted(sound, key=lambda pair: pair[1].created)), damaged
 
     def pointer(self) -> Pointer:
-        return Pointer.model_validate(self.files.read("records/current.json") or {})
+        """Return which model is current. Raise if that record is damaged, or if it is missing from a fitted store."""
+        if (content := self.files.read_object(kinds.POINTER)) is None:
+            fitted = any(self.files.exists(model.group) for model in self.find(MODEL)) and self.last_run_ended()
+            if not (fitted or self.pointer_copy()):
+                return Pointer(current=None)
+            content = self.files.read_object(kinds.POINTER)  # A first fit may have ended this instant.
+        if pointer := _validated(Pointer, content):
+            return pointer
+        raise self.files.damaged(kinds.POINTER)
+
+    def pointer_copy(self) -> Pointer | None:
+        """Return the copy of the pointer that is kept outside ``records/``. Release 0.1.0 kept none."""
+        return _validated(Pointer, root.group_attributes(self.files, kinds.MODELS_GROUP).get("pointer"))
 
     def point(self, pointer: Pointer) -> None:
-        """The report goes with the model that it describes, and the next run writes another."""
-        if pointer.current != self.pointer().current:
-            self.discard(REPORT)
-        self.commit("current", pointer.model_dump())
+        """Commit the pointer. The report describes the current model, so it is deleted when that changes."""
+        before = _validated(Pointer, self.files.read_object(kinds.POINTER))
+        if not before or before.current != pointer.current:
+            self.delete(REPORT.of())
+        self.check_lease()
+        self.files.write(kinds.POINTER, pointer.model_dump())
+        self.write_groups()
 
-    # Embeddings
+    def write_groups(self) -> None:
+        """Bring the top-level Zarr groups up to date. They hold the frame shape and the copy of the pointer."""
+        self.check_lease()
+        pointer = _validated(Pointer, self.files.read_object(kinds.POINTER)) or self.pointer_copy()
+        shape = self.frame_shape()
+        wanted: dict[str, dict[str, Any]] = {
+            kinds.CLIPS_GROUP: {"shape": list(shape)} if shape else {},
+            kinds.MODELS_GROUP: {"pointer": pointer.model_dump()} if pointer else {},
+            kinds.EMBEDDINGS_GROUP: {},
+        }
+        for name, attributes in wanted.items():
+            root.update_group(self.files, name, attributes)
 
-    def embedded(self, model: str) -> set[str]:
-        """The units of this model that are complete."""
-        return set(self.files.records(f"records/embeddings/{model}"))
+    # Runs and the report
 
-    def embedding(self, model: str, clip: ClipRecord, layer: int) -> Reader:
-        name = f"embeddings/{model}/{unit(clip, layer)}/embedding"
-        return Reader(self.files, name, f"The embedding of {clip.name}")
+    def commit_run(self, name: str, record: Mapping[str, Any]) -> None:
+        self.check_lease()
+        self.files.write(f"{kinds.RUNS}/{name}.json", record)
+
+    def last_run_ended(self) -> bool:
+        """Return False if the latest run is under way, was killed or failed. It may then have left data unrecorded."""
+        runs = [path for name in self.files.names(kinds.RUNS) if kinds.is_ours(path := f"{kinds.RUNS}/{name}")]
+        return not runs or (self.files.read_object(runs[-1]) or {}).get("outcome", "done") == "done"
+
+    def is_report(self, path: Path) -> bool:
+        return self.files.local and os.path.realpath(path) == os.path.realpath(self.url(REPORT.of()))
+
+    def read_report(self) -> bytes:
+        """Return the report, or nothing if there is none."""
+        return self.files.read_bytes(REPORT.path) or b""
+
+    def write_report(self, page: str) -> str:
+        """Replace the report, and return its address."""
+        self.files.put(REPORT.path, page.encode())
+        return self.url(REPORT.of())
 
 
-def unit(clip: ClipRecord, layer: int) -> str:
-    """The name of one layer's embedding of one version of a clip."""
-    return f"{clip.key}-layer{layer}"
+def source_path(name: str) -> str:
+    """Return where the record of the source of this name lies."""
+    return f"{kinds.SOURCES}/{short_hash(name)}.json"
+
+
+def run_name(began: datetime) -> str:
+    """Return a new name for a run's record. Such names sort by time."""
+    return f"{began:%Y%m%dT%H%M%S.%fZ}-{uuid.uuid4().hex[:4]}"
+
+
+def _validated(kind: type[R], content: object) -> R | None:
+    try:
+        return kind.model_validate(content)
+    except ValidationError:
+        return None

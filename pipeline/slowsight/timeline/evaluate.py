@@ -1,8 +1,6 @@
 """A model against labels: the error that section 4 bounds, and two usual scores, each beside raw pixels."""
 
-import logging
 import math
-import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -11,8 +9,8 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import euclidean_distances
 
-from slowsight.corpus import backgrounds
-from slowsight.corpus.models import as_clip
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, shared
 from slowsight.errors import SettingsError
@@ -20,12 +18,8 @@ from slowsight.fitting.footage import Stretch, random, starts_in
 from slowsight.fitting.samples import Pairs, Reading, fetch, similar_pairs
 from slowsight.hierarchy import Array, bounds
 from slowsight.hierarchy.kernels import distance, squared_norm
-from slowsight.model.fitted import Model
-from slowsight.store.storage import Storage
-from slowsight.text import suggestion
+from slowsight.logs import log
 from slowsight.timeline.labels import Row
-
-log = logging.getLogger(__name__)
 
 _FRAMES = 2000
 _PIXELS = 1 << 25  # Fewer frames are drawn where they are large.
@@ -33,9 +27,10 @@ _EPISODES = 20
 _HINTS = 10  # Each is a search through all names.
 
 
-def evaluate(store: Storage, model: Model, rows: Sequence[Row], shots: int, engine: Engine) -> dict[str, Any]:
-    """Scores on frames drawn from the labelled footage: a clip at random, then a labelled moment in it."""
-    stretches, names, unmatched = _matched(store, rows, model, engine)
+def evaluate(corpus: Corpus, rows: Sequence[Row], shots: int, engine: Engine) -> dict[str, Any]:
+    """Scores on frames drawn from the labelled footage: a clip at random, then a labelled frame of it."""
+    model = corpus.model
+    stretches, names, unmatched = _matched(corpus, rows)
     for row in unmatched:
         log.warning("Line %d of the labels is left out: %s", row["line"], row["reason"])
     classes, labels = np.unique(names, return_inverse=True)
@@ -86,37 +81,28 @@ def evaluate(store: Storage, model: Model, rows: Sequence[Row], shots: int, engi
     }
 
 
-def _matched(
-    store: Storage, rows: Sequence[Row], model: Model, engine: Engine
-) -> tuple[list[Stretch], list[str], list[dict[str, Any]]]:
-    """The stretch and label of each row that names frames, and why each other row does not."""
-    clips = {unicodedata.normalize("NFC", clip.name): clip for clip in store.clips()}
-    by_ending: dict[str, list[str]] = {}
-    for name in clips:
-        by_ending.setdefault(name.rpartition("/")[2], []).append(name)
+def _matched(corpus: Corpus, rows: Sequence[Row]) -> tuple[list[Stretch], list[str], list[dict[str, Any]]]:
+    """Return the stretch and label of each row that names frames, and why each other row does not."""
+    usable = {clip.name for clip in corpus.usable_clips()}
     found = []
     unmatched: list[dict[str, Any]] = []
     for row in rows:
-        wanted = row.clip.replace("\\", "/").removeprefix("./")
-        names = [wanted] if wanted in clips else by_ending.get(wanted, [])
-        if len(names) == 1:
-            record = clips[names[0]]
-            start, stop = np.searchsorted(store.times(record).rows(), np.array([row.start, row.end]) - 1e-6).tolist()
-            if start < stop:
-                found.append((Stretch(as_clip(store, record, model.resolved), start, stop), row))
-                continue
-            reason = f"{row.clip!r} has no frame in that range. It lasts {record.seconds:.1f} s."
+        # Our own CSV files have an apostrophe before a name that a spreadsheet would not keep as text.
+        clips = corpus.names.matching(row.clip) or corpus.names.matching(row.clip.removeprefix("'"))
+        if len(clips) != 1:
+            hint = corpus.names.hint(row.clip) if len(unmatched) < _HINTS else ""
+            reason = f"{row.clip!r} matches {'several clips' if clips else 'no clip'}.{hint}"
+        elif (clip := clips[0]).name not in usable:
+            reason = f"{row.clip!r} is marked as damaged."
         else:
-            hint = suggestion(wanted, names or clips) if len(unmatched) < _HINTS else ""
-            reason = f"{row.clip!r} matches {'several clips' if names else 'no clip'}.{hint}"
+            times = corpus.times(FrameRange.whole(clip))
+            start, stop = np.searchsorted(times, np.array([row.start, row.end]) - 1e-6).tolist()
+            if start < stop:
+                found.append((corpus.footage(FrameRange(clip, start, stop)), row))
+                continue
+            reason = f"{row.clip!r} has no frame in that range. It lasts {clip.seconds:.1f} s."
         unmatched.append({"line": row.line, "clip": row.clip, "reason": reason})
 
-    backgrounds.prepare(
-        store,
-        [clips[unicodedata.normalize("NFC", name)] for name in {s.clip.name for s, _ in found}],
-        model.resolved.applied_background,
-        engine,
-    )
     found.sort(key=lambda item: (item[0].clip.name, item[0].start))
     for (before, first), (after, second) in pairwise(found):
         if before.clip.name == after.clip.name and after.start < before.stop:
@@ -141,23 +127,23 @@ def _scores(
     """Without a threshold, one is chosen as the certificate's is: from time alone, and not from labels."""
     vectors, near = drawn.reshape(len(label), -1).astype(np.float64), near.reshape(2, near.shape[1], -1)
     squared, upper = euclidean_distances(vectors, squared=True), np.triu_indices(len(label), 1)
-    apart = -2 * np.expm1(-squared[upper]) if is_kernel else squared[upper]
+    distances = -2 * np.expm1(-squared[upper]) if is_kernel else squared[upper]
     similar = distance(near[0], near[1]) if is_kernel else squared_norm(near[0] - near[1])
     same = (label[:, None] == label)[upper]
-    threshold = threshold or bounds.balanced_threshold(apart, similar)
+    threshold = threshold or bounds.balanced_threshold(distances, similar)
     scores = {
         "threshold": threshold,
-        "pair_error": np.mean((apart < threshold) != same),
+        "pair_error": np.mean((distances < threshold) != same),
         "roc_area": roc_auc_score(same, -squared[upper]),
         "few_shot_accuracy": _few_shot(squared, label, clip, frame, shots),
     }
     if is_kernel:
-        k, s = 1 - apart.mean() / 2, similar.mean()
+        k, s = 1 - distances.mean() / 2, similar.mean()
         sigma = bounds.paper_threshold(k, s)
         scores |= {
             "bound": bounds.error_bound(k, s, sigma),
             "paper_threshold": sigma,
-            "pair_error_at_paper_threshold": np.mean((apart < sigma) != same),
+            "pair_error_at_paper_threshold": np.mean((distances < sigma) != same),
         }
     return {name: float(value) for name, value in scores.items()}
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from slowsight.corpus.ranges import seconds
 from slowsight.errors import SettingsError
+from slowsight.text import shortened
 
 _COLUMNS = {
     "clip": ("clip", "clip name", "file", "filename", "file name", "video", "name"),
@@ -57,7 +58,7 @@ def _decoded(content: bytes) -> str:
 
 
 def _cells(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
         if any(cleaned := [unicodedata.normalize("NFC", cell).strip() for cell in cells]):
             yield reader.line_num, cleaned
@@ -103,9 +104,9 @@ def _row(where: str, line: int, value: dict[str, str]) -> Row:
     times = {}
     for column in value.keys() & {"start", "end"}:
         if (time := seconds(value[column])) is None:
-            raise SettingsError(f"{where}: {column} is {value[column]!r}. Give seconds, MM:SS or HH:MM:SS.")
+            raise SettingsError(f"{where}: {column} is {shortened(value[column])!r}. Give seconds, MM:SS or HH:MM:SS.")
         times[column] = time
-    row = Row(line, value.get("clip", "").removeprefix("'"), value["label"], **times)
+    row = Row(line, value.get("clip", ""), value["label"], **times)
     if row.start >= row.end:
         raise SettingsError(
             f"{where}: the range ends at {row.end:g} s, which is not after its start at {row.start:g} s."

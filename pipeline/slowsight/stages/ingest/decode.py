@@ -3,14 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from slowsight.corpus.corpus import Corpus
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.engines.threads import Threads
 from slowsight.media import reading, spans
 from slowsight.media.recording import UnreachableError, UnreadableError
 from slowsight.media.spans import Span
-from slowsight.stages.ingest.changes import Job, recorded
+from slowsight.stages.ingest.changes import Comparison, Job, recorded
 from slowsight.stages.ingest.drafts import Draft, Part
+from slowsight.stages.ingest.sameness import gives_stored_frames, sampled_hash
+from slowsight.store.kinds import Item
 from slowsight.store.records import ClipRecord, SourceRecord, short_hash
 from slowsight.store.storage import Storage
 
@@ -23,69 +26,100 @@ class _Attempt:
     record: SourceRecord
     settled: bool = False
     spans: Sequence[Span] = ()
-    leftovers: list[str] = field(default_factory=list)
+    leftovers: list[Item] = field(default_factory=list)
 
     @classmethod
     def of(cls, job: Job) -> "_Attempt":
         source = job.source
         kept = job.previous.model_dump(include={"generation", "clips", "damaged"}) if job.previous else {}
         known = {"name": source.name, "address": source.address, "size": source.size, "modified": source.modified}
-        return cls(job, SourceRecord.model_validate(known | kept | {"hash": "", "options": recorded(job.options)}))
+        return cls(
+            job,
+            SourceRecord.model_validate(
+                known | kept | {"hash": "", "stamp": source.stamp, "options": recorded(job.options)}
+            ),
+        )
 
-    def draft(self, store: Storage, part: str = "", divided: bool = False) -> Draft:
+    def draft(self, storage: Storage, name: str = "", series: int = 1, divided: bool = False) -> Draft:
         # The same attempt made again writes the same bytes to the same place, and never over a committed clip.
         record = self.record
         version = short_hash(record.hash, record.modified, record.options, record.generation, divided)
-        origin = {"name": record.name, "address": record.address, "generation": record.generation + 1}
-        return Draft(store.files, f"{record.name}:{part}" if part else record.name, version, self.job.options, origin)
+        source = record.model_copy(update={"generation": record.generation + 1, "clips": []})
+        return Draft(storage, name or record.name, version, self.job.options, source, series)
 
-    def succeeded(self, clips: list[ClipRecord], leftovers: list[str]) -> "_Attempt":
+    def succeeded(self, clips: list[ClipRecord], leftovers: list[Item]) -> "_Attempt":
         update = {"clips": clips, "generation": self.record.generation + 1, "damaged": False}
         return _Attempt(self.job, self.record.model_copy(update=update), True, leftovers=leftovers)
 
-    def failed(self, error: UnreadableError, leftovers: list[str]) -> "_Attempt":
+    def failed(self, error: UnreadableError, leftovers: list[Item]) -> "_Attempt":
         update = {"failure": str(error), "unreachable": isinstance(error, UnreachableError)}
         return _Attempt(self.job, self.record.model_copy(update=update), True, leftovers=leftovers)
 
 
-def ingest(store: Storage, jobs: Sequence[Job], engine: Engine, done: Callable[[SourceRecord], None]) -> None:
+def ingest(storage: Storage, jobs: Sequence[Job], engine: Engine, done: Callable[[SourceRecord], None]) -> None:
     """Read the sources, and commit each one's record as soon as its clips are whole."""
     # The largest go first, so that none is left to run alone at the end.
     attempts = [_Attempt.of(job) for job in sorted(jobs, key=lambda job: -job.source.size)]
     arrays = [attempt for attempt in attempts if attempt.job.source.kind == "array"]
     files = [attempt for attempt in attempts if attempt.job.source.kind != "array"]
-    # Arrays are read where they are, so that pixels never pass through a scheduler.
-    _round(store, arrays, engine if isinstance(engine, Threads) else Threads(), done, divide=False)
-    divided = _round(store, files, engine, done, divide=True)
-    irregular = _round(store, divided, engine, done, divide=False)
-    _round(store, irregular, engine, done, divide=False)
+    _round(storage, arrays, _in_this_process(engine), done, divide=False)
+    divided = _round(storage, files, engine, done, divide=True)
+    irregular = _round(storage, divided, engine, done, divide=False)
+    _round(storage, irregular, engine, done, divide=False)
+
+
+def compare_frames(corpus: Corpus, comparisons: Sequence[Comparison], engine: Engine) -> dict[str, str]:
+    """Return the sampled hash of each source whose frames are those on record, by the record's name."""
+    same: dict[str, str] = {}
+    for here in (True, False):
+        chosen = [each for each in comparisons if (each.job.source.kind == "array") == here]
+        tasks = (Task(_hash_if_same, corpus=corpus, comparison=each) for each in chosen)
+        # A source that crashes its worker counts as different. Ingesting it then sets it aside.
+        (_in_this_process(engine) if here else engine).each(
+            tasks, same.update, len(chosen), "Comparing", lambda _: None
+        )
+    return same
+
+
+def _hash_if_same(corpus: Corpus, comparison: Comparison) -> dict[str, str]:
+    job, record = comparison.job, comparison.record
+    content = gives_stored_frames(corpus, job.source, job.options, record) and sampled_hash(job.source)
+    return {record.name: content} if content else {}
+
+
+def _in_this_process(engine: Engine) -> Engine:
+    """Arrays are read where they are, so that pixels never pass through a scheduler."""
+    if isinstance(engine, Threads):
+        return engine
+    (threads := Threads()).on_progress = engine.on_progress
+    return threads
 
 
 def _round(
-    store: Storage, attempts: list[_Attempt], engine: Engine, done: Callable[[SourceRecord], None], divide: bool
+    storage: Storage, attempts: list[_Attempt], engine: Engine, done: Callable[[SourceRecord], None], divide: bool
 ) -> list[_Attempt]:
     """Take each attempt one step on, and return those that need another."""
     unsettled, by_key = [], {}
 
     def graph(attempt: _Attempt) -> Task[_Attempt]:
-        draft, source = attempt.draft(store, divided=True), attempt.job.source
+        draft, source = attempt.draft(storage, divided=True), attempt.job.source
         parts = [Task(draft.write_part, source=source, span=span, number=n) for n, span in enumerate(attempt.spans)]
         task = (
             Task(_join, *parts, attempt=attempt, draft=draft)
             if parts
-            else Task(_ingest, store=store, attempt=attempt, divide=divide)
+            else Task(_ingest, storage=storage, attempt=attempt, divide=divide)
         )
         by_key[task.key] = attempt
         return task
 
     def arrived(attempt: _Attempt) -> None:
         if attempt.settled:
-            store.commit_source(attempt.record)
+            storage.commit_source(attempt.record)
             done(attempt.record)
         else:
             unsettled.append(attempt)
-        for folder in attempt.leftovers:
-            store.discard(folder)
+        for item in attempt.leftovers:
+            storage.delete(item)
 
     def crashed(task: Task[_Attempt]) -> None:
         error = UnreadableError("reading it crashes the worker, or takes more memory than it has")
@@ -96,22 +130,22 @@ def _round(
     return unsettled
 
 
-def _ingest(store: Storage, attempt: _Attempt, divide: bool) -> _Attempt:
+def _ingest(storage: Storage, attempt: _Attempt, divide: bool) -> _Attempt:
     source, options, drafts = attempt.job.source, attempt.job.options, []
     try:
         with reading.blaming_source():
             attempt = _Attempt(attempt.job, attempt.record.model_copy(update={"hash": source.sampled_hash()}))
             may_divide = divide and source.kind == "video" and source.size
-            if may_divide and (found := spans.divide(source, options, attempt.draft(store).writer.shard_rows)):
+            if may_divide and (found := spans.divide(source, options, attempt.draft(storage).writer.shard_rows)):
                 return replace(attempt, spans=found)
         with reading.opened(source) as recordings:
-            drafts = [attempt.draft(store, recording.part) for recording in recordings]
+            drafts = [attempt.draft(storage, each.clip_name(source.name), len(recordings)) for each in recordings]
             return attempt.succeeded(list(map(Draft.write_whole, drafts, recordings)), [])
     except UnreadableError as error:
-        return attempt.failed(error, [draft.folder for draft in drafts])
+        return attempt.failed(error, [draft.item for draft in drafts])
 
 
 def _join(*parts: Part | None, attempt: _Attempt, draft: Draft) -> _Attempt:
     if clip := draft.join(*parts):
         return attempt.succeeded([clip], [draft.checkpoints])
-    return replace(attempt, spans=(), leftovers=[draft.checkpoints, draft.folder])
+    return replace(attempt, spans=(), leftovers=[draft.checkpoints, draft.item])

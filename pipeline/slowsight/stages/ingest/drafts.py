@@ -18,37 +18,38 @@ from slowsight.media.recording import Options, Recording, UnreadableError
 from slowsight.media.sources import Source
 from slowsight.media.survey import Surveyor
 from slowsight.stages.ingest.changes import recorded
-from slowsight.store.arrays import Writer, write_array, write_group
-from slowsight.store.files import Files
-from slowsight.store.records import ClipRecord, clip_key
-from slowsight.store.shards import Reader
+from slowsight.store.arrays import Writer
+from slowsight.store.kinds import FRAMES, VIDEO_PARTS, Item
+from slowsight.store.records import ClipRecord, SourceRecord, short_hash
+from slowsight.store.storage import Storage
+from slowsight.store.unnamed import clip_attributes
 
 Part = dict[str, Any]
+_PART_KEYS = {"span", "seconds", "seams", "facts", "notes"}
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A version of a clip that no record names yet. ``origin`` is enough of its source's record to make one."""
+    """A version of a clip that no record names yet. It is one of the ``series`` clips that ``source`` will have."""
 
-    files: Files
+    storage: Storage
     name: str
     version: str
     options: Options
-    origin: dict[str, Any]
+    source: SourceRecord
+    series: int
 
     @property
-    def folder(self) -> str:
-        return f"clips/{clip_key(self.name, self.version)}"
+    def item(self) -> Item:
+        return FRAMES.of(clip=short_hash(self.name), version=self.version)
 
     @property
-    def checkpoints(self) -> str:
-        return f"checkpoints/{clip_key(self.name, self.version)}"
+    def checkpoints(self) -> Item:
+        return VIDEO_PARTS.of(**self.item.fields)
 
     @property
     def writer(self) -> Writer:
-        return Writer.of(
-            self.files, f"{self.folder}/frames", ("time", "y", "x", "channel"), self.options.shape, "uint8"
-        )
+        return self.storage.frames_writer(self.item, self.options.shape)
 
     def write_whole(self, recording: Recording) -> ClipRecord:
         writer, surveyor, seconds = self.writer, Surveyor(), array("d")
@@ -61,9 +62,10 @@ class Draft:
 
     def write_part(self, source: Source, span: spans.Span, number: int) -> Part | None:
         """Write one shard, unless an earlier run did. None if the span cannot be decoded apart."""
-        writer, record = self.writer, f"{self.checkpoints}/part{number}.json"
-        if (part := self.files.read(record)) and part["span"] == asdict(span):
-            return dict(part)
+        writer, record = self.writer, f"part{number}.json"
+        part = self.storage.read_json(self.checkpoints, record)
+        if part and part.keys() >= _PART_KEYS and part["span"] == asdict(span):
+            return part
         recording, seconds = spans.recording(source, span), array("d")
         try:
             shard = self._take(
@@ -81,7 +83,7 @@ class Draft:
             "facts": recording.facts,
             "notes": recording.notes,
         }
-        self.files.write(record, part)
+        self.storage.write_json(self.checkpoints, record, part)
         return part
 
     def join(self, *written: Part | None) -> ClipRecord | None:
@@ -92,7 +94,7 @@ class Draft:
         times, surveyor = np.concatenate([part["seconds"] for part in parts]), Surveyor()
         self.writer.finish(len(times))
         try:
-            for block in Reader(self.files, self.writer.name, self.name).blocks():
+            for block in self.writer.reader(len(times), self.name).blocks():
                 stop_if_cancelled()
                 surveyor.add(block)
         except DamagedStoreError:  # A part from an earlier run has not lasted.
@@ -119,6 +121,6 @@ class Draft:
             notes=notes,
             **asdict(surveyor.finish(times)),
         )
-        write_array(self.files, f"{self.folder}/time", ["time"], times)
-        write_group(self.files, self.folder, clip.model_dump(mode="json") | {"source": self.origin})
+        self.storage.times_writer(self.item, len(times)).write_all(times)
+        self.storage.write_attributes(self.item, clip_attributes(clip, self.source, self.series))
         return clip

@@ -1,0 +1,74 @@
+"""`evaluate` and `diagnose`."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from slowsight.api.base import PathLike, StoreBase, WhichModel, require_count
+from slowsight.corpus.ranges import FrameRange
+from slowsight.errors import SettingsError
+from slowsight.urls import local_path
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class EvaluateMethods(StoreBase):
+    def evaluate(self, labels: PathLike, *, shots: int = 4, model: WhichModel = None) -> dict[str, Any]:
+        """Score a model against labels, beside raw pixels.
+
+        Parameters
+        ----------
+        labels
+            A CSV file with the columns ``clip`` and ``label``, and perhaps ``start`` and ``end``.
+        shots
+            The examples of each label for the few-shot accuracy.
+        model
+            An id, its first few letters, or one of `models`. By default, the current one.
+
+        Returns
+        -------
+        dict
+            The ``scores`` of the model and of pixels, and the other keys that docs/commands.md lists.
+
+        Examples
+        --------
+        >>> found = slowsight.open("lab").evaluate("labels.csv")
+        >>> found["labels"], list(found["scores"])
+        (3, ['model', 'pixels'])
+        """
+        from slowsight.timeline.evaluate import evaluate
+        from slowsight.timeline.labels import read_labels
+
+        require_count("shots", shots, 1)
+        if not isinstance(labels, str | os.PathLike):
+            raise SettingsError(
+                f"labels is the path of a CSV file, not a {type(labels).__name__}. Save it with to_csv."
+            )
+        corpus, rows = self._corpus(model), read_labels(local_path(labels))
+        with self._engine() as engine:
+            return evaluate(corpus, rows, shots, engine)
+
+    def diagnose(self, *, model: WhichModel = None) -> "pd.DataFrame":
+        """Check the paper's hypotheses on the store's clips.
+
+        Parameters
+        ----------
+        model
+            An id, its first few letters, or one of `models`. By default, the current one.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each layer's ``k`` and ``s`` with their standard errors: by position, by time, and against lag.
+
+        Examples
+        --------
+        >>> sorted(set(slowsight.open("lab").diagnose()["check"]))
+        ['lag', 'position', 'time']
+        """
+        from slowsight.fitting.diagnose import diagnose
+
+        corpus = self._corpus(model)
+        clips = [corpus.footage(FrameRange.whole(clip)).clip for clip in corpus.usable_clips()]
+        with self._engine() as engine:
+            return diagnose(corpus.model, clips, engine)

@@ -1,0 +1,95 @@
+"""`verify`, `prune` and `remove`."""
+
+import os
+from collections.abc import Iterable
+from contextlib import nullcontext
+from typing import Any
+
+from slowsight.api.base import StoreBase, require_count
+from slowsight.errors import SettingsError
+from slowsight.maintenance.prune import prune
+from slowsight.maintenance.remove import remove
+from slowsight.maintenance.verify import verify
+
+
+class MaintenanceMethods(StoreBase):
+    def verify(self, *, repair: bool = False) -> dict[str, Any]:
+        """Check every record, and read all frames, models and embeddings.
+
+        Parameters
+        ----------
+        repair
+            Whether to put back lost records, and mark damaged data for the next run to rebuild.
+
+        Returns
+        -------
+        dict
+            How much was ``checked``, a list of what is ``damaged``, and whether that was ``marked`` or repaired.
+
+        Examples
+        --------
+        >>> slowsight.open("lab").verify()
+        {'checked': {'clips': 3, 'models': 1, 'embeddings': 3}, 'damaged': [], 'marked': False}
+        """
+        storage = self._existing()
+        with storage.writing(self._wait) if repair else nullcontext(), self._engine() as engine:
+            return verify(storage, engine, repair)
+
+    def prune(self, *, keep: int = 0, dry_run: bool = False) -> dict[str, Any]:
+        """Delete old models, replaced versions of clips, and what killed runs left. Your own files stay.
+
+        Parameters
+        ----------
+        keep
+            How many of the newest old models to keep, besides the current one and a refit under way.
+        dry_run
+            Whether only to say what would go.
+
+        Returns
+        -------
+        dict
+            The ``models`` deleted, the totals of ``files`` and ``bytes``, and the ``items``, each with its reason.
+
+        Examples
+        --------
+        >>> slowsight.open("lab").prune(dry_run=True)["items"]
+        []
+        """
+        require_count("keep", keep, 0)
+        storage = self._existing()
+        with nullcontext() if dry_run else storage.writing(self._wait, only_deleting=True):
+            return prune(storage, keep, dry_run)
+
+    def remove(
+        self, names: str | Iterable[str] = (), *, vanished: bool = False, dry_run: bool = False
+    ) -> dict[str, Any]:
+        """Delete clips, with all that was made from them. Models stay.
+
+        The sources themselves are not touched, so a run that finds them reads them again.
+
+        Parameters
+        ----------
+        names
+            Clips or sources. With ``vanished``, also folders whose missing sources are gone for good.
+        vanished
+            Whether to remove the sources that have vanished. Those whose folder is empty or missing are kept,
+            unless it is among the ``names``, because their disk may not be mounted.
+        dry_run
+            Whether only to say what would go.
+
+        Returns
+        -------
+        dict
+            The ``sources``, ``clips`` and ``items`` removed, and the vanished sources that were ``kept``.
+
+        Examples
+        --------
+        >>> slowsight.open("lab").remove("day2.mp4")["clips"]
+        ['day2.mp4']
+        """
+        names = list(map(os.fspath, [names] if isinstance(names, str | os.PathLike) else names))
+        if not (names or vanished):
+            raise SettingsError("Nothing was given to remove. Name clips, or ask for the vanished ones.")
+        storage = self._existing()
+        with nullcontext() if dry_run else storage.writing(self._wait, only_deleting=True):
+            return remove(storage, names, vanished, dry_run)

@@ -1,0 +1,233 @@
+"""`run`, its stages `ingest`, `fit` and `embed`, and `plan`."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from slowsight.api.base import PathLike, StoreBase, WhichModel, id_of
+from slowsight.api.export import stamped_report
+from slowsight.corpus.corpus import Corpus
+from slowsight.engines.threads import Threads
+from slowsight.errors import SettingsError
+from slowsight.fitting.fit import check_memory
+from slowsight.maintenance.report import is_up_to_date
+from slowsight.settings.base import Settings
+from slowsight.settings.config import Config
+from slowsight.settings.engine import EngineSettings
+from slowsight.settings.fitting import FitSettings
+from slowsight.settings.ingest import IngestSettings
+from slowsight.stages.fit import settings_for
+from slowsight.stages.ingest.changes import Changes, compare, frame_shape
+from slowsight.stages.plan import plan
+from slowsight.stages.run import Run
+from slowsight.store.storage import Storage
+
+if TYPE_CHECKING:
+    from slowsight.estimator import SlowKernel
+
+Sources: TypeAlias = "PathLike | ArrayLike | Mapping[str, object] | Iterable[Sources]"
+
+
+class RunMethods(StoreBase):
+    def run(
+        self,
+        sources: "Sources | None" = None,
+        *,
+        config: PathLike | None = None,
+        refit: bool = False,
+        retry: bool = False,
+        **settings: object,
+    ) -> dict[str, Any]:
+        """Ingest what is new, fit if there is no model, embed, and write the report.
+
+        Parameters
+        ----------
+        sources
+            As for `ingest`. Without any, the run works on the clips that the store has.
+        config
+            A YAML file of settings.
+        refit
+            Whether to fit a new model beside the current one.
+        retry
+            Whether to read again the sources that an earlier run set aside.
+        **settings
+            Any of docs/configuration.md. They override the file's.
+
+        Returns
+        -------
+        dict
+            The run's record. A source that cannot be read raises nothing, and is listed under ``failed``.
+
+        Examples
+        --------
+        >>> counts = slowsight.open("lab").run("videos")["counts"]
+        >>> counts["ingested"], counts["unchanged"]
+        (0, 3)
+        """
+        chosen, storage = self._config(config, sources=sources, **settings), self._storage()
+        if not storage.exists():  # Impossible settings should not leave an empty store behind.
+            plans = chosen.fit.plan(frame_shape(None, chosen.ingest))
+            if self._client is None and chosen.engine.engine in ("threads", "local"):
+                check_memory(plans, Threads())
+        with self._ingesting(storage, "run", chosen, retry) as (run, changes):
+            fit = settings_for(storage, chosen.fit, refit)
+            if fit:
+                check_memory(fit.plan(changes.shape), run.engine)
+            run.ingest(changes)
+            if Corpus(storage).clips or not changes.settling:  # On a first night, all footage may still be settling.
+                if fit:
+                    run.fit(fit)
+                run.embed()
+                corpus = Corpus(storage, run.record["model"])
+                if chosen.report and corpus.clips and (fit or not is_up_to_date(corpus)):
+                    run.report(partial(stamped_report, corpus))
+        return run.record
+
+    def ingest(
+        self,
+        sources: "Sources | None" = None,
+        *,
+        config: PathLike | None = None,
+        retry: bool = False,
+        **settings: object,
+    ) -> dict[str, Any]:
+        """Read the sources that are new or changed into the store.
+
+        Parameters
+        ----------
+        sources
+            A file, folder, glob or URL; an array; a mapping of names to arrays; a mapping with a ``path`` and
+            settings of its own; or a list of these.
+        config
+            A YAML file of settings.
+        retry
+            Whether to read again the sources that an earlier run set aside.
+        **settings
+            The reading settings of docs/configuration.md, such as ``size``, ``fps`` and ``crop``.
+
+        Returns
+        -------
+        dict
+            The run's record. ``replaced`` lists the stored clips that it replaced, and why.
+
+        Examples
+        --------
+        >>> store = slowsight.open("thinned")
+        >>> store.ingest("videos", size=32, fps=5)["counts"]["frames_ingested"]
+        60
+        """
+        chosen = self._config(config, IngestSettings, sources=sources, **settings)
+        if chosen.sources is None:
+            raise SettingsError("Nothing was given to ingest. Name files, folders or globs.")
+        with self._ingesting(self._storage(), "ingest", chosen, retry) as (run, changes):
+            run.ingest(changes)
+        return run.record
+
+    def fit(self, *, config: PathLike | None = None, **settings: object) -> "SlowKernel":
+        """Learn a model from the store's clips. If there is one already, the new one is current once embedded.
+
+        Parameters
+        ----------
+        config
+            A YAML file of settings.
+        **settings
+            The fitting settings of docs/configuration.md. Without ``preset``, the rest stay as in the last fit.
+
+        Returns
+        -------
+        SlowKernel
+            The new model.
+
+        Examples
+        --------
+        >>> store = slowsight.open("lab")
+        >>> store.fit(seed=1).id == store.status()["next_model"]
+        True
+        """
+        chosen, storage = self._config(config, FitSettings, **settings), self._existing()
+        with (run := self._run(storage, "fit", chosen)).holding(self._wait):
+            model = run.fit(settings_for(storage, chosen.fit, refit=True) or chosen.fit)
+        return self._estimator(model.id)
+
+    def embed(self, *, layer: int = -1, model: WhichModel = None) -> dict[str, Any]:
+        """Store the embedding of each clip that lacks one.
+
+        Parameters
+        ----------
+        layer
+            Counted from 1, or from -1 for the top.
+        model
+            An id, its first few letters, or one of `models`. By default, the model of the latest fit.
+
+        Returns
+        -------
+        dict
+            The run's record.
+
+        Examples
+        --------
+        >>> slowsight.open("lab").embed(layer=3)["counts"]["embedded"]
+        3
+        """
+        with (run := self._run(self._existing(), "embed", self._config())).holding(self._wait):
+            run.embed(id_of(model), layer)
+        return run.record
+
+    def plan(
+        self,
+        sources: "Sources | None" = None,
+        *,
+        config: PathLike | None = None,
+        refit: bool = False,
+        retry: bool = False,
+        **settings: object,
+    ) -> dict[str, Any]:
+        """Say what `run` would do, and change nothing.
+
+        Parameters
+        ----------
+        sources, config, refit, retry, **settings
+            As for `run`.
+
+        Returns
+        -------
+        dict
+            The sources that are new, changed or vanished, the clips that would be replaced, and estimates of frames,
+            bytes, files and memory.
+
+        Examples
+        --------
+        >>> slowsight.open("lab").plan("videos", fps=5)["replaced"][0]["reason"]
+        'fps was not set and is now 5'
+        """
+        chosen, storage = self._config(config, sources=sources, **settings), self._storage()
+        changes, workers = self._changes(storage, chosen, retry), Threads(chosen.engine.workers).slots
+        return plan(storage, changes, settings_for(storage, chosen.fit, refit), workers)
+
+    def _config(self, file: PathLike | None = None, stage: type[Settings] | None = None, /, **settings: Any) -> Config:
+        if settings.get("store") is not None:
+            raise SettingsError("store is the argument of slowsight.open(). Open the other store to work on it.")
+        chosen = Config.load(file, **self._engine_settings.given() | settings)
+        given = {key for key, value in settings.items() if value is not None}
+        if stage and (stray := given - {*stage.model_fields, *EngineSettings.model_fields, "sources"}):
+            raise SettingsError(f"{min(stray)} is a setting of another stage. Give it to that one, or use run.")
+        return chosen
+
+    def _run(self, storage: Storage, command: str, config: Config) -> Run:
+        return Run(storage, command, config, self._client, self._on_progress())
+
+    def _changes(self, storage: Storage, config: Config, retry: bool) -> Changes:
+        if config.sources is None:
+            self._existing()
+        return compare(storage, [] if config.sources is None else config.sources, config.ingest, retry)
+
+    @contextmanager
+    def _ingesting(self, storage: Storage, command: str, config: Config, retry: bool) -> Iterator[tuple[Run, Changes]]:
+        if not storage.exists():  # A mistyped source should not leave an empty store behind.
+            self._changes(storage, config, retry)
+        with (run := self._run(storage, command, config)).holding(self._wait):
+            yield run, (changes := self._changes(storage, config, retry))
+            run.require_sources(changes)

@@ -1,0 +1,142 @@
+"""`search` and `compare`."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from slowsight.api.base import PathLike, StoreBase, WhichModel, require_count, require_distance
+from slowsight.api.export import PAGE_SUFFIXES, write_page
+from slowsight.errors import SettingsError
+from slowsight.hierarchy.kernels import distance
+from slowsight.search import queries
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Query: TypeAlias = PathLike | ArrayLike
+
+
+class SearchMethods(StoreBase):
+    def search(
+        self,
+        query: Query | Iterable[Query],
+        k: int = 10,
+        *,
+        all_frames: bool = False,
+        other_clips: bool = False,
+        background: str | None = None,
+        html: PathLike | None = None,
+        model: WhichModel = None,
+    ) -> "pd.DataFrame":
+        """Find the stored frames that are most like a query. The search is exact.
+
+        Parameters
+        ----------
+        query
+            ``"CLIP@TIME"``, ``"CLIP#INDEX"``, an image file or a uint8 array. Give a list or a stack for many.
+        k
+            The most hits for each query.
+        all_frames
+            Whether to rank every frame. By default a run of neighbouring frames is one hit.
+        other_clips
+            Whether to leave out the query's own clip.
+        background
+            Where the model removes backgrounds: the clip, or ``"CLIP@TIME"``, whose background an image shares.
+        html
+            A file in which to write a gallery of the hits.
+        model
+            An id, its first few letters, or one of `models`. By default, the current one.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``query``, ``clip``, ``frame``, ``time`` and ``similarity``, best first for each query.
+
+        Examples
+        --------
+        >>> hits = slowsight.open("lab").search("day1.mp4@0:02", k=1)
+        >>> hits[["clip", "frame", "time"]].values.tolist()
+        [['day1.mp4', 50, 2.0]]
+        """
+        from slowsight.display.hits import Hits
+        from slowsight.display.pages import render
+        from slowsight.search.scan import nearest
+
+        require_count("k", k, 1)
+        gallery = self._output(html, PAGE_SUFFIXES) if html else None
+        corpus = self._corpus(model)
+        clips = corpus.embedded_clips()
+        asked = queries.frames(corpus, query, background)
+        place = {clip.name: number for number, clip in enumerate(clips)} if other_clips else {}
+        barred = [place.get(frame.clip.name) if frame.clip else None for frame in asked]
+        codes = corpus.model.embed(np.stack([frame.seen for frame in asked]))
+        with self._engine() as engine:
+            found = nearest(corpus, clips, codes, barred, k, not all_frames, engine)
+        hits = Hits.of(corpus, clips, asked, found)
+        if gallery:
+            write_page(gallery, render("gallery", galleries=hits._galleries()))
+        return hits
+
+    def compare(
+        self,
+        a: Query,
+        b: Query,
+        *,
+        threshold: float | None = None,
+        background: str | None = None,
+        picture: PathLike | None = None,
+        model: WhichModel = None,
+    ) -> "pd.Series":
+        """Say whether two frames are the same, by the test of the paper's section 4.
+
+        Parameters
+        ----------
+        a, b
+            The frames, named as for `search`.
+        threshold
+            The distance, from 0 to 2, below which they are the same. By default, the certificate's.
+        background
+            As for `search`.
+        picture
+            An image file in which to draw where the frames differ.
+        model
+            An id, its first few letters, or one of `models`. By default, the current one.
+
+        Returns
+        -------
+        pandas.Series
+            ``similar``, ``similarity``, ``distance`` and ``threshold``. With the certificate's threshold, also the
+            rates at which the test errs.
+
+        Examples
+        --------
+        >>> slowsight.open("lab").compare("day1.mp4#10", "day2.mp4#10")["similar"]
+        False
+        """
+        import pandas as pd
+
+        require_distance(threshold)
+        target = self._output(picture, (".png", ".jpg", ".jpeg", ".pdf", ".svg"), (a, b)) if picture else None
+        corpus = self._corpus(model)
+        if len(pair := queries.frames(corpus, [a, b], background)) != 2:
+            raise SettingsError("compare takes one frame on each side. For many, use search or the model's kernel.")
+        certificate = corpus.model.certificate if threshold is None else None
+        threshold = certificate.threshold if certificate else threshold
+        measured = float(distance(*corpus.model.embed(np.stack([frame.seen for frame in pair]))))
+        if target:
+            from slowsight.display import plots
+
+            plots.save(plots.difference(corpus.model, *pair), target)
+        verdict = {
+            "a": pair[0].label,
+            "b": pair[1].label,
+            "similar": None if threshold is None else measured < threshold,
+            "similarity": 1 - measured / 2,
+            "distance": measured,
+            "threshold": threshold,
+            "false_match_rate": certificate.false_matches.rate if certificate else None,
+            "miss_rate": certificate.misses.rate if certificate else None,
+        }
+        return pd.Series(verdict, dtype=object)

@@ -1,0 +1,98 @@
+"""`status`, the lists of clips and models, and `use`."""
+
+from typing import TYPE_CHECKING, Any
+
+from slowsight.api.base import StoreBase, WhichModel, id_of
+from slowsight.corpus import models
+from slowsight.corpus.corpus import Corpus
+from slowsight.maintenance.status import status
+from slowsight.store.records import Pointer
+
+if TYPE_CHECKING:
+    from slowsight.estimator import SlowKernel
+
+
+class StatusMethods(StoreBase):
+    def status(self, *, model: WhichModel = None) -> dict[str, Any]:
+        """Describe the clips, the models, the certificate, and the sources that were set aside or have vanished.
+
+        Parameters
+        ----------
+        model
+            The model whose certificate and embeddings to describe. By default, the current one.
+
+        Returns
+        -------
+        dict
+            JSON values, with the keys that docs/commands.md lists.
+
+        Examples
+        --------
+        >>> clip = slowsight.open("lab").status()["clips"][0]
+        >>> clip["name"], clip["frames"], clip["embedded"]
+        ('day1.mp4', 100, True)
+        """
+        Corpus(self._storage()).usable_clips()
+        return self._state(model, look=True)
+
+    @property
+    def clips(self) -> list[str]:
+        """The names of the clips.
+
+        Examples
+        --------
+        >>> len(slowsight.open("lab").clips)
+        3
+        """
+        return [clip.name for source in self._storage().sources() for clip in source.clips]
+
+    @property
+    def model(self) -> "SlowKernel | None":
+        """The current model, or None before the first fit.
+
+        Examples
+        --------
+        >>> slowsight.open("lab").model.n_layers_
+        4
+        """
+        current = self._storage().pointer().current
+        return self._estimator(current) if current else None
+
+    @property
+    def models(self) -> "list[SlowKernel]":
+        """Every model, oldest first.
+
+        Examples
+        --------
+        >>> [model.preset for model in slowsight.open("lab").models]
+        ['objects']
+        """
+        return [self._estimator(model) for model in self._storage().models()]
+
+    def use(self, model: "str | SlowKernel") -> None:
+        """Make an earlier model current. The next `embed` or `run` fills in any embeddings that it lacks.
+
+        Parameters
+        ----------
+        model
+            An id, its first few letters, or one of `models`.
+
+        Examples
+        --------
+        >>> store = slowsight.open("lab")
+        >>> store.use(store.models[0])
+        >>> store.model.id == store.models[0].id
+        True
+        """
+        storage = self._existing()
+        with storage.writing(self._wait):
+            storage.point(Pointer(current=models.resolve(storage, id_of(model))))
+
+    def _state(self, model: WhichModel = None, *, look: bool = False) -> dict[str, Any]:
+        storage = self._storage()
+        return status(storage, models.resolve(storage, id_of(model)) if model else None, look=look)
+
+    def _repr_html_(self) -> str:
+        from slowsight.display.pages import render
+
+        return render("store", state=self.status())

@@ -1,0 +1,57 @@
+"""What commands print in the same way: paths, long lists, tables of bouts, and CSV."""
+
+import io
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from slowsight.text import clock, escaped, table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Data = Mapping[str, Any]
+
+_LISTED = 60
+
+
+class Csv(str):
+    """Text for a program to read. Names in it are escaped only if it goes to a terminal."""
+
+
+def relative(address: str) -> str:
+    """Return an address from the working folder, if it lies below it."""
+    path = Path(address)
+    return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else address
+
+
+def shown(address: str) -> str:
+    return escaped(relative(address))
+
+
+def quoted(address: str) -> str:
+    return shlex.quote(shown(address))
+
+
+def listing(header: Sequence[str], rows: Sequence[Sequence[object]], all_in: str = "--json lists") -> str:
+    """Return a table, cut short if it is long. Without rows, return nothing."""
+    rest = f"\n… and {len(rows) - _LISTED:,} more, which {all_in}." if len(rows) > _LISTED else ""
+    return table(header, rows[:_LISTED]) + rest if rows else ""
+
+
+def titled(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    return f"{title}:\n{listing(header, rows, '--csv and --json list')}" if rows else f"{title}: none."
+
+
+def bouts(title: str, rows: Sequence[Data], more: Sequence[str]) -> str:
+    """Return any table of bouts, with the further columns named."""
+    cells = [[row["clip"], clock(row["start"]), clock(row["end"]), *(row[name] for name in more)] for row in rows]
+    return titled(title, ["clip", "start", "end", *more], cells)
+
+
+def csv(rows: "pd.DataFrame") -> Csv:
+    from slowsight.corpus.tables import write_csv
+
+    write_csv(rows, text := io.StringIO())
+    return Csv(text.getvalue().removesuffix("\n"))

@@ -1,0 +1,178 @@
+"""The command `run`, its stages `ingest`, `fit` and `embed`, and `plan`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from slowsight.cli import printing
+from slowsight.cli.common import SET_ASIDE, Outcome, layer_option, model_option, on_store, options
+from slowsight.cli.printing import Data, quoted, relative, shown
+from slowsight.cli.status import describe_model
+from slowsight.text import count, file_size, paragraphs, some
+
+if TYPE_CHECKING:
+    from slowsight.api import Store
+
+_PLAN_LISTS = (
+    ("To be read again, and replaced only if their frames have changed", "to_compare"),
+    ("Still being recorded", "settling"),
+    ("Vanished", "vanished"),
+)
+_reading = options(
+    click.argument("sources", nargs=-1, metavar="[SOURCE]..."),
+    click.option("--size", metavar="N|HxW", help="The stored frame size. Default: the store's, or 64."),
+    click.option("--colour/--grey", "--color/--gray", "colour", default=None, help="Default: the store's, or grey."),
+    click.option(
+        "--fps", metavar="RATE", help="Keep at most this many frames a second; or the rate of untimed frames."
+    ),
+    click.option("--crop", metavar="TOP,LEFT,H,W", help="Use this region of the upright source, in pixels."),
+    click.option("--intensity", metavar="LOW,HIGH", help="The source values to store as black and white."),
+    click.option("--resize", metavar="HOW", help="stretch (default), crop or pad."),
+    click.option(
+        "--exclude",
+        metavar="GLOB",
+        multiple=True,
+        callback=lambda _c, _p, value: list(value) or None,
+        help="Pass over these names.",
+    ),
+    click.option("--settle", metavar="SECONDS", help="Leave files modified this recently for the next run."),
+    click.option(
+        "--require-sources", is_flag=True, default=None, help="Fail if a place that was given holds no source."
+    ),
+    click.option("--retry", is_flag=True, help="Try again the sources that were set aside."),
+)
+_fitting = options(
+    click.option("--preset", metavar="NAME", help="video (default), objects, fixed-camera, paper, soft or hmax."),
+    click.option("--seed", metavar="N", help="Fixes the result. Default: 0."),
+    click.option("--pairs", metavar="N|all", help="Similar pairs of patches for each layer."),
+    click.option("--holdout", metavar="SHARE", help="Footage kept aside for the certificate. Default: 0.2."),
+    click.option("--false-match-rate", metavar="RATE", help="Set the threshold for this rate of false matches."),
+)
+_running = options(
+    click.option("--refit", is_flag=True, help="Fit a new model beside the current one."),
+    click.option("--report/--no-report", default=None, help="Write the store's report if anything changed (default)."),
+)
+
+
+@click.command()
+@_reading
+@_fitting
+@_running
+@on_store(computes=True, writes=True, creates=True)
+def run(store: "Store", sources: Sequence[str], config: str | None, **settings: Any) -> Outcome:
+    """Ingest what is new, fit if need be, and embed."""
+    record = store.run(sources or None, config=config, **settings)
+    return Outcome(record, _summary(record, store._state()), SET_ASIDE if record["failed"] else 0)
+
+
+@click.command()
+@_reading
+@on_store(computes=True, writes=True, creates=True)
+def ingest(store: "Store", sources: Sequence[str], config: str | None, **settings: Any) -> Outcome:
+    """Decode new and changed sources into the store."""
+    record = store.ingest(sources or None, config=config, **settings)
+    return Outcome(record, _ingested(record), SET_ASIDE if record["failed"] else 0)
+
+
+@click.command()
+@_fitting
+@on_store(computes=True, writes=True)
+def fit(store: "Store", config: str | None, **settings: Any) -> Outcome:
+    """Learn a model from the store's clips."""
+    state = store._state(store.fit(config=config, **settings))
+    text = f"{describe_model(state)}\n\nNext: slowsight embed --store {quoted(state['store'])}"
+    return Outcome({key: state[key] for key in ("store", "model", "certificate")}, text)
+
+
+@click.command()
+@layer_option
+@model_option
+@on_store(computes=True, writes=True)
+def embed(store: "Store", layer: int, model: str | None) -> Outcome:
+    """Write an embedding for every frame that lacks one."""
+    record = store.embed(layer=layer, model=model)
+    return Outcome(record, f"{_stage(record, 'embed')}\n\n{_results(store._state(record['model']), layer)}".strip())
+
+
+@click.command()
+@_reading
+@_fitting
+@_running
+@on_store(computes=True, writes=True, creates=True)
+def plan(store: "Store", sources: Sequence[str], config: str | None, **settings: Any) -> Outcome:
+    """Say what `run` would do, and change nothing."""
+    forecast = store.plan(sources or None, config=config, **settings)
+    return Outcome(forecast, _plan(forecast))
+
+
+def _stage(record: Data, stage: str) -> str:
+    done = {"ingest": "ingested", "embed": "embedded"}[stage]
+    clips, frames = count(record["counts"][done], "clip"), count(record["counts"][f"frames_{done}"], "frame")
+    return f"{done.capitalize()} {clips} ({frames}) in {record['timings'][stage]:.1f} s."
+
+
+def _ingested(record: Data) -> str:
+    counts = record["counts"]
+    others = {
+        "unchanged": counts["unchanged"],
+        "set aside": len(record["failed"]),
+        "set aside before": counts["failed_before"],
+        "still being recorded": len(record["settling"]),
+        "vanished": len(record["vanished"]),
+    }
+    rest = ", ".join(f"{number:,} {state}" for state, number in others.items() if number)
+    done = _stage(record, "ingest")
+    return f"{done} Other sources: {rest}." if rest else done
+
+
+def _summary(record: Data, state: Data) -> str:
+    if "embed" not in record["timings"]:
+        return _ingested(record)
+    report = f"The report is {shown(record['report'])}." if record["report"] else ""
+    fitted = "fit" in record["timings"]
+    middle = (
+        f"Fitted model {record['model']} in {record['timings']['fit']:.1f} s."
+        if fitted
+        else f"Kept model {record['model']}."
+    )
+    return paragraphs(
+        f"{_ingested(record)}\n{middle}\n{_stage(record, 'embed')}",
+        describe_model(state, figures=False) if fitted else "",
+        _results(state) if record["counts"]["embedded"] else "",
+        report,
+    )
+
+
+def _results(state: Data, layer: int = -1) -> str:
+    if not state["clips"]:
+        return ""
+    clip, store = state["clips"][0], relative(state["store"])
+    lines = [
+        "To open the embeddings:",
+        "    import slowsight",
+        f"    slowsight.open({store!r}).embeddings({clip['name']!r}{f', layer={layer}' if layer != -1 else ''})",
+    ]
+    if layer == -1 and clip["embedding_path"]:
+        lines += [
+            "or, without slowsight (`slowsight status --json` lists the paths):",
+            f"    xarray.open_zarr({relative(clip['embedding_path'])!r}, consolidated=False)",
+        ]
+    return "\n".join(lines)
+
+
+def _plan(forecast: Data) -> str:
+    fit = forecast["fit"]
+    lines = [
+        f"Ingest: {len(forecast['new']):,} new and {len(forecast['changed']):,} changed sources, "
+        f"{file_size(forecast['bytes_to_read'])}, "
+        f"about {count(forecast['frames_to_ingest'], 'frame')}. Unchanged: {forecast['unchanged']:,}.",
+        f"Fit:    preset {fit['preset']}, {fit['layers']} layers." if fit else "Fit:    none; the model stays.",
+        f"Embed:  {count(forecast['clips_to_embed'], 'clip')}, about {count(forecast['frames_to_embed'], 'frame')}.",
+        f"Disk:   about {file_size(forecast['bytes_to_write'])} before compression, "
+        f"in {count(forecast['files_to_write'], 'file')}.",
+        f"Memory: about {file_size(forecast['memory_bytes'])} with {count(forecast['workers'], 'thread')}.",
+    ]
+    lines += [f"{title}: {some(list(map(relative, forecast[key])))}." for title, key in _PLAN_LISTS if forecast[key]]
+    replaced = [[some(each["clips"]), each["reason"]] for each in forecast["replaced"]]
+    return paragraphs("\n".join(lines), printing.listing(["would be replaced", "because"], replaced))

@@ -1,0 +1,55 @@
+"""The command `segments`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from slowsight.cli import printing
+from slowsight.cli.common import Outcome, csv_option, model_option, on_store
+from slowsight.cli.printing import Data
+from slowsight.text import clock, paragraphs
+
+if TYPE_CHECKING:
+    from slowsight.api import Store
+
+
+@click.command()
+@click.option("--threshold", type=float, metavar="DISTANCE", help="Between states, from 0 to 2. Lower gives more.")
+@click.option("--duplicates", "only_duplicates", is_flag=True, help="List only the near-duplicate clips.")
+@csv_option
+@model_option
+@on_store(computes=True)
+def segments(store: "Store", as_csv: bool, only_duplicates: bool, **options: Any) -> Outcome:
+    """Split clips into states, group those that recur, and list near-duplicate clips."""
+    wanted = ["duplicates"] if only_duplicates else ["segments"] if as_csv else ["segments", "duplicates"]
+    tables = {name: getattr(store, name)(**options) for name in wanted}
+    data = {name: table.to_dict("records") for name, table in tables.items()}
+    threshold = tables[wanted[0]].attrs["threshold"]
+    text = paragraphs(
+        *((_segments if name == "segments" else _duplicates)(rows) for name, rows in data.items()),
+        f"The threshold was {threshold:.3g}. For finer states, try --threshold {threshold / 4:.2g}."
+        * ("segments" in data),
+    )
+    return Outcome(data | {"threshold": threshold}, printing.csv(tables[wanted[0]]) if as_csv else text)
+
+
+def _segments(found: Sequence[Data]) -> str:
+    members: dict[int, list[Data]] = {}
+    for row in found:
+        members.setdefault(row["group"], []).append(row)
+    recurring = [
+        [group, len(rows), len({row["clip"] for row in rows}), f"{typical['clip']}@{clock(typical['time'])}"]
+        for group, rows in sorted(members.items())
+        for typical in rows
+        if len(rows) > 1 and typical["represents_group"]
+    ]
+    return paragraphs(
+        printing.bouts("Segments", found, ["group"]),
+        printing.titled("Groups that recur", ["group", "segments", "clips", "representative frame"], recurring),
+    )
+
+
+def _duplicates(found: Sequence[Data]) -> str:
+    rows = [[r["clip"], r["other"], "identical" if r["identical"] else f"{r['similarity']:.3f}"] for r in found]
+    return printing.titled("Near-duplicate clips", ["clip", "other", "similarity"], rows)

@@ -1,0 +1,202 @@
+"""`Corpus`: the one way to read a store's footage."""
+
+import math
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from slowsight.corpus import models
+from slowsight.corpus.backgrounds import Backgrounds
+from slowsight.corpus.names import ClipNames
+from slowsight.corpus.ranges import FrameRange
+from slowsight.engines.threads import stop_if_cancelled
+from slowsight.errors import SettingsError, StoreError
+from slowsight.fitting.footage import Clip, Frames, Stretch
+from slowsight.hierarchy import Array
+from slowsight.hierarchy.device import HOST
+from slowsight.logs import log
+from slowsight.media.survey import Survey
+from slowsight.model.fitted import Model
+from slowsight.placement import device_here
+from slowsight.settings.fitting import FitSettings
+from slowsight.store.arrays import rows_in
+from slowsight.store.kinds import EMBEDDING, FRAMES, Item
+from slowsight.store.records import ClipRecord, SourceRecord
+from slowsight.store.shards import Reader
+from slowsight.store.storage import Storage
+from slowsight.store.unnamed import sort_unnamed
+from slowsight.text import count, some
+
+_CPU_BLOCK_BYTES, _GPU_BLOCK_BYTES = 1 << 22, 1 << 24  # Frames are embedded so many bytes at a time.
+_OPEN_ARRAYS = 16
+
+
+class Corpus:
+    """A store's clips, and what one model makes of them. It never writes, and needs no lock.
+
+    It keeps the list of clips that it first read, until `refresh`. A task receives only its address and the
+    model's id. Methods that take a `FrameRange` give all of its frames, or only those ``at`` the given frame
+    numbers, in any order.
+    """
+
+    def __init__(self, storage: Storage, model_id: str | None = None) -> None:
+        self.storage, self._model_id = storage, model_id
+        self._reader = lru_cache(_OPEN_ARRAYS)(storage.reader)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Corpus, (self.storage, self._model_id)
+
+    def refresh(self) -> None:
+        """See the clips that runs have added, replaced or removed since they were last listed."""
+        for name in ("sources", "names"):
+            vars(self).pop(name, None)
+        self._reader.cache_clear()
+
+    @property
+    def model_id(self) -> str:
+        assert self._model_id, "this corpus was opened without a model"
+        return self._model_id
+
+    @cached_property
+    def model(self) -> Model:
+        return models.load(self.storage, self.model_id)
+
+    # Clips
+
+    @cached_property
+    def sources(self) -> list[SourceRecord]:
+        return self.storage.sources()
+
+    @cached_property
+    def names(self) -> ClipNames:
+        return ClipNames(self.sources)
+
+    @property
+    def clips(self) -> list[ClipRecord]:
+        """Every clip, but those that are marked as damaged."""
+        return [clip for source in self.sources if not source.damaged for clip in source.clips]
+
+    def clip(self, name: str) -> ClipRecord:
+        """Return the clip of this name, or the only one whose name ends in it or whose source lies at this path."""
+        if not isinstance(name, str):
+            raise SettingsError(f"A clip is asked for by its name, not by {name!r}. `store.clips` lists them.")
+        own = self.storage.source(name)  # The usual case needs one record, and not all of them.
+        return own.clips[0] if own and [clip.name for clip in own.clips] == [name] else self.names.one(name)
+
+    def left_out(self) -> list[str]:
+        """Return a sentence on each kind of stored clip that `clips` leaves out."""
+        damaged = [clip.name for source in self.sources if source.damaged for clip in source.clips]
+        lost = [source.name for source in sort_unnamed(self.storage, self.sources, quick=True).lost]
+        sentences = {
+            f"Left out, as damaged: {some(damaged)}. Run `slowsight run` with the source, or put the damaged files "
+            "back and run `slowsight verify --repair`.": damaged,
+            f"Left out, for lack of a record: {some(lost)}. Run `slowsight verify --repair`.": lost,
+        }
+        return [sentence for sentence, names in sentences.items() if names]
+
+    def usable_clips(self) -> list[ClipRecord]:
+        """Return `clips`, with a warning if any are left out."""
+        for sentence in self.left_out():
+            log.warning("%s", sentence)
+        return self.clips
+
+    def clips_by_embedding(self, layer: int = -1) -> tuple[list[ClipRecord], list[ClipRecord]]:
+        """Return the clips that have a stored embedding at a layer, and those that lack one."""
+        recorded = self.storage.recorded(EMBEDDING, model=self.model_id, layer=str(self.model.depth(layer)))
+        versions, clips = {(item.clip, item.version) for item in recorded}, self.clips
+        self._check_shapes(clips)
+        return (
+            [clip for clip in clips if (clip.id, clip.version) in versions],
+            [clip for clip in clips if (clip.id, clip.version) not in versions],
+        )
+
+    def embedded_clips(self) -> list[ClipRecord]:
+        """Return the clips that questions can use, with a warning if any are left out."""
+        self.usable_clips()
+        ready, lacking = self.clips_by_embedding()
+        if not ready:
+            raise StoreError(f"This store is not yet embedded by model {self.model_id}. Run `slowsight embed` first.")
+        if lacking:
+            log.warning("Left out, for lack of an embedding: %s. Run `slowsight embed`.", count(len(lacking), "clip"))
+        return ready
+
+    def _check_shapes(self, clips: list[ClipRecord]) -> None:
+        if clip := next((clip for clip in clips if clip.shape != self.model.shape), None):
+            raise StoreError(
+                f"Model {self.model_id} takes frames of (y, x, channel) = {self.model.shape}, but those of "
+                f"{clip.name} are {clip.shape}. Run `slowsight run --refit`."
+            )
+
+    # Frames and embeddings
+
+    def times(self, frames: FrameRange, at: Array | None = None) -> Array:
+        """Return seconds from the clip's first frame."""
+        return _read(self._array(frames.clip, FRAMES.of(frames.clip), "time", "The clip"), frames, at)
+
+    def frames(self, frames: FrameRange, at: Array | None = None) -> Array:
+        """Return stored frames: ``(n, y, x, channel)`` in uint8."""
+        return _read(self._array(frames.clip, FRAMES.of(frames.clip), "frames", "The clip"), frames, at)
+
+    def seen(self, frames: FrameRange, at: Array | None = None) -> Array:
+        """Return frames as the model sees them, which may be without their background."""
+        return _read(self.footage(frames).clip.frames, frames, at)
+
+    def seen_as_if_at(self, pixels: Array, clip: ClipRecord, frame: int) -> Array:
+        """Return an outside picture as the model would see it in the place of one of a clip's frames."""
+        if not (setting := self.model.resolved.applied_background):
+            return pixels
+        seen: Array = Backgrounds.of(self.storage, clip, setting).removed().of(pixels[None], np.array([frame]))[0]
+        return seen
+
+    def footage(self, frames: FrameRange, settings: FitSettings | None = None) -> Stretch:
+        """Return a range in the form that fitting takes, as the model sees it or as one with these settings would."""
+        clip, setting = frames.clip, (settings or self.model.resolved).applied_background
+        if settings is None:
+            self._check_shapes([clip])
+        pixels = Backgrounds.of(self.storage, clip, setting).removed() if setting else self.storage.frames(clip)
+        survey = Survey(clip.frames, clip.digest, clip.static, clip.cuts)
+        return Stretch(Clip(clip.name, pixels, survey, clip.rate), frames.start, frames.stop)
+
+    def embedding_item(self, clip: ClipRecord, layer: int = -1) -> Item:
+        return EMBEDDING.of(clip, model=self.model_id, layer=self.model.depth(layer))
+
+    def require_embedded(self, clip: ClipRecord, layer: int = -1) -> None:
+        """Raise unless `embedding` can give this layer of a clip."""
+        self._check_shapes([clip])
+        if not any(self.storage.is_committed(self.embedding_item(clip, stored)) for stored in (layer, -1)):
+            raise StoreError(
+                f"{clip.name} is not yet embedded by model {self.model_id}. "
+                f"Run `slowsight embed --model {self.model_id}`."
+            )
+
+    def embedding(self, frames: FrameRange, at: Array | None = None, *, layer: int = -1) -> Array:
+        """Return the embedding of an embedded clip. A lower layer that is not stored is computed."""
+        item = self.embedding_item(frames.clip, layer)
+        if self.model.depth(layer) == self.model.depth(-1) or self.storage.is_committed(item):
+            return _read(self._array(frames.clip, item, "embedding", "The embedding of"), frames, at)
+        return self.compute(frames, layer) if at is None else self.model.embed(self.seen(frames, at), layer)
+
+    def compute(self, frames: FrameRange, layer: int = -1, device: str = "cpu") -> Array:
+        """Compute the embedding from the stored frames."""
+        here, pixels, blocks = device_here(device), self.footage(frames).clip.frames, []
+        step = rows_in(_CPU_BLOCK_BYTES if here is HOST else _GPU_BLOCK_BYTES, math.prod(self.model.shape))
+        for block in frames.blocks(step):
+            stop_if_cancelled()
+            blocks.append(self.model.embed(_read(pixels, block, None), layer, here))
+        return np.concatenate(blocks)
+
+    def _array(self, clip: ClipRecord, item: Item, name: str, title: str) -> Reader:
+        return self._reader(item, name, f"{title} {clip.name}", clip.frames)
+
+
+def _read(rows: Frames, frames: FrameRange, at: Array | None) -> Array:
+    if at is None:
+        if isinstance(rows, Reader):
+            return rows.rows(frames.start, frames.stop)
+        return rows[np.arange(frames.start, frames.stop)]
+    needed, place = np.unique(at, return_inverse=True)
+    if len(needed) and not frames.start <= needed[0] <= needed[-1] < frames.stop:
+        raise IndexError(f"Frames {needed[0]} to {needed[-1]} leave the range {frames.start}-{frames.stop}.")
+    picked: Array = rows[needed][place]
+    return picked

@@ -1,0 +1,20 @@
+"""Tables as CSV that is safe to open in a spreadsheet."""
+
+import csv
+import re
+from typing import IO
+
+import pandas as pd
+
+# What a spreadsheet would run as a formula, or turn into a number or a date.
+_NOT_TEXT = re.compile(r"\s*[=+\-@]|[\t\r]|[\d\s.,:/eE%-]*\d[\d\s.,:/eE%-]*$")
+
+
+def write_csv(table: pd.DataFrame, file: IO[str], header: bool = True) -> None:
+    """Write a table, with an apostrophe before any text that a spreadsheet would not keep as text."""
+    texts = table.select_dtypes(["object", "string"])
+    guarded = texts.map(lambda cell: f"'{cell}" if isinstance(cell, str) and _NOT_TEXT.match(cell) else cell)
+    # Where lines end in a line feed, Python leaves a carriage return unquoted, and readers take it for a line's end.
+    has_return = any("\r" in str(cell) for name in texts for cell in texts[name].unique())
+    quoting = csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
+    table.assign(**guarded).to_csv(file, index=False, header=header, lineterminator="\n", quoting=quoting)

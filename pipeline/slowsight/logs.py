@@ -1,0 +1,16 @@
+"""The package's one logger."""
+
+import logging
+
+from slowsight.text import escaped
+
+log = logging.getLogger("slowsight")
+
+
+def _escape(record: logging.LogRecord) -> bool:
+    """Keep the control characters of a file's name from reaching a terminal."""
+    record.msg, record.args = escaped(record.getMessage()), None
+    return True
+
+
+log.addFilter(_escape)

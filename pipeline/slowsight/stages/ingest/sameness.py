@@ -1,0 +1,80 @@
+"""Whether a source is the one that a record describes: by its size and times, by a hash, or by its frames."""
+
+from array import array
+from collections.abc import Callable
+from contextlib import closing, suppress
+from enum import Enum, auto
+
+import numpy as np
+
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange
+from slowsight.engines.threads import stop_if_cancelled
+from slowsight.errors import DamagedStoreError
+from slowsight.media import reading, video
+from slowsight.media.recording import Options, Recording, UnreadableError
+from slowsight.media.sources import Source
+from slowsight.media.survey import FrameDigest
+from slowsight.store.records import ClipRecord, SourceRecord
+from slowsight.store.storage import Storage
+
+
+class Sameness(Enum):
+    SAME = auto()
+    DIFFERENT = auto()
+    UNSURE = auto()  # Only its frames can tell.
+
+
+def sameness(storage: Storage, source: Source, record: SourceRecord, content: Callable[[], str | None]) -> Sameness:
+    """Judge a source without decoding it. ``content`` gives its sampled hash."""
+    if record.size < 0:  # The record was made again from clips that did not say.
+        return Sameness.UNSURE
+    if source.size != record.size:
+        return Sameness.DIFFERENT
+    same_time = source.modified == record.modified > 0
+    if source.stamp == record.stamp != "":
+        return Sameness.SAME
+    if same_time and not record.stamp and not (source.touched and source.touched > storage.source_recorded_at(record)):
+        return Sameness.SAME
+    if content() != record.hash:
+        return Sameness.DIFFERENT
+    # Renaming the files of a sequence keeps their times. An edit to a few uncompressed frames keeps the size.
+    if source.hashed_whole or (same_time and not source.members) or _is_compressed_video(source):
+        return Sameness.SAME
+    return Sameness.UNSURE
+
+
+def sampled_hash(source: Source) -> str | None:
+    with suppress(OSError):  # Reading it will fail too, and give the reason.
+        return source.sampled_hash()
+    return None
+
+
+def _is_compressed_video(source: Source) -> bool:
+    with suppress(UnreadableError), reading.blaming_source():
+        return source.kind == "video" and not video.has_fixed_size_frames(source)
+    return False
+
+
+def gives_stored_frames(corpus: Corpus, source: Source, options: Options, record: SourceRecord) -> bool:
+    """Read a source, write nothing, and return whether its frames and times are exactly those that are stored."""
+    stored = {clip.name: clip for clip in record.clips}
+    with suppress(UnreadableError, DamagedStoreError), reading.opened(source) as recordings:
+        named = {recording.clip_name(record.name): recording for recording in recordings}
+        return named.keys() == stored.keys() and all(
+            _same_frames(corpus, named[name], options, clip) for name, clip in stored.items()
+        )
+    return False
+
+
+def _same_frames(corpus: Corpus, recording: Recording, options: Options, clip: ClipRecord) -> bool:
+    digest, times = FrameDigest(options.shape), array("d")
+    with closing(reading.frames(recording, options, stop_if_cancelled)) as frames:
+        for time, frame in frames:
+            digest.add(frame)
+            times.append(time)
+    return (
+        digest.text() == clip.digest
+        and recording.facts["timed"] == clip.reading["timed"]
+        and np.array_equal(times, corpus.times(FrameRange.whole(clip)))
+    )

@@ -1,0 +1,86 @@
+"""What marks a folder as a store of some format, and the Zarr groups at its top."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from slowsight.atomic import target_of
+from slowsight.errors import SettingsError, StoreError
+from slowsight.store import kinds
+from slowsight.store.arrays import group
+from slowsight.store.files import Files
+from slowsight.text import some
+
+FORMAT = 1
+_ITEM = re.compile(kinds.HASH)
+_LITTER = (".DS_Store", "Thumbs.db", "lost+found")
+
+
+def holds_store(files: Files) -> bool:
+    """Return whether there is a store here. Raise if there is something else, or a newer format."""
+    try:
+        # Listed first, so that a store which another run is creating just now is seen whole or not at all.
+        names = files.names("")
+    except Exception as error:  # Each remote file system has errors of its own.
+        raise StoreError(
+            f"{files.address} cannot be reached: {error}. Check the address and the credentials."
+        ) from None
+    if files.fs.isfile(files.root):
+        raise SettingsError(f"{files.address} is a file. A store is a folder: give a new or empty one.")
+    if (number := stated_format(files)) and number > FORMAT:
+        raise StoreError(
+            f"{files.address} has format {number}, and this slowsight reads up to {FORMAT}. Upgrade slowsight."
+        )
+    if number or is_store(files):
+        return True
+    if others := [name for name in names if name not in _LITTER and not target_of(name)]:
+        raise SettingsError(
+            f"{files.address} is not a slowsight store, and holds {some(others, 3)}. Give a new or empty folder."
+        )
+    return False
+
+
+def stated_format(files: Files) -> int | None:
+    """Return the format that the root group states, or None if it is missing or damaged."""
+    match group_attributes(files, kinds.ROOT):
+        case {"slowsight": {"format": int(number)}}:
+            return number
+    return None
+
+
+def is_store(files: Files) -> bool:
+    """Return whether the root group marks a store. One that has lost that group is known by its records' names."""
+    records = (f"{place}/{name}" for place in (kinds.RUNS, kinds.SOURCES) for name in files.names(place))
+    return bool(stated_format(files)) or any(map(kinds.is_ours, records))
+
+
+def write_mark(files: Files) -> None:
+    update_group(files, kinds.ROOT, {"slowsight": {"format": FORMAT}})
+
+
+def readable_file(files: Files) -> str:
+    """Return the URL of a file in the store, by which workers show that they can read it."""
+    return files.url(kinds.ROOT if files.exists(kinds.ROOT) else kinds.CLIPS_GROUP)
+
+
+def group_attributes(files: Files, name: str) -> dict[str, Any]:
+    """Return a group's attributes, or none if its file is missing or damaged."""
+    attributes = (files.read_object(name) or {}).get("attributes")
+    return attributes if isinstance(attributes, dict) else {}
+
+
+def is_group(files: Files, name: str) -> bool:
+    content = files.read_object(name) or {}
+    return (content.get("zarr_format"), content.get("node_type")) == (3, "group")
+
+
+def has_members(files: Files, name: str) -> bool:
+    """Return whether the folder of a group holds anything of ours, and so whether the group should be there."""
+    return any(member == "zarr.json" or _ITEM.match(member) for member in files.names(name.rpartition("/")[0]))
+
+
+def update_group(files: Files, name: str, attributes: Mapping[str, Any]) -> None:
+    """Write a group unless it is sound and has these attributes. Any others that it has are kept."""
+    before = group_attributes(files, name)
+    if not is_group(files, name) or before != {**before, **attributes}:
+        files.write(name, group({**before, **attributes}))

@@ -1,0 +1,105 @@
+"""This code and release 0.1.0, taken from the repository's history, at work on the same stores."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import slowsight
+from footage import SMALL, drifting, require, results, small_config, snapshot, spawn, write_video
+from slowsight import StoreError
+
+pytestmark = pytest.mark.slow
+
+RELEASE = "6266858"
+
+
+@pytest.fixture(scope="module")
+def first_release(tmp_path_factory):
+    """A function that runs a command of 0.1.0, and returns its JSON."""
+    line = ["git", "archive", RELEASE, "pipeline"]
+    archive = shutil.which("git") and subprocess.run(line, cwd=Path(__file__).parents[1], capture_output=True).stdout
+    require(archive, "needs the repository's history")
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder := tmp_path_factory.mktemp("release"), filter="data")
+    environment = os.environ | {"PYTHONPATH": str(folder / "pipeline")}
+    assert spawn(program=["-c", "import slowsight.analysis"], env=environment).wait() == 0
+
+    def run(*arguments):
+        output, log = (process := spawn(*arguments, "--json", env=environment)).communicate()
+        assert process.returncode == 0, log
+        return json.loads(output)
+
+    return run
+
+
+def test_it_gives_the_same_model_and_what_it_hashed_is_unchanged(first_release, store, videos, clips, tmp_path):
+    np.save(videos / "large.npy", drifting(7, 70, (256, 256)))
+    (videos / "cam").mkdir()
+    for number, frame in enumerate(drifting(8, 70, (256, 256))):
+        Image.fromarray(frame).save(videos / f"cam/f{number}.bmp")
+    first_release("run", videos, "--store", tmp_path / "old", "--config", small_config(tmp_path))
+    store.run(videos, size=16, report=False, **SMALL)
+    old = slowsight.open(tmp_path / "old")
+    assert results(old) == results(store)
+    assert (old.plan(videos)["unchanged"], old.verify()["damaged"], old.prune()["items"]) == (6, [], [])
+
+    for before, after in (("f1", "x"), ("f2", "f1"), ("x", "f2")):
+        (videos / f"cam/{before}.bmp").rename(videos / f"cam/{after}.bmp")
+    shutil.move(videos, tmp_path / "moved")
+    record = old.run(tmp_path / "moved", report=False)
+    assert (record["counts"]["ingested"], record["counts"]["unchanged"]) == (1, 5)
+
+
+def test_it_works_on_a_newer_store_and_leaves_new_kinds_of_data_alone(first_release, lab, videos, clips, tmp_path):
+    where, before = ("--store", tmp_path / "lab"), results(lab)
+    for name in ("labels/0123456789ab/1.json", "tracks/0123456789ab-0123456789ab/zarr.json", "records/tracks/1.json"):
+        (path := tmp_path / "lab" / name).parent.mkdir(parents=True)
+        path.write_text('{"label": "grooming"}')
+    min((tmp_path / "lab/records/sources").iterdir()).unlink()
+    first_release("verify", "--repair", *where)
+    write_video(videos / "new.mkv", clips[5])
+    first_release("run", videos, "--no-report", *where)
+    first_release("remove", "new.mkv", *where)
+    first_release("prune", *where)
+    assert sum(b"grooming" in content for _, content in snapshot(tmp_path / "lab").values()) == 3
+    assert (results(lab), lab.verify()["damaged"]) == (before, [])
+
+
+def test_its_stores_get_back_all_their_records(first_release, store, videos, tmp_path):
+    first_release("run", videos, "--store", tmp_path / "lab", "--config", small_config(tmp_path))
+    before = results(store)
+    shutil.rmtree(tmp_path / "lab/records")
+    assert store.prune()["items"] == []
+    store.verify(repair=True)
+    record = store.run(videos, report=False)
+    assert (record["counts"]["unchanged"], record["counts"]["embedded"], results(store)) == (4, 0, before)
+
+
+def test_frames_whose_name_it_gave_to_another_source_come_back(first_release, store, clips, tmp_path):
+    for folder, clip in zip("ab", clips, strict=False):
+        path = write_video(tmp_path / folder / "clip.mkv", clip)
+        first_release("ingest", path, "--store", tmp_path / "lab", "--size", 16)
+        path.unlink()
+        if folder == "a":
+            next((tmp_path / "lab/records/sources").iterdir()).unlink()
+    assert store.prune()["items"] == []
+    assert "taken its name" in store.verify(repair=True)["damaged"][0]["reason"]
+    assert len(store.prune()["items"]) == 1
+    np.testing.assert_array_equal([store.frames(name)[..., 0] for name in ("clip.mkv~2", "clip.mkv")], clips[:2])
+
+
+def test_frames_that_it_stored_at_another_size_than_the_models_are_refused(first_release, lab, videos, tmp_path):
+    first_release("remove", *lab.clips, "--store", tmp_path / "lab")
+    first_release("run", videos, "--no-report", "--store", tmp_path / "lab")
+    with pytest.raises(StoreError, match=r"are \(64, 64, 1\).*--refit"):
+        lab.search("clip0.mkv#0")
+    lab.run(refit=True, report=False)
+    assert lab.search("clip0.mkv#0").frame[0] == 0
