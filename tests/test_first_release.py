@@ -92,8 +92,17 @@ def test_frames_whose_name_it_gave_to_another_source_come_back(first_release, st
             next((tmp_path / "lab/records/sources").iterdir()).unlink()
     assert store.prune()["items"] == []
     assert "taken its name" in store.verify(repair=True)["damaged"][0]["reason"]
-    assert len(store.prune()["items"]) == 1
     np.testing.assert_array_equal([store.frames(name)[..., 0] for name in ("clip.mkv~2", "clip.mkv")], clips[:2])
+    store.remove("clip.mkv~2")
+    assert (store.verify(repair=True)["damaged"], store.clips, len(store.prune()["items"])) == ([], ["clip.mkv"], 1)
+
+
+def test_series_that_it_left_behind_when_removing_a_source_stay_removed(first_release, store, clips, tmp_path):
+    for series in (3, 2):
+        np.save(tmp_path / "stack.npy", clips[:series])
+        first_release("ingest", tmp_path / "stack.npy", "--store", tmp_path / "lab", "--size", 16)
+    first_release("remove", "stack.npy", "--store", tmp_path / "lab")
+    assert (store.verify(repair=True)["damaged"], store.clips, len(store.prune()["items"])) == ([], [], 1)
 
 
 def test_frames_that_it_stored_at_another_size_than_the_models_are_refused(first_release, lab, videos, tmp_path):

@@ -16,7 +16,7 @@ from footage import SMALL, cli, cli_json, results, snapshot, write_video
 from slowsight import SettingsError, StoreBusyError
 from slowsight.media import presence
 from slowsight.store.files import Files
-from slowsight.store.storage import Storage
+from slowsight.store.storage import Storage, source_path
 
 
 def test_remove(lab, videos, tmp_path):
@@ -85,6 +85,33 @@ def test_a_sequence_that_a_glob_picked_out_has_not_vanished(store, clips, tmp_pa
     for path in tmp_path.glob("cam/*_12.png"):
         path.unlink()
     assert store.remove(vanished=True)["clips"] == ["cam"]
+
+
+def test_sources_on_a_disk_whose_mount_point_went_with_it_are_kept(store, clips, tmp_path, monkeypatch):
+    for disk, clip in zip("ab", clips, strict=False):
+        write_video(tmp_path / "media" / disk / "clip.mkv", clip[:5])
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "ismount", lambda path: os.fspath(path) in ("/", f"{tmp_path}/media/a"))
+        store.ingest(tmp_path / "media", size=16)
+    shutil.rmtree(tmp_path / "media/a")
+    assert store.remove(vanished=True)["kept"] == [f"{tmp_path}/media/a/clip.mkv"]
+
+
+def test_a_name_never_takes_another_clip_that_ends_the_same(store, clips, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, clip in zip(("v/a.mkv", "v/sub/a.mkv", "v/sub/b.mkv", "day/c.mkv"), clips, strict=False):
+        write_video(tmp_path / name, clip[:5])
+    store.ingest(["v", "day", {"cam/day": clips[5]}], size=16)
+    (tmp_path / "lab" / source_path("a.mkv")).write_text("{}")
+    with pytest.raises(SettingsError, match="verify --repair"):
+        store.remove("a.mkv")
+    store.verify(repair=True)
+    store.remove("a.mkv")
+    with pytest.raises(SettingsError, match=r"If you mean sub/a\.mkv"):
+        store.remove("a.mkv")
+    shutil.rmtree("day")
+    assert store.remove(["day", "b.mkv"], vanished=True)["clips"] == ["c.mkv", "sub/b.mkv"]
+    assert store.clips == ["cam/day", "sub/a.mkv"]
 
 
 def test_the_users_own_files_stay(lab, videos, tmp_path, clips):

@@ -10,7 +10,7 @@ from slowsight import SettingsError
 
 @pytest.fixture
 def mixed(lab, videos, clips, tmp_path, monkeypatch):
-    """Besides its videos, the store has an array, a linked array and a sequence. Two files are not yet ingested."""
+    """Besides its videos, the store has an array, a linked array and a sequence. Other files are not ingested."""
     monkeypatch.chdir(tmp_path)
     (videos / "cam").mkdir()
     for path, clip in ((videos / "a.npy", clips[4]), (tmp_path / "far.npy", clips[5])):
@@ -20,7 +20,8 @@ def mixed(lab, videos, clips, tmp_path, monkeypatch):
     for number in range(8):
         Image.fromarray(clips[5][number]).save(videos / f"cam/f{number:02}.png")
     lab.ingest(videos)
-    np.save(videos / "new.npy", clips[0])
+    for path in (videos / "new.npy", tmp_path / "unknown.npy"):
+        np.save(path, clips[0])
     for path in (videos / "photo.jpg", tmp_path / "query.png"):
         Image.fromarray(clips[0][0]).save(path)
     return lab
@@ -32,7 +33,7 @@ COMPARE = ["compare", "clip0.mkv#0", "query.png", "--picture"]
 def test_a_slip_cannot_write_over_footage_or_the_store(mixed, tmp_path):
     before = snapshot(tmp_path)
     for line in (
-        *(["export", name] for name in ("videos/a.npy", "shortcut/a.npy", "far.npy", "videos/new.npy")),
+        *(["export", name] for name in ("videos/a.npy", "shortcut/a.npy", "far.npy", "videos/new.npy", "unknown.npy")),
         *([*COMPARE, name] for name in ("videos/cam/f05.png", "videos/cam/f99.png", "videos/photo.jpg", "query.png")),
         ["report", "videos/clip0.mkv"],
         ["search", "query.png", "--html", "videos/clip0.mkv"],
@@ -47,7 +48,12 @@ def test_a_slip_cannot_write_over_footage_or_the_store(mixed, tmp_path):
 
 
 def test_an_output_may_replace_an_earlier_one(mixed, tmp_path):
-    for line in (["export", "videos/out.npy"], ["export", "lab/models/best.npz"], [*COMPARE, "videos/where.jpg"]):
+    for line in (
+        ["export", "videos/out.npy"],
+        ["export", "lab/models/best.npz"],
+        [*COMPARE, "videos/where.jpg"],
+        [*COMPARE, "where.png"],
+    ):
         cli(*line, "--store", "lab")
         before = (tmp_path / line[-1]).stat().st_ino
         cli(*line, "--store", "lab")

@@ -85,6 +85,31 @@ def test_a_record_with_one_wrong_value(key, value, lab, videos, tmp_path):
     assert results(lab) == before
 
 
+def test_a_mistyped_run_does_not_hide_a_lost_record(store, videos, tmp_path):
+    store.ingest(videos, size=16)
+    cli("ingest", tmp_path / "vidoes", "--store", tmp_path / "lab", status=2)
+    shutil.rmtree(tmp_path / "lab/records/sources")
+    assert len(store.verify(repair=True)["damaged"]) == len(store.clips) == 4
+
+
+@pytest.mark.parametrize("accident", ["an old record is put back", "the record is lost after a failure and a move"])
+def test_the_latest_version_is_the_one_that_comes_back(accident, store, clips, tmp_path):
+    store.ingest(path := write_video(tmp_path / "a/clip.mkv", clips[0]), size=16)
+    backup = (record := first(tmp_path, "records/sources/*")).read_bytes()
+    store.ingest(write_video(path, clips[1]))
+    if accident == "an old record is put back":
+        record.write_bytes(backup)
+    else:
+        path.write_text("spoilt")
+        store.ingest(path)
+        store.ingest(path.parent.rename(tmp_path / "b"))
+        record.unlink()
+    store.prune()
+    assert store.verify(repair=True)["damaged"]
+    assert not store.verify()["damaged"]
+    np.testing.assert_array_equal(store.frames("clip.mkv")[..., 0], clips[1])
+
+
 def test_a_pointer_to_no_model(lab, tmp_path):
     before = results(lab)
     (tmp_path / "lab/records/current.json").write_text(json.dumps({"current": "0" * 12}))
@@ -184,6 +209,7 @@ def test_a_run_that_stops_before_a_record_leaves_no_damage(store, videos, tmp_pa
             store.run(videos, size=16, **SMALL)
     assert list((tmp_path / "lab").glob("clips/*/zarr.json"))
     assert store.verify()["damaged"] == []
+    assert store.ingest(videos)["counts"]["unchanged"] > 0
 
 
 def test_someone_elses_zarr_is_not_taken_for_a_damaged_store(tmp_path):

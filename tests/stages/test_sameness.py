@@ -61,6 +61,18 @@ def test_a_copy_is_the_same_source_and_an_edited_copy_is_a_new_one(store, clips,
     np.testing.assert_array_equal([stored(store, name) for name in store.clips], [clips[0], edited(clips[0])])
 
 
+@pytest.mark.usefixtures("_any_size")
+@pytest.mark.parametrize("edit", [False, True])
+def test_a_copy_that_is_read_with_other_options_replaces_only_an_identical_original(edit, store, clips, tmp_path):
+    for folder, clip in zip("ab", (clips[0], edited(clips[0]) if edit else clips[0]), strict=True):
+        (tmp_path / folder).mkdir()
+        np.save(tmp_path / folder / "clip.npy", clip)
+    store.ingest(tmp_path / "a", size=16)
+    shutil.rmtree(tmp_path / "a")
+    record = store.ingest(tmp_path / "b", crop="0,0,8,8")
+    assert (len(store.clips), len(record["replaced"]), len(record["vanished"])) == ((2, 0, 1) if edit else (1, 1, 0))
+
+
 def swap(first, second):
     first.rename(spare := first.with_name("spare"))
     second.rename(first)
@@ -118,6 +130,11 @@ def test_plan_and_run_say_what_is_replaced_and_why(videos, tmp_path, clips):
 @pytest.mark.parametrize("path", ["video", "videos/clip", "videos/clip0.mk", "vid/*.mkv"])
 def test_the_beginning_of_a_known_path_is_a_typing_slip(path, lab, tmp_path):
     assert "no such file" in cli("run", tmp_path / path, "--store", tmp_path / "lab", status=2).stderr
+
+
+@pytest.mark.parametrize("command", ["run", "remove"])
+def test_two_stars_within_a_name(command, lab, videos, tmp_path):
+    assert "**/*.mp4" in cli(command, videos / "**.mkv", "--store", tmp_path / "lab", status=2).stderr
 
 
 def test_a_glob_that_has_never_matched_is_a_warning(lab, videos):

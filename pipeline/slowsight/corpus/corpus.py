@@ -115,6 +115,8 @@ class Corpus:
         """Return the clips that questions can use, with a warning if any are left out."""
         self.usable_clips()
         ready, lacking = self.clips_by_embedding()
+        if not (ready or lacking):
+            raise StoreError(f"{self.storage.address} has no clips to use. Ingest some video first.")
         if not ready:
             raise StoreError(f"This store is not yet embedded by model {self.model_id}. Run `slowsight embed` first.")
         if lacking:

@@ -1,5 +1,6 @@
 """Which of a store's sources are no longer at their addresses."""
 
+import os
 from collections.abc import Iterable
 
 from slowsight.media import presence
@@ -17,7 +18,7 @@ def vanished_among(records: Iterable[SourceRecord]) -> list[SourceRecord]:
 def certainly_deleted(vanished: list[SourceRecord]) -> list[SourceRecord]:
     """Return the vanished sources whose absence no unmounted disk would explain."""
     certain = presence.certainly_deleted({record.address: found_in(record) for record in vanished})
-    return [record for record in vanished if record.address in certain]
+    return [record for record in vanished if record.address in certain and os.path.ismount(record.mount or "/")]
 
 
 def found_in(record: SourceRecord) -> str:

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -12,7 +11,7 @@ from slowsight.atomic import replacing
 from slowsight.display.pages import data_url
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import distance
-from slowsight.maintenance.outputs import PICTURE_MARK
+from slowsight.maintenance.outputs import PICTURE_DPI
 from slowsight.model.fitted import Model
 from slowsight.search.queries import Frame
 from slowsight.text import escaped
@@ -29,11 +28,8 @@ def inline(figure: Figure) -> str:
 
 def save(figure: Figure, path: Path) -> None:
     """Write a figure in the format that the path's extension names."""
-    kind = path.suffix[1:].lower()
-    # Matplotlib names itself in other formats. By that mark, a later output knows that it replaces no footage.
-    mark: dict[str, Any] = {"pil_kwargs": {"comment": PICTURE_MARK}} if kind in ("jpg", "jpeg") else {}
     with replacing(path) as draft:
-        figure.savefig(draft, format=kind, dpi=130, **mark)
+        figure.savefig(draft, format=path.suffix[1:].lower(), dpi=PICTURE_DPI)
 
 
 def spectrum(unrelated: Array, steady: Array) -> Figure:

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from slowsight.corpus.vanished import found_in
+import numpy as np
+from PIL import Image
+
 from slowsight.errors import SettingsError
 from slowsight.media.sequences import belongs_to
 from slowsight.media.sources import kind_of
@@ -15,7 +17,7 @@ from slowsight.store.files import Files
 from slowsight.store.records import SourceRecord
 from slowsight.urls import local_path
 
-PICTURE_MARK = "Matplotlib"  # Pictures that slowsight drew say this in their metadata.
+PICTURE_DPI = 130  # Of the pictures that slowsight draws, which is how an earlier one is told from a photograph.
 
 
 def output_path(
@@ -35,9 +37,7 @@ def output_path(
     if source := next((source for source in local if _is_part_of(path, source.address)), None):
         raise SettingsError(f"{path} is footage: the source of {source.name}. Give the output another name.")
     if _looks_like_footage(path):
-        folder = Path(os.path.realpath(path.parent))
-        if any(folder.is_relative_to(os.path.realpath(place)) for place in set(map(found_in, local))):
-            raise SettingsError(f"{path} lies among this store's sources, and may be footage. Give another name.")
+        raise SettingsError(f"{path} exists, and looks like footage. Give the output another name, or delete it first.")
     return path
 
 
@@ -76,10 +76,13 @@ def _is_part_of(path: Path, address: str) -> bool:
 
 
 def _looks_like_footage(path: Path) -> bool:
-    """Return whether a file exists, is of a kind that can be ingested, and is not an earlier output."""
-    if not (kind_of(path.name) and path.is_file() and path.stat().st_size):
-        return False
-    if kind_of(path.name) == "npy":
-        return not index_beside(path).exists()
-    with path.open("rb") as file:
-        return PICTURE_MARK.encode() not in file.read(1024)
+    """Return whether a file holds video, a picture or an array of frames, and is not an earlier output."""
+    kind = kind_of(path.name) if path.is_file() and path.stat().st_size else None
+    with suppress(OSError, ValueError):
+        if kind == "npy":
+            array = np.lib.format.open_memmap(path, mode="r")
+            return array.ndim > 2 and not (array.dtype == np.float32 and index_beside(path).exists())
+        if kind == "image":
+            with Image.open(path) as image:
+                return bool(round(image.info.get("dpi", [0])[0]) != PICTURE_DPI)
+    return kind in ("video", "tiff")

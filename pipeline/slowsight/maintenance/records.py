@@ -20,6 +20,9 @@ from slowsight.store.unnamed import clip_attributes, sort_unnamed
 def restore_records(storage: Storage) -> list[str]:
     """Put back the records that a run depends on, and return what was wrong. It reads no frames."""
     apply_fixes(storage, damage := damaged_records(storage, quick=True))
+    if storage.was_cut_short("ingest"):
+        for source in sort_unnamed(storage, storage.sources(), quick=True).uncommitted:
+            storage.commit_source(source)
     storage.write_groups()
     return [item.reason for item in damage]
 
@@ -78,6 +81,8 @@ def _restore_under_new_name(storage: Storage, source: SourceRecord) -> None:
         storage.copy_arrays(FRAMES.of(old), FRAMES.of(new))
         storage.write_attributes(FRAMES.of(new), clip_attributes(new, renamed, len(clips)))
     storage.commit_source(renamed)
+    for old in source.clips:
+        storage.withdraw(FRAMES.of(old))
     log.warning("The frames of %s are stored again as %s.", source.address, name)
 
 
@@ -103,7 +108,7 @@ def _models(storage: Storage) -> Iterator[Damage]:
         if not is_whole_model(storage, item):
             if item in damaged:
                 yield _lost(storage, item.record, what, partial(Storage.delete_files, names=[item.record]))
-        elif item in damaged or item.model in named_models(storage) or storage.last_run_ended():
+        elif item in damaged or item.model in named_models(storage) or not storage.was_cut_short("fit"):
             yield _lost(storage, item.record, what, partial(_restore_model, item=item))
 
 

@@ -1,5 +1,6 @@
 """Take sources out of a store, with everything that was made from their clips."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -21,17 +22,27 @@ def remove(storage: Storage, names: Sequence[str], vanished: bool, dry_run: bool
     """Remove the sources of these names or clips. Models stay.
 
     With ``vanished``, also remove the sources that were certainly deleted, and those that have vanished from any
-    folder among the names. Nothing has to be written, so that this works on a full disk.
+    folder among the names. It depends on no write, so that it works on a full disk.
     """
-    sources = storage.source_records()[0]
+    sources, damaged = storage.source_records()
     unnamed = sort_unnamed(storage, sources)
-    chosen, folders, resumed = _chosen(sources, names, vanished, {item.clip for item in unnamed.unfinished})
-    spared = []
-    if vanished:
-        gone = vanished_among(sources)
-        named = [source for source in gone if any(discovery.covers(folder, [source.address]) for folder in folders)]
-        chosen |= {source.name: source for source in (*certainly_deleted(gone), *named)}
-        spared = _spared([source for source in gone if source.name not in chosen])
+    gone = vanished_among(sources) if vanished else []
+    chosen, resumed = {source.name: source for source in certainly_deleted(gone)}, set()
+    finder = _Finder(sources, in_doubt=bool(damaged or unnamed.lost))
+    for name in names:
+        if covered := [source for source in gone if name and discovery.covers(name, [source.address])]:
+            chosen |= {source.name: source for source in covered}
+        elif source := finder.whole_name(name):
+            chosen[source.name] = source
+        elif any(item.clip == short_hash(name) for item in unnamed.unfinished):  # Its removal was interrupted.
+            resumed.add(short_hash(name))
+        elif name and discovery.covers(name, [source.address for source in sources]):
+            if not vanished:
+                raise SettingsError(f"{name} is a folder or a pattern. Name clips, or add --vanished for those gone.")
+        else:
+            source = finder.by_clip(name)
+            chosen[source.name] = source
+    spared = _spared([source for source in gone if source.name not in chosen])
     items = _items(storage, list(chosen.values()), resumed, unnamed) if chosen or resumed else []
     if items and not dry_run:
         with suppress(OSError):  # The store then remembers its frame size even if no clip is left.
@@ -47,31 +58,31 @@ def remove(storage: Storage, names: Sequence[str], vanished: bool, dry_run: bool
     }
 
 
-def _chosen(
-    sources: Sequence[SourceRecord], names: Sequence[str], vanished: bool, unfinished: set[str | None]
-) -> tuple[dict[str, SourceRecord], list[str], set[str]]:
-    """Sort the names into sources, folders of sources, and the ids of clips whose removal was interrupted."""
-    exact = {key: source for source in sources for key in (source.name, source.address)}
-    spelled: dict[str, list[SourceRecord]] = {}
-    for key, source in exact.items():
-        spelled.setdefault(spelling(key), []).append(source)
-    by_clip, clips = {clip.name: source for source in sources for clip in source.clips}, ClipNames(sources)
-    chosen, folders, resumed = {}, [], set()
-    for name in names:
-        found = [exact[name]] if name in exact else spelled.get(spelling(name))
-        if len(found := found or spelled.get(spelling(listing.address_of(name)), [])) == 1:
-            chosen[found[0].name] = found[0]
-        elif short_hash(name) in unfinished and name not in by_clip:
-            resumed.add(short_hash(name))
-        elif name and not clips.matching(name) and discovery.covers(name, [source.address for source in sources]):
-            if not vanished:
-                raise SettingsError(f"{name} is a folder or a pattern. Name clips, or add --vanished for those gone.")
-            folders.append(name)
-        elif len((source := by_clip[clips.one(name).name]).clips) > 1:
+class _Finder:
+    """Finds the source that a name means. ``in_doubt`` says that some source lacks its record."""
+
+    def __init__(self, sources: Sequence[SourceRecord], in_doubt: bool) -> None:
+        self._exact = {key: source for source in sources for key in (source.name, source.address)}
+        self._spelled: dict[str, list[SourceRecord]] = {}
+        for key, source in self._exact.items():
+            self._spelled.setdefault(spelling(key), []).append(source)
+        self._owners = {clip.name: source for source in sources for clip in source.clips}
+        self._clips, self._in_doubt = ClipNames(sources), in_doubt
+
+    def whole_name(self, name: str) -> SourceRecord | None:
+        """Return the source of this name or path."""
+        found = self._spelled.get(spelling(name)) or self._spelled.get(spelling(listing.address_of(name)), [])
+        return self._exact.get(name) or (found[0] if len(found) == 1 else None)
+
+    def by_clip(self, name: str) -> SourceRecord:
+        """Return the source of the one clip whose name is this or ends so, unless the name may mean another file."""
+        source = self._owners[(clip := self._clips.one(name)).name]
+        if len(source.clips) > 1:
             raise SettingsError(f"{name} is one of {len(source.clips)} clips, which go together as {source.name}.")
-        else:
-            chosen[source.name] = source
-    return chosen, folders, resumed
+        if name != clip.name and (self._in_doubt or os.path.exists(f"{found_in(source)}/{name}")):  # noqa: PTH110
+            advice = ", or run `slowsight verify --repair` for a source that lacks its record" * self._in_doubt
+            raise SettingsError(f"There is no clip {name!r}. If you mean {clip.name}, give that whole name{advice}.")
+        return source
 
 
 def _spared(sources: list[SourceRecord]) -> list[str]:

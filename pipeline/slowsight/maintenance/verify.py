@@ -46,7 +46,11 @@ def verify(storage: Storage, engine: Engine, fix: bool) -> dict[str, Any]:
 
 
 def _clips(engine: Engine, checked: dict[str, int], storage: Storage) -> list[Damage]:
-    sources, settled, nested = storage.source_records()[0], storage.last_run_ended(), _checked_kinds(inside_clip=True)
+    sources, settled, nested = (
+        storage.source_records()[0],
+        not storage.was_cut_short("fit", "embed"),
+        _checked_kinds(inside_clip=True),
+    )
     checked["clips"] = sum(len(source.clips) for source in sources)
     tasks = (
         Task(_check_clip, storage=storage, source=source.name, clip=clip, nested=nested, settled=settled)
@@ -58,7 +62,10 @@ def _clips(engine: Engine, checked: dict[str, int], storage: Storage) -> list[Da
 
 def _other_data(engine: Engine, checked: dict[str, int], storage: Storage) -> list[Damage]:
     clips = {clip.id: clip for source in storage.source_records()[0] for clip in source.clips}
-    model_ids, settled = sorted({*storage.model_records()[0], *named_models(storage)}), storage.last_run_ended()
+    model_ids, settled = (
+        sorted({*storage.model_records()[0], *named_models(storage)}),
+        not storage.was_cut_short("fit", "embed"),
+    )
     items = [
         item
         for kind in _checked_kinds(inside_clip=False)

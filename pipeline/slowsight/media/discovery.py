@@ -13,6 +13,7 @@ import tifffile
 from fsspec.implementations.local import LocalFileSystem
 from fsspec.utils import glob_translate
 
+from slowsight.errors import SettingsError
 from slowsight.logs import log
 from slowsight.media import listing
 from slowsight.media.listing import Entry, address_of, locate
@@ -41,6 +42,8 @@ def root_of(location: str) -> str:
     parts = root.split("/")
     for depth in range(1, len(parts)):
         if re.search(r"[*?[]", parts[depth]) and not fs.exists("/".join(parts[: depth + 1])):
+            if any("**" in part and part != "**" for part in parts[depth:]):
+                raise SettingsError(f"In {location}, ** must stand alone between slashes, as in videos/**/*.mp4.")
             return "/".join(parts[:depth]) or "/"
     return root
 
@@ -56,8 +59,11 @@ def covers(location: str, addresses: Sequence[str]) -> bool:
     given = address_of(location).rstrip("/")
     if any(f"{address}/".startswith(f"{given}/") for address in addresses):
         return True
-    pattern = re.compile(f"{glob_translate(given)}|{glob_translate(f'{given}/**')}", re.IGNORECASE)
-    return given != root_of(location) and any(map(pattern.match, addresses))
+    root = root_of(location).rstrip("/")
+    if not (glob := given.removeprefix(root).lstrip("/")):
+        return False
+    pattern = re.compile(f"{re.escape(root)}/({glob_translate(glob)}|{glob_translate(f'{glob}/**')})", re.IGNORECASE)
+    return any(map(pattern.match, addresses))
 
 
 def _excluded(names: Sequence[str], exclude: Sequence[str]) -> bool:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from itertools import compress
+from pathlib import Path
 
 from slowsight.media import listing
 from slowsight.media.sequences import belongs_to
@@ -50,6 +51,13 @@ def certainly_deleted(roots: dict[str, str]) -> set[str]:
         return False
 
     return {address for address, root in roots.items() if is_certain(address, root)}
+
+
+def mount_of(address: str) -> str:
+    """Return the mount point of a local source's disk, or nothing for any other source."""
+    if not os.path.isabs(address):  # noqa: PTH117
+        return ""
+    return next((str(folder) for folder in Path(os.path.realpath(address)).parents if os.path.ismount(folder)), "")
 
 
 def _exists(address: str) -> bool:

@@ -26,6 +26,7 @@ def plan(storage: Storage, changes: Changes, fit: FitSettings | None, workers: i
     Sources that have to be compared frame by frame are counted as if they differed.
     """
     frame_bytes, jobs = math.prod(changes.shape), changes.jobs + [each.job for each in changes.comparisons]
+    certain = changes.jobs + [each.otherwise for each in changes.comparisons if each.otherwise]
     expected = [_expected(job) for job in jobs]
     new_clips = [frames for lengths, _ in expected for frames in lengths]
     replaced = {clip.name for job in jobs if job.previous for clip in job.previous.clips}
@@ -45,7 +46,7 @@ def plan(storage: Storage, changes: Changes, fit: FitSettings | None, workers: i
         "store": storage.address,
         "new": [job.source.address for job in jobs if not job.previous],
         "changed": [job.source.address for job in jobs if job.previous],
-        "replaced": [replacement for job in changes.jobs if (replacement := job.replacement())],
+        "replaced": [replacement for job in certain if (replacement := job.replacement())],
         "to_compare": [each.job.source.address for each in changes.comparisons],
         "unchanged": changes.unchanged,
         "settling": changes.settling,

@@ -131,8 +131,10 @@ class Run:
             return
         log.info("Comparing %s with the stored frames.", count(len(changes.comparisons), "source"))
         same = decode.compare_frames(Corpus(self.storage), changes.comparisons, self.engine)
-        for job, record in ((each.job, each.record) for each in changes.comparisons):
-            if content := same.get(record.name):
+        for job, record, otherwise in ((each.job, each.record, each.otherwise) for each in changes.comparisons):
+            if (content := same.get(record.name)) and otherwise:
+                changes.jobs.append(otherwise)
+            elif content:
                 changes.keep(job.source, record, hash=content, size=job.source.size, options=recorded(job.options))
             else:
                 changes.jobs.append(job)

@@ -56,6 +56,7 @@ class SourceRecord(_Record):
     modified: float
     hash: str
     stamp: str = ""  # A hash of the names, sizes and times of its files. Release 0.1.0 kept none.
+    mount: str = ""  # The mount point of its disk, where that is known.
     options: dict[str, Any]
     generation: int = 0  # Counts the times that it has been stored.
     clips: list[ClipRecord] = []

@@ -272,7 +272,7 @@ class Storage:
     def pointer(self) -> Pointer:
         """Return which model is current. Raise if that record is damaged, or if it is missing from a fitted store."""
         if (content := self.files.read_object(kinds.POINTER)) is None:
-            fitted = any(self.files.exists(model.group) for model in self.find(MODEL)) and self.last_run_ended()
+            fitted = any(self.files.exists(model.group) for model in self.find(MODEL)) and not self.was_cut_short("fit")
             if not (fitted or self.pointer_copy()):
                 return Pointer(current=None)
             content = self.files.read_object(kinds.POINTER)  # A first fit may have ended this instant.
@@ -312,10 +312,18 @@ class Storage:
         self.check_lease()
         self.files.write(f"{kinds.RUNS}/{name}.json", record)
 
-    def last_run_ended(self) -> bool:
-        """Return False if the latest run is under way, was killed or failed. It may then have left data unrecorded."""
+    def was_cut_short(self, *stages: str) -> bool:
+        """Return whether the latest run is under way, was killed, or failed in one of these stages.
+
+        Data of those stages may then be whole and yet have no record, with nothing lost.
+        """
         runs = [path for name in self.files.names(kinds.RUNS) if kinds.is_ours(path := f"{kinds.RUNS}/{name}")]
-        return not runs or (self.files.read_object(runs[-1]) or {}).get("outcome", "done") == "done"
+        match self.files.read_object(runs[-1]) if runs else None:
+            case {"outcome": "running"}:
+                return True
+            case {"outcome": "failed" | "interrupted", "timings": dict(timings)}:
+                return next((stage for stage in reversed(timings) if stage != "total"), None) in stages
+        return False
 
     def is_report(self, path: Path) -> bool:
         return self.files.local and os.path.realpath(path) == os.path.realpath(self.url(REPORT.of()))

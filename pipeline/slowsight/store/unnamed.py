@@ -1,9 +1,11 @@
 """Folders of frames that no record names: leftovers, replaced versions, or the only copy of a lost source."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from slowsight.errors import DamagedStoreError
 from slowsight.store.kinds import EMBEDDING, FRAMES, Item
@@ -11,7 +13,7 @@ from slowsight.store.records import ClipRecord, SourceRecord
 from slowsight.store.storage import Storage, source_path
 
 _BEING_REMOVED = "its removal was interrupted"  # The failure that release 0.1.0 records while it removes a source.
-_ORIGIN, _STATE = ("name", "address", "generation"), ("size", "modified", "hash", "stamp", "options")
+_ORIGIN, _STATE = ("name", "address", "generation"), ("size", "modified", "hash", "stamp", "mount", "options")
 _UNKNOWN_STATE = {"size": -1, "modified": 0, "hash": "", "options": {}}
 
 
@@ -28,12 +30,12 @@ def clip_attributes(clip: ClipRecord, source: SourceRecord, series: int) -> dict
 
 
 def described_source(storage: Storage, item: Item) -> tuple[SourceRecord, int]:
-    """Return the source that a folder of frames describes, with that one clip, and how many clips it should have."""
+    """Return the source that a folder of frames describes, with that one clip, and how many it has, or 0."""
     attributes = storage.attributes(item)
     try:
         clip = ClipRecord.model_validate(attributes)
         source = SourceRecord(**attributes["source"], **attributes.get("source_state", _UNKNOWN_STATE), clips=[clip])
-        series = int(attributes.get("series", 1))
+        series = int(attributes.get("series", 0))
     except (KeyError, TypeError, ValueError):
         raise storage.files.damaged(item.group) from None
     if FRAMES.of(clip) != item:
@@ -50,6 +52,7 @@ class Unnamed:
     kept: set[Item] = field(default_factory=set)  # These may be the only copy of their frames.
     source_names: dict[Item, str] = field(default_factory=dict)
     lost: list[SourceRecord] = field(default_factory=list)  # Records to put back.
+    uncommitted: list[SourceRecord] = field(default_factory=list)  # Records that a run stopped just short of writing.
     displaced: list[SourceRecord] = field(default_factory=list)  # Lost, and another source has since taken the name.
 
 
@@ -57,7 +60,7 @@ def sort_unnamed(storage: Storage, sources: Sequence[SourceRecord], *, quick: bo
     """Sort the folders that these records do not name. ``quick`` passes over other versions of recorded clips."""
     clips = [clip for source in sources for clip in source.clips]
     present, ids = storage.find(FRAMES), {clip.id for clip in clips}
-    found, versions = Unnamed(), defaultdict[tuple[str, str], list[tuple[SourceRecord, int]]](list)
+    found, readings = Unnamed(), defaultdict[tuple[str, str], list[tuple[SourceRecord, int]]](list)
     candidates = {item for item in present if item.clip not in ids} if quick else present - set(map(FRAMES.of, clips))
     for item in sorted(candidates, key=lambda item: item.path):
         try:
@@ -66,67 +69,78 @@ def sort_unnamed(storage: Storage, sources: Sequence[SourceRecord], *, quick: bo
             (found.kept if storage.is_committed(item) else found.unfinished).add(item)
         else:
             found.source_names[item] = source.name
-            versions[source.name, source.clips[0].version].append((source, series))
+            readings[source.name, source.clips[0].version].append((source, series))
+    if not readings:
+        return found
 
-    by_name = defaultdict[str, list[SourceRecord]](list)
-    for (name, _), parts in versions.items():
-        by_name[name].append(_joined(parts))
+    by_name = defaultdict[str, list[_Version]](list)
+    for (name, _), parts in readings.items():
+        by_name[name].append(_Version.of(parts))
     records, digests = {source.name: source for source in sources}, {clip.digest for clip in clips}
-    for name, others in by_name.items():
+    for name, versions in by_name.items():
         record = records.get(name)
         whole = record is not None and all(FRAMES.of(clip) in present for clip in record.clips)
-        _sort_versions(found, others, record, whole, digests)
+        _sort_versions(found, versions, record, whole, digests)
     # A run may have committed the record since the list of sources was read.
     found.lost = [source for source in found.lost if storage.source(source.name) == records.get(source.name)]
-    if found.lost and not storage.last_run_ended():
-        # A run that stopped just before it wrote a record has lost nothing. It cannot have embedded such a clip.
-        embedded = {(item.clip, item.version) for item in storage.find(EMBEDDING)}
-        found.lost = [
-            source
-            for source in found.lost
-            if (source.clips[0].id, source.clips[0].version) in embedded
-            or storage.files.exists(source_path(source.name))
-        ]
+    if found.lost and storage.was_cut_short("ingest"):
+        _excuse_uncommitted(storage, found, records)
     return found
 
 
-def is_being_removed(source: SourceRecord) -> bool:
-    return source.failure == _BEING_REMOVED
+class _Version(NamedTuple):
+    """The clips of one reading of a source, and whether that is all of them."""
 
+    source: SourceRecord
+    complete: bool
 
-def _joined(parts: list[tuple[SourceRecord, int]]) -> SourceRecord:
-    """Return one record for the clips of one reading of a source. If some are missing, it is to be read again."""
-    (first, series), clips = parts[0], [source.clips[0] for source, _ in parts]
-    clips.sort(key=lambda clip: (len(clip.name), clip.name))
-    return first.model_copy(update={"clips": clips} | (_UNKNOWN_STATE if len(clips) < series else {}))
+    @classmethod
+    def of(cls, parts: list[tuple[SourceRecord, int]]) -> "_Version":
+        (first, series), clips = parts[0], [source.clips[0] for source, _ in parts]
+        clips.sort(key=lambda clip: (len(clip.name), clip.name))
+        if series:
+            complete = len(clips) == series
+        else:  # Release 0.1.0 did not count them. But series come in twos or more, and numbered ones begin at 0.
+            suffix = clips[0].name.removeprefix(first.name)
+            complete = not suffix or (len(clips) > 1 and not re.fullmatch(r":[1-9]\d*", suffix))
+        return cls(first.model_copy(update={"clips": clips}), complete)
 
 
 def _sort_versions(
-    found: Unnamed, versions: list[SourceRecord], record: SourceRecord | None, whole: bool, digests: set[str]
+    found: Unnamed, versions: list[_Version], record: SourceRecord | None, whole: bool, digests: set[str]
 ) -> None:
     """Sort the unnamed versions of one source. ``whole`` says that all the folders which its record names exist."""
-    latest = max(versions, key=lambda version: (version.size >= 0, version.generation))
-    generations = [version.generation for version in versions]
-    for version in versions:
+    latest = max((source for source, complete in versions if complete), key=attrgetter("generation"), default=None)
+    generations = [source.generation for source, _ in versions]
+    for source, complete in versions:
+        replaced, restore = False, None
         if record is None:
-            replaced, restore = False, found.lost if version is latest else None
-        elif is_being_removed(record):
-            replaced, restore = True, None
-        elif not (whole and record.clips):  # The record may be what is wrong.
-            stands_in = version is latest and (not record.clips or version.generation == record.generation)
-            replaced, restore = False, found.lost if stands_in else None
-            if stands_in and not record.clips and version.address != record.address:
-                restore = found.displaced
-        elif _same_source(version, record, generations) or all(clip.digest in digests for clip in version.clips):
-            replaced, restore = not record.damaged, None
+            # When 0.1.0 removed a source, it left the series that only an earlier version had.
+            replaced, restore = not complete and source.size < 0, found.lost if source is latest else None
+        elif record.failure == _BEING_REMOVED:
+            replaced = True
+        elif not (_same_source(source, record, generations) or all(clip.digest in digests for clip in source.clips)):
+            restore = found.displaced if complete else None
+        elif source.generation > record.generation - (not whole) and complete and source.address == record.address:
+            restore = found.lost if source is latest else None  # The record is out of date, or is what is wrong.
         else:
-            replaced, restore = False, found.displaced
-        (found.replaced if replaced else found.kept).update(map(FRAMES.of, version.clips))
+            replaced = whole and bool(record.clips) and not record.damaged
+        (found.replaced if replaced else found.kept).update(map(FRAMES.of, source.clips))
         if restore is not None:
-            restore.append(version)
+            restore.append(source)
 
 
 def _same_source(version: SourceRecord, record: SourceRecord, generations: list[int]) -> bool:
     """A source that took the name of a lost one lies elsewhere, and counts its generations from 1 again."""
     in_line = version.generation < record.generation and generations.count(version.generation) == 1
     return version.address == record.address or in_line
+
+
+def _excuse_uncommitted(storage: Storage, found: Unnamed, records: dict[str, SourceRecord]) -> None:
+    """A run that stopped just before it wrote a record has lost nothing. It cannot have embedded such a clip."""
+    embedded = {(item.clip, item.version) for item in storage.find(EMBEDDING)}
+    for source in list(found.lost):
+        damaged = source.name not in records and storage.files.exists(source_path(source.name))
+        if not damaged and (source.clips[0].id, source.clips[0].version) not in embedded:
+            found.lost.remove(source)
+            found.uncommitted.append(source)

@@ -9,6 +9,7 @@ from typing import Any
 
 from slowsight.corpus.vanished import vanished_among
 from slowsight.errors import SettingsError
+from slowsight.media import presence
 from slowsight.media.recording import Options
 from slowsight.media.sources import Source
 from slowsight.settings.ingest import IngestSettings
@@ -41,10 +42,20 @@ class Job:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A source that only its frames can tell from a record. If they differ, ``job`` is to be done."""
+    """A source that only its frames can tell from a record.
+
+    If they differ, ``job`` is to be done. If they are the same, ``otherwise`` is, or else nothing.
+    """
 
     job: Job
     record: SourceRecord
+    otherwise: Job | None
+
+    @property
+    def options(self) -> Options:
+        """The options that the stored frames were read with."""
+        values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in self.record.options.items()}
+        return replace(self.job.options, **{key: values[key] for key in values.keys() & asdict(self.job.options)})
 
 
 @dataclass
@@ -68,7 +79,7 @@ class Changes:
         self.failed_before += bool(record.failure)
         now = {"address": source.address, "modified": source.modified, "stamp": source.stamp, **more}
         if any(getattr(record, key) != value for key, value in now.items()):
-            self.refreshed.append(record.model_copy(update=now))
+            self.refreshed.append(record.model_copy(update=now | {"mount": presence.mount_of(source.address)}))
 
 
 def frame_shape(stored: tuple[int, int, int] | None, settings: IngestSettings) -> tuple[int, int, int]:
@@ -103,19 +114,17 @@ def compare(storage: Storage, given: Any, settings: IngestSettings, retry: bool 
             changes.jobs.append(Job(replace(source, name=unused_name(source.name, taken)), options))
             continue
         verdict = sameness(storage, source, record, content)
-        again = Job(replace(source, name=record.name), options, record, "its content changed")
-        other_options = _other_options(record, options)
-        if verdict is Sameness.DIFFERENT or (verdict is Sameness.UNSURE and (record.failure or record.damaged)):
-            changes.jobs.append(again)
-        elif other_options:
-            changes.jobs.append(replace(again, reason=other_options))
-        elif verdict is Sameness.UNSURE:
+        changed = Job(replace(source, name=record.name), options, record, "its content changed")
+        due = _due(changed, record, retry)
+        moved = record.address != source.address
+        if verdict is Sameness.DIFFERENT or (verdict is Sameness.UNSURE and record.failure):
+            changes.jobs.append(changed)
+        elif verdict is Sameness.UNSURE and (moved or not due):
             # An edited copy in another place is a new source. It must not take the place of its original.
-            copy = record.address != source.address
-            job = Job(replace(source, name=unused_name(source.name, taken)), options) if copy else again
-            changes.comparisons.append(Comparison(job, record))
-        elif (retry or record.unreachable) if record.failure else record.damaged:
-            changes.jobs.append(again if record.failure else replace(again, reason=""))
+            job = Job(replace(source, name=unused_name(source.name, taken)), options) if moved else changed
+            changes.comparisons.append(Comparison(job, record, due))
+        elif due:
+            changes.jobs.append(due)
         else:
             changes.keep(source, record)
     changes.vanished = [record.address for record in elsewhere.vanished.values() if record.clips]
@@ -125,6 +134,15 @@ def compare(storage: Storage, given: Any, settings: IngestSettings, retry: bool 
 def recorded(options: Options) -> dict[str, Any]:
     """Return the options as they read back from JSON."""
     return {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(options).items()}
+
+
+def _due(job: Job, record: SourceRecord, retry: bool) -> Job | None:
+    """Return the job with its reason, if its source has to be read again even though it has not changed."""
+    other_options = _other_options(record, job.options)
+    if record.failure:  # The options on record are then those of the failed attempt.
+        due = other_options or retry or record.unreachable
+        return replace(job, reason="the last attempt to read it failed") if due else None
+    return replace(job, reason=other_options) if other_options or record.damaged else None
 
 
 def _other_options(record: SourceRecord, options: Options) -> str:

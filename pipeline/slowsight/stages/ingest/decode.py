@@ -7,7 +7,7 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.engines.threads import Threads
-from slowsight.media import reading, spans
+from slowsight.media import presence, reading, spans
 from slowsight.media.recording import UnreachableError, UnreadableError
 from slowsight.media.spans import Span
 from slowsight.stages.ingest.changes import Comparison, Job, recorded
@@ -36,7 +36,14 @@ class _Attempt:
         return cls(
             job,
             SourceRecord.model_validate(
-                known | kept | {"hash": "", "stamp": source.stamp, "options": recorded(job.options)}
+                known
+                | kept
+                | {
+                    "hash": "",
+                    "stamp": source.stamp,
+                    "mount": presence.mount_of(source.address),
+                    "options": recorded(job.options),
+                }
             ),
         )
 
@@ -83,7 +90,7 @@ def compare_frames(corpus: Corpus, comparisons: Sequence[Comparison], engine: En
 
 def _hash_if_same(corpus: Corpus, comparison: Comparison) -> dict[str, str]:
     job, record = comparison.job, comparison.record
-    content = gives_stored_frames(corpus, job.source, job.options, record) and sampled_hash(job.source)
+    content = gives_stored_frames(corpus, job.source, comparison.options, record) and sampled_hash(job.source)
     return {record.name: content} if content else {}
 
 
