@@ -19,7 +19,7 @@ from slowsight.settings.engine import EngineSettings
 from slowsight.settings.fitting import FitSettings
 from slowsight.settings.ingest import IngestSettings
 from slowsight.store import root
-from slowsight.store.storage import Storage
+from slowsight.store.storage import ParsedRecords, Storage
 
 if TYPE_CHECKING:  # scikit-learn takes long to import, and a nightly run may have no need of it.
     from distributed import Client
@@ -46,6 +46,7 @@ class StoreBase:
             raise SettingsError(f"{min(stray)} belongs to run, ingest or fit. open takes only where the work runs.")
         self._engine_settings = EngineSettings.parse(settings)
         self._address = Storage(store).address
+        self._parsed: ParsedRecords = {}
         self._client, self._wait, self._bars = client, wait, progress
         self._storage().exists()
 
@@ -53,7 +54,7 @@ class StoreBase:
         return f"slowsight.open({self._address!r})"
 
     def _storage(self) -> Storage:
-        return Storage(self._address)
+        return Storage(self._address, self._parsed)
 
     def _existing(self) -> Storage:
         if not (storage := self._storage()).exists():

@@ -9,7 +9,7 @@ from slowsight.cli import printing
 from slowsight.cli.common import SET_ASIDE, Outcome, layer_option, model_option, on_store, options
 from slowsight.cli.printing import Data, quoted, relative, shown
 from slowsight.cli.status import describe_model
-from slowsight.text import count, file_size, paragraphs, some
+from slowsight.text import count, escaped, file_size, paragraphs, some
 
 if TYPE_CHECKING:
     from slowsight.api import Store
@@ -149,7 +149,7 @@ def _results(state: Data, layer: int = -1) -> str:
         return ""
     clip, store = state["clips"][0], relative(state["store"])
     lines = [
-        "To open the embeddings:",
+        f"The embeddings are in {escaped(store)}. To open them:",
         "    import slowsight",
         f"    slowsight.open({store!r}).embeddings({clip['name']!r}{f', layer={layer}' if layer != -1 else ''})",
     ]

@@ -103,9 +103,8 @@ class Corpus:
 
     def clips_by_embedding(self, layer: int = -1) -> tuple[list[ClipRecord], list[ClipRecord]]:
         """Return the clips that have a stored embedding at a layer, and those that lack one."""
-        recorded = self.storage.recorded(EMBEDDING, model=self.model_id, layer=str(self.model.depth(layer)))
-        versions, clips = {(item.clip, item.version) for item in recorded}, self.clips
-        self._check_shapes(clips)
+        versions = self.storage.clip_versions(EMBEDDING, model=self.model_id, layer=str(self.model.depth(layer)))
+        self._check_shapes(clips := self.clips)
         return (
             [clip for clip in clips if (clip.id, clip.version) in versions],
             [clip for clip in clips if (clip.id, clip.version) not in versions],
@@ -175,7 +174,7 @@ class Corpus:
     def embedding(self, frames: FrameRange, at: Array | None = None, *, layer: int = -1) -> Array:
         """Return the embedding of an embedded clip. A lower layer that is not stored is computed."""
         item = self.embedding_item(frames.clip, layer)
-        if self.model.depth(layer) == self.model.depth(-1) or self.storage.is_committed(item):
+        if layer in (-1, len(self.model.plans)) or self.storage.is_committed(item):
             return _read(self._array(frames.clip, item, "embedding", "The embedding of"), frames, at)
         return self.compute(frames, layer) if at is None else self.model.embed(self.seen(frames, at), layer)
 

@@ -12,7 +12,7 @@ from slowsight.logs import log
 from slowsight.media import discovery, listing
 from slowsight.store import kinds
 from slowsight.store.kinds import FRAMES, Item, Rebuild
-from slowsight.store.records import SourceRecord, short_hash
+from slowsight.store.records import SourceRecord, name_id
 from slowsight.store.storage import Storage, source_path
 from slowsight.store.unnamed import Unnamed, sort_unnamed
 from slowsight.text import count, some
@@ -34,8 +34,8 @@ def remove(storage: Storage, names: Sequence[str], vanished: bool, dry_run: bool
             chosen |= {source.name: source for source in covered}
         elif source := finder.whole_name(name):
             chosen[source.name] = source
-        elif any(item.clip == short_hash(name) for item in unnamed.unfinished):  # Its removal was interrupted.
-            resumed.add(short_hash(name))
+        elif any(item.clip == name_id(name) for item in unnamed.unfinished):  # Its removal was interrupted.
+            resumed.add(name_id(name))
         elif name and discovery.covers(name, [source.address for source in sources]):
             if not vanished:
                 raise SettingsError(f"{name} is a folder or a pattern. Name clips, or add --vanished for those gone.")
@@ -100,7 +100,7 @@ def _spared(sources: list[SourceRecord]) -> list[str]:
 def _items(storage: Storage, sources: list[SourceRecord], resumed: set[str], unnamed: Unnamed) -> list[Item]:
     """Return all that was made from any version of the sources' clips. Derived data comes before what it is made of."""
     names = {source.name for source in sources}
-    ids = {clip.id for source in sources for clip in source.clips} | resumed | set(map(short_hash, names))
+    ids = {clip.id for source in sources for clip in source.clips} | resumed | set(map(name_id, names))
     ids |= {str(item.clip) for item, name in unnamed.source_names.items() if name in names}
     # Another source's only copy may lie under the same clip's name.
     staying = (*unnamed.displaced, *(source for source in storage.source_records()[0] if source.name not in names))

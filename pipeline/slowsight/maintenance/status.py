@@ -34,7 +34,7 @@ def status(storage: Storage, model_id: str | None = None, *, look: bool = True) 
                     "cuts": list(clip.cuts),
                     "embedded": embedding in complete,
                     "damaged": source.damaged,
-                    "notes": clip.notes,
+                    "notes": list(clip.notes),
                     "frames_path": storage.url(FRAMES.of(clip)),
                     "embedding_path": storage.url(embedding) if embedding in complete else None,
                 }

@@ -17,6 +17,7 @@ from slowsight.urls import file_system
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 _REQUESTS_AT_ONCE = 32
+_SMALL_BYTES = 1 << 14
 
 
 class Files:
@@ -53,26 +54,26 @@ class Files:
     def read_bytes(self, name: str) -> bytes | None:
         try:
             with self.open(name) as file:
-                return file.read()
+                return read_small(file)
         except _ABSENT:
             return None
 
     def read_object(self, name: str) -> dict[str, Any] | None:
         """Return the JSON object in a file. It is empty if the file holds anything else, and None if there is none."""
-        return None if (content := self.read_bytes(name)) is None else _json_object(content)
+        return None if (content := self.read_bytes(name)) is None else json_object(content)
 
-    def read_objects(self, folder: str, wanted: Callable[[str], bool]) -> dict[str, dict[str, Any]]:
-        """Return `read_object` of a folder's wanted files, by their paths. Remote ones are fetched at once."""
-        names, values = list(filter(wanted, (f"{folder}/{name}" for name in self.names(folder)))), {}
+    def read_folder(self, folder: str, wanted: Callable[[str], bool]) -> dict[str, bytes]:
+        """Return the content of a folder's wanted files, by their paths. Remote ones are fetched at once."""
+        names, contents = list(filter(wanted, (f"{folder}/{name}" for name in self.names(folder)))), {}
         if self.local or not names:
-            return {name: value for name in names if (value := self.read_object(name)) is not None}
+            return {name: content for name in names if (content := self.read_bytes(name)) is not None}
         ends = [None] * len(names)
-        for name, content in zip(names, self.fs.cat_ranges(list(map(self.path, names)), ends, ends), strict=True):
-            if isinstance(content, bytes):
-                values[name] = _json_object(content)
-            elif not isinstance(content, FileNotFoundError):
-                raise content
-        return values
+        for name, result in zip(names, self.fs.cat_ranges(list(map(self.path, names)), ends, ends), strict=True):
+            if isinstance(result, bytes):
+                contents[name] = result
+            elif not isinstance(result, FileNotFoundError):
+                raise result
+        return contents
 
     def damaged(self, name: str) -> DamagedStoreError:
         return DamagedStoreError(f"{self.url(name)} is missing or damaged. Run `slowsight verify --repair`.")
@@ -154,7 +155,14 @@ class Files:
                     Path(folder).rmdir()
 
 
-def _json_object(content: bytes) -> dict[str, Any]:
+def read_small(file: IO[bytes]) -> bytes:
+    """Read a whole file. If it is small that takes one system call, where a plain ``read()`` takes four."""
+    content = file.read(_SMALL_BYTES)
+    return content if len(content) < _SMALL_BYTES else content + file.read()
+
+
+def json_object(content: bytes) -> dict[str, Any]:
+    """Return the JSON object in these bytes, or an empty one if they hold anything else."""
     try:
         value = json.loads(content)
     except ValueError:

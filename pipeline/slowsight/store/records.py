@@ -7,11 +7,14 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-_ENCODER = json.JSONEncoder(sort_keys=True)
-
 
 def short_hash(*parts: object) -> str:
-    return hashlib.sha256(_ENCODER.encode(parts).encode()).hexdigest()[:12]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def name_id(name: str) -> str:
+    """Return the id of a clip or a source. It equals ``short_hash(name)``, which takes three times as long."""
+    return hashlib.sha256(f"[{json.dumps(name)}]".encode()).hexdigest()[:12]
 
 
 def unused_name(name: str, taken: set[str]) -> str:
@@ -44,7 +47,7 @@ class ClipRecord(_Record):
 
     @cached_property
     def id(self) -> str:
-        return short_hash(self.name)
+        return name_id(self.name)
 
 
 class SourceRecord(_Record):

@@ -20,7 +20,7 @@ from numcodecs import zstd
 from numpy.typing import NDArray
 
 from slowsight.errors import DamagedStoreError
-from slowsight.store.files import Files
+from slowsight.store.files import Files, read_small
 
 LEVEL = 1
 _CHUNKS_AT_ONCE = 16
@@ -85,7 +85,7 @@ class Reader:
         if self.assumed_format:
             return self.assumed_format
         with self._reporting_damage(), self.files.open(f"{self.name}/zarr.json") as file:
-            form = _format(file.read())
+            form = _format(read_small(file))
             if self.length not in (None, form.shape[0]):
                 raise ValueError(f"it has {form.shape[0]} rows, not {self.length}")
             return form
@@ -132,11 +132,12 @@ class Reader:
     def _chunks(self, numbers: Iterable[int]) -> Iterator[tuple[int, NDArray[Any]]]:
         shape, dtype, shard_rows, chunk_rows, compressed = self.format
         per_shard = shard_rows // chunk_rows
+        index_bytes = 16 * per_shard + 4
         with self._reporting_damage():
             for shard, some in groupby(numbers, lambda number: number // per_shard):
                 with self.files.open(key(self.name, shard, self.format)) as file:
-                    file.seek(max(file.seek(0, 2) - 16 * per_shard - 4, 0))
-                    index = np.frombuffer(_checked(file.read()), "<u8").reshape(per_shard, 2).tolist()
+                    file.seek(max(file.seek(0, 2) - index_bytes, 0))
+                    index = np.frombuffer(_checked(file.read(index_bytes)), "<u8").reshape(per_shard, 2).tolist()
                     for number in some:
                         offset, length = index[number % per_shard]
                         if offset == _ABSENT:

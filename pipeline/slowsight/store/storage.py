@@ -16,19 +16,24 @@ from slowsight.atomic import is_disk_full, target_of
 from slowsight.errors import DamagedStoreError, StoreError
 from slowsight.store import kinds, root
 from slowsight.store.arrays import Writer, group, write_array
-from slowsight.store.files import Files
+from slowsight.store.files import Files, json_object
 from slowsight.store.kinds import FRAMES, MODEL, REPORT, Item, Kind
 from slowsight.store.lock import Lock
-from slowsight.store.records import ClipRecord, ModelRecord, Pointer, SourceRecord, short_hash
+from slowsight.store.records import ClipRecord, ModelRecord, Pointer, SourceRecord, name_id
 from slowsight.store.shards import Reader
 
 R = TypeVar("R", bound=BaseModel)
+ParsedRecords = dict[str, tuple[bytes, SourceRecord]]
 
 
 class Storage:
-    """Reads a store at any time, and commits to it inside `writing`. Workers get one that cannot commit."""
+    """Reads a store at any time, and commits to it inside `writing`. Workers get one that cannot commit.
 
-    def __init__(self, address: str | os.PathLike[str]) -> None:
+    Several may share ``parsed``, so that a source's record is parsed again only when its bytes have changed.
+    """
+
+    def __init__(self, address: str | os.PathLike[str], parsed: ParsedRecords | None = None) -> None:
+        self._parsed = {} if parsed is None else parsed
         self.files = Files(address)
         self.address = self.files.address
         self._lock: Lock | None = None
@@ -76,13 +81,17 @@ class Storage:
 
     def find(self, kind: Kind, **known: str) -> set[Item]:
         """Return the items of a kind that have data or a record, and these fields."""
-        return self._matching(kind, kind.path, known) | self.recorded(kind, **known)
+        return {kind.of(**fields) for fields in self._matching(kind.path, known)} | self.recorded(kind, **known)
 
     def recorded(self, kind: Kind, **known: str) -> set[Item]:
         """Return the items of a kind that have a record, and these fields."""
-        return self._matching(kind, kind.record, known) if kind.record else set()
+        return {kind.of(**fields) for fields in self._matching(kind.record, known)} if kind.record else set()
 
-    def _matching(self, kind: Kind, template: str, known: dict[str, str]) -> set[Item]:
+    def clip_versions(self, kind: Kind, **known: str) -> set[tuple[str, str]]:
+        """Return the id and version of each clip that has such an item with a record, or for frames a folder."""
+        return {(fields["clip"], fields["version"]) for fields in self._matching(kind.record or kind.path, known)}
+
+    def _matching(self, template: str, known: dict[str, str]) -> Iterator[dict[str, str]]:
         found = [("", known)]
         *folders, last = template.split("/")
         for part in folders:
@@ -90,12 +99,12 @@ class Storage:
                 found = [(f"{folder}{part.format_map(fields)}/", fields) for folder, fields in found]
             except KeyError:
                 found = [(f"{path}/", fields) for path, fields in self._listed(found, part)]
-        return {kind.of(**fields) for _, fields in self._listed(found, last)}
+        return (fields for _, fields in self._listed(found, last))
 
     def _listed(self, folders: list[tuple[str, dict[str, str]]], part: str) -> Iterator[tuple[str, dict[str, str]]]:
         for folder, fields in folders:
             for match in filter(None, map(kinds.pattern(part).fullmatch, self.files.names(folder))):
-                if (both := match.groupdict() | fields) == fields | match.groupdict():
+                if (both := fields | match.groupdict()).items() >= fields.items():
                     yield folder + match[0], both
 
     def is_committed(self, item: Item) -> bool:
@@ -206,8 +215,11 @@ class Storage:
         if self._sources:
             return self._sources
         sound, damaged = [], []
-        for path, content in self.files.read_objects(kinds.SOURCES, kinds.is_ours).items():
-            if (record := _validated(SourceRecord, content)) and source_path(record.name) == path:
+        for path, content in self.files.read_folder(kinds.SOURCES, kinds.is_ours).items():
+            if (known := self._parsed.get(path)) and known[0] == content:
+                sound.append(known[1])
+            elif (record := _validated(SourceRecord, json_object(content))) and source_path(record.name) == path:
+                self._parsed[path] = content, record
                 sound.append(record)
             else:
                 damaged.append(path)
@@ -340,7 +352,7 @@ class Storage:
 
 def source_path(name: str) -> str:
     """Return where the record of the source of this name lies."""
-    return f"{kinds.SOURCES}/{short_hash(name)}.json"
+    return f"{kinds.SOURCES}/{name_id(name)}.json"
 
 
 def run_name(began: datetime) -> str:

@@ -59,10 +59,10 @@ class Unnamed:
 def sort_unnamed(storage: Storage, sources: Sequence[SourceRecord], *, quick: bool = False) -> Unnamed:
     """Sort the folders that these records do not name. ``quick`` passes over other versions of recorded clips."""
     clips = [clip for source in sources for clip in source.clips]
-    present, ids = storage.find(FRAMES), {clip.id for clip in clips}
+    present, ids = storage.clip_versions(FRAMES), {clip.id for clip in clips}
     found, readings = Unnamed(), defaultdict[tuple[str, str], list[tuple[SourceRecord, int]]](list)
-    candidates = {item for item in present if item.clip not in ids} if quick else present - set(map(FRAMES.of, clips))
-    for item in sorted(candidates, key=lambda item: item.path):
+    unnamed = sorted(present - {(clip.id, clip.version) for clip in clips})
+    for item in (FRAMES.of(clip=id_, version=version) for id_, version in unnamed if not (quick and id_ in ids)):
         try:
             source, series = described_source(storage, item)
         except DamagedStoreError:
@@ -79,7 +79,7 @@ def sort_unnamed(storage: Storage, sources: Sequence[SourceRecord], *, quick: bo
     records, digests = {source.name: source for source in sources}, {clip.digest for clip in clips}
     for name, versions in by_name.items():
         record = records.get(name)
-        whole = record is not None and all(FRAMES.of(clip) in present for clip in record.clips)
+        whole = record is not None and all((clip.id, clip.version) in present for clip in record.clips)
         _sort_versions(found, versions, record, whole, digests)
     # A run may have committed the record since the list of sources was read.
     found.lost = [source for source in found.lost if storage.source(source.name) == records.get(source.name)]

@@ -20,7 +20,7 @@ from slowsight.media.survey import Surveyor
 from slowsight.stages.ingest.changes import recorded
 from slowsight.store.arrays import Writer
 from slowsight.store.kinds import FRAMES, VIDEO_PARTS, Item
-from slowsight.store.records import ClipRecord, SourceRecord, short_hash
+from slowsight.store.records import ClipRecord, SourceRecord, name_id
 from slowsight.store.storage import Storage
 from slowsight.store.unnamed import clip_attributes
 
@@ -41,7 +41,7 @@ class Draft:
 
     @property
     def item(self) -> Item:
-        return FRAMES.of(clip=short_hash(self.name), version=self.version)
+        return FRAMES.of(clip=name_id(self.name), version=self.version)
 
     @property
     def checkpoints(self) -> Item:
