@@ -12,8 +12,9 @@ from benchmarks.common import markdown
 ROOT = Path(__file__).parents[1]
 PAGE, README = ROOT / "docs" / "benchmarks.md", ROOT / "README.md"
 MODULES = {
-    "coil": ("coil", "displaced"),
-    "answers": ("rigs", "tracing", "splices"),
+    "coil": ("coil", "others", "displaced", "displaced_others"),
+    "choosing": ("recipes", "cost"),
+    "answers": ("rigs", "drift", "tracing", "splices"),
     "speed": ("machine", "speed", "job", "search"),
     "scale": ("workers", "long", "growth", "rerun", "processors"),
     "sizing": ("sizing", "planning", "pairs"),
@@ -40,18 +41,20 @@ def row(name: str, start: str) -> list[str]:
 def headline() -> str:
     """The README's figures, which are the page's."""
     *_, seen, unseen, rate = row("dinov2", "64 × 64 | 224")
+    pixels, hsfa = row("others", "Pixels"), row("others", "HSFA")
+    ours = row("speed", "Embedding COIL-100")[0].removesuffix(" frames/s").replace(",", "")
+    our_rate = f"{float(f'{float(ours):.2g}'):,.0f}"
     rows = [
-        ["Raw pixels", *row("coil", "Pixels")],
-        ["Hierarchical slow feature analysis", *row("coil", "HSFA")],
-        ["DINOv2-small, pretrained, given 64 × 64", seen, unseen, "", rate],
-        ["slowsight, preset `objects`", *row("coil", "`objects`")],
-        ["slowsight, default preset `video`", *row("coil", "`video`")],
+        ["Raw pixels", *pixels[:2], ""],
+        ["Hierarchical slow feature analysis", *hsfa[:2], hsfa[3]],
+        ["DINOv2-small, pretrained, given 64 × 64", seen, unseen, rate],
+        ["slowsight, with its defaults", *row("coil", "`video`"), our_rate],
     ]
-    ours, _, pixels, *_ = row("tracing", "Cropped")
+    ours, _, standardised, *_ = row("tracing", "Cropped")
     return (
-        f"{markdown(['', 'Objects fitted on, %', 'New objects, %', 'Fit, s', 'Frames/s'], rows)}\n\n"
-        f"On real clips never fitted on, `video` traces {ours}% of cropped and re-lit frames to the right clip, "
-        f"and standardised pixels {pixels}%."
+        f"{markdown(['', 'Objects fitted on, %', 'New objects, %', 'Frames/s'], rows)}\n\n"
+        f"On real clips never fitted on, it traces {ours}% of cropped and re-lit frames to the right clip, "
+        f"and standardised pixels {standardised}%."
     )
 
 
@@ -59,7 +62,7 @@ def run(name: str) -> None:
     table = getattr(import_module(f"benchmarks.{(HOMES | ON_REQUEST)[name]}"), name)()
     print(f"\n{name}\n{table}", flush=True)
     put(PAGE, name, table)
-    if name in ("coil", "dinov2", "tracing"):
+    if name in ("coil", "others", "dinov2", "tracing", "speed"):
         put(README, "headline", headline())
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 from scipy import ndimage
+from sklearn.decomposition import PCA
 from sklearn.metrics import pairwise_distances, pairwise_distances_argmin
 
 import slowsight
@@ -16,12 +17,41 @@ from slowsight.hierarchy import Array
 from slowsight.timeline import segments
 
 
+def _mouse() -> tuple[Array, Array]:
+    """The recording of a mouse at 96 × 96, and its place in each frame, by a threshold."""
+    (footage,) = (clip.values for clip in real_clips(96, "dlc_openfield_mouse.mp4").values())
+    darker = np.median(footage, axis=0) - footage > 60
+    return footage, np.array([ndimage.center_of_mass(mask) for mask in darker])
+
+
+def drift() -> str:
+    """The whole recording as one clip. Is a frame's match, at least 90 frames away, in the same place?"""
+    places = _mouse()[1] * 640 / 96
+    (clip,) = (clip.values for clip in real_clips(32, "dlc_openfield_mouse.mp4").values())
+    time = np.arange(len(clip))
+
+    def figures(vectors: Array) -> tuple[float, float]:
+        distances = pairwise_distances(vectors := _flat(vectors).astype(np.float64))
+        distances[np.abs(time[:, None] - time) < 90] = np.inf
+        error = np.linalg.norm(places - places[distances.argmin(axis=1)], axis=1).mean()
+        return error, abs(np.corrcoef(PCA(1, random_state=0).fit_transform(vectors)[:, 0], time)[0, 1])
+
+    found = {"Pixels": [clip], "Pixels, blurred (σ = 2)": [ndimage.gaussian_filter(clip.astype(float), (0, 2, 2))]}
+    for preset in ("video", "fixed-camera"):
+        found[f"`{preset}`"] = [slowsight.SlowKernel(preset, seed=s, holdout=0).fit_transform(clip) for s in SEEDS]
+    rows = []
+    for name, trials in (found | {"The best match there is": [places]}).items():
+        errors, correlations = zip(*map(figures, trials), strict=True)
+        rows.append([name, spread(errors), spread(correlations, 2)])
+    return markdown(["Method", "Position error, pixels of 640", "Correlation with time"], rows)
+
+
 def rigs() -> str:
     """One recording of a mouse, cut in eight and lit as eight rigs. Is a frame's match in the same place?"""
-    (footage,) = (clip.values for clip in real_clips(96, "dlc_openfield_mouse.mp4").values())
+    footage, places = _mouse()
     parts = footage[: len(footage) // 8 * 8].reshape(8, -1, 96, 96).astype(np.float32)
-    darker = np.median(footage, axis=0) - parts.reshape(-1, 96, 96) > 60  # The mouse, by a threshold.
-    places, part = np.array([ndimage.center_of_mass(mask) for mask in darker]), np.repeat(range(8), parts.shape[1])
+    part = np.repeat(range(8), parts.shape[1])
+    places = places[: len(part)]
 
     def error(vectors: Array) -> float:
         distances = pairwise_distances(vectors.reshape(len(part), -1).astype(np.float64))

@@ -40,10 +40,15 @@ def _elsewhere() -> peers.Method:
 
 
 def _ours() -> dict[str, peers.Method]:
-    return {f"`{preset}`": ours(preset) for preset in ("objects", "video", "fixed-camera", "paper", "soft", "hmax")} | {
+    controls = {
         "Control: `objects`, `variance` operator": ours("objects", layers={"all": {"operator": "variance"}}),
         "Control: `objects`, time shuffled": ours("objects", shuffled=True),
     }
+    return {f"`{preset}`": ours(preset) for preset in ("video", "objects", "fixed-camera")} | controls
+
+
+def _papers() -> dict[str, peers.Method]:
+    return {f"`{preset}`": ours(preset) for preset in ("paper", "soft", "hmax")}
 
 
 def _trial(method: peers.Method, clips: Array, seed: int) -> Scores:
@@ -53,6 +58,10 @@ def _trial(method: peers.Method, clips: Array, seed: int) -> Scores:
 def _row(name: str, trials: list[Scores]) -> list[str]:
     print(name, trials, flush=True)
     return [name, *map(spread, zip(*trials, strict=True))]
+
+
+def _table(scores: dict[str, list[Scores]]) -> str:
+    return markdown(["Method", "Seen, %", "Unseen, %"], [_row(*item) for item in scores.items()])
 
 
 def _costs(method: peers.Method, clips: Array) -> list[str]:
@@ -88,16 +97,22 @@ def _trials(methods: dict[str, peers.Method], clips: Array, seeds: Sequence[int]
 
 
 def coil() -> str:
+    methods = _ours() | {"`video`, fitted on the 19 clips instead": _elsewhere()}
+    scores = _trials(methods, coil32(), SEEDS)
+    return _table(scores)
+
+
+def others() -> str:
     clips, methods, scores = coil32(), {}, {}
     for family, settings in _peers().items():
         tried = _trials(settings, clips, SEEDS[:1])
         setting = max(tried, key=lambda setting: sum(tried[setting][0]))
         methods[name := f"{family}, {setting}"] = settings[setting]
         scores[name] = tried[setting] + _trials({name: methods[name]}, clips, SEEDS[1:] * (family == "HSFA"))[name]
-    own = _ours() | {"`video`, fitted on the 19 clips instead": _elsewhere()}
+    own = _papers()
     methods, scores = methods | own, scores | _trials(own, clips, SEEDS)
     with one_core():
-        _costs(own["`objects`"], clips)  # Warms the caches.
+        _costs(own["`soft`"], clips)  # Warms the caches.
         rows = [_row(name, scores[name]) + _costs(method, clips) for name, method in methods.items()]
     pixels = _row("Pixels", [_trial(peers.pixels, clips, 0)])
     return markdown(["Method", "Seen, %", "Unseen, %", "Fit, s", "Frames/s"], [[*pixels, "", ""], *rows])
@@ -112,9 +127,14 @@ def _displaced() -> Array:
 
 
 def displaced() -> str:
+    scores = _trials(_ours(), _displaced(), SEEDS)
+    return _table(scores)
+
+
+def displaced_others() -> str:
     clips = _displaced()
-    scores = {"Pixels": [_trial(peers.pixels, clips, 0)]} | _trials(_ours(), clips, SEEDS)
-    return markdown(["Method", "Seen, %", "Unseen, %"], [_row(*item) for item in scores.items()])
+    scores = {"Pixels": [_trial(peers.pixels, clips, 0)]} | _trials(_papers(), clips, SEEDS)
+    return _table(scores)
 
 
 def dinov2() -> str:

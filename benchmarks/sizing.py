@@ -12,6 +12,7 @@ from slowsight.engines.graph import Task, dask_graph
 from slowsight.engines.threads import Threads
 from slowsight.fitting.footage import split
 from slowsight.fitting.layer import LayerFit, solving_memory
+from slowsight.fitting.tune import Judge
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.settings.fitting import FitSettings
 from slowsight.stages import embed
@@ -77,8 +78,11 @@ def planning() -> str:
             plans = settings.plan(model.shape)
             clips = [corpus.footage(FrameRange.whole(clip), settings).clip for clip in records]
             parts = split(clips, [plan.settings for plan in plans], settings.holdout, settings.seed)
+            judge = Judge.of(parts, plans, (), settings.seed)
             for plan in plans:
-                engine._run([LayerFit(plan, Hierarchy((), "float32"), parts, settings, 1, 1, engine).graph()])
+                layer = LayerFit(plan, Hierarchy((), "float32"), parts, settings, 1, 1, engine)
+                trial = judge.trial(plan, plans[-1]) if plan.number > 1 else None
+                engine._run([layer.graph_choosing_ridge(judge, trial) if trial else layer.graph()])
 
         stages: dict[str, Callable[[_Tally], None]] = {
             "Fit, default budget": lambda engine: fitting("auto", engine),

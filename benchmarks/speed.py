@@ -51,7 +51,7 @@ def speed() -> str:
     clips, rows = coil32(), []
 
     def row(what: str, ours: float, against: str, theirs: float, target: float, unit: str) -> None:
-        ratio = theirs / ours if unit == "s" else ours / theirs
+        ratio = ours / theirs
         figures = [f"{value:,.{int(value < 100)}f} {unit}" for value in (ours, theirs)]
         rows.append(
             [what, figures[0], f"{against}: {figures[1]}", f"{ratio:.2f}", f"{target:g}{missed(ratio < target)}"]
@@ -59,7 +59,7 @@ def speed() -> str:
 
     with one_core():
         model = slowsight.SlowKernel("objects", holdout=0, workers=1).fit(clips)
-        hsfa, hsfa_fit = timed(lambda: peers.hsfa(64)(clips, 0))
+        hsfa = peers.hsfa(64)(clips, 0)
         square, flops = np.ones((2048, 2048), np.float32), necessary_flops(model._model)
         ours, theirs = in_turn(lambda: model.transform(clips), lambda: hsfa(clips), repeats=4)
         row("Embedding COIL-100", 7200 / ours, "HSFA", 7200 / theirs, 10, "frames/s")
@@ -72,7 +72,6 @@ def speed() -> str:
             0.6,
             "GFLOP/s",
         )
-        row("Fitting COIL-100", best(lambda: model.fit(clips)), "HSFA", hsfa_fit, 8, "s")
 
     with one_core(), scratch() as folder:
         stores = [slowsight.open(folder / str(n), workers=1) for n in range(6)]

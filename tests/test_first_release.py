@@ -45,10 +45,11 @@ def test_it_gives_the_same_model_and_what_it_hashed_is_unchanged(first_release, 
     (videos / "cam").mkdir()
     for number, frame in enumerate(drifting(8, 70, (256, 256))):
         Image.fromarray(frame).save(videos / f"cam/f{number}.bmp")
-    first_release("run", videos, "--store", tmp_path / "old", "--config", small_config(tmp_path))
-    store.run(videos, size=16, report=False, **SMALL)
+    given = SMALL | {"layers": SMALL["layers"] | {"all": SMALL["layers"]["all"] | {"ridge": 1}}}
+    first_release("run", videos, "--store", tmp_path / "old", "--config", small_config(tmp_path, **given))
+    store.run(videos, size=16, report=False, **given)
     old = slowsight.open(tmp_path / "old")
-    assert results(old) == results(store)
+    assert (results(old)[1], old.model.certificate_) == (results(store)[1], store.model.certificate_)
     assert (old.plan(videos)["unchanged"], old.verify()["damaged"], old.prune()["items"]) == (6, [], [])
 
     for before, after in (("f1", "x"), ("f2", "f1"), ("x", "f2")):
@@ -56,6 +57,19 @@ def test_it_gives_the_same_model_and_what_it_hashed_is_unchanged(first_release, 
     shutil.move(videos, tmp_path / "moved")
     record = old.run(tmp_path / "moved", report=False)
     assert (record["counts"]["ingested"], record["counts"]["unchanged"]) == (1, 5)
+
+
+@pytest.mark.parametrize("named", [{"preset": "video", "jitter": True}, {"preset": "fixed-camera", "background": True}])
+def test_its_nightly_run_goes_on_with_its_model(named, first_release, store, videos, clips, tmp_path):
+    config = small_config(tmp_path, preset=named["preset"])
+    model = first_release("run", videos, "--store", tmp_path / "lab", "--config", config)["model"]
+    write_video(videos / "copy.mkv", clips[0])
+    for more in ({}, named, {"layers": {"all": {"ridge": 1 if "jitter" in named else 3}}}):
+        record = store.run(videos, config=config, **more)
+        assert (record["model"], "fit" in record["timings"]) == (model, False)
+    np.testing.assert_array_equal(store.embeddings("copy.mkv"), store.embeddings("clip0.mkv"))
+    store.remove("copy.mkv")
+    assert store.run(config=config, refit=True)["model"] != model
 
 
 def test_it_works_on_a_newer_store_and_leaves_new_kinds_of_data_alone(first_release, lab, videos, clips, tmp_path):

@@ -32,7 +32,9 @@ def test_the_store_opens_whole_and_can_grow(tmp_path):
         np.testing.assert_array_equal(store.embeddings("a", model=model), EXPECTED[f"stored {model.preset}"])
         np.testing.assert_allclose(model.transform(EXPECTED["frames"]), EXPECTED[f"stored {model.preset}"], atol=1e-4)
 
-    counts = store.run({"a": EXPECTED["frames"], "new": EXPECTED["frames"]}, fps=10)["counts"]
+    record = store.run({"a": EXPECTED["frames"], "new": EXPECTED["frames"]}, fps=10, preset=store.model.preset)
+    counts = record["counts"]
+    assert ("fit" in record["timings"], store.model.choices_) == (False, [])
     assert counts["embedded"] == counts["ingested"] == counts["unchanged"] == 1
     hit = store.search("a#30", k=1, other_clips=True).iloc[0]
     assert (hit["clip"], hit.frame) == ("new", 30)

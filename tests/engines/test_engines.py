@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_info
 
 import slowsight
 import strict_gpu
-from footage import SMALL, cli, distances, results, small_config, spawn, write_video
+from footage import SMALL, cli, distances, drifting, results, small_config, spawn, write_video
 from slowsight import EngineError, SettingsError
 from slowsight.engines import allocation, cluster, graph
 from slowsight.engines.graph import Task
@@ -70,6 +70,15 @@ def test_a_client_runs_the_same_graph_to_the_same_bits(settings, healthy, store,
     kinds = [task["key"].partition("-")[0] for task in stream.data]
     assert {"ingest", "kernel_block" if settings is SMALL else "tile", "first_shard"} <= set(kinds)
     assert kinds.count("solve") == 2
+
+
+def test_a_client_makes_the_same_choices(healthy, store, tmp_path):
+    clips = {f"{seed}": drifting(seed, 24) for seed in range(20)}
+    there, settings = slowsight.open(tmp_path / "there", client=healthy), SMALL | {"preset": "video", "holdout": 0}
+    for each in (store, there):
+        each.ingest(clips, size=16)
+    assert there.fit(**settings).id == store.fit(**settings).id
+    assert {choice["by"] for choice in there.model.choices_} == {"score"}
 
 
 def test_a_scheduler_by_address_or_file(healthy, lab, videos, tmp_path):

@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+import xarray as xr
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.neighbors import KNeighborsClassifier
@@ -147,7 +148,7 @@ def test_bars_are_tuned_to_orientation(clips):
 
 def test_short_and_static_clips_are_named_and_the_rest_fit(clips):
     with pytest.warns(FootageWarning) as caught:
-        model = small().fit([*clips, clips[0][:3], np.repeat(clips[1][:1], 40, axis=0)])
+        model = with_layers({"all": {"ridge": 1}}).fit([*clips, clips[0][:3], np.repeat(clips[1][:1], 40, axis=0)])
     *unused, weak = (str(warning.message) for warning in caught)
     assert weak.startswith("This model hardly tells neighbouring frames from unrelated ones")
     assert unused == [
@@ -195,6 +196,8 @@ def test_bad_footage(footage, words):
         ({"holdout": 1}, "holdout"),
         ({"holdout": 0, "false_match_rate": 0.01}, "needs a holdout"),
         ({"pairs": "some"}, "pairs: should be a whole number"),
+        ({"pairs": 10**30}, r"pairs: should be a whole number from 2 to 10\^12"),
+        ({"jitter": "sometimes"}, "should be auto, true, false"),
         ({"workers": 0}, "workers"),
         ({"jitter": {"crop": 2}}, "jitter.crop"),
         ({"layers": {"all": {"rigde": 1}}}, "Did you mean 'ridge'"),
@@ -235,3 +238,14 @@ def test_a_list_of_colour_frames_is_one_clip():
 def test_each_group_loses_its_own_background(clips):
     model, groups = SlowKernel(**SMALL, background=True), np.repeat(range(6), 80)
     np.testing.assert_array_equal(model.fit_transform(np.concatenate(clips), groups=groups), model.transform(clips))
+
+
+@pytest.mark.parametrize("names", [("time", "y", "x"), ("frame", "row", "col"), ("t", "height", "width")])
+def test_an_xarrays_dimensions_go_by_their_names(names, model, clips):
+    expected, named = model.transform(clips[:2]), xr.DataArray(np.stack(clips[:2]), dims=("clip", *names))
+    for order in itertools.permutations(named.dims):
+        np.testing.assert_array_equal(model.transform(turned := named.transpose(*order)), expected)
+        np.testing.assert_array_equal(model.transform([turned.isel(clip=n) for n in range(2)]), expected)
+    time_last = xr.DataArray(np.moveaxis(clips[0], 0, 2), dims=("a", "b", names[0]))
+    np.testing.assert_array_equal(model.transform(time_last.expand_dims("channel")), expected[:80])
+    assert small().fit(named.transpose()).id == small().fit(clips[:2]).id

@@ -69,7 +69,7 @@ def test_the_graph_does_not_grow_with_the_corpus(budget):
 
     def tasks(frames):
         reading = Reading(shared(None), plan.field)
-        return len(in_order([sweep.sweep(starts(*[frames] * 100), shared(None), reading, plan, budget)]))
+        return len(in_order(sweep.sweep(starts(*[frames] * 100), shared(None), reading, plan, budget)))
 
     assert tasks(10**7) <= 1.3 * tasks(10**5)
 
@@ -141,7 +141,7 @@ def test_the_sums_of_a_sweep_weigh_clips_alike(clips):
 
     def similar_moment(*some):
         pairs = starts_in([clip.whole() for clip in some], LAG)
-        task = sweep.sweep(pairs, basis, Reading(layers, top.field), top, None)
+        (task,) = sweep.sweep(pairs, basis, Reading(layers, top.field), top, None)
         return Threads().compute(task).second_moments()[1]
 
     long, short = map(similar_moment, footage)

@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -59,6 +60,7 @@ def test_every_way_to_name_a_frame(lab, clips, tmp_path):
         "clip2.mkv#50",
         image,
         clips[2][50],
+        xr.DataArray(clips[2][50].T, dims=("x", "y")),
         Image.open(image),
     ):
         assert lab.search(query, k=1).iloc[0, 1:].tolist() == ["clip2.mkv", 50, 2, pytest.approx(1)]

@@ -1,10 +1,11 @@
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from footage import cli, cli_json
+from footage import cli, cli_json, drifting
 from slowsight import SettingsError
 from slowsight.timeline.labels import Row, read_labels
 
@@ -72,10 +73,31 @@ def test_scores_match_those_of_all_frames(lab, tmp_path, clips):
 
 def test_time_ranges_pick_their_frames(lab, tmp_path, clips):
     lab.run(
-        {"path": str(np.save(tmp_path / "both.npy", np.concatenate(clips[:2])) or tmp_path / "both.npy"), "fps": 10}
+        {"both": np.concatenate([clips[0][:40], clips[1][:40], clips[0][40:], clips[1][40:]])}, fps=10, report=False
     )
-    rows = "clip,label,start,end\nboth.npy,a,0,{0}\nboth.npy,b,{0},16\nboth.npy,b,1:00,2:00\n"
-    right, wrong = (lab.evaluate(labels(tmp_path, rows.format(join))) for join in (8, 4))
+
+    def scored(edges):
+        rows = [f"both,{label},{start},{end}" for label, (start, end) in zip("abab", pairwise(edges), strict=True)]
+        return lab.evaluate(labels(tmp_path, "\n".join(["clip,label,start,end", *rows, "both,b,1:00,2:00"])))
+
+    right, wrong = scored([0, 4, 8, 12, 16]), scored([0, 2, 6, 10, 16])
     assert right["scores"]["model"]["few_shot_accuracy"] > 0.98 > 0.9 > wrong["scores"]["model"]["few_shot_accuracy"]
     assert right["pair_error_at_paper_threshold"] <= right["bound"]
     assert "no frame in that range" in right["unmatched"][0]["reason"]
+
+
+def test_meaningless_labels_score_no_better_than_chance(lab, tmp_path):
+    scene = drifting(9, 1, (16, 216))[0]
+    lab.run({"pan": np.stack([scene[:, n : n + 16] for n in range(200)])}, fps=25, report=False)
+    rows = "".join(f"pan,{'ab'[n % 2]},{n},{n + 1}\n" for n in range(8))
+    found = lab.evaluate(labels(tmp_path, f"clip,label,start,end\n{rows}"))
+    assert found["chance"] == {"pair_error": pytest.approx(0.5), "roc_area": 0.5, "few_shot_accuracy": 0.5}
+    assert all(scores["few_shot_accuracy"] < 0.6 for scores in found["scores"].values())
+
+
+@pytest.mark.parametrize("rows", ["clip0.mkv,a\nclip1.mkv,b", "clip0.mkv,a,0,1\nclip0.mkv,a,1,2\nclip0.mkv,b,2,3"])
+def test_it_is_said_where_no_fair_split_exists(rows, lab, tmp_path):
+    line = ("evaluate", "--labels", labels(tmp_path, f"clip,label,start,end\n{rows}"), "--store", tmp_path / "lab")
+    found, result = cli_json(*line), cli(*line)
+    assert (found["scores"]["model"]["few_shot_accuracy"], found["untested_labels"]) == (None, ["a", "b"])
+    assert ("no fair split" in result.stdout, "no fair split exists" in result.stderr) == (True, True)

@@ -1,12 +1,9 @@
 """`evaluate` and `diagnose`."""
 
-import os
 from typing import TYPE_CHECKING, Any
 
 from slowsight.api.base import PathLike, StoreBase, WhichModel, require_count
 from slowsight.corpus.ranges import FrameRange
-from slowsight.errors import SettingsError
-from slowsight.urls import local_path
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,7 +11,7 @@ if TYPE_CHECKING:
 
 class EvaluateMethods(StoreBase):
     def evaluate(self, labels: PathLike, *, shots: int = 4, model: WhichModel = None) -> dict[str, Any]:
-        """Score a model against labels, beside raw pixels.
+        """Score a model against labels, beside raw pixels and chance.
 
         Parameters
         ----------
@@ -40,11 +37,7 @@ class EvaluateMethods(StoreBase):
         from slowsight.timeline.labels import read_labels
 
         require_count("shots", shots, 1)
-        if not isinstance(labels, str | os.PathLike):
-            raise SettingsError(
-                f"labels is the path of a CSV file, not a {type(labels).__name__}. Save it with to_csv."
-            )
-        corpus, rows = self._corpus(model), read_labels(local_path(labels))
+        corpus, rows = self._corpus(model), read_labels(labels)
         with self._engine() as engine:
             return evaluate(corpus, rows, shots, engine)
 

@@ -24,6 +24,8 @@ from slowsight.stages.ingest.changes import Changes, compare, frame_shape
 from slowsight.stages.plan import plan
 from slowsight.stages.run import Run
 from slowsight.store.storage import Storage
+from slowsight.timeline.labels import read_labels
+from slowsight.timeline.matching import match
 
 if TYPE_CHECKING:
     from slowsight.estimator import SlowKernel
@@ -126,13 +128,17 @@ class RunMethods(StoreBase):
             run.ingest(changes)
         return run.record
 
-    def fit(self, *, config: PathLike | None = None, **settings: object) -> "SlowKernel":
+    def fit(
+        self, *, config: PathLike | None = None, labels: PathLike | None = None, **settings: object
+    ) -> "SlowKernel":
         """Learn a model from the store's clips. If there is one already, the new one is current once embedded.
 
         Parameters
         ----------
         config
             A YAML file of settings.
+        labels
+            A CSV file, as for `evaluate`. The settings that are ``auto`` are then chosen by cross-validation on it.
         **settings
             The fitting settings of docs/configuration.md. Without ``preset``, the rest stay as in the last fit.
 
@@ -148,8 +154,10 @@ class RunMethods(StoreBase):
         True
         """
         chosen, storage = self._config(config, FitSettings, **settings), self._existing()
+        rows = None if labels is None else read_labels(labels)
         with (run := self._run(storage, "fit", chosen)).holding(self._wait):
-            model = run.fit(settings_for(storage, chosen.fit, refit=True) or chosen.fit)
+            ranges = [] if rows is None else match(Corpus(storage), rows).ranges
+            model = run.fit(settings_for(storage, chosen.fit, refit=True) or chosen.fit, ranges)
         return self._estimator(model.id)
 
     def embed(self, *, layer: int = -1, model: WhichModel = None) -> dict[str, Any]:

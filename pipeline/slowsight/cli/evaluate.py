@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @model_option
 @on_store(computes=True)
 def evaluate(store: "Store", labels: str, shots: int, model: str | None) -> Outcome:
-    """Score the model against labels, beside raw pixels."""
+    """Score the model against labels, beside raw pixels and chance."""
     scores = store.evaluate(labels, shots=shots, model=model)
     return Outcome(scores, _evaluation(scores))
 
@@ -35,14 +35,18 @@ def diagnose(store: "Store", model: str | None) -> Outcome:
 
 def _evaluation(found: Data) -> str:
     names = {"pair_error": "Pair error", "roc_area": "ROC area", "few_shot_accuracy": f"{found['shots']}-shot accuracy"}
-    rows = [[name, *(f"{found['scores'][who][key]:.3f}" for who in ("model", "pixels"))] for key, name in names.items()]
+    columns = [found["scores"]["model"], found["scores"]["pixels"], found["chance"]]
+    rows = [
+        [name, *("no fair split" if column[key] is None else f"{column[key]:.3f}" for column in columns)]
+        for key, name in names.items()
+    ]
     remark = ", which is vacuous" if found["bound"] >= 1 - found["epsilon"] else ""
     if found["pair_error_at_paper_threshold"] > found["bound"]:
         remark = ", and these labels do not: a label covers more than changes within one lag"
     return paragraphs(
         f"Model {found['model']} on {found['frames']:,} frames drawn from {count(found['clips'], 'clip')} "
         f"({found['clips_fitted_on']:,} of them fitted on), with {found['labels']:,} labels.",
-        table(["", "model", "pixels"], rows),
+        table(["", "model", "pixels", "chance"], rows),
         f"Two random frames share a label with chance ε = {found['epsilon']:.3f}, "
         "which is the pair error of calling all different.\n"
         f"At the paper's threshold σ* = {found['paper_threshold']:.3f} "

@@ -77,12 +77,13 @@ def ingest(store: "Store", sources: Sequence[str], config: str | None, **setting
 
 @click.command()
 @_fitting
+@click.option("--labels", metavar="FILE.csv", help="Choose the settings that are auto by these labels.")
 @on_store(computes=True, writes=True)
 def fit(store: "Store", config: str | None, **settings: Any) -> Outcome:
     """Learn a model from the store's clips."""
     state = store._state(store.fit(config=config, **settings))
     text = f"{describe_model(state)}\n\nNext: slowsight embed --store {quoted(state['store'])}"
-    return Outcome({key: state[key] for key in ("store", "model", "certificate")}, text)
+    return Outcome({key: state[key] for key in ("store", "model", "certificate", "choices", "ranks")}, text)
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """The commands `status` and `use`."""
 
+import textwrap
 from typing import TYPE_CHECKING
 
 import click
@@ -65,13 +66,21 @@ def _status(state: Data) -> str:
 
 
 def describe_model(state: Data, figures: bool = True) -> str:
+    from slowsight.model import choice
     from slowsight.model.certificate import Certificate
 
     if not state["model"]:
         return "There is no model yet. Run `slowsight fit` or `slowsight run`."
     entry = next(entry for entry in state["models"] if entry["id"] == state["model"])
     title = f"Model {entry['id']}: preset {entry['preset']}, {entry['layers']} layers."
-    if not state["certificate"]:
-        return f"{title} It has no certificate, since no footage was held out."
-    certificate = Certificate.model_validate(state["certificate"])
-    return paragraphs(f"{title}\n{certificate}", certificate.table() if figures else "")
+    choices = list(map(choice.Choice.model_validate, state["choices"]))
+    chosen = "\n".join(textwrap.fill(sentence, 100) for sentence in choice.sentences(choices))
+    ranks = ", ".join(f"{each['rank']} of {each['features']}" for each in state["ranks"])
+    certificate = Certificate.model_validate(state["certificate"]) if state["certificate"] else None
+    return paragraphs(
+        f"{title}\n{chosen}".strip(),
+        choice.score_table(choices) if figures else "",
+        f"Independent features (the rank) from layer 2 up: {ranks}." if figures and ranks else "",
+        str(certificate or "It has no certificate, since no footage was held out."),
+        certificate.table() if figures and certificate else "",
+    )

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from slowsight.fitting.foreground import Foreground, Setting, estimate_backgrounds, window_count
+from slowsight.fitting.foreground import Foreground, estimate_backgrounds, window_count
 from slowsight.hierarchy import Array
-from slowsight.store.kinds import BACKGROUND, Item
+from slowsight.settings.fitting import Background
+from slowsight.store.kinds import BACKGROUND, EMPTY_SCENE, Item
 from slowsight.store.records import ClipRecord
 from slowsight.store.shards import Reader
 from slowsight.store.storage import Storage
@@ -18,14 +19,15 @@ class Backgrounds:
     storage: Storage
     clip: ClipRecord
     count: int
+    method: str
 
     @classmethod
-    def of(cls, storage: Storage, clip: ClipRecord, setting: Setting) -> "Backgrounds":
-        return cls(storage, clip, window_count(clip.name, clip.frames, clip.rate, setting))
+    def of(cls, storage: Storage, clip: ClipRecord, setting: Background) -> "Backgrounds":
+        return cls(storage, clip, window_count(clip.name, clip.frames, clip.rate, setting), setting.method)
 
     @property
     def item(self) -> Item:
-        return BACKGROUND.of(self.clip, windows=self.count)
+        return (BACKGROUND if self.method == "median" else EMPTY_SCENE).of(self.clip, windows=self.count)
 
     @cached_property
     def stored(self) -> Reader | None:
@@ -37,8 +39,8 @@ class Backgrounds:
         return self.estimate(windows) if self.stored is None else self.stored[windows]
 
     def estimate(self, windows: Array) -> Array:
-        return estimate_backgrounds(self.storage.frames(self.clip), self.clip.frames, self.count, windows)
+        return estimate_backgrounds(self.storage.frames(self.clip), self.clip.frames, self.count, windows, self.method)
 
     def removed(self) -> Foreground:
         """Return the clip's frames less these backgrounds."""
-        return Foreground(self.storage.frames(self.clip), self, self.clip.frames, self.count)
+        return Foreground(self.storage.frames(self.clip), self, self.clip.frames, self.count, self.method)

@@ -9,6 +9,7 @@ import jinja2
 from PIL import Image
 
 from slowsight.hierarchy import Array
+from slowsight.model import choice
 from slowsight.text import clock, count, printable
 
 _THUMBNAIL = 96
@@ -35,6 +36,7 @@ def _templates() -> jinja2.Environment:
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"thumbnail": thumbnail, "clock": clock, "counted": count}
+    environment.filters |= {"sentences": choice.sentences, "cells": choice.cells}
     return environment
 
 

@@ -12,6 +12,7 @@ from slowsight.fitting.foreground import Foreground
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.background import LEAST_FRAMES
 from slowsight.hierarchy.network import Hierarchy
+from slowsight.media.stacks import in_standard_order
 from slowsight.media.survey import Surveyor
 from slowsight.model.fitted import Model
 from slowsight.placement import device_here
@@ -26,11 +27,11 @@ def as_clips(given: Any) -> list[Array]:
     """One clip, a stack of clips or a list of clips, as checked ``(time, y, x, channel)`` arrays."""
     if isinstance(given, str | bytes) or not hasattr(given, "__iter__"):
         raise FootageError(f"{_SHAPES}, not {type(given).__name__}. For video files, use slowsight.open().")
-    if hasattr(given, "ndim"):
+    if hasattr(given := in_standard_order(given), "ndim"):
         several = given.ndim == 5 or (given.ndim == 4 and given.shape[3] > 4) or given.dtype == object
         clips = list(given) if several else [given]
     else:
-        clips = list(given)
+        clips = list(map(in_standard_order, given))
         if clips and len(shapes := set(map(np.shape, clips))) == 1 and _is_frame(*shapes):
             clips = [clips]
     arrays = [_checked(np.asarray(clip)) for clip in clips]
@@ -116,7 +117,7 @@ def _as_seen(model: Model, clip: Array, background: Any) -> Frames:
             raise SettingsError(
                 "This model does not remove backgrounds. Leave background out, or fit with fixed-camera."
             )
-        image = np.asarray(background)
+        image = np.asarray(in_standard_order(background))
         if image.shape not in (model.shape, model.shape[:2]) or not np.all((image >= 0) & (image <= 255)):
             raise FootageError(
                 f"A background is one frame, of shape {model.shape} and values 0–255, not of {image.shape}."

@@ -20,6 +20,7 @@ from slowsight.errors import FootageWarning, SettingsError
 from slowsight.estimator import arrays as in_memory
 from slowsight.fitting.diagnose import diagnose
 from slowsight.fitting.fit import fit
+from slowsight.fitting.scores import label_free_score
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import kernel_matrix
 from slowsight.hierarchy.layers import TemplateLayer
@@ -60,13 +61,17 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     pairs
         The similar pairs of patches that each layer learns from: a number, ``"auto"`` or ``"all"``.
     jitter
-        True, False, or a mapping of ``crop``, ``gamma``, ``gain`` and ``turn``. By default as in the preset.
+        ``"auto"``, True, False, or a mapping of ``crop``, ``gamma``, ``gain`` and ``turn``.
+        By default as in the preset.
     background
         Whether to remove each clip's background, or the frames over which to estimate it. By default as in the preset.
+    background_method
+        ``"median"``, or ``"empty-scene"``, which also finds the scene behind a subject that stays.
+        By default as in the preset.
     precision
         The arithmetic's type. Gram matrices are summed and solved in float64 either way.
     layers
-        Settings by layer, as in ``{"all": {"ridge": 0.3}, -1: {"features": 32}}``.
+        Settings by layer, as in ``{"all": {"ridge": 0.3}, -1: {"features": 32}}``. A ridge may be ``"auto"``.
     workers
         Threads to use. By default, one for each core. It does not change the result.
     device
@@ -90,8 +95,9 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         false_match_rate: float | None = None,
         confidence: float = 0.95,
         pairs: int | str | None = None,
-        jitter: bool | dict[str, float] | None = None,
+        jitter: bool | str | dict[str, float] | None = None,
         background: bool | int | None = None,
+        background_method: str | None = None,
         precision: str = "float32",
         layers: dict[int | str, dict[str, Any]] | None = None,
         workers: int | None = None,
@@ -105,6 +111,7 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.pairs = pairs
         self.jitter = jitter
         self.background = background
+        self.background_method = background_method
         self.precision = precision
         self.layers = layers
         self.workers = workers
@@ -195,6 +202,35 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         depth = self._fitted.depth(layer)
         grids = self._codes(in_memory.grouped(frames, groups), depth, background).astype(np.float32, copy=False)
         return grids[:, 0, 0] if depth == self.n_layers_ else grids
+
+    def score(self, clips: Clips, y: object = None, *, groups: ArrayLike | None = None) -> float:
+        """Give minus the label-free score on clips, so that higher is better, as ``GridSearchCV`` expects.
+
+        The score is the mean of log₂(1 + n), where n counts the unrelated frames that lie nearer to a frame than its
+        partner 8 frames away does. It compares models well on tens of unrelated clips that they were not fitted on,
+        and badly on a few long recordings.
+
+        Parameters
+        ----------
+        clips, y, groups
+            As for `fit`.
+
+        Returns
+        -------
+        float
+            At most 0.
+
+        Examples
+        --------
+        >>> store = slowsight.open("lab")
+        >>> store.model.score([store.frames(name) for name in store.clips]) <= 0
+        True
+        """
+        model = self._fitted
+        arrays = in_memory.clips_for(model, in_memory.grouped(clips, groups))
+        footage = [clip.whole() for clip in in_memory.surveyed(arrays, model.resolved) if not clip.survey.static]
+        with self._engine() as engine:
+            return -label_free_score(model.hierarchy, footage, model.plans[-1], engine)
 
     def kernel(self, frames_a: Clips, frames_b: Clips | None = None, *, background: ArrayLike | None = None) -> Array:
         """Give the similarity K (eq. 4) of each frame of one set to each of another.
@@ -304,6 +340,29 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         True
         """
         return self._fitted.certificate
+
+    @property
+    def choices_(self) -> list[dict[str, Any]]:
+        """What the fit chose for each setting that was ``auto``: its ``value``, the ``reason``, and the ``candidates``.
+
+        Examples
+        --------
+        >>> choice = slowsight.open("lab").model.choices_[0]
+        >>> choice["setting"], choice["layer"], choice["value"], choice["by"]
+        ('ridge', 2, 0.1, 'default')
+        """
+        return [choice.model_dump(mode="json") for choice in self._fitted.choices]
+
+    @property
+    def ranks_(self) -> list[dict[str, int]]:
+        """For each learned ``layer``, its ``features``, and the ``rank`` of its codes on the footage fitted on.
+
+        Examples
+        --------
+        >>> slowsight.open("lab").model.ranks_[-1]
+        {'layer': 4, 'features': 8, 'rank': 8}
+        """
+        return [dict(each) for each in self._fitted.ranks]
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """Name the top layer's features.

@@ -1,30 +1,20 @@
 """The one fitting procedure: check the footage, learn the layers in turn, and certify them."""
 
-import time
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from slowsight.engines.base import Engine
 from slowsight.errors import FootageError, SettingsError
-from slowsight.fitting import drift, stillness
-from slowsight.fitting.certify import certify, typical_lags
-from slowsight.fitting.footage import Clip, split
-from slowsight.fitting.layer import LayerFit, solving_memory
-from slowsight.hierarchy.layers import Layer
-from slowsight.hierarchy.network import Hierarchy
-from slowsight.logs import log
+from slowsight.fitting import drift, ranks, stillness
+from slowsight.fitting.certify import certify
+from slowsight.fitting.footage import Clip, Labelled, split
+from slowsight.fitting.layer import solving_memory
+from slowsight.fitting.stack import Checkpoints, Stack
+from slowsight.fitting.tune import Judge
 from slowsight.model.certificate import Certificate
 from slowsight.model.fitted import Model
 from slowsight.settings.fitting import FitSettings, LayerPlan
 from slowsight.text import count, some
-
-
-class Checkpoints(Protocol):
-    """Where the finished layers of one fit wait out an interruption."""
-
-    def get(self, number: int) -> Layer | None: ...
-
-    def keep(self, number: int, layer: Layer) -> None: ...
 
 
 def check_memory(plans: Sequence[LayerPlan[Any]], engine: Engine) -> None:
@@ -44,8 +34,12 @@ def fit(
     settings: FitSettings,
     engine: Engine,
     finished: Checkpoints | None = None,
+    labels: Sequence[Labelled] = (),
 ) -> Model:
-    """Learn a model from clips whose frames have this shape. Layers found in ``finished`` are not redone."""
+    """Learn a model from clips whose frames have this shape.
+
+    Layers found in ``finished`` are not redone. ``labels`` only choose the settings that are ``auto``.
+    """
     plans = settings.plan(shape)
     check_memory(plans, engine)
     usable, notes = _screen(clips, plans)
@@ -55,21 +49,13 @@ def fit(
             raise FootageError("The clips are too short to hold any out for false_match_rate. Add longer ones.")
         notes.append("The clips are too short to hold any footage out, so this model has no certificate.")
 
-    hierarchy = Hierarchy((), settings.precision)
-    lags = typical_lags(parts.fitted, plans)
-    for plan, below, lag in zip(plans, [lags[0], *lags], lags, strict=False):
-        label, began = f"Layer {plan.number} of {len(plans)}", time.perf_counter()
-        layer = finished.get(plan.number) if finished else None
-        if layer is None:
-            layer_fit = LayerFit(plan, hierarchy, parts, settings, shape[2], (below / lag) ** 2, engine)
-            layer = engine.compute(layer_fit.graph(), label)
-            if finished:
-                finished.keep(plan.number, layer)
-            log.info("%s: %d×%d patches, %.1f s", label, *plan.grid, time.perf_counter() - began)
-        else:
-            log.info("%s: kept from an interrupted run", label)
-        hierarchy = hierarchy.under(layer)
+    judge = Judge.of(parts, plans, labels, settings.seed)
+    hierarchy, choices = Stack(settings, plans, parts, shape[2], judge, engine).learn(finished)
+    if labels and not any(choice.by == "labels" for choice in choices):
+        notes.append("The labels were not used, because neither jitter nor any ridge is auto.")
 
+    layer_ranks = ranks.measure(hierarchy, plans, parts.fitted, engine)
+    notes += ranks.warning(layer_ranks)
     if not settings.applied_background:
         notes += stillness.advice(hierarchy, parts.fitted, engine)
     certificate = certify(hierarchy, plans, parts, settings, engine) if parts.test else None
@@ -77,7 +63,8 @@ def fit(
     fitted = {part.clip.name: [part.start, part.stop] for part in parts.fitted}
     origin = [{"name": c.name, "digest": c.survey.digest, "fitted": fitted.get(c.name)} for c in clips]
     usual = drift.baseline(hierarchy, plans[-1].settings, parts, engine) if parts.test else None
-    return Model(hierarchy, shape, settings, settings.resolved(shape), origin, certificate, usual, notes)
+    resolved = settings.resolved(shape).with_choices({choice.layer: choice.value for choice in choices})
+    return Model(hierarchy, shape, settings, resolved, origin, certificate, usual, notes, choices, layer_ranks)
 
 
 def _shortfall(certificate: Certificate, wanted: float | None) -> list[str]:
@@ -86,7 +73,7 @@ def _shortfall(certificate: Certificate, wanted: float | None) -> list[str]:
     if wanted and (false_matches.low > 2 * wanted or misses.rate > 0.5):
         return [
             f"A false-match rate of {wanted:.2%} is out of reach on this footage: its threshold gives "
-            f"{false_matches.rate:.2%}, and misses {misses.rate:.0%} of similar pairs. Unrelated moments may look "
+            f"{false_matches.rate:.2%}, and misses {misses.rate:.0%} of similar pairs. Unrelated frames may look "
             "alike, as empty scenes do. Ask for a higher rate, or leave it out."
         ]
     if (errors := false_matches.rate + misses.rate) > 0.5:

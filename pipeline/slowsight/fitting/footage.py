@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -68,6 +68,22 @@ class Starts:
         run = np.searchsorted(self.bounds, numbers, side="right") - 1
         frames: Array = self.firsts[run] + numbers - self.bounds[run]
         return frames
+
+
+class Labelled(NamedTuple):
+    stretch: Stretch
+    label: str
+
+
+def joined(ranges: Sequence[Labelled]) -> list[Labelled]:
+    """Return the ranges in order, with those that touch and share a label as one."""
+    kept: list[Labelled] = []
+    for stretch, label in sorted(ranges, key=lambda each: (each.stretch.clip.name, each.stretch.start)):
+        last = kept[-1].stretch if kept and kept[-1].label == label else None
+        if last and last.clip.name == stretch.clip.name and last.stop >= stretch.start:
+            stretch = replace(kept.pop().stretch, stop=max(last.stop, stretch.stop))
+        kept.append(Labelled(stretch, label))
+    return kept
 
 
 def starts_in(footage: Sequence[Stretch], layer: LayerSettings) -> list[Starts]:

@@ -1,8 +1,8 @@
 """The task graph that learns one layer on top of those below."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -14,13 +14,23 @@ from slowsight.engines.graph import Task, shared, tree_sum
 from slowsight.fitting.footage import Split, Starts, random, starts_in
 from slowsight.fitting.moments import sweep
 from slowsight.fitting.samples import Pairs, Reading, both_kinds, dissimilar_pairs, fetch
-from slowsight.hierarchy import Array
+from slowsight.fitting.scores import Trial
+from slowsight.fitting.tune import DEFAULT_RIDGE, RIDGES, Judge, choose_ridge
+from slowsight.hierarchy import Array, operators
 from slowsight.hierarchy.bases import Basis, LandmarkBasis, PairsBasis, cluster_centres
-from slowsight.hierarchy.layers import BinaryEncoding, ContrastEncoding, Layer, PixelLayer, TemplateLayer
+from slowsight.hierarchy.layers import (
+    BinaryEncoding,
+    ContrastEncoding,
+    Layer,
+    PixelLayer,
+    ProjectionLayer,
+    TemplateLayer,
+)
 from slowsight.hierarchy.moments import GramBlock
 from slowsight.hierarchy.network import Hierarchy
-from slowsight.hierarchy.solve import Probe, project, sharpen
+from slowsight.hierarchy.solve import Probe, project, require_spread, sharpen
 from slowsight.hierarchy.templates import oriented_bars
+from slowsight.model.choice import Choice
 from slowsight.placement import device_here
 from slowsight.settings.fitting import FitSettings, LayerPlan
 from slowsight.settings.layers import FirstLayerSettings, LearnedLayerSettings
@@ -82,15 +92,31 @@ class LayerFit:
             basis = Task(_pairs_basis, fetch(self.basis_pairs(), self._reading(layers, "basis")), plan=self.plan)
             sums = self._pair_products(basis)
         else:
-            basis = landmarks = Task(LandmarkBasis, self._centres(layers, self.plan.settings.landmarks))
-            reading = self._reading(layers, "sweep")
-            sums = sweep(self._fitted, landmarks, reading, self.plan, budget(self.plan), self.engine.needs.device)
+            basis, (sums,) = self._sweep(layers)
+        return Task(_solve, basis, sums, self._probe(layers), **self._solving).needing("solver")
+
+    def graph_choosing_ridge(self, judge: Judge, trial: Trial) -> Task[tuple[Layer, Choice]]:
+        """One sweep serves every ridge. They are tried without the scoring clips, and the best is solved with all."""
+        layers = shared(self.lower)
+        basis, sums = self._sweep(layers, {part.clip.survey.digest for part in judge.scoring})
+        scores = Task(_score_ridges, basis, sums[0], trial.codes(layers), plan=self.plan, scoring=trial.scoring)
+        choice = Task(choose_ridge, scores.needing("solver"), layer=self.plan.number, **judge.grounds)
+        return Task(_solve_chosen, basis, tree_sum(sums), self._probe(layers), choice, **self._solving).needing(
+            "solver"
+        )
+
+    @property
+    def _solving(self) -> dict[str, Any]:
         # The thread count changes the last bits, so a small solve, which gains little, keeps to one.
         alone = self.engine.needs.solver or _dimensions(self.plan) > _LARGE_SOLVE
-        solve = Task(
-            _solve, basis, sums, self._probe(layers), plan=self.plan, r=self.r, cores=self.engine.cores if alone else 1
-        )
-        return solve.needing("solver")
+        return {"plan": self.plan, "r": self.r, "cores": self.engine.cores if alone else 1}
+
+    def _sweep(
+        self, layers: Task[Hierarchy], apart: Collection[str] = ()
+    ) -> tuple[Task[LandmarkBasis], list[Task[GramBlock]]]:
+        basis = Task(LandmarkBasis, self._centres(layers, self.plan.settings.landmarks))
+        reading, device = self._reading(layers, "sweep"), self.engine.needs.device
+        return basis, sweep(self._fitted, basis, reading, self.plan, budget(self.plan), device, apart)
 
     def basis_pairs(self) -> Pairs:
         """The 2n pairs of Proposition 5.2."""
@@ -192,6 +218,28 @@ def _assemble(*tiles: Array, places: list[tuple[slice, slice]], size: int) -> Ar
     return gram
 
 
+def _score_ridges(
+    basis: LandmarkBasis, sums: GramBlock, children: Array, plan: LayerPlan[Any], scoring: Callable[[Array], Array]
+) -> dict[float, Array]:
+    """Each ridge's scores. The scale of a code changes no score, so its sharpness is not needed."""
+    space = basis.subspace(*sums.second_moments(), plan.settings.whitening_floor)
+    require_spread(np.trace(space.dissimilar))
+    solutions = operators.weighted_for_each(space.dissimilar, space.similar, plan.settings.features, RIDGES)
+    weights = [space.weights(directions).astype(children.dtype) for directions in solutions]
+    together = Hierarchy((ProjectionLayer(plan.window, basis, np.hstack(weights)),), children.dtype.name)
+    codes = together(children.reshape(-1, *children.shape[2:]))
+    codes = codes.reshape(2, children.shape[1], -1, codes.shape[-1])
+    parts = np.split(codes, np.cumsum([each.shape[1] for each in weights])[:-1], axis=3)
+    return dict(zip(RIDGES, map(scoring, parts), strict=True))
+
+
+def _solve_chosen(
+    basis: Basis, sums: GramBlock, probe: Probe, choice: Choice, plan: LayerPlan[Any], r: float, cores: int | None
+) -> tuple[Layer, Choice]:
+    chosen = replace(plan, settings=plan.settings.model_copy(update={"ridge": choice.value}))
+    return _solve(basis, sums, probe, chosen, r, cores), choice
+
+
 def _solve(
     basis: Basis, sums: Any, probe: Probe, plan: LayerPlan[LearnedLayerSettings], r: float, cores: int | None
 ) -> Layer:
@@ -210,7 +258,7 @@ def _solve(
             probe,
             operator=layer.operator,
             rank=layer.features,
-            ridge=layer.ridge,
+            ridge=DEFAULT_RIDGE if layer.ridge == "auto" else layer.ridge,
             alpha=layer.alpha,
             r=r,
         )

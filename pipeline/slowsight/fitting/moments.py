@@ -4,7 +4,7 @@ Pairs are drawn a *span* of neighbouring frames at a time, so a task reads few c
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -99,8 +99,12 @@ def sweep(
     plan: LayerPlan[Any],
     budget: int | None,
     device: str = "cpu",
-) -> Task[GramBlock]:
-    """The tasks that compute kernel blocks for a budget of pairs, and the tree that sums them."""
+    apart: Collection[str] = (),
+) -> list[Task[GramBlock]]:
+    """The tasks that compute kernel blocks for a budget of pairs, and the tree that sums them.
+
+    The clips whose digests are in ``apart`` get a second sum of their own, if both sums then have pairs.
+    """
     positions = plan.positions
     used = positions if budget is None else min(positions, max(1, budget // _PAIRS_PER_POSITION))
     places = np.sort(random(reading.key, "positions").choice(positions, used, replace=False))
@@ -108,9 +112,17 @@ def sweep(
     batch = max(1, min(_BATCH_PAIRS, _BATCH_PIXELS // math.prod(reading.field.size) // 2))
     per_task = max(batch * _BATCHES_PER_TASK, sum(draw.pairs for draw in draws) // _MOST_TASKS)
     work = _Sweep(reading.field, plan.window, places, reading.jitter, batch, reading.key, device)
-    return tree_sum(
-        [Task(work.kernel_block, reading.layers, basis, draws=some).needing("gpu") for some in _groups(draws, per_task)]
-    )
+    parts = ([draw for draw in draws if (draw.starts.clip.survey.digest in apart) == side] for side in (False, True))
+    return [
+        tree_sum(
+            [
+                Task(work.kernel_block, reading.layers, basis, draws=some).needing("gpu")
+                for some in _groups(part, per_task)
+            ]
+        )
+        for part in parts
+        if part
+    ]
 
 
 def _groups(draws: Sequence[PairDraw], pairs: int) -> Iterator[list[PairDraw]]:

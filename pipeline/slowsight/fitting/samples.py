@@ -5,12 +5,13 @@ The footage is taken as a stationary process that picks a clip, each as likely a
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from slowsight.engines.graph import Task
 from slowsight.engines.threads import stop_if_cancelled
-from slowsight.fitting.footage import Clip, Frames, Starts, random
+from slowsight.fitting.footage import Clip, Frames, Labelled, Starts, random
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.geometry import Window, crop
 from slowsight.hierarchy.jitter import TURNS, jitter, turned
@@ -69,6 +70,29 @@ def dissimilar_pairs(
 def both_kinds(footage: Sequence[Starts], n: int, positions: int, rng: np.random.Generator) -> Pairs:
     """n dissimilar pairs, and then n similar ones."""
     return dissimilar_pairs(footage, n, positions, rng) + similar_pairs(footage, n, positions, rng)
+
+
+class LabelledFrames(NamedTuple):
+    """Whole frames, laid out as ``pairs`` only to be fetched, and the numbers of each one's range, clip and label."""
+
+    pairs: Pairs
+    range: Array
+    clip: Array
+    label: Array
+    label_shares: Array  # The chance that a frame has each label.
+
+
+def labelled_frames(ranges: Sequence[Labelled], n: int, rng: np.random.Generator) -> LabelledFrames:
+    """Draw 2n frames: a clip, each as likely as any other, and then a labelled frame of it."""
+    stretches, numbers = [each.stretch for each in ranges], dict[str, int]()
+    clip = np.array([numbers.setdefault(stretch.clip.name, len(numbers)) for stretch in stretches])
+    _, label = np.unique([each.label for each in ranges], return_inverse=True)
+    lengths = np.array([stretch.stop - stretch.start for stretch in stretches])
+    chance = lengths / np.bincount(clip, lengths)[clip]
+    which = rng.choice(len(stretches), (2, n), p=chance / chance.sum())
+    frame = np.array([stretch.start for stretch in stretches])[which] + rng.integers(lengths[which])
+    pairs, flat = Pairs([stretch.clip for stretch in stretches], which, frame, np.zeros(n, np.int64)), which.ravel()
+    return LabelledFrames(pairs, flat, clip[flat], label[flat], np.bincount(label, chance) / chance.sum())
 
 
 def _random_starts(footage: Sequence[Starts], clip: Array, rng: np.random.Generator) -> Array:

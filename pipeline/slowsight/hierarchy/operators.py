@@ -1,7 +1,7 @@
 """Operators Π from A and B. Each is returned as directions U, ``(dimensions, rank)``, with Π² = UUᵀ."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 
@@ -15,6 +15,7 @@ _ZERO = 1e-10  # Eigenvalues below this share of the matrix's scale are rounding
 _GRID_POINTS = 9
 _GRID_RANGE = 100.0
 _BISECTIONS = 4
+_ITERATIONS = 2
 _WORTH_MIXING = 1e-4  # A mixture can double the code's length, so it must lower δ by this much.
 
 
@@ -28,6 +29,24 @@ def weighted(dissimilar: Array, similar: Array, rank: int, ridge: float) -> Arra
     directions = _leading(dissimilar / np.trace(dissimilar), flicker, rank, _ZERO)
     scaled: Array = directions / np.linalg.norm(directions, 2)
     return scaled
+
+
+def weighted_for_each(dissimilar: Array, similar: Array, rank: int, ridges: Sequence[float]) -> list[Array]:
+    """Nearly the directions of `weighted` for each ridge, up to their scale, in a fraction of its time.
+
+    They are for comparing ridges. Subspace iteration finds twice as many as are wanted, starting from those of
+    the ridge before, and the exact solver then works within their span.
+    """
+    size, found = len(similar), {}
+    far, near = dissimilar / np.trace(dissimilar), similar / (np.trace(similar) or 1)
+    span = np.random.default_rng(0).normal(size=(size, min(2 * rank, size)))
+    for ridge in sorted(ridges, reverse=True):
+        flicker = near + ridge / size * np.eye(size)
+        factor = linalg.cho_factor(flicker, check_finite=False)
+        for _ in range(_ITERATIONS):
+            span = np.linalg.qr(linalg.cho_solve(factor, far @ span, check_finite=False))[0]
+        found[ridge] = span @ _leading(span.T @ far @ span, span.T @ flicker @ span, rank, _ZERO)
+    return [found[ridge] for ridge in ridges]
 
 
 def projector(dissimilar: Array, similar: Array, rank: int, alpha: float) -> Array:

@@ -49,7 +49,7 @@ def _ratios(kept: tuple[float, float], norms: tuple[float, float]) -> tuple[floa
     return kept[0] / max(norms[0], _NO_SPREAD), kept[1] / max(norms[1], _NO_SPREAD)
 
 
-def _require_spread(spread: float) -> None:
+def require_spread(spread: float) -> None:
     if not spread > _NO_SPREAD:
         raise FootageError(
             "The sampled patches are all alike, so there is nothing to learn. If little of the frame moves, "
@@ -70,7 +70,7 @@ def project(
     r: float,
 ) -> ProjectionLayer:
     """The layer with this operator and λ = 1. A projector without ``alpha`` solves Definition 5.1."""
-    _require_spread(np.trace(space.dissimilar))
+    require_spread(np.trace(space.dissimilar))
     if operator == "weighted":
         directions = operators.weighted(space.dissimilar, space.similar, rank, ridge)
     elif operator == "variance":
@@ -95,7 +95,7 @@ def _definition_5_1(window: Window, basis: Basis, space: Subspace, probe: Probe,
         weights = space.weights(directions) if directions.size else np.zeros((far.shape[1], 1))
         return _ratios((squared_norm(far @ weights).mean(), squared_norm(near @ weights).mean()), norms)
 
-    _require_spread(norms[0])
+    require_spread(norms[0])
     dissimilar, similar = space.dissimilar / norms[0], space.similar / max(norms[1], _NO_SPREAD)
     return operators.least_degrading(dissimilar, similar, rank, r, measure).directions
 
@@ -105,7 +105,7 @@ def sharpen(layer: L, rule: Sharpness, probe: Probe, r: float) -> L:
     if not isinstance(rule, str):
         return replace(layer, sharpness=rule)
     spread = probe.spreads(layer)[0]
-    _require_spread(spread)
+    require_spread(spread)
     if rule == "variance":
         return replace(layer, sharpness=1 / spread)
     return replace(layer, sharpness=bounds.paper_sharpness(probe.a_and_b(layer)[1], r, spread))

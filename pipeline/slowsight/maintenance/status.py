@@ -58,6 +58,8 @@ def status(storage: Storage, model_id: str | None = None, *, look: bool = True) 
             for model, record in listed.items()
         ],
         "certificate": described[model_id]["certificate"] if model_id else None,
+        "choices": described[model_id].get("choices", []) if model_id else [],
+        "ranks": described[model_id].get("ranks", []) if model_id else [],
         "clips": clips,
         "failed": [{"source": s.address, "reason": s.failure} for s in sources if s.failure and s.name not in gone],
         "vanished": [source.address for source in sources if source.clips and source.name in gone],

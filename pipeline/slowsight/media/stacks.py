@@ -47,9 +47,7 @@ SECONDS = {
 
 def axes_of(shape: Sequence[int], names: Sequence[object] | None = None) -> str:
     """Letters for an array's axes, from their names if those tell Y and X, and otherwise from the shape."""
-    named = "".join(
-        next((letter for letter, words in _LETTERS.items() if str(name).lower() in words), "Q") for name in names or ()
-    )
+    named = "".join(map(_letter, names or ()))
     if named.count("Y") == named.count("X") == 1:
         # Three channels that come last are red, green and blue, not three stains.
         return named[:-1] + "S" if named[-1] == "C" and shape[-1] == 3 else named
@@ -62,6 +60,23 @@ def axes_of(shape: Sequence[int], names: Sequence[object] | None = None) -> str:
     raise UnreadableError(
         f"an array of shape {tuple(shape)} is not footage; make it (time, y, x[, channel]), or name its axes"
     )
+
+
+def in_standard_order(array: Any) -> Any:
+    """Return an xarray with its named axes ordered as (others, time, y, x, channel). Anything else is left as it is."""
+    if not hasattr(array, "dims"):
+        return array
+    letters = {name: _letter(name).replace("S", "C") for name in array.dims}
+    if {"Y", "X"} <= set(letters.values()):
+        return array.transpose(*sorted(letters, key=lambda name: "TYXC".find(letters[name])))
+    # The picture's axes are not named as such, so they are the last two others, in the order that they have.
+    others = [name for name in letters if letters[name] not in "TC"]
+    times, channels = ([name for name in letters if letters[name] == letter] for letter in "TC")
+    return array.transpose(*others[:-2], *times, *others[-2:], *channels)
+
+
+def _letter(name: object) -> str:
+    return next((letter for letter, words in _LETTERS.items() if str(name).lower() in words), "Q")
 
 
 @dataclass(frozen=True)

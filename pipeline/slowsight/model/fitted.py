@@ -18,9 +18,10 @@ from slowsight.hierarchy import Array, serial
 from slowsight.hierarchy.device import HOST, Device
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.model.certificate import Certificate
+from slowsight.model.choice import Choice
 from slowsight.settings.fitting import FitSettings, LayerPlan
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class Model:
     ``settings`` are as they were asked for, and ``resolved`` as they were applied.
     ``clips`` gives each clip's name, digest and the frames ``[start, stop]`` fitted on, if any. ``baseline`` is
     how badly held-out footage fitted at worst, and ``notes`` are what the user should know of the fit.
+    ``choices`` are the values that it chose for what was ``auto``. Models from 0.1.0 have none, and no ``ranks``.
     """
 
     hierarchy: Hierarchy
@@ -40,6 +42,8 @@ class Model:
     certificate: Certificate | None
     baseline: dict[str, float] | None
     notes: list[str]
+    choices: list[Choice]
+    ranks: list[dict[str, int]]
     stored: dict[str, Any] | None = None  # The description as it was read, whatever later releases would add.
 
     @cached_property
@@ -85,16 +89,23 @@ class Model:
         """The description and the arrays that it names."""
         arrays: dict[str, Array] = {}
         layers = [serial.describe(layer, f"layer{n}", arrays) for n, layer in enumerate(self.hierarchy.layers, 1)]
+        asked, resolved = (settings.model_dump(mode="json") for settings in (self.settings, self.resolved))
+        # A model is written in format 1, which release 0.1.0 reads, unless its settings have no meaning there.
+        typed_auto = "auto" in (asked["jitter"], *(layer.get("ridge") for layer in asked["layers"].values()))
+        if not (is_new := typed_auto or asked["background_method"] or resolved["background_method"] != "median"):
+            del asked["background_method"], resolved["background_method"]
         description = {
-            "format": FORMAT,
+            "format": FORMAT if is_new else 1,
             "shape": list(self.shape),
-            "settings": self.settings.model_dump(mode="json"),
-            "resolved": self.resolved.model_dump(mode="json"),
+            "settings": asked,
+            "resolved": resolved,
             "layers": layers,
             "clips": self.clips,
             "certificate": self.certificate and self.certificate.model_dump(mode="json"),
             "baseline": self.baseline,
             "notes": self.notes,
+            "choices": [choice.model_dump(mode="json") for choice in self.choices],
+            "ranks": self.ranks,
         }
         return self.stored or description, arrays
 
@@ -105,7 +116,8 @@ class Model:
                 f"This model has format {description['format']}, and this slowsight reads up to {FORMAT}. "
                 "Upgrade slowsight."
             )
-        settings, resolved = (FitSettings.parse(description[key]) for key in ("settings", "resolved"))
+        settings = FitSettings.parse(description["settings"])
+        resolved = FitSettings.parse({"background_method": "median"} | description["resolved"])
         layers = tuple(serial.rebuild(layer, arrays) for layer in description["layers"])
         certificate = description["certificate"] and Certificate.model_validate(description["certificate"])
         hierarchy = Hierarchy(layers, settings.precision)
@@ -118,6 +130,8 @@ class Model:
             certificate,
             description["baseline"],
             description["notes"],
+            list(map(Choice.model_validate, description.get("choices", []))),
+            description.get("ranks", []),
             dict(description),
         )
 

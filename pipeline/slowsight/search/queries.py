@@ -15,6 +15,7 @@ from slowsight.hierarchy import Array
 from slowsight.media import discovery, framing, reading
 from slowsight.media.recording import Options, UnreadableError
 from slowsight.media.sources import Source, kind_of
+from slowsight.media.stacks import in_standard_order
 from slowsight.model.fitted import Model
 from slowsight.store.records import ClipRecord
 from slowsight.text import shortened
@@ -45,7 +46,7 @@ def frames(corpus: Corpus, given: Any, background: str | None) -> list[Frame]:
             return [_outside(corpus, name, _image(name), background)]
         return [stored_frame(corpus, *_named_frame(corpus, name), name)]
     if hasattr(given, "__array__") or hasattr(given, "__array_interface__"):
-        array = np.asarray(given)
+        array = np.asarray(in_standard_order(given))
         if array.dtype.kind not in "OUT":
             if (
                 array.dtype != np.uint8

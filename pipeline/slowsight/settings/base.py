@@ -71,7 +71,7 @@ def _height_and_width(value: Any) -> Any:
 
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Number = Annotated[float, BeforeValidator(_not_boolean)]
-Count = Annotated[Whole, Field(ge=1)]
+Count = Annotated[Whole, Field(ge=1, le=10**12)]
 Positive = Annotated[Number, Field(gt=0)]
 Size = Annotated[tuple[int, int], BeforeValidator(_height_and_width)]
 

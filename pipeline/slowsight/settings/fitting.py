@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import yaml
@@ -34,6 +34,13 @@ class Jitter(Settings):
         return bool(self.crop or self.gamma or self.gain or self.turn)
 
 
+class Background(NamedTuple):
+    """``window`` is True for the whole clip, or a length in frames or seconds."""
+
+    window: bool | int | str
+    method: Literal["median", "empty-scene"]
+
+
 class FitSettings(Settings):
     """Everything that decides a model, but for the footage."""
 
@@ -43,10 +50,11 @@ class FitSettings(Settings):
     false_match_rate: Annotated[Number, Field(ge=1e-4, lt=1)] | None = None
     confidence: Annotated[Number, Field(ge=0.5, lt=1)] = 0.95
     pairs: Budget | None = None
-    jitter: Jitter | None = None
+    jitter: Jitter | Literal["auto"] | None = None
     background: (
         Annotated[StrictBool | Lag, either("true, false, or a window in frames or seconds, such as '600s'")] | None
     ) = None
+    background_method: Literal["median", "empty-scene"] | None = None
     precision: Literal["float32", "float64"] = "float32"
     layers: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
@@ -57,12 +65,14 @@ class FitSettings(Settings):
             raise ValueError(f"there is no preset {name!r}.{suggestion(name, names)} Use {', '.join(names)}.")
         return name
 
-    @field_validator("jitter", mode="before")
+    @field_validator("jitter", mode="wrap")
     @classmethod
-    def _switch(cls, value: Any) -> Any:
+    def _switch(cls, value: Any, _: Any) -> Any:
         if isinstance(value, bool):
-            return Jitter().model_dump() if value else dict.fromkeys(Jitter.model_fields, 0)
-        return value
+            return Jitter.model_validate(Jitter().model_dump() if value else dict.fromkeys(Jitter.model_fields, 0))
+        if isinstance(value, str) and value != "auto":
+            raise ValueError(f"should be auto, true, false or a mapping of amounts, not {value!r:.60}.")
+        return value if isinstance(value, str) else Jitter.model_validate(value)
 
     @field_validator("layers", mode="before")
     @classmethod
@@ -83,21 +93,39 @@ class FitSettings(Settings):
         return checked
 
     @property
-    def applied_jitter(self) -> Jitter | None:
-        """The jitter asked for, or else the preset's. None if there is none."""
-        chosen = _preset(self.preset).jitter if self.jitter is None else self.jitter
-        return chosen or None
+    def jitter_is_auto(self) -> bool:
+        return bool(self._asked_or_preset("jitter") == "auto")
 
     @property
-    def applied_background(self) -> bool | int | str:
-        """Whether backgrounds are removed, or over what window, as asked or else as in the preset."""
-        return (_preset(self.preset).background if self.background is None else self.background) or False
+    def applied_jitter(self) -> Jitter | None:
+        """The jitter asked for, or else the preset's. None if there is none. Until a fit has chosen, auto is on."""
+        return Jitter() if self.jitter_is_auto else self._asked_or_preset("jitter") or None
+
+    @property
+    def applied_background(self) -> Background | None:
+        """How backgrounds are removed, as asked or else as in the preset. None if they are not."""
+        window = self._asked_or_preset("background")
+        return Background(window, self._asked_or_preset("background_method") or "median") if window else None
+
+    def _asked_or_preset(self, name: str) -> Any:
+        return getattr(_preset(self.preset) if getattr(self, name) is None else self, name)
 
     def resolved(self, shape: tuple[int, ...]) -> "FitSettings":
         """The same settings with the preset written out, so that they keep their meaning if the preset changes."""
         layers = {plan.number: plan.settings.model_dump(mode="json") for plan in self.plan(shape)}
-        explicit = {"pairs": None, "jitter": self.applied_jitter or False, "background": self.applied_background}
-        return FitSettings.parse(self.model_dump() | explicit | {"layers": layers})
+        explicit = {name: self._asked_or_preset(name) or False for name in ("jitter", "background")}
+        method = self.applied_background.method if self.applied_background else "median"
+        return FitSettings.parse(
+            self.model_dump() | explicit | {"pairs": None, "background_method": method, "layers": layers}
+        )
+
+    def with_choices(self, values: Mapping[int | None, bool | float]) -> "FitSettings":
+        """Put a ridge for each layer's number, and jitter for None, in the place of ``auto`` in resolved settings."""
+        layers = {
+            key: layer | {"ridge": values.get(int(key), 1.0)} if layer.get("ridge") == "auto" else layer
+            for key, layer in self.layers.items()
+        }
+        return FitSettings.parse(self.model_dump() | {"jitter": values.get(None, self.jitter), "layers": layers})
 
     def plan(self, shape: tuple[int, ...]) -> list["LayerPlan[Any]"]:
         """The layers for frames of this ``(y, x, channel)`` shape, up to one patch that covers the frame."""
@@ -142,14 +170,15 @@ class FitSettings(Settings):
 
     def _layer(self, number: int, depth: int | None = None) -> LayerSettings:
         """The preset's settings for a layer under the user's, and in each the general under the particular."""
-        if number == 1:
-            return FirstLayerSettings.parse(_preset(self.preset).layers.get("1", {}) | self.layers.get("1", {}))
-        merged: dict[str, Any] = {}
-        for source in (_preset(self.preset), self):
-            merged |= {"pairs": source.pairs} if source.pairs else {}
-            for key in ("all", depth and number - depth - 1, number):
-                merged |= source.layers.get(str(key), {})
-        return LearnedLayerSettings.parse(merged)
+        kind = FirstLayerSettings if number == 1 else LearnedLayerSettings
+        return kind.parse(_preset(self.preset).asked_of_layer(number, depth) | self.asked_of_layer(number, depth))
+
+    def asked_of_layer(self, number: int, depth: int | None) -> dict[str, Any]:
+        """What these settings themselves say of one layer. Without ``depth``, numbers from the top are left out."""
+        merged: dict[str, Any] = {"pairs": self.pairs} if self.pairs and number > 1 else {}
+        for key in ("all", depth and number - depth - 1, number) if number > 1 else (1,):
+            merged |= self.layers.get(str(key), {})
+        return merged
 
 
 @dataclass(frozen=True)

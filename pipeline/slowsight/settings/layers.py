@@ -9,9 +9,12 @@ from pydantic import Field, StringConstraints, field_validator
 from slowsight.settings.base import Count, Number, Positive, Settings, Size, either
 
 Seconds = Annotated[str, StringConstraints(pattern=r"^(0*[1-9]\d{0,9}(\.\d*)?|0*\.0*[1-9]\d*) ?s$")]
-Lag = Annotated[Count | Seconds, either("a number of frames from 1 up, or seconds such as '0.5s'")]
+Lag = Annotated[Count | Seconds, either("a number of frames from 1 to 10^12, or seconds such as '0.5s'")]
 Budget = Annotated[
-    Annotated[Count, Field(ge=2)] | Literal["auto", "all"], either("a whole number from 2 up, 'auto' or 'all'")
+    Annotated[Count, Field(ge=2)] | Literal["auto", "all"], either("a whole number from 2 to 10^12, 'auto' or 'all'")
+]
+Ridge = Annotated[
+    Annotated[Number, Field(ge=1e-6)] | Literal["auto"], either("'auto' or a finite number from 0.000001 up")
 ]
 Sharpness = Annotated[Literal["variance", "paper"] | Positive, either("'variance', 'paper' or a positive number")]
 
@@ -54,7 +57,7 @@ class LearnedLayerSettings(LayerSettings):
     landmarks: Count = 48
     whitening_floor: Annotated[Number, Field(ge=0)] = 1e-3
     operator: Literal["weighted", "projector", "variance"] = "weighted"
-    ridge: Annotated[Number, Field(ge=1e-6)] = 1.0
+    ridge: Ridge = 1.0
     alpha: Annotated[Number, Field(ge=0)] | None = None
     templates: Literal["corpus", "bars"] | list[Any] = "corpus"
     pooling: Literal["mean", "max"] = "mean"

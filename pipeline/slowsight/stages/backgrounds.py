@@ -7,12 +7,14 @@ import numpy as np
 from slowsight.corpus.backgrounds import Backgrounds
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
-from slowsight.fitting.foreground import Setting
+from slowsight.settings.fitting import Background
 from slowsight.store.records import ClipRecord
 from slowsight.store.storage import Storage
 
 
-def store_backgrounds(storage: Storage, clips: Sequence[ClipRecord], setting: Setting, engine: Engine) -> None:
+def store_backgrounds(
+    storage: Storage, clips: Sequence[ClipRecord], setting: Background | None, engine: Engine
+) -> None:
     """Estimate and write the backgrounds that these clips lack."""
     if setting:
         storage.check_lease()

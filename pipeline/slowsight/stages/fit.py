@@ -1,5 +1,6 @@
 """Fitting on a store: with which settings, and resuming after an interruption."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -9,9 +10,11 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.errors import DamagedStoreError, FootageError, SettingsError
 from slowsight.fitting.fit import fit
+from slowsight.fitting.footage import Labelled, joined
+from slowsight.fitting.stack import Learned
 from slowsight.hierarchy import Array, serial
-from slowsight.hierarchy.layers import Layer
 from slowsight.logs import log
+from slowsight.model.choice import Choice
 from slowsight.model.fitted import Model, content_hash
 from slowsight.settings.fitting import FitSettings
 from slowsight.stages.backgrounds import store_backgrounds
@@ -36,8 +39,7 @@ def settings_for(storage: Storage, given: FitSettings, refit: bool) -> FitSettin
     if refit:
         return _changed(stored, given)
     for key in sorted(given.model_fields_set):
-        changed = stored.model_copy(update={key: getattr(given, key)})
-        if getattr(given, key) != getattr(stored, key) and changed.resolved(model.shape) != model.resolved:
+        if getattr(given, key) != getattr(stored, key) and not _was_applied(model, given, key):
             was, now = (settings.model_dump(mode="json")[key] for settings in (stored, given))
             raise SettingsError(
                 f"The store's model was fitted with {key} = {was!r}, not {now!r}. Add --refit to fit a new "
@@ -46,25 +48,53 @@ def settings_for(storage: Storage, given: FitSettings, refit: bool) -> FitSettin
     return None
 
 
+def _was_applied(model: Model, given: FitSettings, key: str) -> bool:
+    """Return whether the model's fit applied a setting that it was not given, by its preset or by its own choice.
+
+    The preset itself may have changed since, so it is not consulted.
+    """
+    applied, value = model.resolved, getattr(given, key)
+    chosen = {choice.layer for choice in model.choices}
+    if key == "jitter" and value == "auto":
+        return None in chosen
+    if key == "pairs":
+        return all(plan.settings.pairs == value for plan in model.plans[1:])
+    if key != "layers":
+        return bool(getattr(applied, key) == value)
+    given.plan(model.shape)  # Refuses a layer that these frames do not give.
+    return all(
+        asked == applied.layers[str(plan.number)][name]
+        or (name, asked, plan.number in chosen) == ("ridge", "auto", True)
+        for plan in model.plans
+        for name, asked in given.asked_of_layer(plan.number, len(model.plans)).items()
+    )
+
+
 def _changed(stored: FitSettings, given: FitSettings) -> FitSettings:
     return given if "preset" in given.model_fields_set else FitSettings.parse(stored.model_dump() | given.given())
 
 
-def fit_in(storage: Storage, settings: FitSettings, engine: Engine) -> Model:
+def fit_in(
+    storage: Storage, settings: FitSettings, engine: Engine, labels: Sequence[tuple[FrameRange, str]] = ()
+) -> Model:
     """Fit on the store's clips. A first model is current at once, and a later one once it is embedded."""
     corpus = Corpus(storage)
     if not (clips := corpus.clips):
         raise FootageError(f"There are no frames in {storage.address} to fit on. Ingest some video first.")
     footage = [(clip.name, clip.digest, clip.cuts, clip.rate) for clip in clips]
     asked, known = settings.model_dump(mode="json"), storage.models()
-    checkpoints = _Checkpoints(storage, recipe := short_hash(__version__, asked, footage))
+    # With the preset written out, a later change to it gives a new recipe.
+    applied = settings.resolved(clips[0].shape).model_dump(mode="json")
+    labelled = [(frames.clip.name, frames.start, frames.stop, label) for frames, label in labels]
+    checkpoints = _Checkpoints(storage, recipe := short_hash(__version__, asked, applied, footage, labelled))
     if done := [model for model, record in known.items() if record.recipe == recipe]:
         model = models.load(storage, done[0])
         log.info("Model %s was already fitted with these settings on these clips.", model.id)
     else:
         store_backgrounds(storage, clips, settings.applied_background, engine)
         seen = [corpus.footage(FrameRange.whole(clip), settings).clip for clip in clips]
-        model = fit(seen, clips[0].shape, settings, engine, checkpoints)
+        ranges = joined([Labelled(corpus.footage(frames, settings), label) for frames, label in labels])
+        model = fit(seen, clips[0].shape, settings, engine, checkpoints, ranges)
         record = ModelRecord(created=datetime.now(UTC).isoformat(), recipe=recipe, settings=asked).model_dump()
         if model.id not in known:  # Another release may arrive at the very same model.
             description, arrays = model.parts()
@@ -80,20 +110,23 @@ class _Checkpoints:
     def __init__(self, storage: Storage, recipe: str) -> None:
         self._storage, self._recipe = storage, recipe
 
-    def get(self, number: int) -> Layer | None:
+    def get(self, number: int) -> Learned | None:
         item = FIT_LAYER.of(recipe=self._recipe, layer=number)
         with suppress(DamagedStoreError):  # It is then learned again.
             if record := self._storage.record(item):
                 description, arrays = self._storage.read_bundle(item, "A checkpoint")
                 if content_hash(description, arrays) == record.get("hash"):
-                    layer: Layer = serial.rebuild(description, arrays)
-                    return layer
+                    choice = description["choice"] and Choice.model_validate(description["choice"])
+                    return Learned(serial.rebuild(description["layer"], arrays), choice)
         return None
 
-    def keep(self, number: int, layer: Layer) -> None:
+    def keep(self, number: int, learned: Learned) -> None:
         item = FIT_LAYER.of(recipe=self._recipe, layer=number)
         arrays: dict[str, Array] = {}
-        description = serial.describe(layer, "layer", arrays)
+        description = {
+            "layer": serial.describe(learned.layer, "layer", arrays),
+            "choice": learned.choice and learned.choice.model_dump(mode="json"),
+        }
         self._storage.write_bundle(item, arrays, description=description)
         self._storage.commit(item, {"hash": content_hash(description, arrays)})
 

@@ -2,7 +2,7 @@
 
 import platform
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
@@ -12,6 +12,7 @@ from typing import Any
 from slowsight import placement
 from slowsight.corpus import models
 from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.vanished import vanished_among
 from slowsight.engines import choice
 from slowsight.engines.base import Engine, OnProgress
@@ -180,11 +181,11 @@ class Run:
                 "mounted and can be read. The rest of the run is done, and stored data is kept."
             )
 
-    def fit(self, settings: FitSettings) -> Model:
+    def fit(self, settings: FitSettings, labels: Sequence[tuple[FrameRange, str]] = ()) -> Model:
         self.record["settings"] |= settings.model_dump(mode="json")
         with self._timing("fit"):
             self._warn_of_left_out(Corpus(self.storage))
-            model = fit_in(self.storage, settings, self.engine)
+            model = fit_in(self.storage, settings, self.engine, labels)
         self.record["model"] = model.id
         for note in model.notes:
             self._warn(note)

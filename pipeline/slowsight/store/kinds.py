@@ -105,6 +105,13 @@ BACKGROUND = Kind(
     rebuild=Rebuild.FROM_STORE,
     arrays="background",
 )
+EMPTY_SCENE = Kind(
+    "empty scene",
+    "backgrounds/{clip}-{version}-empty{windows}",
+    made_from=("clip",),
+    rebuild=Rebuild.FROM_STORE,
+    arrays="background",
+)
 MODEL = Kind(
     "model",
     "models/{model}",
@@ -140,7 +147,7 @@ FIT_LAYER = Kind(
     arrays=r"layer_\w+",
 )
 
-KINDS = [FRAMES, BACKGROUND, MODEL, EMBEDDING, EMBEDDING_GROUP, REPORT, VIDEO_PARTS, FIT_LAYER]
+KINDS = [FRAMES, BACKGROUND, EMPTY_SCENE, MODEL, EMBEDDING, EMBEDDING_GROUP, REPORT, VIDEO_PARTS, FIT_LAYER]
 
 # The files that keep track of the rest.
 ROOT = "zarr.json"

@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import math
+import os
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from pathlib import Path
 from slowsight.corpus.ranges import seconds
 from slowsight.errors import SettingsError
 from slowsight.text import shortened
+from slowsight.urls import local_path
 
 _COLUMNS = {
     "clip": ("clip", "clip name", "file", "filename", "file name", "video", "name"),
@@ -34,8 +36,11 @@ class Row:
     end: float = math.inf
 
 
-def read_labels(path: Path) -> list[Row]:
+def read_labels(file: str | os.PathLike[str]) -> list[Row]:
     """The rows under a header with ``clip`` and ``label``, and perhaps ``start`` and ``end``."""
+    if not isinstance(file, str | os.PathLike):
+        raise SettingsError(f"labels is the path of a CSV file, not a {type(file).__name__}. Save it with to_csv.")
+    path = local_path(file)
     try:
         text = _decoded(path.read_bytes())
         for delimiter in ",;\t|":
