@@ -11,6 +11,7 @@ _SAMPLES = 63
 _AGREEMENT, _FAINT, _DIFFERENT = 6, 8, 16  # grey levels
 _LEAST_SHARE = 0.1  # A picture recurs if this share of the frames shows it.
 _FAVOUR_MEDIAN = 0.8
+_MOST_GAIN = 4  # Brightening a frame any more would show its noise.
 _DARK = np.float32(16)  # Added to both sides of a ratio, which would otherwise be noise where they are near black.
 
 
@@ -95,21 +96,24 @@ def subjects(frames: Array, scenes: Array) -> Array:
     """The same, but without what drifts: the overall brightness, broad shading, and faint differences.
 
     Drift is the slowest thing in a long recording, so a model that could see it would learn the time of day.
+    What is left is blurred by a pixel, so that a subject's body counts for more than its thin parts.
     """
     frames, scenes = (np.moveaxis(each, 3, 1).astype(np.float32) + _DARK for each in (frames, scenes))
     ratios = (frames / scenes)[..., ::2, ::2].reshape(*frames.shape[:2], -1)
-    rest = frames - scenes * np.median(ratios, axis=2)[..., None, None]
-    down, across = map(_blurring, frames.shape[2:])
+    rest = frames / np.median(ratios, axis=2).clip(1 / _MOST_GAIN, _MOST_GAIN)[..., None, None] - scenes
+    down, across = (_blurring(size, size / 8) for size in frames.shape[2:])
     for _ in range(2):  # Clipping keeps a subject from counting for much in the shading around it.
         rest -= down @ np.clip(rest, -_DIFFERENT, _DIFFERENT) @ across.T
     rest -= np.clip(rest, -_FAINT, _FAINT)
-    foreground: Array = np.moveaxis(np.clip(rest, -255, 255) + np.float32(127.5), 1, 3)
+    down, across = (_blurring(size, 1) for size in frames.shape[2:])
+    foreground: Array = np.moveaxis(np.clip(down @ rest @ across.T, -255, 255) + np.float32(127.5), 1, 3)
     return foreground
 
 
 @cache
-def _blurring(size: int) -> Array:
-    """The matrix that blurs an axis by a Gaussian of an eighth of its length."""
-    weights = np.exp(-0.5 * (8 * (np.arange(size)[:, None] - np.arange(size)) / size) ** 2)
+def _blurring(size: int, sigma: float) -> Array:
+    """The matrix that blurs an axis by a Gaussian."""
+    weights = np.exp(-0.5 * ((np.arange(size)[:, None] - np.arange(size)) / sigma) ** 2)
+    weights[weights < 1e-9] = 0  # Subnormal numbers are slow.
     matrix: Array = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
     return matrix

@@ -4,6 +4,7 @@ background: true
 background_method: empty-scene
 jitter: true
 layers:
+  1: {mean_removal: 0}  # With the scene gone, a patch's brightness says whether a subject is there.
   all: {ridge: 1}
   -3: {landmarks: 64, features: 32, lag: 2}
   -2: {landmarks: 96, features: 48, lag: 4}
