@@ -18,7 +18,9 @@ AUTO = SMALL | {"preset": "video"}
 def sliding(seed, frames=40):
     """A texture that slides under the camera. Its brightness alone tells the clips apart, and jitter hides that."""
     texture = np.random.default_rng(0).integers(-12, 13, (16, 16))
-    return np.stack([np.roll(texture, seed + n // 2, axis=1) + 40 + 7 * seed for n in range(frames)]).astype(np.uint8)
+    return np.stack(
+        [np.roll(texture, (seed // 8, seed + n // 2), axis=(0, 1)) + 40 + 7 * seed for n in range(frames)]
+    ).astype(np.uint8)
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +66,14 @@ def test_enough_clips_outvote_jitter(holdout):
     model = SlowKernel(**AUTO, holdout=holdout).fit([sliding(seed) for seed in range(28)])
     with_jitter, without = (each["score"] for each in model.choices_[0]["candidates"])
     assert (model.choices_[0]["value"], model.choices_[0]["by"], without < with_jitter) == (False, "score", True)
+
+
+def test_many_clips_from_one_camera_do_not_outvote_jitter():
+    clips = np.stack([drifting(0, 40) // 2 + 4 * number for number in range(28)])
+    clips[:] = clips[:, :1]
+    clips[:, np.arange(40), 8, np.arange(40) % 16] += 30
+    choice = SlowKernel(**AUTO).fit(clips).choices_[0]
+    assert (choice["value"], choice["by"], "only 1 scene," in choice["reason"]) == (True, "default", True)
 
 
 @pytest.mark.parametrize(

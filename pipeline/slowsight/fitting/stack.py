@@ -9,13 +9,15 @@ from slowsight.engines.base import Engine
 from slowsight.fitting.certify import typical_lags
 from slowsight.fitting.footage import Split, Stretch
 from slowsight.fitting.layer import LayerFit, budget
-from slowsight.fitting.tune import Judge, choose_jitter
+from slowsight.fitting.scenes import count_scenes
+from slowsight.fitting.tune import LEAST_CLIPS, Judge, choose_jitter
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.layers import Layer
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.logs import log
 from slowsight.model.choice import Choice
 from slowsight.settings.fitting import FitSettings, LayerPlan
+from slowsight.text import count
 
 _PILOT_PAIRS, _PILOT_LANDMARKS = 4, 2  # A pilot model has these many times fewer,
 _MOST_PILOT_PAIRS = 10_000  # and never more pairs than this.
@@ -88,6 +90,11 @@ class Stack:
         judge = replace(self.judge, share=0.5)  # Small models need few clips, and a clear verdict needs many.
         if not (trial := judge.trial(self.plans[-1], self.plans[-1])):
             return self.judge.default_jitter()
+        if not judge.labels and (scenes := count_scenes(judge.usable, self.engine)) < LEAST_CLIPS:
+            return judge.default_jitter(
+                f"the default, because the clips show only {count(scenes, 'scene')}, as from fixed cameras, and "
+                f"choosing without labels takes {LEAST_CLIPS}"
+            )
 
         def scores(jitter: bool) -> Array:
             pilot, hierarchy = self._pilot(judge.scoring)._with_jitter(jitter), Hierarchy((), self.settings.precision)

@@ -69,8 +69,8 @@ class Judge:
             return labelled_trial(self.labels, top, self.key)
         return label_free_trial(self.scoring, plan, f"{self.key}:{plan.number}") if self.scoring else None
 
-    def default_jitter(self) -> Choice:
-        return Choice(setting="jitter", layer=None, value=True, by="default", reason=self._too_few())
+    def default_jitter(self, reason: str = "") -> Choice:
+        return Choice(setting="jitter", layer=None, value=True, by="default", reason=reason or self._too_few())
 
     def default_ridge(self, layer: int, reason: str = "") -> Choice:
         return Choice(setting="ridge", layer=layer, value=DEFAULT_RIDGE, by="default", reason=reason or self._too_few())

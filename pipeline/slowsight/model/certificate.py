@@ -81,7 +81,7 @@ class Certificate(_Figures):
                 f"The paper's bound on the error (Proposition 4.1) is {_verdict(top.bound)}.",
                 _chain(top),
             ],
-            "These rates say how well the model tells moments apart and holds steady in time. They do not say "
+            "These rates say how well the model tells frames apart and holds steady in time. They do not say "
             "that it follows meaning: only labels can, through `slowsight evaluate`.",
         )
 
