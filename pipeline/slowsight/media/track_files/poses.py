@@ -1,0 +1,93 @@
+"""From the points of a track file to each subject's centre, length and heading."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slowsight.media.track_files import anatomy, filling
+from slowsight.media.track_files.points import Floats, Integers, Places, Points, TrackFileError, check_extent
+from slowsight.text import count, some
+
+_STRAY = 10  # A track is stray with at most this many frames, if the longest has this many times more.
+_TRAVEL = "has one tracked point and no heading, so subjects face the way they travel"
+
+
+def of(
+    points: Points, centre: Sequence[str], heading: Sequence[str]
+) -> tuple[NDArray[np.float32], list[str], list[str]]:
+    """Return the poses, the names of their subjects, and notes."""
+    rows = np.flatnonzero(np.isfinite(points.places).any(axis=1))
+    if not len(rows):
+        raise TrackFileError("has no positions; track the video, and export the result again")
+    rows = _once_each(points, rows)
+    lengths = np.bincount(points.subject[rows])
+    stray = (lengths > 0) & (lengths <= _STRAY) & (lengths * _STRAY <= lengths.max())
+    subjects = np.flatnonzero((lengths > 0) & ~stray)
+    frames = max(int(points.frame.max()) + 1, points.claims.rows or 0)
+    check_extent(frames, len(subjects))
+    notes = [f"has {count(int(stray.sum()), 'stray track')} of {_STRAY} frames or fewer, left out"] * bool(stray.any())
+
+    parts = anatomy.of(points.nodes, points.places[rows], centre, heading)
+    poses = np.full((frames, len(subjects), 4), np.nan, np.float32)
+    stops = np.cumsum(lengths)
+    for column, subject in enumerate(subjects):
+        own = rows[stops[subject] - lengths[subject] : stops[subject]]
+        frame, middle, length, angle = _measured(points, own, parts)
+        if not len(frame):
+            continue
+        wanted = filling.bridged(frame)
+        x, y, length = (filling.between(wanted, frame, values) for values in (middle.real, middle.imag, length))
+        if np.isfinite(angle).any():
+            angle = filling.between(wanted, frame, angle, angles=True)
+        else:
+            angle = filling.travel(wanted, x, y)
+            notes.append(
+                "has a subject whose heading is never seen, so it faces the way it travels" if parts.front else _TRAVEL
+            )
+        poses[wanted, column] = np.stack([x, y, length, angle], axis=1)
+
+    there = np.isfinite(poses[..., 0]).any(axis=0)
+    if not there.any():
+        unseen = some([points.nodes[node] for node in parts.centre])
+        raise TrackFileError(f"has no position for {unseen}; name other nodes for the centre")
+    if not there.all():
+        notes.append(f"has {count(int((~there).sum()), 'track')} whose centre is never seen, left out")
+        poses = poses[:, there]
+    return poses, [points.subjects[subject] for subject in subjects[there]], [*notes, *filter(None, [parts.note])]
+
+
+def _once_each(points: Points, rows: Integers) -> Integers:
+    """The rows in order of subject and frame, without repeats."""
+    rows = rows[np.lexsort((points.frame[rows], points.subject[rows]))]
+    again = np.flatnonzero((np.diff(points.frame[rows]) == 0) & (np.diff(points.subject[rows]) == 0)) + 1
+    differs = np.nan_to_num(points.places[rows[again]]) != np.nan_to_num(points.places[rows[again - 1]])
+    if len(clashes := rows[again[differs.any(axis=1)]]):
+        raise TrackFileError(
+            f"has several positions for one subject in frame {points.frame[clashes[0]]:,}; "
+            "keep one, or tell them apart in a column named subject"
+        )
+    return np.delete(rows, again)
+
+
+def _measured(points: Points, rows: Integers, parts: anatomy.Anatomy) -> tuple[Integers, Places, Floats, Floats]:
+    """The frames in which one subject has a centre, with that centre, its length and its heading."""
+    used = sorted({*parts.centre, *parts.body, *parts.back, *parts.front})
+    places = points.places[rows][:, used]
+    seen = np.isfinite(places)
+    # One point of many is more often a false find than a subject, unless it is the centre.
+    enough = (seen.sum(axis=1) >= (2 if len(used) > 2 else 1)) | seen[:, np.isin(used, parts.centre)].all(axis=1)
+    rows, places = rows[enough], places[enough]
+    frame = points.frame[rows]
+    needed = {*parts.centre, *parts.back, *parts.front, *parts.ends}
+    filled = {node: filling.node(frame, places, used.index(node)) for node in needed}
+
+    def mean(nodes: list[int]) -> Places:
+        known = [filled[node] for node in nodes if np.isfinite(filled[node]).any()]
+        return np.mean(known, axis=0) if known else np.full(len(rows), np.nan, np.complex64)
+
+    middle, forward = mean(parts.centre), mean(parts.front) - mean(parts.back)
+    length = np.abs(mean(parts.ends[:1]) - mean(parts.ends[1:]))
+    angle = np.where(forward == 0, np.nan, np.angle(forward)) if points.angle is None else points.angle[rows]
+    there = np.isfinite(middle)
+    return frame[there], middle[there], length[there], angle[there]

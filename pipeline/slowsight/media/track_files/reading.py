@@ -1,0 +1,88 @@
+"""Any track file as poses, and any fault in one as a reason to set its source aside."""
+
+import errno
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from slowsight.delimited import DelimitedError
+from slowsight.errors import SlowsightError
+from slowsight.media.listing import locate
+from slowsight.media.recording import UnreachableError, UnreadableError
+from slowsight.media.track_files import deeplabcut, hdf5, poses, sleap, tables
+from slowsight.media.track_files.points import Points, TrackFileError
+from slowsight.media.track_files.tracks import Tracks
+
+_PASSING_ERRORS = (errno.EAGAIN, errno.EBUSY, errno.EIO, errno.EMFILE, errno.ESTALE)
+_PICKLE = "is a pickle, which is never opened because it can run code; give the .h5 or .csv file made with it"
+
+
+def read(address: str, source_address: str, centre: Sequence[str] = (), heading: Sequence[str] = ()) -> Tracks:
+    """Return the poses of a source's subjects.
+
+    The mean of the nodes in ``centre`` is the centre. ``heading`` is the node that a subject faces from there, or two
+    nodes: from and to.
+    """
+    name = address.rpartition("/")[2]
+    try:
+        if name.lower().endswith((".pickle", ".pkl")):
+            raise TrackFileError(_PICKLE)
+        with _local(address) as path:
+            points = _points(path, name, source_address)
+        found, subjects, notes = poses.of(points, centre, heading)
+    except (TrackFileError, DelimitedError) as error:
+        raise UnreadableError(f"its track file {name} {error}") from None
+    except ImportError as error:
+        raise UnreadableError(
+            f"its track file {name} needs the tracks extra, as {error.name or error} cannot be imported; "
+            'in the folder of slowsight, run: pip install ".[tracks]"'
+        ) from error
+    except (SlowsightError, MemoryError):
+        raise
+    except Exception as error:  # A damaged file fails in every way there is.
+        if getattr(error, "errno", None) in _PASSING_ERRORS:
+            raise UnreachableError(
+                f"its track file {name} is locked or out of reach; close any program that is writing it, and run again"
+            ) from error
+        raise UnreadableError(f"its track file {name} cannot be read: {error}; copy or export it again") from error
+    return Tracks(found, tuple(subjects), tuple(dict.fromkeys([*points.notes, *notes])), name, points.claims)
+
+
+@contextmanager
+def _local(address: str) -> Iterator[Path]:
+    """The file, or a copy of a remote one, so that no fault of the network is taken for damage."""
+    with TemporaryDirectory() as folder:
+        try:
+            fs, path = locate(address)
+            if fs.isdir(path) and not address.startswith("http"):
+                raise TrackFileError(f"is a folder; give a file, or a pattern such as {address}/{{stem}}*.csv")
+            if "://" in address:
+                fs.get_file(path, path := f"{folder}/tracks")
+            Path(path).open("rb").close()
+        except TrackFileError:
+            raise
+        except Exception as error:  # Each remote file system has errors of its own.
+            cause = "there is no such file" if isinstance(error, FileNotFoundError) else getattr(error, "strerror", "")
+            raise UnreachableError(
+                f"its track file {address} cannot be reached: {cause or str(error).rstrip('.')}; "
+                "check the path, and that the file may be read"
+            ) from error
+        yield Path(path)
+
+
+def _points(path: Path, name: str, source: str) -> Points:
+    with path.open("rb") as handle:
+        start = handle.read(4)
+    if not start:
+        raise TrackFileError("is empty; copy or export it again")
+    if start[0] == 0x80:
+        raise TrackFileError(_PICKLE)
+    if start != b"\x89HDF" and not name.lower().endswith((".slp", ".h5", ".hdf5")):
+        return tables.read(path.read_bytes())
+    with hdf5.opened(path) as file:
+        if "videos_json" in file:
+            return sleap.read_labels(file, source)
+        if "node_names" in file and "tracks" in file:
+            return sleap.read_analysis(file, source)
+        return deeplabcut.points(*hdf5.data_frame(file))
