@@ -15,12 +15,14 @@ from slowsight.api.run import RunMethods
 from slowsight.api.search import SearchMethods
 from slowsight.api.segments import SegmentMethods
 from slowsight.api.status import StatusMethods
+from slowsight.api.subjects import SubjectMethods
 
 if TYPE_CHECKING:
     from distributed import Client
 
 
 class Store(
+    SubjectMethods,
     RunMethods,
     StatusMethods,
     ArrayMethods,

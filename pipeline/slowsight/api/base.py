@@ -74,7 +74,7 @@ class StoreBase:
         return ProgressDisplay(self._bars)
 
     def _engine(self) -> AbstractContextManager[Engine]:
-        store_file = root.readable_file(self._storage().files)
+        store_file = root.readable_file(storage.files) if (storage := self._storage()).exists() else None
         return placement.started(self._engine_settings, store_file, self._client, self._on_progress())
 
     def _output(self, path: PathLike, suffixes: Sequence[str], inputs: Iterable[object] = ()) -> Path:

@@ -11,6 +11,7 @@ from slowsight.maintenance.report import stamped
 from slowsight.urls import local_path
 
 PAGE_SUFFIXES = (".html", ".htm")
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
 
 
 class ExportMethods(StoreBase):

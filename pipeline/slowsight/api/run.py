@@ -108,7 +108,7 @@ class RunMethods(StoreBase):
         retry
             Whether to read again the sources that an earlier run set aside.
         **settings
-            The reading settings of docs/configuration.md, such as ``size``, ``fps`` and ``crop``.
+            The reading settings of docs/configuration.md, such as ``size``, ``fps``, ``regions`` and ``follow``.
 
         Returns
         -------

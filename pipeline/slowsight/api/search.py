@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slowsight.api.base import PathLike, StoreBase, WhichModel, require_count, require_distance
-from slowsight.api.export import PAGE_SUFFIXES, write_page
+from slowsight.api.export import PAGE_SUFFIXES, PICTURE_SUFFIXES, write_page
 from slowsight.errors import SettingsError
 from slowsight.hierarchy.kernels import distance
 from slowsight.search import queries
@@ -118,7 +118,7 @@ class SearchMethods(StoreBase):
         import pandas as pd
 
         require_distance(threshold)
-        target = self._output(picture, (".png", ".jpg", ".jpeg", ".pdf", ".svg"), (a, b)) if picture else None
+        target = self._output(picture, PICTURE_SUFFIXES, (a, b)) if picture else None
         corpus = self._corpus(model)
         if len(pair := queries.frames(corpus, [a, b], background)) != 2:
             raise SettingsError("compare takes one frame on each side. For many, use search or the model's kernel.")

@@ -5,7 +5,7 @@ Only click is imported until a command runs, so that ``--help`` is instant.
 
 import click
 
-from slowsight.cli import demo, evaluate, export, maintenance, run, search, segments, status
+from slowsight.cli import demo, evaluate, export, maintenance, run, search, segments, status, subjects
 from slowsight.version import __version__
 
 
@@ -18,7 +18,7 @@ def main() -> None:
     """
 
 
-for module in (run, status, search, segments, evaluate, export, maintenance, demo):
+for module in (run, subjects, status, search, segments, evaluate, export, maintenance, demo):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)

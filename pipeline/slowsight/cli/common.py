@@ -98,8 +98,13 @@ def _failure(message: str, status: int) -> Outcome:
     return Outcome({"error": message.removeprefix("Error: ")}, "", status)
 
 
-def on_store(*, computes: bool = False, writes: bool = False, creates: bool = False) -> Decorator:
-    """Give a command the opened store as its first argument, and the options that open it."""
+def on_store(
+    *, computes: bool = False, writes: bool = False, creates: bool = False, optional: bool = False
+) -> Decorator:
+    """Give a command the opened store as its first argument, and the options that open it.
+
+    If it is ``optional`` and none is named, the command gets an empty one.
+    """
 
     def decorate(function: Callable[..., Outcome]) -> Callable[..., None]:
         @functools.wraps(function)
@@ -107,7 +112,7 @@ def on_store(*, computes: bool = False, writes: bool = False, creates: bool = Fa
             where = {key: arguments.pop(key, None) for key in ("engine", "workers", "device", "solver")}
             if "config" in inspect.signature(function).parameters:
                 arguments["config"] = config
-            return function(_open(store, config, where, wait, creates), **arguments)
+            return function(_open(store, config, where, wait, creates, optional), **arguments)
 
         shared = [
             click.option("--store", metavar="DIR", help="The store's folder or URL."),
@@ -131,15 +136,17 @@ def on_store(*, computes: bool = False, writes: bool = False, creates: bool = Fa
     return decorate
 
 
-def _open(address: str | None, config: str | None, where: dict[str, Any], wait: bool, creates: bool) -> "Store":
+def _open(
+    address: str | None, config: str | None, where: dict[str, Any], wait: bool, creates: bool, optional: bool
+) -> "Store":
     from slowsight.api import Store
     from slowsight.settings.config import Config
 
     chosen = Config.load(config, store=address, **where)
-    if not chosen.store:
+    if not (chosen.store or optional):
         raise SettingsError("No store was named. Give --store DIR, or `store` in the configuration.")
     progress = log.isEnabledFor(logging.INFO)
-    store = Store(chosen.store, wait=wait, progress=progress, **chosen.engine.given())
+    store = Store(chosen.store or "memory://no-store", wait=wait, progress=progress, **chosen.engine.given())
     if not creates:
         store._existing()
     return store

@@ -50,6 +50,12 @@ def bouts(title: str, rows: Sequence[Data], more: Sequence[str]) -> str:
     return titled(title, ["clip", "start", "end", *more], cells)
 
 
+def records(rows: "pd.DataFrame") -> list[dict[str, Any]]:
+    """Return a table as JSON values, in which NaN is null."""
+    found: list[dict[str, Any]] = rows.astype(object).where(rows.notna(), None).to_dict("records")
+    return found
+
+
 def csv(rows: "pd.DataFrame") -> Csv:
     from slowsight.corpus.tables import write_csv
 

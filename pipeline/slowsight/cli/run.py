@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from slowsight.cli import printing
-from slowsight.cli.common import SET_ASIDE, Outcome, layer_option, model_option, on_store, options
+from slowsight.cli.common import SET_ASIDE, Decorator, Outcome, layer_option, model_option, on_store, options
 from slowsight.cli.printing import Data, quoted, relative, shown
 from slowsight.cli.status import describe_model
 from slowsight.text import count, escaped, file_size, paragraphs, some
@@ -19,7 +19,15 @@ _PLAN_LISTS = (
     ("Still being recorded", "settling"),
     ("Vanished", "vanished"),
 )
-_reading = options(
+
+
+def _repeated(flag: str, metavar: str, text: str) -> Decorator:
+    return click.option(
+        flag, metavar=metavar, multiple=True, callback=lambda _c, _p, given: list(given) or None, help=text
+    )
+
+
+reading_options = options(
     click.argument("sources", nargs=-1, metavar="[SOURCE]..."),
     click.option("--size", metavar="N|HxW", help="The stored frame size. Default: the store's, or 64."),
     click.option("--colour/--grey", "--color/--gray", "colour", default=None, help="Default: the store's, or grey."),
@@ -29,13 +37,23 @@ _reading = options(
     click.option("--crop", metavar="TOP,LEFT,H,W", help="Use this region of the upright source, in pixels."),
     click.option("--intensity", metavar="LOW,HIGH", help="The source values to store as black and white."),
     click.option("--resize", metavar="HOW", help="stretch (default), crop or pad."),
+    _repeated("--regions", "NAME=TOP,LEFT,H,W", "Store a clip for this rectangle. Give it once for each."),
+    click.option("--follow", type=int, metavar="N", help="Find N subjects, and store a centred, turned clip for each."),
+    click.option("--tracks", metavar="FILE", help="Take subjects' positions from a file, or a pattern: '{stem}.slp'."),
     click.option(
-        "--exclude",
-        metavar="GLOB",
-        multiple=True,
-        callback=lambda _c, _p, value: list(value) or None,
-        help="Pass over these names.",
+        "--centre-nodes",
+        "--center-nodes",
+        "centre_nodes",
+        metavar="A[,B...]",
+        help="With --tracks: the nodes to centre on.",
     ),
+    click.option("--heading-nodes", metavar="[FROM,]TO", help="With --tracks: the nodes that give the heading."),
+    click.option("--subject-width", metavar="PIXELS", help="A subject's crop. Default: 2.4 body lengths."),
+    click.option("--turn-subjects/--no-turn-subjects", default=None, help="Turn each subject to face up (default)."),
+    _repeated("--exclude", "GLOB", "Pass over these names."),
+)
+_ingesting = options(
+    reading_options,
     click.option("--settle", metavar="SECONDS", help="Leave files modified this recently for the next run."),
     click.option(
         "--require-sources", is_flag=True, default=None, help="Fail if a place that was given holds no source."
@@ -56,7 +74,7 @@ _running = options(
 
 
 @click.command()
-@_reading
+@_ingesting
 @_fitting
 @_running
 @on_store(computes=True, writes=True, creates=True)
@@ -67,7 +85,7 @@ def run(store: "Store", sources: Sequence[str], config: str | None, **settings: 
 
 
 @click.command()
-@_reading
+@_ingesting
 @on_store(computes=True, writes=True, creates=True)
 def ingest(store: "Store", sources: Sequence[str], config: str | None, **settings: Any) -> Outcome:
     """Decode new and changed sources into the store."""
@@ -97,7 +115,7 @@ def embed(store: "Store", layer: int, model: str | None) -> Outcome:
 
 
 @click.command()
-@_reading
+@_ingesting
 @_fitting
 @_running
 @on_store(computes=True, writes=True, creates=True)

@@ -21,7 +21,7 @@ from slowsight.model.fitted import Model
 from slowsight.placement import device_here
 from slowsight.settings.fitting import FitSettings
 from slowsight.store.arrays import rows_in
-from slowsight.store.kinds import EMBEDDING, FRAMES, Item
+from slowsight.store.kinds import EMBEDDING, FRAMES, TRACK, Item
 from slowsight.store.records import ClipRecord, SourceRecord
 from slowsight.store.shards import Reader
 from slowsight.store.storage import Storage
@@ -139,6 +139,10 @@ class Corpus:
         """Return stored frames: ``(n, y, x, channel)`` in uint8."""
         return _read(self._array(frames.clip, FRAMES.of(frames.clip), "frames", "The clip"), frames, at)
 
+    def track(self, frames: FrameRange, at: Array | None = None) -> Array:
+        """Return a subject's x, y, length and heading, ``(n, 4)``. They are NaN where it was not found."""
+        return _read(self._array(frames.clip, TRACK.of(frames.clip), "track", "The track of"), frames, at)
+
     def seen(self, frames: FrameRange, at: Array | None = None) -> Array:
         """Return frames as the model sees them, which may be without their background."""
         return _read(self.footage(frames).clip.frames, frames, at)
@@ -156,7 +160,7 @@ class Corpus:
         if settings is None:
             self._check_shapes([clip])
         pixels = Backgrounds.of(self.storage, clip, setting).removed() if setting else self.storage.frames(clip)
-        survey = Survey(clip.frames, clip.digest, clip.static, clip.cuts)
+        survey = Survey(clip.frames, clip.digest, clip.static, clip.cuts, clip.missing)
         return Stretch(Clip(clip.name, pixels, survey, clip.rate), frames.start, frames.stop)
 
     def embedding_item(self, clip: ClipRecord, layer: int = -1) -> Item:

@@ -1,8 +1,9 @@
 """Figures. They are made without pyplot, so they need no screen and leave the user's own figures alone."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -19,11 +20,24 @@ from slowsight.text import escaped
 _STEADY, _UNRELATED = "#1b6ca8", "#d9822b"
 
 
-def inline(figure: Figure) -> str:
+class Illustrated(dict[str, Any]):
+    """A result that a notebook shows as its picture."""
+
+    def __init__(self, values: Mapping[str, Any], figure: Figure | None) -> None:
+        super().__init__(values)
+        self._figure = figure
+
+    def _repr_html_(self) -> str | None:
+        return f'<img src="{inline(self._figure)}" alt="">' if self._figure else None
+
+
+def inline(figure: Figure, kind: str = "png") -> str:
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(content := io.BytesIO(), format="png", dpi=130, metadata={"Software": None})
-    return data_url(content.getvalue(), "png")
+    figure.savefig(
+        content := io.BytesIO(), format=kind, dpi=130, metadata={"Software": None} if kind == "png" else None
+    )
+    return data_url(content.getvalue(), kind)
 
 
 def save(figure: Figure, path: Path) -> None:

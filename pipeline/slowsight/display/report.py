@@ -12,7 +12,8 @@ from sklearn.manifold import TSNE
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
-from slowsight.display import plots
+from slowsight.corpus.scenes import scene_of
+from slowsight.display import plots, scenes
 from slowsight.display.hits import Hits
 from slowsight.display.pages import render, thumbnail
 from slowsight.engines.base import Engine
@@ -30,7 +31,7 @@ from slowsight.store.records import ClipRecord
 
 _CLIPS = 100  # sampled for pictures, and listed
 _PAIRS, _SAMPLE_PIXELS = 400, 1 << 24
-_UNITS, _EXAMPLES = 6, 5
+_UNITS, _EXAMPLES, _SCENES = 6, 5, 4
 _MAP_ROWS, _MAP_COLUMNS, _MAP_FRAMES = 11, 18, 144
 _SEARCHES, _HITS, _SEARCHED_FRAMES = 4, 7, 2_000_000
 
@@ -56,6 +57,7 @@ def report(corpus: Corpus, engine: Engine) -> str:
         "report",
         state=status.status(corpus.storage, model.id),
         listed=_CLIPS,
+        scenes=_scenes(corpus, clips),
         model=model,
         layers=layers,
         histograms=histograms and plots.inline(histograms),
@@ -64,6 +66,13 @@ def report(corpus: Corpus, engine: Engine) -> str:
         galleries=_searches(corpus, searched, engine),
         searched=len(searched),
     )
+
+
+def _scenes(corpus: Corpus, clips: Sequence[ClipRecord]) -> str | None:
+    """The regions and subjects of a few recordings."""
+    cut = list({clip.recording: clip for clip in clips if "view" in clip.reading}.items())[:_SCENES]
+    shown = [(name, scene) for name, clip in cut if (scene := scene_of(corpus, clip))]
+    return plots.inline(scenes.previews(shown), "jpeg") if shown else None
 
 
 def _layers(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine) -> list[dict[str, Any]]:
@@ -105,9 +114,8 @@ def _map(corpus: Corpus, clips: Sequence[ClipRecord]) -> list[dict[str, Any]]:
     """Frames laid out by t-SNE, each moved to a free cell of a grid so that none hides another."""
     tiles, codes = [], []
     for clip in clips:
-        count = max(1, _MAP_FRAMES // len(clips))
-        frames = np.unique(((np.arange(count) + 0.5) * clip.frames / count).astype(np.int64))
-        codes.append(corpus.embedding(whole := FrameRange.whole(clip), frames))
+        frames = (whole := FrameRange.whole(clip)).found_spread(max(1, _MAP_FRAMES // len(clips)))
+        codes.append(corpus.embedding(whole, frames))
         for time, pixels in zip(corpus.times(whole, frames), corpus.frames(whole, frames), strict=True):
             tiles.append({"clip": clip.name, "time": time, "image": thumbnail(pixels)})
     points = np.zeros((len(tiles), 2))
@@ -126,7 +134,9 @@ def _map(corpus: Corpus, clips: Sequence[ClipRecord]) -> list[dict[str, Any]]:
 
 def _searches(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine) -> list[dict[str, Any]]:
     chosen = [clips[index] for index in np.unique(np.linspace(0, len(clips) - 1, _SEARCHES).astype(np.int64))]
-    asked = [queries.stored_frame(corpus, clip, clip.frames // 2) for clip in chosen]
+    middles = [(clip, int(frame)) for clip in chosen for frame in FrameRange.whole(clip).found_spread(1)]
+    if not (asked := [queries.stored_frame(corpus, *middle) for middle in middles]):
+        return []
     codes = corpus.model.embed(np.stack([query.seen for query in asked]))
     found = scan.nearest(corpus, clips, codes, [None] * len(asked), _HITS, True, engine)
     return Hits.of(corpus, clips, asked, found)._galleries()

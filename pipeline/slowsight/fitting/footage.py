@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -46,15 +45,16 @@ class Stretch:
     def starts(self, layer: LayerSettings) -> "Starts":
         """The frames here that begin a similar pair for this layer."""
         lag = layer.lag_in_frames(self.clip.rate)
-        edges = [self.start, *(cut for cut in self.clip.survey.cuts if self.start < cut < self.stop), self.stop]
-        runs = [(low, high - lag - low) for low, high in pairwise(edges) if high - low > lag]
+        runs = [
+            (low, high - lag - low) for low, high in self.clip.survey.shots(self.start, self.stop) if high - low > lag
+        ]
         firsts, lengths = np.array(runs, np.int64).reshape(-1, 2).T
         return Starts(self.clip, lag, firsts, np.concatenate([[0], np.cumsum(lengths)]))
 
 
 @dataclass(frozen=True, eq=False)
 class Starts:
-    """The frames t of a stretch such that no cut or end lies between t and t + lag, numbered from 0."""
+    """The frames t of a stretch with no cut, end or missing subject between t and t + lag, numbered from 0."""
 
     clip: Clip
     lag: int

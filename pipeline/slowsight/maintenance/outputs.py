@@ -84,5 +84,6 @@ def _looks_like_footage(path: Path) -> bool:
             return array.ndim > 2 and not (array.dtype == np.float32 and index_beside(path).exists())
         if kind == "image":
             with Image.open(path) as image:
-                return bool(round(image.info.get("dpi", [0])[0]) != PICTURE_DPI)
+                drawn = image.format != "PNG" or "Matplotlib" in image.info.get("Software", "")
+                return not (drawn and not image.getexif() and round(image.info.get("dpi", [0])[0]) == PICTURE_DPI)
     return kind in ("video", "tiff")

@@ -11,7 +11,7 @@ from slowsight.errors import DamagedStoreError, StoreError
 from slowsight.logs import log
 from slowsight.maintenance.damage import Damage, apply_fixes
 from slowsight.store import kinds, root
-from slowsight.store.kinds import EMBEDDING_GROUP, FRAMES, MODEL, Item
+from slowsight.store.kinds import EMBEDDING_GROUP, FRAMES, MODEL, SCENE, TRACK, Item
 from slowsight.store.records import ClipRecord, ModelRecord, Pointer, SourceRecord, unused_name
 from slowsight.store.storage import Storage, source_path
 from slowsight.store.unnamed import clip_attributes, sort_unnamed
@@ -78,6 +78,9 @@ def _restore_under_new_name(storage: Storage, source: SourceRecord) -> None:
     ]
     renamed = source.model_copy(update={"name": name, "clips": clips})
     for old, new in zip(source.clips, clips, strict=True):
+        for kind in (kind for kind in (SCENE, TRACK) if storage.is_committed(kind.of(old))):
+            storage.copy_arrays(kind.of(old), kind.of(new))
+            storage.write_attributes(kind.of(new), storage.attributes(kind.of(old)))
         storage.copy_arrays(FRAMES.of(old), FRAMES.of(new))
         storage.write_attributes(FRAMES.of(new), clip_attributes(new, renamed, len(clips)))
     storage.commit_source(renamed)

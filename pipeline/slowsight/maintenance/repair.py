@@ -12,7 +12,7 @@ from slowsight.store.unnamed import clip_attributes
 
 def fix_for(item: Item, clip: ClipRecord | None) -> Callable[[Storage], None] | None:
     """Return what makes the next run rebuild a damaged item, or None if no run can."""
-    if item.kind.rebuild is Rebuild.FROM_STORE:
+    if item.kind.rebuild in (Rebuild.FROM_STORE, Rebuild.DISPENSABLE):
         return partial(Storage.delete, item=item)
     if item.kind.rebuild is Rebuild.FROM_SOURCE and clip:  # What is left stays, since the source may be gone.
         return partial(_mark_damaged, clip=clip)
@@ -71,4 +71,5 @@ def describe_arrays(storage: Storage, clip: ClipRecord) -> None:
 
 def writers_of(storage: Storage, clip: ClipRecord) -> tuple[Writer, Writer]:
     """Return the writers that wrote a clip's frames and times."""
-    return storage.frames_writer(FRAMES.of(clip), clip.shape), storage.times_writer(FRAMES.of(clip), clip.frames)
+    item, shard_frames = FRAMES.of(clip), clip.reading.get("shard_frames")
+    return storage.frames_writer(item, clip.shape, shard_frames), storage.times_writer(item, clip.frames)

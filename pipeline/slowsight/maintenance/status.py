@@ -31,6 +31,7 @@ def status(storage: Storage, model_id: str | None = None, *, look: bool = True) 
                     "source": source.address,
                     "frames": clip.frames,
                     "seconds": clip.seconds,
+                    "started": clip.reading.get("started"),
                     "cuts": list(clip.cuts),
                     "embedded": embedding in complete,
                     "damaged": source.damaged,

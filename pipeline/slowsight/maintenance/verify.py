@@ -18,7 +18,7 @@ from slowsight.maintenance.damage import Damage, apply_fixes, cause
 from slowsight.maintenance.records import damaged_records, named_models
 from slowsight.media.survey import FrameDigest
 from slowsight.store import kinds, root
-from slowsight.store.kinds import EMBEDDING, FRAMES, MODEL, Item, Kind, Rebuild
+from slowsight.store.kinds import EMBEDDING, FRAMES, MODEL, TRACK, Item, Kind, Rebuild
 from slowsight.store.records import ClipRecord, SourceRecord
 from slowsight.store.shards import Reader
 from slowsight.store.storage import Storage
@@ -72,6 +72,7 @@ def _other_data(engine: Engine, checked: dict[str, int], storage: Storage) -> li
         for item in storage.find(kind)
         if kind.rebuild is Rebuild.NEVER or _is_in_use(item, clips.get(item.clip or ""), model_ids)
     ]
+    items += {TRACK.of(clip) for clip in clips.values() if clip.has_track}.difference(items)
     checked |= {"models": len(model_ids), "embeddings": len(storage.recorded(EMBEDDING).intersection(items))}
     tasks = chain(
         (Task(_check_model, storage=storage, model=model) for model in model_ids),
@@ -124,7 +125,8 @@ def _check_item(storage: Storage, item: Item, clip: ClipRecord | None, settled: 
             if re.fullmatch(kind.files, file) and file.endswith(".json") and not storage.read_json(item, file):
                 raise storage.files.damaged(f"{item.path}/{file}")
     except DamagedStoreError as error:
-        return [Damage(kind.name, name, cause(error), repair.fix_for(item, clip))] if committed else []
+        needed = committed or kind.rebuild is Rebuild.FROM_SOURCE  # No run would notice that it lacks such data.
+        return [Damage(kind.name, name, cause(error), repair.fix_for(item, clip))] if needed else []
     if (storage.record(item) if kind.record else committed) or not (committed or settled):
         return []
     reason = f"The record of the {kind.name} of {name} is {'damaged' if committed else 'missing'}"

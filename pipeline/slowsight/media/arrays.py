@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 import zarr
 
+from slowsight.media import clock
 from slowsight.media.recording import Recording, UnreadableError
 from slowsight.media.sequences import natural
 from slowsight.media.sources import Source
@@ -28,15 +30,17 @@ def npy_recordings(source: Source, stack: ExitStack) -> list[Recording]:
     return Stack(array, axes_of(array.shape)).recordings()
 
 
-def memory_recordings(source: Source, stack: ExitStack) -> list[Recording]:
+def memory_recordings(source: Source, _: ExitStack) -> list[Recording]:
     """The clips of an array from Python. An xarray's dimension names and time coordinate are used."""
     array = source.array
     if not hasattr(array, "dims"):
         return Stack(array, axes_of(array.shape)).recordings()
     axes = axes_of(array.shape, array.dims)
     time = array.dims[axes.index("T")] if "T" in axes else None
-    times = _seconds(array[time].values, array[time].attrs.get("units", "")) if time in array.coords else None
-    return Stack(array.data if array.chunks else array.variable, axes, times).recordings()
+    stack = Stack(array.data if array.chunks else array.variable, axes)
+    if time in array.coords:
+        stack = _timed(stack, array[time].values, array[time].attrs.get("units", ""))
+    return stack.recordings()
 
 
 def zarr_recordings(source: Source, stack: ExitStack) -> list[Recording]:
@@ -55,12 +59,12 @@ def _stacks(
         if node.ndim < (2 if parent is None else 3):
             return []
         names = getattr(node.metadata, "dimension_names", None) or attributes.get("_ARRAY_DIMENSIONS")
-        axes, times = axes_of(node.shape, names), None
-        if parent is not None and names and "T" in axes:
-            time = parent.get(names[axes.index("T")] or "time")
+        stack = Stack(_plain(node), axes_of(node.shape, names), name=name)
+        if parent is not None and names and "T" in stack.axes:
+            time = parent.get(names[stack.axes.index("T")] or "time")
             if isinstance(time, zarr.Array):
-                times = _seconds(np.asarray(_plain(time)[:]), str(time.attrs.get("units", "")))
-        return [Stack(_plain(node), axes, times, name)]
+                stack = _timed(stack, np.asarray(_plain(time)[:]), str(time.attrs.get("units", "")))
+        return [stack]
     if pyramids := attributes.get("ome", attributes).get("multiscales"):
         return [_finest(node, pyramids[0], name)]
     # Found from the file names, because `Group.members` warns of every file that is not Zarr's.
@@ -89,11 +93,14 @@ def _plain(array: Any) -> Any:
     return array
 
 
-def _seconds(values: Any, units: str) -> list[float] | None:
-    if values.dtype.kind in "mM":
+def _timed(stack: Stack, values: Any, units: str) -> Stack:
+    """Return the stack with the times of a coordinate: dates, durations, or numbers as in "hours since 2024-05-01"."""
+    origin = ""
+    if values.dtype.kind in "mM" and len(values):
+        origin = str(values[0].astype("datetime64[us]")) if values.dtype.kind == "M" else ""
         values, units = (values - values[0]) / np.timedelta64(1, "s"), "s"
-    if values.dtype.kind not in "iuf" or not np.isfinite(values).all():
-        return None
-    unit = units.partition(" since ")[0]
-    seconds: list[float] = (values * SECONDS.get(unit, SECONDS.get(unit.removesuffix("s"), 1.0))).tolist()
-    return seconds
+    if values.dtype.kind not in "iuf" or not len(values) or not np.isfinite(values).all():
+        return stack
+    unit, _, since = units.partition(" since ")
+    seconds = (values * SECONDS.get(unit, SECONDS.get(unit.removesuffix("s"), 1.0))).tolist()
+    return replace(stack, times=seconds, facts=clock.of_text(origin or since, seconds[0]))

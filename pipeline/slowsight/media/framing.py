@@ -46,7 +46,10 @@ def render(pixels: Pixels, options: Options, pixel_aspect: float = 1.0) -> Pixel
     The result is uint8 if the pixels are, and otherwise float32.
     """
     (top, left, height, width), (rows, columns) = layout((pixels.shape[0], pixels.shape[1]), options, pixel_aspect)
-    values: Pixels = pixels[top : top + height, left : left + width].astype(np.float32)
+    values: Pixels = pixels[top : top + height, left : left + width]
+    if values.dtype == np.uint8 and values.shape == (rows, columns, 1):
+        return values.copy()
+    values = values.astype(np.float32)
     if pixels.dtype.kind == "f" and not np.isfinite(values).all():
         raise UnreadableError("it holds NaN or infinite values; replace them")
     if values.shape[2] in (2, 4):

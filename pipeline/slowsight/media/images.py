@@ -1,7 +1,7 @@
 """Still images, animations and folders of numbered images."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import IO
 
@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 from tifffile import TiffFileError
 
-from slowsight.media import framing, tiff
-from slowsight.media.recording import Picture, Pixels, Recording, UnreadableError, check_frame_size
+from slowsight.media import clock, framing, tiff
+from slowsight.media.recording import Picture, Pixels, Recording, UnreadableError, check_frame_size, spread
 from slowsight.media.sources import Source, kind_of
 
 _FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "JPEG2000", "PNG", "PPM", "WEBP")
@@ -22,7 +22,17 @@ def recordings(source: Source, stack: ExitStack) -> list[Recording]:
     """The one clip of an image, an animation or a sequence."""
 
     def pictures() -> Iterator[Picture]:
-        for time, pixels in _sequence(source) if source.members else _animation(source):
+        with suppress(Exception), source.open(source.members[0] if source.members else None) as file:
+            # Damaged EXIF costs only the date. A damaged picture is reported below.
+            recording.facts |= clock.of_exif(Image.open(file, formats=(*_FORMATS, "TIFF")).getexif())
+        return drawable(_sequence(source, source.members) if source.members else _animation(source))
+
+    def some(most: int) -> Iterator[tuple[int, Picture]]:
+        numbers = spread(len(source.members), most)
+        return zip(numbers, drawable(_sequence(source, [source.members[n] for n in numbers])), strict=True)
+
+    def drawable(frames: Iterable[tuple[float | None, Pixels]]) -> Iterator[Picture]:
+        for time, pixels in frames:
             recording.facts |= {"source_size": pixels.shape[:2], "bits": 8 * pixels.itemsize}
             yield Picture(time, partial(framing.render, pixels))
 
@@ -32,12 +42,12 @@ def recordings(source: Source, stack: ExitStack) -> list[Recording]:
         with source.open() as file:
             return getattr(Image.open(file, formats=_FORMATS), "n_frames", 1), None
 
-    recording = Recording(pictures, estimate)
+    recording = Recording(pictures, estimate, some=some if source.members else None)
     return [recording]
 
 
-def _sequence(source: Source) -> Iterator[tuple[None, Pixels]]:
-    for member in source.members:
+def _sequence(source: Source, members: Sequence[str]) -> Iterator[tuple[None, Pixels]]:
+    for member in members:
         with source.open(member) as file:
             try:
                 pixels = tiff.still(file) if kind_of(member) == "tiff" else next(_frames(file))[1]

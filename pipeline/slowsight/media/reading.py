@@ -2,11 +2,12 @@
 
 import errno
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from slowsight.errors import SlowsightError
 from slowsight.media import arrays, framing, images, tiff, timing, video
 from slowsight.media.recording import Options, Picture, Pixels, Recording, UnreachableError, UnreadableError
 from slowsight.media.sources import Kind, Source
+
+T = TypeVar("T")
 
 _READERS: dict[Kind, Callable[[Source, ExitStack], list[Recording]]] = {
     "video": video.recordings,
@@ -66,38 +69,64 @@ def opened(source: Source) -> Iterator[list[Recording]]:
 
 def frames(
     recording: Recording, options: Options, pulse: Callable[[], None] = lambda: None
-) -> Generator[tuple[float, Pixels], None, None]:
-    """Each frame with its seconds from the first. ``pulse`` is called for every frame decoded, kept or not."""
+) -> Generator[tuple[float, list[Pixels]], None, None]:
+    """Each frame's seconds from the first, and each view of it. ``pulse`` is called for every frame decoded."""
+    views = list(options.views().values())
+
+    def draw(picture: Picture) -> list[Pixels]:
+        return [picture.render(view) for view in views]
+
     with blaming_source():
-        pictures = _pulsing(recording, pulse)
-        if (first := next(pictures, None)) is None:
-            raise UnreadableError("it has no frames")
+        pictures = pulsing(recording, pulse)
+        first = next(pictures)
+        check_regions(options, recording.facts["source_size"])
         window, full = options.intensity or (0, 255), None
-        if not options.intensity and first.render(options).dtype == np.uint8:
+        if not options.intensity and first.render(views[0]).dtype == np.uint8:
             full = (0, 2 ** max(recording.facts["bits"], 8) - 1)
         elif not options.intensity:
             pictures.close()
-            window = _window(picture.render(options) for picture in _pulsing(recording, pulse))
-            first = next(pictures := _pulsing(recording, pulse))
-
-        timed = first.time is not None or recording.step is not None
-        step = (recording.step or 1e-3) if timed else 1 / (options.fps or 1)
-        watched = _watch_motion(chain([first], pictures), recording, options)
-        stream = timing.repaired(((picture.time, picture.render(options)) for picture in watched), step)
-        start = recording.origin
-        for time, drawn in timing.thinned(stream, options.fps, start) if timed and options.fps else stream:
-            start = time if start is None else start
-            yield time - start, framing.finish(drawn, window, options)
-        recording.facts |= {"offset": start, "timed": timed or bool(options.fps), "intensity": full or window}
+            window = window_of(np.concatenate(draw(picture), axis=None) for picture in pulsing(recording, pulse))
+            first = next(pictures := pulsing(recording, pulse))
+        for time, drawn in timed(recording, _watch_motion(chain([first], pictures), recording, views), options, draw):
+            yield time, [framing.finish(each, window, options) for each in drawn]
+        recording.facts["intensity"] = full or window
 
 
-def _pulsing(recording: Recording, pulse: Callable[[], None]) -> Generator[Picture, None, None]:
+def timed(
+    recording: Recording, pictures: Iterator[Picture], options: Options, draw: Callable[[Picture], T]
+) -> Iterator[tuple[float, T]]:
+    """Draw every picture in turn, and yield those that ``fps`` keeps, with their seconds from the first."""
+    first = next(pictures)
+    stamped = first.time is not None or recording.step is not None
+    step = (recording.step or 1e-3) if stamped else 1 / (options.fps or 1)
+    stream = timing.repaired(((picture.time, draw(picture)) for picture in chain([first], pictures)), step)
+    start = recording.origin
+    for time, drawn in timing.thinned(stream, options.fps, start) if stamped and options.fps else stream:
+        start = time if start is None else start
+        yield time - start, drawn
+    recording.facts |= {"offset": start, "timed": stamped or bool(options.fps)}
+
+
+def pulsing(recording: Recording, pulse: Callable[[], None]) -> Generator[Picture, None, None]:
+    """Yield the recording's pictures, of which there must be one, and call ``pulse`` for each."""
+    picture = None
     for picture in recording.pictures():
         pulse()
         yield picture
+    if picture is None:
+        raise UnreadableError("it has no frames")
 
 
-def _window(drawn: Iterator[Pixels]) -> tuple[float, float]:
+def check_regions(options: Options, size: tuple[int, int]) -> None:
+    for name, box in options.regions or ((None, options.crop),):
+        if box and (box[0] + box[2] > size[0] or box[1] + box[3] > size[1]):
+            raise UnreadableError(
+                f"the {f'region {name!r}' if name else 'crop'} (top, left, height, width) = {box} lies outside its "
+                f"frames, which are {size[0]} high and {size[1]} wide; correct it, and check with `slowsight preview`"
+            )
+
+
+def window_of(drawn: Iterable[Pixels]) -> tuple[float, float]:
     """A clip's least and greatest values, unless a few stray pixels would take up most of that range."""
     lowest, highest = np.full(2, math.inf), np.full(2, -math.inf)
     for frame in drawn:
@@ -109,22 +138,24 @@ def _window(drawn: Iterator[Pixels]) -> tuple[float, float]:
     return float(lowest[chosen]), float(highest[chosen] if whole else lowest[0] + 1)
 
 
-def _watch_motion(pictures: Iterator[Picture], recording: Recording, options: Options) -> Iterator[Picture]:
-    """Pass the pictures on, and note if what moves in them is too small for the stored size."""
-    finer = min(_DETAIL, min(recording.facts["source_size"]) // min(options.size))
-    detail = replace(options, size=(options.size[0] * finer, options.size[1] * finer), colour=False)
-    before, moving, due = None, 0.0, 0
+def _watch_motion(pictures: Iterator[Picture], recording: Recording, views: Sequence[Options]) -> Iterator[Picture]:
+    """Pass the pictures on, and note if what moves in them is too small for the stored size, in every view."""
+    size, seen = views[0].size, views[0].crop[2:] if views[0].crop else recording.facts["source_size"]
+    finer = min(_DETAIL, min(seen) // min(size))
+    details = [replace(view, size=(size[0] * finer, size[1] * finer), colour=False) for view in views]
+    before, moving, due = list[Pixels](), 0.0, 0
     for index, picture in enumerate(pictures):
         if finer > 1 and index == due and moving < _LEAST_MOVING_PIXELS:
             due = index + 1 + min(index // 2, 500)
-            now = picture.render(detail).astype(np.float32)
-            if before is not None and before.shape == now.shape:
-                changed = np.abs(now - before) > _VISIBLE * max(np.ptp(now), np.ptp(before))
-                moving = max(moving, changed.sum() / finer**2)
-            before = now
+            drawn = [picture.render(detail).astype(np.float32) for detail in details]
+            for then, now in zip(before, drawn, strict=False):
+                if then.shape == now.shape:
+                    changed = np.abs(now - then) > _VISIBLE * max(np.ptp(now), np.ptp(then))
+                    moving = max(moving, changed.sum() / finer**2)
+            before = drawn
         yield picture
     if 0 < moving < _LEAST_MOVING_PIXELS:
         recording.note(
-            f"moves only in parts too small to survive the resize to {options.size[0]}×{options.size[1]}; "
-            "crop to them, or use a larger size"
+            f"moves only in parts too small to survive the resize to {size[0]}×{size[1]}; cut the subjects out "
+            "with --follow N, crop to them, or use a larger size"
         )

@@ -10,7 +10,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from slowsight.media import framing
-from slowsight.media.recording import Options, Pixels, Recording
+from slowsight.media.recording import Canvas, Options, Picture, Pixels, Recording
 
 _Draw = Callable[[av.VideoFrame], Pixels]
 
@@ -55,6 +55,18 @@ class Renderer:
 
     def _upright(self, size: tuple[int, int]) -> tuple[int, int]:
         return (size[1], size[0]) if self._transposed else size
+
+    def picture(self, time: float | None, frame: av.VideoFrame) -> Picture:
+        return Picture(time, partial(self.render, frame), partial(self._luma, frame))
+
+    def _luma(self, frame: av.VideoFrame) -> Canvas | None:
+        if frame.format.name not in _PLAIN_LUMA:
+            return None
+        values = _plane(frame)
+        if self._transposed or any(self._flips):
+            values = np.ascontiguousarray(self._turned(values[: frame.height, : frame.width]))
+        height, width = self._upright((frame.height, frame.width))
+        return Canvas(values[:height], width, 1, *map(float, _luma_range(frame)))
 
     def render(self, frame: av.VideoFrame, options: Options) -> Pixels:
         # With small frames, Python's share of the work is what keeps threads waiting, so it is done once.
@@ -107,12 +119,14 @@ class Renderer:
             whole[1] - left - width if self._flips[1] else left,
         )
         region = (*self._upright(corner), *self._upright((height, width)))
-        full = frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")
-        size, (black, white) = self._upright(place.size), (0, 255) if full else (16, 235)
+        size, (black, white) = self._upright(place.size), _luma_range(frame)
+        return lambda frame: self._turned(shrink(_plane(frame), region, size, black, white))
 
-        def draw(frame: av.VideoFrame) -> Pixels:
-            plane = frame.planes[0]
-            values = np.frombuffer(cast(memoryview, plane), np.uint8).reshape(-1, plane.line_size)
-            return self._turned(shrink(values, region, size, black, white))
 
-        return draw
+def _plane(frame: av.VideoFrame) -> Pixels:
+    plane = frame.planes[0]
+    return np.frombuffer(cast(memoryview, plane), np.uint8).reshape(-1, plane.line_size)
+
+
+def _luma_range(frame: av.VideoFrame) -> tuple[int, int]:
+    return (0, 255) if frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj") else (16, 235)

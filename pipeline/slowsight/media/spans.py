@@ -2,9 +2,8 @@
 
 import hashlib
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -19,6 +18,8 @@ class Span:
     """The frames stamped ``first`` to ``last``, which is also the next span's first. None is the video's end.
 
     ``checksum`` is of the stamps that decoding should give, and ``origin`` the time of the video's first frame.
+    ``number`` counts the frames before it, and ``frames`` its own. Those from the stamp ``lead_in`` on are
+    decoded too.
     """
 
     seek: int | None
@@ -26,13 +27,16 @@ class Span:
     last: int | None
     checksum: str
     origin: float
+    number: int
+    frames: int
+    lead_in: int
 
 
 def _checksum(stamps: "array[int] | np.ndarray") -> str:
     return hashlib.sha256(stamps.tobytes()).hexdigest()[:16]
 
 
-def divide(source: Source, options: Options, frames: int) -> list[Span]:
+def divide(source: Source, options: Options, frames: int, lead_in: int = 0) -> list[Span]:
     """Spans that each give this many stored frames, from one pass that decodes nothing. Empty if it must not be."""
     with video.opened(source) as container:
         stream = video.main_stream(container, Recording(lambda: iter(())))
@@ -40,7 +44,7 @@ def divide(source: Source, options: Options, frames: int) -> list[Span]:
         seconds = (container.duration or 0) / 1e6
         if not form or not base or seconds * (options.fps or float(stream.guessed_rate or 0)) < 1.5 * frames:
             return []
-        if holds_counts(form) and not options.intensity:  # Its window depends on every frame.
+        if holds_counts(form) and not (options.intensity or options.subjects):  # Its window depends on every frame.
             return []
         stamps, keys = array("q"), array("q")
         for packet in container.demux(stream):
@@ -65,16 +69,19 @@ def divide(source: Source, options: Options, frames: int) -> list[Span]:
     starts = kept[::frames].tolist()
     spans = []
     for start, end in zip(starts, [*starts[1:], None], strict=True):
-        key = int(np.searchsorted(keyframes, ordered[start], side="right")) - margin
-        if start - np.searchsorted(ordered, keyframes[max(key, 0)]) > starts[min(1, len(starts) - 1)]:
+        early = int(ordered[max(start - lead_in, 0)])
+        key = int(np.searchsorted(keyframes, early, side="right")) - margin
+        if start - np.searchsorted(ordered, keyframes[max(key, 0)]) > starts[min(1, len(starts) - 1)] + lead_in:
             return []  # Keyframes are so far apart that spans would decode each other's frames over and over.
         seek = int(keyframes[key]) if start and key > 0 else None
         checksum = _checksum(ordered[start : None if end is None else end + 1])
-        spans.append(Span(seek, int(ordered[start]), None if end is None else int(ordered[end]), checksum, origin))
+        last = None if end is None else int(ordered[end])
+        count = (len(ordered) if end is None else end + 1) - start
+        spans.append(Span(seek, int(ordered[start]), last, checksum, origin, start, count, early))
     return spans if len(spans) > 1 else []
 
 
-def recording(source: Source, span: Span) -> Recording:
+def recording(source: Source, span: Span, on_lead_in: Callable[[Picture], object] = lambda _: None) -> Recording:
     """One span as a clip. Reading it fails unless the decoder gives exactly the frames that the container lists."""
 
     def pictures() -> Iterator[Picture]:
@@ -88,10 +95,12 @@ def recording(source: Source, span: Span) -> Recording:
                 if (stamp := frame.pts) is None or frame.is_corrupt or (stamps and stamp <= stamps[-1]):
                     break
                 time = video.seconds(stamp, base) or 0.0
+                renderer = renderer or Renderer(frame, stream, found)
                 if stamp >= span.first or time < span.origin:
                     stamps.append(stamp)
-                    renderer = renderer or Renderer(frame, stream, found)
-                    yield Picture(time, partial(renderer.render, frame))
+                    yield renderer.picture(time, frame)
+                elif stamp >= span.lead_in:
+                    on_lead_in(renderer.picture(time, frame))
                 if span.last is not None and stamp >= span.last:
                     break
         if _checksum(stamps) != span.checksum:

@@ -5,15 +5,15 @@ Q or I unlabelled. Any other, such as R for a stage position, separates clips.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from slowsight.media import framing
-from slowsight.media.recording import Options, Picture, Pixels, Recording, UnreadableError, check_frame_size
+from slowsight.media.recording import Options, Picture, Pixels, Recording, UnreadableError, check_frame_size, spread
 
 _BLOCK_BYTES = 1 << 25
 _MOST_BLOCK_BYTES = 1 << 29
@@ -87,6 +87,7 @@ class Stack:
     axes: str
     times: Sequence[float] | None = None
     name: str = ""
+    facts: Mapping[str, Any] = field(default_factory=dict)
 
     def recordings(self) -> list[Recording]:
         shape, dtype = tuple(self.array.shape), np.dtype(self.array.dtype)
@@ -107,19 +108,27 @@ class Stack:
             notes.append("has depth as well as time; each frame is the maximum over depth")
         if "S" in self.axes and shape[self.axes.index("S")] in (2, 4):
             notes.append("was drawn over black, with its last channel as opacity; for stains, name that axis channel")
-        facts = {"source_size": size, "bits": 8 * dtype.itemsize, "axes": self.axes}
+        facts = {"source_size": size, "bits": 8 * dtype.itemsize, "axes": self.axes, **self.facts}
         length = 1 if time is None else shape[time]
         seconds = self.times[-1] - self.times[0] if self.times else None
         found = []
         for place in np.ndindex(*(shape[axis] for axis in apart)):
-            pictures = partial(self._pictures, time, dict(zip(apart, place, strict=True)))
+            fixed = dict(zip(apart, place, strict=True))
+            pictures, some = partial(self._pictures, time, fixed), partial(self._some, time, fixed, length)
             part = ".".join(filter(None, [self.name, *map(str, place)]))
-            found.append(Recording(pictures, lambda: (length, seconds), part, dict(facts), list(notes)))
+            found.append(Recording(pictures, lambda: (length, seconds), part, dict(facts), list(notes), some=some))
         return found
 
+    def _some(self, time: int | None, fixed: dict[int, int], length: int, most: int) -> Iterator[tuple[int, Picture]]:
+        for number in spread(length, most):
+            index = self._index(fixed if time is None else fixed | {time: number})
+            yield number, Picture(None, partial(_render, self._arranged(np.asarray(self.array[tuple(index)]), time)[0]))
+
+    def _index(self, fixed: dict[int, int]) -> list[slice]:
+        return [slice(fixed[axis], fixed[axis] + 1) if axis in fixed else slice(None) for axis in range(len(self.axes))]
+
     def _pictures(self, time: int | None, fixed: dict[int, int]) -> Iterator[Picture]:
-        shape = self.array.shape
-        index = [slice(fixed[axis], fixed[axis] + 1) if axis in fixed else slice(None) for axis in range(len(shape))]
+        shape, index = self.array.shape, self._index(fixed)
         inner = [axis for axis in range(len(shape)) if axis != time and axis not in fixed]
         frame_bytes = math.prod(shape[axis] for axis in inner) * np.dtype(self.array.dtype).itemsize
         step = max(1, _BLOCK_BYTES // frame_bytes)

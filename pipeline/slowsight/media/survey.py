@@ -1,7 +1,9 @@
 """What one pass over a clip's frames tells: its digest, whether anything moves, and where it is cut."""
 
 import hashlib
-from dataclasses import dataclass
+from bisect import bisect_right
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -20,12 +22,26 @@ _GAP_STEPS = 4.0
 
 @dataclass(frozen=True)
 class Survey:
-    """A clip in brief. ``cuts`` are the frames that do not continue the one before."""
+    """A clip in brief. ``cuts`` are the frames that do not continue the one before.
+
+    ``missing`` gives the start and stop of each run of frames in which its subject was not found.
+    """
 
     frames: int
     digest: str
     static: bool
     cuts: tuple[int, ...]
+    missing: tuple[tuple[int, int], ...] = ()
+
+    def shots(self, start: int, stop: int) -> list[tuple[int, int]]:
+        """Return the runs of these frames that have no cut in them, and in which any subject is found."""
+        edges = sorted({start, stop, *(at for at in chain(self.cuts, *self.missing) if start < at < stop)})
+        lows = [low for low, _ in self.missing]
+        return [
+            (low, high)
+            for low, high in pairwise(edges)
+            if not (before := bisect_right(lows, low)) or self.missing[before - 1][1] <= low
+        ]
 
 
 class FrameDigest:
@@ -82,6 +98,13 @@ class Surveyor:
             broken[1:] |= steps > _GAP_STEPS * np.median(_around(steps), axis=1)
         static = bool((self._extremes[1] - self._extremes[0]).max() <= _STILL_LEVELS)
         return Survey(len(change), self._digest.text(), static, tuple(np.flatnonzero(broken).tolist()))
+
+
+def with_missing(survey: Survey, found: NDArray[Any]) -> Survey:
+    """Return the survey of a subject that is ``found`` in some frames. Losing or finding it is not a cut."""
+    runs = np.flatnonzero(np.diff(~found, prepend=False, append=False)).reshape(-1, 2).tolist()
+    cuts = tuple(cut for cut in survey.cuts if found[cut] and found[cut - 1])
+    return replace(survey, cuts=cuts, missing=tuple((start, stop) for start, stop in runs))
 
 
 def _around(values: NDArray[Any]) -> NDArray[Any]:

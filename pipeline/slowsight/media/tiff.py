@@ -8,6 +8,7 @@ from typing import IO, Any
 import numpy as np
 import tifffile
 
+from slowsight.media import clock
 from slowsight.media.recording import Pixels, Recording, UnreadableError, check_frame_size
 from slowsight.media.sources import Source
 from slowsight.media.stacks import SECONDS, Stack
@@ -21,7 +22,7 @@ def recordings(source: Source, stack: ExitStack) -> list[Recording]:
     if len(series) > 1 and all(_is_plane(one) and one.shape == series[0].shape for one in series):
         # Written a frame at a time, so that each page claims to be a series of its own.
         return Stack(_Pages(series[0], list(tiff.pages)), "T" + series[0].axes).recordings()
-    found = []
+    found, dates = [], re.findall(r"<(?:\w+:)?AcquisitionDate>([^<]*)", tiff.ome_metadata or "")
     for number, one in enumerate(series):
         pages = _Pages(one)
         interval = _interval(tiff, number)
@@ -29,7 +30,8 @@ def recordings(source: Source, stack: ExitStack) -> list[Recording]:
             (np.arange(one.shape[one.axes.index("T")]) * interval).tolist() if interval and "T" in one.axes else None
         )
         axes = one.axes + "S" * (len(pages.shape) - len(one.axes))
-        found += Stack(pages, axes, times, str(number) if len(series) > 1 else "").recordings()
+        started = clock.of_text(dates[number]) if number < len(dates) else {}
+        found += Stack(pages, axes, times, str(number) if len(series) > 1 else "", started).recordings()
     return found
 
 

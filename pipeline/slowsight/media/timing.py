@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
+from slowsight.media.recording import spread
+
 T = TypeVar("T")
 
 _REORDERING = 16  # No codec holds back more frames than this.
@@ -47,3 +49,20 @@ def thinned(timed: Iterable[tuple[float, T]], fps: float, start: float | None = 
         if slot >= due:
             due = slot + 1
             yield time, item
+
+
+def evenly(items: Iterable[T], most: int) -> list[T]:
+    """Return up to ``most`` items from all over a stream of unknown length, with its first and last.
+
+    No more than twice that many are held at a time.
+    """
+    kept: list[T] = []
+    step, last = 1, []
+    for number, item in enumerate(items):
+        last = [item] if number % step else []
+        if not last:
+            if len(kept) == 2 * most:
+                kept, step = kept[::2], 2 * step
+            kept.append(item)
+    kept += last
+    return [kept[index] for index in spread(len(kept), most)] if kept else []

@@ -1,19 +1,23 @@
 """Video containers, through PyAV."""
 
 import math
+from array import array
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from functools import partial
 from typing import Any, cast
 
 import av
+import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 
+from slowsight.media import clock
 from slowsight.media.recording import Picture, Recording, UnreadableError, check_frame_size
 from slowsight.media.renderer import Renderer
 from slowsight.media.sources import Source
+from slowsight.media.timing import evenly
 
 # Only formats that hold their own frames: a playlist or concat script would open other files or URLs.
 _FORMATS = (
@@ -37,6 +41,7 @@ def recordings(source: Source, stack: ExitStack) -> list[Recording]:
             return stream.frames or round(seconds * float(stream.guessed_rate or 25)), seconds
 
     recording = Recording(lambda: _pictures(source, recording), estimate)
+    recording.some = partial(_keyframes, source, recording)
     return [recording]
 
 
@@ -81,8 +86,32 @@ def _pictures(source: Source, recording: Recording) -> Iterator[Picture]:
             if (time := seconds(frame.pts, base)) is not None:
                 first, end = min(first, time), max(end, time + max(seconds(frame.duration, base) or 0, step))
                 longest, before = max(longest, time - before), time
-            yield Picture(time, partial(renderer.render, frame))
+            yield renderer.picture(time, frame)
         check_whole(source, container, stream, end - first, first, longest)
+
+
+def _keyframes(source: Source, recording: Recording, most: int) -> Iterator[tuple[int, Picture]]:
+    """Seeking can land on the wrong frame, so every packet is read, and only the chosen ones are decoded."""
+    with opened(source) as container:
+        stream, stamps = main_stream(container, recording), array("q")
+        check_frame_size(stream.codec_context.height, stream.codec_context.width)
+
+        def keys() -> Iterator[tuple[int, "av.Packet[av.VideoStream]"]]:
+            for packet in container.demux(stream):
+                if packet.size and not packet.is_discard:
+                    stamps.append(len(stamps) if packet.pts is None else packet.pts)
+                    if packet.is_keyframe:
+                        yield stamps[-1], packet
+
+        chosen, decoder, renderer = evenly(keys(), most), _decoder(stream), None
+        for stamp, packet in chosen:
+            frames = []
+            with suppress(av.FFmpegError):  # Reading the whole video will count the damage.
+                frames = decoder.decode(packet) + decoder.decode(None)
+            decoder.flush_buffers()
+            for frame in frames[:1]:
+                renderer = renderer or Renderer(frame, stream, recording)
+                yield int(np.count_nonzero(np.asarray(stamps) < stamp)), renderer.picture(None, frame)
 
 
 def main_stream(container: InputContainer, recording: Recording) -> av.VideoStream:
@@ -91,20 +120,24 @@ def main_stream(container: InputContainer, recording: Recording) -> av.VideoStre
     if not streams:
         raise UnreadableError("it has no video stream that can be decoded")
     chosen = max(streams, key=lambda stream: stream.codec_context.width * stream.codec_context.height)
-    recording.facts["stream"] = chosen.index
+    recording.facts |= {"stream": chosen.index} | clock.of_tags(chosen.metadata | container.metadata)
     if len(streams) > 1:
         recording.note(f"has {len(streams)} video streams; the largest, number {chosen.index}, was read")
     return chosen
 
 
-def decoded(container: InputContainer, stream: av.VideoStream, recording: Recording) -> Iterator[av.VideoFrame]:
-    """The frames from the container's position on, in the decoder's order."""
+def _decoder(stream: av.VideoStream) -> av.VideoCodecContext:
     decoder = stream.codec_context
     tags = {key.lower(): value for key, value in stream.metadata.items()}
     if tags.get("alpha_mode") == "1" and decoder.name in _ALPHA_DECODERS:
         decoder = cast(av.VideoCodecContext, av.CodecContext.create(_ALPHA_DECODERS[decoder.name], "r"))
     decoder.thread_count = 1  # Tasks fill the cores, and threaded decoding hides errors.
-    packets = bad = 0
+    return decoder
+
+
+def decoded(container: InputContainer, stream: av.VideoStream, recording: Recording) -> Iterator[av.VideoFrame]:
+    """The frames from the container's position on, in the decoder's order."""
+    decoder, packets, bad = _decoder(stream), 0, 0
     for packet in container.demux(stream):
         if not packet.size and packet.dts is not None:  # "Repeat the last frame", which would flush the decoder.
             continue

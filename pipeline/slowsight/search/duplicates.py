@@ -31,7 +31,8 @@ def duplicates(corpus: Corpus, clips: Sequence[ClipRecord], squared_threshold: f
         (a, b) for a, b in zip(*graph.nonzero(), strict=True) if a < b and not (clips[a].static or clips[b].static)
     }
     firsts: dict[str, int] = {}
-    pairs |= {(first, n) for n, clip in enumerate(clips) if (first := firsts.setdefault(clip.digest, n)) != n}
+    shown = ((n, clip) for n, clip in enumerate(clips) if clip.missing != ((0, clip.frames),))
+    pairs |= {(first, n) for n, clip in shown if (first := firsts.setdefault(clip.digest, n)) != n}
     rows = [
         (clips[a].name, clips[b].name, float(np.exp(-squared)), clips[a].digest == clips[b].digest)
         for a, b in sorted(pairs)

@@ -44,7 +44,10 @@ def frames(corpus: Corpus, given: Any, background: str | None) -> list[Frame]:
         name = os.fspath(given)
         if kind_of(name) in ("image", "tiff"):
             return [_outside(corpus, name, _image(name), background)]
-        return [stored_frame(corpus, *_named_frame(corpus, name), name)]
+        clip, index = _named_frame(corpus, name)
+        if not FrameRange.single(clip, index).found()[0]:
+            raise SettingsError(f"The subject was not found at {name}. `slowsight track` shows where it was.")
+        return [stored_frame(corpus, clip, index, name)]
     if hasattr(given, "__array__") or hasattr(given, "__array_interface__"):
         array = np.asarray(in_standard_order(given))
         if array.dtype.kind not in "OUT":
@@ -133,8 +136,7 @@ def _drawn(label: str, image: Source | Array, model: Model, like: list[ClipRecor
     try:
         with reading.opened(image) as (recording, *_):
             next(reading.frames(recording, options))
-            return next(
-                reading.frames(recording, as_they_were(recording.facts["source_size"], recording.facts["bits"]))
-            )[1]
+            chosen = as_they_were(recording.facts["source_size"], recording.facts["bits"])
+            return next(reading.frames(recording, chosen))[1][0]
     except UnreadableError as error:
         raise FootageError(f"The image {label} cannot be used: {error}.") from None

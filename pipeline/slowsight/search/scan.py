@@ -84,7 +84,10 @@ class _Scan:
                 blocks.append(np.einsum("ij,ij->i", codes, codes)[None])
             else:  # Expanding the square cancels large terms, so it is done in float64.
                 blocks.append(euclidean_distances(self.queries, codes, squared=True))
-        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)
+        distances = blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)
+        if frames.clip.missing:
+            distances[:, ~frames.found()] = np.inf
+        return distances
 
     def scan(self, clips: dict[int, FrameRange]) -> list[list[Hit]]:
         best: list[list[Hit]] = [[] for _ in self.queries]

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from slowsight.errors import SettingsError
+from slowsight.media.track_files import is_pattern
 from slowsight.settings.engine import EngineSettings
 from slowsight.settings.fitting import FitSettings
 from slowsight.settings.ingest import IngestSettings, SourceSettings
@@ -121,14 +122,21 @@ def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
             return value | {key: anchor(value[key])} if key in value else value
         return str(folder / local_path(value)) if isinstance(value, str) and value and "://" not in value else value
 
-    values = dict(anchor(values, "store"))
+    def with_tracks(value: Any) -> Any:
+        """A pattern is taken from each video's folder."""
+        is_file = isinstance(value, dict) and isinstance(value.get("tracks"), str) and not is_pattern(value["tracks"])
+        return anchor(value, "tracks") if is_file else value
+
+    values = dict(with_tracks(anchor(values, "store")))
     if str(values.get("engine")).endswith(".json"):
         values = dict(anchor(values, "engine"))
     if isinstance(tls := values.get("tls"), dict):
         values["tls"] = {key: anchor(path) for key, path in tls.items()}
     if (sources := values.get("sources")) is not None:
         entries = sources if isinstance(sources, list) else [sources]
-        values["sources"] = [SourceSettings.parse(anchor(entry), f"sources.{n}") for n, entry in enumerate(entries, 1)]
+        values["sources"] = [
+            SourceSettings.parse(with_tracks(anchor(entry)), f"sources.{n}") for n, entry in enumerate(entries, 1)
+        ]
     if isinstance(layers := values.get("layers"), dict):
         for key, layer in layers.items():
             if isinstance(layer, dict) and layer.get("templates") not in ("corpus", "bars"):

@@ -1,14 +1,25 @@
 """What to read, and how."""
 
 import os
-from typing import Annotated, Any, Literal
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, field_validator, model_validator
 
+from slowsight.errors import SettingsError
 from slowsight.settings.base import Count, Number, Positive, Settings, Size, Whole, either
 
 LARGEST_SIDE = 1024
 _SMALLEST_SIDE = 8
+_MOST_SUBJECTS, _MOST_VIEWS = 100, 1536
+_DEPENDENT = {
+    "centre_nodes": ["tracks"],
+    "heading_nodes": ["tracks"],
+    "subject_width": ["follow", "tracks"],
+    "turn_subjects": ["follow", "tracks"],
+}
+_RIVALS = (("follow", "tracks"), ("crop", "regions"), ("crop", "tracks"), ("regions", "tracks"))
 
 
 def _commas(value: Any) -> Any:
@@ -19,6 +30,43 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _only_false(value: bool) -> bool:
+    if value:
+        raise ValueError("should be a number")
+    return value
+
+
+def _nodes(value: Any) -> Any:
+    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+
+def _named_regions(value: Any) -> Any:
+    """Take a mapping, or texts such as ``left=0,0,480,320``. YAML reads a name such as 1 as a number."""
+    if isinstance(value, Mapping):
+        pairs = list(value.items())
+    elif isinstance(texts := _listed(value), list | tuple) and all(isinstance(t, str) and "=" in t for t in texts):
+        pairs = [text.partition("=")[::2] for entry in texts for text in entry.split(";") if text.strip()]
+    else:
+        raise ValueError(
+            f"should name each region, as in left=0,0,480,320 or {{left: [0, 0, 480, 320]}}, not {value!r:.60}."
+        )
+    regions = {}
+    for key, box in pairs:
+        if isinstance(key, bool) or not re.fullmatch(r"[^:@#/\\\x00-\x1f]{1,100}", name := str(key).strip()):
+            raise ValueError(
+                f"{key!r:.40} cannot name a region. Use text, in quotes if need be, without : @ # / or \\."
+            )
+        if name in regions:
+            raise ValueError(f"{name!r} is given twice.")
+        regions[name] = box
+    return regions
+
+
+Nodes = Annotated[tuple[str, ...], BeforeValidator(_nodes)]
 Offset = Annotated[Whole, Field(ge=0)]
 Region = Annotated[
     tuple[Offset, Offset, Count, Count],
@@ -39,6 +87,16 @@ class ReadSettings(Settings):
     crop: Region | None = None
     intensity: Range | None = None
     resize: Literal["stretch", "crop", "pad"] = "stretch"
+    regions: Annotated[dict[str, Region], BeforeValidator(_named_regions)] = Field(default_factory=dict)
+    follow: Annotated[
+        Annotated[Whole, Field(ge=1, le=_MOST_SUBJECTS)] | Annotated[StrictBool, AfterValidator(_only_false)] | None,
+        either(f"the number of subjects, from 1 to {_MOST_SUBJECTS}"),
+    ] = None
+    tracks: Annotated[Annotated[str, Field(min_length=1)] | None, BeforeValidator(_text)] = None
+    centre_nodes: Nodes = ()
+    heading_nodes: Annotated[Nodes, Field(max_length=2)] = ()
+    subject_width: Annotated[Number, Field(ge=2, le=1 << 14)] | None = None
+    turn_subjects: bool = True
     exclude: Annotated[list[str], BeforeValidator(_listed)] = Field(default_factory=list)
 
     @field_validator("intensity")
@@ -47,6 +105,33 @@ class ReadSettings(Settings):
         if window[0] >= window[1]:
             raise ValueError(f"the low end must lie below the high end, not {window}.")
         return window
+
+    @model_validator(mode="after")
+    def _compatible(self) -> Self:
+        for first, second in _RIVALS:
+            if getattr(self, first) and getattr(self, second):
+                raise ValueError(f"{first} and {second} cannot be used together. Leave one of them out.")
+        if (clips := len(self.regions) * (self.follow or 1)) > _MOST_VIEWS:
+            raise ValueError(
+                f"these regions would give {clips:,} clips of one source, and the limit is {_MOST_VIEWS:,}."
+            )
+        return self
+
+    def under(self, own: "ReadSettings") -> "ReadSettings":
+        """Return these settings as an entry's own override them. An entry's `tracks` sets aside `follow`, and so on."""
+        given = own.model_fields_set & ReadSettings.model_fields.keys()
+        beaten = {b for pair in _RIVALS for a, b in (pair, pair[::-1]) if a in given and getattr(own, a)}
+        kept = (self.model_fields_set & ReadSettings.model_fields.keys()) - beaten
+        return ReadSettings.parse({key: getattr(self, key) for key in kept} | {key: getattr(own, key) for key in given})
+
+
+def check_used(entries: Sequence[ReadSettings]) -> None:
+    """Raise if a setting for subjects is given, and no entry has subjects."""
+    for key, needs in _DEPENDENT.items():
+        if any(key in each.model_fields_set for each in entries) and not any(
+            getattr(each, need) for each in entries for need in needs
+        ):
+            raise SettingsError(f"{key} has no effect without {' or '.join(needs)}. Add that, or leave it out.")
 
 
 class SourceSettings(ReadSettings):

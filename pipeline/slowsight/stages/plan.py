@@ -7,17 +7,18 @@ from typing import Any
 from slowsight.corpus import models
 from slowsight.corpus.corpus import Corpus
 from slowsight.fitting.layer import solving_memory
-from slowsight.media import reading
+from slowsight.media import reading, track_files
 from slowsight.media.recording import UnreadableError
 from slowsight.settings.fitting import FitSettings, LayerPlan
 from slowsight.stages.ingest.changes import Changes, Job
+from slowsight.stages.ingest.drafts import buffered_frames
 from slowsight.store.storage import Storage
 
 _SHARD = 1 << 24
 _FILES_PER_UNIT = 5  # Three of metadata, the times, and a record.
 _PROCESS = 300e6  # The interpreter and its libraries.
 _TASK = 150e6  # A batch of patches, its kernel values and its Gram blocks.
-_DECODER_FRAMES = 24
+_DECODER_FRAMES, _SAMPLED_FRAMES = 24, 32
 
 
 def plan(storage: Storage, changes: Changes, fit: FitSettings | None, workers: int) -> dict[str, Any]:
@@ -39,7 +40,9 @@ def plan(storage: Storage, changes: Changes, fit: FitSettings | None, workers: i
         return sum(_FILES_PER_UNIT + math.ceil(frames * frame_bytes / _SHARD) for frames in lengths)
 
     largest = max((pixels for _, pixels in expected), default=0)
-    needs: list[float] = [workers * (3 * _SHARD + 3 * _DECODER_FRAMES * largest) if jobs else 0]
+    views = max((len(lengths) for job, (lengths, _) in zip(jobs, expected, strict=True) if _is_cut(job)), default=0)
+    cutting = views and views * frame_bytes * buffered_frames(views, frame_bytes) + 2 * _SAMPLED_FRAMES * largest
+    needs: list[float] = [workers * (3 * _SHARD + 3 * _DECODER_FRAMES * largest + cutting) if jobs else 0]
     needs.append(workers * 2 * _SHARD if to_embed else 0)
     needs.append(_fitting_memory(plans, workers) if fit else 0)
     return {
@@ -70,13 +73,24 @@ def _expected(job: Job) -> tuple[list[int], int]:
         with reading.opened(job.source) as recordings, reading.blaming_source():
             for recording in recordings:
                 frames, seconds = recording.estimate()
-                lengths.append(
-                    min(frames, math.ceil(seconds * job.options.fps)) if seconds and job.options.fps else frames
-                )
+                kept = min(frames, math.ceil(seconds * job.options.fps)) if seconds and job.options.fps else frames
+                lengths += [kept] * _views(job)
                 pixels = max(pixels, math.prod(recording.facts.get("source_size", (1080, 1920))))
     except UnreadableError:  # The run will set it aside, and say why.
         return [], 0
     return lengths, pixels
+
+
+def _is_cut(job: Job) -> bool:
+    return bool(job.options.regions or job.options.subjects)
+
+
+def _views(job: Job) -> int:
+    """Return how many clips each of a source's recordings gives."""
+    subjects, address = job.options.subjects, job.source.address
+    if subjects and subjects.tracks:
+        return len(track_files.read(track_files.find(subjects.tracks, address), address).subjects)
+    return len(job.options.views()) * ((subjects and subjects.follow) or 1)
 
 
 def _fitting_memory(plans: Sequence[LayerPlan[Any]], workers: int) -> float:

@@ -26,7 +26,8 @@ from slowsight.settings.fitting import FitSettings
 from slowsight.stages import embed
 from slowsight.stages.fit import fit_in
 from slowsight.stages.ingest import decode
-from slowsight.stages.ingest.changes import Changes, Job, recorded
+from slowsight.stages.ingest.changes import Changes, Job
+from slowsight.stages.ingest.options import recorded
 from slowsight.store import root
 from slowsight.store.records import SourceRecord
 from slowsight.store.storage import Storage, run_name

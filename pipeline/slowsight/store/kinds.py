@@ -23,6 +23,7 @@ class Rebuild(Enum):
 
     FROM_STORE = auto()  # A run computes it again from other stored data.
     FROM_SOURCE = auto()  # Its source must be read again, and may be gone.
+    DISPENSABLE = auto()  # It only illustrates a clip, and comes back when the source is next read.
     NOT_NEEDED = auto()  # It only saves an interrupted run some time.
     NEVER = auto()  # It is the user's own work. Only `remove` deletes it.
 
@@ -98,6 +99,15 @@ FRAMES = Kind(
     arrays="frames|time",
     row_per_frame=True,
 )
+TRACK = Kind(
+    "track",
+    "tracks/{clip}-{version}",
+    made_from=("clip",),
+    rebuild=Rebuild.FROM_SOURCE,
+    arrays="track",
+    row_per_frame=True,
+)
+SCENE = Kind("scene", "scenes/{clip}-{version}", made_from=("clip",), rebuild=Rebuild.DISPENSABLE, arrays="pictures")
 BACKGROUND = Kind(
     "background",
     "clips/{clip}-{version}/background{windows}",
@@ -136,7 +146,8 @@ VIDEO_PARTS = Kind(
     "checkpoints/{clip}-{version}",
     made_from=("clip",),
     rebuild=Rebuild.NOT_NEEDED,
-    files=r"part\d+\.json",
+    arrays=r"poses|(background|crops|sightings)\d+",
+    files=r"(plan|part\d+)\.json",
 )
 FIT_LAYER = Kind(
     "checkpoint",
@@ -147,7 +158,19 @@ FIT_LAYER = Kind(
     arrays=r"layer_\w+",
 )
 
-KINDS = [FRAMES, BACKGROUND, EMPTY_SCENE, MODEL, EMBEDDING, EMBEDDING_GROUP, REPORT, VIDEO_PARTS, FIT_LAYER]
+KINDS = [
+    FRAMES,
+    TRACK,
+    SCENE,
+    BACKGROUND,
+    EMPTY_SCENE,
+    MODEL,
+    EMBEDDING,
+    EMBEDDING_GROUP,
+    REPORT,
+    VIDEO_PARTS,
+    FIT_LAYER,
+]
 
 # The files that keep track of the rest.
 ROOT = "zarr.json"

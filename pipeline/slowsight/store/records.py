@@ -49,6 +49,20 @@ class ClipRecord(_Record):
     def id(self) -> str:
         return name_id(self.name)
 
+    @property
+    def recording(self) -> str:
+        """The name that it shares with the other regions and subjects that were cut from the same frames."""
+        return self.name.removesuffix(f":{self.reading['view']}") if "view" in self.reading else self.name
+
+    @property
+    def has_track(self) -> bool:
+        return "subject" in self.reading
+
+    @property
+    def missing(self) -> tuple[tuple[int, int], ...]:
+        """The start and stop of each run of frames in which its subject was not found. Those frames are black."""
+        return tuple(map(tuple, self.reading.get("missing", ())))
+
 
 class SourceRecord(_Record):
     """A source as it was last seen, and its clips. Replacing this record is what swaps their versions."""

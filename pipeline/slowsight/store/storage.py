@@ -249,8 +249,8 @@ class Storage:
     def times(self, clip: ClipRecord) -> Reader:
         return self.reader(FRAMES.of(clip), "time", f"The clip {clip.name}", clip.frames)
 
-    def frames_writer(self, item: Item, shape: Sequence[int]) -> Writer:
-        return self.writer(item, "frames", ("time", "y", "x", "channel"), shape, "uint8", 1 << 30)
+    def frames_writer(self, item: Item, shape: Sequence[int], shard_frames: int | None = None) -> Writer:
+        return self.writer(item, "frames", ("time", "y", "x", "channel"), shape, "uint8", shard_frames or 1 << 30)
 
     def times_writer(self, item: Item, length: int) -> Writer:
         return self.writer(item, "time", ("time",), (), "float64", length)

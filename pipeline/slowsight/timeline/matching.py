@@ -38,8 +38,8 @@ def match(corpus: Corpus, rows: Sequence[Row]) -> Matched:
         else:
             times = corpus.times(FrameRange.whole(clip))
             start, stop = np.searchsorted(times, np.array([row.start, row.end]) - 1e-6).tolist()
-            if start < stop:
-                found.append((FrameRange(clip, start, stop), row))
+            if pieces := (frames := FrameRange(clip, start, stop)).where(frames.found()):
+                found += [(piece, row) for piece in pieces]
                 continue
             reason = f"{row.clip!r} has no frame in that range. It lasts {clip.seconds:.1f} s."
         log.warning("Line %d of the labels is left out: %s", row.line, reason)

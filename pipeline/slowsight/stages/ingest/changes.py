@@ -3,17 +3,18 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
 
 from slowsight.corpus.vanished import vanished_among
 from slowsight.errors import SettingsError
-from slowsight.media import presence
+from slowsight.media import presence, track_files
 from slowsight.media.recording import Options
 from slowsight.media.sources import Source
 from slowsight.settings.ingest import IngestSettings
 from slowsight.stages.ingest.finding import find
+from slowsight.stages.ingest.options import difference, on_record, recorded, with_track_file
 from slowsight.stages.ingest.sameness import Sameness, sameness, sampled_hash
 from slowsight.store.records import SourceRecord, unused_name
 from slowsight.store.storage import Storage
@@ -54,8 +55,7 @@ class Comparison:
     @property
     def options(self) -> Options:
         """The options that the stored frames were read with."""
-        values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in self.record.options.items()}
-        return replace(self.job.options, **{key: values[key] for key in values.keys() & asdict(self.job.options)})
+        return on_record(self.record, self.job.options)
 
 
 @dataclass
@@ -104,13 +104,16 @@ def compare(storage: Storage, given: Any, settings: IngestSettings, retry: bool 
     at = {record.address: record for record in records}
     elsewhere = _Elsewhere([record for record in records if record.address not in found])
     taken = {name for record in records for name in (record.name, *(clip.name for clip in record.clips))}
+    listings: track_files.Listings = {}
 
-    for source, options in found.values():
+    for source, asked in found.values():
         if settings.settle and time.time() - source.modified < settings.settle:
             changes.settling.append(source.address)
             continue
         content = cache(partial(sampled_hash, source))
-        if (record := at.get(source.address) or elsewhere.claim(source, content)) is None:
+        record = at.get(source.address) or elsewhere.claim(source, content)
+        options = with_track_file(asked, source, record, listings)
+        if record is None:
             changes.jobs.append(Job(replace(source, name=unused_name(source.name, taken)), options))
             continue
         verdict = sameness(storage, source, record, content)
@@ -125,47 +128,19 @@ def compare(storage: Storage, given: Any, settings: IngestSettings, retry: bool 
             changes.comparisons.append(Comparison(job, record, due))
         elif due:
             changes.jobs.append(due)
-        else:
-            changes.keep(source, record)
+        else:  # A track file may have been moved or touched.
+            changes.keep(source, record, **({"options": recorded(options)} if options.subjects else {}))
     changes.vanished = [record.address for record in elsewhere.vanished.values() if record.clips]
     return changes
 
 
-def recorded(options: Options) -> dict[str, Any]:
-    """Return the options as they read back from JSON."""
-    return {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(options).items()}
-
-
 def _due(job: Job, record: SourceRecord, retry: bool) -> Job | None:
     """Return the job with its reason, if its source has to be read again even though it has not changed."""
-    other_options = _other_options(record, job.options)
+    other_options = difference(record, job.options)
     if record.failure:  # The options on record are then those of the failed attempt.
         due = other_options or retry or record.unreachable
         return replace(job, reason="the last attempt to read it failed") if due else None
     return replace(job, reason=other_options) if other_options or record.damaged else None
-
-
-def _other_options(record: SourceRecord, options: Options) -> str:
-    """Return how the options differ from those on record, in words, or nothing if they do not."""
-    if record.size < 0:  # They are unknown, and comparing the frames will tell.
-        return ""
-
-    def shown(value: object) -> str:
-        if isinstance(value, list):
-            return ",".join(map(shown, value))
-        return "not set" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
-
-    before, now = _default_options(options.size) | record.options, recorded(options)  # Releases may add options.
-    return " and ".join(
-        f"{key} was {shown(value)} and is now {shown(now.get(key))}"
-        for key, value in before.items()
-        if value != now.get(key)
-    )
-
-
-@cache
-def _default_options(size: tuple[int, int]) -> dict[str, Any]:
-    return recorded(Options(size))
 
 
 class _Elsewhere:

@@ -7,11 +7,13 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.engines.threads import Threads
-from slowsight.media import presence, reading, spans
-from slowsight.media.recording import UnreachableError, UnreadableError
+from slowsight.media import presence, reading
+from slowsight.media.recording import Recording, UnreachableError, UnreadableError
 from slowsight.media.spans import Span
-from slowsight.stages.ingest.changes import Comparison, Job, recorded
-from slowsight.stages.ingest.drafts import Draft, Part
+from slowsight.stages.ingest import preparing
+from slowsight.stages.ingest.changes import Comparison, Job
+from slowsight.stages.ingest.clip_sets import ClipSet
+from slowsight.stages.ingest.options import recorded
 from slowsight.stages.ingest.sameness import gives_stored_frames, sampled_hash
 from slowsight.store.kinds import Item
 from slowsight.store.records import ClipRecord, SourceRecord, short_hash
@@ -26,6 +28,7 @@ class _Attempt:
     record: SourceRecord
     settled: bool = False
     spans: Sequence[Span] = ()
+    clips: ClipSet | None = None  # What its spans are written to.
     leftovers: list[Item] = field(default_factory=list)
 
     @classmethod
@@ -47,12 +50,12 @@ class _Attempt:
             ),
         )
 
-    def draft(self, storage: Storage, name: str = "", series: int = 1, divided: bool = False) -> Draft:
+    def clip_sets(self, storage: Storage, recordings: Sequence[Recording], divided: bool = False) -> list[ClipSet]:
         # The same attempt made again writes the same bytes to the same place, and never over a committed clip.
         record = self.record
         version = short_hash(record.hash, record.modified, record.options, record.generation, divided)
         source = record.model_copy(update={"generation": record.generation + 1, "clips": []})
-        return Draft(storage, name or record.name, version, self.job.options, source, series)
+        return preparing.clip_sets(storage, self.job.source, recordings, self.job.options, source, version)
 
     def succeeded(self, clips: list[ClipRecord], leftovers: list[Item]) -> "_Attempt":
         update = {"clips": clips, "generation": self.record.generation + 1, "damaged": False}
@@ -69,7 +72,7 @@ def ingest(storage: Storage, jobs: Sequence[Job], engine: Engine, done: Callable
     attempts = [_Attempt.of(job) for job in sorted(jobs, key=lambda job: -job.source.size)]
     arrays = [attempt for attempt in attempts if attempt.job.source.kind == "array"]
     files = [attempt for attempt in attempts if attempt.job.source.kind != "array"]
-    _round(storage, arrays, _in_this_process(engine), done, divide=False)
+    _round(storage, arrays, in_this_process(engine), done, divide=False)
     divided = _round(storage, files, engine, done, divide=True)
     irregular = _round(storage, divided, engine, done, divide=False)
     _round(storage, irregular, engine, done, divide=False)
@@ -82,9 +85,7 @@ def compare_frames(corpus: Corpus, comparisons: Sequence[Comparison], engine: En
         chosen = [each for each in comparisons if (each.job.source.kind == "array") == here]
         tasks = (Task(_hash_if_same, corpus=corpus, comparison=each) for each in chosen)
         # A source that crashes its worker counts as different. Ingesting it then sets it aside.
-        (_in_this_process(engine) if here else engine).each(
-            tasks, same.update, len(chosen), "Comparing", lambda _: None
-        )
+        (in_this_process(engine) if here else engine).each(tasks, same.update, len(chosen), "Comparing", lambda _: None)
     return same
 
 
@@ -94,7 +95,7 @@ def _hash_if_same(corpus: Corpus, comparison: Comparison) -> dict[str, str]:
     return {record.name: content} if content else {}
 
 
-def _in_this_process(engine: Engine) -> Engine:
+def in_this_process(engine: Engine) -> Engine:
     """Arrays are read where they are, so that pixels never pass through a scheduler."""
     if isinstance(engine, Threads):
         return engine
@@ -109,13 +110,12 @@ def _round(
     unsettled, by_key = [], {}
 
     def graph(attempt: _Attempt) -> Task[_Attempt]:
-        draft, source = attempt.draft(storage, divided=True), attempt.job.source
-        parts = [Task(draft.write_part, source=source, span=span, number=n) for n, span in enumerate(attempt.spans)]
-        task = (
-            Task(_join, *parts, attempt=attempt, draft=draft)
-            if parts
-            else Task(_ingest, storage=storage, attempt=attempt, divide=divide)
-        )
+        task = Task(_ingest, storage=storage, attempt=attempt, divide=divide)
+        if clips := attempt.clips:
+            source, spans = attempt.job.source, enumerate(attempt.spans)
+            joined = Task(clips.join, *(Task(clips.write_part, source=source, span=s, number=n) for n, s in spans))
+            finished = (Task(clips.finish, joined, number=number) for number in range(len(clips.drafts)))
+            task = Task(_settle, *finished, attempt=attempt)
         by_key[task.key] = attempt
         return task
 
@@ -132,27 +132,30 @@ def _round(
         error = UnreadableError("reading it crashes the worker, or takes more memory than it has")
         arrived(by_key[task.key].failed(error, []))
 
-    total = sum(1 + len(attempt.spans) for attempt in attempts)
+    total = sum(1 + (len(each.spans) + 1 + len(each.clips.drafts) if each.clips else 0) for each in attempts)
     engine.each(map(graph, attempts), arrived, total, "Ingesting", crashed)
     return unsettled
 
 
 def _ingest(storage: Storage, attempt: _Attempt, divide: bool) -> _Attempt:
-    source, options, drafts = attempt.job.source, attempt.job.options, []
+    source, sets = attempt.job.source, list[ClipSet]()
     try:
         with reading.blaming_source():
             attempt = _Attempt(attempt.job, attempt.record.model_copy(update={"hash": source.sampled_hash()}))
             may_divide = divide and source.kind == "video" and source.size
-            if may_divide and (found := spans.divide(source, options, attempt.draft(storage).writer.shard_rows)):
-                return replace(attempt, spans=found)
+            spans = preparing.spans_of(storage, source, attempt.job.options) if may_divide else []
         with reading.opened(source) as recordings:
-            drafts = [attempt.draft(storage, each.clip_name(source.name), len(recordings)) for each in recordings]
-            return attempt.succeeded(list(map(Draft.write_whole, drafts, recordings)), [])
+            sets = attempt.clip_sets(storage, recordings, divided=bool(spans))
+            if spans:
+                return replace(attempt, spans=spans, clips=sets[0].for_parts(spans))
+            clips = [clip for each, own in zip(sets, recordings, strict=True) for clip in each.write_whole(source, own)]
+        return attempt.succeeded(clips, [each.checkpoints for each in sets if attempt.job.options.subjects])
     except UnreadableError as error:
-        return attempt.failed(error, [draft.item for draft in drafts])
+        return attempt.failed(error, [item for each in sets for item in each.items])
 
 
-def _join(*parts: Part | None, attempt: _Attempt, draft: Draft) -> _Attempt:
-    if clip := draft.join(*parts):
-        return attempt.succeeded([clip], [draft.checkpoints])
-    return replace(attempt, spans=(), leftovers=[draft.checkpoints, draft.item])
+def _settle(*finished: ClipRecord | None, attempt: _Attempt) -> _Attempt:
+    assert attempt.clips
+    if len(clips := [clip for clip in finished if clip]) == len(finished):
+        return attempt.succeeded(clips, [attempt.clips.checkpoints])
+    return replace(attempt, spans=(), clips=None, leftovers=attempt.clips.items)

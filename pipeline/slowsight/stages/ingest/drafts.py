@@ -1,36 +1,35 @@
-"""Writing one clip: whole, or in parts that are a shard each."""
+"""A clip while it is being written, and how several are filled from one stream of frames."""
 
-import hashlib
 from array import array
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
-from itertools import islice, pairwise
-from typing import Any
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from slowsight.engines.threads import stop_if_cancelled
-from slowsight.errors import DamagedStoreError
 from slowsight.hierarchy import Array
-from slowsight.media import reading, spans
-from slowsight.media.recording import Options, Recording, UnreadableError
-from slowsight.media.sources import Source
-from slowsight.media.survey import Surveyor
-from slowsight.stages.ingest.changes import recorded
-from slowsight.store.arrays import Writer
-from slowsight.store.kinds import FRAMES, VIDEO_PARTS, Item
+from slowsight.media.recording import Options
+from slowsight.media.survey import Survey
+from slowsight.stages.ingest.options import recorded
+from slowsight.store.arrays import Writer, rows_in
+from slowsight.store.kinds import FRAMES, SCENE, TRACK, VIDEO_PARTS, Item
 from slowsight.store.records import ClipRecord, SourceRecord, name_id
 from slowsight.store.storage import Storage
 from slowsight.store.unnamed import clip_attributes
 
-Part = dict[str, Any]
-_PART_KEYS = {"span", "seconds", "seams", "facts", "notes"}
+if TYPE_CHECKING:
+    from slowsight.media.scene import Scene
+
+_BUFFER_BYTES = 1 << 26, 1 << 21, 1 << 29  # The least for all of a source's clips, the wish for each, and the most.
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A version of a clip that no record names yet. It is one of the ``series`` clips that ``source`` will have."""
+    """A version of a clip that no record names yet. It is one of the ``series`` clips that ``source`` will have.
+
+    ``facts`` are those that set it apart from the other clips of its recording.
+    """
 
     storage: Storage
     name: str
@@ -38,6 +37,7 @@ class Draft:
     options: Options
     source: SourceRecord
     series: int
+    facts: dict[str, Any]
 
     @property
     def item(self) -> Item:
@@ -48,79 +48,67 @@ class Draft:
         return VIDEO_PARTS.of(**self.item.fields)
 
     @property
+    def items(self) -> list[Item]:
+        """All that may be written for it."""
+        return [kind.of(**self.item.fields) for kind in (VIDEO_PARTS, SCENE, TRACK, FRAMES)]
+
+    @property
     def writer(self) -> Writer:
-        return self.storage.frames_writer(self.item, self.options.shape)
+        return self.storage.frames_writer(self.item, self.options.shape, self.facts.get("shard_frames"))
 
-    def write_whole(self, recording: Recording) -> ClipRecord:
-        writer, surveyor, seconds = self.writer, Surveyor(), array("d")
-        with closing(reading.frames(recording, self.options, stop_if_cancelled)) as frames:
-            while len(shard := self._take(frames, writer.shard_rows, seconds)):
-                surveyor.add(shard)
-                writer.write(len(seconds) - len(shard), shard)
-        writer.finish(len(seconds))
-        return self._finish(surveyor, np.array(seconds), recording.facts, recording.notes)
+    def write_scene(self, scene: "Scene") -> None:
+        item, (count, *size) = SCENE.of(**self.item.fields), scene.pictures.shape
+        self.storage.writer(item, "pictures", ("picture", "y", "x"), size, "uint8", count).write_all(scene.pictures)
+        poses = np.where(np.isnan(scene.poses), None, scene.poses.astype(float).round(2)).tolist()  # type: ignore[call-overload]
+        described = {key: getattr(scene, key) for key in ("factor", "numbers", "regions", "width")}
+        self.storage.write_attributes(item, described | {"poses": poses})
 
-    def write_part(self, source: Source, span: spans.Span, number: int) -> Part | None:
-        """Write one shard, unless an earlier run did. None if the span cannot be decoded apart."""
-        writer, record = self.writer, f"part{number}.json"
-        part = self.storage.read_json(self.checkpoints, record)
-        if part and part.keys() >= _PART_KEYS and part["span"] == asdict(span):
-            return part
-        recording, seconds = spans.recording(source, span), array("d")
-        try:
-            shard = self._take(
-                reading.frames(recording, self.options, stop_if_cancelled), writer.shard_rows + 2, seconds
-            )
-        except UnreadableError:
-            return None
-        own = len(shard) - (span.last is not None)
-        writer.write(number * writer.shard_rows, shard[:own])
-        seams = [hashlib.sha256(frame).hexdigest() for frame in (shard[0], shard[-1])]
-        part = {
-            "span": asdict(span),
-            "seconds": seconds[:own].tolist(),
-            "seams": seams,
-            "facts": recording.facts,
-            "notes": recording.notes,
-        }
-        self.storage.write_json(self.checkpoints, record, part)
-        return part
-
-    def join(self, *written: Part | None) -> ClipRecord | None:
-        """The clip, if each part began with the very frame that the one before reached by decoding on."""
-        parts = [part for part in written if part]
-        if len(parts) < len(written) or any(a["seams"][1] != b["seams"][0] for a, b in pairwise(parts)):
-            return None
-        times, surveyor = np.concatenate([part["seconds"] for part in parts]), Surveyor()
-        self.writer.finish(len(times))
-        try:
-            for block in self.writer.reader(len(times), self.name).blocks():
-                stop_if_cancelled()
-                surveyor.add(block)
-        except DamagedStoreError:  # A part from an earlier run has not lasted.
-            return None
-        notes = [note for note in parts[0]["notes"] if all(note in part["notes"] for part in parts)]
-        return self._finish(surveyor, times, parts[0]["facts"], notes)
-
-    def _take(self, frames: Iterator[tuple[float, Array]], most: int, seconds: "array[float]") -> Array:
-        """Up to so many frames. Their times are added to ``seconds``."""
-        block, before = np.empty((most, *self.options.shape), np.uint8), len(seconds)
-        for row, (time, frame) in enumerate(islice(frames, most)):
-            block[row] = frame
-            seconds.append(time)
-        return block[: len(seconds) - before]
-
-    def _finish(self, surveyor: Surveyor, times: Array, facts: dict[str, Any], notes: list[str]) -> ClipRecord:
+    def finish(self, survey: Survey, times: Array, facts: dict[str, Any], notes: list[str]) -> ClipRecord:
+        """Describe the clip, whose frames have all been written."""
+        found = asdict(survey)
+        missing = {"missing": list(map(list, runs))} if (runs := found.pop("missing")) else {}
         clip = ClipRecord(
             name=self.name,
             version=self.version,
             shape=self.options.shape,
             seconds=times[-1],
             rate=1 / np.median(np.diff(times)) if facts["timed"] and len(times) > 1 else 0,
-            reading=recorded(self.options) | facts,
+            reading=recorded(self.options) | facts | self.facts | missing,
             notes=notes,
-            **asdict(surveyor.finish(times)),
+            **found,
         )
+        self.writer.finish(len(times))
         self.storage.times_writer(self.item, len(times)).write_all(times)
         self.storage.write_attributes(self.item, clip_attributes(clip, self.source, self.series))
         return clip
+
+
+def buffered_frames(clips: int, frame_bytes: int) -> int:
+    """Return how many frames of each clip to hold, which makes a shard, when so many clips are written at once."""
+    least, each, most = _BUFFER_BYTES
+    return rows_in(min(max(clips * each, least), most), clips * frame_bytes)
+
+
+def fill(
+    writers: Sequence[Writer],
+    stream: Iterable[tuple[float, Sequence[Array]]],
+    start: int = 0,
+    written: Callable[[int, Array], object] = lambda number, rows: None,
+) -> "array[float]":
+    """Give each writer its row of every item, from row ``start`` on, and return the items' times.
+
+    ``written`` is called with each writer's number and each shard of its rows.
+    """
+    items, times, most = iter(stream), array("d"), writers[0].shard_rows
+    buffers = [np.empty((most, *writer.row_shape), writer.dtype) for writer in writers]
+    while True:
+        before = len(times)
+        for place, (time, rows) in enumerate(islice(items, most)):
+            times.append(time)
+            for buffer, row in zip(buffers, rows, strict=True):
+                buffer[place] = row
+        if not (count := len(times) - before):
+            return times
+        for number, (writer, buffer) in enumerate(zip(writers, buffers, strict=True)):
+            written(number, buffer[:count])
+            writer.write(start + before, buffer[:count])

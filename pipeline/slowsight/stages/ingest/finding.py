@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from slowsight.corpus.vanished import IN_MEMORY
 from slowsight.errors import FootageError, SettingsError
 from slowsight.media import discovery
-from slowsight.media.recording import Options
+from slowsight.media.recording import Options, Subjects
 from slowsight.media.sources import Source
-from slowsight.settings.ingest import IngestSettings, ReadSettings, SourceSettings
+from slowsight.settings.ingest import IngestSettings, ReadSettings, SourceSettings, check_used
 from slowsight.store.records import SourceRecord
 from slowsight.text import printable, some
 
@@ -23,21 +23,19 @@ class Found(NamedTuple):
 def find(given: Any, settings: IngestSettings, shape: tuple[int, int, int], records: Sequence[SourceRecord]) -> Found:
     """Look for sources. Where entries overlap, the first decides. Raise for a place that looks mistyped."""
     found: dict[str, tuple[Source, Options]] = {}
-    empty = []
+    empty, applied = [], []
     for entry in _entries(given):
         if isinstance(entry, SourceSettings) and entry.path.lower().endswith((".yaml", ".yml")):
             raise SettingsError(f"{entry.path} is not footage. If it holds settings, give it as --config.")
         own: ReadSettings = ReadSettings() if isinstance(entry, Source) else entry
         sources = [entry] if isinstance(entry, Source) else _discovered(entry.path, settings.exclude + own.exclude)
-        chosen = {
-            key: getattr(own if key in own.model_fields_set else settings, key)
-            for key in ("fps", "crop", "intensity", "resize")
-        }
-        options = Options(shape[:2], shape[2] == 3, **chosen)
+        applied.append(settings.under(own))
+        options = _options(applied[-1], shape)
         for source in sources:
             found.setdefault(source.address, (replace(source, name=printable(source.name)), options))
         if not sources and not isinstance(entry, Source):
             empty.append(entry.path)
+    check_used(applied)
     # A place that once held sources may since have been emptied or unmounted. Those are reported as vanished.
     unknown = [path for path in empty if not discovery.covers(path, [record.address for record in records])]
     if mistyped := [path for path in unknown if not discovery.is_there(path)]:
@@ -47,6 +45,16 @@ def find(given: Any, settings: IngestSettings, shape: tuple[int, int, int], reco
             f"There are no frames: no video, image or array was found in {some(unknown)}. Check the path."
         )
     return Found(found, empty, unknown)
+
+
+def _options(chosen: ReadSettings, shape: tuple[int, int, int]) -> Options:
+    subjects = None
+    if chosen.follow or chosen.tracks:
+        nodes = (chosen.centre_nodes, chosen.heading_nodes) if chosen.tracks else ((), ())
+        how = chosen.subject_width, chosen.turn_subjects
+        subjects = Subjects(chosen.follow or None, chosen.tracks, "", "", *nodes, *how)
+    plain = chosen.fps, chosen.crop, chosen.intensity, chosen.resize
+    return Options(shape[:2], shape[2] == 3, *plain, tuple(chosen.regions.items()), subjects)
 
 
 def _discovered(path: str, exclude: Sequence[str]) -> list[Source]:

@@ -58,23 +58,35 @@ def _is_compressed_video(source: Source) -> bool:
 
 def gives_stored_frames(corpus: Corpus, source: Source, options: Options, record: SourceRecord) -> bool:
     """Read a source, write nothing, and return whether its frames and times are exactly those that are stored."""
-    stored = {clip.name: clip for clip in record.clips}
+    stored: dict[str, dict[str, ClipRecord]] = {}
+    for clip in record.clips:
+        stored.setdefault(clip.recording, {})[clip.reading.get("view", "")] = clip
     with suppress(UnreadableError, DamagedStoreError), reading.opened(source) as recordings:
         named = {recording.clip_name(record.name): recording for recording in recordings}
         return named.keys() == stored.keys() and all(
-            _same_frames(corpus, named[name], options, clip) for name, clip in stored.items()
+            _same_frames(corpus, source, named[name], options, clips) for name, clips in stored.items()
         )
     return False
 
 
-def _same_frames(corpus: Corpus, recording: Recording, options: Options, clip: ClipRecord) -> bool:
-    digest, times = FrameDigest(options.shape), array("d")
-    with closing(reading.frames(recording, options, stop_if_cancelled)) as frames:
-        for time, frame in frames:
-            digest.add(frame)
-            times.append(time)
+def _same_frames(
+    corpus: Corpus, source: Source, recording: Recording, options: Options, clips: dict[str, ClipRecord]
+) -> bool:
+    first, times = next(iter(clips.values())), array("d")
+    if options.subjects:
+        from slowsight.stages.ingest.subject_sets import source_checksum  # Numba takes a while to import.
+
+        same = source_checksum(source, recording, options, times) == first.reading.get("source_checksum")
+    else:
+        digests = {view: FrameDigest(options.shape) for view in options.views()}
+        with closing(reading.frames(recording, options, stop_if_cancelled)) as frames:
+            for time, views in frames:
+                times.append(time)
+                for digest, frame in zip(digests.values(), views, strict=True):
+                    digest.add(frame)
+        same = {view: each.text() for view, each in digests.items()} == {v: clip.digest for v, clip in clips.items()}
     return (
-        digest.text() == clip.digest
-        and recording.facts["timed"] == clip.reading["timed"]
-        and np.array_equal(times, corpus.times(FrameRange.whole(clip)))
+        same
+        and recording.facts["timed"] == first.reading["timed"]
+        and np.array_equal(times, corpus.times(FrameRange.whole(first)))
     )

@@ -1,0 +1,81 @@
+"""The arena without its subjects, from a few reduced frames of it."""
+
+import numpy as np
+from scipy import ndimage
+
+from slowsight.media.recording import Pixels
+from slowsight.media.subjects.contrast import MOST_BLOCKS, contrast
+
+_FAINTEST = 8.0  # A change of fewer levels may come from compression alone.
+_NOISE_WIDTHS = 4
+_ALL_NEIGHBOURS = np.ones((3, 3), bool)
+_CELLS = 8
+
+
+def estimate(frames: Pixels, blocks: int) -> tuple[Pixels, float]:
+    """Return the background, and the least contrast that is not noise."""
+    brightness = frames.mean(axis=(1, 2))
+    usual = frames[np.argsort(brightness)[len(frames) // 2]]
+    levelled = np.sort([usual + contrast(frame, usual, blocks) for frame in frames], axis=0)
+    background = levelled[len(frames) // 2].copy()
+    noise = 1.48 * np.median(np.abs(levelled - background)[:, ::3, ::3])
+    floor = max(_FAINTEST, _NOISE_WIDTHS * float(noise))
+    for extreme in (levelled[0], levelled[-1]):
+        ghosts = _ghosts(background, extreme, floor)
+        alike = np.abs(levelled[:, ghosts] - extreme[ghosts]) < floor / 2
+        background[ghosts] = (levelled[:, ghosts] * alike).sum(axis=0) / alike.sum(axis=0)
+    return background, floor
+
+
+def _ghosts(median: Pixels, extreme: Pixels, floor: float) -> Pixels:
+    """Return where a subject rested for long enough to enter the median.
+
+    Where the median differs from the darkest or brightest value, one of the two shows a subject. That is the one
+    in which the outline of the difference is an edge.
+    """
+    labels, count = ndimage.label(np.abs(median - extreme) > floor, _ALL_NEIGHBOURS)
+    grown = ndimage.maximum_filter(labels, 3)
+    outline = np.where(ndimage.minimum_filter(labels, 3) != grown, grown, 0).ravel()
+    in_median, in_extreme = (np.bincount(outline, _edges(each).ravel(), count + 1) for each in (median, extreme))
+    is_ghost = in_median > in_extreme
+    is_ghost[0] = False
+    ghosts: Pixels = is_ghost[grown]
+    return ghosts
+
+
+def _edges(picture: Pixels) -> Pixels:
+    edges: Pixels = np.hypot(*np.gradient(picture))
+    return edges
+
+
+def without_spots(background: Pixels, sign: int, size: int) -> Pixels:
+    """Return the background with every bright or dark spot that is smaller than a size painted over."""
+    flat: Pixels = (ndimage.grey_opening if sign > 0 else ndimage.grey_closing)(background, size=(size, size))
+    return flat
+
+
+def camera_moves(frames: Pixels) -> bool:
+    """Return whether most of the picture changes, or the scene's own edges lie elsewhere in most of the frames."""
+    height, width = (side // _CELLS * _CELLS for side in frames.shape[1:])
+    if len(frames) < 3 or not height or not width:
+        return False
+    frames = np.ascontiguousarray(frames[np.unique(np.linspace(0, len(frames) - 1, 9).astype(int)), :height, :width])
+    median = np.sort(frames, axis=0)[len(frames) // 2]
+    changes = np.abs([contrast(frame, median, MOST_BLOCKS) for frame in frames])
+    noise = float(np.median(np.abs(np.diff(frames[:, ::4], 2, axis=2)))) / 1.65
+    limit = max(_FAINTEST, _NOISE_WIDTHS * noise, float(np.median(changes.max(axis=(1, 2)))) / 4)
+    # Frames that are far apart are compared, so that a slow drift is seen too. What may be a subject is left out.
+    other = np.roll(np.arange(len(frames)), len(frames) // 3)
+    subjects = ndimage.maximum_filter(changes > limit, (1, 7, 7))
+    if np.median(subjects.mean(axis=(1, 2))) > 0.6:
+        return True
+    slopes = np.stack(np.gradient(ndimage.uniform_filter(frames, (1, 3, 3)), axis=(1, 2)), axis=-1)
+    here, there = (each * ~(subjects | subjects[other])[..., None] for each in (slopes, slopes[other]))
+
+    def by_cell(values: Pixels) -> Pixels:
+        means: Pixels = values.reshape(len(frames), _CELLS, height // _CELLS, _CELLS, -1).mean(axis=(2, 4))
+        return means.reshape(len(frames), -1)
+
+    first, second = np.sqrt(by_cell(here**2)), np.sqrt(by_cell(there**2))
+    has_edges, agree = np.minimum(first, second) > max(0.3, noise / 2), by_cell(here * there) > first * second / 3
+    return bool(np.median((has_edges & ~agree).sum(axis=1) - 2 * (has_edges & agree).sum(axis=1)) > _CELLS**2 / 8)

@@ -1,0 +1,193 @@
+"""Following an arena's subjects from frame to frame."""
+
+import math
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from slowsight.jit import jit
+from slowsight.media.recording import Canvas, Pixels
+from slowsight.media.subjects import blobs
+from slowsight.media.subjects.blobs import AREA, AXIS, FIELDS, LENGTH, LEVEL, PROFILE, WIDTH, X, Y
+from slowsight.media.subjects.calibration import Arena
+
+# A sighting is a body in the source's pixels, how far it moved along its axis in body lengths, and its profile.
+ADVANCE = FIELDS
+SIGHTING = FIELDS + 1 + PROFILE
+
+# What is remembered of a subject is a body, with these after it. Its size and level are averages.
+_VX, _VY, _SURPRISE, _UNSEEN, _SHARING, _ALONE = range(FIELDS, FIELDS + 6)
+_TOUCHES, _OVERLAPS = 1, 2
+_LOST = 40.0  # The cost of not finding a subject, which is more than that of any jump.
+_LONGEST_HIDDEN = 50  # For so many frames a subject may be wholly under another.
+
+
+class Tracker:
+    """Keeps a number of subjects apart. Their order is arbitrary, and so is which way each axis points."""
+
+    def __init__(self, arena: Arena, subjects: int) -> None:
+        self._arena, self._memory = arena, np.zeros((subjects, _ALONE + 1))
+        if look := arena.look:
+            self._thresholds, self._trim, self._least = arena.thresholds(), arena.trim, arena.least_area
+            self._memory[:, [LENGTH, WIDTH, AREA]] = look.length, look.width, look.area / arena.factor
+            self._memory /= arena.factor
+            self._memory[:, _UNSEEN] = 1e6
+            self._usual_area = look.area / arena.factor**2
+
+    def step(self, canvas: Canvas) -> Pixels:
+        """Return each subject's sighting in the next frame. It is NaN where the subject is not found."""
+        arena, memory = self._arena, self._memory
+        sightings = np.full((len(memory), SIGHTING), np.nan, np.float32)
+        if not arena.look:
+            return sightings
+        contrast = arena.contrast(canvas)
+        found, points, starts = blobs.find(contrast, self._thresholds, arena.look.sign, self._trim, self._least)
+        costs, blob_of = _places(memory, found, self._usual_area)
+        chosen = blob_of[linear_sum_assignment(costs)[1]]
+        bodies, sharing = np.full((len(memory), FIELDS), np.nan), np.zeros(len(memory), np.int8)
+        members: dict[int, list[int]] = {}
+        for subject, blob in enumerate(chosen.tolist()):
+            members.setdefault(blob, []).append(subject)
+        members.pop(-1, None)
+        for blob, subjects in members.items():
+            if len(subjects) == 1:
+                bodies[subjects[0]] = found[blob]
+            else:
+                bodies[subjects] = _divided(points[starts[blob] : starts[blob + 1]], found[blob], memory[subjects])
+                sharing[subjects] = _OVERLAPS if found[blob, AREA] < 0.85 * memory[subjects, AREA].sum() else _TOUCHES
+        _remember(memory, bodies, sharing, contrast, arena.box[1], arena.box[0], arena.factor, sightings)
+        return sightings
+
+
+@jit
+def _reach(subject: Pixels) -> float:
+    """Return how far from where it is expected a subject may well be."""
+    doubt = 0.15 + 0.1 * subject[_UNSEEN] + min(0.01 * subject[_SHARING], 0.3)
+    return float(doubt * subject[LENGTH] + 2 * subject[_SURPRISE])
+
+
+@jit
+def _distance(subject: Pixels, body: Pixels) -> float:
+    return math.hypot(subject[X] + subject[_VX] - body[X], subject[Y] + subject[_VY] - body[Y])
+
+
+@jit
+def _unlikeness(subject: Pixels, body: Pixels) -> float:
+    """Return the cost of a body's size and level, given a subject's."""
+    if not subject[_ALONE]:
+        return math.log1p((math.log(body[AREA] / subject[AREA]) / 0.3) ** 2)
+    size, level = math.log(body[AREA] / subject[AREA]) / 0.12, (body[LEVEL] / subject[LEVEL] - 1) / 0.1
+    return math.log1p(size**2) + math.log1p(level**2)
+
+
+@jit
+def _places(memory: Pixels, found: Pixels, usual_area: float) -> tuple[Pixels, Pixels]:
+    """Return the cost of each subject in each place, and each place's blob, or -1 for not being found.
+
+    A blob has a place for each body that it has room for, and one more, for a subject that went under another.
+    """
+    count, smallest = len(memory), min(memory[:, AREA].min(), usual_area)
+    largest = np.argsort(-found[:, AREA])
+    largest = largest[found[largest, AREA] < (2 + 1.5 * count) * usual_area][: 3 * count + 8]
+    rooms = np.minimum(np.maximum(np.floor(found[largest, AREA] / smallest + 0.45), 1) + 1, count).astype(np.int64)
+    costs, blob_of = np.full((count, rooms.sum() + count), _LOST), np.full(rooms.sum() + count, -1)
+    place = 0
+    for index in range(len(largest)):
+        blob = found[largest[index]]
+        for others in range(rooms[index]):
+            blob_of[place] = largest[index]
+            for n in range(count):
+                subject, distance = memory[n], _distance(memory[n], blob)
+                if blob[AREA] > 1.5 * subject[AREA] or others:  # It would be only a part of the blob.
+                    distance = max(distance - max(blob[LENGTH] - subject[LENGTH], blob[WIDTH] / 2) / 2, 0)
+                costs[n, place] = 2 * math.log1p((distance / _reach(subject)) ** 2)
+                if not others:
+                    costs[n, place] += min(_unlikeness(subject, blob), 6.0)
+                elif blob[AREA] > (others + 0.6) * max(usual_area, subject[AREA]):
+                    costs[n, place] += 10
+                elif not subject[_UNSEEN] and distance < _reach(subject) + subject[WIDTH]:
+                    hidden = blob[AREA] < (others + 0.15) * usual_area and subject[_SHARING] > _LONGEST_HIDDEN
+                    costs[n, place] += 2 * _LOST if hidden else 20
+                else:
+                    costs[n, place] += 2 * _LOST
+            place += 1
+    return costs, blob_of
+
+
+def _divided(points: Pixels, blob: Pixels, subjects: Pixels) -> Pixels:
+    """Return the body of each subject in one blob. They start where they were heading, or else lined up in it."""
+    expected = subjects[:, :FIELDS].copy()
+    expected[:, [X, Y]] += subjects[:, [_VX, _VY]]
+    bodies, fit = blobs.split(points, expected)
+    if fit < -0.9 or subjects[:, _UNSEEN].any() or (subjects[:, _SURPRISE] > subjects[:, WIDTH]).any():
+        fit = -np.inf if subjects[:, _UNSEEN].any() else fit + 0.1
+        offsets = (np.arange(len(subjects)) + 0.5) / len(subjects) - 0.5
+        for line, axis in ((0, 0), (0, 1), (1, 0), (0.5, 0), (-0.5, 0)):  # In right angles from the blob's axis.
+            angle, guess = blob[AXIS] + line * np.pi / 2, expected.copy()
+            steps = offsets * (blob[WIDTH] if line == 1 else blob[LENGTH])
+            guess[:, X], guess[:, Y] = blob[X] + steps * np.cos(angle), blob[Y] + steps * np.sin(angle)
+            guess[:, AXIS] = blob[AXIS] + axis * np.pi / 2
+            if (tried := blobs.split(points, guess))[1] > fit:
+                bodies, fit = tried
+    matched: Pixels = bodies[linear_sum_assignment(_pairings(subjects, bodies))[1]]
+    return matched
+
+
+@jit
+def _pairings(subjects: Pixels, bodies: Pixels) -> Pixels:
+    """Return the cost of each subject being each of the bodies in one blob."""
+    costs = np.empty((len(subjects), len(bodies)))
+    for n in range(len(subjects)):
+        for k in range(len(bodies)):
+            subject, body = subjects[n], bodies[k]
+            costs[n, k] = (_distance(subject, body) / _reach(subject)) ** 2
+            if _reach(subject) < subject[LENGTH]:
+                costs[n, k] += 4 * math.sin(subject[AXIS] - body[AXIS]) ** 2
+            else:
+                costs[n, k] += _unlikeness(subject, body)
+    return costs
+
+
+@jit
+def _remember(
+    memory: Pixels, bodies: Pixels, sharing: Pixels, contrast: Pixels, left: int, top: int, factor: int, out: Pixels
+) -> None:
+    """Bring the memory up to date, and write out the sightings."""
+    for n in range(len(memory)):
+        subject, body = memory[n], bodies[n]
+        if not body[AREA] > 0:
+            subject[_UNSEEN] += 1
+            subject[_VX] = subject[_VY] = subject[_SHARING] = 0
+            continue
+        advance, trust = 0.0, 1.0
+        if not subject[_UNSEEN]:
+            dx, dy = body[X] - subject[X], body[Y] - subject[Y]
+            # Subjects that overlap are hard to place, so their speed carries them through. One that jumps has none.
+            steady = subject[_SURPRISE] < subject[LENGTH] / 4
+            trust = 0.2 if sharing[n] == _OVERLAPS and steady else 1.0
+            if trust == 1:
+                advance = (dx * math.cos(body[AXIS]) + dy * math.sin(body[AXIS])) / subject[LENGTH]
+                subject[_SURPRISE] += (_distance(subject, body) - subject[_SURPRISE]) / min(subject[_ALONE] + 1, 8)
+            subject[X], subject[Y] = subject[X] + subject[_VX], subject[Y] + subject[_VY]
+            rate = 0.4 * trust**2 / (1 + (sharing[n] > 0))
+            subject[_VX] = steady * (subject[_VX] + rate * (dx - subject[_VX]))
+            subject[_VY] = steady * (subject[_VY] + rate * (dy - subject[_VY]))
+        subject[X], subject[Y] = (
+            subject[X] + trust * (body[X] - subject[X]),
+            subject[Y] + trust * (body[Y] - subject[Y]),
+        )
+        subject[AXIS] += trust * ((body[AXIS] - subject[AXIS] + math.pi / 2) % math.pi - math.pi / 2)
+        subject[_UNSEEN] = 0
+        subject[_SHARING] = subject[_SHARING] + 1 if sharing[n] else 0
+        if not sharing[n]:
+            subject[_ALONE] += 1
+            for field in (LENGTH, WIDTH, AREA, LEVEL):
+                subject[field] += (body[field] - subject[field]) / min(subject[_ALONE], 100)
+        out[n, :FIELDS], out[n, ADVANCE] = body, advance
+        out[n, X], out[n, Y] = left + (body[X] + 0.5) * factor - 0.5, top + (body[Y] + 0.5) * factor - 0.5
+        out[n, LENGTH], out[n, WIDTH], out[n, AREA] = (
+            body[LENGTH] * factor,
+            body[WIDTH] * factor,
+            body[AREA] * factor**2,
+        )
+        blobs.profile(contrast, body, out[n, ADVANCE + 1 :])

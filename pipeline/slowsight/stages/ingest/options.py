@@ -1,0 +1,98 @@
+"""The options that a source is read by: as its record keeps them, and how they differ from those on record."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import asdict, fields, replace
+from functools import cache
+from typing import Any
+
+from slowsight.media import listing, track_files
+from slowsight.media.recording import Options, Subjects, UnreadableError
+from slowsight.media.sources import Source
+from slowsight.store.records import SourceRecord
+
+_ALWAYS_RECORDED = ("size", "colour", "fps", "crop", "intensity", "resize")
+_NO_SUBJECTS = asdict(Subjects())
+_OF_TRACK_FILE = ("tracks", "tracks_hash", "tracks_stamp")
+
+
+def recorded(options: Options) -> dict[str, Any]:
+    """Return the options as they read back from JSON. Those for regions and subjects appear only if they are set."""
+    values = {key: getattr(options, key) for key in _ALWAYS_RECORDED}
+    if options.regions:
+        values["regions"] = {name: list(box) for name, box in options.regions}
+    if options.subjects:
+        values |= {key: value for key, value in asdict(options.subjects).items() if value != _NO_SUBJECTS[key]}
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items()}
+
+
+def on_record(record: SourceRecord, otherwise: Options) -> Options:
+    """Return the options that a record's frames were read with, or ``otherwise`` if it does not say."""
+    if not record.options:
+        return otherwise
+    values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in record.options.items()}
+    subjects = {each.name: values[each.name] for each in fields(Subjects) if each.name in values}
+    return replace(
+        otherwise,
+        **{key: values[key] for key in _ALWAYS_RECORDED if key in values},
+        regions=tuple((name, tuple(box)) for name, box in values.get("regions", {}).items()),
+        subjects=Subjects(**subjects) if subjects else None,
+    )
+
+
+def difference(record: SourceRecord, options: Options) -> str:
+    """Return how the options differ from those on record, in words, or nothing if they do not."""
+    if record.size < 0:  # They are unknown, and comparing the frames will tell.
+        return ""
+    before, now = _defaults(options.size) | record.options, _defaults(options.size) | recorded(options)
+    if before == now:
+        return ""
+    changes = [
+        f"{key} was {_shown(value)} and is now {_shown(now.get(key))}"
+        for key, value in before.items()
+        if value != now.get(key) and key not in _OF_TRACK_FILE
+    ]
+    if (before["tracks_hash"], bool(before["tracks"])) != (now["tracks_hash"], bool(now["tracks"])):
+        both = before["tracks"] and now["tracks"]
+        changes.append(
+            "the track file has changed"
+            if both
+            else f"tracks was {_shown(before['tracks'])} and is now {_shown(now['tracks'])}"
+        )
+    return " and ".join(changes)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, dict):
+        listed = [f"{name}={_shown(box)}" for name, box in value.items()]
+        return " ".join(listed[:3]) + f" with {len(listed) - 3} more" * (len(listed) > 3)
+    if isinstance(value, list):
+        return ",".join(map(_shown, value)) or "not set"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "not set" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+@cache
+def _defaults(size: tuple[int, int]) -> dict[str, Any]:
+    unset = {key: list(value) if isinstance(value, tuple) else value for key, value in _NO_SUBJECTS.items()}
+    return recorded(Options(size)) | {"regions": None} | unset
+
+
+def with_track_file(
+    options: Options, source: Source, record: SourceRecord | None, listings: track_files.Listings
+) -> Options:
+    """Return the options with the source's own track file and its hash. If there is none, reading will say why."""
+    if not (options.subjects and options.subjects.tracks):
+        return options
+    with suppress(UnreadableError, OSError):
+        address = track_files.find(options.subjects.tracks, source.address, listings)
+        fs, path = listing.locate(address)
+        stamp, known = ascii((address, *listing.entry_at(fs, path)[1:])), record.options if record else {}
+        stamp = hashlib.sha256(stamp.encode()).hexdigest()[:16]
+        if not (content := known.get("tracks_hash") if known.get("tracks_stamp") == stamp else None):
+            with fs.open(path, "rb") as file:
+                content = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        subjects = replace(options.subjects, tracks=address, tracks_hash=content, tracks_stamp=stamp)
+        return replace(options, subjects=subjects)
+    return options
