@@ -1,7 +1,5 @@
-"""Runs of a clip's frames, and times as people type them."""
+"""Runs of a clip's frames."""
 
-import math
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,13 +58,3 @@ class FrameRange:
     def spread(self, count: int) -> Array:
         """Return so many evenly spaced frames, from the first to the last. In a short range they repeat."""
         return np.linspace(self.start, self.stop - 1, count).astype(np.int64)
-
-
-def seconds(text: str) -> float | None:
-    """Return the seconds in ``12.5``, ``12,5``, ``12.5 s``, ``MM:SS`` or ``HH:MM:SS``, or None for anything else."""
-    match = re.fullmatch(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?(?:e[-+]?\d+)?|[.,]\d+) ?s?", text.strip().lower())
-    if not match:
-        return None
-    hours, minutes, rest = (float(part.replace(",", ".")) for part in match.groups("0"))
-    total = 3600 * hours + 60 * minutes + rest
-    return total if math.isfinite(total) else None

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.ranges import FrameRange, seconds
+from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.times import seconds
 from slowsight.errors import FootageError, SettingsError
 from slowsight.hierarchy import Array
 from slowsight.media import discovery, framing, reading

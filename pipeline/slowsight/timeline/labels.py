@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from slowsight.corpus.ranges import seconds
+from slowsight.corpus.times import seconds
 from slowsight.errors import SettingsError
 from slowsight.text import shortened
 from slowsight.urls import local_path
