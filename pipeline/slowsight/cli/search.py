@@ -42,7 +42,7 @@ def search(store: "Store", queries: Sequence[str], as_csv: bool, **options: Any)
 @_background
 @csv_option
 @model_option
-@on_store()
+@on_store(computes=True)
 def compare(store: "Store", a: str, b: str, as_csv: bool, **options: Any) -> Outcome:
     """Say whether two frames are the same."""
     verdict = store.compare(a, b, **options)
