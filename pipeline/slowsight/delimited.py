@@ -30,9 +30,11 @@ def decoded(data: bytes, encoding: str | None = None) -> str:
     """Return the text of a file in UTF-8, UTF-16 or Windows-1252, or in the given encoding."""
     from charset_normalizer import from_bytes
 
-    allowed = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    # By default it would refuse a table, for having so many digits and marks.
-    if (match := from_bytes(data, cp_isolation=allowed, threshold=np.inf, preemptive_behaviour=False).best()) is None:
+    allowed = [encoding.lower().removesuffix("-sig")] if encoding else ["utf_8", "utf_16", "cp1252"]
+    # It judges prose, and by that would refuse a table or garble its few accents. With a sample of one byte, it takes
+    # the first encoding in which the whole file is valid.
+    found = from_bytes(data, steps=1, chunk_size=1, threshold=np.inf, cp_isolation=allowed, preemptive_behaviour=False)
+    if (match := found.best()) is None:
         raise DelimitedError(f"is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}; save it as CSV in UTF-8")
     return str(match)
 
