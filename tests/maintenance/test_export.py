@@ -19,6 +19,8 @@ def test_export(lab, clips, tmp_path, monkeypatch):
     for rows in (table, index):
         assert list(zip(rows["clip"], rows.frame, strict=True)) == places
         np.testing.assert_allclose(rows.time, rows.frame / 25)
+    assert list(table) == ["clip", "frame", "time", "embedding", "source"]
+    assert table.source.tolist() == [str(tmp_path / "videos" / clip) for clip, _ in places]
     np.testing.assert_array_equal(np.stack(table.embedding), codes)
     np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), codes)
     np.testing.assert_array_equal(SlowKernel.load(tmp_path / "model.npz").transform(clips[:4]), codes)

@@ -14,6 +14,7 @@ from slowsight.corpus.tables import write_csv
 from slowsight.hierarchy import Array
 from slowsight.maintenance.outputs import index_beside
 from slowsight.store.arrays import rows_in
+from slowsight.text import printable
 
 _BLOCK_BYTES = 1 << 23
 
@@ -30,7 +31,9 @@ def embeddings(corpus: Corpus, layer: int, path: Path) -> list[Path]:
                 yield pd.DataFrame(index), corpus.embedding(block, layer=layer)
 
     if path.suffix.lower() == ".parquet":
-        _parquet(blocks(), {"model": model.id, "layer": str(layer), "shape": str(list(shape))}, math.prod(shape), path)
+        sources = {clip.name: printable(source.address) for source in corpus.sources for clip in source.clips}
+        named = ((index.assign(source=sources[index["clip"].iloc[0]]), codes) for index, codes in blocks())
+        _parquet(named, {"model": model.id, "layer": str(layer), "shape": str(list(shape))}, math.prod(shape), path)
         return [path]
     index_path = index_beside(path)
     with (
@@ -56,9 +59,10 @@ def _parquet(blocks: Iterator[tuple[pd.DataFrame, Array]], metadata: dict[str, s
         "frame": pa.int64(),
         "time": pa.float64(),
         "embedding": pa.list_(pa.float32(), width),
+        "source": pa.string(),
     }
     schema = pa.schema(columns, metadata)
-    with replacing(path) as draft, pq.ParquetWriter(draft, schema, use_dictionary=["clip"]) as writer:
+    with replacing(path) as draft, pq.ParquetWriter(draft, schema, use_dictionary=["clip", "source"]) as writer:
         for index, codes in blocks:
             vectors = pa.FixedSizeListArray.from_arrays(codes.ravel(), width)
             writer.write_table(
