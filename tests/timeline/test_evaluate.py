@@ -1,13 +1,12 @@
-import math
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
 from footage import cli, cli_json, drifting
 from slowsight import SettingsError
-from slowsight.timeline.labels import Row, read_labels
 
 
 def labels(tmp_path, content):
@@ -15,38 +14,27 @@ def labels(tmp_path, content):
     return tmp_path / "labels.csv"
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        "clip,label,start,end\nété.mp4,a b,1.5,62\nb.mp4,c,,\n",
-        "\ufeffCLIP;Label;Start (s);End (s)\r\n;;;\r\nété.mp4;a b;1,5;01:02\r\n\r\nb.mp4;c;;\r\n;;;\r\n",
-        "sep=;\nLabel ; Clip;end;start;remark\n a b ; été.mp4;0:01:02;00:01.5;x\nc;b.mp4\n;unlabelled.mp4\n".encode(
-            "cp1252"
-        ),
-        "My labels\n\nclip\tlabel\tstart\tend\ne\u0301te\u0301.mp4\ta b\t1.5\t62\nb.mp4\tc\n".encode("utf-16"),
-        '"clip","label","start","end",,\r"été.mp4","a b","1,5","62",,\r"b.mp4","c","","",,',
-    ],
-)
-def test_csv_as_spreadsheets_save_it(content, tmp_path):
-    rows = read_labels(labels(tmp_path, content))
-    assert rows == [Row(rows[0].line, "été.mp4", "a b", 1.5, 62), Row(rows[1].line, "b.mp4", "c", 0, math.inf)]
+def test_one_label_is_too_few(lab, tmp_path):
+    with pytest.raises(SettingsError, match="two labels or more"):
+        lab.evaluate(labels(tmp_path, "clip,label\nclip0.mkv,a\nclip1.mkv,A\n"))
 
 
-@pytest.mark.parametrize(
-    ("content", "words"),
-    [
-        ("a.mp4,cat\n", "no header"),
-        ("clip,label,start,end\na,b,soon,2\n", "line 2: start is 'soon'"),
-        ("clip,label,start,end\n\na,b,3,2\n", "line 3: the range ends"),
-        ("clip,label,start,end\na,b,1,5,2\n", "more cells than columns"),
-        ("clip,label,start_frame,end_frame\na,b,1,5\n", "'start_frame' is not understood"),
-        ("clip,label\nclip0.mkv,a\nclip1.mkv,a\n", "two labels or more"),
-        ("clip,label,start\nclip0.mkv,a,0\nclip0.mkv,b,1\n", "Lines 2 and 3 of the labels overlap"),
-    ],
-)
-def test_bad_labels(content, words, lab, tmp_path):
-    with pytest.raises(SettingsError, match=words):
-        lab.evaluate(labels(tmp_path, content))
+def test_frames_with_two_labels_are_left_out(lab, tmp_path, caplog):
+    table = pd.DataFrame({"clip": "clip0", "label": ["b", "Z", "a"], "start": [0, 1, 2], "end": [1.2, 2, 3]})
+    found = lab.evaluate(table)
+    assert "more than one label: 5 frames, such as clip0.mkv#25 (b, Z)" in caplog.text
+    assert found == lab.evaluate(labels(tmp_path, "clip,label,start,end\nclip0,b,0,1\nclip0,z,1.2,2\nclip0,a,2,3"))
+    caplog.clear()
+    with pytest.raises(SettingsError, match="label"):
+        lab.fit(labels=table)
+    assert "more than one label: 5 frames" in caplog.text
+
+
+def test_another_encoding(lab, tmp_path):
+    path = labels(tmp_path, "clip,label\nclip0.mkv,歩く\nclip1.mkv,休む\n".encode("shift_jis"))
+    where = ("--store", tmp_path / "lab", "--labels", path, "--encoding")
+    assert cli_json("evaluate", *where, "shift-jis")["untested_labels"] == ["休む", "歩く"]
+    assert "not text in utf-8" in cli("fit", *where, "utf-8", status=2).stderr
 
 
 def test_scores_match_those_of_all_frames(lab, tmp_path, clips):

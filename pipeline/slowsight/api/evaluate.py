@@ -10,17 +10,27 @@ if TYPE_CHECKING:
 
 
 class EvaluateMethods(StoreBase):
-    def evaluate(self, labels: PathLike, *, shots: int = 4, model: WhichModel = None) -> dict[str, Any]:
+    def evaluate(
+        self,
+        labels: "PathLike | pd.DataFrame",
+        *,
+        shots: int = 4,
+        model: WhichModel = None,
+        encoding: str | None = None,
+    ) -> dict[str, Any]:
         """Score a model against labels, beside raw pixels and chance.
 
         Parameters
         ----------
         labels
-            A CSV file with the columns ``clip`` and ``label``, and perhaps ``start`` and ``end``.
+            A file or a DataFrame with the columns ``clip`` and ``label``, and perhaps ``start`` and ``end``, or in
+            another form that docs/labels.md describes.
         shots
             The examples of each label for the few-shot accuracy.
         model
             An id, its first few letters, or one of `models`. By default, the current one.
+        encoding
+            That of the file of labels, if it is not UTF-8, UTF-16 or Windows-1252.
 
         Returns
         -------
@@ -37,7 +47,7 @@ class EvaluateMethods(StoreBase):
         from slowsight.timeline.labels import read_labels
 
         require_count("shots", shots, 1)
-        corpus, rows = self._corpus(model), read_labels(labels)
+        corpus, rows = self._corpus(model), read_labels(labels, encoding)
         with self._engine() as engine:
             return evaluate(corpus, rows, shots, engine)
 

@@ -25,9 +25,11 @@ from slowsight.stages.plan import plan
 from slowsight.stages.run import Run
 from slowsight.store.storage import Storage
 from slowsight.timeline.labels import read_labels
-from slowsight.timeline.matching import match
+from slowsight.timeline.matching import match_to_score
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from slowsight.estimator import SlowKernel
 
 Sources: TypeAlias = "PathLike | ArrayLike | Mapping[str, object] | Iterable[Sources]"
@@ -129,7 +131,12 @@ class RunMethods(StoreBase):
         return run.record
 
     def fit(
-        self, *, config: PathLike | None = None, labels: PathLike | None = None, **settings: object
+        self,
+        *,
+        config: PathLike | None = None,
+        labels: "PathLike | pd.DataFrame | None" = None,
+        encoding: str | None = None,
+        **settings: object,
     ) -> "SlowKernel":
         """Learn a model from the store's clips. If there is one already, the new one is current once embedded.
 
@@ -138,7 +145,9 @@ class RunMethods(StoreBase):
         config
             A YAML file of settings.
         labels
-            A CSV file, as for `evaluate`. The settings that are ``auto`` are then chosen by cross-validation on it.
+            A table, as for `evaluate`. The settings that are ``auto`` are then chosen by cross-validation on it.
+        encoding
+            That of the file of labels, if it is not UTF-8, UTF-16 or Windows-1252.
         **settings
             The fitting settings of docs/configuration.md. Without ``preset``, the rest stay as in the last fit.
 
@@ -154,9 +163,9 @@ class RunMethods(StoreBase):
         True
         """
         chosen, storage = self._config(config, FitSettings, **settings), self._existing()
-        rows = None if labels is None else read_labels(labels)
+        rows = None if labels is None else read_labels(labels, encoding)
         with (run := self._run(storage, "fit", chosen)).holding(self._wait):
-            ranges = [] if rows is None else match(Corpus(storage), rows).ranges
+            ranges = [] if rows is None else match_to_score(Corpus(storage), rows).ranges
             model = run.fit(settings_for(storage, chosen.fit, refit=True) or chosen.fit, ranges)
         return self._estimator(model.id)
 

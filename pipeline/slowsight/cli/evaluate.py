@@ -12,15 +12,20 @@ from slowsight.text import count, paragraphs, some, table
 if TYPE_CHECKING:
     from slowsight.api import Store
 
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="That of the labels, if it is not UTF-8, UTF-16 or Windows-1252."
+)
+
 
 @click.command()
-@click.option("--labels", required=True, metavar="FILE.csv", help="Columns clip and label, and perhaps start and end.")
+@click.option("--labels", required=True, metavar="FILE", help="Columns clip and label, and perhaps start and end.")
+@encoding_option
 @click.option("--shots", type=int, default=4, metavar="N", help="Examples of each label. Default: 4.")
 @model_option
 @on_store(computes=True)
-def evaluate(store: "Store", labels: str, shots: int, model: str | None) -> Outcome:
+def evaluate(store: "Store", labels: str, encoding: str | None, shots: int, model: str | None) -> Outcome:
     """Score the model against labels, beside raw pixels and chance."""
-    scores = store.evaluate(labels, shots=shots, model=model)
+    scores = store.evaluate(labels, shots=shots, model=model, encoding=encoding)
     return Outcome(scores, _evaluation(scores))
 
 

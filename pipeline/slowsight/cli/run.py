@@ -7,6 +7,7 @@ import click
 
 from slowsight.cli import printing
 from slowsight.cli.common import SET_ASIDE, Decorator, Outcome, layer_option, model_option, on_store, options
+from slowsight.cli.evaluate import encoding_option
 from slowsight.cli.printing import Data, quoted, relative, shown
 from slowsight.cli.status import describe_model
 from slowsight.text import count, escaped, file_size, paragraphs, some
@@ -95,7 +96,8 @@ def ingest(store: "Store", sources: Sequence[str], config: str | None, **setting
 
 @click.command()
 @_fitting
-@click.option("--labels", metavar="FILE.csv", help="Choose the settings that are auto by these labels.")
+@click.option("--labels", metavar="FILE", help="Choose the settings that are auto by these labels.")
+@encoding_option
 @on_store(computes=True, writes=True)
 def fit(store: "Store", config: str | None, **settings: Any) -> Outcome:
     """Learn a model from the store's clips."""

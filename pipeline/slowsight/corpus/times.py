@@ -2,13 +2,40 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from slowsight.errors import SettingsError
 
 _CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?(?:e[-+]?\d+)?|[.,]\d+)")
 _THOUSANDS = re.compile(r"([1-9]\d{0,2}([.,'’\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
 _EITHER = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")  # The mark may be a decimal one, or set off thousands.
+_TIMECODE = re.compile(r"(\d\d?)[:;]([0-5]\d)[:;]([0-5]\d)([:;])(\d{1,3})")
+
+
+class Timecode(NamedTuple):
+    """An editor's ``HH:MM:SS:FF``, or the drop-frame ``HH:MM:SS;FF``."""
+
+    seconds: int
+    frames: int
+    drops: bool
+
+    def __format__(self, _: str) -> str:
+        minutes, rest = divmod(self.seconds, 60)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{rest:02}{';' if self.drops else ':'}{self.frames:02}"
+
+    def frame(self, rate: int) -> int:
+        """Return the frame's number. At a rate of 30, drop-frame skips two numbers in nine minutes of ten."""
+        minutes = self.seconds // 60
+        return self.seconds * rate + self.frames - self.drops * (rate // 15) * (minutes - minutes // 10)
+
+
+def moment(text: str, decimal: str | None = None) -> float | Timecode | None:
+    """Return a timecode, or else what `seconds_with` does."""
+    if match := _TIMECODE.fullmatch(text.strip()):
+        return Timecode(3600 * int(match[1]) + 60 * int(match[2]) + int(match[3]), int(match[5]), match[4] == ";")
+    return seconds_with(decimal, text)
 
 
 def seconds(text: str) -> float | None:
@@ -20,13 +47,13 @@ def seconds(text: str) -> float | None:
 
 
 def seconds_with(decimal: str | None, text: str) -> float | None:
-    """Return `seconds` of a text from a place whose decimal mark may be known."""
+    """Return `seconds` of a text from a place whose decimal mark may be known. ``".,"`` means that both are."""
     text = _bare(text)
     if either := _EITHER.fullmatch(text):
         fraction, whole = text.replace(",", "."), text.replace(either[1], "")
         if decimal is None and either[1] == ",":
             raise SettingsError(f"{text!r} could be {float(fraction):g} or {whole}. Write the one that is meant.")
-        text = fraction if decimal in (None, either[1]) else whole
+        text = fraction if decimal is None or either[1] in decimal else whole
     elif grouped := _THOUSANDS.fullmatch(text):
         text = grouped[1].replace(grouped[2], "") + (grouped[3] or "")
     if not (match := _CLOCK.fullmatch(text)):
@@ -45,4 +72,4 @@ def decimal_marks(texts: Iterable[str]) -> set[str]:
 
 
 def _bare(text: str) -> str:
-    return text.strip().lower().removesuffix("s").rstrip()
+    return unicodedata.normalize("NFKC", text).strip().lower().removesuffix("s").rstrip()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,19 @@ from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import euclidean_distances
 
 from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, shared
 from slowsight.errors import SettingsError
-from slowsight.fitting.footage import Labelled, joined, random, starts_in
-from slowsight.fitting.samples import Reading, fetch, labelled_frames, similar_pairs
+from slowsight.fitting.footage import Labelled, Stretch, joined, random, starts_in
+from slowsight.fitting.samples import Pairs, Reading, fetch, labelled_frames, similar_pairs
 from slowsight.hierarchy import Array, bounds
 from slowsight.hierarchy.kernels import distance, squared_norm
 from slowsight.logs import log
 from slowsight.text import some
 from slowsight.timeline import few_shot
 from slowsight.timeline.labels import Row
-from slowsight.timeline.matching import match
+from slowsight.timeline.matching import match_to_score
 
 _FRAMES = 2000
 _PIXELS = 1 << 25  # Fewer frames are drawn where they are large.
@@ -28,8 +30,10 @@ _PIXELS = 1 << 25  # Fewer frames are drawn where they are large.
 
 def evaluate(corpus: Corpus, rows: Sequence[Row], shots: int, engine: Engine) -> dict[str, Any]:
     """Return scores on frames drawn from the labelled footage: a clip at random, then a labelled frame of it."""
-    model, top, matched = corpus.model, corpus.model.plans[-1], match(corpus, rows)
-    ranges = joined([Labelled(corpus.footage(frames), label) for frames, label in matched.ranges])
+    model, top, matched = corpus.model, corpus.model.plans[-1], match_to_score(corpus, rows)
+    records = {frames.clip.name: frames.clip for frames, _ in matched.ranges}
+    clips = {name: corpus.footage(FrameRange.whole(clip)).clip for name, clip in records.items()}
+    ranges = joined([Labelled(Stretch(clips[at.clip.name], at.start, at.stop), label) for at, label in matched.ranges])
     stretches, names = [each.stretch for each in ranges], sorted({each.label for each in ranges})
     if not (starts := starts_in(stretches, top.settings)):
         raise SettingsError("Every labelled range is shorter than the model's top lag. Label longer ranges.")
@@ -48,7 +52,7 @@ def evaluate(corpus: Corpus, rows: Sequence[Row], shots: int, engine: Engine) ->
 
     def scores(depth: int, threshold: float | None) -> dict[str, Any]:
         reading = Reading(shared(model.hierarchy.up_to(depth)), top.field)
-        codes = fetch(drawn.pairs, reading), fetch(near, reading)
+        codes = fetch(_by_clip(drawn.pairs), reading), fetch(_by_clip(near), reading)
         task = Task(_scores, *codes, label=drawn.label, splits=splits, is_kernel=depth > 0, threshold=threshold)
         return engine.compute(task, "Evaluating")
 
@@ -75,6 +79,12 @@ def evaluate(corpus: Corpus, rows: Sequence[Row], shots: int, engine: Engine) ->
         "untested_labels": untested,
         "unmatched": matched.unmatched,
     }
+
+
+def _by_clip(pairs: Pairs) -> Pairs:
+    """Number the clips and not their ranges, so that the frames of a clip are read together."""
+    numbers = {clip: number for number, clip in enumerate(dict.fromkeys(pairs.clips))}
+    return replace(pairs, clips=list(numbers), clip=np.array([numbers[clip] for clip in pairs.clips])[pairs.clip])
 
 
 def _scores(

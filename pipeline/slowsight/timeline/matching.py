@@ -1,58 +1,140 @@
-"""From the rows of a file of labels to ranges of stored frames."""
+"""From the rows of a table of labels to ranges of stored frames."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.errors import SettingsError
 from slowsight.logs import log
+from slowsight.store.records import ClipRecord
+from slowsight.text import count, some
 from slowsight.timeline.labels import Row
+from slowsight.timeline.labels.clips import Clips
+from slowsight.timeline.labels.clock import Clock
 
-_HINTS = 10  # Each is a search through all names.
+_WARNINGS = 10  # Each may hold a hint, which is a search through all names.
+
+_Span = tuple[int, int, str]
 
 
 class Matched(NamedTuple):
-    """The range and label of each row that names frames, and why each other row does not."""
+    """The ranges with one label, the rows that name no frames and why, and the ranges with several labels."""
 
     ranges: list[tuple[FrameRange, str]]
     unmatched: list[dict[str, Any]]
+    contested: list[tuple[FrameRange, tuple[str, ...]]]
 
 
-def match(corpus: Corpus, rows: Sequence[Row]) -> Matched:
-    """Match the rows, with a warning for each that is left out. Raise unless two labels or more remain."""
-    usable = {clip.name for clip in corpus.usable_clips()}
-    found = []
+def match(corpus: Corpus, rows: Sequence[Row], least_labels: int = 2) -> Matched:
+    """Match the rows, and warn of those that are left out. Raise unless enough labels have frames of their own.
+
+    Ranges are disjoint and in order, and hold no frame whose subject was not found. A label has its first spelling.
+    """
+    spellings = {row.label.casefold(): row.label for row in reversed(rows)}
+    spans, unmatched = _spans(corpus, rows)
+    matched = Matched([], unmatched, [])
+    for clip in sorted(corpus.clips, key=lambda clip: clip.name):
+        for frames, labels in _pieces(clip, spans[clip.name]) if clip.name in spans else ():
+            names = tuple(spellings[label] for label in labels)
+            if len(names) == 1:
+                matched.ranges.append((frames, names[0]))
+            else:
+                matched.contested.append((frames, names))
+    if (found := len({label for _, label in matched.ranges})) < least_labels:
+        least = {1: "a label", 2: "two labels"}.get(least_labels, f"{least_labels} labels")
+        shared = ", apart from frames that have several" if matched.contested else ""
+        raise SettingsError(f"This needs {least} or more, and the rows that match clips have {found}{shared}.")
+    return matched
+
+
+def match_to_score(corpus: Corpus, rows: Sequence[Row]) -> Matched:
+    """Match for a score that takes one label for each frame, and that no label's letter case may change."""
+    matched = match(corpus, rows)
+    if matched.contested:
+        frames, labels = matched.contested[0]
+        log.warning(
+            "Left out, for having more than one label: %s, such as %s#%d (%s).",
+            count(sum(len(each) for each, _ in matched.contested), "frame"),
+            *(some([frames.clip.name]), frames.start, some(labels)),
+        )
+    return matched._replace(ranges=[(frames, label.casefold()) for frames, label in matched.ranges])
+
+
+def _spans(corpus: Corpus, rows: Sequence[Row]) -> tuple[dict[str, list[_Span]], list[dict[str, Any]]]:
+    """Return the frames and the label of each row, by clip, and the rows that have no frames."""
+    usable, clips = {clip.name for clip in corpus.usable_clips()}, Clips(corpus, rows)
+    addresses = {clip.name: source.address for source in corpus.sources for clip in source.clips}
+    clocks: dict[str, Clock] = {}
+    spans = defaultdict[str, list[_Span]](list)
     unmatched: list[dict[str, Any]] = []
-    for row in rows:
-        # Our own CSV files have an apostrophe before a name that a spreadsheet would not keep as text.
-        clips = corpus.names.matching(row.clip) or corpus.names.matching(row.clip.removeprefix("'"))
-        if len(clips) != 1:
-            hint = corpus.names.hint(row.clip) if len(unmatched) < _HINTS else ""
-            reason = f"{row.clip!r} matches {'several clips' if clips else 'no clip'}.{hint}"
-        elif (clip := clips[0]).name not in usable:
-            reason = f"{row.clip!r} is marked as damaged."
-        else:
-            times = corpus.times(FrameRange.whole(clip))
-            start, stop = np.searchsorted(times, np.array([row.start, row.end]) - 1e-6).tolist()
-            if pieces := (frames := FrameRange(clip, start, stop)).where(frames.found()):
-                found += [(piece, row) for piece in pieces]
-                continue
-            reason = f"{row.clip!r} has no frame in that range. It lasts {clip.seconds:.1f} s."
-        log.warning("Line %d of the labels is left out: %s", row.line, reason)
-        unmatched.append({"line": row.line, "clip": row.clip, "reason": reason})
 
-    found.sort(key=lambda item: (item[0].clip.name, item[0].start))
-    for (before, first), (after, second) in pairwise(found):
-        if before.clip.name == after.clip.name and after.start < before.stop:
-            raise SettingsError(
-                f"Lines {first.line} and {second.line} of the labels overlap in {after.clip.name}. "
-                "Give each frame one label."
-            )
-    ranges = [(frames, row.label.casefold()) for frames, row in found]
-    if (labels := len({label for _, label in ranges})) < 2:
-        raise SettingsError(f"This needs two labels or more, and the rows that match clips have {labels}.")
-    return Matched(ranges, unmatched)
+    def clock(clip: ClipRecord) -> Clock:
+        if clip.name not in clocks:
+            clocks[clip.name] = Clock(corpus, clip, addresses[clip.name])
+        return clocks[clip.name]
+
+    def add(row: Row) -> str:
+        """Return why the row cannot be added, or nothing."""
+        name, found = row.clip, clips.of(row)
+        if len(found) > 1:
+            return f"{name or row.subject!r} matches several clips: {some([clip.name for clip in found], 4)}."
+        if not found and clips.named(name):
+            return f"{name or 'the recording'!r} has no subject {row.subject!r}."
+        if not found:
+            return f"{name!r} matches no clip.{corpus.names.hint(name or '') if len(unmatched) < _WARNINGS else ''}"
+        clip, name = found[0], name or found[0].name
+        if clip.name not in usable:
+            return f"{name!r} is marked as damaged."
+        start, stop = clock(clip).frames(row)
+        if start == stop:
+            return f"{name!r} has no frame in that range. It lasts {clip.seconds:.1f} s."
+        if clip.reading.get("missing") and not clock(clip).shows_subject(start, stop):
+            return f"{name!r} has no frame in that range in which its subject was found."
+        spans[clip.name].append((start, stop, row.label.casefold()))
+        return ""
+
+    for row in rows:
+        try:
+            for part in _played(row, clips, clock) if row.playlist else [clips.with_range(row)]:
+                if reason := add(part):
+                    unmatched.append({"line": row.line, "clip": part.clip or "", "reason": reason})
+        except SettingsError as error:
+            raise SettingsError(f"Line {row.line} of the labels: {error}") from None
+    for each in unmatched[:_WARNINGS]:
+        log.warning("Line %d of the labels is left out: %s", each["line"], each["reason"])
+    if len(unmatched) > _WARNINGS:
+        log.warning("Also left out of the labels: %s.", count(len(unmatched) - _WARNINGS, "more row"))
+    return spans, unmatched
+
+
+def _played(row: Row, clips: Clips, clock: Callable[[ClipRecord], Clock]) -> Iterator[Row]:
+    """Divide a row among the files that were played in turn, by their stored lengths."""
+    lengths = [clock(found[0]).seconds for name in row.playlist if (found := clips.named(name))]
+    total = row.playlist_seconds or sum(lengths)
+    if len(lengths) < len(row.playlist) or abs(sum(lengths) - total) > len(lengths) / 2:
+        raise SettingsError(
+            f"its times run on through several files ({some(row.playlist, 4)}), and the store does not hold all "
+            "that were played. Export it from BORIS 8 or later, which gives each file's length."
+        )
+    return row.across(zip(row.playlist, lengths, strict=True))
+
+
+def _pieces(clip: ClipRecord, spans: list[_Span]) -> Iterator[tuple[FrameRange, list[str]]]:
+    """Cut a clip wherever a label or a loss of its subject begins or ends. Yield the pieces that have labels."""
+    joined: list[_Span] = []
+    for start, stop, label in sorted(spans, key=lambda span: (span[2], span[0])):
+        if joined and joined[-1][2] == label and start < joined[-1][1]:
+            start, stop = joined[-1][0], max(stop, joined.pop()[1])
+        joined.append((start, stop, label))
+    changes = defaultdict[int, set[str | None]](set)
+    for start, stop, key in (*joined, *((*run, None) for run in clip.missing)):
+        changes[start] ^= {key}
+        changes[stop] ^= {key}
+    active: set[str | None] = set()
+    for start, stop in pairwise(sorted(changes)):
+        active ^= changes[start]
+        if active and None not in active:
+            yield FrameRange(clip, start, stop), sorted(map(str, active))

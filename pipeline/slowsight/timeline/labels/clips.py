@@ -1,0 +1,79 @@
+"""The clip that each row of a table means."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.names import spelling
+from slowsight.corpus.times import moment
+from slowsight.errors import SettingsError
+from slowsight.store.records import ClipRecord
+from slowsight.text import count
+from slowsight.timeline.labels.row import Row
+
+
+class Clips:
+    """The clips of a store under the names that one table has for them."""
+
+    def __init__(self, corpus: Corpus, rows: Sequence[Row]) -> None:
+        names = {name for row in rows for name in (row.clip, *row.playlist) if name}
+        self._named: dict[str | None, list[ClipRecord]] = {}
+        self._named |= corpus.names.loosely(names | {_split(name)[0] for name in names}).items()
+        self._subjects = {_folded(row.subject) for row in rows}
+        self._picked: dict[tuple[str | None, str], list[ClipRecord]] = {}
+        if any(row.clip is None for row in rows):
+            self._named[None] = corpus.clips
+            if (recordings := len({clip.recording for clip in corpus.clips})) != 1:
+                raise SettingsError(
+                    f"The labels name no clip, and the store has {count(recordings, 'recording')}. Add a column clip. "
+                    "From ELAN, export with the header lines that name the media, or with the files' names."
+                )
+
+    def named(self, name: str | None) -> list[ClipRecord]:
+        return self._named.get(name, [])
+
+    def with_range(self, row: Row) -> Row:
+        """Return a row whose clip is written as ``CLIP@1:00-1:05`` or ``CLIP#100-160`` with that as its range."""
+        name, mark, span = _split(row.clip or "")
+        if self.named(row.clip) or not self.named(name) or (row.start, row.end) != (Row.start, Row.end):
+            return row
+        first, dash, last = span.replace("–", "-").partition("-")
+        texts = {"start": first, "end": last if dash else first}
+        ends: dict[str, Any] = {key: moment(text) for key, text in texts.items() if text}
+        if not ends or None in ends.values() or (mark == "#" and not (first + last).isdecimal()):
+            raise SettingsError(f"{row.clip!r:.80} is not a range. Write CLIP@1:00-1:05 or CLIP#100-160.")
+        if mark == "#":
+            return replace(row, clip=name, unit="stored frames", rate=0.0, **ends)
+        return replace(row, clip=name, **ends)
+
+    def of(self, row: Row) -> list[ClipRecord]:
+        """Return the clips that a row may mean. Its subject picks among those of one recording."""
+        if (key := (row.clip, _folded(row.subject))) not in self._picked:
+            self._picked[key] = self._pick(*key)
+        return self._picked[key]
+
+    def _pick(self, name: str | None, subject: str) -> list[ClipRecord]:
+        clips = self.named(name)
+        if not subject or len({clip.recording for clip in clips}) != 1 or "view" not in clips[0].reading:
+            return clips
+        if len(clips) == 1 and _folded(name or "").endswith(f":{_folded(clips[0].reading['view'])}"):
+            return clips
+        own = [{_folded(clip.reading.get("subject", clip.reading["view"]))} for clip in clips]
+        views = [{view, *view.split(":")} for view in (_folded(clip.reading["view"]) for clip in clips)]
+        # A track file may count from 1 where clips count from 0, so the naming that fits the table best comes first.
+        namings = sorted((own, views), key=lambda naming: -len(self._subjects & set().union(*naming)))
+        for naming in namings:
+            if found := [clip for clip, names in zip(clips, naming, strict=True) if subject in names]:
+                return found
+        # An only clip goes by any name, unless the table has another subject that is plainly that one.
+        return [] if len(clips) == 1 and self._subjects & namings[0][0] else clips
+
+
+def _split(name: str) -> tuple[str, str, str]:
+    at = max(name.rfind("@"), name.rfind("#"))
+    return (name[:at], name[at], name[at + 1 :]) if at > 0 else (name, "", "")
+
+
+def _folded(name: str) -> str:
+    return spelling(name).casefold()

@@ -1,0 +1,362 @@
+"""Tables of labels in each form, and the frames that they come to."""
+
+import datetime
+import io
+import math
+import sys
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import slowsight
+from footage import numbered, write_video
+from slowsight import SettingsError
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.tables import write_csv
+from slowsight.corpus.times import moment, seconds
+from slowsight.timeline.labels import Row, read_labels
+from slowsight.timeline.matching import match
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    """Clips of four seconds. Those of `pair` stand in for followed subjects, of which the first is lost for a while."""
+    folder = tmp_path_factory.mktemp("labels")
+    for name in ("day 1.mkv", "day2.mkv", "a/cam.mkv", "b/cam.mkv", "a/only.mkv", "take#2.mkv"):
+        write_video(folder / "videos" / name, numbered(100))
+    for name in ("thirty", "thinned"):
+        write_video(folder / f"{name}.mkv", numbered(120), rate=30)
+    store = slowsight.open(folder / "lab")
+    store.ingest([folder / "videos", folder / "thirty.mkv"], size=16)
+    store.ingest(folder / "thinned.mkv", fps=10)
+    store.ingest({"007": numbered(100)}, fps=25)
+    store.ingest({"untimed": numbered(100)})
+    pair = write_video(folder / "pair.mkv", numbered(100))
+    store.ingest(pair, regions={"0": [0, 0, 32, 16], "1": [0, 16, 32, 16]})
+    corpus = Corpus(store._existing())
+    corpus.names.one("pair.mkv:0").reading.update(subject="Male", missing=[[10, 20]])
+    corpus.names.one("pair.mkv:1").reading.update(subject="1st female")
+    return corpus
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        if isinstance(content, pd.DataFrame):
+            return read_labels(content)
+        (tmp_path / "labels.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_labels(tmp_path / "labels.csv", **options)
+
+    return read
+
+
+@pytest.fixture
+def frames(read, corpus):
+    def frames(content):
+        return [(at.clip.name, at.start, at.stop, label) for at, label in match(corpus, read(content), 0).ranges]
+
+    return frames
+
+
+def tabs(*lines):
+    return "\n".join(lines).replace("¦", "\t")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "clip,label,start,end\nété.mp4,a b,1.5,62\nb.mp4,c,,\n",
+        "\ufeffCLIP;Label;Start (s);End (s)\r\n;;;\r\nété.mp4;a b;1,5;01:02\r\n\r\nb.mp4;c;;\r\n;;;\r\n",
+        "sep=;\nLabel ; Clip;end;start;remark\n a b ; été.mp4;0:01:02;00:01.5;x\nc;b.mp4\n;unlabelled.mp4\n".encode(
+            "cp1252"
+        ),
+        "My labels\n\nclip\tlabel\tstart\tend\ne\u0301te\u0301.mp4\ta b\t1.5\t62\nb.mp4\tc\n".encode("utf-16"),
+        '"clip","label","start","end",,\r"été.mp4","a b","1,5","62",,\r"b.mp4","c","","",,',
+        "Video,Behaviour,start_ms,end_ms\nété.mp4,a b,1500,62000\nb.mp4,c,,",
+        "file,class,time,start,end,end_frame,offset\nété.mp4,a b,noon,1.5,62,9,9\nb.mp4,c",
+        pd.DataFrame({"label": ["a b", "c"], "start": [1.5, None], "end": [pd.Timedelta("62s"), pd.NaT]})
+        .set_axis(["été.mp4", "b.mp4"])
+        .rename_axis("clip"),
+    ],
+)
+def test_tables_as_people_save_them(content, read):
+    rows = read(content)
+    assert rows == [Row(rows[0].line, "été.mp4", "a b", 1.5, 62), Row(rows[1].line, "b.mp4", "c", 0, math.inf)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("label", ["é", "Käfig", "à côté", "niño’s", "Œuf – 5 €", "µ", "ÉTÉ", "straße", "€", "não"])
+def test_accents_need_no_flag(label, encoding, read):
+    assert read(f"clip,label\na.mp4,{label}\n".encode(encoding))[0].label == label
+
+
+def test_utf_8_is_never_taken_for_windows_1252(read):
+    assert [row.label for row in read("clip,label\nd0.mp4,бег\nd1.mp4,x\n")] == ["бег", "x"]
+
+
+@pytest.mark.parametrize(("encoding", "label"), [("cp1251", "бег"), ("mac-roman", "été"), ("utf-8-sig", "ÿ")])
+def test_other_encodings_are_named(encoding, label, read):
+    assert read(f"clip,label\na,{label}".encode(encoding), encoding=encoding)[0].label == label
+
+
+@pytest.mark.parametrize(
+    ("cells", "times"),
+    [
+        (',"1,200","1,200.5"', (1200, 1200.5)),
+        (',12.5,"1,200"', (12.5, 1200)),
+        (',"0,900","1,200"', (0.9, 1.2)),
+        (";1,200;3,400", (1.2, 3.4)),
+        (";1.200;3.400", (1.2, 3.4)),
+        (";1.200;1.200,5", (1200, 1200.5)),
+        (";1 200;1'200.5 s", (1200, 1200.5)),
+        (',"0:01,200",1.300e1', (1.2, 13)),
+    ],
+)
+def test_commas_that_the_file_makes_plain(cells, times, read):
+    (row,) = read("clip,label,start,end\na,b".replace(",", cells[0]) + cells)
+    assert (row.start, row.end) == times
+
+
+def test_times_on_their_own():
+    assert [seconds(text) for text in ("12,5", "0,200", "1.200", "1,200.5", "1,2,3")] == [12.5, 0.2, 1.2, 1200.5, None]
+    with pytest.raises(SettingsError, match=r"1\.2 or 1200"):
+        seconds("1,200")
+    codes = ("00:00:59;29", "00:01:00;02", "00:10:00;00", "01:00:00;00", "00:01:00:02")
+    assert [moment(code).frame(30) for code in codes] == [1799, 1800, 17982, 107892, 1802]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("a.mp4,cat\n", "no header"),
+        ("a.mp4\t0.5\t1.5\tcat\n", "no header"),
+        (b"PK\x03\x04 cut short", "cannot be opened as an .xlsx"),
+        (b"clip,label\na,\x81\x8d", "--encoding"),
+        ("clip,label,start,end\na,b,soon,2\n", "line 2: start is 'soon'"),
+        ("clip,label,start,end\n\na,b,3,2\n", "line 3: the range ends"),
+        ("clip,label,start,end\na,b,1,5,2\n", "more cells than columns"),
+        ('clip,label,start,end\na,b,0,900\na,c,900,"1,200"\n', "line 3: end '1,200' could be 1.2 or 1200"),
+        ('clip,label,start,end\na,b,0.5,"1,5"\na,c,2,"2,200"\n', "line 3: end '2,200' could be"),
+        ("clip,label,start_min,end_min\na,b,1,5\n", "'start_min' is not understood"),
+        ("clip,label,start_frame,end\na,b,1,5\n", "'start_frame' is not understood"),
+        ("clip,label,frame\na,b,1.5\n", "line 2: frame is '1.5'"),
+        ("clip,label\nday2@1:00-later,b\n", "Line 2 of the labels: .* is not a range"),
+        ("clip,label\nday2#9-3,b\n", "Line 2 of the labels: the range ends before"),
+        ("label,start,end\nb,1,2\n", "name no clip, and the store has 11 recordings"),
+        ("clip,label,time\nday2,b,00:00:01:27\n", "00:00:01:27 is not a timecode at 25"),
+        ("clip,label,time\nday2,b,00:00:01;02\n", "not a timecode at 25"),
+        ("clip,label,time\nuntimed,b,00:00:01:02\n", "no frame rate"),
+        ("clip,label,time\nthinned,b,00:00:01:02\n", "Line 2 .* stored with fps"),
+        ("clip,label,frame\nthinned,b,12\n", "stored with fps"),
+        ("Time,Media file path,Behavior,Status\n1,day2,b,START\n", "line 2: 'b' starts, but never stops"),
+        ("Time,Media file path,Behavior,Status\n1,day2,b,STOP\n", "line 2: 'b' stops, but has not started"),
+        ('"#file:///day2.mkv -- offset: 500"\nt\t\t0.0\t1.0\tb', "line 1: the media has an offset of 500 ms"),
+    ],
+)
+def test_bad_labels(content, words, frames):
+    with pytest.raises(SettingsError, match=words):
+        frames(content)
+
+
+@pytest.mark.parametrize(
+    ("titles", "cells", "span"),
+    [
+        ("start,end", "day2,1,2", (25, 50)),
+        ("start,duration", "day2,0:01,1", (25, 50)),
+        ("start,end,start_frame,stop_frame", "day2,1,1.96,25,50", (25, 50)),
+        ("start,end,start_frame,stop_frame", "day2,1,2,,", (25, 50)),
+        ("First frame,Last frame", "day2,25,49", (25, 50)),
+        ("start_frame,end_frame", 'day2,25.0,"1,000"', (25, 100)),
+        ("start_frame,n_frames", "007,25,25", (25, 50)),
+        ("frame", "untimed,25", (25, 26)),
+        ("time", "day2,1.039", (25, 26)),
+        ("time", "day2,3.99", (99, 100)),
+        ("time", "day2,morning", (0, 100)),
+        ("duration", "day2,2", (0, 100)),
+        ("start,end", "day2,1.01,1.02", (25, 26)),
+        ("start,end", "day2,1,1", (25, 26)),
+        ("time,status", "day2,1,start\nb,day2,2,stop", (25, 50)),
+        ("Start （s）,End", "day2,１．０,2", (25, 50)),
+        ("note", "day2.mkv@0:01-0:02,", (25, 50)),
+        ("note", "take#2#25-50,", (25, 50)),
+        ("note", "take#2,", (0, 100)),
+        ("note", "thinned#25,", (25, 26)),
+        ("In,Out", "day2,00:00:01:05,00:00:02:00", (30, 50)),
+        ("start,end", "thirty,00:00:01:01,00:00:03:29", (31, 119)),
+        ("start,duration", "thirty,00:00:03;28,00:00:00;01", (118, 119)),
+        ("timecode", "thirty,00:00:03:28", (118, 119)),
+        ("start,end,FPS", "untimed,00:00:01:05,00:00:02:00,24", (29, 48)),
+        ("start,end,FPS", "thinned,00:00:01:00,00:00:02:01,30", (10, 21)),
+        ("start_frame,end_frame,FPS", "thinned,30,60,30", (10, 21)),
+        ("frame,FPS", "thinned,32,30", (10, 11)),
+        ("start_frame,stop_frame", "thinned,10,20", (10, 20)),
+        ("frame,time", "thinned,11,1.1", (11, 12)),
+    ],
+)
+def test_ways_to_say_when(titles, cells, span, frames):
+    assert [found[1:3] for found in frames(f"label,clip,{titles}\nb,{cells}")] == [span]
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        *((each, "day 1.mkv") for each in ("day 1", "DAY 1.MKV", "day 1.eaf", "day 1.mp4.boris", "day%201.mkv")),
+        *((each, "day 1.mkv") for each in (r"C:\Films\day 1.avi", "/mnt/x/day 1.mkv", "file:///C:/x/day%201.mkv")),
+        (r"D:\B\cam.eaf", "b/cam.mkv"),
+        (r"D:\elsewhere\only.mkv", "a/only.mkv"),
+        ("'007", "007"),
+        (r"C:\x\pair:1", "pair.mkv:1"),
+        *((each, None) for each in ("cam", "/mnt/cam.mkv", "b/only.mkv", "day2.old", "day", "pair", "")),
+    ],
+)
+def test_names_from_elsewhere(written, name, frames):
+    assert [found[0] for found in frames(f"clip,label\n{written},b")] == [name] * bool(name)
+
+
+def test_loose_names_stay_safe(frames, corpus):
+    assert frames("clip,label\nC:/mouse1/day2.mkv,a\nC:/mouse2/day2.mkv,b") == []
+    assert frames("clip,label\nC:/a/only.mkv,a\nC:/c/only.mkv,b") == [("a/only.mkv", 0, 100, "a")]
+    with pytest.raises(SettingsError, match="no clip"):
+        corpus.names.one("day2")
+
+
+def test_subjects_pick_their_clips(frames):
+    rows = "pair,a,male,0,1\npair,b,1,0,1\npair,c,nobody,2,3\npair,d,0,0.4,0.8\npair:1,e,male,2,3\nday2,f,male,0,1"
+    assert frames(f"clip,label,subject,start,end\n{rows}") == [
+        ("day2.mkv", 0, 25, "f"),
+        ("pair.mkv:0", 0, 10, "a"),
+        ("pair.mkv:0", 20, 25, "a"),
+        ("pair.mkv:1", 0, 25, "b"),
+        ("pair.mkv:1", 50, 75, "e"),
+    ]
+
+
+def test_one_recording_needs_no_name(store, read):
+    store.ingest({"arena": numbered(20)}, size=16, regions={"left": [0, 0, 32, 16], "right": [0, 16, 32, 16]})
+    found = match(Corpus(store._existing()), read("label,subject,frame\na,Right,3\nb,,4"), least_labels=1)
+    assert [(at.clip.name, at.start) for at, _ in found.ranges] == [("arena:right", 3)]
+    assert "several clips" in found.unmatched[0]["reason"]
+
+
+def test_overlaps(corpus, read):
+    spans = [("Walk", 0, 10), ("walk", 5, 20), ("WALK", 20, 40), ("sniff", 30, 50), ("rear", 35, 38)]
+    found = match(corpus, read("clip,label\n" + "".join(f"day2#{a}-{b},{label}\n" for label, a, b in spans)))
+    assert [(at.start, at.stop, x) for at, x in found.ranges] == [(0, 20, "Walk"), (20, 30, "Walk"), (40, 50, "sniff")]
+    assert [(at.start, at.stop, labels) for at, labels in found.contested] == [
+        (30, 35, ("sniff", "Walk")),
+        (35, 38, ("rear", "sniff", "Walk")),
+        (38, 40, ("sniff", "Walk")),
+    ]
+
+
+def test_many_rows_read_times_once_and_warn_little(corpus, read, monkeypatch, caplog):
+    reads, times = [], corpus.times
+    monkeypatch.setattr(corpus, "times", lambda frames: reads.append(frames) or times(frames))
+    found = match(corpus, read("clip,label,time\n" + "".join(f"day2,{n % 2},{n / 25}\n" for n in range(1000))))
+    assert (len(found.ranges), len(found.unmatched), len(reads), len(caplog.records)) == (100, 900, 1, 11)
+
+
+@pytest.mark.parametrize(
+    ("more", "labels"),
+    [
+        ({"label": ["-x", "", "01"], "state": 5}, ["-x", None, "01"]),
+        ({"state": [0, -1, 2]}, ["0", None, "2"]),
+        ({"group": pd.array([0, None, -1])}, ["0", None, "-1"]),
+        ({"query": ["=a", "'tis", "day2@1"], "frame": 3, "time": 0.1}, ["=a", "'tis", "day2@1"]),
+        ({"score": 1.0, "rarity": 0.5}, ["event"] * 3),
+    ],
+)
+def test_bouts_read_back(more, labels, frames):
+    first, stop = np.array([0, 1, 50]), np.array([1, 50, 100])
+    bouts = {"clip": "007", "start": first / 25, "end": (stop - 1) / 25, "start_frame": first, "stop_frame": stop}
+    write_csv(table := pd.DataFrame(bouts | more), text := io.StringIO())
+    expected = [("007", *each) for each in zip(first, stop, labels, strict=True) if each[2]]
+    assert frames(table) == frames(text.getvalue()) == expected
+
+
+def test_workbooks(tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    for name, times in (
+        ("cells", [datetime.time(0, 1, 4, 500_000), datetime.timedelta(hours=25)]),
+        ("mixed", [1.234, "2,5"]),
+        ("typed", [datetime.time(1, 4), datetime.time(1, 5)]),
+    ):
+        (sheet := book.create_sheet(name)).append(["clip", "label", "start", "end"])
+        sheet.append([name, 1, *times])
+    sheet["C2"].number_format = "h:mm"
+    book.save(path := tmp_path / "labels.xlsx")
+    spans = [("cells", 64.5, 90_000), ("mixed", 1.234, 2.5), ("typed", 64, 3900)]
+    assert read_labels(path) == [Row(2, name, "1", start, end) for name, start, end in spans]
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with pytest.raises(SettingsError, match=r"pip install \".\[excel\]\""):
+        read_labels(path)
+
+
+PLAYED = "Media file¦player #1:C:/v/day 1.mkv;C:/v/day2.mkv|player #2:C:/v/side.mkv¦-2.0¦4.000;4.000|8.000¦25;25|25"
+OBSERVATION = "Observation id¦Observation type¦Source¦Time offset (s)¦Media duration (s)¦FPS"
+OLD_AGGREGATED = "Observation id,Media file,Total length,Subject,Behavior,Modifiers,Behavior type,Start (s),Stop (s)"
+BORIS = {
+    "aggregated": tabs(
+        f"{OBSERVATION}¦Behavior¦Modifier #1¦Behavior type¦Start (s)¦Stop (s)¦Duration (s)¦Media file name",
+        f"o¦{PLAYED}¦walk¦fast¦STATE¦-1.000¦3.000¦4.000¦Not found",
+        f"o¦{PLAYED}¦jump¦¦POINT¦4.010¦4.010¦NA¦C:/v/day2.mkv",
+    ),
+    "tabular": tabs(
+        f"{OBSERVATION}¦Subject¦Behavior¦Modifier #1¦Behavior type¦Time¦Media file name¦Image index",
+        f"o¦{PLAYED}¦m¦walk¦fast¦START¦-1.000¦Not found¦25",
+        f"o¦{PLAYED}¦m¦walk¦slow¦START¦0.000¦C:/v/day 1.mkv¦50",
+        f"o¦{PLAYED}¦m¦walk¦slow¦STOP¦1.000¦C:/v/day 1.mkv¦75",
+        f"o¦{PLAYED}¦m¦walk¦fast¦STOP¦3.000¦C:/v/day 1.mkv¦125",
+        f"o¦{PLAYED}¦m¦jump¦¦POINT¦4.010¦C:/v/day2.mkv¦150",
+    ),
+    "old aggregated": f"{OLD_AGGREGATED}\no,day2.mkv,8,m,jump,,POINT,6.01,6.01\no,day 1.mkv,8,m,walk,,STATE,1,5",
+    "old tabular": tabs(
+        *("Observation id¦o", "", "Media file(s)", "Player #1¦day 1.mkv", "Player #1¦day2.mkv", "Player #2¦side.mkv"),
+        *("Time offset (s)¦10.0", "independent variables", "variable¦value", *(f"v{n}¦{n}" for n in range(30))),
+        "Time¦Media file path¦Total length¦FPS¦Subject¦Behavior¦Behavioral category¦Comment¦Status",
+        "11.000¦day 1.mkv¦8.000¦25.0¦m¦walk¦¦¦START",
+        "15.000¦day2.mkv¦8.000¦25.0¦m¦walk¦¦¦STOP",
+        "16.010¦day2.mkv¦8.000¦25.0¦m¦jump¦¦¦POINT",
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", BORIS)
+def test_boris(layout, frames):
+    expected = [("day 1.mkv", 25, 100, "walk"), ("day2.mkv", 0, 25, "walk"), ("day2.mkv", 50, 51, "jump")]
+    assert frames(BORIS[layout]) == expected
+
+
+def test_boris_files_of_unknown_length(frames):
+    with pytest.raises(SettingsError, match="run on through several files"):
+        frames(BORIS["old aggregated"].replace(",8,", ",12,"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "t¦¦00:00:01.000¦00:00:02.000¦7¦day2.eaf\nt¦¦00:00:02.000¦00:00:03.000¦¦day2.eaf",
+        "t¦1¦00:00:01.000¦1.0¦00:00:02.000¦2.0¦00:00:01.000¦1.0¦7¦meaning¦day2.eaf¦C:\\x\\day2.eaf",
+        "t¦1000¦2000¦1000¦7¦day2.eaf",
+        "t¦P¦1000¦2000¦7¦day2.eaf",
+        "\nday2.eaf\n1.0¦2.0¦7",
+        '"#file:///v/day2.mkv -- offset: 0"\n"#file:///v/x.wav -- offset: 40"\n\nt¦¦00:00:01:00¦00:00:02:00¦7',
+        '"t","",1.0,2.0,1.0,"7","day2.eaf"',
+        "Begin Time - msec¦End Time - msec¦Duration - msec¦a¦b¦File¦File Path\n1000¦2000¦1000¦¦7¦day2.eaf¦/day2.eaf",
+        'Begin Time - PAL¦Duration - PAL¦one\n\n"#day2.eaf"\n00:00:01:00¦00:00:01:00¦7',
+        '"#file:///day2.mkv -- offset: 0"\nTemps de départ - ss.msec¦temps de fin - ss.msec¦un\n1.0¦2.0¦7',
+    ],
+)
+def test_elan(content, frames):
+    assert frames(tabs(content)) == [("day2.mkv", 25, 50, "7")]
+
+
+def test_one_table_in_every_layout(data, store):
+    store.ingest(data / "labels" / "footage", size=16)
+    corpus, tables = Corpus(store._existing()), sorted((data / "labels").glob("*.*"))
+    plain = match(corpus, read_labels(pd.read_csv(data / "labels" / "plain.csv")))
+    assert [(at.start, at.stop, label) for at, label in plain.ranges] == [(0, 57, "rest"), (60, 117, "walk")] * 2
+    assert [path.name for path in tables if match(corpus, read_labels(path)) != plain] == []
