@@ -15,6 +15,7 @@ MODULES = {
     "coil": ("coil", "others", "displaced", "displaced_others"),
     "choosing": ("recipes", "cost"),
     "answers": ("rigs", "drift", "tracing", "splices"),
+    "subjects": ("following", "cutting"),
     "speed": ("machine", "speed", "job", "search"),
     "scale": ("workers", "long", "growth", "rerun", "processors"),
     "sizing": ("sizing", "planning", "pairs"),

@@ -38,7 +38,7 @@ def necessary_flops(model: Model) -> int:
     )
 
 
-def _decode(paths: list[Path], scale: bool) -> None:
+def decode(paths: list[Path], scale: bool) -> None:
     for path in paths:
         with av.open(str(path)) as container:
             container.streams.video[0].codec_context.thread_count, scaler = 1, VideoReformatter()
@@ -78,7 +78,7 @@ def speed() -> str:
         paths = sorted((data() / "video").iterdir())
         frames, fresh = stores[0].ingest(paths)["counts"]["frames_ingested"], iter(stores[1:])
         ours, bare, scaled = in_turn(
-            lambda: next(fresh).ingest(paths), lambda: _decode(paths, False), lambda: _decode(paths, True), repeats=5
+            lambda: next(fresh).ingest(paths), lambda: decode(paths, False), lambda: decode(paths, True), repeats=5
         )
         row("`ingest`, 19 clips", frames / ours, "PyAV, decoding only", frames / bare, 0.85, "frames/s")
         row("The same", frames / ours, "PyAV, decoding and scaling", frames / scaled, 0.85, "frames/s")

@@ -38,7 +38,7 @@ def dask_setup(worker):
 
         return asked
 
-    dying(clips.Draft, "_finish", once("ingest"))
+    dying(clips.Draft, "finish", once("ingest"))
     dying(sweep._Sweep, "_block", once("sweep"))
     dying(learn, "project", once("solve"))
     dying(embed._ClipEmbedding, "embed_shard", once("embed"))

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 import slowsight
-from footage import cli_json, small_config
+from arenas import filmed, wandering
+from footage import cli_json, small_config, write_video
 from slowsight.cli import main
 from slowsight.settings import config
 from slowsight.settings.engine import Tls
@@ -64,18 +65,20 @@ def commands(videos, folder):
     (videos / "empty.mp4").touch()
     (videos / "copy.mkv").write_bytes((videos / "clip0.mkv").read_bytes())
     (folder / "labels.csv").write_text("clip,label\nclip0.mkv,a\nclip1.mkv,b\nabsent,c\n")
+    arena = write_video(folder / "arena.mkv", filmed(wandering(0, 60)))
     lines = [
         ("plan", videos), ("run", videos), ("fit",), ("status",), ("use", None), ("search", "clip0.mkv#0"),
         ("compare", "clip0.mkv#0", "clip0.mkv#1"), ("export", folder / "all.npy"), ("report",), ("diagnose",),
         ("evaluate", "--labels", folder / "labels.csv"), ("ingest", videos, "--fps", 9), ("plan", videos), ("prune",),
-        ("embed",),
+        ("embed",), ("preview", videos, "--picture", folder / "preview.png"),
+        ("ingest", arena, "--follow", 1), ("track", "arena.mkv:0"), ("embed",),
         ("segments",), ("remove", "copy.mkv"), ("verify",), ("search", "absent#0"),
     ]  # fmt: skip
     for line in lines:
         if line[0] == "verify":
             next(folder.glob("lab/embeddings/*/*/time/zarr.json")).unlink()
         words = [slowsight.open(folder / "lab").model.id if word is None else word for word in line]
-        status = {"run": 3, "ingest": 3, "verify": 1}.get(line[0], 2 * ("absent#0" in line))
+        status = 3 if videos in line and line[0] != "plan" else (line[0] == "verify") + 2 * ("absent#0" in line)
         yield from keys(
             cli_json(*words, "--config", small_config(folder, store="lab"), status=status), f"json {line[0]}"
         )

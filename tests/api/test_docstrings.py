@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 import slowsight
+from arenas import filmed, wandering
 from footage import SMALL, drifting, write_video
 from slowsight import SlowKernel, Store
 
@@ -25,6 +26,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples")
     for day in (1, 2, 3):
         write_video(folder / "videos" / f"day{day}.mp4", drifting(day, 100, (32, 32)), "libx264")
+    write_video(folder / "mouse.mp4", filmed(wandering(0, 60)), "libx264")
     (folder / "labels.csv").write_text("clip,label\nday1.mp4,a\nday2.mp4,b\nday3.mp4,c\n")
     slowsight.open(folder / "lab").run(folder / "videos", size=32, **SMALL)
     return folder

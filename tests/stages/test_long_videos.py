@@ -7,8 +7,8 @@ import pytest
 
 import slowsight
 from footage import drifting, numbered, numbers_in, write_video
-from slowsight.media import spans
-from slowsight.stages.ingest.drafts import Draft
+from slowsight.media import reading, spans
+from slowsight.stages.ingest.clip_sets import ClipSet
 
 FOOTAGE = np.concatenate([numbered(230), drifting(0, 230, (32, 32))], axis=1)
 
@@ -52,7 +52,7 @@ def sequential(*_):
 def test_parts_give_the_frames_of_one_decode(name, codec, options, fps, read, tmp_path, monkeypatch):
     path = write_video(tmp_path / name, FOOTAGE, codec, options=options)
     whole, expected, _ = read(path, "whole", sequential, fps=fps)
-    monkeypatch.delattr(Draft, "write_whole")
+    monkeypatch.delattr(ClipSet, "write_whole")
     frames, record, decoded = read(path, "parts", fps=fps)
     assert (len(decoded), record) == (-(-len(whole) // 32), expected)
     assert frames.identical(whole)
@@ -82,14 +82,13 @@ def test_a_seek_that_lands_late_is_caught(read, tmp_path):
 
 
 def test_a_part_whose_pixels_differ_is_caught(read, tmp_path, monkeypatch):
-    path, take = write_video(tmp_path / "a.mkv", FOOTAGE, options={"g": "1"}), Draft._take
+    path, original = write_video(tmp_path / "a.mkv", FOOTAGE, options={"g": "1"}), reading.frames
 
-    def garbled(draft, frames, most, seconds):
-        block = take(draft, frames, most, seconds)
-        block[:1] ^= np.uint8(most > 32 and seconds[0] > 4)
-        return block
+    def garbled(recording, *given):
+        for number, (time, views) in enumerate(original(recording, *given)):
+            yield time, [views[0] ^ np.uint8(number == 0 and time > 4)]
 
-    monkeypatch.setattr(Draft, "_take", garbled)
+    monkeypatch.setattr(reading, "frames", garbled)
     frames, _, decoded = read(path, "lab")
     assert decoded
     np.testing.assert_array_equal(frames[..., 0], FOOTAGE)
@@ -98,7 +97,7 @@ def test_a_part_whose_pixels_differ_is_caught(read, tmp_path, monkeypatch):
 def test_an_interrupted_video_resumes_part_by_part(read, tmp_path, monkeypatch):
     path, write, written = (
         write_video(tmp_path / "a.mp4", FOOTAGE, "libx264", options={"g": "12"}),
-        Draft.write_part,
+        ClipSet.write_part,
         [],
     )
 
@@ -109,7 +108,7 @@ def test_an_interrupted_video_resumes_part_by_part(read, tmp_path, monkeypatch):
         return written[-1]
 
     with monkeypatch.context() as patch:
-        patch.setattr(Draft, "write_part", interrupted)
+        patch.setattr(ClipSet, "write_part", interrupted)
         with pytest.raises(KeyboardInterrupt):
             read(path, "lab")
     frames, _, decoded = read(path, "lab")

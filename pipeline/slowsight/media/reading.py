@@ -17,6 +17,7 @@ from slowsight.media.recording import Options, Picture, Pixels, Recording, Unrea
 from slowsight.media.sources import Kind, Source
 
 T = TypeVar("T")
+Views = Pixels | list[Pixels]  # A frame for each region.
 
 _READERS: dict[Kind, Callable[[Source, ExitStack], list[Recording]]] = {
     "video": video.recordings,
@@ -69,18 +70,15 @@ def opened(source: Source) -> Iterator[list[Recording]]:
 
 def frames(
     recording: Recording, options: Options, pulse: Callable[[], None] = lambda: None
-) -> Generator[tuple[float, list[Pixels]], None, None]:
+) -> Generator[tuple[float, Views], None, None]:
     """Each frame's seconds from the first, and each view of it. ``pulse`` is called for every frame decoded."""
     views = list(options.views().values())
-
-    def draw(picture: Picture) -> list[Pixels]:
-        return [picture.render(view) for view in views]
 
     with blaming_source():
         pictures = pulsing(recording, pulse)
         first = next(pictures)
         check_regions(options, recording.facts["source_size"])
-        window, full = options.intensity or (0, 255), None
+        draw, window, full = _drawing(first, recording, views), options.intensity or (0, 255), None
         if not options.intensity and first.render(views[0]).dtype == np.uint8:
             full = (0, 2 ** max(recording.facts["bits"], 8) - 1)
         elif not options.intensity:
@@ -88,8 +86,31 @@ def frames(
             window = window_of(np.concatenate(draw(picture), axis=None) for picture in pulsing(recording, pulse))
             first = next(pictures := pulsing(recording, pulse))
         for time, drawn in timed(recording, _watch_motion(chain([first], pictures), recording, views), options, draw):
-            yield time, [framing.finish(each, window, options) for each in drawn]
+            as_stored = isinstance(drawn, np.ndarray) and window == (0, 255)
+            yield time, drawn if as_stored else [framing.finish(each, window, options) for each in drawn]
         recording.facts["intensity"] = full or window
+
+
+def _drawing(first: Picture, recording: Recording, views: Sequence[Options]) -> Callable[[Picture], Views]:
+    """Return the way to draw every view of a picture. Many regions of a luma plane are drawn in one call."""
+
+    def each(picture: Picture) -> Views:
+        return [picture.render(view) for view in views]
+
+    if len(views) == 1 or views[0].colour or not (plane := first.luma()):
+        return each
+    size, places = views[0].size, [framing.layout(plane.size, view, recording.facts["pixel_aspect"]) for view in views]
+    regions = np.array([place.region for place in places])
+    if any(place.size != size for place in places) or (regions[:, 2:] < size).any():
+        return each
+    from slowsight.media.luma import shrink  # Numba takes a while to import.
+
+    def together(picture: Picture) -> Views:
+        if not (canvas := picture.luma()) or canvas.size != plane.size:
+            return each(picture)
+        return shrink(canvas.values, regions, size, int(canvas.black), int(canvas.white))
+
+    return together
 
 
 def timed(

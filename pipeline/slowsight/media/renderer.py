@@ -118,9 +118,9 @@ class Renderer:
             whole[0] - top - height if self._flips[0] else top,
             whole[1] - left - width if self._flips[1] else left,
         )
-        region = (*self._upright(corner), *self._upright((height, width)))
+        region = np.array([(*self._upright(corner), *self._upright((height, width)))])
         size, (black, white) = self._upright(place.size), _luma_range(frame)
-        return lambda frame: self._turned(shrink(_plane(frame), region, size, black, white))
+        return lambda frame: self._turned(shrink(_plane(frame), region, size, black, white)[0])
 
 
 def _plane(frame: av.VideoFrame) -> Pixels:

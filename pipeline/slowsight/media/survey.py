@@ -115,13 +115,17 @@ def _around(values: NDArray[Any]) -> NDArray[Any]:
 def _thumbnails(frames: NDArray[Any]) -> NDArray[Any]:
     """Block means on a coarse grid, flattened: ``(n, cells)``."""
     n, height, width, channels = frames.shape
-
-    def averaging(size: int) -> NDArray[Any]:
-        cells = min(size, _THUMBNAIL)
-        member = np.arange(cells)[:, None] == np.arange(size) * cells // size
-        weights: NDArray[Any] = (member / member.sum(axis=1, keepdims=True)).astype(np.float32)
-        return weights
-
-    rows = averaging(height) @ frames.reshape(n, height, width * channels).astype(np.float32)
-    cells = rows.reshape(-1, width * channels) @ np.repeat(averaging(width).T, channels, axis=0) / channels
+    if height % _THUMBNAIL or height > 256 * _THUMBNAIL:
+        rows = _averaging(height) @ frames.reshape(n, height, width * channels).astype(np.float32)
+    else:  # Adding bytes is twice as fast as converting them.
+        sums = frames.reshape(n, _THUMBNAIL, -1, width * channels).sum(axis=2, dtype=np.uint16)
+        rows = sums * np.float32(_THUMBNAIL / height)
+    cells = rows.reshape(-1, width * channels) @ np.repeat(_averaging(width).T, channels, axis=0) / channels
     return np.asarray(cells.reshape(n, -1))
+
+
+def _averaging(size: int) -> NDArray[Any]:
+    cells = min(size, _THUMBNAIL)
+    member = np.arange(cells)[:, None] == np.arange(size) * cells // size
+    weights: NDArray[Any] = (member / member.sum(axis=1, keepdims=True)).astype(np.float32)
+    return weights

@@ -110,7 +110,7 @@ class ReadSettings(Settings):
     def _compatible(self) -> Self:
         for first, second in _RIVALS:
             if getattr(self, first) and getattr(self, second):
-                raise ValueError(f"{first} and {second} cannot be used together. Leave one of them out.")
+                raise ValueError(f"the settings {first} and {second} cannot be used together. Leave one of them out.")
         if (clips := len(self.regions) * (self.follow or 1)) > _MOST_VIEWS:
             raise ValueError(
                 f"these regions would give {clips:,} clips of one source, and the limit is {_MOST_VIEWS:,}."

@@ -14,8 +14,7 @@ _CELLS = 8
 
 def estimate(frames: Pixels, blocks: int) -> tuple[Pixels, float]:
     """Return the background, and the least contrast that is not noise."""
-    brightness = frames.mean(axis=(1, 2))
-    usual = frames[np.argsort(brightness)[len(frames) // 2]]
+    usual = frames.mean(axis=0)
     levelled = np.sort([usual + contrast(frame, usual, blocks) for frame in frames], axis=0)
     background = levelled[len(frames) // 2].copy()
     noise = 1.48 * np.median(np.abs(levelled - background)[:, ::3, ::3])

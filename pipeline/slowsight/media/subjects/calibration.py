@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -12,7 +13,7 @@ from slowsight.media.recording import Box, Canvas, Pixels, UnreadableError
 from slowsight.media.subjects import background as backgrounds
 from slowsight.media.subjects import blobs
 from slowsight.media.subjects.blobs import AREA, LENGTH, LEVEL, WIDTH
-from slowsight.media.subjects.contrast import MOST_BLOCKS, contrast
+from slowsight.media.subjects.contrast import MOST_BLOCKS, contrast, light_rows
 from slowsight.media.subjects.crops import reduced
 
 _FIRST_SIDE = 256  # Subjects are first looked for in about so many pixels a side,
@@ -67,8 +68,14 @@ class Arena:
         share = np.clip((look.level - self.background) * look.sign / look.contrast, 0.4, 1) if look.sign else 1
         return np.maximum(look.threshold * share * np.ones_like(self.background), self.floor).astype(np.float32)
 
-    def contrast(self, canvas: Canvas) -> Pixels:
-        return contrast(reduced(canvas, self.box, self.factor), self.background, self.blocks)
+    @cached_property
+    def _light_rows(self) -> Pixels:
+        return light_rows(len(self.background))
+
+    def contrast(self, canvas: Canvas, rows: Pixels | None = None) -> Pixels:
+        """Return a frame's contrast, perhaps only in the rows that a mask marks."""
+        frame = reduced(canvas, self.box, self.factor, None if rows is None else rows | self._light_rows)
+        return contrast(frame, self.background, self.blocks, rows)
 
     def bodies(self, canvases: Sequence[Canvas]) -> list[Pixels]:
         """Return the blobs of each frame."""
@@ -151,7 +158,7 @@ def _look(arena: Arena, contrasts: Pixels, subjects: int) -> Look | None:
         return None
     peak = float(np.median(peaks[peaks > max(1.25 * arena.floor, np.quantile(peaks, 0.85) / 2)]))
     threshold = float(np.clip(threshold_otsu(strengths[strengths > arena.floor]), 0.3 * peak, 0.5 * peak))
-    tried = [_largest(contrasts, max(each, arena.floor), sign, subjects) for each in (threshold, threshold / 2)]
+    tried = [_largest(contrasts, max(each, arena.floor), sign, subjects) for each in (threshold, 0.4 * threshold)]
     if len(tried[1][1]) > 1.3 * len(tried[0][1]):  # Some subjects are much fainter than others.
         tried.pop(0)
     threshold, found = tried[0]

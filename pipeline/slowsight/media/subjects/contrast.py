@@ -7,16 +7,27 @@ from slowsight.media.recording import Pixels
 
 MOST_BLOCKS = 8
 _SIDE = 4 * MOST_BLOCKS  # The light is judged from so many pixels a side.
-_FLAT = 25.0  # A background with less variance than this says little about gain,
+_FLAT = 25.0  # A background whose squared steps are less than this says little about gain,
 _DARK = 30.0  # and so does one darker than this.
 
 
-@jit
-def contrast(frame: Pixels, background: Pixels, blocks: int) -> Pixels:
-    """Return the frame less the background, in the background's light.
+def contrast(frame: Pixels, background: Pixels, blocks: int, rows: Pixels | None = None) -> Pixels:
+    """Return the frame less the background, in the background's light. It is zero outside any ``rows`` marked.
 
     The light is a gain and an offset for the whole frame, and a gain that varies smoothly over so many blocks a side.
     """
+    return _contrast(frame, background, blocks, np.ones(len(frame), bool) if rows is None else rows)
+
+
+def light_rows(height: int) -> Pixels:
+    """Return a mask of the rows that the light is judged from."""
+    rows = np.zeros(height, bool)
+    rows[(2 * np.arange(_SIDE) + 1) * height // (2 * _SIDE)] = True
+    return rows
+
+
+@jit
+def _contrast(frame: Pixels, background: Pixels, blocks: int, rows: Pixels) -> Pixels:
     height, width = frame.shape
     seen, known = np.empty((_SIDE, _SIDE), np.float32), np.empty((_SIDE, _SIDE), np.float32)
     for i in range(_SIDE):
@@ -37,6 +48,9 @@ def contrast(frame: Pixels, background: Pixels, blocks: int) -> Pixels:
             across[block, x] = (1 - share) * gains[block, low] + share * gains[block, high]
     out, least = np.empty((height, width), np.float32), np.float32(0.1)
     for y in range(height):
+        if not rows[y]:
+            out[y] = 0
+            continue
         low, high, share = _between(y, height, blocks)
         above, below, now, before, target = across[low], across[high], frame[y], background[y], out[y]
         for x in range(width):
@@ -56,30 +70,25 @@ def _between(place: int, length: int, blocks: int) -> tuple[int, int, np.float32
 
 @jit
 def _overall(seen: Pixels, known: Pixels) -> tuple[float, float]:
-    """Return the line through a frame's levels against the background's, leaving out those that fit worst."""
-    count = (_SIDE // 3 + 1) ** 2
-    x, y, work = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
-    for n in range(count):
-        i, j = divmod(n, _SIDE // 3 + 1)
-        x[n], y[n] = known[3 * i, 3 * j], seen[3 * i, 3 * j]
-        work[n] = (y[n] + _DARK) / (abs(x[n]) + _DARK)
-    gain = prior = _median(work)
-    offset = 0.0
+    """Return a frame's gain and offset. The gain comes from the steps between neighbours, which uneven light keeps."""
+    side = _SIDE // 3 + 1
+    x, y, work = np.empty(side**2, np.float32), np.empty(side**2, np.float32), np.empty(side**2, np.float32)
+    for n in range(len(work)):
+        i, j = n // side * 3, n % side * 3
+        x[n], y[n] = known[i + 1, j + 1] - known[i, j], seen[i + 1, j + 1] - seen[i, j]
+        work[n] = (seen[i, j] + _DARK) / (abs(known[i, j]) + _DARK)
+    gain = prior = max(_median(work), 0.1)
     for _ in range(2):
-        for n in range(count):
-            work[n] = y[n] - gain * x[n]
-        offset = _median(work)
-        for n in range(count):
-            work[n] = abs(work[n] - offset)
-        limit, kept, sum_x, sum_y, sum_xx, sum_xy = 4 * _median(work) + 2, 0, 0.0, 0.0, 0.0, 0.0
-        for n in range(count):
-            if abs(y[n] - gain * x[n] - offset) <= limit:
-                kept, sum_x, sum_y = kept + 1, sum_x + x[n], sum_y + y[n]
-                sum_xx, sum_xy = sum_xx + x[n] * x[n], sum_xy + x[n] * y[n]
-        variance, covariance = (sum_xx - sum_x * sum_x / kept) / kept, (sum_xy - sum_x * sum_y / kept) / kept
-        gain = min(max((covariance + _FLAT * prior) / (variance + _FLAT), 0.1), 10.0)
-        offset = (sum_y - gain * sum_x) / kept
-    return gain, offset
+        for n in range(len(work)):
+            work[n] = abs(y[n] - gain * x[n])
+        limit, xx, xy = 4 * _median(work) + 2, _FLAT * len(work), _FLAT * len(work) * prior
+        for n in range(len(work)):
+            if work[n] <= limit:
+                xx, xy = xx + x[n] * x[n], xy + x[n] * y[n]
+        gain = min(max(xy / xx, 0.1), 10.0)
+    for n in range(len(work)):
+        work[n] = seen[n // side * 3, n % side * 3] - gain * known[n // side * 3, n % side * 3]
+    return gain, _median(work)
 
 
 @jit

@@ -7,29 +7,44 @@ import numpy as np
 from slowsight.jit import jit
 from slowsight.media.recording import Box, Canvas, Pixels
 
+_BITS = 8
+_ONE = 1 << _BITS
 
-def reduced(canvas: Canvas, box: Box, factor: int) -> Pixels:
-    """Return a box in grey and in float32, with each square of ``factor`` pixels averaged into one."""
-    sums = np.empty(box[3] // factor * factor * canvas.channels, np.float32)
-    return _reduced(canvas.values, canvas.channels, canvas.black, canvas.white, box, factor, sums)
+
+def reduced(canvas: Canvas, box: Box, factor: int, rows: Pixels | None = None) -> Pixels:
+    """Return a box in grey and in float32, with each square of ``factor`` pixels averaged into one.
+
+    With ``rows``, only the rows that it marks are filled in.
+    """
+    narrow = canvas.values.dtype == np.uint8 and factor**2 * canvas.channels <= 257
+    sums = np.empty((2, box[3] // factor * factor * canvas.channels), np.uint16 if narrow else np.float32)
+    rows = np.ones(box[2] // factor, bool) if rows is None else rows
+    return _reduced(canvas.values, canvas.channels, canvas.black, canvas.white, box, factor, rows, sums)
 
 
 @jit
-def _reduced(values: Pixels, channels: int, black: float, white: float, box: Box, factor: int, sums: Pixels) -> Pixels:
+def _reduced(
+    values: Pixels, channels: int, black: float, white: float, box: Box, factor: int, rows: Pixels, sums: Pixels
+) -> Pixels:
     out, run = np.empty((box[2] // factor, box[3] // factor), np.float32), factor * channels
     gain, floor = np.float32(255 / (white - black) / (factor * run)), np.float32(black * factor * run)
+    down, across = sums[0], sums[1]
     for row in range(out.shape[0]):
-        sums[:] = 0
+        if not rows[row]:
+            continue
+        down[:] = 0
         for y in range(box[0] + row * factor, box[0] + (row + 1) * factor):
             line = values[y, box[1] * channels :]
-            for x in range(len(sums)):
-                sums[x] += line[x]
+            for x in range(len(down)):
+                down[x] += line[x]
+        across[:] = 0
+        for offset in range(run):  # Adding whole shifted lines vectorises, though most of the sums go unused.
+            shifted = down[offset:]
+            for x in range(len(down) - run + 1):
+                across[x] += shifted[x]
         target = out[row]
-        target[:] = -floor
-        for offset in range(run):
-            for column in range(len(target)):
-                target[column] += sums[np.uint64(column * run + offset)]
-        target *= gain
+        for column in range(len(target)):
+            target[column] = (np.float32(across[np.uint64(column * run)]) - floor) * gain
     return out
 
 
@@ -51,35 +66,40 @@ def cut(
     Each is the mean of the source's pixels under it, or is interpolated where there are too few.
     """
     rows, columns = out.shape[:2]
-    scale = max(abs(right), abs(down))
-    n = 1 if scale < 1.5 else math.ceil(scale - 0.1)
+    n = math.ceil(max(abs(right), abs(down), 0.5) - 0.4)
     corner = centre - (columns - 1 / n) / 2 * right - (rows - 1 / n) / 2 * down
-    low_x, low_y = np.float32(box[1]), np.float32(box[0])
-    high_x, high_y = np.float32(box[1] + box[3] - 1), np.float32(box[0] + box[2] - 1)
-    step_x, step_y, half = np.float32(right.real), np.float32(right.imag), np.float32(0.5)
-    flat, stride = values.reshape(-1), values.shape[1]
-    sums, places = np.empty(columns, np.float32), np.empty(columns, np.uint32)
-    gain, floor = np.float32(255 / (white - black) / n**2), np.float32(black * n**2)
+    # Places are whole numbers of small steps, and are worked out for a row at a time, which vectorises.
+    low_x, high_x = np.int32(box[1] << _BITS), np.int32((box[1] + box[3] - 1) << _BITS)
+    low_y, high_y = np.int32(box[0] << _BITS), np.int32((box[0] + box[2] - 1) << _BITS)
+    steps_x, steps_y = np.empty(columns * n * n, np.int32), np.empty(columns * n * n, np.int32)
+    for k in range(len(steps_x)):
+        sample, column = divmod(k, columns)
+        step = (column + sample % n / n) * right + sample // n / n * down
+        steps_x[k], steps_y[k] = round(step.real * _ONE), round(step.imag * _ONE)
+    flat, stride, places = values.reshape(-1), np.int32(values.shape[1]), np.empty(len(steps_x), np.uint32)
+    sums, gain, floor = np.full(columns, flat[0] * 1), 255 / (white - black) / n**2, black * n**2
     for row in range(rows):
+        start = (corner + row * down + (n > 1) * (0.5 + 0.5j)) * _ONE
+        x0, y0 = round(start.real), round(start.imag)
+        for k in range(len(places)):
+            x, y = (
+                min(max(np.int32(x0 + steps_x[k]), low_x), high_x),
+                min(max(np.int32(y0 + steps_y[k]), low_y), high_y),
+            )
+            places[k] = np.int32(y >> _BITS) * stride + np.int32(x >> _BITS) * np.int32(channels)
         for channel in range(out.shape[2]):
-            sums[:], own = 0, min(channel, channels - 1)
+            own = flat[min(channel, channels - 1) :]
+            sums[:] = 0
             for sample in range(n * n):
-                start = corner + (row + sample // n / n) * down + sample % n / n * right
-                x0, y0 = np.float32(start.real), np.float32(start.imag)
-                if n > 1:
-                    for column in range(columns):
-                        x = min(max(x0 + np.float32(column) * step_x, low_x), high_x)
-                        y = min(max(y0 + np.float32(column) * step_y, low_y), high_y)
-                        places[column] = np.int32(y + half) * stride + np.int32(x + half) * channels + own
-                    for column in range(columns):
-                        sums[column] += flat[places[column]]
-                    continue
+                some = places[sample * columns :]
                 for column in range(columns):
-                    x = min(max(x0 + np.float32(column) * step_x, low_x), high_x)
-                    y = min(max(y0 + np.float32(column) * step_y, low_y), high_y)
-                    at, a, b = int(y) * stride + int(x) * channels + own, x - int(x), y - int(y)
-                    beside, below = channels * (x < high_x), stride * (y < high_y)
-                    upper = (1 - a) * flat[at] + a * flat[at + beside]
-                    sums[column] = (1 - b) * upper + b * ((1 - a) * flat[at + below] + a * flat[at + below + beside])
+                    sums[column] += own[some[column]]
             for column in range(columns):
-                out[row, column, channel] = min(max((sums[column] - floor) * gain + half, 0), 255)
+                level = float(sums[column])
+                if n == 1:
+                    x, y, at = x0 + steps_x[column], y0 + steps_y[column], np.int64(places[column])
+                    a, b = x % _ONE / _ONE, y % _ONE / _ONE
+                    beside, below = channels * (low_x <= x < high_x), stride * (low_y <= y < high_y)
+                    upper = (1 - a) * own[at] + a * own[at + beside]
+                    level = (1 - b) * upper + b * ((1 - a) * own[at + below] + a * own[at + below + beside])
+                out[row, column, channel] = min(max(int((level - floor) * gain + 0.5), 0), 255)

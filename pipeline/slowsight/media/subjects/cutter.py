@@ -4,7 +4,7 @@ import cmath
 import math
 import zlib
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,8 +58,8 @@ class Plan:
             Arena(**each | {"box": tuple(each["box"]), "look": each["look"] and Look(**each["look"])}, background=own)
             for each, own in zip(description["arenas"], backgrounds, strict=True)
         ]
-        pairs: dict[str, Any] = {key: tuple(description[key]) for key in ("size", "window")}
-        return cls(**description | pairs | {"arenas": arenas})
+        fields: dict[str, Any] = description | {key: tuple(description[key]) for key in ("size", "window")}
+        return replace(cls(**fields), arenas=arenas)
 
 
 class Prepared(NamedTuple):

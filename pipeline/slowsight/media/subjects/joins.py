@@ -1,5 +1,6 @@
 """Keeping subjects' identities where the parts of a long video meet. Each part numbers them in its own way."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,17 +16,13 @@ class Ends:
     """Notes where each subject is first and last found in a part."""
 
     def __init__(self, subjects: int) -> None:
-        self._ends, self._all_seen = np.full((2, subjects, 2), np.nan), False
+        self.places: Places = [[None] * subjects, [None] * subjects]
 
     def add(self, sightings: Pixels) -> None:
-        first, last = self._ends
-        np.copyto(last, sightings[:, :2], where=~np.isnan(sightings[:, :1]))
-        if not self._all_seen:
-            np.copyto(first, last, where=np.isnan(first))
-            self._all_seen = not np.isnan(first).any()
-
-    def places(self) -> Places:
-        return [[None if np.isnan(x) else [x, y] for x, y in end.tolist()] for end in self._ends]
+        first, last = self.places
+        for subject, place in enumerate(sightings[:, :2].tolist()):
+            if not math.isnan(place[0]):
+                first[subject], last[subject] = first[subject] or place, place
 
 
 def slots(parts: Sequence[Places], groups: Sequence[range], scale: float) -> Pixels:

@@ -18,6 +18,7 @@ SIGHTING = FIELDS + 1 + PROFILE
 # What is remembered of a subject is a body, with these after it. Its size and level are averages.
 _VX, _VY, _SURPRISE, _UNSEEN, _SHARING, _ALONE = range(FIELDS, FIELDS + 6)
 _TOUCHES, _OVERLAPS = 1, 2
+_WHOLE_EVERY = 16
 _LOST = 40.0  # The cost of not finding a subject, which is more than that of any jump.
 _LONGEST_HIDDEN = 50  # For so many frames a subject may be wholly under another.
 
@@ -26,7 +27,7 @@ class Tracker:
     """Keeps a number of subjects apart. Their order is arbitrary, and so is which way each axis points."""
 
     def __init__(self, arena: Arena, subjects: int) -> None:
-        self._arena, self._memory = arena, np.zeros((subjects, _ALONE + 1))
+        self._arena, self._memory, self._frames = arena, np.zeros((subjects, _ALONE + 1)), 0
         if look := arena.look:
             self._thresholds, self._trim, self._least = arena.thresholds(), arena.trim, arena.least_area
             self._memory[:, [LENGTH, WIDTH, AREA]] = look.length, look.width, look.area / arena.factor
@@ -40,10 +41,16 @@ class Tracker:
         sightings = np.full((len(memory), SIGHTING), np.nan, np.float32)
         if not arena.look:
             return sightings
-        contrast = arena.contrast(canvas)
-        found, points, starts = blobs.find(contrast, self._thresholds, arena.look.sign, self._trim, self._least)
-        costs, blob_of = _places(memory, found, self._usual_area)
-        chosen = blob_of[linear_sum_assignment(costs)[1]]
+        # Most frames are searched only in the rows where the subjects are expected.
+        self._frames += 1
+        near = _rows_near(memory, len(arena.background)) if self._frames % _WHOLE_EVERY else None
+        for rows in (near, None) if near is not None else (None,):
+            contrast = arena.contrast(canvas, rows)
+            found, points, starts = blobs.find(contrast, self._thresholds, arena.look.sign, self._trim, self._least)
+            costs, blob_of = _places(memory, found, self._usual_area)
+            chosen = blob_of[linear_sum_assignment(costs)[1]]
+            if rows is None or _well_within(rows, chosen, found, memory):
+                break
         bodies, sharing = np.full((len(memory), FIELDS), np.nan), np.zeros(len(memory), np.int8)
         members: dict[int, list[int]] = {}
         for subject, blob in enumerate(chosen.tolist()):
@@ -57,6 +64,30 @@ class Tracker:
                 sharing[subjects] = _OVERLAPS if found[blob, AREA] < 0.85 * memory[subjects, AREA].sum() else _TOUCHES
         _remember(memory, bodies, sharing, contrast, arena.box[1], arena.box[0], arena.factor, sightings)
         return sightings
+
+
+@jit
+def _rows_near(memory: Pixels, height: int) -> Pixels | None:
+    """Return a mask of the rows around the subjects, or None if any of them may be elsewhere."""
+    rows = np.zeros(height, np.bool_)
+    for subject in memory:
+        if subject[_UNSEEN] or subject[_SURPRISE] > subject[LENGTH] / 8:
+            return None
+        y, reach = subject[Y] + subject[_VY], 1.1 * subject[LENGTH] + 2
+        rows[max(int(y - reach), 0) : max(int(y + reach) + 1, 0)] = True
+    return rows
+
+
+@jit
+def _well_within(rows: Pixels, chosen: Pixels, found: Pixels, memory: Pixels) -> bool:
+    """Return whether every subject was found near where it was expected, and clear of the rows left out."""
+    for n in range(len(chosen)):
+        if chosen[n] < 0 or _distance(memory[n], found[chosen[n]]) > found[chosen[n], LENGTH] / 2:
+            return False
+        y, reach = found[chosen[n], Y], 0.6 * min(found[chosen[n], LENGTH], 2 * memory[n, LENGTH])
+        if not (rows[max(int(y - reach), 0)] and rows[min(int(y + reach) + 1, len(rows) - 1)]):
+            return False
+    return True
 
 
 @jit
@@ -86,32 +117,35 @@ def _places(memory: Pixels, found: Pixels, usual_area: float) -> tuple[Pixels, P
 
     A blob has a place for each body that it has room for, and one more, for a subject that went under another.
     """
-    count, smallest = len(memory), min(memory[:, AREA].min(), usual_area)
-    largest = np.argsort(-found[:, AREA])
-    largest = largest[found[largest, AREA] < (2 + 1.5 * count) * usual_area][: 3 * count + 8]
-    rooms = np.minimum(np.maximum(np.floor(found[largest, AREA] / smallest + 0.45), 1) + 1, count).astype(np.int64)
-    costs, blob_of = np.full((count, rooms.sum() + count), _LOST), np.full(rooms.sum() + count, -1)
-    place = 0
-    for index in range(len(largest)):
-        blob = found[largest[index]]
-        for others in range(rooms[index]):
-            blob_of[place] = largest[index]
+    count = len(memory)
+    most = 4 * count + len(found) + int(found[:, AREA].sum() / usual_area)
+    costs, blob_of = np.full((count, most), _LOST), np.full(most, -1)
+    place, motion, within = count, np.empty(count), np.empty(count, np.bool_)
+    for index in range(len(found)):
+        blob, near = found[index], 0
+        if blob[AREA] > (2 + 1.5 * count) * usual_area:
+            continue
+        for n in range(count):
+            subject, distance, reach = memory[n], _distance(memory[n], blob), _reach(memory[n])
+            if blob[AREA] > 1.3 * subject[AREA]:  # It may be only a part of the blob.
+                distance = max(distance - max(blob[LENGTH] - subject[LENGTH], blob[WIDTH] / 2) / 2, 0)
+            # A subject that could be anywhere has the weaker claim.
+            motion[n] = 2 * math.log1p((distance / reach) ** 2) + min(2 * math.log(1 + reach / subject[LENGTH]), 18)
+            within[n] = not subject[_UNSEEN] and distance < reach + subject[WIDTH]
+            near += within[n]
+        for others in range(min(count, max(near, int(blob[AREA] / usual_area + 0.4), 1), most - place)):
             for n in range(count):
-                subject, distance = memory[n], _distance(memory[n], blob)
-                if blob[AREA] > 1.5 * subject[AREA] or others:  # It would be only a part of the blob.
-                    distance = max(distance - max(blob[LENGTH] - subject[LENGTH], blob[WIDTH] / 2) / 2, 0)
-                costs[n, place] = 2 * math.log1p((distance / _reach(subject)) ** 2)
                 if not others:
-                    costs[n, place] += min(_unlikeness(subject, blob), 6.0)
-                elif blob[AREA] > (others + 0.6) * max(usual_area, subject[AREA]):
-                    costs[n, place] += 10
-                elif not subject[_UNSEEN] and distance < _reach(subject) + subject[WIDTH]:
-                    hidden = blob[AREA] < (others + 0.15) * usual_area and subject[_SHARING] > _LONGEST_HIDDEN
-                    costs[n, place] += 2 * _LOST if hidden else 20
+                    crowding = min(_unlikeness(memory[n], blob), 6.0)
+                elif blob[AREA] > (others + 0.6) * max(usual_area, memory[n, AREA]):
+                    crowding = 10
                 else:
-                    costs[n, place] += 2 * _LOST
+                    gone = blob[AREA] < (others + 0.15) * usual_area and memory[n, _SHARING] > _LONGEST_HIDDEN
+                    crowding = 20 if within[n] and near > others and not gone else 2 * _LOST
+                costs[n, place] = motion[n] + crowding
+            blob_of[place] = index
             place += 1
-    return costs, blob_of
+    return costs[:, :place], blob_of[:place]
 
 
 def _divided(points: Pixels, blob: Pixels, subjects: Pixels) -> Pixels:

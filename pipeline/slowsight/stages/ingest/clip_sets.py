@@ -13,11 +13,12 @@ from slowsight.engines.threads import stop_if_cancelled
 from slowsight.errors import DamagedStoreError
 from slowsight.hierarchy import Array
 from slowsight.media import reading, spans
+from slowsight.media.reading import Views
 from slowsight.media.recording import Options, Recording, UnreadableError
 from slowsight.media.sources import Source
 from slowsight.media.spans import Span
 from slowsight.media.survey import Surveyor
-from slowsight.stages.ingest.drafts import Draft, fill
+from slowsight.stages.ingest.drafts import Draft, fill, overlapped
 from slowsight.store.kinds import Item
 from slowsight.store.records import ClipRecord
 
@@ -59,10 +60,10 @@ class ClipSet:
         with closing(reading.frames(recording, self.options, stop_if_cancelled)) as frames:
             writers = [draft.writer for draft in self.drafts]
             times = np.array(fill(writers, frames, written=lambda number, rows: surveyors[number].add(rows)))
-        return [
-            draft.finish(surveyor.finish(times), times, recording.facts, recording.notes)
-            for draft, surveyor in zip(self.drafts, surveyors, strict=True)
-        ]
+        facts, notes = recording.facts, recording.notes
+        return overlapped(
+            lambda n: self.drafts[n].finish(surveyors[n].finish(times), times, facts, notes), range(len(writers))
+        )
 
     def write_part(self, source: Source, span: Span, number: int) -> Part | None:
         """Write one part, unless an earlier run did. None if the span cannot be decoded apart."""
@@ -78,15 +79,15 @@ class ClipSet:
         return part
 
     def _decode_part(self, source: Source, span: Span, start: int) -> Part:
-        recording, ends = spans.recording(source, span), list[Sequence[Array]]()
+        recording, ends = spans.recording(source, span), list[Views]()
 
-        def frames() -> Iterator[tuple[float, Sequence[Array]]]:
+        def frames() -> Iterator[tuple[float, Views]]:
             for time, views in reading.frames(recording, self.options, stop_if_cancelled):
                 ends[1:] = [views]
                 yield time, views
 
         seconds = fill([draft.writer for draft in self.drafts], own_frames(frames(), self.part_frames), start)
-        seams = [hashlib.sha256(np.stack(views).data).hexdigest() for views in (ends[0], ends[-1])]
+        seams = [hashlib.sha256(np.array(views).data).hexdigest() for views in (ends[0], ends[-1])]
         return {"seconds": seconds.tolist(), "seams": seams, "facts": recording.facts, "notes": recording.notes}
 
     def join(self, *written: Part | None) -> Joined | None:
@@ -112,7 +113,7 @@ class ClipSet:
         return draft.finish(surveyor.finish(joined.times), joined.times, joined.facts, joined.notes)
 
 
-def own_frames(frames: Iterator[tuple[float, Sequence[Array]]], count: int) -> Iterator[tuple[float, Sequence[Array]]]:
+def own_frames(frames: Iterator[tuple[float, Views]], count: int) -> Iterator[tuple[float, Views]]:
     """Yield a part's own frames. The next part's first is decoded too, which is how a seam is checked."""
     yield from islice(frames, count)
     for _ in frames:

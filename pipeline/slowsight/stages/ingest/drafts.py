@@ -2,13 +2,15 @@
 
 from array import array
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from slowsight.hierarchy import Array
+from slowsight.media.reading import Views
 from slowsight.media.recording import Options
 from slowsight.media.survey import Survey
 from slowsight.stages.ingest.options import recorded
@@ -21,6 +23,9 @@ from slowsight.store.unnamed import clip_attributes
 if TYPE_CHECKING:
     from slowsight.media.scene import Scene
 
+T = TypeVar("T")
+
+_WRITERS_AT_ONCE = 3
 _BUFFER_BYTES = 1 << 26, 1 << 21, 1 << 29  # The least for all of a source's clips, the wish for each, and the most.
 
 
@@ -91,7 +96,7 @@ def buffered_frames(clips: int, frame_bytes: int) -> int:
 
 def fill(
     writers: Sequence[Writer],
-    stream: Iterable[tuple[float, Sequence[Array]]],
+    stream: Iterable[tuple[float, Views]],
     start: int = 0,
     written: Callable[[int, Array], object] = lambda number, rows: None,
 ) -> "array[float]":
@@ -109,6 +114,17 @@ def fill(
                 buffer[place] = row
         if not (count := len(times) - before):
             return times
-        for number, (writer, buffer) in enumerate(zip(writers, buffers, strict=True)):
-            written(number, buffer[:count])
-            writer.write(start + before, buffer[:count])
+
+        def flush(number: int, count: int = count, at: int = start + before) -> None:
+            written(number, buffers[number][:count])
+            writers[number].write(at, buffers[number][:count])
+
+        overlapped(flush, range(len(writers)))
+
+
+def overlapped(function: Callable[[int], T], numbers: Sequence[int]) -> list[T]:
+    """Map a function that writes files. A few calls run at once, so that one works while another waits for the disk."""
+    if len(numbers) == 1:
+        return [function(numbers[0])]
+    with ThreadPoolExecutor(_WRITERS_AT_ONCE) as pool:
+        return list(pool.map(function, numbers))

@@ -16,6 +16,7 @@ from slowsight.engines.threads import stop_if_cancelled
 from slowsight.errors import DamagedStoreError
 from slowsight.hierarchy import Array
 from slowsight.media import reading, spans, video
+from slowsight.media.reading import Views
 from slowsight.media.recording import Options, Picture, Recording, spread
 from slowsight.media.samples import canvas_of
 from slowsight.media.sources import Source
@@ -102,7 +103,7 @@ class SubjectSet(ClipSet):
     def _cut(self, recording: Recording, cutter: Cutter, start: int, count: int | None) -> Part:
         checksums, ends = array("L"), joins.Ends(len(self.drafts))
 
-        def rows(cuts: Iterator[tuple[float, Cut]]) -> Iterator[tuple[float, Sequence[Array]]]:
+        def rows(cuts: Iterator[tuple[float, Cut]]) -> Iterator[tuple[float, Views]]:
             for time, cut in cuts:
                 checksums.append(cut.checksum)
                 ends.add(cut.sightings)
@@ -115,7 +116,7 @@ class SubjectSet(ClipSet):
             "seconds": seconds.tolist(),
             "seams": [checksums[0], checksums[-1]],
             "checksum": combined(checksums[: len(seconds)], start),
-            "ends": ends.places(),
+            "ends": ends.places,
             "facts": recording.facts,
             "notes": recording.notes,
         }
