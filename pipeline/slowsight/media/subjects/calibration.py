@@ -21,6 +21,7 @@ _MOST_PIXELS = 1 << 21  # and never in more pixels than this.
 _BODY_WIDTH = 7  # Frames are reduced until a body is about so many pixels wide.
 _LEAST_AREA = 4
 _SMALLEST = 0.25  # A blob with less than this share of a body's area is no subject.
+_SOLID = 0.6  # A body that fills less than this share of its ellipse is thin and bent, like a worm.
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class Look:
     area: float
     longest: float
 
+    @property
+    def fill(self) -> float:
+        return float(_fill(self.length, self.width, self.area))
+
 
 @dataclass(frozen=True, eq=False)
 class Arena:
@@ -54,8 +59,9 @@ class Arena:
 
     @property
     def trim(self) -> int:
-        """The parts of a blob that are thinner than 2·trim + 1 are not its body."""
-        return max(0, round(self.look.width / self.factor / 6 - 0.3)) if self.look else 0
+        """The parts of a blob that are thinner than 2·trim + 1 are not its body. A worm is all body."""
+        look = self.look
+        return max(0, round(look.width / self.factor / 6 - 0.3)) if look and look.fill > _SOLID else 0
 
     @property
     def least_area(self) -> float:
@@ -122,8 +128,13 @@ def _finest_factor(box: Box) -> int:
     return math.ceil(math.sqrt(box[2] * box[3] / _MOST_PIXELS))
 
 
+def _fill(length: float | Pixels, width: float | Pixels, area: float | Pixels) -> float | Pixels:
+    return area / (math.pi / 4 * length * width)
+
+
 def _factor(look: Look, box: Box) -> int:
-    return max(_finest_factor(box), min(round(look.width / _BODY_WIDTH), min(box[2:]) // 16))
+    thickness = look.width * (1 if look.fill > _SOLID else look.fill)
+    return max(_finest_factor(box), min(round(thickness / _BODY_WIDTH), min(box[2:]) // 16))
 
 
 def _empty(canvases: Sequence[Canvas], box: Box, factor: int, look: Look | None) -> tuple[Arena, Pixels]:
@@ -149,12 +160,13 @@ def _calibrated(canvases: Sequence[Canvas], box: Box, subjects: int) -> Arena:
 
 
 def _look(arena: Arena, contrasts: Pixels, subjects: int) -> Look | None:
+    contrasts = contrasts[~_intruded(contrasts, arena.floor)]
     masses = {sign: np.square(contrasts[sign * contrasts > arena.floor]).sum() for sign in (1, -1)}
     sign = max(masses, key=lambda sign: masses[sign])
     sign = 0 if subjects > 1 and masses[-sign] > 0.35 * masses[sign] else sign
     strengths = sign * contrasts if sign else np.abs(contrasts)
     peaks = ndimage.minimum_filter(strengths, (1, 2, 2)).max(axis=(1, 2))
-    if not (peaks > 1.25 * arena.floor).any():
+    if peaks.max() <= 1.25 * arena.floor or not _shows_subjects(arena, contrasts):
         return None
     peak = float(np.median(peaks[peaks > max(1.25 * arena.floor, np.quantile(peaks, 0.85) / 2)]))
     threshold = float(np.clip(threshold_otsu(strengths[strengths > arena.floor]), 0.3 * peak, 0.5 * peak))
@@ -173,6 +185,23 @@ def _look(arena: Arena, contrasts: Pixels, subjects: int) -> Look | None:
     return Look(sign, threshold, float(np.median(np.abs(found[:, LEVEL]))), float(level), *sizes, longest)
 
 
+def _shows_subjects(arena: Arena, contrasts: Pixels) -> bool:
+    """Noise, and above all that of compression, is faint, is as often bright as dark, and clings to edges."""
+    slack = backgrounds.edges(arena.background) / 4
+    peaks = np.array([ndimage.minimum_filter(s * contrasts - slack, (1, 2, 2)).max(axis=(1, 2)) for s in (1, -1)])
+    noise = np.quantile(peaks, 0.75, axis=1).min()
+    return bool(peaks.max() > np.clip(2.2 * noise, 1.25 * arena.floor, 4 * arena.floor))
+
+
+def _intruded(contrasts: Pixels, floor: float) -> Pixels:
+    """Return the frames in which far more stands out than usual, and reaches in from the edge, as a hand does."""
+    strengths = np.abs(contrasts)
+    marked = strengths > max(floor, 0.3 * np.median(strengths.max(axis=(1, 2))))
+    areas, inner = marked.sum(axis=(1, 2)), marked[:, 1:-1, 1:-1].sum(axis=(1, 2))
+    intruded: Pixels = (areas > inner) & (areas > 3 * np.median(areas)) & (np.median(areas) > 2 * _LEAST_AREA)
+    return intruded
+
+
 def _largest(contrasts: Pixels, threshold: float, sign: int, subjects: int) -> tuple[float, Pixels]:
     """Return the threshold, and the largest bodies of all the frames, without their tails, with their frame last."""
     thresholds = np.full(contrasts.shape[1:], threshold, np.float32)
@@ -188,6 +217,9 @@ def _largest(contrasts: Pixels, threshold: float, sign: int, subjects: int) -> t
     # A tail adds to a blob's length, and little to its area. So the trim is the most that keeps most of the area.
     best, trim = whole, 1
     while len(bodies := largest(trim)) >= 0.8 * len(whole) and trim <= np.median(bodies[:, WIDTH]) / 6 + 0.2:
+        kept = np.median(bodies[:, AREA]) / np.median(whole[:, AREA])
+        if kept < 0.5 or np.median(_fill(*bodies[:, [LENGTH, WIDTH, AREA]].T)) < _SOLID:
+            break
         best, trim = bodies, trim + 1 + trim // 2
     return threshold, best
 
@@ -195,7 +227,7 @@ def _largest(contrasts: Pixels, threshold: float, sign: int, subjects: int) -> t
 def _seen_apart(bodies: Pixels, subjects: int) -> Pixels:
     """Return which bodies are from frames that show the most, and so have the fewest that touch."""
     counts = np.bincount(frames := bodies[:, -1].astype(np.int64))[frames]
-    apart: Pixels = counts >= min(subjects, np.quantile(counts, 0.8, method="higher"))
+    apart: Pixels = counts >= min(subjects, np.quantile(counts, 0.9, method="higher"))
     return apart
 
 

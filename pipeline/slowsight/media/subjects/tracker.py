@@ -1,5 +1,6 @@
 """Following an arena's subjects from frame to frame."""
 
+import cmath
 import math
 
 import numpy as np
@@ -19,6 +20,7 @@ SIGHTING = FIELDS + 1 + PROFILE
 _VX, _VY, _SURPRISE, _UNSEEN, _SHARING, _ALONE = range(FIELDS, FIELDS + 6)
 _TOUCHES, _OVERLAPS = 1, 2
 _WHOLE_EVERY = 16
+_ROUND = 1.12  # A subject that is usually less than so many times as long as wide has no axis of its own.
 _LOST = 40.0  # The cost of not finding a subject, which is more than that of any jump.
 _LONGEST_HIDDEN = 50  # For so many frames a subject may be wholly under another.
 
@@ -122,7 +124,7 @@ def _places(memory: Pixels, found: Pixels, usual_area: float) -> tuple[Pixels, P
     costs, blob_of = np.full((count, most), _LOST), np.full(most, -1)
     place, motion, within = count, np.empty(count), np.empty(count, np.bool_)
     for index in range(len(found)):
-        blob, near = found[index], 0
+        blob, near, owner = found[index], 0, usual_area
         if blob[AREA] > (2 + 1.5 * count) * usual_area:
             continue
         for n in range(count):
@@ -133,14 +135,16 @@ def _places(memory: Pixels, found: Pixels, usual_area: float) -> tuple[Pixels, P
             motion[n] = 2 * math.log1p((distance / reach) ** 2) + min(2 * math.log(1 + reach / subject[LENGTH]), 18)
             within[n] = not subject[_UNSEEN] and distance < reach + subject[WIDTH]
             near += within[n]
+            owner = max(owner, subject[AREA] * within[n])  # A large subject alone leaves no room for another.
         for others in range(min(count, max(near, int(blob[AREA] / usual_area + 0.4), 1), most - place)):
+            spare = (blob[AREA] - owner) / usual_area - others
             for n in range(count):
                 if not others:
                     crowding = min(_unlikeness(memory[n], blob), 6.0)
-                elif blob[AREA] > (others + 0.6) * max(usual_area, memory[n, AREA]):
+                elif spare > -0.4 and blob[AREA] > (others + 0.6) * memory[n, AREA]:
                     crowding = 10
                 else:
-                    gone = blob[AREA] < (others + 0.15) * usual_area and memory[n, _SHARING] > _LONGEST_HIDDEN
+                    gone = spare < -0.85 and memory[n, _SHARING] > _LONGEST_HIDDEN
                     crowding = 20 if within[n] and near > others and not gone else 2 * _LOST
                 costs[n, place] = motion[n] + crowding
             blob_of[place] = index
@@ -210,6 +214,11 @@ def _remember(
             subject[X] + trust * (body[X] - subject[X]),
             subject[Y] + trust * (body[Y] - subject[Y]),
         )
+        if subject[LENGTH] < _ROUND * subject[WIDTH] and body[LENGTH] < 1.1 * _ROUND * body[WIDTH]:
+            # It faces the way that it travels, and keeps that while it rests.
+            travel = complex(subject[_VX], subject[_VY]) * 30 / subject[LENGTH]
+            body[AXIS] = cmath.phase(cmath.rect(1.0, 2 * subject[AXIS]) + travel * travel) / 2
+            advance = (travel * cmath.rect(1 / 30, -body[AXIS])).real
         subject[AXIS] += trust * ((body[AXIS] - subject[AXIS] + math.pi / 2) % math.pi - math.pi / 2)
         subject[_UNSEEN] = 0
         subject[_SHARING] = subject[_SHARING] + 1 if sharing[n] else 0
