@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from slowsight.api.arrays import ArrayMethods
 from slowsight.api.base import PathLike
+from slowsight.api.classify import ClassifyMethods
 from slowsight.api.evaluate import EvaluateMethods
 from slowsight.api.export import ExportMethods
 from slowsight.api.maintenance import MaintenanceMethods
@@ -16,6 +17,7 @@ from slowsight.api.search import SearchMethods
 from slowsight.api.segments import SegmentMethods
 from slowsight.api.status import StatusMethods
 from slowsight.api.subjects import SubjectMethods
+from slowsight.api.timeline import TimelineMethods
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -27,6 +29,8 @@ class Store(
     StatusMethods,
     ArrayMethods,
     SearchMethods,
+    TimelineMethods,
+    ClassifyMethods,
     SegmentMethods,
     EvaluateMethods,
     ExportMethods,

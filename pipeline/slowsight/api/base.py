@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
@@ -93,3 +93,11 @@ def require_count(name: str, value: int, least: int) -> None:
 def require_distance(threshold: float | None) -> None:
     if threshold is not None and not 0 < threshold < 2:
         raise SettingsError(f"threshold is a distance, so it should lie between 0 and 2, not at {threshold}.")
+
+
+def require_way(by: object) -> Literal["appearance", "motion"] | None:
+    if by is None:
+        return None
+    if (way := str(by).strip().lower()) not in ("appearance", "motion"):
+        raise SettingsError(f"by should be appearance or motion, not {by!r:.40}.")
+    return "motion" if way == "motion" else "appearance"

@@ -61,7 +61,12 @@ class MaintenanceMethods(StoreBase):
             return prune(storage, keep, dry_run)
 
     def remove(
-        self, names: str | Iterable[str] = (), *, vanished: bool = False, dry_run: bool = False
+        self,
+        names: str | Iterable[str] = (),
+        *,
+        vanished: bool = False,
+        classifier: str | None = None,
+        dry_run: bool = False,
     ) -> dict[str, Any]:
         """Delete clips, with all that was made from them. Models stay.
 
@@ -74,6 +79,8 @@ class MaintenanceMethods(StoreBase):
         vanished
             Whether to remove the sources that have vanished. Those whose folder is empty or missing are kept,
             unless it is among the ``names``, because their disk may not be mounted.
+        classifier
+            A kept classifier to delete, with its labels and its bouts.
         dry_run
             Whether only to say what would go.
 
@@ -88,8 +95,10 @@ class MaintenanceMethods(StoreBase):
         ['day2.mp4']
         """
         names = list(map(os.fspath, [names] if isinstance(names, str | os.PathLike) else names))
-        if not (names or vanished):
-            raise SettingsError("Nothing was given to remove. Name clips, or ask for the vanished ones.")
+        if not (names or vanished or classifier):
+            raise SettingsError(
+                "Nothing was given to remove. Name clips or a classifier, or ask for the vanished ones."
+            )
         storage = self._existing()
         with nullcontext() if dry_run else storage.writing(self._wait, only_deleting=True):
-            return remove(storage, names, vanished, dry_run)
+            return remove(storage, names, vanished, dry_run, classifier)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from numpy.typing import ArrayLike
 
 from slowsight.api.base import PathLike, StoreBase, WhichModel, id_of
+from slowsight.api.classify import apply_kept
 from slowsight.api.export import stamped_report
 from slowsight.corpus.corpus import Corpus
 from slowsight.engines.threads import Threads
@@ -45,7 +46,7 @@ class RunMethods(StoreBase):
         retry: bool = False,
         **settings: object,
     ) -> dict[str, Any]:
-        """Ingest what is new, fit if there is no model, embed, and write the report.
+        """Ingest what is new, fit if there is no model, embed, apply kept classifiers, and write the report.
 
         Parameters
         ----------
@@ -86,6 +87,7 @@ class RunMethods(StoreBase):
                     run.fit(fit)
                 run.embed()
                 corpus = Corpus(storage, run.record["model"])
+                apply_kept(run, corpus)
                 if chosen.report and corpus.clips and (fit or not is_up_to_date(corpus)):
                     run.report(partial(stamped_report, corpus))
         return run.record

@@ -1,16 +1,18 @@
 """`search` and `compare`."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slowsight.api.base import PathLike, StoreBase, WhichModel, require_count, require_distance
+from slowsight.api.base import PathLike, StoreBase, WhichModel, require_count, require_distance, require_way
 from slowsight.api.export import PAGE_SUFFIXES, PICTURE_SUFFIXES, write_page
+from slowsight.corpus.within import scope
 from slowsight.errors import SettingsError
 from slowsight.hierarchy.kernels import distance
 from slowsight.search import queries
+from slowsight.stages.features import store_if_free
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,22 +26,31 @@ class SearchMethods(StoreBase):
         query: Query | Iterable[Query],
         k: int = 10,
         *,
+        within: str | Iterable[str] | None = None,
+        by: Literal["appearance", "motion"] = "appearance",
         all_frames: bool = False,
         other_clips: bool = False,
         background: str | None = None,
         html: PathLike | None = None,
         model: WhichModel = None,
     ) -> "pd.DataFrame":
-        """Find the stored frames that are most like a query. The search is exact.
+        """Find the bouts that are most like a query. The search is exact.
 
         Parameters
         ----------
         query
-            ``"CLIP@TIME"``, ``"CLIP#INDEX"``, an image file or a uint8 array. Give a list or a stack for many.
+            A frame, as ``"CLIP@TIME"``, ``"CLIP#INDEX"``, an image file or a uint8 array, or a range, as
+            ``"CLIP@12:04-12:06"`` or ``"CLIP#100-160"``. Give a list or a stack for many. A frame finds itself first,
+            and a range leaves out the hits that overlap it.
         k
             The most hits for each query.
+        within
+            The clips, globs or ranges to search. By default, every clip.
+        by
+            Whether to match how the query looks, or what is being done in it. By motion, a frame stands for the second
+            around it, and a clip's name for all of it.
         all_frames
-            Whether to rank every frame. By default a run of neighbouring frames is one hit.
+            Whether to rank every frame. By default each occurrence is one hit.
         other_clips
             Whether to leave out the query's own clip.
         background
@@ -52,31 +63,33 @@ class SearchMethods(StoreBase):
         Returns
         -------
         pandas.DataFrame
-            ``query``, ``clip``, ``frame``, ``time`` and ``similarity``, best first for each query.
+            ``query``, ``clip``, the best ``frame`` with its ``time`` and ``similarity``, and the bout's ``start``,
+            ``end``, ``start_frame`` and ``stop_frame``. They are best first for each query.
 
         Examples
         --------
         >>> hits = slowsight.open("lab").search("day1.mp4@0:02", k=1)
         >>> hits[["clip", "frame", "time"]].values.tolist()
         [['day1.mp4', 50, 2.0]]
+        >>> hits = slowsight.open("porch").search("porch.mkv@2-3", by="motion")
+        >>> sorted(hits.start.round())
+        [6.0, 10.0]
         """
         from slowsight.display.hits import Hits
-        from slowsight.display.pages import render
         from slowsight.search.scan import nearest
 
         require_count("k", k, 1)
-        gallery = self._output(html, PAGE_SUFFIXES) if html else None
+        by_motion, gallery = require_way(by) == "motion", self._output(html, PAGE_SUFFIXES) if html else None
         corpus = self._corpus(model)
-        clips = corpus.embedded_clips()
-        asked = queries.frames(corpus, query, background)
-        place = {clip.name: number for number, clip in enumerate(clips)} if other_clips else {}
-        barred = [place.get(frame.clip.name) if frame.clip else None for frame in asked]
-        codes = corpus.model.embed(np.stack([frame.seen for frame in asked]))
+        ranges = scope(corpus, corpus.embedded_clips(), within)
+        asked = queries.of_motion(corpus, query) if by_motion else queries.of_appearance(corpus, query, background)
         with self._engine() as engine:
-            found = nearest(corpus, clips, codes, barred, k, not all_frames, engine)
-        hits = Hits.of(corpus, clips, asked, found)
+            if by_motion:
+                store_if_free(corpus, ranges, engine)
+            ways = {"by_motion": by_motion, "all_frames": all_frames, "other_clips": other_clips}
+            hits = Hits.of(corpus, ranges, asked, nearest(corpus, ranges, asked, k, engine, **ways), by_motion)
         if gallery:
-            write_page(gallery, render("gallery", galleries=hits._galleries()))
+            write_page(gallery, hits._page())
         return hits
 
     def compare(
@@ -120,7 +133,9 @@ class SearchMethods(StoreBase):
         require_distance(threshold)
         target = self._output(picture, PICTURE_SUFFIXES, (a, b)) if picture else None
         corpus = self._corpus(model)
-        if len(pair := queries.frames(corpus, [a, b], background)) != 2:
+        if len(pair := queries.of_appearance(corpus, [a, b], background)) != 2 or any(
+            len(each.frames or [0]) > 1 for each in pair
+        ):
             raise SettingsError("compare takes one frame on each side. For many, use search or the model's kernel.")
         certificate = corpus.model.certificate if threshold is None else None
         threshold = certificate.threshold if certificate else threshold

@@ -4,20 +4,27 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from slowsight.api.base import StoreBase, WhichModel, require_distance
+from slowsight.api.base import PathLike, StoreBase, WhichModel, require_distance
+from slowsight.api.export import PAGE_SUFFIXES
+from slowsight.api.timeline import shown
+from slowsight.corpus.corpus import Corpus
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 class SegmentMethods(StoreBase):
-    def segments(self, *, threshold: float | None = None, model: WhichModel = None) -> "pd.DataFrame":
+    def segments(
+        self, *, threshold: float | None = None, html: PathLike | None = None, model: WhichModel = None
+    ) -> "pd.DataFrame":
         """Split every clip into segments that each show one state, and group the states that recur.
 
         Parameters
         ----------
         threshold
             The distance, from 0 to 2, above which two states differ. By default, about half that of unrelated frames.
+        html
+            A file in which to write a timeline.
         model
             An id, its first few letters, or one of `models`. By default, the current one.
 
@@ -34,7 +41,8 @@ class SegmentMethods(StoreBase):
         """
         from slowsight.timeline.segments import segments
 
-        return self._at_threshold(segments, threshold, model)
+        page, corpus = self._output(html, PAGE_SUFFIXES) if html else None, self._corpus(model)
+        return shown(corpus, self._at_threshold(segments, threshold, corpus), page, "segments")
 
     def duplicates(self, *, threshold: float | None = None, model: WhichModel = None) -> "pd.DataFrame":
         """List the pairs of clips that are near copies of each other from start to end.
@@ -56,15 +64,14 @@ class SegmentMethods(StoreBase):
         """
         from slowsight.search.duplicates import duplicates
 
-        return self._at_threshold(duplicates, threshold, model)
+        return self._at_threshold(duplicates, threshold, self._corpus(model))
 
     def _at_threshold(
-        self, analyse: Callable[..., "pd.DataFrame"], threshold: float | None, model: WhichModel
+        self, analyse: Callable[..., "pd.DataFrame"], threshold: float | None, corpus: Corpus
     ) -> "pd.DataFrame":
         from slowsight.timeline.segments import default_squared_threshold
 
         require_distance(threshold)
-        corpus = self._corpus(model)
         clips = corpus.embedded_clips()
         squared = -math.log1p(-threshold / 2) if threshold else default_squared_threshold(corpus, clips)
         with self._engine() as engine:

@@ -5,7 +5,19 @@ Only click is imported until a command runs, so that ``--help`` is instant.
 
 import click
 
-from slowsight.cli import demo, evaluate, export, maintenance, run, search, segments, status, subjects
+from slowsight.cli import (
+    classify,
+    demo,
+    evaluate,
+    export,
+    maintenance,
+    run,
+    search,
+    segments,
+    status,
+    subjects,
+    timeline,
+)
 from slowsight.version import __version__
 
 
@@ -18,7 +30,7 @@ def main() -> None:
     """
 
 
-for module in (run, subjects, status, search, segments, evaluate, export, maintenance, demo):
+for module in (run, subjects, status, search, timeline, classify, segments, evaluate, export, maintenance, demo):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)

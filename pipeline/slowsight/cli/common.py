@@ -28,7 +28,7 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 @dataclass(frozen=True)
 class Outcome:
-    """A command's result for programs and for people, and its exit status."""
+    """A command's result for programs and for people, and its exit status. Costly ``data`` may be a function."""
 
     data: Any
     text: str
@@ -43,6 +43,13 @@ def options(*decorators: Decorator) -> Decorator:
 model_option = click.option("--model", metavar="ID", help="Use this model, not the current one.")
 layer_option = click.option(
     "--layer", type=int, default=-1, metavar="N", help="From 1, or from -1 for the top (default)."
+)
+within_option = click.option(
+    "--within",
+    multiple=True,
+    callback=lambda _context, _option, names: list(names) or None,
+    metavar="WHERE",
+    help="Only this clip, glob or range, such as CLIP@12:00-15:00. Repeat it for more.",
 )
 csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 
@@ -81,7 +88,8 @@ def reporting(function: Callable[..., Outcome]) -> Callable[..., None]:
             signal.signal(signal.SIGTERM, before)
             log.removeHandler(handler)
         if as_json or outcome.text:
-            _print(json.dumps(outcome.data, indent=2) if as_json else outcome.text)
+            data = outcome.data() if as_json and callable(outcome.data) else outcome.data
+            _print(json.dumps(data, indent=2) if as_json else outcome.text)
         sys.exit(outcome.status)
 
     return command

@@ -1,7 +1,7 @@
 """The commands `verify`, `prune` and `remove`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -40,11 +40,12 @@ def prune(store: "Store", keep: int, dry_run: bool) -> Outcome:
     is_flag=True,
     help="Remove vanished sources. Name their folder if it is empty or gone.",
 )
+@click.option("--classifier", metavar="NAME", help="Remove a kept classifier, with its labels.")
 @click.option("--dry-run", is_flag=True, help="Only list what would go.")
 @on_store(writes=True)
-def remove(store: "Store", names: Sequence[str], vanished: bool, dry_run: bool) -> Outcome:
+def remove(store: "Store", names: Sequence[str], **options: Any) -> Outcome:
     """Take clips out of the store, with their embeddings."""
-    removed = store.remove(names, vanished=vanished, dry_run=dry_run)
+    removed = store.remove(names, **options)
     return Outcome(removed, _removed(removed))
 
 
@@ -75,6 +76,8 @@ def _pruned(removed: Data) -> str:
 def _removed(gone: Data) -> str:
     verb = "Would remove" if gone["dry_run"] else "Removed"
     if not gone["sources"]:
+        if any(item["kind"] == "classifier" for item in gone["items"]):
+            return f"{verb} the classifier, with its labels and its bouts."
         if gone["items"]:
             return f"{verb} what an interrupted removal had left."
         return "Nothing was removed." if gone["kept"] else "No source has vanished, so there is nothing to remove."

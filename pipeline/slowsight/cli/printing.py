@@ -44,10 +44,22 @@ def titled(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) 
     return f"{title}:\n{listing(header, rows, '--csv and --json list')}" if rows else f"{title}: none."
 
 
-def bouts(title: str, rows: Sequence[Data], more: Sequence[str]) -> str:
+def bouts(title: str, found: "pd.DataFrame", more: Sequence[str]) -> str:
     """Return any table of bouts, with the further columns named."""
-    cells = [[row["clip"], clock(row["start"]), clock(row["end"]), *(row[name] for name in more)] for row in rows]
-    return titled(title, ["clip", "start", "end", *more], cells)
+    return first_rows(title, found, ["clip", "start", "end", *more])
+
+
+def first_rows(title: str, found: "pd.DataFrame", columns: Sequence[str]) -> str:
+    """Return the first rows of a table, with times as they may be typed back."""
+
+    def cell(name: str, value: Any) -> object:
+        if not isinstance(value, float):
+            return "" if value is None else value
+        return clock(value) if name in ("start", "end", "time") else f"{value:.2f}"
+
+    cells = [[cell(name, row[name]) for name in columns] for row in records(found.head(_LISTED))]
+    rest = f"\n… and {len(found) - _LISTED:,} more, which --csv and --json list." * (len(found) > _LISTED)
+    return titled(title, columns, cells) + rest
 
 
 def records(rows: "pd.DataFrame") -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from slowsight.cli import printing
-from slowsight.cli.common import Outcome, csv_option, model_option, on_store
+from slowsight.cli.common import Outcome, csv_option, model_option, on_store, within_option
 from slowsight.cli.printing import Data
 from slowsight.text import clock, escaped, paragraphs, table
 
@@ -21,7 +21,9 @@ _background = click.option(
 @click.command()
 @click.argument("queries", nargs=-1, required=True, metavar="QUERY...")
 @click.option("-k", type=int, default=10, metavar="N", help="Hits for each query. Default: 10.")
-@click.option("--all-frames", is_flag=True, help="Do not count a run of neighbouring frames as one hit.")
+@click.option("--by", default="appearance", metavar="WHAT", help="appearance (default), or motion: what is being done.")
+@within_option
+@click.option("--all-frames", is_flag=True, help="Rank every frame, and not each occurrence.")
 @click.option("--other-clips", is_flag=True, help="Leave out the query's own clip.")
 @click.option("--html", metavar="FILE", help="Also write a gallery.")
 @_background
@@ -29,7 +31,7 @@ _background = click.option(
 @model_option
 @on_store(computes=True)
 def search(store: "Store", queries: Sequence[str], as_csv: bool, **options: Any) -> Outcome:
-    """Find the moments most like CLIP@TIME, CLIP#INDEX or an image."""
+    """Find the moments most like CLIP@TIME, a range such as CLIP@12:04-12:06, or an image."""
     hits = store.search(queries, **options)
     return Outcome(rows := hits.to_dict("records"), printing.csv(hits) if as_csv else _hits(rows, hits._same_above))
 
@@ -54,14 +56,21 @@ def _hits(rows: Sequence[Data], same_above: float | None) -> str:
 
     def row(hit: Data) -> list[Any]:
         verdict = "" if same_above is None else "the same" if hit["similarity"] > same_above else "different"
-        return [hit["clip"], clock(hit["time"]), hit["frame"], f"{hit['similarity']:.3f}", verdict]
+        return [
+            hit["clip"],
+            clock(hit["time"]),
+            hit["frame"],
+            f"{hit['similarity']:.3f}",
+            f"{clock(hit['start'])}-{clock(hit['end'])}",
+            verdict,
+        ]
 
     def of(query: str) -> str:
         cells = [row(hit) for hit in rows if hit["query"] == query]
-        return f"Most like {escaped(query)}:\n{table(['clip', 'time', 'frame', 'similarity', ''], cells)}"
+        return f"Most like {escaped(query)}:\n{table(['clip', 'time', 'frame', 'similarity', 'bout', ''], cells)}"
 
     if not rows:
-        return "There is no other clip to search."
+        return "There are no hits outside the query."
     legend = f"The certificate calls frames the same above a similarity of {same_above:.3f}." if same_above else ""
     return paragraphs(*map(of, dict.fromkeys(hit["query"] for hit in rows)), legend)
 

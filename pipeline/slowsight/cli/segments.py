@@ -11,32 +11,39 @@ from slowsight.cli.printing import Data
 from slowsight.text import clock, paragraphs
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from slowsight.api import Store
 
 
 @click.command()
 @click.option("--threshold", type=float, metavar="DISTANCE", help="Between states, from 0 to 2. Lower gives more.")
 @click.option("--duplicates", "only_duplicates", is_flag=True, help="List only the near-duplicate clips.")
+@click.option("--html", metavar="FILE", help="Also write a timeline.")
 @csv_option
 @model_option
 @on_store(computes=True)
-def segments(store: "Store", as_csv: bool, only_duplicates: bool, **options: Any) -> Outcome:
+def segments(store: "Store", as_csv: bool, only_duplicates: bool, html: str | None, **options: Any) -> Outcome:
     """Split clips into states, group those that recur, and list near-duplicate clips."""
     wanted = ["duplicates"] if only_duplicates else ["segments"] if as_csv else ["segments", "duplicates"]
-    tables = {name: getattr(store, name)(**options) for name in wanted}
+    tables = {
+        name: store.segments(html=html, **options) if name == "segments" else store.duplicates(**options)
+        for name in wanted
+    }
     data = {name: table.to_dict("records") for name, table in tables.items()}
     threshold = tables[wanted[0]].attrs["threshold"]
     text = paragraphs(
-        *((_segments if name == "segments" else _duplicates)(rows) for name, rows in data.items()),
+        _segments(tables["segments"]) if "segments" in tables else "",
+        _duplicates(data["duplicates"]) if "duplicates" in data else "",
         f"The threshold was {threshold:.3g}. For finer states, try --threshold {threshold / 4:.2g}."
         * ("segments" in data),
     )
     return Outcome(data | {"threshold": threshold}, printing.csv(tables[wanted[0]]) if as_csv else text)
 
 
-def _segments(found: Sequence[Data]) -> str:
+def _segments(found: "pd.DataFrame") -> str:
     members: dict[int, list[Data]] = {}
-    for row in found:
+    for row in found.to_dict("records"):
         members.setdefault(row["group"], []).append(row)
     recurring = [
         [group, len(rows), len({row["clip"] for row in rows}), f"{typical['clip']}@{clock(typical['time'])}"]

@@ -58,6 +58,9 @@ def _status(state: Data) -> str:
     return paragraphs(
         f"{totals}.",
         printing.listing(["clip", "frames", "seconds", "cuts", "embedded"], rows),
+        printing.listing(
+            ["classifier", "labels"], [[each["name"], some(each["labels"])] for each in state["classifiers"]]
+        ),
         "\n".join(f"Set aside: {shown(item['source'])}: {escaped(item['reason'])}." for item in state["failed"]),
         f"Vanished, with stored data kept: {some(state['vanished'])}." if state["vanished"] else "",
         table(["model", "preset", "fitted (UTC)", ""], models) if len(models) > 1 else "",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,17 +21,21 @@ class Bout(NamedTuple):
     end: float
     start_frame: int
     stop_frame: int
-    more: Mapping[str, object]
+    more: Mapping[str, Any]
 
 
-def bouts_of(corpus: Corpus, ranges: Iterable[tuple[FrameRange, Mapping[str, object]]]) -> list[Bout]:
-    """Return a bout for each range and its further columns. Neighbours from one clip share a read of its times."""
+def bouts_of(corpus: Corpus, ranges: Iterable[tuple[FrameRange, Mapping[str, Any]]]) -> list[Bout]:
+    """Return a bout for each range and its further columns. Neighbours from one clip share a read of its times.
+
+    Where the further columns have a ``frame``, its ``time`` is added.
+    """
     bouts = []
     for clip, same_clip in groupby(ranges, lambda pair: pair[0].clip):
         pairs = list(same_clip)
-        ends = [(frames.start, frames.stop - 1) for frames, _ in pairs]
-        times = corpus.times(FrameRange.whole(clip), at=np.ravel(ends)).reshape(-1, 2).tolist()
-        for (frames, more), (start, end) in zip(pairs, times, strict=True):
+        ends = [(frames.start, frames.stop - 1, more.get("frame", frames.start)) for frames, more in pairs]
+        times = corpus.times(FrameRange.whole(clip), at=np.ravel(ends)).reshape(-1, 3).tolist()
+        for (frames, more), (start, end, time) in zip(pairs, times, strict=True):
+            more = {**more, "time": time} if "frame" in more else more
             bouts.append(Bout(clip.name, start, end, frames.start, frames.stop, more))
     return bouts
 

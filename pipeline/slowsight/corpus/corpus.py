@@ -133,15 +133,15 @@ class Corpus:
 
     def times(self, frames: FrameRange, at: Array | None = None) -> Array:
         """Return seconds from the clip's first frame."""
-        return _read(self._array(frames.clip, FRAMES.of(frames.clip), "time", "The clip"), frames, at)
+        return _read(self.array(frames.clip, FRAMES.of(frames.clip), "time"), frames, at)
 
     def frames(self, frames: FrameRange, at: Array | None = None) -> Array:
         """Return stored frames: ``(n, y, x, channel)`` in uint8."""
-        return _read(self._array(frames.clip, FRAMES.of(frames.clip), "frames", "The clip"), frames, at)
+        return _read(self.array(frames.clip, FRAMES.of(frames.clip), "frames"), frames, at)
 
     def track(self, frames: FrameRange, at: Array | None = None) -> Array:
         """Return a subject's x, y, length and heading, ``(n, 4)``. They are NaN where it was not found."""
-        return _read(self._array(frames.clip, TRACK.of(frames.clip), "track", "The track of"), frames, at)
+        return _read(self.array(frames.clip, TRACK.of(frames.clip), "track"), frames, at)
 
     def seen(self, frames: FrameRange, at: Array | None = None) -> Array:
         """Return frames as the model sees them, which may be without their background."""
@@ -179,7 +179,7 @@ class Corpus:
         """Return the embedding of an embedded clip. A lower layer that is not stored is computed."""
         item = self.embedding_item(frames.clip, layer)
         if layer in (-1, len(self.model.plans)) or self.storage.is_committed(item):
-            return _read(self._array(frames.clip, item, "embedding", "The embedding of"), frames, at)
+            return _read(self.array(frames.clip, item, "embedding"), frames, at)
         return self.compute(frames, layer) if at is None else self.model.embed(self.seen(frames, at), layer)
 
     def compute(self, frames: FrameRange, layer: int = -1, device: str = "cpu") -> Array:
@@ -191,8 +191,10 @@ class Corpus:
             blocks.append(self.model.embed(_read(pixels, block, None), layer, here))
         return np.concatenate(blocks)
 
-    def _array(self, clip: ClipRecord, item: Item, name: str, title: str) -> Reader:
-        return self._reader(item, name, f"{title} {clip.name}", clip.frames)
+    def array(self, clip: ClipRecord, item: Item, name: str) -> Reader:
+        """Return one of an item's arrays, which has a row for each frame."""
+        title = "clip" if item.kind is FRAMES else f"{item.kind.name} of"
+        return self._reader(item, name, f"The {title} {clip.name}", clip.frames)
 
 
 def _read(rows: Frames, frames: FrameRange, at: Array | None) -> Array:

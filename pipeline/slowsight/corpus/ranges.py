@@ -1,10 +1,12 @@
 """Runs of a clip's frames."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from slowsight.hierarchy import Array
+from slowsight.media.survey import Survey
 from slowsight.store.records import ClipRecord
 
 
@@ -31,6 +33,14 @@ class FrameRange:
     def __len__(self) -> int:
         return self.stop - self.start
 
+    def __and__(self, other: "FrameRange") -> "FrameRange":
+        """Return the frames that two ranges of one clip share, which may be none."""
+        start = max(self.start, other.start)
+        return FrameRange(self.clip, start, max(start, min(self.stop, other.stop)))
+
+    def widened(self, frames: int) -> "FrameRange":
+        return FrameRange(self.clip, max(self.start - frames, 0), min(self.stop + frames, self.clip.frames))
+
     def blocks(self, length: int) -> list["FrameRange"]:
         """Return the range cut into pieces of at most this length."""
         starts = range(self.start, self.stop, length)
@@ -52,9 +62,32 @@ class FrameRange:
 
     def where(self, chosen: Array) -> list["FrameRange"]:
         """Return the runs of frames for which a mask is true."""
-        edges = self.start + np.flatnonzero(np.diff(chosen, prepend=False, append=False))
-        return [FrameRange(self.clip, start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
+        return [FrameRange(self.clip, self.start + start, self.start + stop) for start, stop in runs(chosen)]
+
+    def shots(self) -> list["FrameRange"]:
+        """Return the runs of frames that have no cut in them, and that show the subject."""
+        survey = Survey(self.clip.frames, self.clip.digest, self.clip.static, self.clip.cuts, self.clip.missing)
+        return [FrameRange(self.clip, *shot) for shot in survey.shots(self.start, self.stop)]
 
     def spread(self, count: int) -> Array:
         """Return so many evenly spaced frames, from the first to the last. In a short range they repeat."""
         return np.linspace(self.start, self.stop - 1, count).astype(np.int64)
+
+
+def runs(mask: Array) -> list[tuple[int, int]]:
+    """Return the start and stop of each run of true values."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def frames_in(clip: ClipRecord, seconds: float) -> int:
+    """Return how many frames stand for a default time. A clip without times is taken for 25 frames a second.
+
+    A time-lapse is taken for 5, since what happens in it takes frames, however long each is.
+    """
+    return max(1, round(seconds * max(clip.rate or 25, 5)))
+
+
+def frames_lasting(clip: ClipRecord, seconds: float) -> int:
+    """Return the fewest frames that last a time which the user gave. In a clip without times, a frame is a second."""
+    return max(1, math.ceil(seconds * (clip.rate or 1) * (1 - 1e-6)))

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import NamedTuple
 
 from slowsight.errors import SettingsError
@@ -12,6 +13,18 @@ _CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?(?:e[-+]?\d+)?|[.,]\
 _THOUSANDS = re.compile(r"([1-9]\d{0,2}([.,'’\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
 _EITHER = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")  # The mark may be a decimal one, or set off thousands.
 _TIMECODE = re.compile(r"(\d\d?)[:;]([0-5]\d)[:;]([0-5]\d)([:;])(\d{1,3})")
+_AMOUNT = re.compile(r"([\d.,]+)\s*([a-z]+)\s*")
+_UNITS = {
+    unit: length
+    for length, units in {
+        0.001: "ms",
+        1: "s sec secs second seconds",
+        60: "m min mins minute minutes",
+        3600: "h hr hrs hour hours",
+        86400: "d day days",
+    }.items()
+    for unit in units.split()
+}
 
 
 class Timecode(NamedTuple):
@@ -44,6 +57,21 @@ def seconds(text: str) -> float | None:
     Raise for a time such as ``1,200``, which has two readings.
     """
     return seconds_with(None, text)
+
+
+def duration(name: str, given: object, zero: bool = False) -> float:
+    """Return the seconds in a number, a timedelta, or a text such as ``90``, ``1:30``, ``5 min`` or ``1h30m``."""
+    text, found = str(given).strip().lower(), None
+    if isinstance(given, timedelta):
+        found = given.total_seconds()
+    elif re.fullmatch(f"({_AMOUNT.pattern})+", text):
+        amounts = [(seconds(number), _UNITS.get(unit)) for number, unit in _AMOUNT.findall(text)]
+        found = sum(math.nan if number is None or unit is None else number * unit for number, unit in amounts)
+    else:
+        found = seconds(text)
+    if found is None or not (found > 0 or (zero and found == 0)):
+        raise SettingsError(f"{name} should be a length of time, such as 90s, 5min or 1h, not {given!r:.40}.")
+    return found
 
 
 def seconds_with(decimal: str | None, text: str) -> float | None:

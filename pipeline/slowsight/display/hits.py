@@ -12,42 +12,49 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.display.pages import render
 from slowsight.errors import SlowsightError
-from slowsight.search.queries import Frame
-from slowsight.search.scan import Hit
+from slowsight.search.hits import Hit
+from slowsight.search.queries import Query
 from slowsight.store.records import ClipRecord
 
-_COLUMNS = ["query", "clip", "frame", "time", "similarity"]
+_COLUMNS = ["query", "clip", "frame", "time", "similarity", "start", "end", "start_frame", "stop_frame"]
 _SHOWN_IN_NOTEBOOK = 60
 
 
 class Hits(pd.DataFrame):  # type: ignore[misc]
-    """A DataFrame of ``query``, ``clip``, ``frame``, ``time`` and ``similarity``, best first for each query."""
+    """A DataFrame of ``query``, ``clip``, ``frame``, ``time``, ``similarity`` and a bout, best first for each query."""
 
     _metadata: ClassVar[list[str]] = ["_source", "_same_above"]
-    _source: tuple[Corpus, dict[str, ClipRecord], dict[str, Frame]] | None = None
+    _source: tuple[Corpus, dict[str, ClipRecord], dict[str, Query]] | None = None
     _same_above: float | None = None  # Above this similarity the certificate calls two frames the same.
 
     @classmethod
     def of(
         cls,
         corpus: Corpus,
-        clips: Sequence[ClipRecord],
-        queries: Sequence[Frame],
+        ranges: Sequence[FrameRange],
+        queries: Sequence[Query],
         found: Sequence[Sequence[Hit]],
+        by_motion: bool = False,
     ) -> "Hits":
-        wanted: dict[int, list[int]] = {}
-        for _, clip, frame in chain.from_iterable(found):
-            wanted.setdefault(clip, []).append(frame)
-        times = {n: iter(corpus.times(FrameRange.whole(clips[n]), np.array(frames))) for n, frames in wanted.items()}
-        rows = [
-            (query.label, clips[clip].name, frame, next(times[clip]), np.exp(-squared))
-            for query, hits in zip(queries, found, strict=True)
-            for squared, clip, frame in hits
-        ]
-        table = cls(rows, columns=_COLUMNS)
-        named = {clips[clip].name: clips[clip] for clip in wanted}
-        table._source = corpus, named, {query.label: query for query in queries}
-        table._same_above = 1 - certificate.threshold / 2 if (certificate := corpus.model.certificate) else None
+        hits = pd.DataFrame(list(chain.from_iterable(found)), columns=Hit._fields)
+        frames, times = hits[["frame", "start", "stop"]].to_numpy(np.int64), np.empty((len(hits), 3))
+        for number, rows in hits.groupby("clip").indices.items():
+            times[rows] = corpus.times(ranges[number], (frames[rows] - [0, 0, 1]).ravel()).reshape(-1, 3)
+        labels = [query.label for query, own in zip(queries, found, strict=True) for _ in own]
+        clips, similarity = [ranges[n].clip for n in hits["clip"]], np.exp(-hits.distance.to_numpy(float).clip(0))
+        columns = (
+            labels,
+            [clip.name for clip in clips],
+            frames[:, 0],
+            times[:, 0],
+            similarity,
+            *times.T[1:],
+            *frames.T[1:],
+        )
+        table: Hits = cls(dict(zip(_COLUMNS, columns, strict=True))).astype({"query": str, "clip": str})
+        table._source = corpus, {clip.name: clip for clip in clips}, {query.label: query for query in queries}
+        if (certificate := corpus.model.certificate) and not by_motion:
+            table._same_above = 1 - certificate.threshold / 2
         return table
 
     @property
@@ -68,6 +75,13 @@ class Hits(pd.DataFrame):  # type: ignore[misc]
             }
             for label, rows in self.groupby("query", sort=False)
         ]
+
+    def _page(self) -> str:
+        from slowsight.display import plots, timelines
+
+        assert self._source
+        picture = plots.inline(timelines.timeline(self, self._source[1])) if len(self) else None
+        return render("gallery", galleries=self._galleries(), picture=picture)
 
     def _repr_html_(self) -> str | None:
         if self._source and list(self.columns) == _COLUMNS and len(self):

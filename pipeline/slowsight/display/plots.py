@@ -14,7 +14,7 @@ from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import distance
 from slowsight.maintenance.outputs import PICTURE_DPI
 from slowsight.model.fitted import Model
-from slowsight.search.queries import Frame
+from slowsight.search.queries import Query
 from slowsight.text import escaped
 
 _STEADY, _UNRELATED = "#1b6ca8", "#d9822b"
@@ -73,7 +73,7 @@ def histograms(dissimilar: Sequence[int], similar: Sequence[int], threshold: flo
     return figure
 
 
-def difference(model: Model, first: Frame, second: Frame) -> Figure:
+def difference(model: Model, first: Query, second: Query) -> Figure:
     """Both frames, and for each learned layer below the top, every pixel's mean distance over its patches."""
     plans = model.plans[1:-1] or model.plans[:1]
     height, width = model.shape[:2]

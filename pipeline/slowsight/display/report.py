@@ -16,6 +16,7 @@ from slowsight.corpus.scenes import scene_of
 from slowsight.display import plots, scenes
 from slowsight.display.hits import Hits
 from slowsight.display.pages import render, thumbnail
+from slowsight.display.timelines import Bouts
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, shared
 from slowsight.fitting.footage import random, starts_in
@@ -28,11 +29,14 @@ from slowsight.maintenance import status
 from slowsight.model.certificate import histogram
 from slowsight.search import queries, scan
 from slowsight.store.records import ClipRecord
+from slowsight.timeline.events import events
+from slowsight.timeline.states import states
 
 _CLIPS = 100  # sampled for pictures, and listed
 _PAIRS, _SAMPLE_PIXELS = 400, 1 << 24
 _UNITS, _EXAMPLES, _SCENES = 6, 5, 4
 _MAP_ROWS, _MAP_COLUMNS, _MAP_FRAMES = 11, 18, 144
+_TIMELINES, _TIMELINE_FRAMES = 8, 20_000
 _SEARCHES, _HITS, _SEARCHED_FRAMES = 4, 7, 2_000_000
 
 
@@ -65,7 +69,21 @@ def report(corpus: Corpus, engine: Engine) -> str:
         map_size=(_MAP_ROWS, _MAP_COLUMNS),
         galleries=_searches(corpus, searched, engine),
         searched=len(searched),
+        **_timelines(corpus, clips, engine),
     )
+
+
+def _timelines(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine) -> dict[str, Any]:
+    """The events and the states of the longest clips. A bounded number of frames is shared among their starts."""
+    longest, ranges, left = sorted(clips, key=lambda clip: clip.frames)[-_TIMELINES:], [], _TIMELINE_FRAMES
+    for number, clip in enumerate(longest):
+        ranges.append(FrameRange(clip, 0, min(clip.frames, left // (len(longest) - number))))
+        left -= len(ranges[-1])
+    found = {"events": events(corpus, ranges, engine)}
+    if any(frames.found().any() for frames in ranges):
+        found["states"] = states(corpus, ranges, None, None, None, engine)
+    views = {name: Bouts.of(corpus, table, tuple(longest))._view() for name, table in found.items()}
+    return {"timelines": views, "timed": len(ranges), "timed_frames": _TIMELINE_FRAMES - left}
 
 
 def _scenes(corpus: Corpus, clips: Sequence[ClipRecord]) -> str | None:
@@ -134,9 +152,6 @@ def _map(corpus: Corpus, clips: Sequence[ClipRecord]) -> list[dict[str, Any]]:
 
 def _searches(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine) -> list[dict[str, Any]]:
     chosen = [clips[index] for index in np.unique(np.linspace(0, len(clips) - 1, _SEARCHES).astype(np.int64))]
-    middles = [(clip, int(frame)) for clip in chosen for frame in FrameRange.whole(clip).found_spread(1)]
-    if not (asked := [queries.stored_frame(corpus, *middle) for middle in middles]):
-        return []
-    codes = corpus.model.embed(np.stack([query.seen for query in asked]))
-    found = scan.nearest(corpus, clips, codes, [None] * len(asked), _HITS, True, engine)
-    return Hits.of(corpus, clips, asked, found)._galleries()
+    middles = [FrameRange.single(clip, int(n)) for clip in chosen for n in FrameRange.whole(clip).found_spread(1)]
+    asked, ranges = [queries.stored(corpus, middle) for middle in middles], list(map(FrameRange.whole, clips))
+    return Hits.of(corpus, ranges, asked, scan.nearest(corpus, ranges, asked, _HITS, engine))._galleries()

@@ -10,7 +10,7 @@ from slowsight.corpus.vanished import certainly_deleted, found_in, vanished_amon
 from slowsight.errors import SettingsError
 from slowsight.logs import log
 from slowsight.media import discovery, listing
-from slowsight.store import kinds
+from slowsight.store import classifiers, kinds
 from slowsight.store.kinds import FRAMES, Item, Rebuild
 from slowsight.store.records import SourceRecord, name_id
 from slowsight.store.storage import Storage, source_path
@@ -18,7 +18,9 @@ from slowsight.store.unnamed import Unnamed, sort_unnamed
 from slowsight.text import count, some
 
 
-def remove(storage: Storage, names: Sequence[str], vanished: bool, dry_run: bool) -> dict[str, Any]:
+def remove(
+    storage: Storage, names: Sequence[str], vanished: bool, dry_run: bool, classifier: str | None = None
+) -> dict[str, Any]:
     """Remove the sources of these names or clips. Models stay.
 
     With ``vanished``, also remove the sources that were certainly deleted, and those that have vanished from any
@@ -44,7 +46,8 @@ def remove(storage: Storage, names: Sequence[str], vanished: bool, dry_run: bool
             chosen[source.name] = source
     spared = _spared([source for source in gone if source.name not in chosen])
     items = _items(storage, list(chosen.values()), resumed, unnamed) if chosen or resumed else []
-    if items and not dry_run:
+    items += _of_classifier(storage, classifier) if classifier else []
+    if chosen and not dry_run:
         with suppress(OSError):  # The store then remembers its frame size even if no clip is left.
             storage.write_groups()
     if not dry_run:
@@ -83,6 +86,12 @@ class _Finder:
             advice = ", or run `slowsight verify --repair` for a source that lacks its record" * self._in_doubt
             raise SettingsError(f"There is no clip {name!r}. If you mean {clip.name}, give that whole name{advice}.")
         return source
+
+
+def _of_classifier(storage: Storage, name: str) -> list[Item]:
+    if classifiers.item_of(name) not in storage.find(kinds.CLASSIFIER):
+        classifiers.read(storage, name)  # This raises, with the names that there are.
+    return [*classifiers.predictions_of(storage, name), classifiers.item_of(name)]
 
 
 def _spared(sources: list[SourceRecord]) -> list[str]:

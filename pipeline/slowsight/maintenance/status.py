@@ -3,6 +3,7 @@
 from typing import Any
 
 from slowsight.corpus.vanished import vanished_among
+from slowsight.store import classifiers
 from slowsight.store.kinds import EMBEDDING, FRAMES, MODEL
 from slowsight.store.root import FORMAT
 from slowsight.store.storage import Storage
@@ -62,6 +63,10 @@ def status(storage: Storage, model_id: str | None = None, *, look: bool = True) 
         "choices": described[model_id].get("choices", []) if model_id else [],
         "ranks": described[model_id].get("ranks", []) if model_id else [],
         "clips": clips,
+        "classifiers": [
+            {"name": name, "labels": [row["label"] for row in record.accuracy], "within": record.within}
+            for name, record in classifiers.read_all(storage)[0].items()
+        ],
         "failed": [{"source": s.address, "reason": s.failure} for s in sources if s.failure and s.name not in gone],
         "vanished": [source.address for source in sources if source.clips and source.name in gone],
     }

@@ -1,4 +1,4 @@
-"""Frames as people name them: a moment in a clip, an image file, or an array."""
+"""Queries as people name them: a moment or a range of a clip, an image file, or an array."""
 
 import os
 import re
@@ -10,7 +10,7 @@ import numpy as np
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
-from slowsight.corpus.times import seconds
+from slowsight.corpus.within import FORMS, named
 from slowsight.errors import FootageError, SettingsError
 from slowsight.hierarchy import Array
 from slowsight.media import discovery, framing, reading
@@ -19,36 +19,47 @@ from slowsight.media.sources import Source, kind_of
 from slowsight.media.stacks import in_standard_order
 from slowsight.model.fitted import Model
 from slowsight.store.records import ClipRecord
-from slowsight.text import shortened
 
-_FORMS = "Name a frame as CLIP@SECONDS, CLIP@MM:SS or CLIP#INDEX, or give an image file"
+_FORMS = f"{FORMS}, or give an image file"
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
-    """A frame as it looks and as the model sees it, and its clip if it is from the store."""
+class Query:
+    """A frame as it looks and as the model sees it. If it is from the store, it is the middle of ``frames``."""
 
     label: str
     pixels: Array
     seen: Array
-    clip: ClipRecord | None = None
+    frames: FrameRange | None = None
 
 
-def stored_frame(corpus: Corpus, clip: ClipRecord, index: int, label: str = "") -> Frame:
-    frame = FrameRange.single(clip, index)
-    return Frame(label or f"{clip.name}#{index}", corpus.frames(frame)[0], corpus.seen(frame)[0], clip)
+def stored(corpus: Corpus, frames: FrameRange, label: str = "") -> Query:
+    label = label or f"{frames.clip.name}#{frames.start}"
+    if not len(middle := frames.found_spread(1)):
+        raise SettingsError(f"The subject was not found at {label}. `slowsight track` shows where it was.")
+    return Query(label, corpus.frames(frames, middle)[0], corpus.seen(frames, middle)[0], frames)
 
 
-def frames(corpus: Corpus, given: Any, background: str | None) -> list[Frame]:
-    """Return the frames that a name, an array, a stack of arrays or a list of these stands for."""
+def of_motion(corpus: Corpus, given: Any) -> list[Query]:
+    """Return the queries that names of frames, of ranges or of whole clips stand for."""
+    if isinstance(given, str | os.PathLike):
+        name = os.fspath(given)
+        if corpus.names.matching(name):
+            return [stored(corpus, FrameRange.whole(corpus.clip(name)), name)]
+        if kind_of(name) not in ("image", "tiff"):
+            return [stored(corpus, named(corpus, name), name)]
+    elif isinstance(given, Iterable) and (found := [one for each in given for one in of_motion(corpus, each)]):
+        return found
+    raise SettingsError(f"A search by motion takes stored footage, and not a picture. {FORMS}.")
+
+
+def of_appearance(corpus: Corpus, given: Any, background: str | None) -> list[Query]:
+    """Return the queries that a name, an array, a stack of arrays or a list of these stands for."""
     if isinstance(given, str | os.PathLike):
         name = os.fspath(given)
         if kind_of(name) in ("image", "tiff"):
             return [_outside(corpus, name, _image(name), background)]
-        clip, index = _named_frame(corpus, name)
-        if not FrameRange.single(clip, index).found()[0]:
-            raise SettingsError(f"The subject was not found at {name}. `slowsight track` shows where it was.")
-        return [stored_frame(corpus, clip, index, name)]
+        return [stored(corpus, named(corpus, name), name)]
     if hasattr(given, "__array__") or hasattr(given, "__array_interface__"):
         array = np.asarray(in_standard_order(given))
         if array.dtype.kind not in "OUT":
@@ -64,27 +75,16 @@ def frames(corpus: Corpus, given: Any, background: str | None) -> list[Frame]:
             several = array.ndim == 4 or (array.ndim == 3 and array.shape[2] > 4)
             stack = map(np.atleast_3d, array if several else array[None])
             return [_outside(corpus, f"array {n}", one, background) for n, one in enumerate(stack)]
-    if isinstance(given, Iterable) and (found := [one for each in given for one in frames(corpus, each, background)]):
+    if isinstance(given, Iterable) and (
+        found := [one for each in given for one in of_appearance(corpus, each, background)]
+    ):
         return [
-            replace(frame, label=f"array {n}") if not frame.clip and re.fullmatch(r"array \d+", frame.label) else frame
+            replace(frame, label=f"array {n}")
+            if not frame.frames and re.fullmatch(r"array \d+", frame.label)
+            else frame
             for n, frame in enumerate(found)
         ]
     raise SettingsError(f"{_FORMS} or an array.")
-
-
-def _named_frame(corpus: Corpus, name: str) -> tuple[ClipRecord, int]:
-    if not (match := re.fullmatch(r"(.+)([@#])([^@#]*)", name, re.DOTALL)):
-        raise SettingsError(f"{name!r} names no frame. {_FORMS}.")
-    clip, where = corpus.clip(match[1]), match[3]
-    if match[2] == "#":
-        if not where.isdecimal() or float(where) >= clip.frames:
-            raise SettingsError(f"{clip.name} has the frames 0 to {clip.frames - 1}, and no frame {shortened(where)}.")
-        return clip, int(float(where))
-    if (time := seconds(where)) is None:
-        raise SettingsError(f"{shortened(where)!r} is not a time. {_FORMS}.")
-    if time > clip.seconds + 1 / (clip.rate or 1):
-        raise SettingsError(f"{shortened(where)} is past the end of {clip.name}, which lasts {clip.seconds:.1f} s.")
-    return clip, int(np.abs(corpus.times(FrameRange.whole(clip)) - time).argmin())
 
 
 def _image(name: str) -> Source:
@@ -94,7 +94,7 @@ def _image(name: str) -> Source:
     return found[0]
 
 
-def _outside(corpus: Corpus, label: str, image: Source | Array, background: str | None) -> Frame:
+def _outside(corpus: Corpus, label: str, image: Source | Array, background: str | None) -> Query:
     """Return a picture that is not in the store, read as the background's clip was, or as all clips were."""
     model = corpus.model
     setting = model.resolved.applied_background
@@ -107,11 +107,11 @@ def _outside(corpus: Corpus, label: str, image: Source | Array, background: str 
         raise SettingsError("This model does not remove backgrounds, so it has no use for one. Leave background out.")
     if background:
         timed = re.search(r"[@#][\d:.,]+$", background)
-        clip, index = _named_frame(corpus, background) if timed else (corpus.clip(background), 0)
-        pixels = _drawn(label, image, model, [clip])
-        return Frame(label, pixels, corpus.seen_as_if_at(pixels, clip, index))
+        like = named(corpus, background) if timed else FrameRange.whole(corpus.clip(background))
+        pixels = _drawn(label, image, model, [like.clip])
+        return Query(label, pixels, corpus.seen_as_if_at(pixels, like.clip, like.start))
     pixels = _drawn(label, image, model, corpus.clips)
-    return Frame(label, pixels, pixels)
+    return Query(label, pixels, pixels)
 
 
 def _drawn(label: str, image: Source | Array, model: Model, like: list[ClipRecord]) -> Array:

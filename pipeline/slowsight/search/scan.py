@@ -1,127 +1,127 @@
-"""Exact nearest frames, by a scan of the stored embeddings."""
+"""The exact best hits, by a scan of all that is searched."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics.pairwise import euclidean_distances
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
-from slowsight.engines.threads import stop_if_cancelled
 from slowsight.hierarchy import Array
-from slowsight.store.records import ClipRecord
-
-Hit = tuple[float, int, int]  # ‖z − z′‖², the clip's place in the list, and the frame
+from slowsight.search import measures
+from slowsight.search.hits import Hit, Profile, every_window, occurrences
+from slowsight.search.measures import ByMean, ByMotion, Measure
+from slowsight.search.queries import Query
 
 _TASK_FRAMES = 1 << 16
-_BLOCK_FRAMES = 1 << 12
 _HELD_DISTANCES = 1 << 24
 
 
 def nearest(
     corpus: Corpus,
-    clips: Sequence[ClipRecord],
-    queries: Array,
-    barred: Sequence[int | None],
+    ranges: Sequence[FrameRange],
+    queries: Sequence[Query],
     k: int,
-    runs: bool,
     engine: Engine,
+    *,
+    by_motion: bool = False,
+    all_frames: bool = False,
+    other_clips: bool = False,
 ) -> list[list[Hit]]:
-    """The k best hits for each query's code, best first, none from the clip ``barred`` to that query.
-
-    With ``runs``, a hit is the best frame of a run, and a run ends where the distance to the query has risen
-    by the model's threshold.
-    """
-    rise = corpus.model.squared_threshold if runs else None
+    """Return the k best hits for each query, best first. A hit's ``clip`` is the place of its range."""
     best: list[list[Hit]] = [[] for _ in queries]
-    # Runs are found along a whole clip, so a long one leaves room for fewer queries in each pass.
-    batch = max(1, _HELD_DISTANCES // max(clip.frames for clip in clips))
-    for first in range(0, len(queries), batch):
-        scan = _Scan(corpus, queries[first : first + batch], barred[first : first + batch], k, rise)
+    for numbers, measure in _passes(corpus, queries, by_motion, _HELD_DISTANCES // max(map(len, ranges))):
+        same = 0.0 if by_motion else corpus.model.squared_threshold
+        scan = _Scan(corpus, measure, [queries[n].frames for n in numbers], k, all_frames, other_clips, same)
 
-        def merge(found: list[list[Hit]], first: int = first) -> None:
-            for number, hits in enumerate(found, first):
+        def merge(found: list[list[Hit]], numbers: list[int] = numbers) -> None:
+            for number, hits in zip(numbers, found, strict=True):
                 best[number] = sorted(best[number] + hits)[:k]
 
-        engine.each(scan.tasks(clips), merge, None, "Searching")
+        engine.each(scan.tasks(ranges), merge, None, "Searching")
     return best
+
+
+def _passes(
+    corpus: Corpus, queries: Sequence[Query], by_motion: bool, most: int
+) -> Iterator[tuple[list[int], Measure]]:
+    """Frames share a pass. Hits are found along a whole clip, so a long one leaves room for fewer in each."""
+    frames = []
+    for number, query in enumerate(queries):
+        if query.frames and (by_motion or len(query.frames) > 1):
+            yield [number], (ByMotion if by_motion else ByMean).of(corpus, query.frames)
+        else:
+            frames.append(number)
+    for first in range(0, len(frames), batch := max(most, 1)):
+        numbers = frames[first : first + batch]
+        yield numbers, measures.of_frames(corpus, [queries[number].seen for number in numbers])
 
 
 @dataclass(frozen=True, eq=False)
 class _Scan:
     corpus: Corpus
-    queries: Array
-    barred: Sequence[int | None]
+    measure: Measure
+    origins: Sequence[FrameRange | None]
     k: int
-    rise: float | None
+    all_frames: bool
+    other_clips: bool
+    same: float
 
-    def tasks(self, clips: Sequence[ClipRecord]) -> Iterator[Task[list[list[Hit]]]]:
-        """Yield one task for many short clips, and many for a long one."""
+    def tasks(self, ranges: Sequence[FrameRange]) -> Iterator[Task[list[list[Hit]]]]:
+        """Yield one task for many short ranges, and many for a long one."""
         group, held = {}, 0
-        for number, frames in enumerate(map(FrameRange.whole, clips)):
+        for number, frames in enumerate(ranges):
             if len(frames) > _TASK_FRAMES:
-                parts = (Task(self.distances, frames=part) for part in frames.blocks(_TASK_FRAMES))
-                yield Task(self.join, *parts, clip=number)
+                yield Task(self.join, *self._parts(frames), number=number, frames=frames)
                 continue
             group[number] = frames
             if (held := held + len(frames)) >= _TASK_FRAMES:
-                yield Task(self.scan, clips=group)
+                yield Task(self.scan, ranges=group)
                 group, held = {}, 0
         if group:
-            yield Task(self.scan, clips=group)
+            yield Task(self.scan, ranges=group)
 
-    def distances(self, frames: FrameRange) -> Array:
-        """Return ‖z − z′‖², ``(queries, frames)``."""
-        blocks = []
-        for block in frames.blocks(_BLOCK_FRAMES):
-            stop_if_cancelled()
-            codes = self.corpus.embedding(block)
-            if len(self.queries) == 1:
-                codes -= self.queries
-                blocks.append(np.einsum("ij,ij->i", codes, codes)[None])
-            else:  # Expanding the square cancels large terms, so it is done in float64.
-                blocks.append(euclidean_distances(self.queries, codes, squared=True))
-        distances = blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)
-        if frames.clip.missing:
-            distances[:, ~frames.found()] = np.inf
-        return distances
+    def _parts(self, frames: FrameRange) -> Iterator[Task[Array]]:
+        length, step = self.measure.window(frames)
+        most = max(_TASK_FRAMES, 4 * length) // step
+        for first in range(0, measures.window_count(frames, length, step), most):
+            start = frames.start + first * step
+            part = FrameRange(frames.clip, start, min(start + (most - 1) * step + length, frames.stop))
+            yield Task(self.measure.distances, corpus=self.corpus, frames=part, length=length, step=step)
 
-    def scan(self, clips: dict[int, FrameRange]) -> list[list[Hit]]:
-        best: list[list[Hit]] = [[] for _ in self.queries]
-        for clip, frames in clips.items():
-            self._improve(best, clip, self.distances(frames))
+    def scan(self, ranges: dict[int, FrameRange]) -> list[list[Hit]]:
+        best: list[list[Hit]] = [[] for _ in self.origins]
+        for number, frames in ranges.items():
+            self._improve(
+                best, number, frames, self.measure.distances(self.corpus, frames, *self.measure.window(frames))
+            )
         return best
 
-    def join(self, *blocks: Array, clip: int) -> list[list[Hit]]:
-        best: list[list[Hit]] = [[] for _ in self.queries]
-        self._improve(best, clip, np.concatenate(blocks, axis=1))
+    def join(self, *blocks: Array, number: int, frames: FrameRange) -> list[list[Hit]]:
+        best: list[list[Hit]] = [[] for _ in self.origins]
+        self._improve(best, number, frames, np.concatenate(blocks, axis=1))
         return best
 
-    def _improve(self, best: list[list[Hit]], clip: int, distances: Array) -> None:
-        for hits, barred, row in zip(best, self.barred, distances, strict=True):
-            worst = hits[-1][0] if len(hits) == self.k else np.inf
-            if barred != clip and row.min() < worst:
-                frames = np.flatnonzero(row < worst) if self.rise is None else run_minima(row, self.rise, worst, self.k)
-                frames = frames[np.argsort(row[frames], kind="stable")[: self.k]]
-                hits[:] = sorted(hits + [(float(row[frame]), clip, int(frame)) for frame in frames])[: self.k]
+    def _improve(self, best: list[list[Hit]], number: int, frames: FrameRange, distances: Array) -> None:
+        for hits, origin, row in zip(best, self.origins, distances, strict=True):
+            own = origin if origin and origin.clip.name == frames.clip.name else None
+            worst = hits[-1].distance if len(hits) == self.k else np.inf
+            if not (own and self.other_clips) and (own or row.min() < worst):
+                found = self._hits(Profile(frames, row, *self.measure.window(frames)), number, worst, own)
+                hits[:] = sorted(hits + found)[: self.k]
 
-
-def run_minima(distances: Array, rise: float, below: float, most: int) -> Array:
-    """The best frame of each run, for the best runs that go below a distance.
-
-    A frame's run reaches both ways until the distance exceeds its own by ``rise``. It stands for that run
-    unless a better frame lies within.
-    """
-    free = np.where(distances < below, distances, np.inf)
-    found: list[int] = []
-    while len(found) < most and np.isfinite(free[frame := int(free.argmin())]):
-        walls = np.flatnonzero(distances > distances[frame] + rise)
-        after = int(np.searchsorted(walls, frame))
-        run = slice(walls[after - 1] + 1 if after else 0, walls[after] if after < len(walls) else None)
-        if not any(run.start <= other and (run.stop is None or other < run.stop) for other in found):
-            found.append(frame)
-        free[run] = np.inf
-    return np.array(found, np.int64)
+    def _hits(self, profile: Profile, number: int, worst: float, own: FrameRange | None) -> list[Hit]:
+        """``own`` is the query, if it is from this clip. A frame finds itself first, even among its exact copies."""
+        apart = own if own and len(own) > 1 else None
+        if itself := own and not apart and own & profile.frames:
+            profile.distances[profile.place_of(itself.start)] = -1e-12
+        if self.all_frames:
+            hits = every_window(profile, number, worst, self.k, apart)
+        else:
+            hits = occurrences(profile, number, worst, self.k, apart, self.same)
+        if itself and hits:
+            start, stop = min(hits[0].start, itself.start), max(hits[0].stop, itself.stop)
+            hits[0] = hits[0]._replace(frame=itself.start, start=start, stop=stop)
+        return hits

@@ -35,7 +35,7 @@ from slowsight.text import count, some
 from slowsight.version import __version__
 
 _LIBRARIES = ("av", "dask", "numpy", "scipy", "zarr")
-_COUNTS = ("ingested", "frames_ingested", "unchanged", "failed_before", "embedded", "frames_embedded")
+_COUNTS = ("ingested", "frames_ingested", "unchanged", "failed_before", "embedded", "frames_embedded", "classified")
 
 
 class Run:
@@ -74,12 +74,12 @@ class Run:
         """
         with self.storage.writing(wait), self._resources:
             for reason in restore_records(self.storage):
-                self._warn(f"Repaired: {reason}.")
+                self.warn(f"Repaired: {reason}.")
             name = run_name(began := datetime.now(UTC))
             self.record["started"] = began.isoformat()
             self.storage.commit_run(name, self.record)
             try:
-                with self._timing("total"):
+                with self.timing("total"):
                     yield
             except BaseException as error:
                 outcome = "failed" if isinstance(error, Exception) else "interrupted"
@@ -100,7 +100,7 @@ class Run:
             "size": list(changes.shape[:2]),
             "colour": changes.shape[2] == 3,
         }
-        with self._timing("ingest"):
+        with self.timing("ingest"):
             self._compare_frames(changes)
             self.record |= {"vanished": changes.vanished, "settling": changes.settling}
             self.record["counts"] |= {"unchanged": changes.unchanged, "failed_before": changes.failed_before}
@@ -111,11 +111,11 @@ class Run:
                 self._read(changes.jobs)
                 self.storage.write_groups()
         if changes.unknown_places:
-            self._warn(f"No video, image or array was found in {some(changes.unknown_places)}.")
+            self.warn(f"No video, image or array was found in {some(changes.unknown_places)}.")
         if changes.settling:
             log.info("Still being recorded, and left for the next run: %s.", some(changes.settling))
         if changes.vanished:
-            self._warn(
+            self.warn(
                 f"{count(len(changes.vanished), 'source')} vanished, with stored data kept: {some(changes.vanished)}. "
                 "If that was meant, `slowsight remove --vanished` deletes the data."
             )
@@ -147,7 +147,7 @@ class Run:
         for replacement in filter(None, map(Job.replacement, jobs)):
             by_reason.setdefault(replacement["reason"], []).extend(replacement["clips"])
         for reason, clips in by_reason.items():
-            self._warn(f"Replacing {some(clips)}: {reason}. The old frames stay on disk until `slowsight prune`.")
+            self.warn(f"Replacing {some(clips)}: {reason}. The old frames stay on disk until `slowsight prune`.")
 
     def _read(self, jobs: list[Job]) -> None:
         counts, by_name = self.record["counts"], {job.source.name: job for job in jobs}
@@ -172,7 +172,7 @@ class Run:
         log.info("Reading %s.", count(len(jobs), "source"))
         decode.ingest(self.storage, jobs, self.engine, done)
         for note, names in sorted(remarks.items()):
-            self._warn(f"{some(sorted(names))}: {'each ' * (len(names) > 1)}{note}.")
+            self.warn(f"{some(sorted(names))}: {'each ' * (len(names) > 1)}{note}.")
 
     def require_sources(self, changes: Changes) -> None:
         """Fail if the settings ask for that when a place holds no source. Call it once the other work is done."""
@@ -184,12 +184,12 @@ class Run:
 
     def fit(self, settings: FitSettings, labels: Sequence[tuple[FrameRange, str]] = ()) -> Model:
         self.record["settings"] |= settings.model_dump(mode="json")
-        with self._timing("fit"):
+        with self.timing("fit"):
             self._warn_of_left_out(Corpus(self.storage))
             model = fit_in(self.storage, settings, self.engine, labels)
         self.record["model"] = model.id
         for note in model.notes:
-            self._warn(note)
+            self.warn(note)
         return model
 
     def embed(self, model_id: str | None = None, layer: int = -1) -> None:
@@ -204,7 +204,7 @@ class Run:
             if result.misfits:
                 self.record["misfits"].append(result.clip.name)
 
-        with self._timing("embed"):
+        with self.timing("embed"):
             self._warn_of_left_out(corpus)
             if clips := corpus.clips_by_embedding(depth)[1]:
                 log.info("Embedding %s.", count(len(clips), "clip"))
@@ -212,26 +212,26 @@ class Run:
         if corpus.model_id == pointer.next and depth == corpus.model.depth(-1):
             self.storage.point(pointer.model_copy(update={"current": pointer.next, "next": None}))
         if misfits := sorted(self.record["misfits"]):
-            self._warn(
+            self.warn(
                 f"The model fits {count(len(misfits), 'new clip')} much worse than it fitted the held-out footage: "
                 f"{some(misfits)}. The certificate does not cover such footage. Consider --refit."
             )
 
     def report(self, page: Callable[[Engine], str]) -> None:
-        with self._timing("report"):
+        with self.timing("report"):
             self.record["report"] = self.storage.write_report(page(self.engine))
 
     def _warn_of_left_out(self, corpus: Corpus) -> None:
         for sentence in corpus.left_out():
             if sentence not in self.record["warnings"]:
-                self._warn(sentence)
+                self.warn(sentence)
 
-    def _warn(self, message: str) -> None:
+    def warn(self, message: str) -> None:
         self.record["warnings"].append(message)
         log.warning("%s", message)
 
     @contextmanager
-    def _timing(self, stage: str) -> Iterator[None]:
+    def timing(self, stage: str) -> Iterator[None]:
         began = time.perf_counter()
         try:
             yield

@@ -84,7 +84,9 @@ class Writer:
         dtype = np.dtype(self.dtype)
         chunk_rows = min(self.shard_rows, rows_in(_CHUNK_BYTES, math.prod(self.row_shape) * dtype.itemsize))
         # Codes are all but incompressible, and are what a search has to read.
-        return shards.Format((0, *self.row_shape), dtype, self.shard_rows, chunk_rows, compressed=dtype != np.float32)
+        return shards.Format(
+            (0, *self.row_shape), dtype, self.shard_rows, chunk_rows, compressed=dtype not in (np.float16, np.float32)
+        )
 
 
 @lru_cache(maxsize=64)

@@ -140,6 +140,25 @@ EMBEDDING = Kind(
     row_per_frame=True,
 )
 EMBEDDING_GROUP = Kind("group", "embeddings/{model}/zarr.json", made_from=("model",), rebuild=Rebuild.FROM_STORE)
+FEATURES = Kind(
+    "set of features",
+    "features/{model}/{clip}-{version}",
+    made_from=("clip", "model"),
+    rebuild=Rebuild.FROM_STORE,
+    record="records/features/{model}/{clip}-{version}.json",
+    arrays="fine|coarse|motion",
+    row_per_frame=True,
+)
+CLASSIFIER = Kind(
+    "classifier", "classifiers/{classifier}", made_from=(), rebuild=Rebuild.NEVER, files=r"classifier\.json"
+)
+PREDICTIONS = Kind(
+    "predictions",
+    "predictions/{model}/{classifier}/{clip}-{version}",
+    made_from=("clip", "model"),
+    rebuild=Rebuild.FROM_STORE,
+    files=r"bouts\.json",
+)
 REPORT = Kind("report", "report.html", made_from=("clip", "model"), rebuild=Rebuild.FROM_STORE)
 VIDEO_PARTS = Kind(
     "checkpoint",
@@ -167,6 +186,9 @@ KINDS = [
     MODEL,
     EMBEDDING,
     EMBEDDING_GROUP,
+    FEATURES,
+    CLASSIFIER,
+    PREDICTIONS,
     REPORT,
     VIDEO_PARTS,
     FIT_LAYER,

@@ -1,9 +1,11 @@
 """From the rows of a table of labels to ranges of stored frames."""
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
@@ -11,9 +13,12 @@ from slowsight.errors import SettingsError
 from slowsight.logs import log
 from slowsight.store.records import ClipRecord
 from slowsight.text import count, some
-from slowsight.timeline.labels import Row
+from slowsight.timeline.labels import Row, read_labels
 from slowsight.timeline.labels.clips import Clips
 from slowsight.timeline.labels.clock import Clock
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _WARNINGS = 10  # Each may hold a hint, which is a search through all names.
 
@@ -45,6 +50,8 @@ def match(corpus: Corpus, rows: Sequence[Row], least_labels: int = 2) -> Matched
                 matched.contested.append((frames, names))
     if (found := len({label for _, label in matched.ranges})) < least_labels:
         least = {1: "a label", 2: "two labels"}.get(least_labels, f"{least_labels} labels")
+        if not rows:
+            raise SettingsError(f"There are too few labels: the table has no rows, and this needs {least} or more.")
         shared = ", apart from frames that have several" if matched.contested else ""
         raise SettingsError(f"This needs {least} or more, and the rows that match clips have {found}{shared}.")
     return matched
@@ -61,6 +68,27 @@ def match_to_score(corpus: Corpus, rows: Sequence[Row]) -> Matched:
             *(some([frames.clip.name]), frames.start, some(labels)),
         )
     return matched._replace(ranges=[(frames, label.casefold()) for frames, label in matched.ranges])
+
+
+def read_bouts(corpus: Corpus, given: "str | os.PathLike[str] | pd.DataFrame", encoding: str | None) -> "pd.DataFrame":
+    """Return any table of labels as bouts, with its label last. Those of one label that overlap are joined."""
+    from slowsight.corpus.bouts import bout_table, bouts_of
+
+    rows = read_labels(given, encoding)
+    spellings, column = {row.label.casefold(): row.label for row in reversed(rows)}, rows[0].column if rows else "label"
+    spans, unmatched = _spans(corpus, rows)
+    if unmatched and not spans:
+        raise SettingsError(f"No row of the table names stored frames. In the first, {unmatched[0]['reason']}")
+    ranges = (
+        (FrameRange(corpus.names.one(name), start, stop), {column: spellings[label]})
+        for name, own in spans.items()
+        for start, stop, label in _joined(own)
+    )
+    table = bout_table(bouts_of(corpus, ranges), [column])
+    is_number = column in ("state", "group") and all(re.fullmatch(r"\d{1,9}", label) for label in spellings)
+    table = table.astype({column: int if is_number else str})
+    table.attrs["covering"] = any(row.covering for row in rows)
+    return table
 
 
 def _spans(corpus: Corpus, rows: Sequence[Row]) -> tuple[dict[str, list[_Span]], list[dict[str, Any]]]:
@@ -122,15 +150,19 @@ def _played(row: Row, clips: Clips, clock: Callable[[ClipRecord], Clock]) -> Ite
     return row.across(zip(row.playlist, lengths, strict=True))
 
 
-def _pieces(clip: ClipRecord, spans: list[_Span]) -> Iterator[tuple[FrameRange, list[str]]]:
-    """Cut a clip wherever a label or a loss of its subject begins or ends. Yield the pieces that have labels."""
+def _joined(spans: list[_Span]) -> list[_Span]:
     joined: list[_Span] = []
     for start, stop, label in sorted(spans, key=lambda span: (span[2], span[0])):
         if joined and joined[-1][2] == label and start < joined[-1][1]:
             start, stop = joined[-1][0], max(stop, joined.pop()[1])
         joined.append((start, stop, label))
+    return joined
+
+
+def _pieces(clip: ClipRecord, spans: list[_Span]) -> Iterator[tuple[FrameRange, list[str]]]:
+    """Cut a clip wherever a label or a loss of its subject begins or ends. Yield the pieces that have labels."""
     changes = defaultdict[int, set[str | None]](set)
-    for start, stop, key in (*joined, *((*run, None) for run in clip.missing)):
+    for start, stop, key in (*_joined(spans), *((*run, None) for run in clip.missing)):
         changes[start] ^= {key}
         changes[stop] ^= {key}
     active: set[str | None] = set()

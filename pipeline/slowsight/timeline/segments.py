@@ -64,11 +64,11 @@ def segments(corpus: Corpus, clips: Sequence[ClipRecord], squared_threshold: flo
 
 def _segment_clip(corpus: Corpus, clip: ClipRecord, squared_threshold: float) -> list[Bout]:
     shortest = max(2, corpus.model.plans[-1].settings.lag_in_frames(clip.rate))
-    times, rows = corpus.times(FrameRange.whole(clip)), []
+    rows = []
     for frames, mean in _split(corpus.embedding, clip, squared_threshold, shortest):
         some = np.unique(frames.spread(64))
         typical = int(some[squared_norm(corpus.embedding(frames, some) - mean).argmin()])
-        more = {"after_cut": frames.start in clip.cuts, "frame": typical, "time": times[typical], "mean": mean}
+        more = {"after_cut": frames.start in clip.cuts, "frame": typical, "mean": mean}
         rows.append((frames, more))
     return bouts_of(corpus, rows)
 

@@ -83,7 +83,7 @@ def read(sheet: Sheet, index: int) -> list[Row] | None:
     header = sheet.lines[index][1]
     titles = list(map(title, header))
     clip, label, subject, fps = (place(titles, names) for names in (_CLIP, _LABEL, _SUBJECT, _RATE))
-    if label is None and "rarity" not in titles:
+    if label is None and not {"rarity", "stopframe"} & set(titles):
         return None
     pairs = list(_found(titles, _PAIRS))
     spans = pairs or list(_found(titles, _OPEN))[:1] or list(_found(titles, _POINTS))
@@ -127,14 +127,16 @@ def read(sheet: Sheet, index: int) -> list[Row] | None:
             return replace(row, end=values["end"] + 1) if is_last else row
         return row
 
-    rows = []
+    rows, column = [], titles[label] if label is not None and titles[label] in ("state", "group", "query") else "label"
     for line, cells in lines:
         name = "event" if label is None else _unguarded(cells[label])
-        if name and not (label is not None and titles[label] == "state" and name in ("-1", "-1.0")):
+        if name and not (column == "state" and name in ("-1", "-1.0")):
             row = Row(
                 line,
                 None if clip is None else cells[clip],
                 name,
+                column=column,
+                covering="confidence" in titles or column in ("state", "group"),
                 subject="" if subject is None else _unguarded(cells[subject]),
                 rate=0.0 if fps is None else _rate(cells[fps]),
             )

@@ -23,6 +23,8 @@ class Row:
     unit: Literal["seconds", "source frames", "stored frames"] = "seconds"
     duration: float | Timecode | None = None  # It takes the place of the end.
     subject: str = ""
+    column: str = "label"  # Or "state", "group" or "query", for a table of bouts that has no labels.
+    covering: bool = False  # Whether the table is meant to say something of every frame.
     rate: float = 0.0  # The source's frames a second, if the table gives them.
     playlist: tuple[str, ...] = ()  # The files through which the times run on, if their lengths are not given,
     playlist_seconds: float = 0.0  # and how long they last in all, if that is.

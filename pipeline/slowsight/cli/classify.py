@@ -1,0 +1,68 @@
+"""The commands `classify` and `predictions`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from slowsight.cli import printing
+from slowsight.cli.common import Outcome, on_store
+from slowsight.cli.evaluate import encoding_option
+from slowsight.cli.timeline import by_option, one_file, outcome, question_options
+from slowsight.text import clock, paragraphs
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from slowsight.api import Store
+
+
+@click.command()
+@click.argument("file", required=False, metavar="LABELS.csv")
+@click.option("--labels", metavar="FILE", help="The same as giving the file first.")
+@encoding_option
+@by_option
+@click.option("--shortest", metavar="TIME", help="The least length of a bout.")
+@click.option("--keep", metavar="NAME", help="Keep the classifier, so that each run applies it to new clips.")
+@question_options
+@on_store(computes=True, writes=True)
+def classify(store: "Store", file: str | None, labels: str | None, as_csv: bool, **given: Any) -> Outcome:
+    """Learn from a few labelled ranges, and label every frame."""
+    table = store.classify(one_file("labels", file, labels), **given)
+    return outcome(table, as_csv, _classified(table))
+
+
+@click.command()
+@click.argument("classifier", required=False, metavar="[NAME]")
+@question_options
+@on_store(computes=True)
+def predictions(store: "Store", as_csv: bool, **given: Any) -> Outcome:
+    """Give the bouts of a kept classifier."""
+    table = store.predictions(**given)
+    return outcome(table, as_csv, _classified(table))
+
+
+def _classified(table: "pd.DataFrame") -> str:
+    accuracy = [
+        [
+            row["label"],
+            f"{row['ranges']:,}",
+            "needs two ranges" if row["accuracy"] is None else f"{row['accuracy']:.0%}",
+            f"{row['chance']:.0%}",
+        ]
+        for row in table.attrs["accuracy"]
+    ]
+    doubtful = [
+        [
+            f"{row['clip']}#{row['start_frame']}-{row['stop_frame']}",
+            clock(row["start"]),
+            row["label"],
+            f"{row['confidence']:.2f}",
+        ]
+        for row in table.attrs["to_label"]
+    ]
+    learned = f"Learned from {' and '.join(table.attrs['features'])}. On labelled ranges that were held out in turn"
+    return paragraphs(
+        printing.bouts("Bouts", table, ["label", "confidence"]),
+        printing.titled(learned, ["label", "ranges", "accuracy", "chance"], accuracy),
+        printing.titled("Most worth labelling next", ["range", "time", "guess", "confidence"], doubtful),
+    )

@@ -1,0 +1,93 @@
+"""The commands `events`, `states`, `summarise` and `timeline`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from slowsight.cli import printing
+from slowsight.cli.common import Outcome, csv_option, model_option, on_store, options, within_option
+from slowsight.cli.evaluate import encoding_option
+from slowsight.cli.printing import Data
+from slowsight.errors import SettingsError
+from slowsight.text import clock, escaped, paragraphs
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from slowsight.api import Store
+
+question_options = options(
+    within_option, click.option("--html", metavar="FILE", help="Also write a timeline."), csv_option, model_option
+)
+by_option = click.option("--by", metavar="WHAT", help="appearance or motion. Default: either, or both.")
+_bouts = options(
+    click.argument("file", required=False, metavar="BOUTS.csv"), click.option("--bouts", hidden=True), encoding_option
+)
+
+
+@click.command()
+@question_options
+@on_store(computes=True)
+def events(store: "Store", as_csv: bool, **given: Any) -> Outcome:
+    """List when something departs from the scene's resting state."""
+    table = store.events(**given)
+    return outcome(table, as_csv, printing.bouts("Events", table, ["score", "rarity"]))
+
+
+@click.command()
+@click.option("-n", "--n", type=int, metavar="N", help="The number of states. Default: chosen, from 1 to 8.")
+@by_option
+@click.option("--shortest", metavar="TIME", help="The least length of a bout. Default: 0.5s.")
+@question_options
+@on_store(computes=True)
+def states(store: "Store", as_csv: bool, **given: Any) -> Outcome:
+    """Divide footage into recurring states, with no labels."""
+    table = store.states(**given)
+    return outcome(table, as_csv, paragraphs(printing.bouts("Bouts", table, ["state"]), _states(table.attrs)))
+
+
+@click.command()
+@_bouts
+@click.option("--every", default="60s", metavar="TIME", help="A bin's length, such as 5min, or clip. Default: 60s.")
+@csv_option
+@on_store()
+def summarise(store: "Store", file: str | None, bouts: str | None, as_csv: bool, **given: Any) -> Outcome:
+    """Give the seconds, bouts and mean length of each label, by clip and bin of time."""
+    table = store.summarise(one_file("bouts", file, bouts), **given)
+    text = printing.first_rows("Time spent", table, list(table))
+    return Outcome(printing.records(table), printing.csv(table) if as_csv else text)
+
+
+@click.command()
+@_bouts
+@click.option("--path", default="timeline.png", metavar="FILE", help="A picture or a page. Default: timeline.png.")
+@on_store()
+def timeline(store: "Store", file: str | None, bouts: str | None, path: str, encoding: str | None) -> Outcome:
+    """Draw a table of bouts or of labels as a timeline."""
+    store.timeline(one_file("bouts", file, bouts), path, encoding=encoding)
+    return Outcome({"files": [path]}, f"Wrote {escaped(path)}.")
+
+
+def one_file(name: str, *given: str | None) -> str:
+    """Return a table's file, which may be named as an argument or by a flag."""
+    if len(files := [file for file in given if file]) != 1:
+        raise SettingsError(f"Name one file of {name}.")
+    return files[0]
+
+
+def outcome(table: "pd.DataFrame", as_csv: bool, text: str) -> Outcome:
+    return Outcome(lambda: {"bouts": printing.records(table), **table.attrs}, printing.csv(table) if as_csv else text)
+
+
+def _states(found: Data) -> str:
+    rows = [
+        [
+            state["state"],
+            f"{state['share']:.0%}",
+            f"{state['bouts']:,}",
+            ", ".join(f"{other} ({number:,})" for other, number in enumerate(following) if number),
+            "  ".join(f"{each['clip']}@{clock(each['time'])}" for each in state["examples"][:2]),
+        ]
+        for state, following in zip(found["states"], found["transitions"], strict=True)
+    ]
+    return printing.titled("States", ["state", "frames", "bouts", "followed by (times)", "examples"], rows)

@@ -1,0 +1,147 @@
+"""The ways to measure how far footage is from a query: frame by frame, by a window's mean, or by its motion."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from sklearn.metrics.pairwise import euclidean_distances
+
+from slowsight.corpus import features
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.features import Features
+from slowsight.corpus.ranges import FrameRange, frames_in
+from slowsight.engines.threads import stop_if_cancelled
+from slowsight.hierarchy import Array
+from slowsight.store.records import ClipRecord
+from slowsight.timeline import motion
+
+BLOCK_FRAMES = 1 << 12
+_CELLS = 12  # A window has at least so many, unless it has fewer frames.
+_MOTION_SECONDS = 1.0  # The window that stands for one frame.
+_MOTION_SCALE = 4  # This spreads similarities from 0 to 1.
+
+
+class Measure(Protocol):
+    """Measures some queries in one pass."""
+
+    def window(self, frames: FrameRange) -> tuple[int, int]:
+        """Return the length of the windows in a range, and the step from one to the next, which divides it."""
+
+    def distances(self, corpus: Corpus, frames: FrameRange, length: int, step: int) -> Array:
+        """Return the squared distances, ``(queries, windows)``. They are infinite where the subject is missing."""
+
+
+def window_count(frames: FrameRange, length: int, step: int) -> int:
+    return -(-len(frames) // step) - length // step + 1
+
+
+@dataclass(frozen=True, eq=False)
+class ByFrame:
+    codes: Array
+
+    def window(self, frames: FrameRange) -> tuple[int, int]:
+        return 1, 1
+
+    def distances(self, corpus: Corpus, frames: FrameRange, length: int, step: int) -> Array:
+        blocks = []
+        for block in frames.blocks(BLOCK_FRAMES):
+            stop_if_cancelled()
+            codes = corpus.embedding(block)
+            if len(self.codes) == 1:
+                codes -= self.codes
+                blocks.append(np.einsum("ij,ij->i", codes, codes)[None])
+            else:  # Expanding the square cancels large terms, so it is done in float64.
+                blocks.append(euclidean_distances(self.codes, codes, squared=True))
+        distances = blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)
+        if frames.clip.missing:
+            distances[:, ~frames.found()] = np.inf
+        return distances
+
+
+@dataclass(frozen=True, eq=False)
+class _ByWindow:
+    """One query of so many frames, at a rate that is 0 if it is not known. It may have several vectors."""
+
+    vectors: Array
+    frames: int
+    rate: float
+
+    def window(self, frames: FrameRange) -> tuple[int, int]:
+        ratio = frames.clip.rate / self.rate if self.rate and frames.clip.rate else 1
+        length = min(max(round(self.frames * ratio), 1), len(frames))
+        step = max(1, length // _CELLS)
+        return step * round(length / step), step
+
+    def distances(self, corpus: Corpus, frames: FrameRange, length: int, step: int) -> Array:
+        cells, found, blocks = length // step, frames.found(), []
+        for first in range(0, total := window_count(frames, length, step), most := max(BLOCK_FRAMES // step, 64)):
+            count, start = min(most, total - first), frames.start + first * step
+            part = FrameRange(frames.clip, start, min(start + (count - 1) * step + length, frames.stop))
+            vectors = self._vectors(corpus, part, step, np.arange(count), np.arange(count) + cells)
+            blocks.append(np.min([np.square(vectors - each).sum(axis=1) for each in self.vectors], axis=0))
+        distances = np.concatenate(blocks)
+        if frames.clip.missing:
+            starts, before = np.arange(total) * step, np.r_[0, np.cumsum(found)]
+            stops, middles = np.minimum(starts + length, len(frames)), np.minimum(starts + length // 2, len(frames) - 1)
+            distances[~found[middles] | (2 * (before[stops] - before[starts]) < stops - starts)] = np.inf
+        return distances[None]
+
+    @staticmethod
+    def _vectors(corpus: Corpus, frames: FrameRange, cell: int, starts: Array, stops: Array) -> Array:
+        raise NotImplementedError
+
+
+class ByMean(_ByWindow):
+    @classmethod
+    def of(cls, corpus: Corpus, query: FrameRange) -> "ByMean":
+        mean = corpus.model.embed(corpus.seen(query, query.found_spread(256))).mean(axis=0, keepdims=True)
+        return cls(mean, len(query), query.clip.rate)
+
+    @staticmethod
+    def _vectors(corpus: Corpus, frames: FrameRange, cell: int, starts: Array, stops: Array) -> Array:
+        sums = None
+        for block in frames.blocks(BLOCK_FRAMES):
+            stop_if_cancelled()
+            codes = corpus.embedding(block) * block.found()[:, None]
+            sums = np.zeros((stops[-1] + 1, codes.shape[1])) if sums is None else sums
+            motion.add_to_cells(sums[1:], codes, block.start - frames.start, cell)
+        counts = np.cumsum(np.r_[0, np.bincount(np.arange(len(frames)) // cell, frames.found())])
+        totals = np.cumsum(sums, axis=0)  # type: ignore[arg-type]
+        means: Array = (totals[stops] - totals[starts]) / np.maximum(counts[stops] - counts[starts], 1)[:, None]
+        return means.astype(np.float32)
+
+
+class ByMotion(_ByWindow):
+    @classmethod
+    def of(cls, corpus: Corpus, query: FrameRange) -> "ByMotion":
+        """The model's features are not those of their mirror images, so the query is described both ways round."""
+        query = around(query.clip, query.start) if len(query) == 1 else query
+        step, vectors = max(1, len(query) // _CELLS), []
+        counts = np.bincount(np.arange(len(query)) // step, query.found())
+        for mirrored in (False, True):
+            sums = np.zeros((len(counts), features.WIDTHS["motion"]), np.float32)
+            for block in query.blocks(BLOCK_FRAMES):
+                (roots,) = features.computed(corpus, block, ["motion"], mirrored=mirrored)
+                motion.add_to_cells(sums, np.square(roots, dtype=np.float32), block.start - query.start, step)
+            vectors.append(_described(sums, counts, np.array([0]), np.array([len(sums)]))[0])
+        return cls(np.array(vectors), len(query), query.clip.rate)
+
+    @staticmethod
+    def _vectors(corpus: Corpus, frames: FrameRange, cell: int, starts: Array, stops: Array) -> Array:
+        return _described(*motion.cell_sums(Features(corpus, frames.clip), frames, cell), starts, stops)
+
+
+def _described(sums: Array, counts: Array, starts: Array, stops: Array) -> Array:
+    return motion.described(*motion.windows(sums, counts, starts, stops)) * np.float32(_MOTION_SCALE**0.5)
+
+
+def around(clip: ClipRecord, frame: int) -> FrameRange:
+    """Return the window whose motion is that of a frame."""
+    length = min(frames_in(clip, _MOTION_SECONDS), clip.frames)
+    start = min(max(frame - length // 2, 0), clip.frames - length)
+    return FrameRange(clip, start, start + length)
+
+
+def of_frames(corpus: Corpus, seen: Sequence[Array]) -> ByFrame:
+    return ByFrame(corpus.model.embed(np.stack(seen)))

@@ -1,0 +1,83 @@
+"""A kept classifier's record: the user's labels, and what one model learned from them."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from slowsight.errors import SettingsError
+from slowsight.store.kinds import CLASSIFIER, PREDICTIONS, Item
+from slowsight.store.records import name_id
+from slowsight.store.storage import Storage
+from slowsight.text import some, suggestion
+
+_FILE = "classifier.json"
+
+
+class LabelRecord(BaseModel):
+    """The frames hold for one version of the clip, and the seconds for any."""
+
+    clip: str
+    version: str
+    label: str
+    start: float
+    end: float
+    start_frame: int
+    stop_frame: int
+
+
+class ClassifierRecord(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    labels: list[LabelRecord]
+    within: list[str] | None
+    by: Literal["appearance", "motion"] | None
+    shortest: float | None
+    model: str
+    weights: dict[str, list[list[float]]]
+    bias: list[float]
+    accuracy: list[dict[str, Any]]  # A row for each label, in the order of the weights.
+
+
+def item_of(name: str) -> Item:
+    return CLASSIFIER.of(classifier=name_id(name))
+
+
+def read_all(storage: Storage) -> tuple[dict[str, ClassifierRecord], list[Item]]:
+    """Return the sound classifiers by name, and those that are damaged."""
+    sound, damaged = {}, []
+    for item in storage.find(CLASSIFIER):
+        if (content := storage.read_json(item, _FILE)) is not None:
+            try:
+                record = ClassifierRecord.model_validate(content)
+                sound[record.name] = record
+            except ValidationError:
+                damaged.append(item)
+    return dict(sorted(sound.items())), damaged
+
+
+def read(storage: Storage, name: str | None) -> ClassifierRecord:
+    """Return the classifier of this name, or the only one."""
+    sound, damaged = read_all(storage)
+    if name is None and len(sound) == 1:
+        return next(iter(sound.values()))
+    if name in sound:
+        return sound[name]
+    if name and item_of(name) in damaged:
+        raise storage.files.damaged(f"{item_of(name).path}/{_FILE}")
+    if not sound:
+        raise SettingsError("This store keeps no classifier. Make one with `slowsight classify --keep NAME`.")
+    listing = (name and suggestion(name, sound)) or f" This store keeps {some(list(sound))}."
+    raise SettingsError((f"There is no classifier {name!r}." if name else "Name a classifier.") + listing)
+
+
+def write(storage: Storage, record: ClassifierRecord) -> None:
+    """Replace a classifier. What the old one predicted goes first, so it is never taken for the new one's."""
+    for item in predictions_of(storage, record.name):
+        storage.delete(item)
+    storage.check_lease()
+    storage.write_json(item_of(record.name), _FILE, record.model_dump(mode="json"))
+
+
+def predictions_of(storage: Storage, name: str) -> list[Item]:
+    return sorted(storage.find(PREDICTIONS, classifier=name_id(name)), key=lambda item: item.path)

@@ -1,0 +1,120 @@
+"""Each frame as `states` and `classify` see it: a few named parts, of which a question picks some."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal, cast
+
+import numpy as np
+from scipy import ndimage
+
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.features import Features, Name
+from slowsight.corpus.ranges import FrameRange, frames_in
+from slowsight.engines.threads import stop_if_cancelled
+from slowsight.hierarchy import Array
+from slowsight.timeline import motion
+
+Part = Literal["top", "coarse", "fine", "motion", "direction", "pace", "turning"]
+OF_MOTION: tuple[Part, ...] = ("motion", "direction")
+OF_TRACK: tuple[Part, ...] = ("pace", "turning")
+
+_CELL_SECONDS, _REACH = 0.12, 2  # A frame's motion is that of its cell and of so many on each side.
+_TRACK_SECONDS = 0.1
+_AMOUNT = 0.1  # The weight of each e-fold in how much moves.
+_BLOCK_FRAMES, _NEAR = 1 << 12, 64
+
+
+def noise_floor(part: Part) -> float:
+    """Return the variance below which a part is taken not to vary, so that its noise is not scaled up."""
+    return 0.02 if part in (*OF_MOTION, *OF_TRACK) else 1e-6
+
+
+def at(corpus: Corpus, frames: FrameRange, numbers: Array, parts: Collection[Part]) -> dict[Part, Array]:
+    """Return the parts at increasing frame numbers."""
+    features, found = Features(corpus, frames.clip), dict[Part, Array]()
+    if "top" in parts:
+        found["top"] = corpus.embedding(frames, numbers)
+    found |= {name: features.at(numbers, name) for name in ("coarse", "fine") if name in parts}
+    if in_time := [part for part in parts if part not in found]:
+        pieces = []
+        for near in _neighbours(numbers):
+            span = FrameRange(frames.clip, int(near[0]), int(near[-1]) + 1)
+            read = _read(corpus, features, span, in_time)
+            pieces.append({part: values[rows[near - span.start]] for part, (values, rows) in read.items()})
+        found |= {part: np.concatenate([piece[part] for piece in pieces]) for part in in_time}
+    return found
+
+
+def _neighbours(numbers: Array) -> Iterator[Array]:
+    """Yield the frames in groups that are worth reading as one span."""
+    apart = (np.diff(numbers) > _NEAR) | (np.diff(numbers // _BLOCK_FRAMES) > 0)
+    yield from np.split(numbers, np.flatnonzero(apart) + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """A score for each of some classes, as a linear function of a frame's parts."""
+
+    weights: Mapping[Part, Array]
+    bias: Array
+
+    def scores(self, corpus: Corpus, frames: FrameRange) -> Array:
+        """Return ``(frames, classes)``."""
+        features, blocks = Features(corpus, frames.clip), []
+        for block in frames.blocks(_BLOCK_FRAMES):
+            read = _read(corpus, features, block, self.weights)
+            products = ((values @ self.weights[part])[rows] for part, (values, rows) in read.items())
+            blocks.append(sum(products, self.bias.astype(np.float32)))
+        return np.concatenate(blocks, dtype=np.float32)
+
+
+def _read(
+    corpus: Corpus, features: Features, frames: FrameRange, parts: Collection[Part]
+) -> dict[Part, tuple[Array, Array]]:
+    """Return each part's values, and each frame's row of them."""
+    stop_if_cancelled()
+    own, found = np.arange(len(frames)), dict[Part, tuple[Array, Array]]()
+    if "top" in parts:
+        found["top"] = corpus.embedding(frames), own
+    if layers := [cast(Name, part) for part in parts if part in ("coarse", "fine")]:
+        found |= {name: (values, own) for name, values in zip(layers, features.read(frames, layers), strict=True)}
+    if any(part in parts for part in OF_MOTION):
+        found |= _motion(features, frames, parts)
+    if any(part in parts for part in OF_TRACK):
+        found |= {part: (values, own) for part, values in zip(OF_TRACK, _track(corpus, frames), strict=True)}
+    return {part: found[part] for part in parts}
+
+
+def _motion(features: Features, frames: FrameRange, parts: Collection[Part]) -> dict[Part, tuple[Array, Array]]:
+    """Cells are counted from the clip's start, so a frame's motion does not depend on the range that it is read in."""
+    clip, cell = frames.clip, frames_in(frames.clip, _CELL_SECONDS)
+    first, last = frames.start // cell, (frames.stop - 1) // cell
+    low = max(first - _REACH, 0)
+    wide = FrameRange(clip, low * cell, min((last + _REACH + 1) * cell, clip.frames))
+    sums, counts = motion.cell_sums(features, wide, cell)
+    middles, rows = np.arange(first, last + 1) - low, np.arange(frames.start, frames.stop) // cell - first
+    means, order = motion.windows(sums, counts, (middles - _REACH).clip(0), (middles + _REACH + 1).clip(0, len(sums)))
+    # Stillness is judged in the middle of a window, or every movement would seem to start early and to end late.
+    moving = np.minimum(motion.amount(means), 4 * motion.amount(sums[middles]) / np.maximum(counts[middles], 1))
+    amount = _AMOUNT * np.log1p(moving, dtype=np.float32)
+    found: dict[Part, tuple[Array, Array]] = {
+        "motion": (np.column_stack([motion.described(means, order, moving), amount]), rows)
+    }
+    return found | ({"direction": (motion.direction(means), rows)} if "direction" in parts else {})
+
+
+def _track(corpus: Corpus, frames: FrameRange) -> tuple[Array, Array]:
+    """Return how fast the subject goes, forward, sideways and round, and then to which side. Without a track, 0."""
+    clip, reach = frames.clip, frames_in(frames.clip, _TRACK_SECONDS)
+    wide = frames.widened(2 * reach + 1)
+    track = corpus.track(wide).astype(float) if clip.has_track else np.zeros((len(wide), 4))
+    place, facing, numbers = track[:, 0] + 1j * track[:, 1], np.exp(1j * track[:, 3]), np.arange(len(wide))
+    before, after = np.maximum(numbers - 1, 0), np.minimum(numbers + 1, len(wide) - 1)
+    per_second = frames_in(clip, 100) / 100 / np.maximum(after - before, 1)
+    step = np.nan_to_num((place[after] - place[before]) * facing.conj() / np.maximum(track[:, 2], 1)) * per_second
+    turn = np.nan_to_num(np.angle(facing[after] * facing[before].conj())) * per_second
+    rates = ndimage.uniform_filter1d(np.stack([step.real, step.imag, turn]), 2 * reach + 1, mode="nearest")
+    # Lengths and radians a second, on a scale that is even near 0 and logarithmic above.
+    forward, sideways, turning = rates = rates[:, frames.start - wide.start : frames.stop - wide.start]
+    pace = np.stack([np.hypot(forward, sideways) / 0.2, forward / 0.4, np.abs(sideways) / 0.4, np.abs(turning) / 0.7])
+    return np.arcsinh(pace.T, dtype=np.float32), np.arcsinh(rates[1:].T / 0.5, dtype=np.float32)
