@@ -16,6 +16,8 @@ MODULES = {
     "choosing": ("recipes", "cost"),
     "answers": ("rigs", "drift", "tracing", "splices"),
     "subjects": ("following", "cutting"),
+    "questions": ("events", "hours", "actions", "wings", "states"),
+    "million": ("million",),
     "speed": ("machine", "speed", "job", "search"),
     "scale": ("workers", "long", "growth", "rerun", "processors"),
     "sizing": ("sizing", "planning", "pairs"),

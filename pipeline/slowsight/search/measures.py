@@ -136,6 +136,19 @@ def _described(sums: Array, counts: Array, starts: Array, stops: Array) -> Array
     return motion.described(*motion.windows(sums, counts, starts, stops)) * np.float32(_MOTION_SCALE**0.5)
 
 
+def without_still_ends(corpus: Corpus, frames: FrameRange, middle: int) -> FrameRange:
+    """A window with part of a movement is described much like one with all of it, so its bout is too long."""
+    features, ends = Features(corpus, frames.clip), []
+    for part in (
+        frames.blocks(BLOCK_FRAMES)[0],
+        FrameRange(frames.clip, max(frames.stop - BLOCK_FRAMES, frames.start), frames.stop),
+    ):
+        amounts = motion.amount(features.read(part, ["motion"])[0])
+        moving = np.flatnonzero(amounts >= (level if (level := np.quantile(amounts, 0.8) / 10) > 0.2 else 0))
+        ends.append(part.start + moving[[0, -1]])
+    return FrameRange(frames.clip, min(int(ends[0][0]), middle), max(int(ends[1][1]), middle) + 1)
+
+
 def around(clip: ClipRecord, frame: int) -> FrameRange:
     """Return the window whose motion is that of a frame."""
     length = min(frames_in(clip, _MOTION_SECONDS), clip.frames)

@@ -14,6 +14,7 @@ from slowsight.search import measures
 from slowsight.search.hits import Hit, Profile, every_window, occurrences
 from slowsight.search.measures import ByMean, ByMotion, Measure
 from slowsight.search.queries import Query
+from slowsight.store.records import ClipRecord
 
 _TASK_FRAMES = 1 << 16
 _HELD_DISTANCES = 1 << 24
@@ -41,7 +42,20 @@ def nearest(
                 best[number] = sorted(best[number] + hits)[:k]
 
         engine.each(scan.tasks(ranges), merge, None, "Searching")
+    if by_motion and not all_frames:
+        trimmed: dict[int, list[Hit]] = {}
+        tasks = (
+            Task(_trimmed, corpus=corpus, number=n, hits=[(ranges[hit.clip].clip, hit) for hit in hits])
+            for n, hits in enumerate(best)
+        )
+        engine.each(tasks, trimmed.update, len(best))
+        return [trimmed[number] for number in range(len(best))]
     return best
+
+
+def _trimmed(corpus: Corpus, number: int, hits: list[tuple[ClipRecord, Hit]]) -> dict[int, list[Hit]]:
+    bouts = [measures.without_still_ends(corpus, FrameRange(c, hit.start, hit.stop), hit.frame) for c, hit in hits]
+    return {number: [hit._replace(start=b.start, stop=b.stop) for (_, hit), b in zip(hits, bouts, strict=True)]}
 
 
 def _passes(

@@ -36,6 +36,7 @@ class ClassifierRecord(BaseModel):
     model: str
     weights: dict[str, list[list[float]]]
     bias: list[float]
+    briefest: float
     accuracy: list[dict[str, Any]]  # A row for each label, in the order of the weights.
 
 

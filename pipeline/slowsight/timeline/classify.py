@@ -47,11 +47,14 @@ def labelled_ranges(corpus: Corpus, rows: Sequence[Row]) -> Labelled:
 
 
 def rule_of(trained: Trained, shortest: float | None) -> Rule:
-    return Rule(trained.linear.scores, partial(frames_lasting, seconds=shortest or 0), _steadiness)
+    return Rule(
+        trained.linear.scores, partial(frames_lasting, seconds=shortest or 0), partial(_steadiness, trained.briefest)
+    )
 
 
-def _steadiness(clip: ClipRecord) -> float:
-    return 1.5 * frames_in(clip, 0.12)
+def _steadiness(briefest: float, clip: ClipRecord) -> float:
+    """Labels that were given in brief ranges are smoothed less."""
+    return 0.5 + 0.2 * min(briefest, 1.5) * frames_in(clip, 1)
 
 
 def labelled_table(corpus: Corpus, table: pd.DataFrame, trained: Trained, labelled: Labelled) -> pd.DataFrame:

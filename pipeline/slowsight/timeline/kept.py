@@ -39,13 +39,14 @@ def _learned(corpus: Corpus, trained: Trained) -> dict[str, object]:
         "weights": weights,
         "bias": trained.linear.bias.tolist(),
         "accuracy": trained.accuracy,
+        "briefest": trained.briefest,
     }
 
 
 def _trained(record: ClassifierRecord) -> Trained:
     weights = {part: np.array(values, np.float32) for part, values in record.weights.items()}
     linear = Linear(weights, np.array(record.bias))  # type: ignore[arg-type]
-    return Trained([row["label"] for row in record.accuracy], linear, record.accuracy)
+    return Trained([row["label"] for row in record.accuracy], linear, record.accuracy, record.briefest)
 
 
 def _labelled(corpus: Corpus, record: ClassifierRecord) -> Labelled:

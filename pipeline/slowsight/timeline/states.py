@@ -23,7 +23,7 @@ from slowsight.timeline import covering, descriptions
 from slowsight.timeline.descriptions import Linear, Part
 
 MOST_STATES = 100
-_USUAL_MOST, _NEARLY_BEST = 8, 0.93
+_USUAL_MOST, _NEARLY_BEST = 8, 0.06
 _SHORTEST_SECONDS, _LAG_SECONDS = 0.5, 0.4
 _SAMPLES, _SAMPLED_RANGES, _TASK_SAMPLES, _BASELINE_FRAMES = 2048, 256, 256, 128
 _DIMENSIONS, _FAINT, _LASTING = 12, 0.03, 0.15
@@ -186,12 +186,15 @@ def _clustered(samples: list[_Sample], n: int | None) -> _Fit:
 
 
 def _centres(points: Array, n: int | None) -> Array:
-    """Without a number, take the largest whose silhouette is nearly the best."""
+    """Without a number, take the one with the best silhouette, and go on up while that stays nearly as good."""
     distinct = len(np.unique(points.round(6), axis=0))
     tried = [min(n, distinct)] if n else range(2, min(_USUAL_MOST, distinct, len(points) - 1) + 1)
     fits = [KMeans(count, n_init=4, random_state=0).fit(points) for count in tried or [1]]
     scores = np.array([silhouette_score(points, fit.labels_) for fit in fits] if len(fits) > 1 else [1])
-    centres: Array = fits[np.flatnonzero(scores >= min(_NEARLY_BEST * scores.max(), scores.max()))[-1]].cluster_centers_
+    chosen = int(scores.argmax())
+    while chosen + 1 < len(fits) and scores[chosen + 1] >= scores.max() - _NEARLY_BEST * (1 - scores.max()):
+        chosen += 1
+    centres: Array = fits[chosen].cluster_centers_
     return centres
 
 

@@ -27,21 +27,25 @@ MOST_LABELS = 100
 _EXAMPLES, _OF_ONE_LABEL, _OF_ONE_RANGE, _TASK_EXAMPLES = 1600, 48, 48, 256
 _FEWEST_FRAMES, _REST_CLIPS, _REST_RANGES = 3, 32, 40
 _FOLDS, _DIMENSIONS, _C = 5, 96, 30.0
-_MARGIN = 0.5  # Other parts replace the first if they are better by this share of one over the root of the ranges.
-_WEIGHTS: dict[Part, float] = {"direction": 0.5, "turning": 0.5}
-_APPEARANCE: list[tuple[Part, ...]] = [("fine",), ("coarse",), ("top",)]
+_LEAST_GAIN, _ERRORS = 0.01, 1.25  # Other parts replace the first if they gain this, and so many standard errors.
+_WEIGHTS: dict[Part, float] = {"fine": 0.8, "coarse": 0.8, "direction": 0.5, "pace": 0.6, "turning": 0.4}
+_APPEARANCE: list[tuple[Part, ...]] = [("fine", "coarse"), ("fine",), ("coarse",), ("top",)]
 _MOTION: list[tuple[Part, ...]] = [("motion",), ("motion", "direction")]
-_WITH_TRACK: list[tuple[Part, ...]] = [("pace",), ("pace", "turning"), ("motion", "pace")]
+_WITH_TRACK: list[tuple[Part, ...]] = [("motion", "pace"), ("pace",), ("pace", "turning")]
 
 Labelled = Sequence[tuple[FrameRange, str]]
 
 
 class Trained(NamedTuple):
-    """The labels in the order of the scores, and a row of ``accuracy`` for each."""
+    """The labels in the order of the scores, and a row of ``accuracy`` for each.
+
+    ``briefest`` is the usual length of the ranges of the label whose ranges are shortest, in seconds.
+    """
 
     labels: list[str]
     linear: Linear
     accuracy: list[dict[str, Any]]
+    briefest: float
 
 
 class _Examples(NamedTuple):
@@ -53,11 +57,15 @@ class _Examples(NamedTuple):
 
 
 class _Trial(NamedTuple):
-    """``recalls`` is the share of each label's held-out frames that got it, or NaN. ``merit`` ranks the trials."""
+    """``recalls`` is the share of each label's held-out frames that got it, or NaN.
+
+    ``merits`` says how well each held-out range was labelled, and ``shares`` how much each counts.
+    """
 
     linear: Linear
     recalls: Array
-    merit: float
+    merits: Array
+    shares: Array
 
 
 def train(corpus: Corpus, labelled: Labelled, by: str | None, with_track: bool, engine: Engine) -> Trained:
@@ -75,8 +83,7 @@ def train(corpus: Corpus, labelled: Labelled, by: str | None, with_track: bool, 
     engine.each(tasks, trials.update, None, "Learning the labels")
 
     ranges = Counter(label for _, label in labelled)
-    margin = _MARGIN / np.sqrt(2 * min(ranges.values())) * (1 - trials[0].merit)
-    best = trials[max(sorted(trials), key=lambda n: trials[n].merit + margin * (n == 0))]
+    best = max((trials[n] for n in sorted(trials)), key=lambda trial: _sure_gain(trial, trials[0]))
     accuracy = [
         {
             "label": name,
@@ -86,14 +93,24 @@ def train(corpus: Corpus, labelled: Labelled, by: str | None, with_track: bool, 
         }
         for name, recall in zip(names, best.recalls.tolist(), strict=True)
     ]
-    return Trained(names, best.linear, accuracy)
+    lengths = [[len(each) / frames_in(each.clip, 1) for each, label in labelled if label == name] for name in names]
+    return Trained(names, best.linear, accuracy, float(min(map(np.median, lengths))))
+
+
+def _sure_gain(trial: _Trial, first: _Trial) -> float:
+    """Return how much better a trial is than the first, less what luck in the choice of ranges could explain."""
+    gains = trial.merits - first.merits
+    if trial is first or not len(gains):
+        return 0.0
+    error = np.sqrt(np.sum((trial.shares * (gains - (gain := trial.shares @ gains))) ** 2) * (1 + 2 / len(gains)))
+    return float(gain - _ERRORS * error - _LEAST_GAIN)
 
 
 def _candidates(by: str | None, with_track: bool) -> list[tuple[Part, ...]]:
     """The first is used unless another is clearly better."""
-    of_motion = [*_MOTION, *_WITH_TRACK * with_track]
-    both: list[tuple[Part, ...]] = [("fine", "motion"), *([("fine", "motion", "pace")] * with_track)]  # type: ignore[list-item]
-    return {"appearance": _APPEARANCE, "motion": of_motion, None: [*_APPEARANCE, *of_motion, *both]}[by]
+    of_motion = [*_WITH_TRACK * with_track, *_MOTION]
+    everything = (*_APPEARANCE[0], *of_motion[0])
+    return {"appearance": _APPEARANCE, "motion": of_motion, None: [everything, *_APPEARANCE, *of_motion]}[by]
 
 
 def _rest(ranges: list[FrameRange], label: str) -> list[FrameRange]:
@@ -158,18 +175,22 @@ def _trial(examples: _Examples, alone: bool) -> _Trial:
     for fold in np.unique(folds[folds >= 0]):
         slopes, bias = _fitted(points[folds != fold], labels[folds != fold], weights[folds != fold], alone)
         held[folds == fold] = points[folds == fold] @ slopes + bias
-    recalls, merit, sharpness = np.full(len(classes), np.nan), 0.0, 1.0
+    recalls, merits, of_ranges, sharpness = np.full(len(classes), np.nan), np.empty(0), np.empty(0), 1.0
     if (tested := folds >= 0).any():
         scores, truth, shares = held[tested], labels[tested], weights[tested] / weights[tested].sum()
         right = scores.argmax(axis=1) == truth
         with np.errstate(invalid="ignore"):
             recalls = np.bincount(truth, shares * right, len(classes)) / np.bincount(truth, shares, len(classes))
-        sharpness = _sharpness(scores, truth, shares, len(np.unique(examples.ranges[tested])))
-        merit = float(shares @ (right + softmax(sharpness * scores, axis=1)[np.arange(len(truth)), truth])) / 2
+        ranges = np.unique(examples.ranges[tested], return_inverse=True)[1]
+        sharpness, of_ranges = _sharpness(scores, truth, shares, ranges.max() + 1), np.bincount(ranges, shares).astype(float)
+        sure = softmax(sharpness * scores, axis=1)[np.arange(len(truth)), truth]
+        merits = np.bincount(ranges, shares * (right + sure) / 2) / of_ranges
     slopes, bias = (sharpness * each for each in _fitted(points, labels, weights, alone))
     whole = to_weights @ slopes
     by_part = np.split(whole.astype(np.float32), np.cumsum([x.shape[1] for x in examples.parts.values()])[:-1])
-    return _Trial(Linear(dict(zip(examples.parts, by_part, strict=True)), bias - mean @ whole), recalls, merit)
+    return _Trial(
+        Linear(dict(zip(examples.parts, by_part, strict=True)), bias - mean @ whole), recalls, merits, of_ranges
+    )
 
 
 def _reduced(parts: dict[Part, Array]) -> tuple[Array, Array, Array]:

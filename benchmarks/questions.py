@@ -1,0 +1,162 @@
+"""Events, actions, labels and states against known answers, each beside the same method on pixels."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage
+from sklearn.metrics import balanced_accuracy_score
+
+import slowsight
+from benchmarks import figures, surveillance
+from benchmarks.common import data, markdown, missed, scratch, spread
+from benchmarks.pixels import both
+from benchmarks.subjects import FLIES, fly_of, sleap_points
+from slowsight.corpus.ranges import runs
+from slowsight.hierarchy import Array
+
+Spans = Sequence[Sequence[float]]
+_TESTED, _LABELLED = FLIES
+_HOURS = (10, 11, 12)  # The method was developed on the seeds under 10.
+
+
+def _matched(truth: Spans, found: Spans) -> Array:
+    """How many true spans are found at an intersection over union of 0.5, and how many found ones are false."""
+    a, b = np.reshape(truth, (-1, 1, 2)), np.reshape(found, (1, -1, 2))
+    shared = (np.minimum(a[..., 1], b[..., 1]) - np.maximum(a[..., 0], b[..., 0])).clip(0)
+    right = int((2 * shared >= np.ptp(a, axis=2) + np.ptp(b, axis=2) - shared).any(axis=1).sum())
+    return np.array([right, len(found) - right])
+
+
+def events() -> str:
+    truth, rows = pd.read_csv(data() / "events.tsv", sep="\t"), []
+    with scratch() as folder:
+        slowsight.open(folder / "lab").run([data() / "video" / name for name in set(truth["clip"])], report=False)
+        for method, store in both(folder / "lab"):
+            found = store.events()
+            right, false = sum(
+                _matched(own[["start", "end"]].values, found[found["clip"] == clip][["start", "end"]].values)
+                for clip, own in truth.groupby("clip")
+            )
+            short = method == "slowsight" and (right < len(truth) or false > 1)
+            rows.append([method, f"{right} of {len(truth)}", f"{false}{missed(short)}"])
+    return markdown(["Method", "Found", "False"], rows)
+
+
+def _mog2(frames: Array, history: int, threshold: int, pixels: int) -> list[tuple[int, int]]:
+    """Runs of frames with enough foreground, smoothed over a second."""
+    import cv2
+
+    model = cv2.createBackgroundSubtractorMOG2(history, threshold, detectShadows=False)
+    masks = (cv2.morphologyEx(model.apply(frame), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)) for frame in frames)
+    busy = np.array([np.count_nonzero(mask) >= pixels for mask in masks])
+    return runs(ndimage.median_filter(busy, surveillance.RATE))
+
+
+def hours() -> str:
+    clips = {f"hour{seed}": surveillance.hours(seed) for seed in _HOURS}
+    total, scores = sum(len(spans) for _, spans in clips.values()), {}
+    with scratch() as folder:
+        sources = {name: frames for name, (frames, _) in clips.items()}
+        slowsight.open(folder / "lab").run(sources, size=32, fps=surveillance.RATE, report=False)
+        for method, store in both(folder / "lab"):
+            found = store.events().set_index("clip")[["start_frame", "stop_frame"]]
+            scores[method] = sum(_matched(s, found[found.index == name].values) for name, (_, s) in clips.items())
+    settings = [(history, threshold, 4) for history in (100, 500, 2000, 8000) for threshold in (16, 36, 100)]
+    trials = {each: sum(_matched(s, _mog2(frames, *each)) for frames, s in clips.values()) for each in settings}
+    scores["MOG2, with its defaults"] = trials[500, 16, 4]
+    scores["MOG2, the best of 12 settings"] = peer = max(trials.values(), key=lambda pair: pair[0] - pair[1])
+    short = scores["slowsight"][0] < peer[0] or scores["slowsight"][1] > peer[1]
+    rows = [
+        [method, f"{total - right} of {total}", f"{false}{missed(short and method == 'slowsight')}"]
+        for method, (right, false) in scores.items()
+    ]
+    return markdown(["Method", "Missed", "False"], rows)
+
+
+def _first_hits(store: slowsight.Store, people: dict[str, str], actions: dict[str, str], by: str = "motion") -> float:
+    """The share of whole clips whose first hit among the other people is of the same action."""
+    right = []
+    for person in set(people.values()):
+        own, others = ([clip for clip in people if (people[clip] == person) == mine] for mine in (True, False))
+        hits = store.search([f"{clip}#0-" for clip in own], k=1, within=others, by=by)
+        right += [actions[clip] == actions[hit] for clip, hit in zip(own, hits["clip"], strict=True)]
+    return 100 * float(np.mean(right))
+
+
+def actions() -> str:
+    generated = {f"{action}_{n}": figures.acting(action, n) for action in figures.ACTIONS for n in range(10, 16)}
+    cells: dict[str, list[str]] = {}
+    for sources, settings in ((data() / "actions", {}), (generated, {"fps": 25})):
+        with scratch() as folder:
+            (store := slowsight.open(folder / "lab")).run(sources, report=False, **settings)
+            done, people = ({clip: clip.split("_")[place] for clip in store.clips} for place in (0, 1))
+            scores = {method: _first_hits(each, people, done) for method, each in both(folder / "lab")}
+            scores |= {"By appearance": _first_hits(store, people, done, "appearance")}
+        for method, score in (scores | {"Chance": 100 / len(set(done.values()))}).items():
+            cells.setdefault(method, []).append(f"{score:.0f}{missed(method == 'slowsight' and score < 90)}")
+    return markdown(["Method", "Real, %", "Generated, %"], [[method, *each] for method, each in cells.items()])
+
+
+def fly_facts(store: slowsight.Store) -> pd.DataFrame:
+    """By SLEAP's tracks, for each frame: whether a wing is "out" or both are "in", and the speed in lengths a frame."""
+    tables = []
+    for clip in store.clips:
+        at = {node: xy[:, fly_of(store, clip)] for node, xy in sleap_points(clip.partition(":")[0]).items()}
+        back = at["thorax"] - at["head"]
+        left, right = (
+            np.abs(np.angle((at[wing] - at["thorax"]) * back.conj(), deg=True)) for wing in ("wingL", "wingR")
+        )
+        wings = np.select([np.fmax(left, right) > 45, np.maximum(left, right) < 25], ["out", "in"], "")
+        steps = pd.Series(np.abs(np.gradient(at["thorax"]))).rolling(5, center=True, min_periods=1).median()
+        speed = steps / np.nanmedian(np.abs(at["head"] - at["abdomen"]))
+        tables.append(pd.DataFrame({"clip": clip, "frame": np.arange(len(wings)), "wings": wings, "speed": speed}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def by_frame(bouts: pd.DataFrame, column: str) -> Array:
+    return np.repeat(bouts[column].to_numpy(), bouts.stop_frame - bouts.start_frame)
+
+
+def _flies(folder: Path) -> pd.DataFrame:
+    (store := slowsight.open(folder)).run([data() / "video" / name for name in FLIES], follow=2, size=32, report=False)
+    return fly_facts(store)
+
+
+def wings() -> str:
+    rows = []
+    with scratch() as folder:
+        facts = _flies(folder / "lab")
+        known, tested = (facts[facts["clip"].str.startswith(name)] for name in (_LABELLED, _TESTED))
+        for method, store in both(folder / "lab"):
+            scores, scored = [], (tested.wings != "").to_numpy()
+            for draw in range(10):
+                labels = known[known.wings != ""].groupby("wings").sample(10, random_state=draw)
+                found = store.classify(labels[["clip", "frame"]].assign(label=labels.wings), within=_TESTED)
+                scores.append(balanced_accuracy_score(tested.wings[scored], by_frame(found, "label")[scored]))
+            rows.append([method, spread(scores, 2) + missed(method == "slowsight" and np.mean(scores) < 0.85)])
+    return markdown(["Method", "Balanced accuracy"], [*rows, ["Chance", "0.50"]])
+
+
+def _agreement(states: Array, truth: Array) -> float:
+    """The balanced accuracy when each state stands for the class that has the larger share of its frames in it."""
+    return float(pd.crosstab(states, truth, normalize="columns").max(axis=1).sum() / 2)
+
+
+def states() -> str:
+    rows = []
+    with scratch() as folder:
+        facts = _flies(folder / "lab")
+        timed, scored = facts.speed.notna().to_numpy(), (facts.wings != "").to_numpy()
+        truths = (scored, facts.wings.to_numpy()), (timed, (facts.speed > facts.speed.quantile(0.75)).to_numpy())
+        for method, store in both(folder / "lab"):
+            for n in (None, 8):
+                found = by_frame(store.states(n), "state")
+                shifts = np.random.default_rng(0).integers(len(found) // 8, len(found) * 7 // 8, 50)
+                row = [method, f"{found.max() + 1}{'' if n else ', chosen'}"]
+                for kept, truth in truths:
+                    chance = np.mean([_agreement(np.roll(found, shift)[kept], truth[kept]) for shift in shifts])
+                    row.append(f"{_agreement(found[kept], truth[kept]):.2f} ({chance:.2f})")
+                rows.append(row)
+    return markdown(["Method", "States", "Wing out (chance)", "Fast (chance)"], rows)
