@@ -5,6 +5,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
+import scenes
 import slowsight
 from footage import SMALL, drifting, write_video
 
@@ -70,4 +71,18 @@ def lab(store, videos, original_lab, tmp_path):
     """A store that has been run to the end on `videos`, report and all. It is a copy, which is quicker than a run."""
     shutil.copytree(original_lab, tmp_path / "lab")
     assert store.ingest(videos)["counts"]["unchanged"] == 4
+    return store
+
+
+@pytest.fixture(scope="session")
+def original_yard(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("original") / "yard"
+    slowsight.open(folder).run(scenes.yard(), size=32, fps=25, report=False, pairs=3000, holdout=0)
+    return folder
+
+
+@pytest.fixture
+def yard(store, original_yard, tmp_path):
+    """A store of three recordings from one fixed camera, at 25 frames a second, with the default preset."""
+    shutil.copytree(original_yard, tmp_path / "lab")
     return store

@@ -10,6 +10,7 @@ import pytest
 import slowsight
 from arenas import filmed, wandering
 from footage import SMALL, drifting, write_video
+from scenes import porch
 from slowsight import SlowKernel, Store
 
 PUBLIC = {"open": slowsight.open, "Store": Store, "SlowKernel": SlowKernel} | {
@@ -29,6 +30,7 @@ def folder(tmp_path_factory):
     write_video(folder / "mouse.mp4", filmed(wandering(0, 60)), "libx264")
     (folder / "labels.csv").write_text("clip,label\nday1.mp4,a\nday2.mp4,b\nday3.mp4,c\n")
     slowsight.open(folder / "lab").run(folder / "videos", size=32, **SMALL)
+    slowsight.open(folder / "porch").run(write_video(folder / "porch.mkv", porch()), size=32, pairs=2000, report=False)
     return folder
 
 

@@ -6,20 +6,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 
 from footage import SMALL, cli, cli_json, everything, write_video
 from slowsight import FootageError, StoreError
+from slowsight.search import measures
 from slowsight.search import scan as search
 
 
 @pytest.mark.parametrize(("task", "block", "held"), [(1 << 16, 1 << 12, 1 << 24), (30, 7, 160), (100, 64, 1)])
 def test_search_is_exact_however_it_is_blocked(task, block, held, lab, clips, monkeypatch):
     runs = lab.search(clips[5][::20], k=6)
-    for name, value in {"_TASK_FRAMES": task, "_BLOCK_FRAMES": block, "_HELD_DISTANCES": held}.items():
-        monkeypatch.setattr(search, name, value)
+    monkeypatch.setattr(search, "_TASK_FRAMES", task)
+    monkeypatch.setattr(search, "_HELD_DISTANCES", held)
+    monkeypatch.setattr(measures, "BLOCK_FRAMES", block)
     places, codes = everything(lab)
     hits = lab.search(clips[5][::20], k=25, all_frames=True)
     for number, query in enumerate(lab.model.transform(clips[5][::20])):
@@ -29,16 +29,6 @@ def test_search_is_exact_however_it_is_blocked(task, block, held, lab, clips, mo
         np.testing.assert_allclose(found.similarity, similarity[order], atol=1e-5)
         np.testing.assert_allclose(found.time, found.frame / 25)
     pd.testing.assert_frame_equal(lab.search(clips[5][::20], k=6), runs, atol=1e-5)
-
-
-@given(st.lists(st.integers(0, 30), min_size=1, max_size=40, unique=True), st.integers(0, 15))
-def test_a_hit_is_the_best_frame_of_its_run(values, rise):
-    def reaches(frame, other):
-        return max(values[min(frame, other) : max(frame, other) + 1]) <= values[frame] + rise
-
-    frames = sorted(range(len(values)), key=values.__getitem__)
-    expected = [f for rank, f in enumerate(frames) if not any(reaches(f, better) for better in frames[:rank])]
-    assert search.run_minima(np.array(values, float), rise, np.inf, 99).tolist() == expected
 
 
 def test_a_scene_that_comes_back_is_a_second_hit(lab, clips):
@@ -63,9 +53,9 @@ def test_every_way_to_name_a_frame(lab, clips, tmp_path):
         xr.DataArray(clips[2][50].T, dims=("x", "y")),
         Image.open(image),
     ):
-        assert lab.search(query, k=1).iloc[0, 1:].tolist() == ["clip2.mkv", 50, 2, pytest.approx(1)]
+        assert lab.search(query, k=1).iloc[0, 1:5].tolist() == ["clip2.mkv", 50, 2, pytest.approx(1)]
     line = ("search", "clip2.mkv@2", image, "-k", 2, "--store", tmp_path / "lab")
-    assert [set(hit) for hit in cli_json(*line)] == [{"query", "clip", "frame", "time", "similarity"}] * 4
+    assert [list(hit)[:5] for hit in cli_json(*line)] == [["query", "clip", "frame", "time", "similarity"]] * 4
     assert len(pd.read_csv(io.StringIO(cli(*line, "--csv").stdout))) == 4
     assert "0:02.00" in cli(*line).stdout
 

@@ -9,16 +9,16 @@ from slowsight.store import kinds
 from slowsight.store.kinds import Kind, Rebuild
 from slowsight.store.storage import Storage
 
-FEATURES = Kind(
-    "features",
-    "features/{model}/{clip}-{version}",
+MARKS = Kind(
+    "marks",
+    "marks/{model}/{clip}-{version}",
     made_from=("clip", "model"),
     rebuild=Rebuild.FROM_STORE,
-    record="records/features/{model}/{clip}-{version}.json",
+    record="records/marks/{model}/{clip}-{version}.json",
     arrays="values",
     row_per_frame=True,
 )
-TRACK = Kind("track", "tracks/{clip}-{version}", ("clip",), Rebuild.FROM_SOURCE, arrays="values", row_per_frame=True)
+DEPTH = Kind("depth", "depths/{clip}-{version}", ("clip",), Rebuild.FROM_SOURCE, arrays="values", row_per_frame=True)
 NOTES = Kind("notes", "notes/{clip}", made_from=("clip",), rebuild=Rebuild.NEVER, files=r"\d+\.json")
 IN_FORMAT_1 = ("frames", "background", "model", "embedding", "group", "report", "checkpoint")
 
@@ -26,10 +26,10 @@ IN_FORMAT_1 = ("frames", "background", "model", "embedding", "group", "report", 
 @pytest.fixture
 def grown(lab, tmp_path, monkeypatch):
     """The store with an item of each new kind for each clip, and the folders of those of its first clip."""
-    monkeypatch.setattr(kinds, "KINDS", [*kinds.KINDS, FEATURES, TRACK, NOTES])
+    monkeypatch.setattr(kinds, "KINDS", [*kinds.KINDS, MARKS, DEPTH, NOTES])
     with (storage := Storage(tmp_path / "lab")).writing():
         for source in reversed(storage.sources()):
-            items = [kind.of(source.clips[0], model=lab.model.id) for kind in (FEATURES, TRACK, NOTES)]
+            items = [kind.of(source.clips[0], model=lab.model.id) for kind in (MARKS, DEPTH, NOTES)]
             for item in items[:2]:
                 storage.writer(item, "values", ["time"], (), "float64", 80).write_all(np.arange(80.0))
                 storage.write_attributes(item, {"of": source.name})
@@ -41,23 +41,23 @@ def grown(lab, tmp_path, monkeypatch):
 
 def test_no_new_kind_lies_where_the_first_release_prunes():
     pruned = ("clips/", "models/", "embeddings/", "checkpoints/", "records/embeddings/", "records/checkpoints/")
-    for kind in (*kinds.KINDS, FEATURES, TRACK, NOTES):
+    for kind in (*kinds.KINDS, MARKS, DEPTH, NOTES):
         at_risk = any(path.startswith(pruned) or path.endswith(".partial") for path in (kind.path, kind.record))
         assert kind.name in IN_FORMAT_1 or not at_risk
 
 
 def test_repair_goes_by_how_each_kind_comes_back(grown, lab, caplog):
-    features, track, notes = grown
-    for path in (features / "values/c/0", track / "values/c/0", notes / "1.json"):
+    marks, depth, notes = grown
+    for path in (marks / "values/c/0", depth / "values/c/0", notes / "1.json"):
         harm(path, "cut short")
-    assert [item["kind"] for item in lab.verify(repair=True)["damaged"]] == ["features", "notes", "track"]
+    assert [item["kind"] for item in lab.verify(repair=True)["damaged"]] == ["depth", "marks", "notes"]
     assert [path.exists() for path in grown] == [False, True, True]
     assert [clip["damaged"] for clip in lab.status()["clips"]] == [True, False, False, False]
     assert "cannot be rebuilt" in caplog.text
 
 
 def test_a_lost_record_of_a_new_kind_is_put_back(grown, lab, tmp_path):
-    (record := min(tmp_path.glob("lab/records/features/*/*"))).unlink()
+    (record := min(tmp_path.glob("lab/records/marks/*/*"))).unlink()
     assert lab.prune()["items"] == []
     assert [item["kind"] for item in lab.verify(repair=True)["damaged"]] == ["record"]
     assert record.exists()
@@ -69,11 +69,11 @@ def test_prune_takes_what_was_made_from_old_data_but_never_the_users_work(grown,
     assert [path.exists() for path in grown] == [False, False, True]
     lab.run(refit=True, seed=1, report=False)
     lab.prune()
-    assert [len(list((tmp_path / "lab" / name).iterdir())) for name in ("features", "tracks", "notes")] == [0, 3, 4]
+    assert [len(list((tmp_path / "lab" / name).iterdir())) for name in ("marks", "depths", "notes")] == [0, 3, 4]
 
 
 def test_remove_names_and_takes_every_kind(grown, lab, tmp_path):
-    assert {"features", "track", "notes"} < {item["kind"] for item in lab.remove("clip0.mkv", dry_run=True)["items"]}
+    assert {"marks", "depth", "notes"} < {item["kind"] for item in lab.remove("clip0.mkv", dry_run=True)["items"]}
     lab.remove("clip0.mkv")
     assert [path.exists() for path in grown] == [False, False, False]
     assert [len(list(path.parent.iterdir())) for path in grown] == [3, 3, 3]

@@ -85,7 +85,7 @@ def scope(corpus: Corpus, clips: Sequence[ClipRecord], within: Within) -> list[F
     found.sort(key=lambda frames: (place[frames.clip.name], frames.start))
     joined: list[FrameRange] = []
     for frames in found:
-        if joined and joined[-1].clip is frames.clip and joined[-1].stop >= frames.start:
+        if joined and joined[-1].clip.name == frames.clip.name and joined[-1].stop >= frames.start:
             frames = FrameRange(frames.clip, joined[-1].start, max(frames.stop, joined.pop().stop))
         joined.append(frames)
     return joined

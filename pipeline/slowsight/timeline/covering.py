@@ -21,7 +21,7 @@ RUN = np.dtype(
     [("start_frame", "i8"), ("stop_frame", "i8"), ("start", "f8"), ("end", "f8"), ("number", "i4"), ("sure", "f8")]
 )
 _TASK_FRAMES, _MARGIN = 1 << 16, 256
-_LEAST_LOG = -4.0  # No one frame speaks more strongly against a class.
+_LEAST_LOG = -4.0  # No one frame speaks much more strongly against a class.
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,9 @@ def _runs(corpus: Corpus, rule: Rule, frames: FrameRange, block: FrameRange) -> 
     logs, classes = log_softmax(rule.scores(corpus, wide), axis=1), np.full(len(wide), -1, np.int32)
     for present in wide.where(wide.found()):
         own = slice(present.start - wide.start, present.stop - wide.start)
-        classes[own] = best_path(np.maximum(logs[own], _LEAST_LOG), shortest, rule.steadiness(frames.clip))
+        classes[own] = best_path(
+            np.maximum(logs[own], _LEAST_LOG + logs[own] / 1000), shortest, rule.steadiness(frames.clip)
+        )
     own = slice(block.start - wide.start, block.stop - wide.start)
     classes, logs, times = classes[own], logs[own], corpus.times(block)
     starts = np.flatnonzero(np.diff(classes, prepend=-2))

@@ -111,7 +111,7 @@ def _track(corpus: Corpus, frames: FrameRange) -> tuple[Array, Array]:
     place, facing, numbers = track[:, 0] + 1j * track[:, 1], np.exp(1j * track[:, 3]), np.arange(len(wide))
     before, after = np.maximum(numbers - 1, 0), np.minimum(numbers + 1, len(wide) - 1)
     per_second = frames_in(clip, 100) / 100 / np.maximum(after - before, 1)
-    step = np.nan_to_num((place[after] - place[before]) * facing.conj() / np.maximum(track[:, 2], 1)) * per_second
+    step = np.nan_to_num((place[after] - place[before]) * facing.conj()) / np.fmax(track[:, 2], 1) * per_second
     turn = np.nan_to_num(np.angle(facing[after] * facing[before].conj())) * per_second
     rates = ndimage.uniform_filter1d(np.stack([step.real, step.imag, turn]), 2 * reach + 1, mode="nearest")
     # Lengths and radians a second, on a scale that is even near 0 and logarithmic above.

@@ -15,6 +15,7 @@ from slowsight.media.subjects.contrast import contrast
 
 _FAINTEST, _FAINTEST_SHARE, _NOISE_WIDTHS, _NEARLY_WHITE = 5.0, 0.07, 6.0, 215
 _MOSTLY = 0.5  # A change to this share of the picture's parts is of the whole scene.
+_RIVALS = 4
 _DRIFT_SECONDS, _NEW_SCENE_SECONDS, _LONGEST_STAY_SECONDS = 5, 30, 3600
 
 
@@ -107,12 +108,16 @@ def _one_state(samples: Samples, distances: Array) -> Array:
     far = np.where(np.abs(seconds[:, None] - seconds) >= (seconds[-1] - seconds[0]) / 4, distances, np.inf).min(axis=1)
     anchor = int(np.argmin(far + unrest))
     resting = _grown(samples, distances, anchor, none := np.zeros(len(far)))
-    # So is a visitor who keeps quite still, so the longest other steady stretch is compared with it.
-    if steady := runs(~resting & (unrest <= 2 * max(np.median(unrest[resting]), 1e-4))):
-        start, stop = max(steady, key=lambda run: run[1] - run[0])
-        other = _grown(samples, distances, rival := (start + stop) // 2, none)
-        if not other[anchor] and _is_emptier(samples, other & ~resting, resting):
-            anchor, resting = rival, other
+    # So is a visitor who keeps quite still, so the longest of the other steady stretches are compared with it.
+    untried = ~resting & (unrest <= 2 * max(np.median(unrest[resting]), 1e-4))
+    for _ in range(_RIVALS):
+        if steady := runs(untried):
+            start, stop = max(steady, key=lambda run: run[1] - run[0])
+            other = _grown(samples, distances, rival := (start + stop) // 2, none)
+            untried &= ~other
+            untried[start:stop] = False
+            if not other[anchor] and (other & ~resting).any() and _is_emptier(samples, other & ~resting, resting):
+                anchor, resting = rival, other
     away = distances[:, resting].min(axis=1)
     if not np.ptp(away):
         return resting

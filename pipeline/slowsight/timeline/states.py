@@ -26,7 +26,7 @@ MOST_STATES = 100
 _USUAL_MOST, _NEARLY_BEST = 8, 0.06
 _SHORTEST_SECONDS, _LAG_SECONDS = 0.5, 0.4
 _SAMPLES, _SAMPLED_RANGES, _TASK_SAMPLES, _BASELINE_FRAMES = 2048, 256, 256, 128
-_DIMENSIONS, _FAINT, _LASTING = 12, 0.03, 0.15
+_DIMENSIONS, _FAINT, _LASTING, _STAYING = 12, 0.03, 0.06, 0.2
 _EXAMPLES = 4
 _APPEARANCE: Part = "coarse"
 
@@ -154,7 +154,7 @@ def _only_tells_clips(samples: list[_Sample], names: Array, found: Array) -> boo
     now, later = (np.concatenate([sample[side][_APPEARANCE] for sample in samples]) for side in (2, 3))  # type: ignore[index]
     means = pd.DataFrame(now).groupby(names).transform("mean").to_numpy()
     lasting, total = np.sum((now - means) * (later - means)), np.sum((now - means) ** 2)
-    return bool(counts.max(axis=1).sum() > 0.9 * counts.sum() and lasting > 2 * _LASTING * total)
+    return bool(counts.max(axis=1).sum() > 0.9 * counts.sum() and lasting > 0.3 * total)
 
 
 def _clustered(samples: list[_Sample], n: int | None) -> _Fit:
@@ -173,8 +173,7 @@ def _clustered(samples: list[_Sample], n: int | None) -> _Fit:
     variances, axes = eigh(shared + shared.T, subset_by_index=(max(len(shared) - _DIMENSIONS, 0), len(shared) - 1))
     axes = axes[:, variances >= min(_FAINT * variances[-1], variances[-1])]
     points = first @ axes
-    lasts = variances[-1] / 2 > max(_LASTING * points[:, -1].var(), 3 * np.abs(shared).mean()) and variances[-1] > 0.02
-    centres = _centres(points, n or (None if lasts else 1))
+    centres = _centres(points, second @ axes, n or (None if np.trace(shared) > _LASTING else 1))
     squared = np.square(points[:, None] - centres).sum(axis=2)
     spread = max(squared.min(axis=1).mean(), 0.02 * points.var(axis=0).sum(), 1e-9)
     # Minus half the squared distance to a centre is linear in the point, but for a term that all states share.
@@ -185,12 +184,25 @@ def _clustered(samples: list[_Sample], n: int | None) -> _Fit:
     return _Fit(scores, squared.argmin(axis=1), squared.min(axis=1))
 
 
-def _centres(points: Array, n: int | None) -> Array:
+def _k_means(points: Array, later: Array, count: int) -> KMeans:
+    """A cluster that frames only pass through, as at a sudden change, is no state. Its frames are left out."""
+    kept = np.ones(len(points), bool)
+    for _ in range(3):
+        fit = KMeans(count, n_init=4, random_state=0).fit(points[kept])
+        now, then = fit.predict(points), fit.predict(later)
+        fleeting = (np.bincount(now, now == then) < _STAYING * np.bincount(now))[now] & kept
+        kept &= ~fleeting
+        if not fleeting.any() or kept.mean() < 0.8 or len(np.unique(points[kept], axis=0)) <= count:
+            break
+    return fit
+
+
+def _centres(points: Array, later: Array, n: int | None) -> Array:
     """Without a number, take the one with the best silhouette, and go on up while that stays nearly as good."""
     distinct = len(np.unique(points.round(6), axis=0))
     tried = [min(n, distinct)] if n else range(2, min(_USUAL_MOST, distinct, len(points) - 1) + 1)
-    fits = [KMeans(count, n_init=4, random_state=0).fit(points) for count in tried or [1]]
-    scores = np.array([silhouette_score(points, fit.labels_) for fit in fits] if len(fits) > 1 else [1])
+    fits = [_k_means(points, later, count) for count in tried or [1]]
+    scores = np.array([silhouette_score(points, fit.predict(points)) for fit in fits] if len(fits) > 1 else [1])
     chosen = int(scores.argmax())
     while chosen + 1 < len(fits) and scores[chosen + 1] >= scores.max() - _NEARLY_BEST * (1 - scores.max()):
         chosen += 1

@@ -182,7 +182,10 @@ def _trial(examples: _Examples, alone: bool) -> _Trial:
         with np.errstate(invalid="ignore"):
             recalls = np.bincount(truth, shares * right, len(classes)) / np.bincount(truth, shares, len(classes))
         ranges = np.unique(examples.ranges[tested], return_inverse=True)[1]
-        sharpness, of_ranges = _sharpness(scores, truth, shares, ranges.max() + 1), np.bincount(ranges, shares).astype(float)
+        sharpness, of_ranges = (
+            _sharpness(scores, truth, shares, ranges.max() + 1),
+            np.bincount(ranges, shares).astype(float),
+        )
         sure = softmax(sharpness * scores, axis=1)[np.arange(len(truth)), truth]
         merits = np.bincount(ranges, shares * (right + sure) / 2) / of_ranges
     slopes, bias = (sharpness * each for each in _fitted(points, labels, weights, alone))

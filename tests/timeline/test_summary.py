@@ -1,0 +1,92 @@
+"""Time budgets, and the picture of a table of bouts."""
+
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from PIL import Image
+
+from footage import cli, cli_json
+from slowsight import SettingsError
+
+BOUTS = pd.DataFrame(
+    [(0, 50, "rest"), (50, 275, "walk"), (275, 276, "rest"), (276, 600, "walk")],
+    columns=["start_frame", "stop_frame", "label"],
+).assign(clip="visits")
+
+
+def test_seconds_are_split_among_bins_and_a_bout_counts_where_it_starts(yard):
+    found = yard.summarise(BOUTS, "10s")
+    assert list(found) == ["clip", "start", "end", "label", "seconds", "bouts", "mean_length"]
+    assert found.iloc[:, 1:].fillna(-1).values.tolist() == [
+        [0, 10, "rest", 2, 1, 2],
+        [0, 10, "walk", 8, 1, 9],
+        [10, 20, "rest", 0.04, 1, 0.04],
+        [10, 20, "walk", 9.96, 1, 12.96],
+        [20, 24, "rest", 0, 0, -1],
+        [20, 24, "walk", 4, 0, -1],
+    ]
+    assert yard.summarise(BOUTS, None)[["seconds", "bouts"]].values.tolist() == [[2.04, 2], [21.96, 2]]
+
+
+@pytest.mark.parametrize("every", [12, "12", "12 S", "0:12", "0.2min", "0,2 minutes", "0h0m12s", timedelta(seconds=12)])
+def test_every_way_to_give_a_bin(every, yard):
+    assert yard.summarise(BOUTS, every).end.unique().tolist() == [12, 24]
+
+
+@pytest.mark.parametrize(
+    ("every", "words"), [(0, "length of time"), ("-5s", "length"), ("5 parsecs", "length"), (1e-6, "limit")]
+)
+def test_bins_that_cannot_be(every, words, yard):
+    with pytest.raises(SettingsError, match=words):
+        yard.summarise(BOUTS, every)
+
+
+def test_any_table_of_bouts_or_labels(yard, tmp_path):
+    states = yard.states(3, within="visits@5-15")
+    found = yard.summarise(states, 5)
+    assert (found.start.unique().tolist(), found.state.unique().tolist()) == ([5, 10], [0, 1, 2])
+    assert found.groupby("start").seconds.sum().tolist() == pytest.approx([5, 5])
+    (tmp_path / "states.csv").write_text(states.to_csv(sep=";"))
+    printed = cli_json("summarise", tmp_path / "states.csv", "--every", "5s", "--store", tmp_path / "lab")
+    pd.testing.assert_frame_equal(pd.DataFrame(printed), found, check_dtype=False)
+
+    assert yard.summarise(yard.events(within="later"))[["label", "bouts"]].values.tolist() == [["event", 3]]
+    assert yard.summarise(yard.search("visits#50", k=3, within="visits"))["query"].tolist() == ["visits#50"]
+    assert len(yard.summarise(yard.events(within="later#0-10"))) == 0
+    overlapping = pd.DataFrame({"clip": "later", "start": [1, 2, 2], "end": [3, 4, 3], "label": ["a", "a", "b"]})
+    assert yard.summarise(overlapping)[["seconds", "bouts"]].values.tolist() == [[3, 1], [1, 1]]
+    with pytest.raises(SettingsError, match="matches no clip"):
+        yard.summarise(BOUTS.assign(clip="absent"))
+
+
+def test_uneven_times_and_the_time_of_day(store):
+    times = np.datetime64("2026-03-01T23:59:58") + np.array([0, 1, 2, 7, 8]) * np.timedelta64(1, "s")
+    store.ingest({"lapse": xr.DataArray(np.zeros((5, 8, 8), np.uint8), {"time": times}, ("time", "y", "x"))}, size=8)
+    found = store.summarise(pd.DataFrame({"clip": ["lapse"], "start_frame": 2, "stop_frame": 5}), 5)
+    assert found[["seconds", "clock"]].values.tolist() == [[3, "2026-03-01T23:59:58"], [4, "2026-03-02T00:00:03"]]
+
+
+def test_the_picture_shows_each_label_for_its_share_of_the_time(yard, tmp_path):
+    yard.timeline(BOUTS, tmp_path / "a.png")
+    pixels = np.asarray(Image.open(tmp_path / "a.png").convert("RGB"))
+    rest, walk = (
+        (np.abs(pixels - np.array(colour)) < 4).all(axis=2).sum(axis=1) for colour in ((27, 108, 168), (217, 130, 43))
+    )
+    assert rest[walk.argmax()] / walk.max() == pytest.approx(51 / 549, rel=0.1)
+
+
+def test_names_stay_text_and_edited_tables_still_show(yard, tmp_path):
+    hostile = BOUTS.assign(label=["<script>x</script>", r"$\nonsense$"] * 2)
+    hostile.to_csv(tmp_path / "b.csv")
+    cli("timeline", tmp_path / "b.csv", "--path", tmp_path / "a.html", "--store", tmp_path / "lab")
+    assert "&lt;script&gt;" in (page := (tmp_path / "a.html").read_text())
+    assert "<script>" not in page
+    events = yard.events()
+    assert events._repr_html_().count("<img") == 1 + len(events)
+    assert events[events["clip"] == "later"]._repr_html_().count("<img") == 4
+    for edited in (events[["score"]], events.describe(), events.assign(clip="gone"), events.T):
+        assert "<table" in edited._repr_html_()
+    pd.concat([events, yard.states(2), yard.states(3)]).to_parquet(tmp_path / "all.parquet")
