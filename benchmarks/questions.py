@@ -66,8 +66,8 @@ def hours() -> str:
     settings = [(history, threshold, 4) for history in (100, 500, 2000, 8000) for threshold in (16, 36, 100)]
     trials = {each: sum(_matched(s, _mog2(frames, *each)) for frames, s in clips.values()) for each in settings}
     scores["MOG2, with its defaults"] = trials[500, 16, 4]
-    scores["MOG2, the best of 12 settings"] = peer = max(trials.values(), key=lambda pair: pair[0] - pair[1])
-    short = scores["slowsight"][0] < peer[0] or scores["slowsight"][1] > peer[1]
+    scores["MOG2, the best of 12 settings"] = max(trials.values(), key=lambda pair: pair[0] - pair[1])
+    short = any(scores["slowsight"][0] < right or scores["slowsight"][1] > false for right, false in trials.values())
     rows = [
         [method, f"{total - right} of {total}", f"{false}{missed(short and method == 'slowsight')}"]
         for method, (right, false) in scores.items()

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import slowsight
-from arenas import filmed
+from arenas import filmed, wandering
 from damage import harm
 from footage import cli, cli_json
 from scenes import DEEDS, LATER_VISITS, by_frame, covers, near, recording, visited
@@ -133,6 +133,26 @@ def test_a_track_gives_speed_and_a_lost_subject_gets_no_label(yard):
         hits = yard.search("mouse:0#300-320", k=500, by=by, all_frames=True, within="mouse")
         assert len(hits)
         assert not hits.frame.between(330, 349).any()
+
+
+def test_a_subjects_two_sides_are_alike_unless_the_labels_tell_them_apart(yard):
+    poses = wandering(0, 360)
+    sides = np.repeat([0, 1, 0, 1, 0, -1, 0, -1, 0, 1, 0, -1], 30)
+    wings = (
+        poses
+        + np.stack([-5 * np.sin(poses[..., 2]), 5 * np.cos(poses[..., 2]), 1.3 + 0 * poses[..., 2]], 2)
+        * sides[:, None, None]
+    )
+    wings[sides == 0] = np.nan
+    frames = filmed(np.concatenate([wings, poses], axis=1), levels=[110, 220], lengths=[14, 20])
+    yard.run({"fly": frames}, fps=25, follow=1, refit=True, report=False)
+    rows = [(30 * n + 15, 30 * n + 16, ("in", "out")[n % 2]) for n in range(5)]
+    assert (
+        by_frame(yard.classify(table(rows, "fly:0"), within="fly"), "label") == np.where(sides, "out", "in")
+    ).mean() > 0.9
+    names = np.array(["in", "right", "left"])[sides]
+    rows = [(30 * n + 5, 30 * n + 25, names[30 * n]) for n in range(9)]
+    assert (by_frame(yard.classify(table(rows, "fly:0"), within="fly"), "label") == names).mean() > 0.9
 
 
 def test_a_kept_classifier_labels_each_new_clip_once(yard, monkeypatch, tmp_path):

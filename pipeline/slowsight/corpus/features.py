@@ -56,9 +56,11 @@ class Features:
         """Return the appearance at increasing frame numbers."""
         if self.is_stored:
             return _widened(self._corpus.array(self._clip, self._item, name)[frames], name)
-        model = self._corpus.model
-        codes = model.embed(self._corpus.seen(FrameRange.whole(self._clip), frames), depth_of(model, name))
-        return _widened(_projected(codes, WIDTHS[name]), name)
+        return appearance(self._corpus.model, self._corpus.seen(FrameRange.whole(self._clip), frames), name)
+
+
+def appearance(model: Model, seen: Array, name: Literal["fine", "coarse"]) -> Array:
+    return _widened(_projected(model.embed(seen, depth_of(model, name)), WIDTHS[name]), name)
 
 
 def _widened(stored: Array, name: Name) -> Array:

@@ -15,9 +15,10 @@ from slowsight.store.records import ClipRecord
 from slowsight.text import count, some
 from slowsight.timeline.covering import Rule
 from slowsight.timeline.descriptions import Part
+from slowsight.timeline.examples import Labelled
 from slowsight.timeline.labels import Row
 from slowsight.timeline.matching import match
-from slowsight.timeline.training import Labelled, Trained
+from slowsight.timeline.training import Trained
 
 _SUGGESTIONS, _CONSIDERED, _SUGGESTED_SECONDS = 10, 2000, 1.0
 

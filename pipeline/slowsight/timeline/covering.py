@@ -107,32 +107,21 @@ def _runs(corpus: Corpus, rule: Rule, frames: FrameRange, block: FrameRange) -> 
 
 
 def _joined(*blocks: Array, number: int, shortest: int) -> list[tuple[int, Array]]:
-    """Join the blocks of a range. A run that their border has cut too short goes to its neighbour."""
-    done, tail = [], blocks[0]
-    for block in blocks[1:]:
-        runs, at = np.concatenate([tail, block]), len(tail)
-        while (gone := _to_absorb(runs, at, shortest)) is not None:
-            first, second = runs[gone - 1], runs[gone]
-            if second["stop_frame"] - second["start_frame"] > first["stop_frame"] - first["start_frame"]:
-                first["number"] = second["number"]
-            first["stop_frame"], first["end"] = second["stop_frame"], second["end"]
-            first["sure"] += second["sure"]
-            runs, at = np.delete(runs, gone), at - (gone < at)
-        done.append(runs[: max(at - 2, 0)])
-        tail = runs[max(at - 2, 0) :]
-    return [(number, np.concatenate([*done, tail]))]
+    """Join the blocks of a range. A run that a border has cut too short takes the class of a neighbour."""
+    runs = _merged(np.concatenate(blocks))
+    classes, short = runs["number"], runs["stop_frame"] - runs["start_frame"] < shortest
+    for at in np.flatnonzero(short & (classes >= 0)):
+        beside = [classes[other] for other in (at - 1, at + 1) if 0 <= other < len(runs) and classes[other] >= 0]
+        classes[at] = beside[0] if beside else classes[at]
+    return [(number, _merged(runs))]
 
 
-def _to_absorb(runs: Array, border: int, shortest: int) -> int | None:
-    """Return a run near the border that is to be joined to the one before it."""
-    pairs = [(at, runs[at - 1 : at + 1]) for at in (border, border - 1, border + 1) if 0 < at < len(runs)]
-    for at, pair in pairs:
-        if pair["number"][0] == pair["number"][1]:
-            return at
-    for at, pair in pairs:
-        if pair["number"].min() >= 0 and (pair["stop_frame"] - pair["start_frame"]).min() < shortest:
-            return at
-    return None
+def _merged(runs: Array) -> Array:
+    firsts = np.flatnonzero(np.diff(runs["number"], prepend=-2))
+    merged: Array = runs[firsts]
+    merged[["stop_frame", "end"]] = runs[np.r_[firsts[1:], len(runs)] - 1][["stop_frame", "end"]]
+    merged["sure"] = np.add.reduceat(runs["sure"], firsts)
+    return merged
 
 
 @jit

@@ -1,6 +1,6 @@
 """Each frame as `states` and `classify` see it: a few named parts, of which a question picks some."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, cast
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.features import Features, Name
+from slowsight.corpus.features import Features, Name, appearance
 from slowsight.corpus.ranges import FrameRange, frames_in
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.hierarchy import Array
@@ -21,12 +21,8 @@ OF_TRACK: tuple[Part, ...] = ("pace", "turning")
 _CELL_SECONDS, _REACH = 0.12, 2  # A frame's motion is that of its cell and of so many on each side.
 _TRACK_SECONDS = 0.1
 _AMOUNT = 0.1  # The weight of each e-fold in how much moves.
+_STILL = 0.02  # Motion that varies less than this is noise, and is not scaled up.
 _BLOCK_FRAMES, _NEAR = 1 << 12, 64
-
-
-def noise_floor(part: Part) -> float:
-    """Return the variance below which a part is taken not to vary, so that its noise is not scaled up."""
-    return 0.02 if part in (*OF_MOTION, *OF_TRACK) else 1e-6
 
 
 def at(corpus: Corpus, frames: FrameRange, numbers: Array, parts: Collection[Part]) -> dict[Part, Array]:
@@ -41,8 +37,19 @@ def at(corpus: Corpus, frames: FrameRange, numbers: Array, parts: Collection[Par
             span = FrameRange(frames.clip, int(near[0]), int(near[-1]) + 1)
             read = _read(corpus, features, span, in_time)
             pieces.append({part: values[rows[near - span.start]] for part, (values, rows) in read.items()})
-        found |= {part: np.concatenate([piece[part] for piece in pieces]) for part in in_time}
+        found |= joined(pieces)
     return found
+
+
+def mirrored(corpus: Corpus, frames: FrameRange, numbers: Array, parts: Collection[Part]) -> dict[Part, Array]:
+    """Return the appearance of frames' mirror images."""
+    seen = np.ascontiguousarray(corpus.seen(frames, numbers)[:, :, ::-1])
+    found: dict[Part, Array] = {"top": corpus.model.embed(seen)} if "top" in parts else {}
+    return found | {name: appearance(corpus.model, seen, name) for name in ("coarse", "fine") if name in parts}
+
+
+def joined(pieces: Sequence[Mapping[Part, Array]]) -> dict[Part, Array]:
+    return {part: np.concatenate([piece[part] for piece in pieces]) for part in pieces[0]}
 
 
 def _neighbours(numbers: Array) -> Iterator[Array]:
@@ -66,6 +73,27 @@ class Linear:
             products = ((values @ self.weights[part])[rows] for part, (values, rows) in read.items())
             blocks.append(sum(products, self.bias.astype(np.float32)))
         return np.concatenate(blocks, dtype=np.float32)
+
+
+class Space:
+    """Parts side by side as one vector, centred, and scaled so that each varies by its weight."""
+
+    def __init__(self, parts: Mapping[Part, Array], weights: Mapping[Part, float]) -> None:
+        self._widths = {part: values.shape[1] for part, values in parts.items()}
+        floors = {part: _STILL if part in (*OF_MOTION, *OF_TRACK) else 1e-6 for part in parts}
+        scales = [weights.get(part, 1) / np.sqrt(x.var(axis=0).sum() + floors[part]) for part, x in parts.items()]
+        self._scales = np.repeat(scales, list(self._widths.values()))
+        self._mean = np.hstack(list(parts.values())).mean(axis=0, dtype=float)
+
+    def vectors(self, parts: Mapping[Part, Array]) -> Array:
+        vectors: Array = (np.hstack([parts[part] for part in self._widths]) - self._mean) * self._scales
+        return vectors
+
+    def linear(self, slopes: Array, bias: Array) -> Linear:
+        """Return a linear function of the vectors as one of the parts."""
+        whole = self._scales[:, None] * slopes
+        by_part = np.split(whole.astype(np.float32), np.cumsum(list(self._widths.values()))[:-1])
+        return Linear(dict(zip(self._widths, by_part, strict=True)), bias - self._mean @ whole)
 
 
 def _read(

@@ -20,7 +20,8 @@ from slowsight.text import some
 from slowsight.timeline import covering
 from slowsight.timeline.classify import labelled_table, rule_of
 from slowsight.timeline.descriptions import Linear
-from slowsight.timeline.training import Labelled, Trained, train
+from slowsight.timeline.examples import Labelled
+from slowsight.timeline.training import Trained, train
 
 _FILE = "bouts.json"
 
