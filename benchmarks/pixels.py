@@ -10,8 +10,10 @@ import numpy as np
 
 import slowsight
 from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.network import Hierarchy
+from slowsight.model.fitted import Model
 
 
 def _patches(_: Hierarchy, pixels: Array, device: object = None) -> Array:
@@ -23,15 +25,23 @@ def _patches(_: Hierarchy, pixels: Array, device: object = None) -> Array:
     return grid.reshape(count, height // 4, width // 4, 16) / 255
 
 
-def _flat(corpus: Corpus, frames: object, at: Array | None = None) -> Array:
-    return (pixels := corpus.seen(frames, at)).reshape(len(pixels), -1).astype(np.float32) / 255
+def _embed(model: Model, pixels: Array, layer: int = -1) -> Array:
+    return _patches(model.hierarchy, pixels).reshape(len(pixels), -1)
+
+
+def _stored(corpus: Corpus, frames: FrameRange, at: Array | None = None) -> Array:
+    return _embed(corpus.model, corpus.seen(frames, at))
 
 
 @contextmanager
 def on_pixels(store: Path) -> Iterator[slowsight.Store]:
     """A copy of a store, without its features. Its questions must run on threads."""
     copy = shutil.copytree(store, store.with_suffix(".pixels"), ignore=shutil.ignore_patterns("features"))
-    with patch.object(Hierarchy, "__call__", _patches), patch.object(Corpus, "embedding", _flat):
+    with (
+        patch.object(Hierarchy, "__call__", _patches),
+        patch.object(Model, "embed", _embed),
+        patch.object(Corpus, "embedding", _stored),
+    ):
         yield slowsight.open(copy, progress=False)
     shutil.rmtree(copy)
 

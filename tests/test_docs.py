@@ -3,13 +3,16 @@
 import re
 import shlex
 from importlib import import_module
+from itertools import takewhile
 from operator import attrgetter
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import slowsight
-from footage import cli, drifting, write_video
+from footage import cli, write_video
+from scenes import porch
 from slowsight.cli import main
 from slowsight.settings.config import Config
 from slowsight.settings.engine import EngineSettings
@@ -25,22 +28,25 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-def commands(page):
+def commands(page, redirections=False):
     lines = (line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("slowsight "))
-    return [shlex.split(line, comments=True)[1:] for line in lines]
+    return [shlex.split(line if redirections else line.partition(" > ")[0], comments=True)[1:] for line in lines]
 
 
 @pytest.mark.slow
 def test_the_readmes_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for day in (1, 2):
-        write_video(tmp_path / "videos" / f"day{day}.mp4", drifting(day, 100, (96, 128)), "libx264")
-    assert len(commands(PAGES[0])) == 4
-    for arguments in commands(PAGES[0]):
-        cli(*arguments)
+        write_video(tmp_path / "videos" / f"day{day}.mp4", np.roll(porch(), 9 * day - 9, axis=0), "libx264")
+    lines = commands(PAGES[0], redirections=True)
+    assert len(lines) == 5
+    for arguments in lines:
+        printed = cli(*takewhile(">".__ne__, arguments)).stdout
+        if ">" in arguments:
+            Path(arguments[-1]).write_text(printed)
     (code,) = blocks(PAGES[0], "python")
     exec(code, names := {})
-    assert names["model"].n_layers_ == 5
+    assert (names["bouts"].label == "visitor").sum() == 6
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -72,7 +72,9 @@ def commands(videos, folder):
         ("evaluate", "--labels", folder / "labels.csv"), ("ingest", videos, "--fps", 9), ("plan", videos), ("prune",),
         ("embed",), ("preview", videos, "--picture", folder / "preview.png"),
         ("ingest", arena, "--follow", 1), ("track", "arena.mkv:0"), ("embed",),
-        ("segments",), ("remove", "copy.mkv"), ("verify",), ("search", "absent#0"),
+        ("events",), ("states", "-n", 2), ("classify", folder / "labels.csv", "--keep", "a"), ("predictions",),
+        ("summarise", folder / "labels.csv"), ("timeline", folder / "labels.csv", "--path", folder / "bouts.png"),
+        ("status",), ("segments",), ("remove", "copy.mkv"), ("verify",), ("search", "absent#0"),
     ]  # fmt: skip
     for line in lines:
         if line[0] == "verify":

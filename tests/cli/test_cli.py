@@ -133,16 +133,19 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.slow
-def test_the_demo_beats_pixels():
+def test_the_demo_answers_rightly_and_beats_pixels():
     scores = cli_json("demo")
     assert scores["slowsight"] > scores["pixels"] + 0.15
+    assert [event["filmed"] != "nothing" for event in scores["events"]] == [True] * scores["visits"]
+    assert [hit["filmed"] for hit in scores["hits"]] == ["hopping"] * 4
+    assert [row["seconds"] / row["filmed"] for row in scores["time_spent"]] == pytest.approx([1, 1], abs=0.15)
 
 
 def test_search_takes_a_sources_path_and_says_which_hits_are_the_same(lab, videos, tmp_path):
     lines = cli(
         "search", videos / "clip0.mkv#5", "-k", 320, "--all-frames", "--store", tmp_path / "lab"
     ).stdout.splitlines()
-    assert lines[2].split() == ["clip0.mkv", "0:00.20", "5", "1.000", "the", "same"]
+    assert lines[2].split() == ["clip0.mkv", "0:00.20", "5", "1.000", "0:00.20-0:00.20", "the", "same"]
     assert lines[321].endswith("different")
 
 

@@ -13,6 +13,7 @@ from skimage import data
 from sklearn.neighbors import KNeighborsClassifier
 
 from slowsight.api import Store
+from slowsight.cli import demo_yard
 from slowsight.errors import SettingsError
 from slowsight.hierarchy import Array
 from slowsight.logs import log
@@ -24,17 +25,19 @@ _CLIPS_PER_PHOTOGRAPH, _FRAMES, _SIDE, _SHOTS = 8, 96, 96, 2
 
 
 def demonstrate(kept: str | None) -> dict[str, Any]:
-    """Fit on clips of some photographs, and recognise clips of others from a few labelled frames."""
+    """Ask what happens in a yard. Then fit on clips of some photographs, and recognise clips of others."""
     if kept and local_path(kept).exists() and any(local_path(kept).iterdir()):
         raise SettingsError(f"{kept} is not empty. Give a new folder.")
     with nullcontext(kept) if kept else TemporaryDirectory(prefix="slowsight-demo-") as place:
         folder, rng = local_path(place), np.random.default_rng(0)
-        log.info("Filming %d photographs.", len(_FITTED + _UNSEEN))
+        log.info("Filming a yard and %d photographs.", len(_FITTED + _UNSEEN))
         fitted, unseen = _film(_FITTED, folder / "fitted", rng), _film(_UNSEEN, folder / "unseen", rng)
+        answers = demo_yard.questions(_encode(folder / "yard.mp4", demo_yard.frames()), folder / "yard", bool(kept))
         store = Store(folder / "store")
         store.run(folder / "fitted", size=32, preset="objects", holdout=0, report=False)
         store.run(folder / "unseen", report=bool(kept))
         return {
+            **answers,
             "fitted_clips": len(fitted),
             "unseen_clips": len(unseen),
             "shots": _SHOTS,
@@ -52,12 +55,17 @@ def _film(photographs: tuple[str, ...], folder: Path, rng: np.random.Generator) 
             names.append(f"{photograph}{cell}.mp4")
             row, column = divmod(cell, _CLIPS_PER_PHOTOGRAPH // 2)
             centre = np.array([0.2 + 0.2 * column, 0.3 + 0.4 * row]) * image.size
-            with av.open(folder / names[-1], "w") as container:
-                stream = container.add_stream("mpeg4", rate=24, width=_SIDE, height=_SIDE, bit_rate=500_000)
-                for frame in _views(image, centre, rng):
-                    container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
-                container.mux(stream.encode())
+            _encode(folder / names[-1], _views(image, centre, rng))
     return names
+
+
+def _encode(path: Path, frames: Iterator[Array]) -> Path:
+    with av.open(path, "w") as container:
+        stream = container.add_stream("mpeg4", rate=demo_yard.RATE, width=_SIDE, height=_SIDE, bit_rate=500_000)
+        for frame in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+        container.mux(stream.encode())
+    return path
 
 
 def _views(image: Image.Image, centre: Array, rng: np.random.Generator) -> Iterator[Array]:
