@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeVar
 
 import numpy as np
@@ -29,6 +29,7 @@ _READERS: dict[Kind, Callable[[Source, ExitStack], list[Recording]]] = {
 }
 _NETWORK_LIBRARIES = ("aiobotocore", "aiohttp", "botocore", "requests")
 _PASSING_ERRORS = (errno.EBUSY, errno.EIO, errno.EMFILE, errno.ESTALE)
+_RUN = 16
 _OUTLIERS = 1e-3  # The share of a frame's pixels that may be hot or dead.
 _DETAIL = 8  # Motion is also looked for at this many times the stored size,
 _VISIBLE = 0.1  # as a change of this share of the picture's range,
@@ -120,12 +121,18 @@ def timed(
     first = next(pictures)
     stamped = first.time is not None or recording.step is not None
     step = (recording.step or 1e-3) if stamped else 1 / (options.fps or 1)
-    stream = timing.repaired(((picture.time, draw(picture)) for picture in chain([first], pictures)), step)
+    stream = timing.repaired(_in_runs((picture.time, draw(picture)) for picture in chain([first], pictures)), step)
     start = recording.origin
     for time, drawn in timing.thinned(stream, options.fps, start) if stamped and options.fps else stream:
         start = time if start is None else start
         yield time - start, drawn
     recording.facts |= {"offset": start, "timed": stamped or bool(options.fps)}
+
+
+def _in_runs(items: Iterator[T]) -> Iterator[T]:
+    """Draw several pictures before passing any on. Reading one pushes the caller's code out of the cache."""
+    while run := list(islice(items, _RUN)):
+        yield from run
 
 
 def pulsing(recording: Recording, pulse: Callable[[], None]) -> Generator[Picture, None, None]:

@@ -60,13 +60,13 @@ class Renderer:
         return Picture(time, partial(self.render, frame), partial(self._luma, frame))
 
     def _luma(self, frame: av.VideoFrame) -> Canvas | None:
-        if frame.format.name not in _PLAIN_LUMA:
+        if (form := frame.format.name) not in _PLAIN_LUMA:
             return None
         values = _plane(frame)
         if self._transposed or any(self._flips):
             values = np.ascontiguousarray(self._turned(values[: frame.height, : frame.width]))
         height, width = self._upright((frame.height, frame.width))
-        return Canvas(values[:height], width, 1, *map(float, _luma_range(frame)))
+        return Canvas(values[:height], width, 1, *map(float, _luma_range(frame, form)))
 
     def render(self, frame: av.VideoFrame, options: Options) -> Pixels:
         # With small frames, Python's share of the work is what keeps threads waiting, so it is done once.
@@ -119,7 +119,7 @@ class Renderer:
             whole[1] - left - width if self._flips[1] else left,
         )
         region = np.array([(*self._upright(corner), *self._upright((height, width)))])
-        size, (black, white) = self._upright(place.size), _luma_range(frame)
+        size, (black, white) = self._upright(place.size), _luma_range(frame, frame.format.name)
         return lambda frame: self._turned(shrink(_plane(frame), region, size, black, white)[0])
 
 
@@ -128,5 +128,5 @@ def _plane(frame: av.VideoFrame) -> Pixels:
     return np.frombuffer(cast(memoryview, plane), np.uint8).reshape(-1, plane.line_size)
 
 
-def _luma_range(frame: av.VideoFrame) -> tuple[int, int]:
-    return (0, 255) if frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj") else (16, 235)
+def _luma_range(frame: av.VideoFrame, form: str) -> tuple[int, int]:
+    return (0, 255) if frame.color_range == ColorRange.JPEG or form.startswith("yuvj") else (16, 235)

@@ -3,6 +3,7 @@
 import hashlib
 from bisect import bisect_right
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Any
 
@@ -64,6 +65,7 @@ class Surveyor:
         self._extremes: NDArray[Any] | None = None
         self._last: NDArray[Any] | None = None
         self._changes: list[NDArray[Any]] = []
+        self._static = True
 
     def add(self, frames: NDArray[Any]) -> None:
         step = max(1, _BLOCK_VALUES // frames[0].size)
@@ -75,19 +77,19 @@ class Surveyor:
             self._digest = FrameDigest(frames.shape[1:])
             self._extremes = np.stack([frames[0], frames[0]])
         self._digest.add(frames)
-        np.minimum(self._extremes[0], frames.min(axis=0), out=self._extremes[0])
-        np.maximum(self._extremes[1], frames.max(axis=0), out=self._extremes[1])
+        if self._static:
+            np.minimum(self._extremes[0], frames.min(axis=0), out=self._extremes[0])
+            np.maximum(self._extremes[1], frames.max(axis=0), out=self._extremes[1])
+            self._static = bool((self._extremes[1] - self._extremes[0]).max() <= _STILL_LEVELS)
 
         small = _thumbnails(frames)
         small = np.concatenate([small[:1] if self._last is None else self._last, small])
         self._last = small[-1:]
-        centred = small - small.mean(axis=1, keepdims=True)
-        unit = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-3)
         change = np.abs(np.diff(small, axis=0)).mean(axis=1)
-        self._changes.append(np.column_stack([change, (unit[1:] * unit[:-1]).sum(axis=1)]))
+        correlation = _correlations(small) if change.max() > _CUT_LEVELS else np.ones_like(change)
+        self._changes.append(np.column_stack([change, correlation]))
 
     def finish(self, times: NDArray[Any] | None = None) -> Survey:
-        assert self._extremes is not None
         change, correlation = np.concatenate(self._changes).T
         # A cut is a large change of layout, far beyond those just before and just after it. Fast motion is
         # large too, but it lasts; a change of light keeps the layout.
@@ -96,8 +98,7 @@ class Surveyor:
         if times is not None and len(times) > 2:
             steps = np.diff(times)
             broken[1:] |= steps > _GAP_STEPS * np.median(_around(steps), axis=1)
-        static = bool((self._extremes[1] - self._extremes[0]).max() <= _STILL_LEVELS)
-        return Survey(len(change), self._digest.text(), static, tuple(np.flatnonzero(broken).tolist()))
+        return Survey(len(change), self._digest.text(), self._static, tuple(np.flatnonzero(broken).tolist()))
 
 
 def with_missing(survey: Survey, found: NDArray[Any]) -> Survey:
@@ -105,6 +106,13 @@ def with_missing(survey: Survey, found: NDArray[Any]) -> Survey:
     runs = np.flatnonzero(np.diff(~found, prepend=False, append=False)).reshape(-1, 2).tolist()
     cuts = tuple(cut for cut in survey.cuts if found[cut] and found[cut - 1])
     return replace(survey, cuts=cuts, missing=tuple((start, stop) for start, stop in runs))
+
+
+def _correlations(small: NDArray[Any]) -> NDArray[Any]:
+    """Each thumbnail's with the next. They matter only where the change is large enough for a cut."""
+    centred = small - small.mean(axis=1, keepdims=True)
+    unit = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-3)
+    return np.asarray((unit[1:] * unit[:-1]).sum(axis=1))
 
 
 def _around(values: NDArray[Any]) -> NDArray[Any]:
@@ -118,12 +126,17 @@ def _thumbnails(frames: NDArray[Any]) -> NDArray[Any]:
     if height % _THUMBNAIL or height > 256 * _THUMBNAIL:
         rows = _averaging(height) @ frames.reshape(n, height, width * channels).astype(np.float32)
     else:  # Adding bytes is twice as fast as converting them.
-        sums = frames.reshape(n, _THUMBNAIL, -1, width * channels).sum(axis=2, dtype=np.uint16)
-        rows = sums * np.float32(_THUMBNAIL / height)
+        first, *others = np.moveaxis(frames.reshape(n, _THUMBNAIL, -1, width * channels), 2, 0)
+        sums = first.astype(np.uint16)
+        for lines in others:
+            sums += lines
+        rows = sums.astype(np.float32)
+        rows *= np.float32(_THUMBNAIL / height)
     cells = rows.reshape(-1, width * channels) @ np.repeat(_averaging(width).T, channels, axis=0) / channels
     return np.asarray(cells.reshape(n, -1))
 
 
+@lru_cache(maxsize=16)
 def _averaging(size: int) -> NDArray[Any]:
     cells = min(size, _THUMBNAIL)
     member = np.arange(cells)[:, None] == np.arange(size) * cells // size

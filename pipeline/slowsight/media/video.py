@@ -26,6 +26,7 @@ _FORMATS = (
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop the alpha plane.
 _FIXED_SIZE_CODECS = ("bmp", "dnxhd", "dvvideo", "r10k", "r210", "rawvideo", "v210", "v308", "v408", "v410")
 _MOST_BAD_PACKETS = 0.1
+_RUN_FRAMES, _RUN_PIXELS = 16, 1 << 23
 # Tags need not be UTF-8. PyAV 19 allows for that by itself, and refuses the argument.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
@@ -136,16 +137,25 @@ def _decoder(stream: av.VideoStream) -> av.VideoCodecContext:
 
 
 def decoded(container: InputContainer, stream: av.VideoStream, recording: Recording) -> Iterator[av.VideoFrame]:
-    """The frames from the container's position on, in the decoder's order."""
+    """The frames from the container's position on, in the decoder's order.
+
+    After the first, they are decoded in runs. The decoder and the caller each push the other's code out of the
+    processor's caches, so both are faster when they take turns less often.
+    """
     decoder, packets, bad = _decoder(stream), 0, 0
+    run, wanted = list[av.VideoFrame](), 1
     for packet in container.demux(stream):
         if not packet.size and packet.dts is not None:  # "Repeat the last frame", which would flush the decoder.
             continue
         packets += 1
         try:
-            yield from decoder.decode(packet)
+            run += decoder.decode(packet)
         except av.InvalidDataError:
             bad += 1
+        if len(run) >= wanted:
+            yield from run
+            run, wanted = [], min(_RUN_FRAMES, _RUN_PIXELS // (run[-1].height * run[-1].width)) or 1
+    yield from run
     if bad > _MOST_BAD_PACKETS * packets:
         raise UnreadableError(f"it is damaged: {bad:,} of its {packets:,} packets cannot be decoded")
     if bad:

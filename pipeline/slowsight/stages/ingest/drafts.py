@@ -114,9 +114,10 @@ def fill(
                 buffer[place] = row
         if not (count := len(times) - before):
             return times
+        for number, buffer in enumerate(buffers):
+            written(number, buffer[:count])
 
         def flush(number: int, count: int = count, at: int = start + before) -> None:
-            written(number, buffers[number][:count])
             writers[number].write(at, buffers[number][:count])
 
         overlapped(flush, range(len(writers)))
