@@ -37,7 +37,9 @@ def sample(
     def drawn(pictures: Iterator[tuple[int, Picture]]) -> Iterator[tuple[int, Canvas]]:
         for number, picture in pictures:
             pulse()
-            yield number, canvas_of(picture, recording, options)
+            canvas = canvas_of(picture, recording, options)
+            # A copy lets the decoder use its frame again, which holds the colour planes and more besides.
+            yield number, canvas._replace(values=canvas.values.copy())
 
     with reading.blaming_source():
         first = next(drawn(enumerate(reading.pulsing(recording, pulse))))[1]

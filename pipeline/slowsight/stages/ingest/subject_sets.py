@@ -4,6 +4,7 @@ Who is who, and which end is the head, can only be settled once all of the recor
 write their crops to a checkpoint, and each subject's clip is then put together from those.
 """
 
+import ctypes
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
@@ -29,11 +30,13 @@ from slowsight.media.survey import Surveyor, with_missing
 from slowsight.media.track_files import Tracks
 from slowsight.stages.ingest.clip_sets import ClipSet, Joined, Part, own_frames
 from slowsight.stages.ingest.drafts import buffered_frames, fill
-from slowsight.store.arrays import Writer, write_array
+from slowsight.store.arrays import Writer, rows_in, write_array
 from slowsight.store.kinds import TRACK
 from slowsight.store.records import ClipRecord
 
 _TAUGHT_PIECES, _TAUGHT_FRAMES = 32, 2048
+_CHECKPOINT_BYTES = 1 << 22  # A checkpoint's shards are short-lived, so they are small to save memory.
+_PIECE_FRAMES = 256  # Crops are read back so many at a time, so that only one whole shard is held.
 _COMPRESSED_STEP = 16  # An edit to compressed video changes more than a few pixels.
 
 
@@ -70,6 +73,7 @@ class SubjectSet(ClipSet):
         for number, background in enumerate(backgrounds):
             write_array(storage.files, f"{self.checkpoints.path}/background{number}", ("y", "x"), background)
         storage.write_json(self.checkpoints, "plan.json", description)
+        _release_freed_memory()
         return replace(self, plan=None, tracks=None)
 
     def _plan(self) -> Plan:
@@ -84,7 +88,8 @@ class SubjectSet(ClipSet):
     def _writers(self) -> list[Writer]:
         """The checkpoint's crops of each slot, and then its sightings."""
         storage, shape, slots = self.drafts[0].storage, self.options.shape, range(len(self.drafts))
-        rows = min(self.part_frames, buffered_frames(len(slots), int(np.prod(shape))))
+        size = int(np.prod(shape))
+        rows = min(self.part_frames, rows_in(_CHECKPOINT_BYTES, size), buffered_frames(len(slots), size))
         frame, sighting = (("time", "y", "x", "channel"), shape, "uint8"), (("time", "field"), (SIGHTING,), "float32")
         return [
             *(storage.writer(self.checkpoints, f"crops{slot}", *frame, rows) for slot in slots),
@@ -163,11 +168,15 @@ class SubjectSet(ClipSet):
         if joined.links.weights is not None:
             flipped = headings.is_reversed(sightings, joined.links.weights)
             track[:, AXIS] = np.angle(np.where(flipped, -1, 1) * np.exp(1j * track[:, AXIS]))
-        for start in range(0, frames, step := draft.writer.shard_rows):
+        buffer = np.empty((min(draft.writer.shard_rows, frames), *self.options.shape), np.uint8)
+        for start in range(0, frames, len(buffer)):
             stop_if_cancelled()
-            shard, turn = rows(0, start, min(start + step, frames)), flipped[start : start + step]
-            if self.options.subjects.turn_subjects:
-                shard[turn] = shard[turn, ::-1, ::-1]
+            shard = buffer[: frames - start]
+            for at in range(0, len(shard), _PIECE_FRAMES):
+                piece = shard[at : at + _PIECE_FRAMES]
+                low, high = start + at, start + at + len(piece)
+                piece[:], turn = rows(0, low, high), flipped[low:high] & self.options.subjects.turn_subjects
+                piece[turn] = piece[turn, ::-1, ::-1]
             surveyor.add(shard)
             draft.writer.write(start, shard)
         item, found = TRACK.of(**draft.item.fields), ~np.isnan(track[:, X])
@@ -175,6 +184,12 @@ class SubjectSet(ClipSet):
         draft.storage.write_attributes(item, {"fields": ["x", "y", "length", "heading"]})
         survey = with_missing(surveyor.finish(joined.times), found)
         return draft.finish(survey, joined.times, joined.facts, joined.notes + _shortfall(found, self.options))
+
+
+def _release_freed_memory() -> None:
+    """glibc keeps what planning has freed for the thread that planned, and the parts may run in others."""
+    with suppress(AttributeError, OSError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _shortfall(found: Array, options: Options) -> list[str]:
