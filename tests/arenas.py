@@ -27,7 +27,9 @@ def _unit(angle):
     return np.array([np.cos(angle), np.sin(angle)])
 
 
-def filmed(poses, size=(120, 160), floor=60, levels=200, lengths=20, tail=0, texture=10, noise=2, seed=0, head=True):
+def filmed(
+    poses, size=(120, 160), floor=60, levels=200, lengths=20, tail=0, texture=10, noise=2, seed=0, head=True, width=0.4
+):
     """Oval subjects on a mottled floor. A pose of NaN is not drawn. The head is a stronger spot at the front."""
     rng = np.random.default_rng(seed)
     ground = ndimage.gaussian_filter(rng.normal(size=size), 2)
@@ -41,13 +43,24 @@ def filmed(poses, size=(120, 160), floor=60, levels=200, lengths=20, tail=0, tex
             reach = length * (0.6 + tail) + 2
             near = np.s_[max(int(cy - reach), 0) : int(cy + reach) + 1, max(int(cx - reach), 0) : int(cx + reach) + 1]
             local = ((x[near] - cx) + 1j * (y[near] - cy)) * np.exp(-1j * heading) / length
-            cover = np.clip((1 - np.hypot(local.real / 0.5, local.imag / 0.2)) * 0.2 * length + 0.5, 0, 1)
+            cover = np.clip((1 - np.hypot(local.real / 0.5, local.imag / (width / 2))) * width / 2 * length + 0.5, 0, 1)
             if tail:
                 behind = (local.real < 0) & (local.real > -0.5 - tail)
                 cover = np.maximum(cover, behind * np.clip((0.035 - np.abs(local.imag)) * length + 0.5, 0, 1))
             shade = level - 0.2 * (level - floor) * (head & (local.real < 0.2))
             frame[near] += cover * (shade - frame[near])
     return np.clip(np.rint(frames + rng.normal(0, noise, frames.shape)), 0, 255).astype(np.uint8)
+
+
+def with_worm(frames, poses, length=70, thickness=4, level=45):
+    """The frames with a thin subject drawn in, whose bends run from its head to its tail."""
+    frames, along = frames.astype(float), np.linspace(-0.5, 0.5, 2 * length)
+    for time, (frame, (x, y, heading)) in enumerate(zip(frames, poses[:, 0], strict=True)):
+        line = length * (along + 0.13j * np.sin(3 * np.pi * along + 0.4 * time))
+        line, beside = x + 1j * y + (line - line.mean()) * np.exp(1j * heading), np.ones(frame.shape, bool)
+        beside[np.rint(line.imag).astype(int), np.rint(line.real).astype(int)] = False
+        frame += np.clip(thickness / 2 + 0.5 - ndimage.distance_transform_edt(beside), 0, 1) * (level - frame)
+    return frames.astype(np.uint8)
 
 
 def errors(store, name, poses):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from arenas import errors, filmed, straight, wandering
+from arenas import errors, filmed, straight, wandering, with_worm
 from footage import drifting, write_video
 
 WALK = wandering(0, 200)
@@ -66,6 +66,42 @@ def test_the_body_is_measured_without_its_tail(store):
     np.testing.assert_allclose(store.track("a").length, 50, rtol=0.1)
 
 
+@pytest.mark.parametrize("thickness", [3, 7])
+def test_a_worm_is_all_body(thickness, store):
+    poses = wandering(4, 40, (180, 240), speed=4, margin=55)
+    frames = with_worm(filmed(poses * np.nan, (180, 240), floor=190), poses, thickness=thickness)
+    store.ingest({"a": frames}, follow=1, size=16)
+    assert errors(store, "a", poses)[0].max() < 3
+    np.testing.assert_allclose(store.track("a").length, 80, rtol=0.15)
+
+
+def test_a_round_subject_faces_the_way_that_it_travels_and_keeps_that_at_rest(store):
+    poses = resting(80, 130)
+    store.ingest({"a": filmed(poses, lengths=14, width=1, head=False)}, follow=1, size=16)
+    distances, angles = errors(store, "a", poses)
+    assert distances.max() < 1
+    assert np.mean(angles < 35) > 0.9
+
+
+@pytest.mark.parametrize(
+    "look", [DARK, pytest.param({}, marks=pytest.mark.xfail(reason="Its centre is 3.5 pixels off"))]
+)
+def test_a_subject_that_only_fidgets_is_found_whole(look, store):
+    poses = np.array([80, 60, 0.5]) + [2.5, 2.5, 0.2] * np.sin(np.arange(60)[:, None, None] * [0.3, 0.47, 0.2])
+    store.ingest({"a": filmed(poses, lengths=36, **look)}, follow=1, size=16)
+    assert errors(store, "a", poses)[0].max() < 2
+    np.testing.assert_allclose(store.track("a").length, 36, rtol=0.15)
+
+
+@pytest.mark.parametrize("level", [20, 250])
+def test_a_hand_that_reaches_in_is_no_subject(level, store):
+    poses = straight((20, 30), (140, 25), 80)
+    frames = filmed(poses, floor=140, levels=70)
+    frames[:20, 70:, 50:90] = level
+    store.ingest({"a": frames}, follow=1, size=16)
+    assert errors(store, "a", poses)[0].max() < 2
+
+
 @pytest.mark.parametrize(("width", "rows"), [(None, 32 / 2.4), (20, 32)])
 def test_a_crop_is_centred_faces_up_and_has_one_scale(width, rows, store):
     store.ingest({"a": filmed(WALK, texture=0, noise=0)}, follow=1, size=32, subject_width=width)
@@ -105,6 +141,14 @@ def test_an_empty_arena_has_no_subject(noise, store):
     assert not store.track("a").found.any()
     assert store.track("a").drop(columns=["time", "found"]).isna().all(axis=None)
     assert "has its subject in 0% of its frames" in record["warnings"][0]
+
+
+@pytest.mark.parametrize("quality", ["28", "38"])
+def test_compression_puts_no_subject_in_an_empty_arena(quality, store, tmp_path):
+    frames = filmed(WALK[:60] * np.nan, noise=6, texture=15)
+    frames[:, np.abs(np.hypot(*np.ogrid[-60:60, -80:80]) - 50) < 2] = 220  # The rim of a dish.
+    store.ingest(write_video(tmp_path / "a.mp4", frames, "libx264", options={"crf": quality, "g": "5"}), follow=1)
+    assert not store.track("a.mp4").found.any()
 
 
 def test_a_subject_too_many_is_not_invented(store):

@@ -20,11 +20,12 @@ def estimate(frames: Pixels, blocks: int) -> tuple[Pixels, float]:
     background = levelled[len(frames) // 2].copy()
     noise = 1.48 * np.median(np.abs(levelled - background)[:, ::3, ::3])
     floor = max(_FAINTEST, _NOISE_WIDTHS * float(noise))
+    background = _without_fidgeter(background, levelled[0], levelled[-1], floor)
     for extreme in (levelled[0], levelled[-1]):
         ghosts = _ghosts(background, extreme, floor)
         alike = np.abs(levelled[:, ghosts] - extreme[ghosts]) < floor / 2
         background[ghosts] = (levelled[:, ghosts] * alike).sum(axis=0) / alike.sum(axis=0)
-    return _without_fidgeter(background, levelled[0], levelled[-1], floor), floor
+    return background, floor
 
 
 def _ghosts(median: Pixels, extreme: Pixels, floor: float) -> Pixels:
@@ -46,10 +47,10 @@ def _ghosts(median: Pixels, extreme: Pixels, floor: float) -> Pixels:
 def _without_fidgeter(background: Pixels, darkest: Pixels, brightest: Pixels, floor: float) -> Pixels:
     """Paint over a spot at whose outline all the change is. It is a subject that never moves by its own length."""
     span = brightest - darkest
-    if (strongest := ndimage.minimum_filter(span, 2).max()) < 4 * floor:
+    if (strongest := peak(span)) < 4 * floor:
         return background
     changed = span > strongest / 2
-    size = min(2 * max(np.ptp(places) for places in np.nonzero(changed)) + 3, min(span.shape) // 2 | 1)
+    size = min(2 * max(int(np.ptp(places)) for places in np.nonzero(changed)) + 3, min(span.shape) // 2 | 1)
     for sign, extreme in ((-1, darkest), (1, brightest)):
         flat = without_spots(background, sign, size)
         labels = ndimage.label(sign * (extreme - flat) > strongest / 2)[0]
@@ -62,6 +63,15 @@ def _without_fidgeter(background: Pixels, darkest: Pixels, brightest: Pixels, fl
         if ndimage.binary_fill_holes(core).sum() < 1.2 * core.sum() and changed[outline].mean() > 0.4:
             return np.where(ndimage.binary_dilation(swept, iterations=2), flat, background)
     return background
+
+
+def peak(pictures: Pixels) -> Pixels:
+    """Return the highest level that a square of four pixels reaches, in each picture. Noise seldom fills one."""
+    for axis in (-1, -2):
+        lines = np.moveaxis(pictures, axis, 0)
+        pictures = np.moveaxis(np.minimum(lines[1:], lines[:-1]), 0, axis) if len(lines) > 1 else pictures
+    highest: Pixels = pictures.max(axis=(-2, -1))
+    return highest
 
 
 def edges(picture: Pixels) -> Pixels:
@@ -89,9 +99,10 @@ def camera_moves(frames: Pixels) -> bool:
     other = np.roll(np.arange(len(frames)), len(frames) // 3)
     reach = min(7, min(height, width) // 16 | 1)
     subjects = ndimage.maximum_filter(changes > limit, (1, reach, reach))
-    if np.median(subjects.mean(axis=(1, 2))) > 0.6 or np.mean(list(map(_shifted, frames, frames[other]))) > 0.5:
-        return True
     slopes = np.stack(np.gradient(ndimage.uniform_filter(frames, (1, 3, 3)), axis=(1, 2)), axis=-1)
+    outlines = np.sqrt(slopes[..., 0] ** 2 + slopes[..., 1] ** 2)
+    if np.median(subjects.mean(axis=(1, 2))) > 0.6 or np.mean(list(map(_shifted, outlines, outlines[other]))) > 0.5:
+        return True
     here, there = (each * ~(subjects | subjects[other])[..., None] for each in (slopes, slopes[other]))
 
     def by_cell(values: Pixels) -> Pixels:
@@ -103,9 +114,8 @@ def camera_moves(frames: Pixels) -> bool:
     return bool(np.median((has_edges & ~agree).sum(axis=1) - 2 * (has_edges & agree).sum(axis=1)) > _CELLS**2 / 8)
 
 
-def _shifted(first: Pixels, second: Pixels) -> bool:
-    """Return whether one shift explains how two frames differ, in parts too far apart to be one subject."""
-    here, there = (edges(ndimage.uniform_filter(each, 3)) for each in (first, second))
+def _shifted(here: Pixels, there: Pixels) -> bool:
+    """Return whether one shift explains how two frames' edges differ, in parts too far apart to be one subject."""
     matches = np.fft.irfft2(np.fft.rfft2(here) * np.fft.rfft2(there).conj(), here.shape)
     shift = np.unravel_index(matches.argmax(), here.shape)
     if all(min(step, side - step) < _LEAST_SHIFT for step, side in zip(shift, here.shape, strict=True)):

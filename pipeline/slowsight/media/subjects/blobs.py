@@ -15,35 +15,39 @@ _ROUNDS = 6
 
 
 @jit
-def find(contrast: Pixels, threshold: Pixels, sign: int, trim: int, least: float) -> tuple[Pixels, Pixels, Pixels]:
+def find(
+    contrast: Pixels, threshold: Pixels, sign: int, trim: int, least: float, within: Pixels | None = None
+) -> tuple[Pixels, Pixels, Pixels]:
     """Return each blob of at least so many pixels as one body, their pixels, and where each one's pixels begin.
 
     ``sign`` is 1 for bright subjects, -1 for dark ones, and 0 for both. A pixel is x, y, weight and contrast. Parts
     that are thinner than 2·trim + 1, such as tails and legs, hold a blob together and count for nothing else.
+    With ``within``, only the rows that it marks are searched.
     """
     height, width = contrast.shape
     # 1 stands out, 2 is also part of a body, and 0 is neither or has been visited. The margin saves checks.
     margin = trim + 1
     state, marked = np.zeros((height + 2 * margin, width + 2 * margin), np.uint8), np.zeros(height, np.int64)
     for y in range(height):
+        if within is not None and not within[y]:
+            continue
         values, limits, line, total = contrast[y], threshold[y], state[y + margin, margin:], 0
         for x in range(width):
             above = (abs(values[x]) if sign == 0 else np.float32(sign) * values[x]) > limits[x]
             line[x] = above
             total += above
         marked[y] = total
-    rows = [y + margin for y in range(height) if marked[y]]
-    for y in rows:
-        for x in range(margin, width + margin):
-            if state[y, x] and _filled(state, y, x, trim):
-                state[y - trim : y + trim + 1, x - trim : x + trim + 1] = 2
+    places = _marked(state, marked, margin)
+    for y, x in places:
+        if _filled(state, y, x, trim):
+            for i in range(y - trim, y + trim + 1):
+                for j in range(x - trim, x + trim + 1):
+                    state[i, j] = 2
 
-    waiting, points = np.empty((marked.sum(), 3), np.int32), np.empty((marked.sum(), 4), np.float32)
+    waiting, points = np.empty((len(places), 3), np.int32), np.empty((len(places), 4), np.float32)
     starts = [0]
-    for y0 in rows:
-        for x0 in range(margin, width + margin):
-            if not state[y0, x0]:
-                continue
+    for y0, x0 in places:
+        if state[y0, x0]:
             waiting[0], state[y0, x0], left, end = (y0, x0, np.int64(state[y0, x0])), 0, 1, starts[-1]
             while left:
                 left -= 1
@@ -66,6 +70,20 @@ def find(contrast: Pixels, threshold: Pixels, sign: int, trim: int, least: float
         own = points[starts[n] : starts[n + 1]]
         _measure(own, np.ones(len(own)), bodies[n])
     return bodies, points, np.array(starts)
+
+
+@jit
+def _marked(state: Pixels, counts: Pixels, margin: int) -> list[tuple[int, int]]:
+    """Return the places that stand out. Each row is read only until its count of them is reached."""
+    places = []
+    for y in range(margin, len(counts) + margin):
+        x, left = margin, counts[y - margin]
+        while left:
+            if state[y, np.uint64(x)]:
+                places.append((y, x))
+                left -= 1
+            x += 1
+    return places
 
 
 @jit

@@ -165,7 +165,7 @@ def _look(arena: Arena, contrasts: Pixels, subjects: int) -> Look | None:
     sign = max(masses, key=lambda sign: masses[sign])
     sign = 0 if subjects > 1 and masses[-sign] > 0.35 * masses[sign] else sign
     strengths = sign * contrasts if sign else np.abs(contrasts)
-    peaks = ndimage.minimum_filter(strengths, (1, 2, 2)).max(axis=(1, 2))
+    peaks = backgrounds.peak(strengths)
     if peaks.max() <= 1.25 * arena.floor or not _shows_subjects(arena, contrasts):
         return None
     peak = float(np.median(peaks[peaks > max(1.25 * arena.floor, np.quantile(peaks, 0.85) / 2)]))
@@ -188,7 +188,7 @@ def _look(arena: Arena, contrasts: Pixels, subjects: int) -> Look | None:
 def _shows_subjects(arena: Arena, contrasts: Pixels) -> bool:
     """Noise, and above all that of compression, is faint, is as often bright as dark, and clings to edges."""
     slack = backgrounds.edges(arena.background) / 4
-    peaks = np.array([ndimage.minimum_filter(s * contrasts - slack, (1, 2, 2)).max(axis=(1, 2)) for s in (1, -1)])
+    peaks = np.array([backgrounds.peak(sign * contrasts - slack) for sign in (1, -1)])
     noise = np.quantile(peaks, 0.75, axis=1).min()
     return bool(peaks.max() > np.clip(2.2 * noise, 1.25 * arena.floor, 4 * arena.floor))
 

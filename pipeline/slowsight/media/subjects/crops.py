@@ -73,33 +73,34 @@ def cut(
     low_y, high_y = np.int32(box[0] << _BITS), np.int32((box[0] + box[2] - 1) << _BITS)
     steps_x, steps_y = np.empty(columns * n * n, np.int32), np.empty(columns * n * n, np.int32)
     for k in range(len(steps_x)):
-        sample, column = divmod(k, columns)
+        column, sample = divmod(k, n * n)  # A pixel's samples are read together, while their lines are in the cache.
         step = (column + sample % n / n) * right + sample // n / n * down
         steps_x[k], steps_y[k] = round(step.real * _ONE), round(step.imag * _ONE)
     flat, stride, places = values.reshape(-1), np.int32(values.shape[1]), np.empty(len(steps_x), np.uint32)
-    sums, gain, floor = np.full(columns, flat[0] * 1), 255 / (white - black) / n**2, black * n**2
+    sums = np.empty(columns, np.float32)
+    gain, floor = np.float32(255 / (white - black) / n**2), np.float32(black * n**2)
     for row in range(rows):
         start = (corner + row * down + (n > 1) * (0.5 + 0.5j)) * _ONE
         x0, y0 = round(start.real), round(start.imag)
         for k in range(len(places)):
-            x, y = (
-                min(max(np.int32(x0 + steps_x[k]), low_x), high_x),
-                min(max(np.int32(y0 + steps_y[k]), low_y), high_y),
-            )
-            places[k] = np.int32(y >> _BITS) * stride + np.int32(x >> _BITS) * np.int32(channels)
+            x = np.int32(min(max(np.int32(x0 + steps_x[k]), low_x), high_x) >> _BITS)
+            y = np.int32(min(max(np.int32(y0 + steps_y[k]), low_y), high_y) >> _BITS)
+            places[k] = y * stride + x * np.int32(channels)
         for channel in range(out.shape[2]):
             own = flat[min(channel, channels - 1) :]
-            sums[:] = 0
-            for sample in range(n * n):
-                some = places[sample * columns :]
+            if n > 1:
                 for column in range(columns):
-                    sums[column] += own[some[column]]
-            for column in range(columns):
-                level = float(sums[column])
-                if n == 1:
+                    total = own[0] * 0
+                    for k in range(column * n * n, (column + 1) * n * n):
+                        total += own[places[np.uint64(k)]]
+                    sums[column] = total
+            else:
+                for column in range(columns):
                     x, y, at = x0 + steps_x[column], y0 + steps_y[column], np.int64(places[column])
                     a, b = x % _ONE / _ONE, y % _ONE / _ONE
                     beside, below = channels * (low_x <= x < high_x), stride * (low_y <= y < high_y)
                     upper = (1 - a) * own[at] + a * own[at + beside]
-                    level = (1 - b) * upper + b * ((1 - a) * own[at + below] + a * own[at + below + beside])
-                out[row, column, channel] = min(max(int((level - floor) * gain + 0.5), 0), 255)
+                    sums[column] = (1 - b) * upper + b * ((1 - a) * own[at + below] + a * own[at + below + beside])
+            for column in range(columns):
+                level = (sums[column] - floor) * gain + np.float32(0.5)
+                out[row, column, channel] = np.int32(min(max(level, np.float32(0)), np.float32(255)))

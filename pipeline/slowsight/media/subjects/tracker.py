@@ -40,32 +40,25 @@ class Tracker:
     def step(self, canvas: Canvas) -> Pixels:
         """Return each subject's sighting in the next frame. It is NaN where the subject is not found."""
         arena, memory = self._arena, self._memory
-        sightings = np.full((len(memory), SIGHTING), np.nan, np.float32)
         if not arena.look:
-            return sightings
+            return np.full((len(memory), SIGHTING), np.nan, np.float32)
         # Most frames are searched only in the rows where the subjects are expected.
         self._frames += 1
         near = _rows_near(memory, len(arena.background)) if self._frames % _WHOLE_EVERY else None
         for rows in (near, None) if near is not None else (None,):
             contrast = arena.contrast(canvas, rows)
-            found, points, starts = blobs.find(contrast, self._thresholds, arena.look.sign, self._trim, self._least)
+            found, points, starts = blobs.find(
+                contrast, self._thresholds, arena.look.sign, self._trim, self._least, rows
+            )
             costs, blob_of = _places(memory, found, self._usual_area)
             chosen = blob_of[linear_sum_assignment(costs)[1]]
             if rows is None or _well_within(rows, chosen, found, memory):
                 break
-        bodies, sharing = np.full((len(memory), FIELDS), np.nan), np.zeros(len(memory), np.int8)
-        members: dict[int, list[int]] = {}
-        for subject, blob in enumerate(chosen.tolist()):
-            members.setdefault(blob, []).append(subject)
-        members.pop(-1, None)
-        for blob, subjects in members.items():
-            if len(subjects) == 1:
-                bodies[subjects[0]] = found[blob]
-            else:
-                bodies[subjects] = _divided(points[starts[blob] : starts[blob + 1]], found[blob], memory[subjects])
-                sharing[subjects] = _OVERLAPS if found[blob, AREA] < 0.85 * memory[subjects, AREA].sum() else _TOUCHES
-        _remember(memory, bodies, sharing, contrast, arena.box[1], arena.box[0], arena.factor, sightings)
-        return sightings
+        bodies, sharing = _bodies(chosen, found, memory)
+        for blob in {blob for blob, shared in zip(chosen.tolist(), sharing.tolist(), strict=True) if shared}:
+            subjects = chosen == blob
+            bodies[subjects] = _divided(points[starts[blob] : starts[blob + 1]], found[blob], memory[subjects])
+        return _remember(memory, bodies, sharing, contrast, arena.box[1], arena.box[0], arena.factor)
 
 
 @jit
@@ -152,6 +145,18 @@ def _places(memory: Pixels, found: Pixels, usual_area: float) -> tuple[Pixels, P
     return costs[:, :place], blob_of[:place]
 
 
+@jit
+def _bodies(chosen: Pixels, found: Pixels, memory: Pixels) -> tuple[Pixels, Pixels]:
+    """Return each subject's blob, or NaN, and whether it touches or overlaps another subject there."""
+    bodies, sharing = np.full((len(chosen), FIELDS), np.nan), np.zeros(len(chosen), np.int8)
+    for n, blob in enumerate(chosen):
+        if blob >= 0:
+            bodies[n], areas = found[blob], memory[:, AREA][chosen == blob]
+            if len(areas) > 1:
+                sharing[n] = _OVERLAPS if found[blob, AREA] < 0.85 * areas.sum() else _TOUCHES
+    return bodies, sharing
+
+
 def _divided(points: Pixels, blob: Pixels, subjects: Pixels) -> Pixels:
     """Return the body of each subject in one blob. They start where they were heading, or else lined up in it."""
     expected = subjects[:, :FIELDS].copy()
@@ -188,9 +193,10 @@ def _pairings(subjects: Pixels, bodies: Pixels) -> Pixels:
 
 @jit
 def _remember(
-    memory: Pixels, bodies: Pixels, sharing: Pixels, contrast: Pixels, left: int, top: int, factor: int, out: Pixels
-) -> None:
-    """Bring the memory up to date, and write out the sightings."""
+    memory: Pixels, bodies: Pixels, sharing: Pixels, contrast: Pixels, left: int, top: int, factor: int
+) -> Pixels:
+    """Bring the memory up to date, and return the sightings."""
+    out = np.full((len(memory), SIGHTING), np.nan, np.float32)
     for n in range(len(memory)):
         subject, body = memory[n], bodies[n]
         if not body[AREA] > 0:
@@ -234,3 +240,4 @@ def _remember(
             body[AREA] * factor**2,
         )
         blobs.profile(contrast, body, out[n, ADVANCE + 1 :])
+    return out
