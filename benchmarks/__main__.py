@@ -17,6 +17,7 @@ MODULES = {
     "answers": ("rigs", "drift", "tracing", "splices"),
     "subjects": ("following", "cutting"),
     "questions": ("events", "hours", "actions", "wings", "states"),
+    "locating": ("excerpts", "overlaps", "many_overlaps"),
     "million": ("million",),
     "speed": ("machine", "speed", "job", "search"),
     "scale": ("workers", "long", "growth", "rerun", "processors"),

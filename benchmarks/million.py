@@ -6,25 +6,25 @@ import numpy as np
 import pandas as pd
 
 import slowsight
-from benchmarks import surveillance
-from benchmarks.common import command, markdown, missed, scratch
+from benchmarks import edits, surveillance
+from benchmarks.common import command, in_turn, markdown, missed, scratch
 
 
-def _recording(path: Path, frames: int) -> pd.DataFrame:
-    """Write the same generated 80 minutes over and over, with new noise. Return labels of its first visits."""
-    (period, visits), rng = surveillance.hours(10, minutes=80, visits=30), np.random.default_rng(0)
-    whole = np.lib.format.open_memmap(path, "w+", np.uint8, (frames, 32, 32))
-    for start in range(0, frames, len(period)):
-        part = period[: frames - start]
-        whole[start : start + len(part)] = part ^ rng.integers(2, size=part.shape, dtype=np.uint8)
-    whole.flush()
+def _recording(path: Path, count: int) -> tuple[pd.DataFrame, Path]:
+    """Write a recording. Return labels of its first visits, and a cropped and re-lit excerpt of a later one."""
+    frames, visits = surveillance.hours(10, count // 60 // surveillance.RATE + 1, visits=count // 800)
+    np.save(path, frames[:count])
+    start, rng = visits[len(visits) * 2 // 3][0] - 20, np.random.default_rng(0)
+    large = frames[start : start + 125].repeat(8, axis=1).repeat(8, axis=2)
+    excerpt = edits.write(path.with_name(f"{start}.mp4"), edits.retouched(large, ["crop", "light"], rng), 25)
     rows = [(*visit, "visit") for visit in visits[:10]] + [(start - 18, start, "empty") for start, _ in visits[:10]]
-    return pd.DataFrame(rows, columns=["start_frame", "stop_frame", "label"]).assign(clip=path.name)
+    return pd.DataFrame(rows, columns=["start_frame", "stop_frame", "label"]).assign(clip=path.name), excerpt
 
 
-def _costs(folder: Path, frames: int) -> dict[str, tuple[float, int]]:
+def _costs(folder: Path, frames: int) -> tuple[dict[str, tuple[float, int]], Path]:
     folder.mkdir()
-    _recording(folder / "long.npy", frames).to_csv(folder / "labels.csv", index=False)
+    labels, excerpt = _recording(folder / "long.npy", frames)
+    labels.to_csv(folder / "labels.csv", index=False)
     (store := slowsight.open(folder / "lab")).ingest(folder / "long.npy", size=32, fps=25)
     store.fit()
     lines = {
@@ -35,13 +35,19 @@ def _costs(folder: Path, frames: int) -> dict[str, tuple[float, int]]:
         "`classify`": ["classify", folder / "labels.csv"],
         "`search`, by motion": ["search", "long.npy#100-150", "--by", "motion"],
     }
-    return {name: command(*line, "--store", folder / "lab", "--workers", 2)[1:] for name, line in lines.items()}
+    return {
+        name: command(*line, "--store", folder / "lab", "--workers", 2)[1:] for name, line in lines.items()
+    }, excerpt
 
 
 def million() -> str:
     with scratch() as folder:
         _costs(folder / "compiled", 20_000)
-        small, large = (_costs(folder / str(frames), frames) for frames in (100_000, 1_000_000))
+        (small, _), (large, excerpt) = (_costs(folder / str(frames), frames) for frames in (100_000, 1_000_000))
+        store = slowsight.open(excerpt.with_name("lab"), workers=2, progress=False)
+        found = store.locate(excerpt)
+        placed = len(found) == 1 and abs(found.start[0] - found.query_start[0] - int(excerpt.stem) / 25) <= 0.5
+        locating, searching = in_turn(lambda: store.locate(excerpt), lambda: store.search("long.npy#100"), repeats=3)
     rows = []
     for name, (seconds, peak) in large.items():
         figures = seconds / large["`embed`"][0], peak / 1e6, seconds / small[name][0], peak / small[name][1]
@@ -50,6 +56,9 @@ def million() -> str:
             f"{x:.{digits}f}{missed(x > most)}" for x, most, digits in zip(figures, targets, (2, 0, 1, 2), strict=True)
         ]
         rows.append([name, f"{seconds:.1f}", *cells])
-    return markdown(
-        ["Command", "s", "Beside `embed`", "Peak, MB", "Time, times that of a tenth", "Memory, times"], rows
+    header = ["Command", "s", "Beside `embed`", "Peak, MB", "Time, times that of a tenth", "Memory, times"]
+    ratio = locating / searching
+    return (
+        f"{markdown(header, rows)}\n\nFrom Python, `locate` {'places' if placed else '**does not place**'} an excerpt of "
+        f"5 s in {locating:.1f} s, which is {ratio:.0f} times one `search`{missed(ratio > 20)}."
     )

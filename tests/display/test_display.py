@@ -40,7 +40,7 @@ def test_names_stay_text_wherever_they_are_shown(folder):
         hits._repr_html_(),
     ]
     assert all("&lt;img src=x" in page and HOSTILE not in page for page in pages)
-    assert hits[hits.similarity > 0.999]._repr_html_().count("<figure") == 2
+    assert hits[hits.similarity == 1]._repr_html_().count("<figure") == 2
     assert "<table" in hits[["clip"]]._repr_html_()
     assert "False matches" in store.model._repr_mimebundle_()["text/html"]
 
@@ -73,7 +73,7 @@ def test_the_picture_of_a_difference_is_hot_where_the_frames_differ(folder, clip
     changed[:4, 12:] = 255 - changed[:4, 12:] // 8
     corpus = store._corpus(None)
     heat = (
-        plots.difference(corpus.model, *queries.frames(corpus, [clips[1][0], changed], None))
+        plots.difference(corpus.model, *queries.of_appearance(corpus, [clips[1][0], changed], None))
         .axes[2]
         .images[0]
         .get_array()

@@ -11,6 +11,7 @@ from slowsight.api.base import PathLike
 from slowsight.api.classify import ClassifyMethods
 from slowsight.api.evaluate import EvaluateMethods
 from slowsight.api.export import ExportMethods
+from slowsight.api.locate import LocateMethods
 from slowsight.api.maintenance import MaintenanceMethods
 from slowsight.api.run import RunMethods
 from slowsight.api.search import SearchMethods
@@ -31,6 +32,7 @@ class Store(
     SearchMethods,
     TimelineMethods,
     ClassifyMethods,
+    LocateMethods,
     SegmentMethods,
     EvaluateMethods,
     ExportMethods,

@@ -153,10 +153,12 @@ class TimelineMethods(StoreBase):
 
         Parameters
         ----------
-        bouts, encoding
+        bouts
             As for `summarise`.
         path
             An image file, such as a PNG or a PDF, or an HTML page. A notebook shows the picture without one.
+        encoding
+            As for `summarise`.
 
         Returns
         -------

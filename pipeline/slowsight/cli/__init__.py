@@ -10,6 +10,7 @@ from slowsight.cli import (
     demo,
     evaluate,
     export,
+    locate,
     maintenance,
     run,
     search,
@@ -30,7 +31,20 @@ def main() -> None:
     """
 
 
-for module in (run, subjects, status, search, timeline, classify, segments, evaluate, export, maintenance, demo):
+for module in (
+    run,
+    subjects,
+    status,
+    search,
+    timeline,
+    classify,
+    locate,
+    segments,
+    evaluate,
+    export,
+    maintenance,
+    demo,
+):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)

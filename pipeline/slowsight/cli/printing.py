@@ -53,9 +53,11 @@ def first_rows(title: str, found: "pd.DataFrame", columns: Sequence[str]) -> str
     """Return the first rows of a table, with times as they may be typed back."""
 
     def cell(name: str, value: Any) -> object:
+        if isinstance(value, bool):
+            return "yes" if value else "no"
         if not isinstance(value, float):
             return "" if value is None else value
-        return clock(value) if name in ("start", "end", "time") else f"{value:.2f}"
+        return clock(value) if name.endswith(("start", "end", "time")) else f"{value:.2f}"
 
     cells = [[cell(name, row[name]) for name in columns] for row in records(found.head(_LISTED))]
     rest = f"\n… and {len(found) - _LISTED:,} more, which --csv and --json list." * (len(found) > _LISTED)

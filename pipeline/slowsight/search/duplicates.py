@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from sklearn.neighbors import NearestNeighbors
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
@@ -12,10 +11,13 @@ from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import squared_norm
+from slowsight.search.excerpts.reels import is_flat
+from slowsight.search.neighbours import near_blocks, projected
 from slowsight.store.records import ClipRecord
 
-_SIGNATURE_FRAMES = 32
+_PARTS, _FRAMES = 32, 256
 _SAME_COURSE = 0.9
+_KEY_LENGTH, _SHORTLISTED = 64, 0.5  # Unit keys on the same course are 0.2 apart, squared, before they are shortened.
 
 
 def duplicates(corpus: Corpus, clips: Sequence[ClipRecord], squared_threshold: float, engine: Engine) -> pd.DataFrame:
@@ -23,25 +25,34 @@ def duplicates(corpus: Corpus, clips: Sequence[ClipRecord], squared_threshold: f
     signatures: dict[int, Array] = {}
     tasks = (Task(_signature, corpus=corpus, clip=clip, number=n) for n, clip in enumerate(clips))
     engine.each(tasks, signatures.update, len(clips), "Comparing clips")
-    courses = np.stack([signatures[number] for number in range(len(clips))])
+    courses = np.stack([signatures.pop(number) for number in range(len(clips))])
     # One fixed camera's recordings all lie close together, so their small movements must agree as well.
     movements = (courses - courses.mean(axis=1, keepdims=True)).reshape(len(clips), -1)
-    graph = NearestNeighbors(radius=1 - _SAME_COURSE, metric="cosine").fit(movements).radius_neighbors_graph()
-    pairs = {
-        (a, b) for a, b in zip(*graph.nonzero(), strict=True) if a < b and not (clips[a].static or clips[b].static)
-    }
+    movements /= np.linalg.norm(movements, axis=1, keepdims=True) + 1e-12
+    moving = np.flatnonzero([not clip.static for clip in clips])
+    keys, pairs = projected(movements[moving], _KEY_LENGTH), set[tuple[int, int]]()
+    for some, others, distances in near_blocks(keys, keys):
+        rows, columns = np.nonzero(distances < _SHORTLISTED)
+        near = zip(moving[some[rows]].tolist(), moving[others[columns]].tolist(), strict=True)
+        pairs |= {(min(a, b), max(a, b)) for a, b in near if a != b and movements[a] @ movements[b] >= _SAME_COURSE}
     firsts: dict[str, int] = {}
     shown = ((n, clip) for n, clip in enumerate(clips) if clip.missing != ((0, clip.frames),))
     pairs |= {(first, n) for n, clip in shown if (first := firsts.setdefault(clip.digest, n)) != n}
-    rows = [
+    found = [
         (clips[a].name, clips[b].name, float(np.exp(-squared)), clips[a].digest == clips[b].digest)
         for a, b in sorted(pairs)
         if (squared := squared_norm(courses[a] - courses[b]).mean()) <= squared_threshold
     ]
-    return pd.DataFrame(rows, columns=["clip", "other", "similarity", "identical"])
+    return pd.DataFrame(found, columns=["clip", "other", "similarity", "identical"])
 
 
 def _signature(corpus: Corpus, clip: ClipRecord, number: int) -> dict[int, Array]:
-    """The mean code of each of a fixed number of parts, which a change of frame rate hardly moves."""
-    frames = ((np.arange(8 * _SIGNATURE_FRAMES) + 0.5) * clip.frames / (8 * _SIGNATURE_FRAMES)).astype(np.int64)
-    return {number: corpus.embedding(FrameRange.whole(clip), frames).reshape(_SIGNATURE_FRAMES, 8, -1).mean(axis=1)}
+    """The mean code of each of a fixed number of parts, which a change of frame rate hardly moves.
+
+    Unrelated clips may share black or flat frames, so those are left out.
+    """
+    whole, places = FrameRange.whole(clip), (np.arange(_FRAMES) + 0.5) / _FRAMES
+    frames = (places * clip.frames).astype(np.int64)
+    shown = frames[~is_flat(corpus.frames(whole, frames))]
+    frames = shown[(places * len(shown)).astype(np.int64)] if len(shown) else frames
+    return {number: corpus.embedding(whole, frames).reshape(_PARTS, _FRAMES // _PARTS, -1).mean(axis=1)}

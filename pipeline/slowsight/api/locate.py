@@ -1,0 +1,100 @@
+"""`locate` and `overlaps`."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from numpy.typing import ArrayLike
+
+from slowsight.api.base import PathLike, StoreBase, WhichModel
+from slowsight.api.export import PAGE_SUFFIXES
+from slowsight.api.timeline import shown
+from slowsight.corpus.within import scope
+from slowsight.errors import SettingsError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class LocateMethods(StoreBase):
+    def locate(
+        self,
+        video: PathLike | ArrayLike,
+        *,
+        within: str | Iterable[str] | None = None,
+        fps: float | None = None,
+        html: PathLike | None = None,
+        model: WhichModel = None,
+    ) -> "pd.DataFrame":
+        """Find where in the store an outside video comes from, although it was edited.
+
+        Parameters
+        ----------
+        video
+            Anything that `ingest` reads as one clip: a file, a folder of images or an array. One second is enough, if
+            something moves in it.
+        within
+            The clips, globs or ranges to search. By default, every clip.
+        fps
+            The rate of a query that has no times, such as an array. Without it, frames are matched to frames.
+        html
+            A file in which to write a timeline.
+        model
+            An id, its first few letters, or one of `models`. By default, the current one.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A bout for each piece of the video, best first, and none if it is not in the store. ``query_start`` and
+            ``query_end`` are seconds in the video, ``speed`` is 2 if it plays twice as fast, and ``mirrored`` says
+            whether left and right are swapped. ``score``, up to 1, is how alike the changes in the two are.
+
+        Examples
+        --------
+        >>> store = slowsight.open("lab")
+        >>> excerpt = store.frames("day2.mp4").values[40:80, :, ::-1]
+        >>> store.locate(excerpt)[["clip", "start_frame", "stop_frame", "mirrored"]].values.tolist()
+        [['day2.mp4', 40, 80, True]]
+        """
+        from slowsight.search.excerpts import queries
+        from slowsight.search.excerpts.locate import locate
+
+        if fps is not None and not (isinstance(fps, int | float) and 0 < fps < float("inf")):
+            raise SettingsError(f"fps should be a positive number, not {fps!r:.40}.")
+        page, corpus = self._output(html, PAGE_SUFFIXES) if html else None, self._corpus(model)
+        ranges, source = scope(corpus, corpus.embedded_clips(), within), queries.source_of(video)
+        with self._engine() as engine:
+            reels = queries.reels(source, corpus.model.shape[2] == 3, fps)
+            return shown(corpus, locate(corpus, ranges, reels, source.name, engine), page, "locate")
+
+    def overlaps(
+        self, *, within: str | Iterable[str] | None = None, html: PathLike | None = None, model: WhichModel = None
+    ) -> "pd.DataFrame":
+        """List the stretches that stored clips share, as when one is a trimmed, extended or mirrored copy of another.
+
+        Parameters
+        ----------
+        within
+            The clips, globs or ranges whose overlaps to list. The other clip may be any. By default, every clip.
+        html, model
+            As for `locate`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One bout for each stretch, with the ``other`` clip and the same columns for that, such as ``other_start``
+            and ``other_end``. ``speed`` is 2 if ``clip`` plays twice as fast. ``mirrored`` and ``score`` are as for
+            `locate`.
+
+        Examples
+        --------
+        >>> store = slowsight.open("lab")
+        >>> _ = store.run({"trimmed": store.frames("day1.mp4").values[25:]}, fps=25)
+        >>> store.overlaps()[["clip", "start", "other", "other_start"]].values.tolist()
+        [['day1.mp4', 1.0, 'trimmed', 0.0]]
+        """
+        from slowsight.search.excerpts.overlaps import overlaps
+
+        page, corpus = self._output(html, PAGE_SUFFIXES) if html else None, self._corpus(model)
+        ranges = scope(corpus, clips := corpus.embedded_clips(), within)
+        with self._engine() as engine:
+            return shown(corpus, overlaps(corpus, ranges, clips, engine), page, "overlaps")

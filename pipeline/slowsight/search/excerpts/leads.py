@@ -1,0 +1,143 @@
+"""Where to look for windows of a query: where the stored codes are nearest to theirs, and where they change alike."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange
+from slowsight.engines.base import Engine
+from slowsight.engines.graph import Task
+from slowsight.engines.threads import stop_if_cancelled
+from slowsight.fitting.foreground import Foreground
+from slowsight.hierarchy import Array
+from slowsight.media import framing
+from slowsight.media.recording import Options
+from slowsight.search.excerpts import sliding, warps
+from slowsight.search.excerpts.confirming import Lead
+from slowsight.search.excerpts.pieces import clock
+from slowsight.search.excerpts.reels import Reel
+
+_SAMPLES, _STEP_SECONDS, _COMPONENTS = 16, 0.12, 12
+_CHUNK_FRAMES, _TASK_FRAMES = 1 << 13, 1 << 16
+_BY_COURSE, _BY_SCENE, _KEPT = 6, 6, 24
+_SCENE_PIXELS = 1 << 24  # So many are compared around the likeliest scene, and a quarter as many around each other.
+
+
+class _Probe(NamedTuple):
+    """A window's codes as the model sees it and as it is, each ``(mirrored, sample, value)``, and their seconds."""
+
+    seen: Array
+    plain: Array
+    offsets: Array
+
+
+class _Found(NamedTuple):
+    """``distance`` is from the scene of the window, and ``course`` the correlation of their changes."""
+
+    distance: float
+    course: float
+    number: int
+    lead: Lead
+
+
+_Leads = list[tuple[list[_Found], list[_Found]]]  # For each window, the best by course and by scene.
+
+
+def leads(
+    corpus: Corpus, ranges: Sequence[FrameRange], reel: Reel, windows: Sequence[tuple[int, int]], engine: Engine
+) -> list[list[tuple[int, Lead]]]:
+    """Return each window's leads, with the number of the range that each is in."""
+    resize = Counter(frames.clip.reading.get("resize") or "stretch" for frames in ranges).most_common(1)[0][0]
+    scan = _Scan(corpus, [_probe(corpus, reel, window, resize) for window in windows], reel.timed, reel.step)
+    best: _Leads = [([], []) for _ in windows]
+    engine.each(scan.tasks(ranges), lambda found: _merge(best, found), None, "Locating")
+    reach, chosen = _SCENE_PIXELS // (corpus.model.shape[0] * corpus.model.shape[1]), []
+    for courses, scenes in best:
+        nearest = [(each.number, each.lead._replace(reach=reach // (8 if n else 2))) for n, each in enumerate(scenes)]
+        chosen.append([(each.number, each.lead) for each in courses[:_BY_COURSE]] + nearest[:_BY_SCENE])
+    return chosen
+
+
+def _merge(best: _Leads, more: _Leads) -> None:
+    """A scene that is far from the nearest one must change much more like the window to count as much."""
+    for (courses, scenes), (new_courses, new_scenes) in zip(best, more, strict=True):
+        scenes[:] = sorted(scenes + new_scenes)[:_KEPT]
+        nearest = scenes[0].distance if scenes else 0
+        courses[:] = sorted(courses + new_courses, key=lambda x: (0.15 * (x.distance - nearest) - x.course, x))[:_KEPT]
+
+
+def _probe(corpus: Corpus, reel: Reel, window: tuple[int, int], resize: str) -> _Probe:
+    seconds = np.linspace(reel.seconds[window[0]], reel.seconds[window[1] - 1], _SAMPLES)
+    box, frames, model = reel.box(*window), reel.frames[sliding.nearest(reel.seconds, seconds)], corpus.model
+    side = 2 * max(model.shape[:2])
+    down, across = (warps.resampling(np.array(own), frames.shape[n + 1], side) for n, own in enumerate(box))
+    inner = np.moveaxis(down @ np.moveaxis(frames, 3, 1) @ across.T, 1, 3).round().astype(np.uint8)
+    options = Options(model.shape[:2], model.shape[2] == 3, resize=resize)  # type: ignore[arg-type]
+    aspect = reel.aspect * box.across.size / box.down.size
+    drawn = np.stack([framing.finish(framing.render(one, options, aspect), (0, 255), options) for one in inner])
+    both = [drawn, np.ascontiguousarray(drawn[:, :, ::-1])]
+    plain = seen = np.stack(list(map(model.embed, both)))
+    if setting := model.resolved.applied_background:
+        seen = np.stack([model.embed(Foreground.in_memory(each, setting)[np.arange(_SAMPLES)]) for each in both])
+    return _Probe(seen, plain, seconds - seconds.mean())
+
+
+@dataclass(frozen=True, eq=False)
+class _Scan:
+    corpus: Corpus
+    probes: Sequence[_Probe]
+    timed: bool
+    step: float
+
+    def tasks(self, ranges: Sequence[FrameRange]) -> Iterator[Task[_Leads]]:
+        group, held = [], 0
+        for number, frames in enumerate(ranges):
+            for chunk in frames.blocks(_CHUNK_FRAMES):
+                group.append((number, chunk.widened(128) & frames))
+                if (held := held + len(chunk) + 256) >= _TASK_FRAMES:
+                    yield Task(self.scan, chunks=group)
+                    group, held = [], 0
+        if group:
+            yield Task(self.scan, chunks=group)
+
+    def scan(self, chunks: list[tuple[int, FrameRange]]) -> _Leads:
+        best: _Leads = [([], []) for _ in self.probes]
+        axes = [_main_axes(probe.seen) for probe in self.probes]
+        for number, frames in chunks:
+            stop_if_cancelled()
+            seconds = clock(self.corpus, frames, self.timed, self.step)
+            step = max(_STEP_SECONDS, (seconds[-1] - seconds[0]) / len(seconds) / 2)
+            grid, rows = sliding.on_grid(seconds, step)
+            codes = self.corpus.embedding(frames)[rows]
+            places, scenes = np.arange(len(grid)), codes
+            if self.corpus.model.resolved.applied_background:  # The stored codes then say nothing of the scene.
+                places = np.linspace(0, len(grid) - 1, 5).astype(np.int64)[1:-1]
+                scenes = self.corpus.model.embed(self.corpus.frames(frames, frames.start + rows[places]))
+            squares, found = np.einsum("ij,ij->i", scenes, scenes), list[tuple[list[_Found], list[_Found]]]()
+            for probe, own in zip(self.probes, axes, strict=True):
+                middles = probe.plain[:, _SAMPLES // 2 - 2 : _SAMPLES // 2 + 2].mean(axis=1)
+                distances = squares - 2 * middles @ scenes.T + np.square(middles).sum(axis=1, keepdims=True)
+                side, at = np.unravel_index(distances.argmin(), distances.shape)
+                distance = float(distances[side, at])
+                scene = _Found(distance, 0.0, number, Lead(float(grid[places[at]]), 1.0, bool(side)))
+                scores, speeds = sliding.correlations(probe.seen @ own, probe.offsets / step, codes @ own)
+                courses = []
+                for at in sliding.peaks(scores.max(axis=0), round(probe.offsets[-1] / step), 3):
+                    side = scores[:, at].argmax()
+                    lead = Lead(float(grid[at]), float(speeds[side, at]), bool(side))
+                    courses.append(_Found(distance, float(scores[side, at]), number, lead))
+                found.append((courses, [scene]))
+            _merge(best, found)
+        return best
+
+
+def _main_axes(codes: Array) -> Array:
+    """Return the directions in which a window changes, and a few at random, in which it should not."""
+    changes = (codes - codes.mean(axis=1, keepdims=True)).reshape(-1, codes.shape[2])
+    axes = np.linalg.svd(changes)[2]
+    rest = np.random.default_rng(0).normal(size=(4, len(axes[_COMPONENTS:]))) @ axes[_COMPONENTS:] / 2
+    return np.vstack([axes[:_COMPONENTS], rest]).T.astype(np.float32)

@@ -1,0 +1,108 @@
+"""The stretches that stored clips share."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from slowsight.corpus.bouts import bout_table, bouts_of
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange
+from slowsight.engines.base import Engine
+from slowsight.engines.graph import Task
+from slowsight.search.excerpts import pieces, shortlist
+from slowsight.search.excerpts.confirming import Lead, confirmed
+from slowsight.search.excerpts.growing import grown
+from slowsight.search.excerpts.pieces import USUAL_RATE, Pair, Piece, clock
+from slowsight.search.excerpts.queries import OVERLAP_FRAMES, REEL_FRAMES
+from slowsight.search.excerpts.reels import Reel
+from slowsight.search.excerpts.sliding import nearest
+from slowsight.store.records import ClipRecord
+
+_WINDOW_SECONDS, _SHORTEST_SECONDS = 2.0, 0.9
+_FAILURES, _FAILURE_SECONDS = 3, 6  # A reel gives up after so many votes fail, and one more for each so many seconds.
+_COLUMNS = {
+    "other": str,
+    "other_start": float,
+    "other_end": float,
+    "other_start_frame": np.int64,
+    "other_stop_frame": np.int64,
+    "speed": float,
+    "mirrored": bool,
+    "score": float,
+}
+
+_Found = list[tuple[ClipRecord, Piece]]
+
+
+def overlaps(corpus: Corpus, asked: Sequence[FrameRange], clips: Sequence[ClipRecord], engine: Engine) -> pd.DataFrame:
+    """Return a bout of the asked ranges for each stretch that another recording has too."""
+    others, found = list(map(FrameRange.whole, clips)), _Found()
+    for votes in shortlist.votes(corpus, asked, others, engine):
+        engine.each(_tasks(corpus, asked, others, votes), found.extend, None, "Comparing pixels")
+    by_pair: dict[tuple[str, str], _Found] = {}
+    for clip, piece in found:
+        by_pair.setdefault((clip.name, piece.clip.name), []).append((clip, piece))
+    whole, rows = {frames.clip.name for frames in asked if len(frames) == frames.clip.frames}, []
+    for (name, other), own in sorted(by_pair.items()):
+        for piece in pieces.distinct(pieces.joined(piece for _, piece in own)):
+            if min(piece.end - piece.start, piece.source_end - piece.source_start) >= _SHORTEST_SECONDS:
+                rows.append(_row(corpus, own[0][0], piece, swapped=other < name and {name, other} <= whole))
+    return bout_table(bouts_of(corpus, rows), list(_COLUMNS)).astype(_COLUMNS)
+
+
+def _tasks(
+    corpus: Corpus, asked: Sequence[FrameRange], others: Sequence[FrameRange], votes: pd.DataFrame
+) -> Iterator[Task[_Found]]:
+    starts = np.array([frames.start for frames in asked])[votes.number]
+    for (number, block), own in votes.groupby([votes.number, (votes.frame - starts) // REEL_FRAMES]):
+        frames = (whole := asked[number]).blocks(REEL_FRAMES)[block].widened(OVERLAP_FRAMES) & whole
+        yield Task(_in_reel, corpus=corpus, frames=frames, votes=own, others={n: others[n] for n in set(own.other)})
+
+
+def _in_reel(corpus: Corpus, frames: FrameRange, votes: pd.DataFrame, others: dict[int, FrameRange]) -> _Found:
+    """Follow the votes that most others agree with first, and none in a part that is already placed in that clip."""
+    seconds = clock(corpus, frames, True, 1 / USUAL_RATE)
+    reel = Reel(corpus.frames(frames), seconds, bool(frames.clip.rate))
+    pairs = {number: Pair(corpus, reel, other) for number, other in others.items()}
+    found, tried = list[Piece](), list[tuple[int, float, float]]()
+    patience = _FAILURES + np.ptp(seconds) / _FAILURE_SECONDS
+    for vote in _by_support(votes).itertuples():
+        pair, second = pairs[vote.other], seconds[vote.frame - frames.start]
+        if any(p.clip.name == pair.frames.clip.name and p.start - 0.3 <= second <= p.end + 0.3 for p in found):
+            continue
+        there = float(pair.seconds[vote.other_frame])
+        if any(n == vote.other and abs(second - a) < 1 and abs(there - b) < 2 for n, a, b in tried):
+            continue
+        tried.append((vote.other, second, there))
+        reach = max(_WINDOW_SECONDS / 2 / max(vote.speed, 1), 3 * reel.step)
+        first, last = nearest(seconds, second + np.array([-reach, reach])).tolist()
+        if reel.moves(first, last + 1):
+            lead = Lead(there, float(vote.speed), bool(vote.mirrored))
+            if piece := confirmed(pair, (first, last + 1), lead):
+                found.append(grown(pair, piece))
+            elif (patience := patience - 1) < 0:
+                break
+    return [(frames.clip, piece) for piece in found]
+
+
+def _by_support(votes: pd.DataFrame) -> pd.DataFrame:
+    """Order votes by how near they are, and by how near those are that continue them in both clips."""
+    worth, support = 1 / (votes.distance.to_numpy().clip(0) + 0.1), np.zeros(len(votes))
+    for rows in votes.groupby(["other", "mirrored"]).indices.values():
+        here, there = (np.subtract.outer(*[votes[name].to_numpy()[rows]] * 2) for name in ("frame", "other_frame"))
+        spacing = np.abs(here[here != 0]).min(initial=1 << 30)
+        along = (here * there > 0) & (np.abs(here) <= 3.5 * spacing) & (np.abs(there) <= 4 * np.abs(here))
+        support[rows] = worth[rows] * (1 + along.sum(axis=1).clip(0, 4) / 2)
+    return votes.iloc[np.argsort(-support, kind="stable")]
+
+
+def _row(corpus: Corpus, clip: ClipRecord, piece: Piece, swapped: bool) -> tuple[FrameRange, dict[str, object]]:
+    seconds = clock(corpus, FrameRange.whole(clip), True, 1 / USUAL_RATE)
+    own = replace(piece, clip=clip, source_start=piece.start, source_end=piece.end).frames(corpus, True, 1 / USUAL_RATE)
+    other = piece.frames(corpus, bool(clip.rate), float(np.median(np.diff(seconds))))
+    own, other, speed = (other, own, 1 / piece.speed) if swapped else (own, other, piece.speed)
+    start, end = corpus.times(other, np.array([other.start, other.stop - 1])).tolist()
+    values = other.clip.name, start, end, other.start, other.stop, round(speed, 3), piece.warp.mirrored, piece.score
+    return own, dict(zip(_COLUMNS, values, strict=True))

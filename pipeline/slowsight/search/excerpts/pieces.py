@@ -1,0 +1,173 @@
+"""A piece of a query that is a piece of a clip, and the two as they are compared."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange
+from slowsight.hierarchy import Array
+from slowsight.search.excerpts import warps
+from slowsight.search.excerpts.reels import Reel, grey
+from slowsight.search.excerpts.sliding import nearest
+from slowsight.search.excerpts.warps import Warp
+from slowsight.store.records import ClipRecord
+
+USUAL_RATE = 25  # Frames without times are taken to come at this rate.
+_AS_GOOD = 0.02  # Another clip is listed for the same piece if its score is within this of the best.
+_GAP_SECONDS, _SLIP_SECONDS = 10.0, 0.35
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The query's seconds ``start`` to ``end`` show the clip's ``source_start`` to ``source_end``.
+
+    ``box`` is where the picture lies in the query's frames, and ``warp`` where that lies in the clip's.
+    ``curve`` bends the clip's grey levels to the query's: a level x becomes x + curve[0]·x² + curve[1]·x³.
+    """
+
+    clip: ClipRecord
+    start: float
+    end: float
+    source_start: float
+    source_end: float
+    box: Warp
+    warp: Warp
+    curve: tuple[float, float] = (0.0, 0.0)
+    score: float = 0.0
+    is_same: bool = False
+
+    def merit(self) -> tuple[bool, float]:
+        return self.is_same, self.score
+
+    @property
+    def speed(self) -> float:
+        return (self.source_end - self.source_start) / (self.end - self.start)
+
+    def in_source(self, seconds: Array) -> Array:
+        there: Array = self.source_start + self.speed * (seconds - self.start)
+        return there
+
+    def in_query(self, seconds: Array) -> Array:
+        here: Array = self.start + (seconds - self.source_start) / self.speed
+        return here
+
+    def spanning(self, start: float, end: float) -> "Piece":
+        source_start, source_end = self.in_source(np.array([start, end])).tolist()
+        return replace(self, start=start, end=end, source_start=source_start, source_end=source_end)
+
+    def frames(self, corpus: Corpus, timed: bool, step: float) -> FrameRange:
+        """Return the clip's frames. ``timed`` and ``step`` are the query's."""
+        seconds = clock(corpus, FrameRange.whole(self.clip), timed, step)
+        first, last = nearest(seconds, np.array([self.source_start, self.source_end])).tolist()
+        return FrameRange(self.clip, first, last + 1)
+
+    def overlap(self, other: "Piece") -> float:
+        return min(self.end, other.end) - max(self.start, other.start)
+
+
+def clock(corpus: Corpus, frames: FrameRange, timed: bool, step: float) -> Array:
+    """Return a clip's seconds. If it or the query has none, its frames are taken to come as fast as the query's."""
+    return corpus.times(frames) if timed and frames.clip.rate else np.arange(frames.start, frames.stop) * step
+
+
+class Side(NamedTuple):
+    """The query or the clip: its frames' seconds, and the means to draw frames on the grid."""
+
+    seconds: Array
+    cells: Callable[[Array], Array]
+
+    def rows(self, numbers: Array) -> Array:
+        return warps.detail(self.cells(numbers)).reshape(len(numbers), -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """A reel, and a range of a clip. The clip's frames are numbered from the start of the range."""
+
+    corpus: Corpus
+    reel: Reel
+    frames: FrameRange
+
+    @cached_property
+    def seconds(self) -> Array:
+        return clock(self.corpus, self.frames, self.reel.timed, self.reel.step)
+
+    @cached_property
+    def step(self) -> float:
+        return float(np.median(np.diff(self.seconds[:4096]))) if len(self.frames) > 1 else 1.0
+
+    def stored(self, numbers: Array) -> Array:
+        return grey(self.corpus.frames(self.frames, self.frames.start + numbers))
+
+    def sides(self, piece: Piece) -> tuple[Side, Side]:
+        here, there = warps.shared_view(piece.warp, piece.box, self.reel.grey.shape[1:], self.frames.clip.shape[:2])
+
+        def of_query(numbers: Array) -> Array:
+            return warps.resampled(self.reel.grey[numbers], *here)
+
+        def of_clip(numbers: Array) -> Array:
+            cells = warps.resampled(self.stored(numbers), *there)
+            return cells * (1 + piece.curve[0] * cells + piece.curve[1] * cells**2) if any(piece.curve) else cells
+
+        return Side(self.reel.seconds, of_query), Side(self.seconds, of_clip)
+
+    def has_fewer_frames(self, piece: Piece) -> bool:
+        """Return whether the clip has clearly fewer frames in a piece than the query has."""
+        return self.step / piece.speed > 1.25 * self.reel.step
+
+    def matched(self, piece: Piece, most: int) -> tuple[Array, Array]:
+        """Return the query's and the clip's frames at up to so many moments. They are those of the one with fewer."""
+        if self.has_fewer_frames(piece):
+            there = _within(self.seconds, piece.source_start, piece.source_end, most)
+            return nearest(self.reel.seconds, piece.in_query(self.seconds[there])), there
+        here = _within(self.reel.seconds, piece.start, piece.end, most)
+        return here, nearest(self.seconds, piece.in_source(self.reel.seconds[here]))
+
+
+def _within(seconds: Array, start: float, end: float, most: int) -> Array:
+    first, stop = np.searchsorted(seconds, [start - 1e-6, end + 1e-6])
+    return np.arange(first, stop, max(1, -((first - stop) // most)))
+
+
+def joined(pieces: Iterable[Piece]) -> list[Piece]:
+    """Join the pieces of which one carries on from another, in both the query and the clip."""
+    found: list[Piece] = []
+    for piece in sorted(pieces, key=lambda piece: (piece.clip.name, piece.start)):
+        for number, earlier in reversed(list(enumerate(found))[-8:]):
+            if _carries_on(earlier, piece):
+                last, lengths = (
+                    max(earlier, piece, key=lambda each: each.end),
+                    [p.end - p.start for p in (earlier, piece)],
+                )
+                score = float(np.average([earlier.score, piece.score], weights=lengths))
+                found[number] = replace(earlier, end=last.end, source_end=last.source_end, score=score)
+                break
+        else:
+            found.append(piece)
+    return found
+
+
+def _carries_on(earlier: Piece, later: Piece) -> bool:
+    gap = later.start - earlier.end
+    slip = abs(float(earlier.in_source(np.array(later.start))) - later.source_start)
+    alike = earlier.clip.name == later.clip.name and earlier.warp.mirrored == later.warp.mirrored
+    return alike and gap < min(_GAP_SECONDS, 0.5 + (later.end - earlier.start) / 8) and slip < _SLIP_SECONDS
+
+
+def distinct(pieces: Iterable[Piece]) -> list[Piece]:
+    """Return one source for each part of the query, and those in other clips that are as good. Best come first."""
+    kept: list[Piece] = []
+    for piece in sorted(pieces, key=lambda piece: -piece.score * (piece.end - piece.start) ** 0.1):
+        rivals = [other for other in kept if other.overlap(piece) > (piece.end - piece.start) / 2]
+        if any(other.clip.name == piece.clip.name or other.score > piece.score + _AS_GOOD for other in rivals):
+            continue
+        for other in kept if not rivals else ():
+            if 0 < other.overlap(piece) < (other.end - other.start) / 2:
+                first = piece.start < other.start
+                piece = piece.spanning(*((piece.start, other.start) if first else (other.end, piece.end)))
+        kept.append(piece)
+    return sorted(kept, key=lambda piece: (-piece.score, piece.start))

@@ -1,0 +1,69 @@
+"""The correlation of a window's changes with those of longer footage, at every moment and speed."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from slowsight.hierarchy import Array
+
+SPEEDS = 2 ** (np.arange(-7, 8) / 7)
+_ROUGH = 48  # Longer vectors are projected to this length to measure how much they vary.
+_FAINTER = 8  # Footage whose variance is less than the query's over this is not scaled up to match it.
+
+
+def on_grid(seconds: Array, step: float) -> tuple[Array, Array]:
+    """Return evenly spaced times, and the frame that is nearest to each."""
+    grid = np.arange(seconds[0], seconds[-1] + step / 2, step)
+    return grid, nearest(seconds, grid)
+
+
+def nearest(seconds: Array, wanted: Array) -> Array:
+    places: Array = np.searchsorted((seconds[1:] + seconds[:-1]) / 2, wanted)
+    return places
+
+
+def correlations(queries: Array, offsets: Array, stored: Array) -> tuple[Array, Array]:
+    """Return the best correlation of each query at each row of ``stored``, and its speed.
+
+    ``queries`` is ``(query, sample, value)``, and ``offsets`` says how many rows each sample is from the middle at a
+    speed of 1. Each side is taken less its own mean over the window. A window may reach a little past the ends.
+    """
+    count, reach = len(stored), float(np.abs(offsets).max())
+    margin, slack = int(SPEEDS[-1] * reach) + 2, 1 + 0.12 * reach
+    stored = np.pad(stored - stored.mean(axis=0), ((margin, margin), (0, 0)), "edge")
+    queries = queries - queries.mean(axis=1, keepdims=True)
+    products, own = queries @ stored.T, np.square(queries).sum(axis=(1, 2))[:, None]
+    rough = stored if stored.shape[1] <= 2 * _ROUGH else stored @ _projection(stored.shape[1])
+    sums, squares = np.cumsum(rough, axis=0, dtype=float), np.cumsum(np.einsum("ij,ij->i", rough, rough), dtype=float)
+    best, speeds = np.zeros((2, len(queries), count), np.float32)
+    for number, speed in enumerate(SPEEDS):
+        lags = margin + np.rint(speed * offsets).astype(np.int64)
+        if number % 2 == 0:
+            first, last = slice(lags[0] - 1, lags[0] - 1 + count), slice(lags[-1], lags[-1] + count)
+            total, length = sums[last] - sums[first], lags[-1] - lags[0] + 1
+            variance = (squares[last] - squares[first]) / length - np.einsum("ij,ij->i", total, total) / length**2
+            scale = 1 / np.sqrt(own * np.maximum(len(offsets) * variance, own / _FAINTER) + 1e-12)
+        found = products[:, 0, lags[0] : lags[0] + count].copy()
+        for sample, lag in enumerate(lags[1:], 1):
+            found += products[:, sample, lag : lag + count]
+        found *= scale
+        outside = int(max(speed * reach - slack, 0))
+        found[:, :outside] = found[:, max(count - outside, 0) :] = 0
+        speeds[found > best] = speed
+        np.maximum(best, found, out=best)
+    return best, speeds
+
+
+def peaks(values: Array, apart: int, most: int) -> list[int]:
+    """Return the places of the greatest positive values that are not near each other."""
+    left, found = values.copy(), list[int]()
+    while len(found) < most and left[place := int(left.argmax())] > 0:
+        found.append(place)
+        left[max(place - apart, 0) : place + apart + 1] = 0
+    return found
+
+
+@lru_cache(maxsize=2)
+def _projection(length: int) -> Array:
+    signs: Array = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (length, _ROUGH))
+    return signs / np.float32(_ROUGH**0.5)
