@@ -59,6 +59,6 @@ def million() -> str:
     header = ["Command", "s", "Beside `embed`", "Peak, MB", "Time, times that of a tenth", "Memory, times"]
     ratio = locating / searching
     return (
-        f"{markdown(header, rows)}\n\nFrom Python, `locate` {'places' if placed else '**does not place**'} an excerpt of "
-        f"5 s in {locating:.1f} s, which is {ratio:.0f} times one `search`{missed(ratio > 20)}."
+        f"{markdown(header, rows)}\n\nFrom Python, `locate` {'places' if placed else '**does not place**'} "
+        f"an excerpt of 5 s in {locating:.1f} s, which is {ratio:.0f} times one `search`{missed(ratio > 20)}."
     )

@@ -74,7 +74,7 @@ def commands(videos, folder):
         ("ingest", arena, "--follow", 1), ("track", "arena.mkv:0"), ("embed",),
         ("events",), ("states", "-n", 2), ("classify", folder / "labels.csv", "--keep", "a"), ("predictions",),
         ("summarise", folder / "labels.csv"), ("timeline", folder / "labels.csv", "--path", folder / "bouts.png"),
-        ("status",), ("segments",), ("remove", "copy.mkv"), ("verify",), ("search", "absent#0"),
+        ("locate", videos / "clip1.mkv"), ("overlaps",), ("status",), ("segments",), ("remove", "copy.mkv"), ("verify",), ("search", "absent#0"),
     ]  # fmt: skip
     for line in lines:
         if line[0] == "verify":

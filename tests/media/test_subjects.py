@@ -83,9 +83,7 @@ def test_a_round_subject_faces_the_way_that_it_travels_and_keeps_that_at_rest(st
     assert np.mean(angles < 35) > 0.9
 
 
-@pytest.mark.parametrize(
-    "look", [DARK, pytest.param({}, marks=pytest.mark.xfail(reason="Its centre is 3.5 pixels off"))]
-)
+@pytest.mark.parametrize("look", [DARK, pytest.param({}, marks=pytest.mark.xfail(reason="Its centre is 3.5 px off"))])
 def test_a_subject_that_only_fidgets_is_found_whole(look, store):
     poses = np.array([80, 60, 0.5]) + [2.5, 2.5, 0.2] * np.sin(np.arange(60)[:, None, None] * [0.3, 0.47, 0.2])
     store.ingest({"a": filmed(poses, lengths=36, **look)}, follow=1, size=16)

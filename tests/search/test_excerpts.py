@@ -1,0 +1,197 @@
+"""`locate` and `overlaps`, on footage whose origin is known."""
+
+import io
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from scipy import ndimage
+
+import slowsight
+from footage import cli, cli_json, write_video
+from slowsight import FootageError, SettingsError
+from slowsight.search import neighbours
+from slowsight.search.excerpts import leads, overlaps, queries, shortlist
+
+BLACK = np.zeros((30, 64, 64), np.uint8)
+
+
+def filmed(scene, take, count):
+    """Three blobs that wander over a fixed scene, differently in each take."""
+    ground = ndimage.gaussian_filter(np.random.default_rng(scene).normal(size=(64, 64)), 2.5)
+    paths = ndimage.gaussian_filter1d(np.random.default_rng([scene, take]).normal(size=(count, 3, 2)), 8, axis=0)
+    places, (y, x) = 32 + 55 * paths[..., None, None], np.indices((64, 64))
+    blobs = np.exp(-((y - places[:, :, 0]) ** 2 + (x - places[:, :, 1]) ** 2) / 30)
+    return (120 + 25 * ground / ground.std() + np.tensordot(blobs, [90, -90, 70], (1, 0))).clip(0, 255).astype(np.uint8)
+
+
+CLIPS = {"hall": filmed(0, 0, 400), "hall again": filmed(0, 1, 200), "stairs": filmed(1, 0, 200)}
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("excerpts") / "lab"
+    slowsight.open(folder).run(CLIPS, size=32, fps=25, pairs=2000, holdout=0, report=False)
+    return folder
+
+
+@pytest.fixture
+def archive(original, store, tmp_path):
+    shutil.copytree(original, tmp_path / "lab")
+    return store
+
+
+def resized(frames, size, box=None):
+    return np.stack([np.asarray(Image.fromarray(each).resize(size, box=box)) for each in frames])
+
+
+def captioned(frames):
+    frames = frames.copy()
+    frames[:30, 54:62, 8:56:2], frames[30:, 54:62, 9:56:3] = 255, 0
+    return frames
+
+
+EDITS = {
+    "cropped": lambda frames: resized(frames, (96, 96), (12, 3, 62, 50)),
+    "re-lit and blurred": lambda frames: (30 + 200 * (ndimage.gaussian_filter(frames, (0, 1, 1)) / 255) ** 1.5).astype(
+        "u1"
+    ),
+    "captioned": captioned,
+    "between bars": lambda frames: np.pad(resized(frames, (40, 64)), ((0, 0), (0, 0), (36, 36))),
+    "mirrored": lambda frames: frames[:, :, ::-1],
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edited_excerpt_is_placed(edit, archive, tmp_path):
+    found = archive.locate(write_video(tmp_path / "query.mp4", EDITS[edit](CLIPS["hall"][210:270]), "libx264"))
+    assert found[["clip", "speed", "mirrored"]].values.tolist() == [
+        ["hall", pytest.approx(1, abs=0.03), edit == "mirrored"]
+    ]
+    np.testing.assert_allclose(found[["start_frame", "stop_frame"]], [[210, 270]], atol=2)
+    np.testing.assert_allclose(found[["query_start", "query_end"]], [[0, 2.36]], atol=0.09)
+
+
+@pytest.mark.parametrize(("step", "rate", "speed"), [(2, 25, 2), (0.5, 25, 0.5), (2.5, 10, 1), (0.5, 60, 1.2)])
+def test_another_rate_or_speed(step, rate, speed, archive):
+    found = archive.locate(CLIPS["stairs"][np.arange(50, 130, step).astype(int)], fps=rate)
+    assert found[["clip", "speed"]].values.tolist() == [["stairs", pytest.approx(speed, rel=0.04)]]
+    np.testing.assert_allclose(found[["start_frame", "stop_frame"]], [[50, 130]], atol=3)
+
+
+def test_one_second_is_enough_even_at_the_ends(archive):
+    for start in (0, 175):
+        assert archive.locate(CLIPS["stairs"][start : start + 25]).start_frame.tolist() == [start]
+
+
+@pytest.mark.parametrize("reel", [1024, 150])
+def test_a_compilation_gives_a_row_for_each_piece(reel, archive, monkeypatch):
+    monkeypatch.setattr(queries, "REEL_FRAMES", reel)
+    monkeypatch.setattr(leads, "_CHUNK_FRAMES", reel)
+    parts = [BLACK, CLIPS["hall"][100:300], CLIPS["hall"][20:60], filmed(0, 7, 50), CLIPS["stairs"][60:110, :, ::-1]]
+    found = archive.locate(np.concatenate(parts))
+    assert found.score.is_monotonic_decreasing
+    found = found.sort_values("query_start")
+    assert found["clip"].tolist() == ["hall", "hall", "stairs"]
+    expected = [[100, 300, 30, 229], [20, 60, 230, 269], [60, 110, 320, 369]]
+    np.testing.assert_allclose(found[["start_frame", "stop_frame", "query_start", "query_end"]], expected, atol=3)
+
+
+def test_what_is_not_stored_gives_no_rows(archive, tmp_path):
+    for query in (filmed(0, 9, 75), filmed(0, 8, 25), filmed(5, 0, 75), CLIPS["hall"][100:160][::-1]):
+        assert archive.locate(query).empty
+    assert archive.locate(CLIPS["hall"][300:360], within=["hall#0-250", "stairs"]).empty
+    np.save(tmp_path / "other.npy", filmed(0, 9, 40))
+    assert "No part of it was found" in cli("locate", tmp_path / "other.npy", "--store", tmp_path / "lab").stdout
+
+
+@pytest.mark.parametrize("settings", [{"preset": "fixed-camera"}, {"resize": "pad", "colour": True}, {"fps": 5}])
+def test_stores_of_other_kinds(settings, store, tmp_path):
+    wide = {name: resized(frames[:150], (96, 54)) for name, frames in CLIPS.items()}
+    videos = [write_video(tmp_path / f"{name}.mkv", frames) for name, frames in wide.items()]
+    store.run(videos, size=32, pairs=1000, holdout=0, report=False, **settings)
+    found = store.locate(write_video(tmp_path / "query.mkv", wide["hall again"][50:125, 4:, 8:]))
+    assert found[["clip", "start"]].values.tolist() == [["hall again.mkv", pytest.approx(2, abs=0.21)]]
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        (CLIPS["hall"][:8], "too short: 8 frames"),
+        (CLIPS["hall"][:1].repeat(50, axis=0), "never changes, so"),
+        (BLACK, "never changes from black or flat"),
+    ],
+)
+def test_queries_that_mark_no_moment(query, words, archive):
+    with pytest.raises(FootageError, match=words):
+        archive.locate(query)
+
+
+def test_queries_that_cannot_be_read(archive, tmp_path):
+    (tmp_path / "broken.mp4").write_text("no video")
+    with pytest.raises(FootageError, match="cannot be used: it is not a video"):
+        archive.locate(tmp_path / "broken.mp4")
+    with pytest.raises(SettingsError, match="is not there"):
+        archive.locate(tmp_path / "absent.mp4")
+
+
+COPIES = {
+    "a trailer": np.concatenate([BLACK, CLIPS["stairs"][100:170, :, ::-1], CLIPS["hall"][30:130]]),
+    "longer": np.concatenate([BLACK, filmed(3, 0, 60), CLIPS["hall again"]]),
+    "quick": CLIPS["hall"][200:360:2],
+}
+SHARED = [
+    ("a trailer", 30, 100, "stairs", 100, 170),
+    ("a trailer", 100, 200, "hall", 30, 130),
+    ("hall", 200, 359, "quick", 0, 80),
+    ("hall again", 0, 200, "longer", 90, 290),
+]
+
+
+def assert_shared(found, expected):
+    assert found[["clip", "other"]].values.tolist() == [list(row[::3]) for row in expected]
+    frames = found[["start_frame", "stop_frame", "other_start_frame", "other_stop_frame"]]
+    np.testing.assert_allclose(frames, [[*row[1:3], *row[4:]] for row in expected], atol=3)
+
+
+def test_overlaps_finds_each_shared_stretch_once_and_no_black(archive, tmp_path, monkeypatch):
+    assert archive.overlaps().empty
+    archive.run(COPIES, fps=25, report=False)
+    line = ("overlaps", "--store", tmp_path / "lab")
+    assert_shared(found := pd.read_csv(io.StringIO(cli(*line, "--csv").stdout)), SHARED)
+    assert found.mirrored.tolist() == [True, False, False, False]
+    np.testing.assert_allclose(found.speed, [1, 1, 0.5, 1], atol=0.03)
+    assert_shared(
+        pd.DataFrame(cli_json(*line, "--within", "hall#60-150")["bouts"]), [("hall", 60, 130, "a trailer", 130, 200)]
+    )
+    for module, name, value in [
+        (overlaps, "REEL_FRAMES", 90),
+        (shortlist, "_SLAB_SECONDS", 20),
+        (shortlist, "_TASK_FRAMES", 300),
+        (neighbours, "_ONE_CELL", 9),
+    ]:
+        monkeypatch.setattr(module, name, value)
+    assert_shared(archive.overlaps(), SHARED)
+
+
+def test_a_shared_black_lead_in_makes_no_duplicates(archive):
+    archive.run({f"clip{n}": np.concatenate([BLACK, filmed(0, 20 + n, 60)]) for n in range(3)}, fps=25, report=False)
+    assert archive.duplicates().empty
+
+
+def test_the_shortlist_has_the_near_pairs_and_few_others():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(5000, 32)).astype(np.float32)
+    blocks = list(neighbours.near_blocks(points, points[:500] + rng.normal(0, 0.2, (500, 32)).astype(np.float32)))
+    assert sum(np.isin(some, others).sum() for some, others, _ in blocks) >= 495
+    assert sum(distances.size for *_, distances in blocks) < 0.15 * 5000 * 500
+
+
+@pytest.mark.slow
+def test_on_worker_processes(archive, tmp_path):
+    archive.run(COPIES, fps=25, report=False)
+    other = slowsight.open(tmp_path / "lab", engine="local", workers=2)
+    assert_shared(other.overlaps(), SHARED)
+    assert set(other.locate(CLIPS["hall"][50:100])["clip"]) == {"hall", "a trailer"}
