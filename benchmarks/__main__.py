@@ -18,6 +18,7 @@ MODULES = {
     "subjects": ("following", "cutting"),
     "questions": ("events", "hours", "actions", "wings", "states"),
     "million": ("million",),
+    "keeping": ("align", "select"),
     "speed": ("machine", "speed", "job", "search"),
     "scale": ("workers", "long", "growth", "rerun", "processors"),
     "sizing": ("sizing", "planning", "pairs"),

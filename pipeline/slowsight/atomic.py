@@ -42,6 +42,14 @@ def replacing(path: Path) -> Iterator[Path]:
     flush_folder(path.parent)
 
 
+@contextmanager
+def creating(path: Path) -> Iterator[Path]:
+    """Give a path to write to, which becomes ``path`` once it is whole. Raise if anything has that name by then."""
+    with replacing(path) as draft:
+        yield draft
+        path.touch(exist_ok=False)
+
+
 def flush_folder(folder: Path) -> None:
     """Put a folder's list of names on disk. Windows and some network file systems offer no way to do that."""
     try:

@@ -6,11 +6,13 @@ nightly run with nothing to do starts quickly.
 
 from typing import TYPE_CHECKING
 
+from slowsight.api.align import AlignMethods
 from slowsight.api.arrays import ArrayMethods
 from slowsight.api.base import PathLike
 from slowsight.api.classify import ClassifyMethods
 from slowsight.api.evaluate import EvaluateMethods
 from slowsight.api.export import ExportMethods
+from slowsight.api.keeping import KeepingMethods
 from slowsight.api.maintenance import MaintenanceMethods
 from slowsight.api.run import RunMethods
 from slowsight.api.search import SearchMethods
@@ -33,6 +35,8 @@ class Store(
     ClassifyMethods,
     SegmentMethods,
     EvaluateMethods,
+    AlignMethods,
+    KeepingMethods,
     ExportMethods,
     MaintenanceMethods,
 ):

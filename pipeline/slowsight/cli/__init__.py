@@ -6,14 +6,17 @@ Only click is imported until a command runs, so that ``--help`` is instant.
 import click
 
 from slowsight.cli import (
+    align,
     classify,
     demo,
     evaluate,
     export,
     maintenance,
     run,
+    save,
     search,
     segments,
+    select,
     status,
     subjects,
     timeline,
@@ -30,7 +33,9 @@ def main() -> None:
     """
 
 
-for module in (run, subjects, status, search, timeline, classify, segments, evaluate, export, maintenance, demo):
+_QUESTIONS = (search, timeline, classify, segments, align, select, save)
+
+for module in (run, subjects, status, *_QUESTIONS, evaluate, export, maintenance, demo):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)

@@ -7,6 +7,7 @@ import click
 from slowsight.cli import printing
 from slowsight.cli.common import Outcome, on_store
 from slowsight.cli.evaluate import encoding_option
+from slowsight.cli.save import saving
 from slowsight.cli.timeline import by_option, one_file, outcome, question_options
 from slowsight.text import clock, paragraphs
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 @click.option("--keep", metavar="NAME", help="Keep the classifier, so that each run applies it to new clips.")
 @question_options
 @on_store(computes=True, writes=True)
+@saving
 def classify(store: "Store", file: str | None, labels: str | None, as_csv: bool, **given: Any) -> Outcome:
     """Learn from a few labelled ranges, and label every frame."""
     table = store.classify(one_file("labels", file, labels), **given)
@@ -35,6 +37,7 @@ def classify(store: "Store", file: str | None, labels: str | None, as_csv: bool,
 @click.argument("classifier", required=False, metavar="[NAME]")
 @question_options
 @on_store(computes=True)
+@saving
 def predictions(store: "Store", as_csv: bool, **given: Any) -> Outcome:
     """Give the bouts of a kept classifier."""
     table = store.predictions(**given)

@@ -19,6 +19,8 @@ from slowsight.logs import log
 from slowsight.text import escaped
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from slowsight.api import Store
 
 FAILED, WRONG_USAGE, SET_ASIDE, BUSY, INTERRUPTED = 1, 2, 3, 4, 130
@@ -28,11 +30,15 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 @dataclass(frozen=True)
 class Outcome:
-    """A command's result for programs and for people, and its exit status. Costly ``data`` may be a function."""
+    """A command's result for programs and for people, and its exit status. Costly ``data`` may be a function.
+
+    ``table`` holds the bouts or frames that ``--save`` would write.
+    """
 
     data: Any
     text: str
     status: int = 0
+    table: "pd.DataFrame | None" = None
 
 
 def options(*decorators: Decorator) -> Decorator:

@@ -8,6 +8,7 @@ import click
 from slowsight.cli import printing
 from slowsight.cli.common import Outcome, csv_option, model_option, on_store, within_option
 from slowsight.cli.printing import Data
+from slowsight.cli.save import saving
 from slowsight.text import clock, escaped, paragraphs, table
 
 if TYPE_CHECKING:
@@ -30,10 +31,12 @@ _background = click.option(
 @csv_option
 @model_option
 @on_store(computes=True)
+@saving
 def search(store: "Store", queries: Sequence[str], as_csv: bool, **options: Any) -> Outcome:
     """Find the moments most like CLIP@TIME, a range such as CLIP@12:04-12:06, or an image."""
     hits = store.search(queries, **options)
-    return Outcome(rows := hits.to_dict("records"), printing.csv(hits) if as_csv else _hits(rows, hits._same_above))
+    rows = hits.to_dict("records")
+    return Outcome(rows, printing.csv(hits) if as_csv else _hits(rows, hits._same_above), table=hits)
 
 
 @click.command()

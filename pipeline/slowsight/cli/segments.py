@@ -8,6 +8,7 @@ import click
 from slowsight.cli import printing
 from slowsight.cli.common import Outcome, csv_option, model_option, on_store
 from slowsight.cli.printing import Data
+from slowsight.cli.save import saving
 from slowsight.text import clock, paragraphs
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 @csv_option
 @model_option
 @on_store(computes=True)
+@saving
 def segments(store: "Store", as_csv: bool, only_duplicates: bool, html: str | None, **options: Any) -> Outcome:
     """Split clips into states, group those that recur, and list near-duplicate clips."""
     wanted = ["duplicates"] if only_duplicates else ["segments"] if as_csv else ["segments", "duplicates"]
@@ -38,7 +40,8 @@ def segments(store: "Store", as_csv: bool, only_duplicates: bool, html: str | No
         f"The threshold was {threshold:.3g}. For finer states, try --threshold {threshold / 4:.2g}."
         * ("segments" in data),
     )
-    return Outcome(data | {"threshold": threshold}, printing.csv(tables[wanted[0]]) if as_csv else text)
+    printed = printing.csv(tables[wanted[0]]) if as_csv else text
+    return Outcome(data | {"threshold": threshold}, printed, table=tables.get("segments"))
 
 
 def _segments(found: "pd.DataFrame") -> str:

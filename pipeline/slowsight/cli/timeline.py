@@ -8,6 +8,7 @@ from slowsight.cli import printing
 from slowsight.cli.common import Outcome, csv_option, model_option, on_store, options, within_option
 from slowsight.cli.evaluate import encoding_option
 from slowsight.cli.printing import Data
+from slowsight.cli.save import saving
 from slowsight.errors import SettingsError
 from slowsight.text import clock, escaped, paragraphs
 
@@ -28,6 +29,7 @@ _bouts = options(
 @click.command()
 @question_options
 @on_store(computes=True)
+@saving
 def events(store: "Store", as_csv: bool, **given: Any) -> Outcome:
     """List when something departs from the scene's resting state."""
     table = store.events(**given)
@@ -40,6 +42,7 @@ def events(store: "Store", as_csv: bool, **given: Any) -> Outcome:
 @click.option("--shortest", metavar="TIME", help="The least length of a bout. Default: 0.5s.")
 @question_options
 @on_store(computes=True)
+@saving
 def states(store: "Store", as_csv: bool, **given: Any) -> Outcome:
     """Divide footage into recurring states, with no labels."""
     table = store.states(**given)
@@ -76,7 +79,8 @@ def one_file(name: str, *given: str | None) -> str:
 
 
 def outcome(table: "pd.DataFrame", as_csv: bool, text: str) -> Outcome:
-    return Outcome(lambda: {"bouts": printing.records(table), **table.attrs}, printing.csv(table) if as_csv else text)
+    printed = printing.csv(table) if as_csv else text
+    return Outcome(lambda: {"bouts": printing.records(table), **table.attrs}, printed, table=table)
 
 
 def _states(found: Data) -> str:

@@ -49,7 +49,7 @@ class Corpus:
 
     def refresh(self) -> None:
         """See the clips that runs have added, replaced or removed since they were last listed."""
-        for name in ("sources", "names"):
+        for name in ("sources", "names", "_homes"):
             vars(self).pop(name, None)
         self._reader.cache_clear()
 
@@ -83,6 +83,14 @@ class Corpus:
             raise SettingsError(f"A clip is asked for by its name, not by {name!r}. `store.clips` lists them.")
         own = self.storage.source(name)  # The usual case needs one record, and not all of them.
         return own.clips[0] if own and [clip.name for clip in own.clips] == [name] else self.names.one(name)
+
+    def source_of(self, clip: ClipRecord) -> SourceRecord:
+        """Return the record of a clip's source without its clips, which makes it small enough to send to a task."""
+        return self._homes[clip.name].model_copy(update={"clips": []})
+
+    @cached_property
+    def _homes(self) -> dict[str, SourceRecord]:
+        return {clip.name: source for source in self.sources for clip in source.clips}
 
     def left_out(self) -> list[str]:
         """Return a sentence on each kind of stored clip that `clips` leaves out."""

@@ -11,6 +11,7 @@ import pandas as pd
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.display.pages import render
+from slowsight.display.stills import Still, illustrated, stills
 from slowsight.errors import SlowsightError
 from slowsight.search.hits import Hit
 from slowsight.search.queries import Query
@@ -68,10 +69,8 @@ class Hits(pd.DataFrame):  # type: ignore[misc]
             {
                 "query": queries[label],
                 "same_above": self._same_above,
-                "hits": [
-                    hit | {"pixels": corpus.frames(FrameRange.single(clips[hit["clip"]], hit["frame"]))[0]}
-                    for hit in rows.to_dict("records")
-                ],
+                "still": _still_of(corpus, queries[label]),
+                "hits": illustrated(corpus, clips, rows.to_dict("records")),
             }
             for label, rows in self.groupby("query", sort=False)
         ]
@@ -90,3 +89,9 @@ class Hits(pd.DataFrame):  # type: ignore[misc]
                 return render("hits", galleries=shown._galleries(), more=len(self) - len(shown))
         plain: str | None = super()._repr_html_()
         return plain
+
+
+def _still_of(corpus: Corpus, query: Query) -> Still:
+    if query.frames is None:
+        return Still(query.pixels)
+    return stills(corpus, [(query.frames.clip, int(query.frames.found_spread(1)[0]))])[0]

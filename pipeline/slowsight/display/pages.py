@@ -19,11 +19,11 @@ def data_url(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def thumbnail(pixels: Array) -> str:
+def thumbnail(pixels: Array, side: int = _THUMBNAIL) -> str:
     """A frame or patch, ``(y, x, channel)``, as a small image of bounded size."""
     levels = pixels.clip(0, 255).astype("uint8")
     image = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels)
-    image.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    image.thumbnail((side, side))
     kind = "png" if max(image.size) <= 32 else "jpeg"
     image.save(content := io.BytesIO(), kind, quality=85)
     return data_url(content.getvalue(), kind)

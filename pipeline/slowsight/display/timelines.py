@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.ranges import FrameRange
 from slowsight.display.pages import render
+from slowsight.display.stills import illustrated
 from slowsight.errors import SlowsightError
 from slowsight.store.records import ClipRecord
 from slowsight.text import clock, escaped, printable
@@ -64,14 +65,12 @@ class Bouts(pd.DataFrame):  # type: ignore[misc]
         assert self._source
         corpus, clips = self._source
 
-        def shown(place: Mapping[str, Any]) -> dict[str, Any]:
-            return {**place, "pixels": corpus.frames(FrameRange.single(clips[place["clip"]], place["frame"]))[0]}
-
+        shown = partial(illustrated, corpus, clips)
         events = self.nlargest(_SHOWN_EVENTS, "score").sort_index().to_dict("records") if "rarity" in self else []
-        states = [state | {"examples": list(map(shown, state["examples"]))} for state in self.attrs.get("states", ())]
+        states = [state | {"examples": shown(state["examples"])} for state in self.attrs.get("states", ())]
         return {
             "picture": plots.inline(self._figure()),
-            "events": list(map(shown, events)),
+            "events": shown(events),
             "states": states,
             "colours": _COLOURS,
             **{key: self.attrs.get(key) for key in ("transitions", "accuracy", "features", "to_label")},

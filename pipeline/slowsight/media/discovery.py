@@ -36,6 +36,18 @@ def discover(location: str, exclude: Sequence[str] = ()) -> list[Source]:
     return list(_Walk(fs, root, pattern, exclude).sources("", matched=not pattern)) if fs.isdir(root) else []
 
 
+def source_at(address: str) -> Source | None:
+    """Return the source that has this address now, which for a sequence is a folder and a pattern."""
+    folder, _, name = address.rpartition("/")
+    if (fs := locate(address)[0]).exists(address):
+        return next((source for source in discover(address) if source.address == address), None)
+    if "#" not in name or not fs.isdir(folder or "/"):
+        return None
+    entries = listing.entries(fs, folder or "/")
+    members = sequences(each for each in entries if not listing.is_litter(each)).get(name)
+    return _several_files(address, name, "image", {each: entries[each] for each in members}) if members else None
+
+
 def root_of(location: str) -> str:
     """Return the address of a file or folder, or of the folder in which a glob begins."""
     fs, root = locate(location)[0], address_of(location)

@@ -43,6 +43,9 @@ def recordings(source: Source, stack: ExitStack) -> list[Recording]:
             return getattr(Image.open(file, formats=_FORMATS), "n_frames", 1), None
 
     recording = Recording(pictures, estimate, some=some if source.members else None)
+    if source.members:
+        recording.stamps = lambda: [None] * len(source.members)
+        recording.resume = lambda first: drawable(_sequence(source, source.members[first:]))
     return [recording]
 
 

@@ -1,6 +1,6 @@
 """What every reader provides, and what it is told."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -104,6 +104,7 @@ class Recording:
 
     ``estimate`` gives the frames and seconds that the header leads one to expect. It is for planning only.
     ``some`` gives up to so many pictures from all over it, each with its number, without decoding the rest.
+    Where any picture can be read alone, ``stamps`` has the time of each, and ``resume`` gives them from a number on.
     """
 
     pictures: Callable[[], Iterator[Picture]]
@@ -114,6 +115,8 @@ class Recording:
     step: float | None = None  # The stated seconds between frames, for those without a time.
     origin: float | None = None  # For a part of a clip, the time of the clip's first frame.
     some: Callable[[int], Iterator[tuple[int, Picture]]] | None = None
+    stamps: Callable[[], Sequence[float | None]] = tuple
+    resume: Callable[[int], Iterator[Picture]] | None = None
 
     def clip_name(self, source_name: str) -> str:
         return f"{source_name}:{self.part}" if self.part else source_name

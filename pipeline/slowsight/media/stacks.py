@@ -117,7 +117,11 @@ class Stack:
             pictures, some = partial(self._pictures, time, fixed), partial(self._some, time, fixed, length)
             part = ".".join(filter(None, [self.name, *map(str, place)]))
             found.append(Recording(pictures, lambda: (length, seconds), part, dict(facts), list(notes), some=some))
+            found[-1].stamps, found[-1].resume = partial(self._stamps, time, length), pictures
         return found
+
+    def _stamps(self, time: int | None, length: int) -> Sequence[float | None]:
+        return self.times if self.times and time is not None and self.axes[time] == "T" else [None] * length
 
     def _some(self, time: int | None, fixed: dict[int, int], length: int, most: int) -> Iterator[tuple[int, Picture]]:
         for number in spread(length, most):
@@ -127,7 +131,7 @@ class Stack:
     def _index(self, fixed: dict[int, int]) -> list[slice]:
         return [slice(fixed[axis], fixed[axis] + 1) if axis in fixed else slice(None) for axis in range(len(self.axes))]
 
-    def _pictures(self, time: int | None, fixed: dict[int, int]) -> Iterator[Picture]:
+    def _pictures(self, time: int | None, fixed: dict[int, int], first: int = 0) -> Iterator[Picture]:
         shape, index = self.array.shape, self._index(fixed)
         inner = [axis for axis in range(len(shape)) if axis != time and axis not in fixed]
         frame_bytes = math.prod(shape[axis] for axis in inner) * np.dtype(self.array.dtype).itemsize
@@ -136,7 +140,7 @@ class Stack:
             # Whole chunks, so that each is decompressed or computed once.
             step = min(max(1, step // chunks[time]) * chunks[time], max(1, _MOST_BLOCK_BYTES // frame_bytes))
         times = self.times if time is not None and self.axes[time] == "T" else None
-        for start in range(0, 1 if time is None else shape[time], step):
+        for start in range(first, 1 if time is None else shape[time], step):
             if time is not None:
                 index[time] = slice(start, start + step)
             for offset, planes in enumerate(self._arranged(np.asarray(self.array[tuple(index)]), time)):

@@ -129,7 +129,7 @@ def read(sheet: Sheet, index: int) -> list[Row] | None:
 
     rows, column = [], titles[label] if label is not None and titles[label] in ("state", "group", "query") else "label"
     for line, cells in lines:
-        name = "event" if label is None else _unguarded(cells[label])
+        name = "event" if label is None else unguarded(cells[label])
         if name and not (column == "state" and name in ("-1", "-1.0")):
             row = Row(
                 line,
@@ -137,7 +137,7 @@ def read(sheet: Sheet, index: int) -> list[Row] | None:
                 name,
                 column=column,
                 covering="confidence" in titles or column in ("state", "group"),
-                subject="" if subject is None else _unguarded(cells[subject]),
+                subject="" if subject is None else unguarded(cells[subject]),
                 rate=0.0 if fps is None else _rate(cells[fps]),
             )
             rows.append(when(row, cells))
@@ -160,5 +160,5 @@ def _frame(sheet: Sheet, line: int, name: str, cell: str) -> float:
     return float(digits)
 
 
-def _unguarded(cell: str) -> str:
+def unguarded(cell: str) -> str:
     return cell[1:] if _GUARD.match(cell) else str(cell)

@@ -1,0 +1,32 @@
+"""The command `select`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from slowsight.cli import printing
+from slowsight.cli.common import Outcome, csv_option, model_option, on_store, within_option
+from slowsight.cli.save import saving
+from slowsight.errors import SettingsError
+
+if TYPE_CHECKING:
+    from slowsight.api import Store
+
+
+@click.command()
+@click.argument("number", required=False, type=int, metavar="N")
+@click.option("-n", "--n", type=int, metavar="N", help="The same as giving the number first.")
+@within_option
+@click.option("--earlier", multiple=True, metavar="FILE", help="Frames already chosen, to add to. Repeat it for more.")
+@click.option("--html", metavar="FILE", help="Also write a gallery.")
+@csv_option
+@model_option
+@on_store(computes=True)
+@saving
+def select(store: "Store", number: int | None, n: int | None, as_csv: bool, **given: Any) -> Outcome:
+    """Pick N frames that cover the footage, for labelling."""
+    if len(counts := [each for each in (number, n) if each is not None]) != 1:
+        raise SettingsError("Say once how many frames to pick, as in: slowsight select 20")
+    table = store.select(counts[0], **given)
+    text = printing.csv(table) if as_csv else printing.first_rows("Frames", table, list(table))
+    return Outcome(printing.records(table), text, table=table)

@@ -1,0 +1,1 @@
+"""Footage worth keeping: choosing frames, and writing clips and images from their sources."""

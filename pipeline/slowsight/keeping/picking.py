@@ -1,0 +1,85 @@
+"""Picking a few points so that every point is near one of them."""
+
+import heapq
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from sklearn.metrics import euclidean_distances
+
+from slowsight.hierarchy import Array
+
+_RARE_SHARE = 0.25  # At most this share of the picks is for rare points,
+_RARE = 2.5  # which lie so many times farther from a pick than points do on average.
+_ROUNDS, _NEIGHBOURS = 8, 4
+
+AreCopies = Callable[[int, int], bool]
+
+
+def pick(points: Array, weights: Array, fixed: int, count: int, are_copies: AreCopies) -> list[int]:
+    """Return up to ``count`` rows, of which no two are copies. The first ``fixed`` rows are picked already."""
+    picker = _Picker(points, weights, are_copies)
+    given = list(range(fixed))
+    usual = picker.settled(picker.extended(given, count), fixed)
+    # Each rare point takes the place of a usual one, so the rest are placed anew.
+    if rare := picker.rare(usual, round(_RARE_SHARE * count) if count > 2 else 0):
+        usual = picker.settled(picker.extended(given + rare, count - len(rare)), fixed + len(rare))
+    distinct = given.copy()
+    for row in usual[fixed:]:
+        distinct += [row] * picker.is_new(row, distinct)
+    return picker.extended(distinct, fixed + count - len(distinct))[fixed:]
+
+
+class _Picker:
+    """It lowers the weighted sum of the squared distances from each point to its nearest pick."""
+
+    def __init__(self, points: Array, weights: Array, are_copies: AreCopies) -> None:
+        self._free = np.flatnonzero(weights > 0)
+        points = points - points.mean(axis=0)
+        self._points, self._are_copies = points, are_copies
+        self._squared = euclidean_distances(points, points[self._free], squared=True)
+        self._weights = weights[self._free].astype(np.float32)
+
+    def is_new(self, row: int, picks: Sequence[int]) -> bool:
+        nearest = np.argsort(np.square(self._points[picks] - self._points[row]).sum(axis=1))[:_NEIGHBOURS]
+        return row not in picks and not any(self._are_copies(row, picks[place]) for place in nearest)
+
+    def _gaps(self, picks: Sequence[int]) -> Array:
+        gaps: Array = self._squared[picks].min(axis=0, initial=self._squared.max())
+        return gaps
+
+    def extended(self, picks: list[int], count: int) -> list[int]:
+        """Add the points that help most, one by one. What a point would gain only falls, so few are weighed again."""
+        picks, gaps, wanted = picks.copy(), self._gaps(picks), len(picks) + count
+        queue = [(-np.inf, int(row)) for row in self._free]
+        while queue and len(picks) < wanted:
+            _, row = heapq.heappop(queue)
+            entry = -float(np.maximum(gaps - self._squared[row], 0) @ self._weights), row
+            if queue and entry > queue[0]:
+                heapq.heappush(queue, entry)
+            elif self.is_new(row, picks):
+                picks.append(row)
+                gaps = np.minimum(gaps, self._squared[row])
+        return picks
+
+    def settled(self, picks: list[int], fixed: int) -> list[int]:
+        """Move each pick after the fixed ones to the middle of the points that are nearest to it."""
+        picks = picks.copy()
+        for _ in range(_ROUNDS):
+            owners = self._squared[picks].argmin(axis=0)
+            for place in range(fixed, len(picks)):
+                if len(own := np.flatnonzero(owners == place)):
+                    rows = self._free[own]
+                    picks[place] = int(rows[(self._squared[np.ix_(rows, own)] @ self._weights[own]).argmin()])
+        return picks
+
+    def rare(self, picks: list[int], most: int) -> list[int]:
+        """Return the points that the picks leave far behind, however little they weigh."""
+        gaps, found = self._gaps(picks), list[int]()
+        far = _RARE**2 * np.average(gaps, weights=self._weights)
+        while len(found) < most and gaps.max() > far:
+            row = int(self._free[place := gaps.argmax()])
+            if self.is_new(row, picks + found):
+                found.append(row)
+                gaps = np.minimum(gaps, self._squared[row])
+            gaps[place] = 0
+        return found

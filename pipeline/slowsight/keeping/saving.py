@@ -1,0 +1,144 @@
+"""Writing the rows of a table as clips and images, and a table of what was written."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from slowsight.atomic import creating
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.tables import write_csv
+from slowsight.engines.base import Engine
+from slowsight.engines.graph import Task
+from slowsight.errors import EngineError
+from slowsight.keeping.folders import Names, plain, warn_if_ingested
+from slowsight.keeping.originals import NoOriginalError, Original
+from slowsight.keeping.rows import Row
+from slowsight.logs import log
+from slowsight.media.writing import write_clip, write_image
+from slowsight.store.records import SourceRecord
+from slowsight.text import count, escaped, printable
+
+_COLUMNS = ["file", "clip", "start", "end", "start_frame", "stop_frame", "source_frame", "from_source", "note"]
+_TASK_FRAMES, _SEEK_FRAMES = 2048, 32  # A task writes about so many frames, and each file counts as so many more.
+_WARNINGS = 10
+
+
+class _File(NamedTuple):
+    """One file to write. ``row`` is its place in the table."""
+
+    row: int
+    frames: FrameRange
+    path: Path
+
+
+def save(
+    corpus: Corpus, rows: Sequence[Row], folder: Path, pad: float, images: bool, whole: bool, engine: Engine
+) -> pd.DataFrame:
+    """Write a file for each row, and ``saved.csv``. Return that table, with the folder before each file's name."""
+    if not rows:
+        return pd.DataFrame(columns=_COLUMNS)
+    folder.mkdir(parents=True, exist_ok=True)
+    warn_if_ingested(folder, corpus.sources)
+    names, files = Names(folder.absolute()), []
+    for number, (row, frames) in enumerate(zip(rows, _ranges(corpus, rows, pad, images), strict=True)):
+        is_image = images or (row.bout is None and not pad)
+        files.append(_File(number, frames, names.new(_stem(row, frames, is_image), ".png" if is_image else ".mp4")))
+    tasks = [
+        Task(_write_all, corpus=corpus, record=corpus.source_of(batch[0].frames.clip), files=batch, whole=whole)
+        for batch in _batches(files)
+    ]
+    written: dict[int, dict[str, Any]] = {}
+    engine.each(tasks, written.update, len(tasks), "Saving")
+
+    table = pd.DataFrame([written[number] for number in range(len(rows))]).astype({"source_frame": "Int64"})
+    given = pd.DataFrame([row.cells for row in rows])
+    table = table.join(given.drop(columns=table.columns, errors="ignore"))
+    with creating(names.new("saved", ".csv")) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        write_csv(table.map(lambda cell: printable(cell) if isinstance(cell, str) else cell), file)
+    _warn_of_stored(table)
+    return table.assign(file=[str(folder / name) for name in table.file])
+
+
+def _ranges(corpus: Corpus, rows: Sequence[Row], pad: float, images: bool) -> list[FrameRange]:
+    ranges = [row.frame if images or row.bout is None else row.bout for row in rows]
+    by_clip = sorted(range(len(rows) if pad else 0), key=lambda number: ranges[number].clip.name)
+    for clip, numbers in groupby(by_clip, lambda number: ranges[number].clip):
+        times = corpus.times(FrameRange.whole(clip))
+        reach = pad + min(1e-3, 0.1 / (clip.rate or 1))  # Containers round times.
+        for number in numbers:
+            ends = times[ranges[number].start] - reach, times[ranges[number].stop - 1] + reach
+            ranges[number] = FrameRange(clip, *np.searchsorted(times, ends).tolist())
+    return ranges
+
+
+def _stem(row: Row, frames: FrameRange, is_image: bool) -> str:
+    place = f"{frames.start:06}" if is_image else f"{frames.start:06}-{frames.stop:06}"
+    kinds = (
+        plain(str(row.cells[column]) if column == "label" else f"{column}{row.cells[column]}")
+        for column in ("label", "state", "group")
+        if pd.notna(row.cells.get(column))
+    )
+    return "_".join(filter(None, [plain(frames.clip.name) or "clip", place, next(kinds, "")]))
+
+
+def _batches(files: Iterable[_File]) -> Iterator[list[_File]]:
+    """Yield the files of each clip in order of time, so that neighbours are decoded in one pass."""
+    ordered = sorted(files, key=lambda file: (file.frames.clip.name, file.frames.start))
+    for _, same_clip in groupby(ordered, lambda file: file.frames.clip.name):
+        batch, cost = list[_File](), 0
+        for file in same_clip:
+            if cost >= _TASK_FRAMES:
+                yield batch
+                batch, cost = [], 0
+            batch.append(file)
+            cost += len(file.frames) + _SEEK_FRAMES
+        yield batch
+
+
+def _write_all(corpus: Corpus, record: SourceRecord, files: list[_File], whole: bool) -> dict[int, dict[str, Any]]:
+    if not (folder := files[0].path.parent).is_dir():
+        raise EngineError(f"A worker cannot see {folder}. Save in a folder that all share, or use the engine threads.")
+    with Original(corpus, files[0].frames.clip, record) as original:
+        return {file.row: _write(corpus, original, file, whole) for file in files}
+
+
+def _write(corpus: Corpus, original: Original, file: _File, whole: bool) -> dict[str, Any]:
+    frames, clip, is_image = file.frames, file.frames.clip, file.path.suffix == ".png"
+    note, number, times = "", None, original.times[frames.start : frames.stop]
+    with creating(file.path) as draft:
+        try:
+            if is_image:
+                write_image(draft, original.image(frames.start, whole))
+            else:
+                aspect = clip.reading.get("pixel_aspect", 1) if whole or not clip.has_track else 1
+                write_clip(draft, original.frames(frames, whole), bool(clip.rate), aspect)
+        except NoOriginalError as error:
+            note = str(error)
+            if is_image:
+                write_image(draft, corpus.frames(frames)[0])
+            else:
+                stored = (pixels for block in frames.blocks(256) for pixels in corpus.frames(block))
+                write_clip(draft, zip(times, stored, strict=True), bool(clip.rate))
+    with suppress(NoOriginalError):
+        number = int(original.numbers(np.array([frames.start]))[0])
+    bout = {"start": times[0], "end": times[-1], "start_frame": frames.start, "stop_frame": frames.stop}
+    place = {"frame": frames.start, "time": times[0]} if is_image else bout
+    origin = {"source_frame": number, "from_source": not note, "note": note}
+    return {"file": file.path.name, "clip": clip.name, **place, **origin}
+
+
+def _warn_of_stored(table: pd.DataFrame) -> None:
+    reasons = table[~table.from_source].groupby(["clip", "note"]).size()
+    for (clip, note), files in reasons.head(_WARNINGS).items():
+        log.warning(
+            "The source of %s cannot be used: %s. The small stored frames went into %s.",
+            *(escaped(clip), note, count(files, "file")),
+        )
+    if len(reasons) > _WARNINGS:
+        log.warning("The same goes for %s. See the column note.", count(len(reasons) - _WARNINGS, "more clip"))

@@ -1,0 +1,98 @@
+"""Reading a recording from a given time on, without decoding all that comes before it."""
+
+from array import array
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from functools import cached_property
+from itertools import chain
+from typing import TypeVar
+
+import numpy as np
+
+from slowsight.media import reading, timing, video
+from slowsight.media.recording import Picture, Pixels, Recording
+from slowsight.media.renderer import Renderer
+from slowsight.media.sources import Source
+
+T = TypeVar("T")
+Timed = Generator[tuple[float, Picture], None, None]
+
+SAME_TIME = 1e-7  # Seconds that differ by less than this are those of one frame.
+_EARLIER = (0, 1, 4, 16, 64)  # A seek that lands too late is tried again so many seconds earlier.
+
+
+class Tape:
+    """All of a recording's pictures, on the clock of a clip that was read from it with this ``fps`` and ``offset``."""
+
+    def __init__(
+        self, source: Source, recording: Recording, fps: float | None, offset: float, pulse: Callable[[], None]
+    ) -> None:
+        self._source, self._recording, self._fps, self._offset, self._pulse = source, recording, fps, offset, pulse
+
+    def since(self, time: float, seek: bool) -> Timed:
+        """Yield pictures with their times, beginning at this time or before it.
+
+        Only with ``seek`` is the start of a video skipped. That can give the wrong frames, so check them.
+        """
+        if self._recording.resume:
+            first = int(np.searchsorted(self._listed, time - SAME_TIME))
+            yield from zip(map(float, self._listed[first:]), self._recording.resume(first), strict=False)
+            return
+        sought = seek and self._source.kind == "video" and time > 0
+        with closing(self._sought(time) if sought else reading.pulsing(self._recording, self._pulse)) as pictures:
+            yield from self._clocked((picture.time, picture) for picture in pictures)
+
+    def numbers(self, times: Pixels) -> Pixels | None:
+        """Return the recording's own number for the frame at each time, or None if it has no such frames."""
+        if (found := _places(self._listed, times)) is not None or self._recording.resume:
+            return found
+        return _places(np.fromiter((time for time, _ in self.since(0, seek=False)), float), times)
+
+    @cached_property
+    def _listed(self) -> Pixels:
+        """The time of every frame, where that can be had without decoding."""
+        stamps = self._packet_times() if self._source.kind == "video" else self._recording.stamps()
+        return np.fromiter((time for time, _ in self._clocked((stamp, None) for stamp in stamps)), float)
+
+    def _clocked(self, stamped: Iterator[tuple[float | None, T]]) -> Iterator[tuple[float, T]]:
+        if first := next(stamped, None):
+            step = self._recording.step or (1 / (self._fps or 1) if first[0] is None else 1e-3)
+            yield from ((time - self._offset, item) for time, item in timing.repaired(chain([first], stamped), step))
+
+    def _sought(self, time: float) -> Generator[Picture, None, None]:
+        recording, wanted = self._recording, time + self._offset
+        for earlier in _EARLIER:
+            with video.opened(self._source) as container:
+                stream = video.main_stream(container, recording)
+                recording.step, base = 1 / float(stream.guessed_rate or stream.average_rate or 25), stream.time_base
+                if earlier < time and base:
+                    container.seek(round((wanted - earlier) / base), stream=stream)
+                first = next(frames := video.decoded(container, stream, recording), None)
+                landed = video.seconds(first.pts, base) if first else None
+                if first and landed is not None and landed <= wanted + SAME_TIME:
+                    renderer = Renderer(first, stream, recording)
+                    for frame in chain([first], frames):
+                        self._pulse()
+                        yield renderer.picture(video.seconds(frame.pts, base), frame)
+                    return
+
+    def _packet_times(self) -> Iterable[float | None]:
+        """Return nothing unless the packets say plainly which frames there are."""
+        with video.opened(self._source) as container:
+            stream, stamps = video.main_stream(container, self._recording), array("q")
+            for packet in container.demux(stream):
+                self._pulse()
+                if packet.size and (packet.pts is None or packet.is_corrupt):
+                    return ()
+                if packet.size and packet.pts is not None and not packet.is_discard:
+                    stamps.append(packet.pts)
+            ordered, base = np.unique(stamps), stream.time_base
+        times = (video.seconds(int(stamp), base) for stamp in ordered)
+        # Packets before the first keyframe give no frames.
+        shown = (time for time in times if time is not None and time > self._offset - SAME_TIME)
+        return shown if len(ordered) == len(stamps) else ()
+
+
+def _places(listed: Pixels, times: Pixels) -> Pixels | None:
+    places = np.searchsorted(listed, times - SAME_TIME)
+    return places if (places < len(listed)).all() and (np.abs(listed[places] - times) < SAME_TIME).all() else None
