@@ -74,6 +74,7 @@ def commands(videos, folder):
         ("ingest", arena, "--follow", 1), ("track", "arena.mkv:0"), ("embed",),
         ("events",), ("states", "-n", 2), ("classify", folder / "labels.csv", "--keep", "a"), ("predictions",),
         ("summarise", folder / "labels.csv"), ("timeline", folder / "labels.csv", "--path", folder / "bouts.png"),
+        ("align", "clip0.mkv", "clip1.mkv"), ("select", 2), ("save", folder / "labels.csv", folder / "saved"),
         ("status",), ("segments",), ("remove", "copy.mkv"), ("verify",), ("search", "absent#0"),
     ]  # fmt: skip
     for line in lines:

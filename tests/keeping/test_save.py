@@ -14,7 +14,7 @@ import slowsight
 from arenas import filmed, wandering
 from footage import cli, cli_json, numbered, numbers_in, snapshot, write_video
 from slowsight import SettingsError
-from slowsight.media import video
+from slowsight.media import reading, video
 
 FRAMES = numbered(120, 64)
 GOP = {"g": "12", "bf": "3"}
@@ -233,3 +233,11 @@ def test_galleries_show_the_source_or_say_that_they_cannot(lab, videos):
     assert "stored frame" not in lab.search("clip0.mkv#20")._repr_html_()
     (videos / "clip0.mkv").unlink()
     assert "stored frame" in lab.search("clip0.mkv#20")._repr_html_()
+
+
+@pytest.mark.slow
+def test_it_seeks_in_video_from_an_old_encoder(data, store, tmp_path, monkeypatch):
+    """Its frames are decoded rightly only after the first, which names the encoder."""
+    store.ingest(data / "video" / "imageio_cockatoo.mp4", size=16)
+    monkeypatch.setattr(reading, "pulsing", None)
+    assert store.save(frames(store.clips[0], 150), tmp_path / "out").from_source.all()

@@ -55,7 +55,9 @@ class KeepingMethods(StoreBase):
         >>> len(store.select(4, earlier=first).merge(first))
         0
         """
-        from slowsight.keeping.rows import Table, read_rows
+        import pandas as pd
+
+        from slowsight.keeping.rows import read_rows
         from slowsight.keeping.selection import MOST_FRAMES, select
 
         require_count("n", n, 1)
@@ -63,7 +65,7 @@ class KeepingMethods(StoreBase):
             raise SettingsError(f"n can be at most {MOST_FRAMES:,}, not {n:,}. Select more with `within` or `earlier`.")
         page, corpus = self._output(html, PAGE_SUFFIXES) if html else None, self._corpus(model)
         ranges = scope(corpus, corpus.embedded_clips(), within)
-        is_one = isinstance(earlier, Table) or not isinstance(earlier, Iterable)
+        is_one = isinstance(earlier, pd.DataFrame | str) or not isinstance(earlier, Iterable)
         tables = () if earlier is None else [earlier] if is_one else earlier
         known = [row.frame for table in tables for row in read_rows(corpus, table)]  # type: ignore[union-attr]
         with self._engine() as engine:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Final
 
 import numpy as np
+from scipy.fft import dctn
 from sklearn.metrics import pairwise_distances_argmin
 
 from slowsight.corpus.corpus import Corpus
@@ -13,8 +13,8 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.graph import Task, tree_sum
 from slowsight.hierarchy import Array
 
-LOOK: Final = "fine"
-_TASK_FRAMES, _LEAST_KEPT = 1 << 13, 256
+_TASK_FRAMES, _BLOCK_FRAMES, _LEAST_KEPT = 1 << 13, 512, 256
+_FREQUENCIES = 20  # Of the pixels, down and across.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Candidates:
         """Keep frames spread evenly over time, and as many that are least like those. The nearest gets each weight."""
         if len(self.places) <= count:
             return self
-        codes, totals = self.codes - self.codes.mean(axis=0), np.cumsum(self.weights)
+        codes, totals = balanced(self.codes, self.weights), np.cumsum(self.weights)
         kept = np.unique(np.searchsorted(totals, (np.arange(count // 2) + 0.5) * totals[-1] / (count // 2))).tolist()
         lengths = np.square(codes).sum(axis=1)
         gaps = np.square(codes - codes[kept][pairwise_distances_argmin(codes, codes[kept])]).sum(axis=1)
@@ -74,16 +74,26 @@ def _batches(ranges: Sequence[FrameRange]) -> Iterator[list[tuple[int, FrameRang
 
 
 def _of_batch(corpus: Corpus, batch: list[tuple[int, FrameRange]], kept: int, most: int) -> Candidates:
-    places, codes = [np.empty((0, 2), np.int64)], [np.empty((0, WIDTHS[LOOK]), np.float32)]
+    places, codes = [], []
     for number, frames in batch:
-        # A flat frame has nothing to label. Those in which a subject was not found are flat too.
-        shown = np.concatenate([_is_varied(corpus.frames(block)) for block in frames.blocks(512)]) & frames.found()
-        places.append(np.column_stack([np.full(shown.sum(), number), frames.start + np.flatnonzero(shown)]))
-        codes.append(Features(corpus, frames.clip).read(frames, [LOOK])[0][shown])
+        features = Features(corpus, frames.clip)
+        for block in frames.blocks(_BLOCK_FRAMES):
+            pixels = corpus.frames(block)
+            shown = block.found() & (np.ptp(pixels, axis=(1, 2)).max(axis=1) > 2)  # A flat frame has nothing to label.
+            places.append(np.column_stack([np.full(shown.sum(), number), block.start + np.flatnonzero(shown)]))
+            codes.append(described(features.read(block, ["fine"])[0], pixels)[shown])
     every = np.concatenate(places)
     return Candidates(every, np.concatenate(codes), np.ones(len(every)), most).thinned(kept)
 
 
-def _is_varied(pixels: Array) -> Array:
-    varied: Array = np.ptp(pixels, axis=(1, 2)).max(axis=1) > 2
-    return varied
+def described(fine: Array, pixels: Array) -> Array:
+    """Return frames' codes in a middle layer, and beside them the lower frequencies of their pixels."""
+    spectra = dctn(pixels.mean(axis=3, dtype=np.float32), axes=(1, 2), norm="ortho")[:, :_FREQUENCIES, :_FREQUENCIES]
+    return np.hstack([fine, spectra.reshape(len(pixels), -1)[:, 1:]])  # The first is only the brightness.
+
+
+def balanced(codes: Array, weights: Array) -> Array:
+    """Return what `described` gave, centred, and scaled so that both of its parts vary as much."""
+    shares = (weights / weights.sum()).astype(np.float32)
+    parts = np.hsplit(codes - shares @ codes, [WIDTHS["fine"]])
+    return np.hstack([part / np.sqrt(shares @ np.square(part).sum(axis=1) + 1e-9) for part in parts])

@@ -41,6 +41,7 @@ class Original(ExitStack):
         self._stream: Timed | None = None
         self._head: tuple[float, Picture] | None = None  # The latest that the stream gave.
         self._seeks, self._is_unchanged = True, False
+        self._may_be_thinned = bool(clip.reading.get("fps")) and clip.reading.get("thinned", True)
         self._stored = lru_cache(1)(self._stored_block)
         self.callback(self._stop)
 
@@ -58,12 +59,12 @@ class Original(ExitStack):
             for frame in range(frames.start, frames.stop):
                 yield self.times[frame], self._view.draw(self._reach(frame), self.times[frame], whole)
                 until = self.times[frame + 1] - SAME_TIME if frame + 1 < len(self.times) else math.inf
-                while self._clip.reading.get("fps") and (head := self._advance()) and head[0] < until:
+                while self._may_be_thinned and (head := self._advance()) and head[0] < until:
                     yield head[0], self._view.draw(head[1], head[0], whole)
 
     def numbers(self, frames: Array) -> Array:
         """Return the source's own numbers for stored frames. They differ only where ``fps`` left some out."""
-        if not self._clip.reading.get("fps"):
+        if not self._may_be_thinned:
             return frames
         with _explained():
             if (found := self._tape.numbers(self.times[frames])) is None:

@@ -8,8 +8,8 @@ from sklearn.metrics import euclidean_distances
 
 from slowsight.hierarchy import Array
 
-_RARE_SHARE = 0.25  # At most this share of the picks is for rare points,
-_RARE = 2.5  # which lie so many times farther from a pick than points do on average.
+_RARE = 2.25  # A rare point lies so many times farther from a pick than points do on average,
+_RARER = 10.0  # and so many times more for the share of the picks that rare points have taken already.
 _ROUNDS, _NEIGHBOURS = 8, 4
 
 AreCopies = Callable[[int, int], bool]
@@ -21,7 +21,7 @@ def pick(points: Array, weights: Array, fixed: int, count: int, are_copies: AreC
     given = list(range(fixed))
     usual = picker.settled(picker.extended(given, count), fixed)
     # Each rare point takes the place of a usual one, so the rest are placed anew.
-    if rare := picker.rare(usual, round(_RARE_SHARE * count) if count > 2 else 0):
+    if rare := picker.rare(usual, count):
         usual = picker.settled(picker.extended(given + rare, count - len(rare)), fixed + len(rare))
     distinct = given.copy()
     for row in usual[fixed:]:
@@ -30,13 +30,13 @@ def pick(points: Array, weights: Array, fixed: int, count: int, are_copies: AreC
 
 
 class _Picker:
-    """It lowers the weighted sum of the squared distances from each point to its nearest pick."""
+    """It lowers the weighted sum of the distances from each point to its nearest pick."""
 
     def __init__(self, points: Array, weights: Array, are_copies: AreCopies) -> None:
         self._free = np.flatnonzero(weights > 0)
         points = points - points.mean(axis=0)
         self._points, self._are_copies = points, are_copies
-        self._squared = euclidean_distances(points, points[self._free], squared=True)
+        self._apart = euclidean_distances(points, points[self._free])
         self._weights = weights[self._free].astype(np.float32)
 
     def is_new(self, row: int, picks: Sequence[int]) -> bool:
@@ -44,7 +44,7 @@ class _Picker:
         return row not in picks and not any(self._are_copies(row, picks[place]) for place in nearest)
 
     def _gaps(self, picks: Sequence[int]) -> Array:
-        gaps: Array = self._squared[picks].min(axis=0, initial=self._squared.max())
+        gaps: Array = self._apart[picks].min(axis=0, initial=self._apart.max())
         return gaps
 
     def extended(self, picks: list[int], count: int) -> list[int]:
@@ -53,33 +53,33 @@ class _Picker:
         queue = [(-np.inf, int(row)) for row in self._free]
         while queue and len(picks) < wanted:
             _, row = heapq.heappop(queue)
-            entry = -float(np.maximum(gaps - self._squared[row], 0) @ self._weights), row
+            entry = -float(np.maximum(gaps - self._apart[row], 0) @ self._weights), row
             if queue and entry > queue[0]:
                 heapq.heappush(queue, entry)
             elif self.is_new(row, picks):
                 picks.append(row)
-                gaps = np.minimum(gaps, self._squared[row])
+                gaps = np.minimum(gaps, self._apart[row])
         return picks
 
     def settled(self, picks: list[int], fixed: int) -> list[int]:
         """Move each pick after the fixed ones to the middle of the points that are nearest to it."""
         picks = picks.copy()
         for _ in range(_ROUNDS):
-            owners = self._squared[picks].argmin(axis=0)
+            owners = self._apart[picks].argmin(axis=0)
             for place in range(fixed, len(picks)):
                 if len(own := np.flatnonzero(owners == place)):
                     rows = self._free[own]
-                    picks[place] = int(rows[(self._squared[np.ix_(rows, own)] @ self._weights[own]).argmin()])
+                    picks[place] = int(rows[(self._apart[np.ix_(rows, own)] @ self._weights[own]).argmin()])
         return picks
 
-    def rare(self, picks: list[int], most: int) -> list[int]:
-        """Return the points that the picks leave far behind, however little they weigh."""
+    def rare(self, picks: list[int], count: int) -> list[int]:
+        """Return up to half of ``count`` points that the picks leave far behind, however little they weigh."""
         gaps, found = self._gaps(picks), list[int]()
-        far = _RARE**2 * np.average(gaps, weights=self._weights)
-        while len(found) < most and gaps.max() > far:
+        usual = np.average(gaps, weights=self._weights)
+        while len(found) < count // 2 and gaps.max() > usual * (_RARE + _RARER * len(found) / count):
             row = int(self._free[place := gaps.argmax()])
             if self.is_new(row, picks + found):
                 found.append(row)
-                gaps = np.minimum(gaps, self._squared[row])
+                gaps = np.minimum(gaps, self._apart[row])
             gaps[place] = 0
         return found

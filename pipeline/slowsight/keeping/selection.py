@@ -17,7 +17,7 @@ from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.errors import FootageError
 from slowsight.hierarchy import Array
-from slowsight.keeping.candidates import LOOK, Candidates, candidates
+from slowsight.keeping.candidates import Candidates, balanced, candidates, described
 from slowsight.keeping.originals import NoOriginalError, Original
 from slowsight.keeping.picking import pick
 from slowsight.logs import log
@@ -34,12 +34,12 @@ def select(
     corpus: Corpus, ranges: Sequence[FrameRange], n: int, earlier: Sequence[FrameRange], engine: Engine
 ) -> pd.DataFrame:
     """Return up to ``n`` frames of the ranges, which add most to the ``earlier`` ones."""
-    known = sorted({(each.clip.name, each.start): each for each in earlier}.items())
-    earlier = [frames for _, frames in known]
-    described = (Task(_codes, corpus=corpus, frames=same) for same in by_clip(earlier))
+    distinct = {(each.clip.name, each.start): each for each in earlier}
+    earlier = [distinct[place] for place in sorted(distinct)]
+    codes = (Task(_codes, corpus=corpus, frames=same) for same in by_clip(earlier))
     pool = candidates(corpus, ranges, max(_CANDIDATES, _FOR_EACH * n))
     chosen = engine.compute(
-        Task(_choose, pool, *described, corpus=corpus, ranges=ranges, earlier=earlier, n=n), "Selecting"
+        Task(_choose, pool, *codes, corpus=corpus, ranges=ranges, earlier=earlier, n=n), "Selecting"
     )
     if len(chosen) < n:
         log.warning(
@@ -56,7 +56,8 @@ def select(
 
 
 def _codes(corpus: Corpus, frames: list[FrameRange]) -> Array:
-    return Features(corpus, frames[0].clip).at(np.array([each.start for each in frames]), LOOK)
+    clip, numbers = frames[0].clip, np.array([each.start for each in frames])
+    return described(Features(corpus, clip).at(numbers, "fine"), corpus.frames(FrameRange.whole(clip), numbers))
 
 
 def _choose(
@@ -70,7 +71,8 @@ def _choose(
     def pixels(row: int) -> Array:
         return corpus.frames(frames[row])
 
-    points, weights = np.concatenate([*known, pool.codes]), np.r_[np.zeros(len(earlier)), pool.weights]
+    weights = np.r_[np.zeros(len(earlier)), pool.weights]
+    points = balanced(np.concatenate([*known, pool.codes]), weights)
     rows = pick(points, weights, len(earlier), n, lambda a, b: are_copies(pixels(a)[0], pixels(b)[0]))
     return [frames[row] for row in sorted(rows)]
 

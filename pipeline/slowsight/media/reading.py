@@ -126,6 +126,8 @@ def timed(
         start = time if start is None else start
         yield time - start, drawn
     recording.facts |= {"offset": start, "timed": stamped or bool(options.fps)}
+    if options.fps and not stamped:
+        recording.facts["thinned"] = False  # For frames without times, fps is only their rate.
 
 
 def pulsing(recording: Recording, pulse: Callable[[], None]) -> Generator[Picture, None, None]:

@@ -61,20 +61,24 @@ class Tape:
 
     def _sought(self, time: float) -> Generator[Picture, None, None]:
         recording, wanted = self._recording, time + self._offset
-        for earlier in _EARLIER:
-            with video.opened(self._source) as container:
-                stream = video.main_stream(container, recording)
-                recording.step, base = 1 / float(stream.guessed_rate or stream.average_rate or 25), stream.time_base
-                if earlier < time and base:
-                    container.seek(round((wanted - earlier) / base), stream=stream)
+        with video.opened(self._source) as container:
+            stream = video.main_stream(container, recording)
+            recording.step, base = 1 / float(stream.guessed_rate or stream.average_rate or 25), stream.time_base
+            # Only the first frame tells a decoder which old encoder's faults to allow for.
+            opening = next(video.decoded(container, stream, recording), None)
+            if not (opening and base):
+                return
+            renderer = Renderer(opening, stream, recording)
+            for earlier in (each for each in _EARLIER if each < time):
+                container.seek(round((wanted - earlier) / base), stream=stream)
                 first = next(frames := video.decoded(container, stream, recording), None)
-                landed = video.seconds(first.pts, base) if first else None
-                if first and landed is not None and landed <= wanted + SAME_TIME:
-                    renderer = Renderer(first, stream, recording)
+                if first and (landed := video.seconds(first.pts, base)) is not None and landed <= wanted + SAME_TIME:
                     for frame in chain([first], frames):
                         self._pulse()
                         yield renderer.picture(video.seconds(frame.pts, base), frame)
                     return
+        if time <= _EARLIER[-1]:
+            yield from reading.pulsing(recording, self._pulse)
 
     def _packet_times(self) -> Iterable[float | None]:
         """Return nothing unless the packets say plainly which frames there are."""

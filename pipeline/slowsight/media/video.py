@@ -131,7 +131,8 @@ def _decoder(stream: av.VideoStream) -> av.VideoCodecContext:
     tags = {key.lower(): value for key, value in stream.metadata.items()}
     if tags.get("alpha_mode") == "1" and decoder.name in _ALPHA_DECODERS:
         decoder = cast(av.VideoCodecContext, av.CodecContext.create(_ALPHA_DECODERS[decoder.name], "r"))
-    decoder.thread_count = 1  # Tasks fill the cores, and threaded decoding hides errors.
+    if not decoder.is_open:
+        decoder.thread_count = 1  # Tasks fill the cores, and threaded decoding hides errors.
     return decoder
 
 

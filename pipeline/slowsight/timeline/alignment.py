@@ -26,7 +26,7 @@ _BLOCK_FRAMES = 1 << 12
 _PIECE, _OVERLAP = 1536, 128  # Frames.
 _REACH = 4  # Cells on each side of the rough path.
 _OVERVIEW = 400
-_CLEARLY_ALIKE, _ALIKE, _BETTER_FORWARDS = 0.6, 0.15, 1.6
+_CLEARLY_ALIKE, _ALIKE, _BETTER_FORWARDS = 0.35, 0.12, 1.6
 
 
 class Alignment(NamedTuple):
