@@ -17,7 +17,8 @@ def figure(corpus: Corpus, frames: FrameRange, other: FrameRange, found: Alignme
     table = found.table
     shown = table.iloc[spread(len(table), 2 * _PAIRS + 1)[1::2]]
     whole = Figure((10, 7.6), layout="constrained")
-    above, below = map(whole.add_subfigure, whole.add_gridspec(2, 1, height_ratios=(5, 3)))
+    halves = whole.add_gridspec(2, 1, height_ratios=(5, 3))
+    above, below = whole.add_subfigure(halves[0]), whole.add_subfigure(halves[1])
     path, likeness = above.subplots(2, 1, sharex=True, height_ratios=(4, 1))
     extent = frames.start - 0.5, frames.stop - 0.5, other.start - 0.5, other.stop - 0.5
     path.imshow(found.overview.T, cmap="Blues", vmin=0, vmax=1, origin="lower", extent=extent, aspect="auto")
