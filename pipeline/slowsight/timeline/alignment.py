@@ -1,7 +1,8 @@
 """Two passes of one route, frame for frame.
 
-A frame is its codes in two middle layers, less the mean of its pass, which takes away most of the light. Long passes
-are first aligned in cells of several frames, and then piece by piece near that path.
+A frame is its codes in two middle layers, less the mean of its pass, which takes away most of the light. The path is found
+in whitened codes, in which the details that tell neighbouring frames apart count for more. Long passes are first
+aligned in cells of several frames, and then piece by piece near that path.
 """
 
 import math
@@ -25,6 +26,7 @@ _MOST_PAIRS, _MOST_CELLS = 1 << 23, 1 << 14
 _BLOCK_FRAMES = 1 << 12
 _PIECE, _OVERLAP = 1536, 128  # Frames.
 _REACH = 4  # Cells on each side of the rough path.
+_FAINT = 0.05  # Directions with less than this share of the greatest variance are hardly whitened.
 _OVERVIEW = 400
 _CLEARLY_ALIKE, _ALIKE, _BETTER_FORWARDS = 0.35, 0.12, 1.6
 
@@ -37,22 +39,27 @@ class Alignment(NamedTuple):
 
 
 class _Rough(NamedTuple):
-    """The path through cells, the similarity along it, and the mean along the best path through ``other`` reversed."""
+    """The path through cells and the similarity along it, with what refining it needs."""
 
     path: Array
     similarity: Array
-    backwards: float
+    is_convincing: bool
     overview: Array
     means: tuple[Array, Array]
+    whitening: list[Array]
 
 
 @dataclass(frozen=True, eq=False)
 class _Pass:
     frames: FrameRange
     mean: Array
+    whitening: list[Array]
 
     def vectors(self, corpus: Corpus, part: FrameRange) -> Array:
         return _unit(_codes(corpus, part), part.found(), self.mean)
+
+    def whitened(self, vectors: Array) -> Array:
+        return _whitened(vectors, self.whitening)
 
 
 def align(corpus: Corpus, frames: FrameRange, other: FrameRange, engine: Engine) -> Alignment:
@@ -69,9 +76,9 @@ def align(corpus: Corpus, frames: FrameRange, other: FrameRange, engine: Engine)
     rough = engine.compute(Task(_rough, cells(frames), cells(other), pace=pace), "Aligning")
     path, similarity = rough.path, rough.similarity
     if cell > 1:
-        passes = _Pass(frames, rough.means[0]), _Pass(other, rough.means[1])
+        passes = _Pass(frames, rough.means[0], rough.whitening), _Pass(other, rough.means[1], rough.whitening)
         path, similarity = _refined(corpus, *passes, rough.path, cell, pace, engine)
-    if not _is_convincing(rough):
+    if not rough.is_convincing:
         log.warning(
             "%s and %s seem to have nothing in common in this order, so their alignment means little.",
             *(escaped(each.clip.name) for each in (frames, other)),
@@ -86,15 +93,15 @@ def align(corpus: Corpus, frames: FrameRange, other: FrameRange, engine: Engine)
     return Alignment(pd.DataFrame(columns), rough.overview)
 
 
-def _is_convincing(rough: _Rough) -> bool:
+def _is_convincing(similarity: Array, pace: float) -> bool:
     """A free path finds some likeness in any two clips, but then finds as much with one of them played backwards."""
-    forwards = _mean(rough.similarity)
-    return forwards > _CLEARLY_ALIKE or forwards > max(_ALIKE, _BETTER_FORWARDS * rough.backwards)
 
+    def along(table: Array) -> float:
+        values = table[np.arange(len(table)), best_path(table, pace)]
+        return float(values.sum() / max(np.count_nonzero(values), 1))  # A frame without its subject has 0.
 
-def _mean(similarity: Array) -> float:
-    """Frames without their subject have a similarity of 0, and do not count."""
-    return float(similarity.sum() / max(np.count_nonzero(similarity), 1))
+    forwards = along(similarity)
+    return forwards > _CLEARLY_ALIKE or forwards > max(_ALIKE, _BETTER_FORWARDS * along(similarity[:, ::-1]))
 
 
 def _codes(corpus: Corpus, frames: FrameRange) -> Array:
@@ -103,8 +110,25 @@ def _codes(corpus: Corpus, frames: FrameRange) -> Array:
 
 def _unit(codes: Array, found: Array, mean: Array) -> Array:
     """Return vectors of length 1 in which both layers weigh the same, or of length 0 where nothing was found."""
-    layers = np.hsplit((codes - mean).astype(np.float32) * found[:, None], [WIDTHS["fine"]])
+    return _joined(_layers((codes - mean).astype(np.float32) * found[:, None]))
+
+
+def _layers(vectors: Array) -> list[Array]:
+    return np.hsplit(vectors, [WIDTHS["fine"]])
+
+
+def _joined(layers: list[Array]) -> Array:
     return np.hstack([each / (math.sqrt(2) * np.linalg.norm(each, axis=1, keepdims=True) + 1e-6) for each in layers])
+
+
+def _whitening(layer: Array) -> Array:
+    variances, axes = np.linalg.eigh(layer.T @ layer)
+    matrix: Array = axes / np.sqrt(variances.clip(0) / max(variances[-1], 1e-9) + _FAINT)
+    return matrix
+
+
+def _whitened(vectors: Array, whitening: list[Array]) -> Array:
+    return _joined([layer @ matrix for layer, matrix in zip(_layers(vectors), whitening, strict=True)])
 
 
 def _cell_sums(corpus: Corpus, frames: FrameRange, cell: int) -> Array:
@@ -123,11 +147,12 @@ def _rough(first: Array, second: Array, pace: float) -> _Rough:
         sums, counts = cells[:, :-1], cells[:, -1]
         means.append(sums.sum(axis=0, dtype=float) / counts.sum(dtype=float))
         vectors.append(_unit(sums / np.maximum(counts, 1)[:, None], counts > 0, means[-1]))
-    similarity, rows = vectors[0] @ vectors[1].T, np.arange(len(first))
-    path, mirrored = best_path(similarity, pace), similarity[:, ::-1]
-    backwards = _mean(mirrored[rows, best_path(mirrored, pace)])
+    whitening = list(map(_whitening, _layers(np.concatenate(vectors))))
+    path = best_path(_whitened(vectors[0], whitening) @ _whitened(vectors[1], whitening).T, pace)
+    similarity = vectors[0] @ vectors[1].T
     overview = similarity[np.ix_(*(np.linspace(0, n - 1, min(n, _OVERVIEW)).astype(int) for n in similarity.shape))]
-    return _Rough(path, similarity[rows, path], backwards, overview, (means[0], means[1]))
+    along = similarity[np.arange(len(first)), path]
+    return _Rough(path, along, _is_convincing(similarity, pace), overview, (means[0], means[1]), whitening)
 
 
 def _refined(
@@ -155,9 +180,8 @@ def _piece(
     corpus: Corpus, first: _Pass, second: _Pass, piece: FrameRange, parts: list[FrameRange], pace: float
 ) -> dict[int, tuple[Array, Array]]:
     wide = piece.widened(_OVERLAP) & first.frames
-    vectors, blocks = first.vectors(corpus, wide), [block for part in parts for block in part.blocks(_BLOCK_FRAMES)]
-    similarity = np.hstack([vectors @ second.vectors(corpus, block).T for block in blocks])
+    own, others = first.vectors(corpus, wide), np.concatenate([second.vectors(corpus, part) for part in parts])
     numbers = np.concatenate([np.arange(part.start, part.stop) for part in parts])
     rows = np.arange(piece.start, piece.stop) - wide.start
-    path = best_path(similarity, pace)[rows]
-    return {piece.start: (numbers[path], similarity[rows, path])}
+    path = best_path(first.whitened(own) @ second.whitened(others).T, pace)[rows]
+    return {piece.start: (numbers[path], (own[rows] * others[path]).sum(axis=1))}

@@ -6,7 +6,7 @@ from slowsight.hierarchy import Array
 from slowsight.jit import jit
 
 _LONGEST_STEP = 3  # Times the usual one.
-_UNEVEN = 0.01  # What a step costs for each usual one by which it is longer or shorter.
+_UNEVEN = 0.03  # What a step costs for each usual one by which it is longer or shorter.
 _JUMP = 3.0  # What any longer step costs, in rows that match perfectly.
 
 
