@@ -19,6 +19,7 @@ MODULES = {
     "questions": ("events", "hours", "actions", "wings", "states"),
     "locating": ("excerpts", "overlaps", "many_overlaps"),
     "million": ("million",),
+    "keeping": ("align", "select"),
     "speed": ("machine", "speed", "job", "search"),
     "scale": ("workers", "long", "growth", "rerun", "processors"),
     "sizing": ("sizing", "planning", "pairs"),

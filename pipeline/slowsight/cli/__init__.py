@@ -6,6 +6,7 @@ Only click is imported until a command runs, so that ``--help`` is instant.
 import click
 
 from slowsight.cli import (
+    align,
     classify,
     demo,
     evaluate,
@@ -13,8 +14,10 @@ from slowsight.cli import (
     locate,
     maintenance,
     run,
+    save,
     search,
     segments,
+    select,
     status,
     subjects,
     timeline,
@@ -31,20 +34,9 @@ def main() -> None:
     """
 
 
-for module in (
-    run,
-    subjects,
-    status,
-    search,
-    timeline,
-    classify,
-    locate,
-    segments,
-    evaluate,
-    export,
-    maintenance,
-    demo,
-):
+_QUESTIONS = (search, timeline, classify, segments, locate, align, select, save)
+
+for module in (run, subjects, status, *_QUESTIONS, evaluate, export, maintenance, demo):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)

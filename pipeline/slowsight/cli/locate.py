@@ -6,6 +6,7 @@ import click
 
 from slowsight.cli import printing
 from slowsight.cli.common import Outcome, on_store
+from slowsight.cli.save import saving
 from slowsight.cli.timeline import outcome, question_options
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 @click.option("--fps", type=float, metavar="RATE", help="The rate of a query that has no times.")
 @question_options
 @on_store(computes=True)
+@saving
 def locate(store: "Store", video: str, as_csv: bool, **given: Any) -> Outcome:
     """Find where in the store an edited excerpt comes from."""
     table = store.locate(video, **given)
@@ -27,6 +29,7 @@ def locate(store: "Store", video: str, as_csv: bool, **given: Any) -> Outcome:
 @click.command()
 @question_options
 @on_store(computes=True)
+@saving
 def overlaps(store: "Store", as_csv: bool, **given: Any) -> Outcome:
     """List the stretches that stored clips share."""
     table = store.overlaps(**given)

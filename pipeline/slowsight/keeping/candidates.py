@@ -1,0 +1,99 @@
+"""A bounded sample of any amount of footage, which holds its rare frames as well as its usual ones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.fft import dctn
+from sklearn.metrics import pairwise_distances_argmin
+
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.features import WIDTHS, Features
+from slowsight.corpus.ranges import FrameRange
+from slowsight.engines.graph import Task, tree_sum
+from slowsight.hierarchy import Array
+
+_TASK_FRAMES, _BLOCK_FRAMES, _LEAST_KEPT = 1 << 13, 512, 256
+_FREQUENCIES = 20  # Of the pixels, down and across.
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Frames as (range, frame) ``places``, their ``codes``, and how many frames each stands for.
+
+    The sum of two holds no more than ``most``.
+    """
+
+    places: Array
+    codes: Array
+    weights: Array
+    most: int
+
+    def __add__(self, other: "Candidates") -> "Candidates":
+        pairs = (self.places, other.places), (self.codes, other.codes), (self.weights, other.weights)
+        places, codes, weights = map(np.concatenate, pairs)
+        return Candidates(places, codes, weights, self.most).thinned(self.most)
+
+    def thinned(self, count: int) -> "Candidates":
+        """Keep frames spread evenly over time, and as many that are least like those. The nearest gets each weight."""
+        if len(self.places) <= count:
+            return self
+        codes, totals = balanced(self.codes, self.weights), np.cumsum(self.weights)
+        kept = np.unique(np.searchsorted(totals, (np.arange(count // 2) + 0.5) * totals[-1] / (count // 2))).tolist()
+        lengths = np.square(codes).sum(axis=1)
+        gaps = np.square(codes - codes[kept][pairwise_distances_argmin(codes, codes[kept])]).sum(axis=1)
+        for _ in range(count - len(kept)):
+            kept.append(farthest := int(gaps.argmax()))
+            np.minimum(gaps, lengths - 2 * (codes @ codes[farthest]) + lengths[farthest], out=gaps)
+        rows = np.unique(kept)
+        weights = np.bincount(pairwise_distances_argmin(codes, codes[rows]), self.weights, len(rows))
+        rows, weights = rows[weights > 0], weights[weights > 0]
+        return replace(self, places=self.places[rows], codes=self.codes[rows], weights=weights)
+
+
+def candidates(corpus: Corpus, ranges: Sequence[FrameRange], most: int) -> Task[Candidates]:
+    """Return the graph that looks at every frame in which there is something to see."""
+    total, tasks = sum(map(len, ranges)), []
+    for batch in _batches(ranges):
+        share = sum(len(frames) for _, frames in batch) / total
+        kept = min(most, max(_LEAST_KEPT, round(2 * share * most)))
+        tasks.append(Task(_of_batch, corpus=corpus, batch=batch, kept=kept, most=most))
+    return tree_sum(tasks)
+
+
+def _batches(ranges: Sequence[FrameRange]) -> Iterator[list[tuple[int, FrameRange]]]:
+    batch, held = list[tuple[int, FrameRange]](), 0
+    for number, frames in enumerate(ranges):
+        for block in frames.blocks(_TASK_FRAMES):
+            if held + len(block) > _TASK_FRAMES:
+                yield batch
+                batch, held = [], 0
+            batch.append((number, block))
+            held += len(block)
+    yield batch
+
+
+def _of_batch(corpus: Corpus, batch: list[tuple[int, FrameRange]], kept: int, most: int) -> Candidates:
+    places, codes = [], []
+    for number, frames in batch:
+        features = Features(corpus, frames.clip)
+        for block in frames.blocks(_BLOCK_FRAMES):
+            pixels = corpus.frames(block)
+            shown = block.found() & (np.ptp(pixels, axis=(1, 2)).max(axis=1) > 2)  # A flat frame has nothing to label.
+            places.append(np.column_stack([np.full(shown.sum(), number), block.start + np.flatnonzero(shown)]))
+            codes.append(described(features.read(block, ["fine"])[0], pixels)[shown])
+    every = np.concatenate(places)
+    return Candidates(every, np.concatenate(codes), np.ones(len(every)), most).thinned(kept)
+
+
+def described(fine: Array, pixels: Array) -> Array:
+    """Return frames' codes in a middle layer, and beside them the lower frequencies of their pixels."""
+    spectra = dctn(pixels.mean(axis=3, dtype=np.float32), axes=(1, 2), norm="ortho")[:, :_FREQUENCIES, :_FREQUENCIES]
+    return np.hstack([fine, spectra.reshape(len(pixels), -1)[:, 1:]])  # The first is only the brightness.
+
+
+def balanced(codes: Array, weights: Array) -> Array:
+    """Return what `described` gave, centred, and scaled so that both of its parts vary as much."""
+    shares = (weights / weights.sum()).astype(np.float32)
+    parts = np.hsplit(codes - shares @ codes, [WIDTHS["fine"]])
+    return np.hstack([part / np.sqrt(shares @ np.square(part).sum(axis=1) + 1e-9) for part in parts])
