@@ -40,8 +40,10 @@ def trial(examples: Examples, parts: tuple[Part, ...], mirror: bool, alone: bool
     labels, weights, folds = np.tile(examples.labels, len(sides)), _balanced(examples), _folds(examples)
 
     def fitted(taught: Array) -> tuple[Array, Array]:
-        rows = np.tile(taught, len(sides))
-        return _fitted(points[rows], labels[rows], np.tile(weights / len(sides), len(sides))[rows], alone)
+        rows = np.flatnonzero(np.tile(taught, len(sides)))
+        own_weights, own_folds = weights[rows % count] / len(sides), folds[rows % count]
+        kept = _unlike_label(points[rows], labels[rows], own_weights, own_folds % 3) if alone else slice(None)
+        return _fitted(points[rows][kept], labels[rows][kept], own_weights[kept])
 
     held, tested = np.zeros((count, classes)), folds >= 0
     for fold in np.unique(folds[tested]):
@@ -77,20 +79,29 @@ def _folds(examples: Examples) -> Array:
     return folds
 
 
-def _fitted(points: Array, labels: Array, weights: Array, alone: bool) -> tuple[Array, Array]:
-    """Return the slopes and the bias of each label's score.
+def _fitted(points: Array, labels: Array, weights: Array) -> tuple[Array, Array]:
+    """Return the slopes and the bias of each label's score. The labels weigh alike."""
+    return _regression(
+        points, labels, weights / np.bincount(labels, weights)[labels] * weights.sum() / (labels.max() + 1), _C
+    )
 
-    The rest of the footage holds unlabelled times of a single label. So a stiff first fit finds those, and they are
-    left out of the second.
+
+def _unlike_label(points: Array, labels: Array, weights: Array, folds: Array) -> Array:
+    """Return which examples to keep, when label 1 is the rest of the footage and may hold more of label 0.
+
+    Some ranges of label 0 are hidden in the rest in turn. What scores nearly as they do is taken to be more of it.
     """
-    weights = weights / np.bincount(labels, weights)[labels] * weights.sum() / (labels.max() + 1)
-    if alone:
-        slopes, _ = _regression(points, labels, weights, _C / 100)
+    turns, suspicion = np.unique(folds[labels == 0]), np.zeros(len(labels))
+    for turn in turns:
+        spies = (labels == 0) & (folds == turn)
+        hidden = spies & (len(turns) > 1)
+        shown, light = np.where(hidden, 1, labels), np.where(hidden, weights / 10, weights)
+        slopes, _ = _regression(points, shown, light / np.bincount(shown, light)[shown] * weights.sum() / 2, _C / 100)
         along = points @ (slopes[:, 0] - slopes[:, 1])
-        own, rest = np.median(along[labels == 0]), np.quantile(along[labels == 1], 0.35)
-        kept = (labels == 0) | (along <= max((own + rest) / 2, rest))
-        return _fitted(points[kept], labels[kept], weights[kept], alone=False)
-    return _regression(points, labels, weights, _C)
+        own, rest = np.median(along[spies]), np.quantile(along[labels == 1], 0.15)
+        suspicion += (along > (own + rest) / 2) & (own > rest)
+    kept: Array = (labels == 0) | (suspicion <= max(len(turns) / 2, suspicion[labels == 1].min()))
+    return kept
 
 
 def _regression(points: Array, labels: Array, weights: Array, strength: float) -> tuple[Array, Array]:

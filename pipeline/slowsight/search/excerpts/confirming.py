@@ -154,13 +154,16 @@ def retimed(pair: Pair, piece: Piece) -> Piece:
     shifts = np.linspace(-reach, reach, 2 * min(round(reach / unit), 16) + 1)
     starts, ends = (each.ravel() for each in np.meshgrid(piece.source_start + shifts, piece.source_end + shifts))
     length = piece.end - piece.start
-    plain = (piece.source_start + piece.source_end - length) / 2 + shifts  # The starts at a speed of 1.
+    spare = abs(piece.speed - 1) * length / 2  # At a speed of 1, any moment of the piece may stay where it is.
+    plain = (piece.source_start + piece.source_end - length) / 2 + np.arange(
+        -(wide := min(reach + spare, 1)), wide, shifts[1] - shifts[0]
+    )
     starts, ends = np.r_[starts, plain][:, None], np.r_[ends, plain + length][:, None]
     speeds, seconds = ((ends - starts) / length).clip(_SLOWEST / 2), fixed.seconds[numbers]
     times = piece.start + (seconds - starts) / speeds if slower else starts + (seconds - piece.start) * speeds
     scores = _agreement(fixed.rows(numbers), moving.rows, nearest(moving.seconds, times))
     scores -= (speeds[:, 0] < _SLOWEST) | (speeds[:, 0] > _FASTEST)
-    scores[-len(shifts) :] += 0.002 + 0.02 * (1 - scores.max())
+    scores[-len(plain) :] += 0.002 + 0.15 * (1 - scores.max())
     best = np.flatnonzero(scores >= scores.max() - 1e-5)
     best = best[len(best) // 2]
     return replace(piece, source_start=float(starts[best, 0]), source_end=float(ends[best, 0]))

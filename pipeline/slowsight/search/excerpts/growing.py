@@ -3,9 +3,11 @@
 import numpy as np
 from scipy import ndimage
 
+from slowsight.hierarchy import Array
 from slowsight.search.excerpts.confirming import retimed
 from slowsight.search.excerpts.pieces import Pair, Piece
 from slowsight.search.excerpts.reels import is_flat
+from slowsight.search.excerpts.warps import GRID
 
 _MOST_FRAMES = 1 << 11
 _NOISE = 3.0  # A frame may differ from its partner by so many times as much as the window's usually do,
@@ -43,9 +45,11 @@ def _agreeing(pair: Pair, seed: Piece, wide: Piece) -> Piece | None:
     mean, a = rows[0][known].mean(axis=0), a - a[known].mean(axis=0)
     b = rows[0] - mean
     gain = np.sqrt(np.square(a[known]).sum() / (np.square(b[known]).sum() + 1e-6))
-    errors = np.min([np.square(a - gain * (each - mean)).sum(axis=1) for each in rows], axis=0)
-    allowed = _NOISE * np.median(errors[known]) + _CHANGE * (np.square(a) + np.square(gain * b)).sum(axis=1) + 1
-    agrees = ndimage.median_filter(errors <= allowed, 5, mode="nearest") & ~blank
+    errors = np.stack([_by_part(a - gain * (each - mean)) for each in rows]).min(axis=0)
+    theirs = _by_part(gain * b)
+    allowed = _NOISE * np.median(errors[known], axis=0) + _CHANGE * (_by_part(a) + theirs) + 1
+    alike = (errors <= allowed) & (theirs >= theirs[:, :1] / 2)
+    agrees = ndimage.median_filter(alike.any(axis=1), 5, mode="nearest") & ~blank
     if not (agrees & known).any():
         return None
     labels = ndimage.label(agrees)[0]
@@ -55,3 +59,9 @@ def _agreeing(pair: Pair, seed: Piece, wide: Piece) -> Piece | None:
         wide.end if run[-1] == len(here) - 1 else seconds[run[-1]],
     )
     return wide.spanning(float(start), float(end)) if end - start > (seed.end - seed.start) / 2 else None
+
+
+def _by_part(rows: Array) -> Array:
+    """Return each frame's sum of squares: whole, and without the foot or the head, where captions come and go."""
+    lines = np.square(rows).reshape(len(rows), GRID, GRID).sum(axis=2)
+    return np.column_stack([lines[:, part].sum(axis=1) for part in np.s_[:, : -GRID // 3, GRID // 3 :]])

@@ -16,7 +16,7 @@ from slowsight.fitting.foreground import Foreground
 from slowsight.hierarchy import Array
 from slowsight.media import framing
 from slowsight.media.recording import Options
-from slowsight.search.excerpts import sliding, warps
+from slowsight.search.excerpts import sliding
 from slowsight.search.excerpts.confirming import Lead
 from slowsight.search.excerpts.pieces import clock
 from slowsight.search.excerpts.reels import Reel
@@ -72,10 +72,8 @@ def _merge(best: _Leads, more: _Leads) -> None:
 
 def _probe(corpus: Corpus, reel: Reel, window: tuple[int, int], resize: str) -> _Probe:
     seconds = np.linspace(reel.seconds[window[0]], reel.seconds[window[1] - 1], _SAMPLES)
-    box, frames, model = reel.box(*window), reel.frames[sliding.nearest(reel.seconds, seconds)], corpus.model
-    side = 2 * max(model.shape[:2])
-    down, across = (warps.resampling(np.array(own), frames.shape[n + 1], side) for n, own in enumerate(box))
-    inner = np.moveaxis(down @ np.moveaxis(frames, 3, 1) @ across.T, 1, 3).round().astype(np.uint8)
+    box, model = reel.box(*window), corpus.model
+    inner = reel.inside(sliding.nearest(reel.seconds, seconds), box, (2 * model.shape[0], 2 * model.shape[1]))
     options = Options(model.shape[:2], model.shape[2] == 3, resize=resize)  # type: ignore[arg-type]
     aspect = reel.aspect * box.across.size / box.down.size
     drawn = np.stack([framing.finish(framing.render(one, options, aspect), (0, 255), options) for one in inner])

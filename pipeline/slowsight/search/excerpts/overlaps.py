@@ -20,8 +20,9 @@ from slowsight.search.excerpts.reels import Reel
 from slowsight.search.excerpts.sliding import nearest
 from slowsight.store.records import ClipRecord
 
-_WINDOW_SECONDS, _SHORTEST_SECONDS = 2.0, 0.9
-_FAILURES, _FAILURE_SECONDS = 3, 6  # A reel gives up after so many votes fail, and one more for each so many seconds.
+_WINDOW_SECONDS, _SHORTEST_SECONDS = 2.0, 1.4
+_FAILURES, _FAILURE_SECONDS = 1, 4  # A shot gives up after so many votes fail, and one more for each so many seconds.
+_MORE_EFFORT = 3
 _COLUMNS = {
     "other": str,
     "other_start": float,
@@ -62,29 +63,47 @@ def _tasks(
 
 
 def _in_reel(corpus: Corpus, frames: FrameRange, votes: pd.DataFrame, others: dict[int, FrameRange]) -> _Found:
-    """Follow the votes that most others agree with first, and none in a part that is already placed in that clip."""
-    seconds = clock(corpus, frames, True, 1 / USUAL_RATE)
-    reel = Reel(corpus.frames(frames), seconds, bool(frames.clip.rate))
-    pairs = {number: Pair(corpus, reel, other) for number, other in others.items()}
-    found, tried = list[Piece](), list[tuple[int, float, float]]()
-    patience = _FAILURES + np.ptp(seconds) / _FAILURE_SECONDS
-    for vote in _by_support(votes).itertuples():
-        pair, second = pairs[vote.other], seconds[vote.frame - frames.start]
+    reel = Reel(corpus.frames(frames), clock(corpus, frames, True, 1 / USUAL_RATE), bool(frames.clip.rate))
+    pairs, found = {number: Pair(corpus, reel, other) for number, other in others.items()}, list[Piece]()
+    votes = _by_support(votes).assign(frame=lambda table: table.frame - frames.start)
+    tried, wanted = list[tuple[int, float, float]](), reel.shown.copy()
+    for effort in (1, _MORE_EFFORT):  # Where some of a reel is shared, the rest is likely to be too.
+        for shot in reel.stretches(wanted):
+            _follow(reel, shot, votes[votes.frame.between(shot[0], shot[1] - 1)], pairs, effort, tried, found)
+        for piece in found:
+            wanted[(reel.seconds >= piece.start) & (reel.seconds <= piece.end)] = False
+        if not found:
+            break
+    return [(frames.clip, piece) for piece in found]
+
+
+def _follow(
+    reel: Reel,
+    shot: tuple[int, int],
+    votes: pd.DataFrame,
+    pairs: dict[int, Pair],
+    effort: int,
+    tried: list[tuple[int, float, float]],
+    found: list[Piece],
+) -> None:
+    """Add the pieces that a shot's votes lead to, but for moments that are already placed in that clip."""
+    patience = effort * (_FAILURES + reel.lasts(*shot) / _FAILURE_SECONDS)
+    first, last = reel.seconds[[shot[0], shot[1] - 1]]
+    for vote in votes.itertuples():
+        pair, second = pairs[vote.other], reel.seconds[vote.frame]
         if any(p.clip.name == pair.frames.clip.name and p.start - 0.3 <= second <= p.end + 0.3 for p in found):
             continue
-        there = float(pair.seconds[vote.other_frame])
-        if any(n == vote.other and abs(second - a) < 1 and abs(there - b) < 2 for n, a, b in tried):
-            continue
-        tried.append((vote.other, second, there))
-        reach = max(_WINDOW_SECONDS / 2 / max(vote.speed, 1), 3 * reel.step)
-        first, last = nearest(seconds, second + np.array([-reach, reach])).tolist()
-        if reel.moves(first, last + 1):
-            lead = Lead(there, float(vote.speed), bool(vote.mirrored))
-            if piece := confirmed(pair, (first, last + 1), lead):
+        reach = min(max(_WINDOW_SECONDS / 2 / max(vote.speed, 1), 3 * reel.step), (last - first) / 2)
+        middle = np.clip(second, first + reach, last - reach)
+        there = float(pair.seconds[vote.other_frame] + vote.speed * (middle - second))
+        start, end = nearest(reel.seconds, middle + np.array([-reach, reach])).tolist()
+        is_new = not any(n == vote.other and abs(middle - a) < 0.6 and abs(there - b) < 2 for n, a, b in tried)
+        if is_new and reel.moves(start, end + 1):
+            tried.append((vote.other, middle, there))
+            if piece := confirmed(pair, (start, end + 1), Lead(there, float(vote.speed), bool(vote.mirrored))):
                 found.append(grown(pair, piece))
             elif (patience := patience - 1) < 0:
-                break
-    return [(frames.clip, piece) for piece in found]
+                return
 
 
 def _by_support(votes: pd.DataFrame) -> pd.DataFrame:

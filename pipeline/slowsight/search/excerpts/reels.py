@@ -54,6 +54,13 @@ class Reel:
         )
         return warps.resampled(self.grey[numbers], *matrices)
 
+    def inside(self, numbers: Array, box: Warp, size: tuple[int, ...]) -> Array:
+        """Return a part of some frames as frames of another size."""
+        sides = zip(box, self.frames.shape[1:3], size, strict=True)
+        down, across = (warps.resampling(np.array(own), pixels, cells) for own, pixels, cells in sides)
+        drawn: Array = np.moveaxis(down @ np.moveaxis(self.frames[numbers], 3, 1) @ across.T, 1, 3)
+        return drawn.round().astype(np.uint8)
+
     def box(self, start: int, stop: int) -> Warp:
         """Return where the picture lies between its bars, which are flat and about alike on both sides."""
         some = self.grey[start : stop : -((start - stop) // 8)].astype(np.float32)
@@ -75,8 +82,8 @@ class Reel:
 
     @cached_property
     def cuts(self) -> list[int]:
-        """The frames that differ from the one before far more than their neighbours do."""
-        changes = np.square(np.diff(self._cells, axis=0)).mean(axis=(1, 2)) ** 0.5
+        """The frames that differ from the one before far more than their neighbours do. A caption is no cut."""
+        changes = np.square(np.diff(self._cells[:, 6:-8], axis=0)).mean(axis=(1, 2)) ** 0.5
         around = ndimage.rank_filter(changes, -3, 13, mode="mirror") if len(changes) > 1 else changes
         return [int(number) + 1 for number in np.flatnonzero(changes > 3 * around + 0.5)]
 

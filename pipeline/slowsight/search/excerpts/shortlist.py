@@ -14,12 +14,14 @@ from slowsight.engines.threads import stop_if_cancelled
 from slowsight.hierarchy import Array
 from slowsight.search.excerpts import sliding
 from slowsight.search.excerpts.pieces import USUAL_RATE, clock
+from slowsight.search.excerpts.reels import Reel
+from slowsight.search.excerpts.warps import Warp
 from slowsight.search.neighbours import near_blocks, projected
 
 _STEP_SECONDS, _PARTS, _PART_STEPS = 1 / 8, 4, 3
 _KEY_EVERY, _PROBE_EVERY, _SPEEDS = 2, 5, (1, 2 / 3, 4 / 3, 2, 0.5)
-_COURSE_LENGTH, _SCENE_LENGTH = 40, 16
-_FARTHEST, _CLIPS_FOR_A_PROBE = 1.1, 12
+_COURSE_LENGTH, _SCENE_LENGTH, _SCENE_WEIGHT = 48, 16, 0.7
+_FARTHEST, _CLIPS_FOR_A_PROBE = 1.3, 12
 _CHUNK_FRAMES, _TASK_FRAMES, _SLAB_SECONDS = 1 << 12, 1 << 13, 36 * 3600
 
 _Chunks = list[tuple[int, FrameRange]]
@@ -79,15 +81,24 @@ def _keys(corpus: Corpus, chunks: _Chunks, probing: bool) -> _Keys:
         stop_if_cancelled()
         seconds = clock(corpus, frames, True, 1 / USUAL_RATE)
         rows = frames.start + sliding.on_grid(seconds, max(_STEP_SECONDS, np.ptp(seconds) / len(seconds) / 2))[1]
-        sides = [corpus.embedding(frames, rows)]
-        if probing:
-            sides.append(corpus.model.embed(np.ascontiguousarray(corpus.seen(frames, rows)[:, :, ::-1])))
-        for mirrored, codes in enumerate(sides):
+        for mirrored, codes in enumerate(_codes(corpus, frames, rows, probing)):
             for speed in _SPEEDS if probing else (1,):
                 keys, middles = _windows(codes, _PART_STEPS / speed, _PROBE_EVERY if probing else _KEY_EVERY)
                 same = [np.full(len(keys), each) for each in (number, bool(mirrored), np.float32(speed))]
                 found.append(_Keys(keys, same[0], rows[middles], *same[1:]))
     return _together(*found)
+
+
+def _codes(corpus: Corpus, frames: FrameRange, rows: Array, mirror: bool) -> list[Array]:
+    """Return the codes of some frames as they would be without any bars, and perhaps those of their mirror images."""
+    codes, seen = corpus.embedding(frames, rows), corpus.seen(frames, rows)
+    if not corpus.model.resolved.applied_background and frames.clip.reading.get("resize") != "pad":
+        reel = Reel(seen, np.arange(len(seen)) * _STEP_SECONDS, True)
+        for start, stop in reel.stretches(reel.shown):
+            if (box := reel.box(start, stop)) != Warp():
+                seen[start:stop] = reel.inside(np.arange(start, stop), box, seen.shape[1:3])
+                codes[start:stop] = corpus.model.embed(seen[start:stop])
+    return [codes, corpus.model.embed(np.ascontiguousarray(seen[:, :, ::-1]))] if mirror else [codes]
 
 
 def _windows(codes: Array, part: float, every: int) -> tuple[Array, Array]:
@@ -102,7 +113,7 @@ def _windows(codes: Array, part: float, every: int) -> tuple[Array, Array]:
     changing = np.square(courses).sum(axis=1) > 1e-9
     courses = projected(courses[changing], _COURSE_LENGTH)
     courses /= np.linalg.norm(courses, axis=1, keepdims=True)
-    return np.hstack([courses, 0.7 * projected(scenes[changing], _SCENE_LENGTH)]), middles[changing]
+    return np.hstack([courses, _SCENE_WEIGHT * projected(scenes[changing], _SCENE_LENGTH)]), middles[changing]
 
 
 def _together(*parts: _Keys) -> _Keys:

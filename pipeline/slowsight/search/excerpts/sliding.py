@@ -8,6 +8,7 @@ from slowsight.hierarchy import Array
 
 SPEEDS = 2 ** (np.arange(-7, 8) / 7)
 _ROUGH = 48  # Longer vectors are projected to this length to measure how much they vary.
+_UNUSUAL = 0.98  # Any speed but 1 must fit a little better to be chosen.
 _FAINTER = 8  # Footage whose variance is less than the query's over this is not scaled up to match it.
 
 
@@ -46,7 +47,7 @@ def correlations(queries: Array, offsets: Array, stored: Array) -> tuple[Array, 
         found = products[:, 0, lags[0] : lags[0] + count].copy()
         for sample, lag in enumerate(lags[1:], 1):
             found += products[:, sample, lag : lag + count]
-        found *= scale
+        found *= scale * (1 if speed == 1 else _UNUSUAL)
         outside = int(max(speed * reach - slack, 0))
         found[:, :outside] = found[:, max(count - outside, 0) :] = 0
         speeds[found > best] = speed
