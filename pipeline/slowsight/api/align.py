@@ -39,8 +39,8 @@ class AlignMethods(StoreBase):
         Examples
         --------
         >>> path = slowsight.open("lab").align("day1.mp4#20-80", "day1.mp4", picture="path.png")
-        >>> path.loc[30, ["frame", "other_frame"]].tolist()
-        [50.0, 50.0]
+        >>> path[["frame", "other_frame"]].values[30].tolist()
+        [50, 50]
         """
         from slowsight.timeline.alignment import align
 
