@@ -1,7 +1,7 @@
 """Two passes of one route, frame for frame.
 
-A frame is its codes in two middle layers, less the mean of its pass, which takes away most of the light. The path is found
-in whitened codes, in which the details that tell neighbouring frames apart count for more. Long passes are first
+A frame is its codes in two middle layers, less the mean of its pass, which takes away most of the light. The path is
+found in whitened codes, in which the details that tell neighbouring frames apart count for more. Long passes are first
 aligned in cells of several frames, and then piece by piece near that path.
 """
 
