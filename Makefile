@@ -16,7 +16,7 @@ test: $(VENV)/.dev
 
 # SLOW=slow leaves out what `make test` runs.
 test-all: $(VENV)/.test-all
-	.ci/isolated $(BIN)/pytest --all -m "$(if $(SLOW),$(SLOW) and )not network"
+	.ci/isolated $(BIN)/pytest --all --numprocesses 2 --dist loadfile -m "$(if $(SLOW),$(SLOW) and )not network"
 	$(BIN)/pytest --all -m network
 
 test-oldest: .venv-oldest.txt
@@ -30,7 +30,7 @@ test-newest:
 	sed -nE '/^dependencies/,/^]/ s/ *"([a-z0-9-]+)[^>]*>=(.*)",/\1==\2/p' $< > $@
 
 test-gpu: $(VENV)/.dev $(VENV)/.$(CUDA)
-	SLOWSIGHT_REQUIRE_SERVICES=1 $(BIN)/pytest -m gpu
+	SLOWSIGHT_REQUIRE_SERVICES=1 $(BIN)/pytest --all -m gpu
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

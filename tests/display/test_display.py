@@ -45,6 +45,7 @@ def test_names_stay_text_wherever_they_are_shown(folder):
     assert "False matches" in store.model._repr_mimebundle_()["text/html"]
 
 
+@pytest.mark.slow
 def test_the_size_of_a_report_is_bounded(store, tmp_path):
     sizes = []
     for count in (110, 440):

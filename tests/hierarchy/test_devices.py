@@ -79,7 +79,7 @@ def test_a_gpu_embeds_as_the_cpu_does(settings, card, clips):
         np.testing.assert_allclose(found, codes, atol=1e-4)
 
 
-@pytest.mark.parametrize("preset", ["objects", "paper"])
+@pytest.mark.parametrize("preset", ["objects", pytest.param("paper", marks=pytest.mark.slow)])
 def test_a_gpu_fits_as_the_cpu_does(preset, card, videos, tmp_path):
     stores = [slowsight.open(tmp_path / device, device=device) for device in ("cpu", "gpu")]
     for store in stores:

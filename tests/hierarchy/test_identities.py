@@ -175,6 +175,7 @@ def test_on_noise_held_out_a_equals_b_though_the_fitting_pairs_say_otherwise():
     assert a == pytest.approx(b, rel=0.05)
 
 
+@pytest.mark.slow
 def test_the_literal_paper_agrees_with_a_distributed_fit_through_three_layers(tmp_path, monkeypatch):
     drawn, draw = [], LayerFit.basis_pairs
     monkeypatch.setattr(LayerFit, "basis_pairs", lambda layer_fit: drawn.append(draw(layer_fit)) or drawn[-1])

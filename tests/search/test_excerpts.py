@@ -86,7 +86,7 @@ def test_one_second_is_enough_even_at_the_ends(archive):
         assert archive.locate(CLIPS["stairs"][start : start + 25]).start_frame.tolist() == [start]
 
 
-@pytest.mark.parametrize("reel", [1024, 150])
+@pytest.mark.parametrize("reel", [1024, pytest.param(150, marks=pytest.mark.slow)])
 def test_a_compilation_gives_a_row_for_each_piece(reel, archive, monkeypatch):
     monkeypatch.setattr(queries, "REEL_FRAMES", reel)
     monkeypatch.setattr(leads, "_CHUNK_FRAMES", reel)
@@ -108,6 +108,7 @@ def test_what_is_not_stored_gives_no_rows(archive, tmp_path):
 
 
 @pytest.mark.parametrize("settings", [{"preset": "fixed-camera"}, {"resize": "pad", "colour": True}, {"fps": 5}])
+@pytest.mark.slow
 def test_stores_of_other_kinds(settings, store, tmp_path):
     wide = {name: resized(frames[:150], (96, 54)) for name, frames in CLIPS.items()}
     videos = [write_video(tmp_path / f"{name}.mkv", frames) for name, frames in wide.items()]

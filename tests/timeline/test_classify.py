@@ -170,6 +170,7 @@ def test_a_kept_classifier_labels_each_new_clip_once(yard, monkeypatch, tmp_path
     assert len(cli_json("predictions", "who", "--store", tmp_path / "lab")["bouts"]) == len(found)
 
 
+@pytest.mark.slow
 def test_a_kept_classifier_outlasts_a_refit_a_new_reading_and_damage(yard, tmp_path, caplog):
     def is_right():
         found = yard.predictions("who", within="later")

@@ -1,6 +1,7 @@
 """Runs of a clip's frames."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from slowsight.hierarchy import Array
 from slowsight.media.survey import Survey
 from slowsight.store.records import ClipRecord
+
+_OPENING_FRAMES = 32
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,18 @@ class FrameRange:
     def spread(self, count: int) -> Array:
         """Return so many evenly spaced frames, from the first to the last. In a short range they repeat."""
         return np.linspace(self.start, self.stop - 1, count).astype(np.int64)
+
+
+def batches(numbered: Iterable[tuple[int, FrameRange]], frames: int) -> Iterator[list[tuple[int, FrameRange]]]:
+    """Gather ranges into the shares of tasks, each of about so many frames. Opening a range counts as some more."""
+    batch, held = [], 0
+    for number, own in numbered:
+        batch.append((number, own))
+        if (held := held + len(own) + _OPENING_FRAMES) >= frames:
+            yield batch
+            batch, held = [], 0
+    if batch:
+        yield batch
 
 
 def runs(mask: Array) -> list[tuple[int, int]]:

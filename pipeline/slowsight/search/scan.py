@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.ranges import FrameRange, batches
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.hierarchy import Array
@@ -85,17 +85,11 @@ class _Scan:
 
     def tasks(self, ranges: Sequence[FrameRange]) -> Iterator[Task[list[list[Hit]]]]:
         """Yield one task for many short ranges, and many for a long one."""
-        group, held = {}, 0
         for number, frames in enumerate(ranges):
             if len(frames) > _TASK_FRAMES:
                 yield Task(self.join, *self._parts(frames), number=number, frames=frames)
-                continue
-            group[number] = frames
-            if (held := held + len(frames)) >= _TASK_FRAMES:
-                yield Task(self.scan, ranges=group)
-                group, held = {}, 0
-        if group:
-            yield Task(self.scan, ranges=group)
+        for batch in batches(((n, each) for n, each in enumerate(ranges) if len(each) <= _TASK_FRAMES), _TASK_FRAMES):
+            yield Task(self.scan, ranges=dict(batch))
 
     def _parts(self, frames: FrameRange) -> Iterator[Task[Array]]:
         length, step = self.measure.window(frames)

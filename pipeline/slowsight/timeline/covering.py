@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import log_softmax
 
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.ranges import FrameRange, batches
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.hierarchy import Array
@@ -67,19 +67,16 @@ def table_of(found: Sequence[tuple[FrameRange, Array]]) -> pd.DataFrame:
 
 def _tasks(corpus: Corpus, ranges: Sequence[FrameRange], rule: Rule) -> Iterator[Task[list[tuple[int, Array]]]]:
     """Yield one task for many short ranges, and many for a long one."""
-    group, held = {}, 0
+    short = []
     for number, frames in enumerate(ranges):
         shortest = rule.shortest(frames.clip)
         if len(blocks := frames.blocks(max(_TASK_FRAMES, 8 * shortest))) > 1:
             parts = (Task(_runs, corpus=corpus, rule=rule, frames=frames, block=block) for block in blocks)
             yield Task(_joined, *parts, number=number, shortest=shortest)
-            continue
-        group[number] = frames
-        if (held := held + len(frames)) >= _TASK_FRAMES // 4:
-            yield Task(_short, corpus=corpus, rule=rule, ranges=group)
-            group, held = {}, 0
-    if group:
-        yield Task(_short, corpus=corpus, rule=rule, ranges=group)
+        else:
+            short.append((number, frames))
+    for batch in batches(short, _TASK_FRAMES // 4):
+        yield Task(_short, corpus=corpus, rule=rule, ranges=dict(batch))
 
 
 def _short(corpus: Corpus, rule: Rule, ranges: dict[int, FrameRange]) -> list[tuple[int, Array]]:

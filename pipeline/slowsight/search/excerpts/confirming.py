@@ -64,9 +64,9 @@ def _scene_warps(pair: Pair, guess: Piece, mirrored: bool) -> list[Warp]:
         if fit > max(_SAME_SCENE, 0.8 * found[0][1]):
             # Where the camera drifts, a slight shift looks like another moment. So no shift is tried first.
             whole = Warp(across=Extent(1.0, -1.0) if warp.mirrored else Extent())
-            likely += [whole] * (np.abs(np.subtract(warp, whole)).max() < _SLIGHT).item() + [
-                warps.nudged(warp, query, stored)
-            ]
+            if np.abs(np.subtract(warp, whole)).max() < _SLIGHT:
+                likely.append(whole)
+            likely.append(warps.nudged(warp, query, stored))
     return likely
 
 

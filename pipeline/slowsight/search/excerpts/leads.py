@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.ranges import FrameRange, batches
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.engines.threads import stop_if_cancelled
@@ -92,15 +92,8 @@ class _Scan:
     step: float
 
     def tasks(self, ranges: Sequence[FrameRange]) -> Iterator[Task[_Leads]]:
-        group, held = [], 0
-        for number, frames in enumerate(ranges):
-            for chunk in frames.blocks(_CHUNK_FRAMES):
-                group.append((number, chunk.widened(128) & frames))
-                if (held := held + len(chunk) + 256) >= _TASK_FRAMES:
-                    yield Task(self.scan, chunks=group)
-                    group, held = [], 0
-        if group:
-            yield Task(self.scan, chunks=group)
+        chunks = ((n, part.widened(128) & own) for n, own in enumerate(ranges) for part in own.blocks(_CHUNK_FRAMES))
+        return (Task(self.scan, chunks=batch) for batch in batches(chunks, _TASK_FRAMES))
 
     def scan(self, chunks: list[tuple[int, FrameRange]]) -> _Leads:
         best: _Leads = [([], []) for _ in self.probes]

@@ -1,10 +1,9 @@
 """The correlation of a window's changes with those of longer footage, at every moment and speed."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from slowsight.hierarchy import Array
+from slowsight.search.neighbours import projected
 
 SPEEDS = 2 ** (np.arange(-7, 8) / 7)
 _ROUGH = 48  # Longer vectors are projected to this length to measure how much they vary.
@@ -34,7 +33,7 @@ def correlations(queries: Array, offsets: Array, stored: Array) -> tuple[Array, 
     stored = np.pad(stored - stored.mean(axis=0), ((margin, margin), (0, 0)), "edge")
     queries = queries - queries.mean(axis=1, keepdims=True)
     products, own = queries @ stored.T, np.square(queries).sum(axis=(1, 2))[:, None]
-    rough = stored if stored.shape[1] <= 2 * _ROUGH else stored @ _projection(stored.shape[1])
+    rough = stored if stored.shape[1] <= 2 * _ROUGH else projected(stored, _ROUGH)
     sums, squares = np.cumsum(rough, axis=0, dtype=float), np.cumsum(np.einsum("ij,ij->i", rough, rough), dtype=float)
     best, speeds = np.zeros((2, len(queries), count), np.float32)
     for number, speed in enumerate(SPEEDS):
@@ -62,9 +61,3 @@ def peaks(values: Array, apart: int, most: int) -> list[int]:
         found.append(place)
         left[max(place - apart, 0) : place + apart + 1] = 0
     return found
-
-
-@lru_cache(maxsize=2)
-def _projection(length: int) -> Array:
-    signs: Array = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (length, _ROUGH))
-    return signs / np.float32(_ROUGH**0.5)
