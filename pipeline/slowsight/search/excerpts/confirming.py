@@ -35,7 +35,12 @@ def confirmed(pair: Pair, window: tuple[int, int], lead: Lead) -> Piece | None:
     """Return the window as a piece of the clip, if it is one."""
     start, end = pair.reel.seconds[[window[0], window[1] - 1]].tolist()
     half = (end - start) / 2 * lead.speed
-    guess = Piece(pair.frames.clip, start, end, lead.second - half, lead.second + half, pair.reel.box(*window), Warp())
+    times = start, end, lead.second - half, lead.second + half
+    found = (_best_near(pair, Piece(pair.frames.clip, *times, box, Warp()), lead) for box in pair.reel.boxes(*window))
+    return next((piece for piece in found if piece and piece.is_same), None)
+
+
+def _best_near(pair: Pair, guess: Piece, lead: Lead) -> Piece | None:
     best = None
     for warp in _scene_warps(pair, guess, lead.mirrored):
         for piece in _moments(pair, replace(guess, warp=warp), lead.reach):
@@ -48,7 +53,7 @@ def confirmed(pair: Pair, window: tuple[int, int], lead: Lead) -> Piece | None:
         # The scene may have too little detail to give the warp, and what moves in it then does.
         warp = warps.best_warp(*_changes(pair, best), best.warp.mirrored)[0]
         best = max(best, refined(pair, replace(best, warp=warp)), key=Piece.merit)
-    return best if best and best.is_same else None
+    return best
 
 
 def _scene_warps(pair: Pair, guess: Piece, mirrored: bool) -> list[Warp]:

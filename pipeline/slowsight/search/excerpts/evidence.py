@@ -40,7 +40,7 @@ def evidence(query: Array, stored: Array) -> Evidence:
     left = np.maximum(own - 2 * gains * shared + gains**2 * other - _NOISE, 0).sum() / own.sum()
     # The simpler a change is, the more nearly chance repeats it.
     freedom, (least, most) = _freedom(expected), _UNEXPLAINED
-    is_same = left <= most - (most - least) * np.exp(-freedom / 1500) and score >= 0.35 + 0.57 * np.exp(-freedom / 300)
+    is_same = left <= most - (most - least) * np.exp(-freedom / 1500) and score >= 0.4 + 0.56 * np.exp(-freedom / 400)
     return Evidence(min(score, 1.0), bool(is_same))
 
 

@@ -15,7 +15,7 @@ from slowsight.search.excerpts.warps import Extent, Warp
 
 SHORTEST_SECONDS, FEWEST_FRAMES = 0.75, 4
 _FLAT, _STILL = 1.0, 1.5  # Grey levels: of detail in a frame that shows nothing, and of change where nothing moves.
-_BAR_LEVELS = 3
+_BAR_LEVELS, _FOOT_ROWS = 3, 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +65,19 @@ class Reel:
         """Return where the picture lies between its bars, which are flat and about alike on both sides."""
         some = self.grey[start : stop : -((start - stop) // 8)].astype(np.float32)
         return Warp(_between_bars(some.swapaxes(0, 1)), _between_bars(np.moveaxis(some, 2, 0)))
+
+    def boxes(self, start: int, stop: int) -> list[Warp]:
+        """Return the picture's box, and one without its foot if that has far more detail, as a caption gives it."""
+        box = self.box(start, stop)
+        fine = warps.detail(self.drawn(np.arange(start, stop, -((start - stop) // 8)), box))
+        rows = np.maximum(
+            *(
+                np.square(each).mean(axis=(0, 2)) / (np.square(each).mean() + 1e-6)
+                for each in (fine, fine - fine.mean(axis=0))
+            )
+        )
+        above = box._replace(down=Extent(box.down.start, box.down.size * (1 - _FOOT_ROWS / len(rows))))
+        return [box, above] if rows[-_FOOT_ROWS:].mean() > 2 else [box]
 
     def activity(self, start: int, stop: int) -> float:
         """Return the greatest change of any place within a window, in grey levels, beyond that of the light."""
