@@ -18,7 +18,7 @@ MODULES = {
     "subjects": ("following", "cutting"),
     "questions": ("events", "hours", "actions", "wings", "states"),
     "locating": ("excerpts", "overlaps", "many_overlaps"),
-    "million": ("million",),
+    "million": ("million", "needle"),
     "keeping": ("align", "select"),
     "speed": ("machine", "speed", "job", "search"),
     "scale": ("workers", "long", "growth", "rerun", "processors"),

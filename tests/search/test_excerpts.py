@@ -81,6 +81,13 @@ def test_another_rate_or_speed(step, rate, speed, archive):
     np.testing.assert_allclose(found[["start_frame", "stop_frame"]], [[50, 130]], atol=3)
 
 
+def test_a_long_recording_of_one_scene_is_scanned_by_its_pixels(archive, monkeypatch):
+    monkeypatch.setattr(leads, "_SCENE_PIXELS", 1 << 14)
+    monkeypatch.setattr(leads, "_BY_COURSE", 0)
+    monkeypatch.setattr(leads, "_BY_SCENE", 0)
+    assert archive.locate(EDITS["cropped"](CLIPS["hall"][210:270, :, ::-1])).start_frame.tolist() == [210]
+
+
 def test_one_second_is_enough_even_at_the_ends(archive):
     for start in (0, 175):
         assert archive.locate(CLIPS["stairs"][start : start + 25]).start_frame.tolist() == [start]

@@ -33,16 +33,19 @@ class Lead(NamedTuple):
 
 def confirmed(pair: Pair, window: tuple[int, int], lead: Lead) -> Piece | None:
     """Return the window as a piece of the clip, if it is one."""
+    found = (_best_near(pair, guessed(pair, window, lead, box), lead) for box in pair.reel.boxes(*window))
+    return next((piece for piece in found if piece and piece.is_same), None)
+
+
+def guessed(pair: Pair, window: tuple[int, int], lead: Lead, box: Warp) -> Piece:
     start, end = pair.reel.seconds[[window[0], window[1] - 1]].tolist()
     half = (end - start) / 2 * lead.speed
-    times = start, end, lead.second - half, lead.second + half
-    found = (_best_near(pair, Piece(pair.frames.clip, *times, box, Warp()), lead) for box in pair.reel.boxes(*window))
-    return next((piece for piece in found if piece and piece.is_same), None)
+    return Piece(pair.frames.clip, start, end, lead.second - half, lead.second + half, box, Warp())
 
 
 def _best_near(pair: Pair, guess: Piece, lead: Lead) -> Piece | None:
     best = None
-    for warp in _scene_warps(pair, guess, lead.mirrored):
+    for warp in scene_warps(pair, guess, lead.mirrored):
         for piece in _moments(pair, replace(guess, warp=warp), lead.reach):
             stop_if_cancelled()
             found = refined(pair, piece)
@@ -56,7 +59,7 @@ def _best_near(pair: Pair, guess: Piece, lead: Lead) -> Piece | None:
     return best
 
 
-def _scene_warps(pair: Pair, guess: Piece, mirrored: bool) -> list[Warp]:
+def scene_warps(pair: Pair, guess: Piece, mirrored: bool) -> list[Warp]:
     """Return the warps under which the window's scene is the clip's, the likelier first."""
     seconds = np.linspace(guess.start, guess.end, 12)
     query = pair.reel.drawn(nearest(pair.reel.seconds, seconds), guess.box)
@@ -195,9 +198,9 @@ def _scored(pair: Pair, piece: Piece) -> Piece:
     rows, choices = fixed.rows(numbers), (near[:, None] + [0, -1, 1]).clip(0, len(moving.seconds) - 1)
     needed, places = np.unique(choices, return_inverse=True)
     others = moving.rows(needed)[places.reshape(choices.shape)]
-    rows, others = rows - rows.mean(axis=0), others - others[:, 0].mean(axis=0)
-    gain = np.sqrt(np.square(rows).sum() / (np.square(others[:, 0]).sum() + 1e-6))
-    errors = np.square(rows[:, None] - gain * others).sum(axis=2) * [1, 1.5, 1.5]
+    own, theirs = rows - rows.mean(axis=0), others - others[:, 0].mean(axis=0)
+    gain = np.sqrt(np.square(own).sum() / (np.square(theirs[:, 0]).sum() + 1e-6))
+    errors = np.square(own[:, None] - gain * theirs).sum(axis=2) * [1, 1.5, 1.5]
     best = others[np.arange(len(rows)), errors.argmin(axis=1)]
     score, is_same = evidence(*((best, rows) if slower else (rows, best)))
     return replace(piece, score=score, is_same=is_same)

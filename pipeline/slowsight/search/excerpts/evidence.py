@@ -13,6 +13,7 @@ from slowsight.hierarchy import Array
 from slowsight.search.excerpts.warps import GRID
 
 _CAPTION_ROWS, _CAPTION_COST = GRID * 3 // 8, 0.01
+_FAINT, _SAME_SCENE = 1.5, 0.8  # A grey level of detail that counts, and the share of such cells that must agree.
 _NOISE = 3.0  # The variance in a cell, in grey levels squared, that compression may add.
 _UNEXPLAINED = 0.04, 0.08  # The share of the query's change that may be left beyond noise, if it is simple or rich.
 
@@ -41,7 +42,17 @@ def evidence(query: Array, stored: Array) -> Evidence:
     # The simpler a change is, the more nearly chance repeats it.
     freedom, (least, most) = _freedom(expected), _UNEXPLAINED
     is_same = left <= most - (most - least) * np.exp(-freedom / 1500) and score >= 0.4 + 0.56 * np.exp(-freedom / 400)
-    return Evidence(min(score, 1.0), bool(is_same))
+    return Evidence(min(score, 1.0), bool(is_same and _same_scene(query.mean(axis=0), stored.mean(axis=0))))
+
+
+def _same_scene(a: Array, b: Array) -> bool:
+    """The mean pictures should be bright and dark in the same places, in their upper or their lower two thirds."""
+    a, b = (each.reshape(GRID, GRID) for each in (a, b))
+    for part in np.s_[: -GRID // 3, GRID // 3 :]:
+        marked = np.maximum(np.abs(a[part]), np.abs(b[part])) > _FAINT
+        if marked.sum() < GRID or np.mean((a * b)[part][marked] > 0) > _SAME_SCENE:
+            return True
+    return False
 
 
 def _without_caption(a: Array, b: Array) -> Array:

@@ -1,7 +1,7 @@
 """Where to look for windows of a query: where the stored codes are nearest to theirs, and where they change alike."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from slowsight.fitting.foreground import Foreground
 from slowsight.hierarchy import Array
 from slowsight.media import framing
 from slowsight.media.recording import Options
-from slowsight.search.excerpts import sliding
+from slowsight.search.excerpts import rescanning, sliding
 from slowsight.search.excerpts.confirming import Lead
 from slowsight.search.excerpts.pieces import clock
 from slowsight.search.excerpts.reels import Reel
@@ -24,6 +24,7 @@ from slowsight.search.excerpts.reels import Reel
 _SAMPLES, _STEP_SECONDS, _COMPONENTS = 16, 0.12, 12
 _CHUNK_FRAMES, _TASK_FRAMES = 1 << 13, 1 << 16
 _BY_COURSE, _BY_SCENE, _KEPT = 6, 6, 24
+_SAME_SCENE = 0.3  # Footage that is no farther than this beyond the nearest may show the same scene.
 _SCENE_PIXELS = 1 << 24  # So many are compared around the likeliest scene, and a quarter as many around each other.
 
 
@@ -53,12 +54,31 @@ def leads(
     """Return each window's leads, with the number of the range that each is in."""
     resize = Counter(frames.clip.reading.get("resize") or "stretch" for frames in ranges).most_common(1)[0][0]
     scan = _Scan(corpus, [_probe(corpus, reel, window, resize) for window in windows], reel.timed, reel.step)
+    chunks = [(n, part.widened(128) & own) for n, own in enumerate(ranges) for part in own.blocks(_CHUNK_FRAMES)]
     best: _Leads = [([], []) for _ in windows]
-    engine.each(scan.tasks(ranges), lambda found: _merge(best, found), None, "Locating")
+    distances = np.empty((len(chunks), len(windows)))
+
+    def done(found: tuple[_Leads, dict[int, list[float]]]) -> None:
+        _merge(best, found[0])
+        distances[list(found[1])] = list(found[1].values())
+
+    shares = batches(((place, frames) for place, (_, frames) in enumerate(chunks)), _TASK_FRAMES)
+    tasks = (Task(scan.scan, chunks={place: chunks[place] for place, _ in share}) for share in shares)
+    engine.each(tasks, done, None, "Locating")
     reach, chosen = _SCENE_PIXELS // (corpus.model.shape[0] * corpus.model.shape[1]), []
     for courses, scenes in best:
         nearest = [(each.number, each.lead._replace(reach=reach // (8 if n else 2))) for n, each in enumerate(scenes)]
         chosen.append([(each.number, each.lead) for each in courses[:_BY_COURSE]] + nearest[:_BY_SCENE])
+
+    same_scene, wanted = distances <= distances.min(axis=0) + _SAME_SCENE, {}
+    for n in np.flatnonzero(np.array([len(frames) for _, frames in chunks]) @ same_scene > 2 * reach).tolist():
+        scene = best[n][1][0]
+        if found := rescanning.patterns(corpus, reel, windows[n], ranges[scene.number], scene.lead):
+            wanted[n] = found
+    if wanted:
+        near = [chunks[place] for place in np.flatnonzero(same_scene[:, list(wanted)].any(axis=1))]
+        for n, own in zip(wanted, rescanning.rescan(corpus, reel, list(wanted.values()), near, engine), strict=True):
+            chosen[n] = own + chosen[n][: _BY_COURSE // 2]
     return chosen
 
 
@@ -91,18 +111,14 @@ class _Scan:
     timed: bool
     step: float
 
-    def tasks(self, ranges: Sequence[FrameRange]) -> Iterator[Task[_Leads]]:
-        chunks = ((n, part.widened(128) & own) for n, own in enumerate(ranges) for part in own.blocks(_CHUNK_FRAMES))
-        return (Task(self.scan, chunks=batch) for batch in batches(chunks, _TASK_FRAMES))
-
-    def scan(self, chunks: list[tuple[int, FrameRange]]) -> _Leads:
+    def scan(self, chunks: dict[int, tuple[int, FrameRange]]) -> tuple[_Leads, dict[int, list[float]]]:
+        """Return the leads in some chunks, and each chunk's distance from the scene of each window."""
         best: _Leads = [([], []) for _ in self.probes]
+        nearness = {}
         axes = [_main_axes(probe.seen) for probe in self.probes]
-        for number, frames in chunks:
+        for place, (number, frames) in chunks.items():
             stop_if_cancelled()
-            seconds = clock(self.corpus, frames, self.timed, self.step)
-            step = max(_STEP_SECONDS, (seconds[-1] - seconds[0]) / len(seconds) / 2)
-            grid, rows = sliding.on_grid(seconds, step)
+            grid, rows, step = sliding.on_grid(clock(self.corpus, frames, self.timed, self.step), _STEP_SECONDS)
             codes = self.corpus.embedding(frames)[rows]
             places, scenes = np.arange(len(grid)), codes
             if self.corpus.model.resolved.applied_background:  # The stored codes then say nothing of the scene.
@@ -123,7 +139,8 @@ class _Scan:
                     courses.append(_Found(distance, float(scores[side, at]), number, lead))
                 found.append((courses, [scene]))
             _merge(best, found)
-        return best
+            nearness[place] = [scene.distance for _, (scene,) in found]
+        return best, nearness
 
 
 def _main_axes(codes: Array) -> Array:

@@ -20,7 +20,7 @@ from slowsight.search.excerpts.reels import FEWEST_FRAMES, Reel
 from slowsight.text import count
 
 _WINDOW_SECONDS, _BRIEF_SECONDS = 3.0, 1.3
-_SETTLED = 0.985  # No other lead into a clip is followed once one scores this.
+_SETTLED = 0.97  # No other lead into a clip is followed once one scores this.
 _COLUMNS = {"query_start": float, "query_end": float, "speed": float, "mirrored": bool, "score": float}
 
 _Window = tuple[int, int]

@@ -80,7 +80,7 @@ def _keys(corpus: Corpus, chunks: _Chunks, probing: bool) -> _Keys:
     for number, frames in chunks:
         stop_if_cancelled()
         seconds = clock(corpus, frames, True, 1 / USUAL_RATE)
-        rows = frames.start + sliding.on_grid(seconds, max(_STEP_SECONDS, np.ptp(seconds) / len(seconds) / 2))[1]
+        rows = frames.start + sliding.on_grid(seconds, _STEP_SECONDS)[1]
         for mirrored, codes in enumerate(_codes(corpus, frames, rows, probing)):
             for speed in _SPEEDS if probing else (1,):
                 keys, middles = _windows(codes, _PART_STEPS / speed, _PROBE_EVERY if probing else _KEY_EVERY)

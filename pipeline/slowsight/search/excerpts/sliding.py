@@ -11,10 +11,11 @@ _UNUSUAL = 0.98  # Any speed but 1 must fit a little better to be chosen.
 _FAINTER = 8  # Footage whose variance is less than the query's over this is not scaled up to match it.
 
 
-def on_grid(seconds: Array, step: float) -> tuple[Array, Array]:
-    """Return evenly spaced times, and the frame that is nearest to each."""
+def on_grid(seconds: Array, step: float) -> tuple[Array, Array, float]:
+    """Return evenly spaced times, the frame nearest to each, and their step, which is longer where frames are few."""
+    step = max(step, float(seconds[-1] - seconds[0]) / len(seconds) / 2)
     grid = np.arange(seconds[0], seconds[-1] + step / 2, step)
-    return grid, nearest(seconds, grid)
+    return grid, nearest(seconds, grid), step
 
 
 def nearest(seconds: Array, wanted: Array) -> Array:
