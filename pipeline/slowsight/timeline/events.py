@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import ndimage
 from skimage.filters import threshold_otsu
 
 from slowsight.corpus.bouts import Bout, bout_table, bouts_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.features import Features
 from slowsight.corpus.ranges import FrameRange, frames_in, runs
+from slowsight.corpus.smoothing import running_rank
 from slowsight.corpus.within import by_clip
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
@@ -90,7 +90,7 @@ def _rest(corpus: Corpus, frames: FrameRange) -> _Rest | None:
     resting = rest.at_rest(samples := rest.Samples(at / frames_in(frames.clip, 100) * 100, codes, pixels))
     found = _Rest(at[resting], codes[resting], np.zeros(resting.sum()), samples.light[resting])
     distances = _distances(found, at, codes)
-    found = found._replace(noise=ndimage.median_filter(distances[resting], 4 * _NEIGHBOURS + 1, mode="mirror"))
+    found = found._replace(noise=running_rank(distances[resting], 4 * _NEIGHBOURS + 1, mode="mirror"))
     away = (_excess(found, at, distances) / samples.light)[~resting]
     typical = np.median(away[away >= threshold_otsu(away)]) if len(away) > 2 and np.ptp(away) else 0.0
     return found._replace(faintest=_FAINTEST * typical * found.faintest)
@@ -149,7 +149,7 @@ def _events(resting: _Rest | None, *blocks: Array, corpus: Corpus, ranges: list[
     clip, found = ranges[0].clip, []
     features, smoothing = Features(corpus, clip), frames_in(clip, 0.2) | 1
     for frames, raw in zip(ranges, np.split(np.concatenate(blocks), np.cumsum(list(map(len, ranges)))), strict=False):
-        scores = ndimage.median_filter(raw, smoothing, mode="nearest")
+        scores = running_rank(raw, smoothing)
         faintest = np.interp(np.arange(frames.start, frames.stop), resting.frames, resting.faintest).astype(np.float32)
         for start, stop in _departures(scores, faintest, frames_in(clip, 0.5), frames.found()):
             stop_if_cancelled()

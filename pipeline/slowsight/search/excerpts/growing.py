@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
+from slowsight.corpus.smoothing import running_rank
 from slowsight.hierarchy import Array
 from slowsight.search.excerpts.confirming import retimed
 from slowsight.search.excerpts.pieces import Pair, Piece
@@ -49,7 +50,7 @@ def _agreeing(pair: Pair, seed: Piece, wide: Piece) -> Piece | None:
     theirs = _by_part(gain * b)
     allowed = _NOISE * np.median(errors[known], axis=0) + _CHANGE * (_by_part(a) + theirs) + 1
     alike = (errors <= allowed) & (theirs >= theirs[:, :1] / 2)
-    agrees = ndimage.median_filter(alike.any(axis=1), 5, mode="nearest") & ~blank
+    agrees = running_rank(alike.any(axis=1), 5) & ~blank
     if not (agrees & known).any():
         return None
     labels = ndimage.label(agrees)[0]

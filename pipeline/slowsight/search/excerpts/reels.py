@@ -6,9 +6,9 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from scipy import ndimage
 
 from slowsight.corpus.ranges import runs
+from slowsight.corpus.smoothing import running_rank
 from slowsight.hierarchy import Array
 from slowsight.search.excerpts import warps
 from slowsight.search.excerpts.warps import Extent, Warp
@@ -97,7 +97,7 @@ class Reel:
     def cuts(self) -> list[int]:
         """The frames that differ from the one before far more than their neighbours do. A caption is no cut."""
         changes = np.square(np.diff(self._cells[:, 6:-8], axis=0)).mean(axis=(1, 2)) ** 0.5
-        around = ndimage.rank_filter(changes, -3, 13, mode="mirror") if len(changes) > 1 else changes
+        around = running_rank(changes, 13, -3, "mirror") if len(changes) > 1 else changes
         return [int(number) + 1 for number in np.flatnonzero(changes > 3 * around + 0.5)]
 
     def stretches(self, wanted: Array) -> Iterator[tuple[int, int]]:
