@@ -16,7 +16,7 @@ test: $(VENV)/.dev
 
 # SLOW=slow leaves out what `make test` runs.
 test-all: $(VENV)/.test-all
-	.ci/isolated $(BIN)/pytest --all --numprocesses 2 --dist loadfile -m "$(if $(SLOW),$(SLOW) and )not network"
+	.ci/isolated $(BIN)/pytest --all --numprocesses 2 --dist loadfile -m "$(if $(SLOW),$(SLOW) and )not network and not gpu"
 	$(BIN)/pytest --all -m network
 
 test-oldest: .venv-oldest.txt
