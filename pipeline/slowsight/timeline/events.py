@@ -155,7 +155,7 @@ def _events(resting: _Rest | None, *blocks: Array, corpus: Corpus, ranges: list[
             stop_if_cancelled()
             event, peak = FrameRange(clip, frames.start + start, frames.start + stop), scores[start:stop].argmax()
             some = np.unique([event.start + peak, *event.found_spread(3)])
-            after = min(np.searchsorted(resting.frames, event.start + peak), len(resting.frames) - 1)
+            after = min(int(np.searchsorted(resting.frames, event.start + peak)), len(resting.frames) - 1)
             around = np.unique([max(after - 1, 0), after])
             pixels = _pixels(corpus, clip, np.r_[resting.frames[around], some])
             if any(
