@@ -155,9 +155,10 @@ def apply_kept(run: Run, corpus: Corpus) -> None:
     records, damaged = classifiers.read_all(corpus.storage)
     for item in damaged:
         run.warn(f"The classifier in {item.path} is damaged, and was not applied. Put it back from a backup.")
+    embedded = corpus.clips_by_embedding()[0] if records else []
     for record in records.values():
         stored = corpus.storage.clip_versions(PREDICTIONS, model=corpus.model_id, classifier=name_id(record.name))
-        wanted = _kept_for(corpus, record, corpus.clips_by_embedding()[0])
+        wanted = _kept_for(corpus, record, embedded)
         if clips := [clip for clip in wanted if (clip.id, clip.version) not in stored]:
             from slowsight.timeline import kept
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from slowsight.media.recording import Options, Pixels, UnreadableError
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # BT.601
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # BT.601
 
 
 class Layout(NamedTuple):
@@ -56,7 +56,7 @@ def render(pixels: Pixels, options: Options, pixel_aspect: float = 1.0) -> Pixel
         opaque = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
         values = values[..., :-1] * (values[..., -1:] / opaque)
     if values.shape[2] == 3 and not options.colour:
-        values = values @ _LUMA[:, None]
+        values = values @ LUMA[:, None]
     # Area averaging does not alias when shrinking, but would enlarge into blocks.
     method = Image.Resampling.BOX if rows * columns <= height * width else Image.Resampling.BILINEAR
     planes = [Image.fromarray(values[..., c]).resize((columns, rows), method) for c in range(values.shape[2])]

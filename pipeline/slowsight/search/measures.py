@@ -138,15 +138,14 @@ def _described(sums: Array, counts: Array, starts: Array, stops: Array) -> Array
 
 def without_still_ends(corpus: Corpus, frames: FrameRange, middle: int) -> FrameRange:
     """A window with part of a movement is described much like one with all of it, so its bout is too long."""
-    features, ends = Features(corpus, frames.clip), []
+    features, ends, blocks = Features(corpus, frames.clip), [], frames.blocks(BLOCK_FRAMES)
     for part in (
-        frames.blocks(BLOCK_FRAMES)[0],
-        FrameRange(frames.clip, max(frames.stop - BLOCK_FRAMES, frames.start), frames.stop),
+        blocks if len(blocks) == 1 else (blocks[0], FrameRange(frames.clip, frames.stop - BLOCK_FRAMES, frames.stop))
     ):
         amounts = motion.amount(features.read(part, ["motion"])[0])
         moving = np.flatnonzero(amounts >= (level if (level := np.quantile(amounts, 0.8) / 10) > 0.2 else 0))
         ends.append(part.start + moving[[0, -1]])
-    return FrameRange(frames.clip, min(int(ends[0][0]), middle), max(int(ends[1][1]), middle) + 1)
+    return FrameRange(frames.clip, min(int(ends[0][0]), middle), max(int(ends[-1][1]), middle) + 1)
 
 
 def around(clip: ClipRecord, frame: int) -> FrameRange:

@@ -92,7 +92,7 @@ def _to_label(corpus: Corpus, table: pd.DataFrame, labelled: Labelled) -> list[d
         bout = FrameRange(clip := corpus.names.one(row.clip), row.start_frame, row.stop_frame)
         reach, middle = frames_in(clip, _SUGGESTED_SECONDS), (bout.start + bout.stop) // 2
         frames = FrameRange.single(clip, middle).widened(reach // 2) & bout
-        if any(other.start < frames.stop and frames.start < other.stop for other in taken.get(row.clip, ())):
+        if any(other & frames for other in taken.get(row.clip, ())):
             continue
         taken.setdefault(row.clip, []).append(frames.widened(2 * reach))
         start, end = corpus.times(frames, np.array([frames.start, frames.stop - 1])).tolist()

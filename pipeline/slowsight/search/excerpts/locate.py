@@ -91,7 +91,7 @@ def _table(corpus: Corpus, found: list[Piece], reel: Reel) -> pd.DataFrame:
     bouts: list[Bout] = []
     for piece in found:
         start, end = np.array([piece.start, piece.end]) * (1 if reel.timed else pieces.USUAL_RATE)
-        values = start, end, round(piece.speed, 3), piece.warp.mirrored, min(piece.score, 1)
+        values = start, end, round(piece.speed, 3), piece.warp.mirrored, piece.score
         frames = piece.frames(corpus, reel.timed, reel.step)
         bouts += bouts_of(corpus, [(frames, dict(zip(_COLUMNS, values, strict=True)))])
     table = bout_table(bouts, list(_COLUMNS)).astype(_COLUMNS)

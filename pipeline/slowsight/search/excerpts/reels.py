@@ -10,6 +10,7 @@ import numpy as np
 from slowsight.corpus.ranges import runs
 from slowsight.corpus.smoothing import running_rank
 from slowsight.hierarchy import Array
+from slowsight.media.framing import LUMA
 from slowsight.search.excerpts import warps
 from slowsight.search.excerpts.warps import Extent, Warp
 
@@ -118,7 +119,7 @@ class Reel:
 
 
 def grey(frames: Array) -> Array:
-    return frames[..., 0] if frames.shape[3] == 1 else frames @ np.array([0.299, 0.587, 0.114], np.float32)
+    return frames[..., 0] if frames.shape[3] == 1 else frames @ LUMA
 
 
 def is_flat(pictures: Array) -> Array:
