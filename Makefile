@@ -1,4 +1,4 @@
-# Every target makes its own virtual environment first. Only Python 3.11+ and make are needed.
+# Every target makes its own virtual environment first. Only Python 3.11+ and make are needed, and npm for lint-page.
 PYTHON ?= python3
 CUDA ?= cuda12
 NEWER_PYTHON ?= python3.12
@@ -6,7 +6,7 @@ VENV ?= .venv
 CONSTRAINTS ?= constraints.txt
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-all test-oldest test-newest test-gpu lint bench bench-gpu pins
+.PHONY: demo test test-all test-oldest test-newest test-gpu lint lint-page bench bench-gpu pins
 
 demo: $(VENV)/.base
 	$(BIN)/slowsight demo
@@ -37,6 +37,14 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-page: node_modules
+	npx biome ci --error-on-warnings
+	npx tsc
+
+node_modules: package.json
+	npm install --no-package-lock --no-audit --no-fund --ignore-scripts
+	touch $@
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -11,8 +11,10 @@ from slowsight.api.arrays import ArrayMethods
 from slowsight.api.base import PathLike
 from slowsight.api.classify import ClassifyMethods
 from slowsight.api.evaluate import EvaluateMethods
+from slowsight.api.explore import ExploreMethods
 from slowsight.api.export import ExportMethods
 from slowsight.api.keeping import KeepingMethods
+from slowsight.api.labels import LabelMethods
 from slowsight.api.locate import LocateMethods
 from slowsight.api.maintenance import MaintenanceMethods
 from slowsight.api.run import RunMethods
@@ -33,12 +35,14 @@ class Store(
     ArrayMethods,
     SearchMethods,
     TimelineMethods,
+    LabelMethods,
     ClassifyMethods,
     LocateMethods,
     SegmentMethods,
     EvaluateMethods,
     AlignMethods,
     KeepingMethods,
+    ExploreMethods,
     ExportMethods,
     MaintenanceMethods,
 ):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from slowsight.api.base import PathLike, StoreBase, WhichModel, require_way
 from slowsight.api.export import PAGE_SUFFIXES
+from slowsight.api.labels import given_or_stored
 from slowsight.api.timeline import shown
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.times import duration
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 class ClassifyMethods(StoreBase):
     def classify(
         self,
-        labels: "PathLike | pd.DataFrame",
+        labels: "PathLike | pd.DataFrame | None" = None,
         *,
         within: str | Iterable[str] | None = None,
         by: Literal["appearance", "motion"] | None = None,
@@ -42,8 +43,9 @@ class ClassifyMethods(StoreBase):
         Parameters
         ----------
         labels
-            A file or a DataFrame, in a form that docs/labels.md describes. A single label is learned against the rest
-            of its clips, which is called "other". Frames with several labels are not learned from.
+            A file or a DataFrame, in a form that docs/labels.md describes. By default, the store's own `labels`. A
+            single label is learned against the rest of its clips, which is called "other". Frames with several labels
+            are not learned from.
         within
             The clips, globs or ranges to label. The labels may be of other footage.
         by
@@ -77,7 +79,6 @@ class ClassifyMethods(StoreBase):
         """
         from slowsight.timeline import covering, kept
         from slowsight.timeline.classify import labelled_ranges, labelled_table, rule_of
-        from slowsight.timeline.labels import read_labels
         from slowsight.timeline.training import train
 
         by, seconds = require_way(by), None if shortest is None else duration("shortest", shortest, zero=True)
@@ -85,7 +86,7 @@ class ClassifyMethods(StoreBase):
             raise SettingsError(f"keep is the name under which to keep the classifier, not {keep!r:.40}.")
         page, corpus = self._output(html, PAGE_SUFFIXES) if html else None, self._corpus(model)
         ranges = scope(corpus, corpus.embedded_clips(), within := names_in(within))
-        labelled = labelled_ranges(corpus, read_labels(labels, encoding))
+        labelled = labelled_ranges(corpus, given_or_stored(corpus, labels, encoding))
         with_track = all(frames.clip.has_track for frames in (*ranges, *(frames for frames, _ in labelled)))
         with self._engine() as engine:
             store_if_free(corpus, ranges, engine)

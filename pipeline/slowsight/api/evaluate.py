@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from slowsight.api.base import PathLike, StoreBase, WhichModel, require_count
+from slowsight.api.labels import given_or_stored
 from slowsight.corpus.ranges import FrameRange
 
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 class EvaluateMethods(StoreBase):
     def evaluate(
         self,
-        labels: "PathLike | pd.DataFrame",
+        labels: "PathLike | pd.DataFrame | None" = None,
         *,
         shots: int = 4,
         model: WhichModel = None,
@@ -24,7 +25,7 @@ class EvaluateMethods(StoreBase):
         ----------
         labels
             A file or a DataFrame with the columns ``clip`` and ``label``, and perhaps ``start`` and ``end``, or in
-            another form that docs/labels.md describes.
+            another form that docs/labels.md describes. By default, the store's own `labels`.
         shots
             The examples of each label for the few-shot accuracy.
         model
@@ -44,10 +45,9 @@ class EvaluateMethods(StoreBase):
         (3, ['model', 'pixels'])
         """
         from slowsight.timeline.evaluate import evaluate
-        from slowsight.timeline.labels import read_labels
 
         require_count("shots", shots, 1)
-        corpus, rows = self._corpus(model), read_labels(labels, encoding)
+        rows = given_or_stored(corpus := self._corpus(model), labels, encoding)
         with self._engine() as engine:
             return evaluate(corpus, rows, shots, engine)
 

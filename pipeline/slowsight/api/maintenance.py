@@ -68,7 +68,7 @@ class MaintenanceMethods(StoreBase):
         classifier: str | None = None,
         dry_run: bool = False,
     ) -> dict[str, Any]:
-        """Delete clips, with all that was made from them. Models stay.
+        """Delete clips, with their labels and all that was made from them. Models stay.
 
         The sources themselves are not touched, so a run that finds them reads them again.
 
@@ -87,7 +87,8 @@ class MaintenanceMethods(StoreBase):
         Returns
         -------
         dict
-            The ``sources``, ``clips`` and ``items`` removed, and the vanished sources that were ``kept``.
+            The ``sources``, ``clips`` and ``items`` removed, and the vanished sources that were ``kept``. ``labels``
+            has the stored labels that go with the clips, as rows that `add_labels` can take back.
 
         Examples
         --------

@@ -10,7 +10,9 @@ from slowsight.cli import (
     classify,
     demo,
     evaluate,
+    explore,
     export,
+    labels,
     locate,
     maintenance,
     run,
@@ -34,9 +36,9 @@ def main() -> None:
     """
 
 
-_QUESTIONS = (search, timeline, classify, segments, locate, align, select, save)
+_QUESTIONS = (search, timeline, labels, classify, segments, locate, align, select, save)
 
-for module in (run, subjects, status, *_QUESTIONS, evaluate, export, maintenance, demo):
+for module in (run, subjects, status, explore, *_QUESTIONS, evaluate, export, maintenance, demo):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("file", required=False, metavar="LABELS.csv")
+@click.argument("file", required=False, metavar="[LABELS.csv]")
 @click.option("--labels", metavar="FILE", help="The same as giving the file first.")
 @encoding_option
 @by_option
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 @on_store(computes=True, writes=True)
 @saving
 def classify(store: "Store", file: str | None, labels: str | None, as_csv: bool, **given: Any) -> Outcome:
-    """Learn from a few labelled ranges, and label every frame."""
-    table = store.classify(one_file("labels", file, labels), **given)
+    """Learn from a few labelled ranges, and label every frame. Without a file, use the store's labels."""
+    table = store.classify(None if file is labels is None else one_file("labels", file, labels), **given)
     return outcome(table, as_csv, _classified(table))
 
 

@@ -18,12 +18,14 @@ encoding_option = click.option(
 
 
 @click.command()
-@click.option("--labels", required=True, metavar="FILE", help="Columns clip and label, and perhaps start and end.")
+@click.option(
+    "--labels", metavar="FILE", help="Columns clip and label, and perhaps start and end. Default: the store's."
+)
 @encoding_option
 @click.option("--shots", type=int, default=4, metavar="N", help="Examples of each label. Default: 4.")
 @model_option
 @on_store(computes=True)
-def evaluate(store: "Store", labels: str, encoding: str | None, shots: int, model: str | None) -> Outcome:
+def evaluate(store: "Store", labels: str | None, encoding: str | None, shots: int, model: str | None) -> Outcome:
     """Score the model against labels, beside raw pixels and chance."""
     scores = store.evaluate(labels, shots=shots, model=model, encoding=encoding)
     return Outcome(scores, _evaluation(scores))

@@ -1,5 +1,6 @@
 """The commands `verify`, `prune` and `remove`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -44,7 +45,7 @@ def prune(store: "Store", keep: int, dry_run: bool) -> Outcome:
 @click.option("--dry-run", is_flag=True, help="Only list what would go.")
 @on_store(writes=True)
 def remove(store: "Store", names: Sequence[str], **options: Any) -> Outcome:
-    """Take clips out of the store, with their embeddings."""
+    """Take clips out of the store, with their embeddings and labels."""
     removed = store.remove(names, **options)
     return Outcome(removed, _removed(removed))
 
@@ -79,10 +80,17 @@ def _removed(gone: Data) -> str:
         if any(item["kind"] == "classifier" for item in gone["items"]):
             return f"{verb} the classifier, with its labels and its bouts."
         if gone["items"]:
-            return f"{verb} what an interrupted removal had left."
+            return paragraphs(f"{verb} what an interrupted removal had left.", _labels_taken(verb, gone["labels"]))
         return "Nothing was removed." if gone["kept"] else "No source has vanished, so there is nothing to remove."
     return paragraphs(
         f"{verb} {count(len(gone['clips']), 'clip')}, from {some(list(map(relative, gone['sources'])))}.\n"
         "The sources themselves are not touched: exclude any that a later run would find.",
         printing.listing(["clip"], [[name] for name in gone["clips"]]) if gone["dry_run"] else "",
+        _labels_taken(verb, gone["labels"]),
     )
+
+
+def _labels_taken(verb: str, rows: list[Data]) -> str:
+    counts = Counter((row["clip"], row["label"]) for row in rows)
+    title = f"{verb} {count(len(rows), 'labelled range')} too, which no run can make again"
+    return printing.titled(title, ["clip", "label", "ranges"], [[*key, number] for key, number in counts.items()])

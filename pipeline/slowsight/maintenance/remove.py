@@ -10,7 +10,7 @@ from slowsight.corpus.vanished import certainly_deleted, found_in, vanished_amon
 from slowsight.errors import SettingsError
 from slowsight.logs import log
 from slowsight.media import discovery, listing
-from slowsight.store import classifiers, kinds
+from slowsight.store import classifiers, kinds, labels
 from slowsight.store.kinds import FRAMES, Item, Rebuild
 from slowsight.store.records import SourceRecord, name_id
 from slowsight.store.storage import Storage, source_path
@@ -47,6 +47,7 @@ def remove(
     spared = _spared([source for source in gone if source.name not in chosen])
     items = _items(storage, list(chosen.values()), resumed, unnamed) if chosen or resumed else []
     items += _of_classifier(storage, classifier) if classifier else []
+    taken = _labels_in(storage, items)
     if chosen and not dry_run:
         with suppress(OSError):  # The store then remembers its frame size even if no clip is left.
             storage.write_groups()
@@ -55,6 +56,7 @@ def remove(
     return {
         "sources": [source.address for source in chosen.values()],
         "clips": [clip.name for source in chosen.values() for clip in source.clips],
+        "labels": taken,
         "kept": spared,
         "items": [{"kind": item.kind.name, "path": item.path} for item in items],
         "dry_run": dry_run,
@@ -86,6 +88,16 @@ class _Finder:
             advice = ", or run `slowsight verify --repair` for a source that lacks its record" * self._in_doubt
             raise SettingsError(f"There is no clip {name!r}. If you mean {clip.name}, give that whole name{advice}.")
         return source
+
+
+def _labels_in(storage: Storage, items: list[Item]) -> list[dict[str, Any]]:
+    """Return the stored labels among the items, as rows that can be added to a store again."""
+    found = (labels.read(storage, str(item.clip)) for item in items if item.kind is kinds.LABELS)
+    return [
+        {"clip": name, "start": each.start, "end": each.until, "label": each.label}
+        for name, own in sorted(found, key=lambda pair: pair[0])
+        for each in own
+    ]
 
 
 def _of_classifier(storage: Storage, name: str) -> list[Item]:

@@ -14,7 +14,7 @@ from typing import Literal
 
 from slowsight.store.records import ClipRecord
 
-HASH = "[0-9a-f]{12}"
+HASH, CHANGE_ID = "[0-9a-f]{12}", "[0-9a-f]{32}"
 _NUMBERED_FIELDS = ("layer", "windows")  # Every other field of a path is a hash.
 
 
@@ -152,6 +152,7 @@ FEATURES = Kind(
 CLASSIFIER = Kind(
     "classifier", "classifiers/{classifier}", made_from=(), rebuild=Rebuild.NEVER, files=r"classifier\.json"
 )
+LABELS = Kind("labels", "labels/{clip}", made_from=("clip",), rebuild=Rebuild.NEVER, files=rf"{CHANGE_ID}\.json")
 PREDICTIONS = Kind(
     "predictions",
     "predictions/{model}/{classifier}/{clip}-{version}",
@@ -188,6 +189,7 @@ KINDS = [
     EMBEDDING_GROUP,
     FEATURES,
     CLASSIFIER,
+    LABELS,
     PREDICTIONS,
     REPORT,
     VIDEO_PARTS,

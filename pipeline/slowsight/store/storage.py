@@ -49,7 +49,7 @@ class Storage:
     @contextmanager
     def writing(self, wait: bool = False, *, only_deleting: bool = False) -> Iterator[None]:
         """Create the store if need be, and hold its lock. With ``only_deleting``, this works on a full disk too."""
-        with self._explaining_write_errors():
+        with self.explaining_write_errors():
             if not self.exists():
                 root.write_mark(self.files)
             with Lock(self.files, wait=wait, only_deleting=only_deleting) as self._lock:
@@ -59,7 +59,7 @@ class Storage:
                     self._lock = self._sources = None
 
     @contextmanager
-    def _explaining_write_errors(self) -> Iterator[None]:
+    def explaining_write_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -69,6 +69,10 @@ class Storage:
             raise StoreError(
                 f"{self.address} cannot be written: {error.strerror}. {remedy} and run again. Finished work is kept."
             ) from error
+
+    def revision(self) -> list[str]:
+        """Return something that changes whenever a run takes the store or lets go of it."""
+        return self.files.names(kinds.LOCK)
 
     def check_lease(self) -> None:
         assert self._lock, "commits belong inside writing()"
@@ -174,8 +178,9 @@ class Storage:
         return {name: size for name, size in everything if kinds.is_ours(target_of(name) or name)}
 
     def drafts(self) -> dict[str, int]:
-        """Return the size of each half-written file that a killed run left."""
-        places = [*filter(target_of, self.files.names("")), *kinds.top_folders()]
+        """Return the size of each half-written file that a killed run left. One of labels may be in use, and stays."""
+        folders = (folder for folder in kinds.top_folders() if not kinds.LABELS.path.startswith(f"{folder}/"))
+        places = [*filter(target_of, self.files.names("")), *folders]
         return {
             name: size
             for place in places

@@ -82,7 +82,7 @@ def read_bouts(corpus: Corpus, given: "str | os.PathLike[str] | pd.DataFrame", e
     ranges = (
         (FrameRange(corpus.names.one(name), start, stop), {column: spellings[label]})
         for name, own in spans.items()
-        for start, stop, label in _joined(own)
+        for start, stop, label in joined(own)
     )
     table = bout_table(bouts_of(corpus, ranges), [column])
     is_number = column in ("state", "group") and all(re.fullmatch(r"\d{1,9}", label) for label in spellings)
@@ -150,19 +150,20 @@ def _played(row: Row, clips: Clips, clock: Callable[[ClipRecord], Clock]) -> Ite
     return row.across(zip(row.playlist, lengths, strict=True))
 
 
-def _joined(spans: list[_Span]) -> list[_Span]:
-    joined: list[_Span] = []
+def joined(spans: list[_Span]) -> list[_Span]:
+    """Return starts, stops and labels in order of label, with those of one label that overlap made one."""
+    found: list[_Span] = []
     for start, stop, label in sorted(spans, key=lambda span: (span[2], span[0])):
-        if joined and joined[-1][2] == label and start < joined[-1][1]:
-            start, stop = joined[-1][0], max(stop, joined.pop()[1])
-        joined.append((start, stop, label))
-    return joined
+        if found and found[-1][2] == label and start < found[-1][1]:
+            start, stop = found[-1][0], max(stop, found.pop()[1])
+        found.append((start, stop, label))
+    return found
 
 
 def _pieces(clip: ClipRecord, spans: list[_Span]) -> Iterator[tuple[FrameRange, list[str]]]:
     """Cut a clip wherever a label or a loss of its subject begins or ends. Yield the pieces that have labels."""
     changes = defaultdict[int, set[str | None]](set)
-    for start, stop, key in (*_joined(spans), *((*run, None) for run in clip.missing)):
+    for start, stop, key in (*joined(spans), *((*run, None) for run in clip.missing)):
         changes[start] ^= {key}
         changes[stop] ^= {key}
     active: set[str | None] = set()

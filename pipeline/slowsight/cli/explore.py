@@ -1,0 +1,35 @@
+"""The command `explore`."""
+
+import json
+import os
+import sys
+import webbrowser
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from slowsight.cli.common import Outcome, on_store
+from slowsight.logs import log
+
+if TYPE_CHECKING:
+    from slowsight.api import Store
+
+
+@click.command()
+@click.option("--port", type=int, metavar="N", help="On 127.0.0.1. Default: 8765, or any if that one is in use.")
+@click.option("--url", metavar="URL", help="The address at which a proxy shows the page.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@on_store(computes=True)
+def explore(store: "Store", port: int | None, url: str | None, no_browser: bool) -> Outcome:
+    """Watch, search and label the footage in a browser."""
+    with suppress(KeyboardInterrupt), store.explore(port=port, url=url) as explorer:
+        log.info("Open this address. Ctrl-C stops the server.")
+        as_json = click.get_current_context().params["as_json"]
+        click.echo(json.dumps({"url": explorer.url, "port": explorer.port}) if as_json else explorer.url)
+        if "SSH_CONNECTION" in os.environ and not url:
+            log.info("From another machine, first run: ssh -N -L %d:127.0.0.1:%d HOST", explorer.port, explorer.port)
+        elif sys.stdout.isatty() and not no_browser:
+            webbrowser.open(explorer.url)
+        explorer.wait()
+    sys.exit(0)  # The address was its result.

@@ -1,0 +1,81 @@
+// The shapes that the server and the page's modules share. Only the type checker reads this file.
+
+interface Clip {
+  id: string;
+  name: string;
+  version: string;
+  frames: number;
+  seconds: number;
+  /** Frames a second, or 0 if the clip has no times. */
+  rate: number;
+  damaged: boolean;
+}
+
+interface Overview {
+  id: string;
+  name: string;
+  hasModel: boolean;
+  removesBackgrounds: boolean;
+  classifiers: string[];
+  notes: string[];
+  clips: Clip[];
+}
+
+interface Details {
+  /** Some of the clip's frames, and their times. */
+  frames: number[];
+  times: number[];
+  size: [height: number, width: number];
+  pixelAspect: number;
+  regions: { clip: string; name: string; box: [top: number, left: number, height: number, width: number] }[];
+  subjects: { clip: string; name: string }[];
+  missing: Span[];
+}
+
+type Span = [start: number, stop: number];
+type Band = [start: number, stop: number, value: string | number];
+type Part = "whole" | "own" | "stored";
+type Params = Record<string, string | number | boolean | null | undefined>;
+
+interface Picture {
+  frame: number;
+  time: number;
+  /** Each subject's x, y, length and heading. */
+  poses: (number | null)[][];
+  /** Why this is a stored frame, if its source was asked for. */
+  note: string;
+  blob: Blob;
+}
+
+/** A row of any table of bouts. Each question adds columns of its own. */
+interface Bout {
+  clip: string;
+  start: number;
+  end: number;
+  start_frame: number;
+  stop_frame: number;
+  frame?: number;
+  label?: string;
+  confidence?: number | null;
+  similarity?: number;
+  score?: number;
+  rarity?: number;
+  query_start?: number;
+  speed?: number;
+  mirrored?: boolean;
+}
+
+interface Job {
+  id: string;
+  kind: string;
+  outcome: "running" | "done" | "failed" | "cancelled";
+  warnings: string[];
+  step?: string;
+  done?: number;
+  total?: number | null;
+  error?: string;
+  result?: unknown;
+}
+
+/** A view fills the main part of the page. Its signal is aborted when the user leaves it. */
+type View = (main: HTMLElement, params: URLSearchParams, signal: AbortSignal) => Promise<void>;

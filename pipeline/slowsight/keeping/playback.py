@@ -1,0 +1,152 @@
+"""Frames as pictures for a player. Each is converted from its source when it is asked for, and kept for a while."""
+
+import io
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange, frames_in
+from slowsight.hierarchy import Array
+from slowsight.keeping.originals import NoOriginalError, Original
+from slowsight.store.records import ClipRecord
+
+# The source's whole picture, the part of it that the clip shows, or the small frame in the store.
+Part: TypeAlias = Literal["whole", "own", "stored"]
+
+CACHE_BYTES = 128 << 20
+_OPEN_SOURCES = 4
+_PATIENCE = 30_000  # A video in which seeking fails is decoded from its start for at most so many frames.
+_RETRY_SECONDS = 5.0  # A source that could not be used is then looked for again.
+_MOST_BETWEEN = 30  # Of the frames that `fps` left out after a stored one, so many are played.
+_LOOP_SECONDS, _LOOP_RATE, _SLOWEST_RATE = (1.0, 4.0), 12, 2.0
+_QUALITY = 88
+
+
+class Shown(NamedTuple):
+    """A picture's time and file. ``note`` says why it is a stored frame, if its source was asked for."""
+
+    time: float
+    content: bytes
+    note: str = ""
+
+
+class _Open(NamedTuple):
+    clip: ClipRecord
+    frame: int  # The one that it gave last.
+    original: Original
+
+
+class Playback:
+    """Any number of threads may share one. It keeps a few sources open, so that the next frame needs no seek."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._idle: list[_Open] = []
+        self._failures: dict[str, tuple[float, int, str]] = {}
+        self._cache: OrderedDict[object, list[Shown]] = OrderedDict()
+        self.cached_bytes = 0
+
+    def close(self) -> None:
+        with self._lock:
+            while self._idle:
+                self._idle.pop().original.close()
+
+    def frame(
+        self, corpus: Corpus, clip: ClipRecord, frame: int, part: Part, side: int | None, between: bool = False
+    ) -> list[Shown]:
+        """Return a frame as a JPEG within a ``side``, and with ``between`` those after it that ``fps`` left out."""
+        single, note = FrameRange.single(clip, frame), ""
+
+        def converted() -> list[Shown]:
+            with self._original(corpus, clip, frame) as original:
+                pictures = islice(original.frames(single, part == "whole"), 1 + between * _MOST_BETWEEN)
+                return [Shown(float(time), _encoded([_image(pixels, side)], "jpeg")) for time, pixels in pictures]
+
+        if part != "stored":
+            try:
+                return self._cached((clip.id, clip.version, frame, part, side, between), converted)
+            except NoOriginalError as error:
+                note = str(error)
+        return [Shown(float(corpus.times(single)[0]), _encoded([_image(corpus.frames(single)[0])], "png"), note)]
+
+    def loop(self, corpus: Corpus, frames: FrameRange, middle: int, side: int) -> bytes:
+        """Return from one to four seconds of a range, around one of its frames, as an animated WebP."""
+        clip = frames.clip
+        least, most = (frames_in(clip, seconds) for seconds in _LOOP_SECONDS)
+        frames = frames.widened(max(least - len(frames), 0) // 2)
+        start = max(min(middle - most // 2, frames.stop - most), frames.start)
+        step = max(round(frames_in(clip, 1) / _LOOP_RATE), 1)
+        chosen = range(start, min(start + most, frames.stop), step)
+        duration = round(1000 * step / (clip.rate if clip.rate >= _SLOWEST_RATE else 10))
+
+        def converted() -> list[Shown]:
+            with self._original(corpus, clip, start) as original:
+                images = [_image(original.image(frame), side) for frame in chosen]
+            return [Shown(0, _encoded(images, "webp", save_all=True, duration=duration, method=0))]
+
+        try:
+            return self._cached((clip.id, clip.version, chosen, side), converted)[0].content
+        except NoOriginalError:
+            images = list(map(_image, corpus.frames(frames, np.array(chosen))))
+            return _encoded(images, "webp", save_all=True, duration=duration, lossless=True)
+
+    def _cached(self, key: object, convert: Callable[[], list[Shown]]) -> list[Shown]:
+        with self._lock:
+            if key in self._cache:
+                self._cache.move_to_end(key)
+                return self._cache[key]
+        pictures = convert()
+        with self._lock:
+            self.cached_bytes += _size(pictures) - _size(self._cache.get(key, []))
+            self._cache[key] = pictures
+            while self.cached_bytes > CACHE_BYTES:
+                self.cached_bytes -= _size(self._cache.popitem(last=False)[1])
+        return pictures
+
+    @contextmanager
+    def _original(self, corpus: Corpus, clip: ClipRecord, frame: int) -> Iterator[Original]:
+        """Lend the open source that is just before a frame. Otherwise open one, so that no player loses its place."""
+        with self._lock:
+            until, first, reason = self._failures.get(clip.id, (0, 0, ""))
+            if time.monotonic() < until and frame >= first:
+                raise NoOriginalError(reason)
+            own = [each for each in self._idle if each.clip == clip]
+            near = [each for each in own if 0 <= frame - each.frame <= frames_in(clip, 2)]
+            if lent := max(near, key=lambda each: each.frame) if near else own[0] if len(own) > 1 else None:
+                self._idle.remove(lent)
+        original = lent.original if lent else Original(corpus, clip, corpus.source_of(clip), _PATIENCE)
+        try:
+            yield original
+        except BaseException as error:
+            original.close()
+            if isinstance(error, NoOriginalError):
+                self._failures[clip.id] = time.monotonic() + _RETRY_SECONDS, frame, str(error)
+            raise
+        with self._lock:
+            self._idle.append(_Open(clip, frame, original))
+            if len(self._idle) > _OPEN_SOURCES:
+                self._idle.pop(0).original.close()
+
+
+def _size(pictures: list[Shown]) -> int:
+    return sum(len(picture.content) for picture in pictures)
+
+
+def _image(pixels: Array, side: int | None = None) -> Image.Image:
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    if side:
+        image.thumbnail((side, side), Image.Resampling.BILINEAR, reducing_gap=1.5)
+    return image
+
+
+def _encoded(images: list[Image.Image], form: str, **options: object) -> bytes:
+    images[0].save(file := io.BytesIO(), form, append_images=images[1:], quality=_QUALITY, **options)
+    return file.getvalue()
