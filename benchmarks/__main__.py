@@ -20,6 +20,7 @@ MODULES = {
     "locating": ("excerpts", "overlaps", "many_overlaps"),
     "million": ("million", "needle"),
     "keeping": ("align", "select"),
+    "explorer": ("explorer", "seeking"),
     "speed": ("machine", "speed", "job", "search"),
     "scale": ("workers", "long", "growth", "rerun", "processors"),
     "sizing": ("sizing", "planning", "pairs"),

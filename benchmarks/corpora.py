@@ -23,7 +23,7 @@ def short_clips(folder: Path, count: int, frames: int = 200) -> Path:
     return folder
 
 
-def long_video(path: Path, frames: int = 8 * 4096) -> Path:
-    """One H.264 file of 256 × 256."""
-    pool = _pool(256)
-    return encode(path, (pool[n % len(pool)] for n in range(frames)), (256, 256), preset="veryfast")
+def long_video(path: Path, frames: int = 8 * 4096, side: int = 256) -> Path:
+    """One H.264 file."""
+    pool = _pool(side)
+    return encode(path, (pool[n % len(pool)] for n in range(frames)), (side, side), preset="veryfast")

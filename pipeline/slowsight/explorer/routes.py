@@ -47,6 +47,7 @@ class Routes:
             "moment": footage.moment,
             "labels": labels.totals,
             "clip-labels": labels.of_clip,
+            "state-labels": labels.of_states,
             "about": answers.about,
             "bouts": answers.rows,
             "lanes": answers.lanes,

@@ -75,11 +75,16 @@ def rows(corpus: Corpus) -> list[Row]:
 
 
 def put(
-    corpus: Corpus, change_id: str, marks: Iterable[tuple[FrameRange, str | None]], overlap: bool
+    corpus: Corpus,
+    change_id: str,
+    marks: Iterable[tuple[FrameRange, str | None]],
+    overlap: bool,
+    only: str | None = None,
 ) -> list[ClipRecord]:
     """Label ranges, or clear those whose label is None. Return the clips that they are in.
 
     A range takes its frames from other labels, unless they may ``overlap``. Those of one label that overlap are joined.
+    With ``only``, no other label is changed.
     """
     clips, spans = {}, defaultdict[str, list[_Span]](list)
     for frames, label in marks:
@@ -87,7 +92,7 @@ def put(
         spans[frames.clip.name].append((frames.start, frames.stop, "" if label is None else _checked(label)))
     for name, clip in clips.items():
         covered = _Cover(spans[name])
-        touched = [each for each in of_clip(corpus, clip) if covered.meets(each.frames)]
+        touched = [each for each in of_clip(corpus, clip) if only in (None, each.label) and covered.meets(each.frames)]
         spellings = {label.casefold(): label for label in (*(s[2] for s in spans[name]), *(p.label for p in touched))}
         kept = [(start, stop, label.casefold()) for start, stop, label in spans[name] if label]
         for key in {each.label.casefold() for each in touched}:

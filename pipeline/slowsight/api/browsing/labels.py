@@ -2,6 +2,7 @@
 
 import math
 import threading
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -45,9 +46,26 @@ class Labels:
         placed = labelling.of_clip(self._store.corpus(), self._store.clip(clip))
         return [(frames.start, frames.stop, label) for frames, label, _ in placed if frames]
 
-    def mark(self, change: str, marks: list[Mark], label: str | None, overlap: bool = False) -> list[str]:
-        """Give ranges a label, or clear them."""
-        return self._put(change, [(self._frames(mark), label) for mark in marks], overlap)
+    def of_states(self) -> dict[int, dict[str, Any]]:
+        """Return the label that covers most of each state, and its share of the state's frames."""
+        table, covered = self._answers.table("states"), Counter[tuple[int, str]]()
+        starts, stops, states = (table[name].to_numpy() for name in ("start_frame", "stop_frame", "state"))
+        rows = table.groupby("clip").indices
+        for frames, label in labelling.of_store(self._store.corpus()):
+            if (own := rows.get(frames.clip.name)) is not None:  # A clip's bouts follow one another.
+                first = bisect_right(own, frames.start, key=stops.__getitem__)
+                for row in own[first : bisect_left(own, frames.stop, key=starts.__getitem__)]:
+                    covered[int(states[row]), label] += min(stops[row], frames.stop) - max(starts[row], frames.start)
+        return {
+            state: {"label": label, "share": float(frames / (stops - starts)[states == state].sum())}
+            for (state, label), frames in reversed(covered.most_common())
+        }
+
+    def mark(
+        self, change: str, marks: list[Mark], label: str | None, overlap: bool = False, only: str | None = None
+    ) -> list[str]:
+        """Give ranges a label, or clear them of all labels or ``only`` one."""
+        return self._put(change, [(self._frames(mark), label) for mark in marks], overlap, only)
 
     def mark_state(self, change: str, state: int, bouts: int, label: str | None, overlap: bool = False) -> list[str]:
         """Label all of a state. The number of its ``bouts`` shows that the page means the states that are at hand."""
@@ -70,9 +88,11 @@ class Labels:
             labels.withdraw(self._store.corpus().storage, change, [self._store.clip(clip).name for clip in clips])
         return clips
 
-    def _put(self, change: str, marks: list[tuple[FrameRange, str | None]], overlap: bool) -> list[str]:
+    def _put(
+        self, change: str, marks: list[tuple[FrameRange, str | None]], overlap: bool, only: str | None = None
+    ) -> list[str]:
         with self._changing:
-            return _ids(labelling.put(self._store.corpus(), change, marks, overlap))
+            return _ids(labelling.put(self._store.corpus(), change, marks, overlap, only))
 
     def _frames(self, mark: Mark) -> FrameRange:
         clip = self._store.clip(mark.clip)

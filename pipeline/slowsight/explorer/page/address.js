@@ -2,6 +2,12 @@
 
 import { query } from "./server.js";
 
+// Between a change of address and the showing of its view, the old view must not write to it.
+let shown = location.hash;
+addEventListener("hashchange", () => {
+  shown = location.hash;
+});
+
 export function current() {
   const [view, search] = location.hash.replace(/^#\/?/, "").split("?");
   return { view: view || "watch", params: new URLSearchParams(search) };
@@ -26,8 +32,10 @@ export function revisit(changes = {}) {
 
 /** Note a change that the view has already made, without a new step in the history. @param {Params} changes */
 export function remember(changes) {
+  if (location.hash !== shown) return;
   const { view, params } = current();
   history.replaceState(null, "", `#/${view}?${query({ ...Object.fromEntries(params), ...changes })}`);
+  shown = location.hash;
 }
 
 /** @param {string | null} text @returns {Span | null} */

@@ -28,7 +28,7 @@ export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
-/** @param {string} text @param {() => unknown} onclick @param {{key?: string, className?: string, title?: string}} more */
+/** @param {string} text @param {() => unknown} onclick @param {{key?: string, className?: string, title?: string, ariaLabel?: string}} more */
 export function button(text, onclick, { key, ...more } = {}) {
   return h("button", { type: "button", onclick, ...more }, text, key && h("kbd", { ariaHidden: "true" }, key));
 }
@@ -84,9 +84,14 @@ export function dialog(title, ...children) {
   return element;
 }
 
+/** Set the commands in a message, which stand between backticks, as code. @param {Child} text @returns {Child[]} */
+export function withCode(text) {
+  return typeof text === "string" ? text.split("`").map((part, n) => (n % 2 ? h("code", {}, part) : part)) : [text];
+}
+
 /** What a view shows when it has nothing yet. @param {string} title @param {Child[]} advice */
 export function empty(title, ...advice) {
-  return h("div", { className: "empty" }, h("h2", {}, title), h("p", {}, ...advice));
+  return h("div", { className: "empty" }, h("h2", {}, title), h("p", {}, ...advice.flatMap(withCode)));
 }
 
 /** @param {string} colour */

@@ -2,7 +2,7 @@
 
 import { current, go, link } from "./address.js";
 import { markOpen, showClipList } from "./cliplist.js";
-import { byId, empty, fill, h } from "./dom.js";
+import { byId, empty, fill, h, withCode } from "./dom.js";
 import { followRunning } from "./jobs.js";
 import { bind, listenToKeys, showKeys } from "./keys.js";
 import { isAbort, messageOf, report } from "./notices.js";
@@ -64,7 +64,7 @@ function nextView(step) {
 
 function showStore() {
   byId("store-name").textContent = store.name;
-  fill(byId("notes"), ...store.notes.map((note) => h("p", {}, note)));
+  fill(byId("notes"), ...store.notes.map((note) => h("p", {}, ...withCode(note))));
 }
 
 function chooseTheme() {
@@ -105,6 +105,8 @@ async function start() {
   resumeSaving();
   followRunning().catch(report);
   on("store", showStore);
+  on("renumbered", showView);
+  on("answers", () => loadStore().catch(report));
   on("filter", showLinks);
   addEventListener("hashchange", ({ oldURL }) => {
     const [, view = "watch", search] = /#\/(\w+)\??(.*)/.exec(oldURL) ?? [];

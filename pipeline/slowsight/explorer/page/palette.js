@@ -44,15 +44,16 @@ export function explainLabels(text) {
   hint.textContent = text;
 }
 
-/** @param {{clip: string, start: number, stop: number}[]} ranges @param {string | null} label */
-export function mark(ranges, label) {
+/** @param {{clip: string, start: number, stop: number}[]} ranges @param {string | null} label
+ * @param {string} [only] The one label to clear. */
+export function mark(ranges, label, only) {
   const marks = ranges.map((range) => ({
     ...range,
     rate: clips.get(range.clip)?.rate,
     frames: clips.get(range.clip)?.frames,
   }));
   const what = ranges.length > 1 ? count(ranges.length, "range") : count(ranges[0].stop - ranges[0].start, "frame");
-  save("mark", { marks, label, overlap: overlap.checked }, `${what} ${label ? `as ${label}` : "cleared"}`);
+  save("mark", { marks, label, only, overlap: overlap.checked }, `${what} ${label ? `as ${label}` : "cleared"}`);
 }
 
 /** @param {{state: number, bouts: number}} state @param {string | null} label */
@@ -82,8 +83,11 @@ function entry(name, place, ranges) {
     h("span", { className: "name" }, name),
     h("span", { className: "muted" }, ranges.toLocaleString("en")),
   );
-  const more = button("…", () => edit(name, ranges), { className: "quiet", title: "Rename it, or change its key" });
-  more.ariaLabel = `Change ${name}`;
+  const more = button("…", () => edit(name, ranges), {
+    className: "quiet",
+    title: "Rename it, or change its key",
+    ariaLabel: `Change ${name}`,
+  });
   return h("li", {}, give, more);
 }
 

@@ -11,7 +11,7 @@ export let clips = new Map();
 
 const changes = new EventTarget();
 
-/** @typedef {"store" | "filter" | "labels" | "palette" | "answers" | "theme"} Topic */
+/** @typedef {"store" | "renumbered" | "filter" | "labels" | "palette" | "answers" | "theme"} Topic */
 
 /** @param {Topic} topic */
 export function announce(topic) {
@@ -27,9 +27,13 @@ export async function loadStore() {
   /** @type {Overview} */
   const loaded = await get("store");
   if (JSON.stringify(loaded) === JSON.stringify(store)) return;
+  const isRenumbered = loaded.clips.some(
+    ({ id, rate }) => Math.abs((clips.get(id)?.rate ?? rate) - rate) > rate / 1000,
+  );
   store = loaded;
   clips = new Map(store.clips.map((clip) => [clip.id, clip]));
   announce("store");
+  if (isRenumbered) announce("renumbered");
 }
 
 /** The clips whose names hold every word of the filter. */

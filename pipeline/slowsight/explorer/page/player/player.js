@@ -1,6 +1,7 @@
 // Playing and stepping through a clip.
 
 import { clamp } from "../format.js";
+import { messageOf } from "../notices.js";
 import { Reel } from "./reel.js";
 
 const MOST_SHOWN = 40; // Pictures a second. Faster play skips frames.
@@ -12,6 +13,8 @@ export class Player {
   frame = 0;
   /** @type {{picture: Picture, bitmap: ImageBitmap} | null} */
   shown = null;
+  /** Why the wanted frame cannot be shown. */
+  problem = "";
   playing = false;
   speed = 1;
   /** A range that is played over and over. @type {Span | null} */
@@ -19,12 +22,11 @@ export class Player {
   #backward = false;
   #busy = false;
 
-  /** @param {Clip} clip @param {Part} part @param {() => void} onchange @param {(error: unknown) => void} onerror @param {AbortSignal} signal */
-  constructor(clip, part, onchange, onerror, signal) {
+  /** @param {Clip} clip @param {Part} part @param {() => void} onchange @param {AbortSignal} signal */
+  constructor(clip, part, onchange, signal) {
     this.clip = clip;
     this.reel = new Reel(clip, part, signal);
     this.onchange = onchange;
-    this.onerror = onerror;
     this.signal = signal;
   }
 
@@ -38,6 +40,7 @@ export class Player {
     const wanted = clamp(Math.round(frame), 0, this.clip.frames - 1);
     this.#backward = wanted < this.frame && wanted > this.frame - 4;
     this.frame = wanted;
+    this.problem = "";
     this.#run();
   }
 
@@ -65,7 +68,7 @@ export class Player {
       }
     } catch (error) {
       this.playing = false;
-      this.onerror(error);
+      this.problem = messageOf(error);
     }
     this.#busy = false;
     this.onchange();

@@ -56,6 +56,7 @@ export function screen(player, details, showsMarks, signal) {
   const redraw = painter(
     canvas,
     (context, width, height) => {
+      canvas.classList.toggle("waiting", player.shown?.picture.frame !== player.frame);
       if (!player.shown) return;
       const { picture, bitmap } = player.shown;
       const { part } = player.reel;

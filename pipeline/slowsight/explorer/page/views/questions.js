@@ -49,11 +49,11 @@ export function lasting(name, control) {
 export function wayFields(kind) {
   const by = lasting(
     `${kind} by`,
-    select("By", { "": "appearance and motion", appearance: "appearance", motion: "motion" }, ""),
+    select("By", { "": kind === "train" ? "what does best" : "both", appearance: "appearance", motion: "motion" }, ""),
   );
-  const shortest = lasting(`${kind} shortest`, h("input", { size: 5, placeholder: "any" }));
+  const shortest = lasting(`${kind} shortest`, h("input", { size: 5, placeholder: "auto" }));
   return {
-    fields: [field("by", by), field("Shortest bout", shortest)],
+    fields: [field("Go by", by), field("Shortest bout", shortest)],
     values: () => ({ by: by.value || null, shortest: shortest.value || null }),
   };
 }

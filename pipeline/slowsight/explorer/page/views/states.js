@@ -7,8 +7,10 @@ import { empty, field, fill, h, swatch } from "../dom.js";
 import { exportButton } from "../exports.js";
 import { clamp, count, percent } from "../format.js";
 import { bind } from "../keys.js";
-import { explainLabels, markState, takeLabels } from "../palette.js";
+import { report } from "../notices.js";
+import { explainLabels, labelColour, markState, takeLabels } from "../palette.js";
 import { get } from "../server.js";
+import { on } from "../store.js";
 import { boutPage, lasting, questionForm, wayFields } from "./questions.js";
 
 /** @typedef {{state: number, share: number, bouts: number, examples: {clip: string, frame: number, time: number}[]}} State */
@@ -26,14 +28,16 @@ function stateList(found, signal) {
       );
     });
     const open = h("a", { href: link("states", { state }), onfocus: () => moveTo(place) }, count(bouts, "bout"));
+    const given = h("div");
     const about = h(
       "div",
       {},
       h("h2", {}, swatch(stateColour(state)), `State ${state}`),
       h("p", {}, `${percent(share)} of the time`),
       open,
+      given,
     );
-    return { open, row: h("li", { className: "state", onclick: () => moveTo(place) }, about, ...loops) };
+    return { open, given, row: h("li", { className: "state", onclick: () => moveTo(place) }, about, ...loops) };
   });
 
   /** @param {number} place */
@@ -43,6 +47,16 @@ function stateList(found, signal) {
     explainLabels(
       `A label's key gives it to all ${count(found[at].bouts, "bout")} of state ${found[at].state}. Arrows move.`,
     );
+  }
+
+  async function showGiven() {
+    /** @type {Record<number, {label: string, share: number} | undefined>} */
+    const given = await get("state-labels", {}, signal);
+    for (const [place, { state }] of found.entries()) {
+      const own = given[state];
+      const text = own && `${own.label} ${percent(own.share)}`;
+      fill(rows[place].given, own && h("span", { className: "chip" }, swatch(labelColour(own.label)), text));
+    }
   }
 
   const step = (/** @type {number} */ by) => rows[clamp(at + by, 0, rows.length - 1)].open.focus();
@@ -59,6 +73,8 @@ function stateList(found, signal) {
     ],
     signal,
   );
+  on("palette", () => showGiven().catch(report), signal);
+  showGiven().catch(report);
   takeLabels((label) => {
     markState(found[at], label);
     step(1);

@@ -1,0 +1,147 @@
+"""How soon the explorer answers in a real browser, and how much memory its server takes."""
+
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import av
+import numpy as np
+from playwright.sync_api import sync_playwright
+
+import slowsight
+from benchmarks import corpora
+from benchmarks.common import data, markdown, missed, scratch, timed
+
+_SEEKS, _SEARCHES = 20, 5
+_REAL = ("intel_one-by-one-person-detection.mp4", "dlc_openfield_mouse.mp4", "sleap_flies_120s.mp4")
+
+
+class _Visit(NamedTuple):
+    page: Any
+    url: str
+    started: float  # The seconds until the server gave its address.
+    pid: int
+
+
+@contextmanager
+def _visit(store: Path) -> Iterator[_Visit]:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1280, "height": 720})
+        page.set_default_timeout(900_000)
+        line, began = [sys.executable, "-m", "slowsight", "explore", "-q", "--port", "0"], time.perf_counter()
+        with subprocess.Popen([*line, "--store", store], stdout=subprocess.PIPE, text=True) as server:
+            try:
+                yield _Visit(page, server.stdout.readline().strip(), time.perf_counter() - began, server.pid)
+            finally:
+                browser.close()
+                server.terminate()
+
+
+def _until(page: Any, selector: str) -> None:
+    page.wait_for_function("selector => document.querySelector(selector)", arg=selector, polling=10)
+
+
+def _seeks(page: Any, frames: int) -> list[float]:
+    """Return the seconds from typing each of some frames' numbers to seeing it."""
+
+    def seek(frame: int) -> None:
+        page.keyboard.press("Enter")
+        _until(page, f"#screen[data-frame='{frame}']")
+
+    seconds = []
+    for frame in np.random.default_rng(0).choice(frames, _SEEKS, replace=False).tolist():
+        page.get_by_label("Go to").fill(f"#{frame}")
+        seconds.append(timed(lambda frame=frame: seek(frame))[1])
+        assert not page.inner_text(".overlay"), "the picture should come from the source"
+        time.sleep(0.3)
+    return seconds
+
+
+def _search(visit: _Visit, clip: str, length: int, by: str) -> float:
+    """Return the median seconds from an address to its hits. The first search, which reads the store, is left out."""
+
+    def search(start: int) -> None:
+        visit.page.evaluate(f"location.hash = '#/search?clip={clip}&range={start}-{start + length}&by={by}'")
+        _until(visit.page, ".card")
+
+    seconds = []
+    for start in range(20, 20 * (_SEARCHES + 2), 20):
+        visit.page.evaluate("location.hash = '#/events'")
+        _until(visit.page, ".empty")
+        time.sleep(1)
+        seconds.append(timed(lambda start=start: search(start))[1])
+    return float(np.median(seconds[1:]))
+
+
+def _cell(value: float, most: float, digits: int = 2) -> str:
+    return f"{value:.{digits}f}{missed(value > most)}"
+
+
+def measured(store: Path, frames: int) -> dict[str, str]:
+    with _visit(store) as visit:
+        first = timed(lambda: (visit.page.goto(visit.url), _until(visit.page, "#screen[data-frame]")))[1]
+        seek = max(_seeks(visit.page, frames))
+        clip = visit.page.url.partition("clip=")[2][:12]
+        figures = {
+            "The server starts, s": f"{visit.started:.2f}",
+            "The first view, with its picture, s": _cell(first, 2),
+            "The slowest seek, s": _cell(seek, 1),
+            "A search from a frame, s": _cell(_search(visit, clip, 1, "appearance"), 1),
+            "From a range of 2 s, s": _cell(_search(visit, clip, 50, "appearance"), 1),
+            "By motion, s": _cell(_search(visit, clip, 50, "motion"), 1),
+        }
+        peak = int(Path(f"/proc/{visit.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+    return figures | {"The server's peak, MB": _cell(peak / 1e6, 1000, 0)}
+
+
+def build(folder: Path, clips: int) -> Path:
+    """A million frames, in one H.264 file or in many."""
+    if clips == 1:
+        source = corpora.long_video(folder / "long.mp4", 1_000_000, side=32)
+    else:
+        source = corpora.short_clips(folder / "clips", clips, 1_000_000 // clips)
+    store = slowsight.open(folder / f"lab{clips}", progress=False)
+    store.run(source, size=32, report=False, holdout=0)
+    store.search(f"{store.clips[0]}#0", by="motion")  # This stores the features.
+    return folder / f"lab{clips}"
+
+
+def explorer() -> str:
+    with scratch() as folder:
+        many, one = (measured(build(folder, clips), 1_000_000 // clips) for clips in (5000, 1))
+    return markdown(["A million frames", "In 5,000 clips", "In one"], ([name, many[name], one[name]] for name in many))
+
+
+def full_hd(path: Path) -> Path:
+    """A hand-held clip, enlarged and played to and fro, in x264's defaults but for a key frame only every 250."""
+    with av.open(str(data() / "video" / "imageio_cockatoo.mp4")) as source:
+        frames = [frame.reformat(1920, 1080, "yuv420p").to_ndarray() for frame in source.decode(video=0)]
+    with av.open(str(path), "w") as output:
+        stream = output.add_stream("libx264", 25, {"sc_threshold": "0"}, width=1920, height=1080)
+        for pixels in (*frames, *reversed(frames)):
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "yuv420p")))
+        output.mux(stream.encode())
+    return path
+
+
+def seek_rows(store: Path) -> Iterator[list[str]]:
+    with _visit(store) as visit:
+        for clip in slowsight.open(store).status()["clips"]:
+            visit.page.goto(visit.url)
+            visit.page.get_by_title(clip["name"]).first.click()
+            _until(visit.page, f"h1[title='{clip['name']}']")
+            seconds = _seeks(visit.page, clip["frames"])
+            yield [clip["name"], f"{np.median(seconds):.2f}", _cell(max(seconds), 1)]
+
+
+def seeking() -> str:
+    with scratch() as folder:
+        sources = [full_hd(folder / "1080p.mp4"), *(data() / "video" / name for name in _REAL)]
+        slowsight.open(folder / "lab", progress=False).ingest(sources, size=32)
+        return markdown(["H.264 source", "A seek, median, s", "The slowest of 20, s"], list(seek_rows(folder / "lab")))
