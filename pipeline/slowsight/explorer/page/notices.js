@@ -1,16 +1,16 @@
 // Messages in the corner of the page.
 
-import { button, byId, h } from "./dom.js";
+import { button, byId, h, withCode } from "./dom.js";
 
 /** Show a message until it is dismissed, or a warning for a while. @param {string} text @param {"error" | "warning"} kind */
 export function notify(text, kind) {
-  const area = byId("notices");
-  for (const old of area.children) if (old.firstChild?.textContent === text) old.remove();
+  const [area, message] = [byId("notices"), h("span", {}, ...withCode(text))];
+  for (const old of area.children) if (old.firstChild?.isEqualNode(message)) old.remove();
   const dismiss = button("Dismiss", () => notice.remove(), { className: "quiet" });
   const notice = h(
     "div",
     { className: `notice ${kind}`, role: kind === "error" ? "alert" : "status" },
-    h("span", {}, text),
+    message,
     dismiss,
   );
   area.append(notice);

@@ -3,7 +3,7 @@
 // A change counts as saved only when the server says that it is on disk. Until then the browser keeps it, so it can be
 // sent again after a failure, a reload or a restart of the server. Its id makes sending it twice harmless.
 
-import { button, fill, h } from "./dom.js";
+import { button, fill, h, withCode } from "./dom.js";
 import { count } from "./format.js";
 import { messageOf } from "./notices.js";
 import { recall, retain, retainedNames } from "./remembered.js";
@@ -114,7 +114,7 @@ function show() {
   return fill(
     status,
     h("strong", { role: "alert" }, `Not saved: ${typeof first === "object" ? first.text : first}${more}.`),
-    h("p", {}, failure),
+    h("p", {}, ...withCode(failure)),
     h(
       "div",
       { className: "row" },

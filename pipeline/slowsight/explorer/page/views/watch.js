@@ -37,7 +37,8 @@ function show(main, clip, details, params, signal) {
   const timeline = new Timeline(player, details, update, signal);
   const picture = screen(player, details, () => marks.checked, signal);
   const [moving, labelling] = [transport(player, timeline, signal), marking(player, timeline, signal)];
-  let [followed, remembering] = [-1, 0];
+  let followed = -1;
+  let remembering = 0;
 
   function state() {
     const zoom = `${Math.floor(timeline.span[0])}-${Math.ceil(timeline.span[1])}`;
@@ -57,7 +58,8 @@ function show(main, clip, details, params, signal) {
     labelling.update();
     picture.redraw();
     timeline.redraw();
-    remembering ||= setTimeout(() => {
+    if (remembering) return;
+    remembering = setTimeout(() => {
       remembering = 0;
       if (!signal.aborted) remember(state());
     }, REMEMBER_MS);
