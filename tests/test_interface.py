@@ -72,11 +72,11 @@ def commands(videos, folder):
         ("evaluate", "--labels", folder / "labels.csv"), ("ingest", videos, "--fps", 9), ("plan", videos), ("prune",),
         ("embed",), ("preview", videos, "--picture", folder / "preview.png"),
         ("ingest", arena, "--follow", 1), ("track", "arena.mkv:0"), ("embed",),
-        ("events",), ("states", "-n", 2), ("classify", folder / "labels.csv", "--keep", "a"), ("predictions",),
+        ("labels", "--add", folder / "labels.csv"), ("events",), ("states", "-n", 2), ("classify", folder / "labels.csv", "--keep", "a"), ("predictions",),
         ("summarise", folder / "labels.csv"), ("timeline", folder / "labels.csv", "--path", folder / "bouts.png"),
         ("locate", videos / "clip1.mkv"), ("overlaps",),
         ("align", "clip0.mkv", "clip1.mkv"), ("select", 2), ("save", folder / "labels.csv", folder / "saved"),
-        ("status",), ("segments",), ("remove", "copy.mkv"), ("verify",), ("search", "absent#0"),
+        ("status",), ("segments",), ("remove", "copy.mkv", "clip1.mkv"), ("verify",), ("search", "absent#0"),
     ]  # fmt: skip
     for line in lines:
         if line[0] == "verify":

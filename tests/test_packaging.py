@@ -30,7 +30,7 @@ def test_the_wheel_holds_presets_templates_and_types(folder):
     source = ROOT / "pipeline"
     wanted = {
         path.relative_to(source).as_posix()
-        for kind in ("py", "yaml", "html", "typed")
+        for kind in ("py", "yaml", "html", "typed", "js", "css", "svg", "ts")
         for path in source.rglob(f"*.{kind}")
     }
     assert "slowsight/py.typed" in wanted
