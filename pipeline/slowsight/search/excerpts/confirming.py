@@ -23,18 +23,22 @@ _SLOWEST, _FASTEST = 0.45, 2.2
 
 
 class Lead(NamedTuple):
-    """A guess at the clip's second that the middle of a window shows. ``reach`` frames on each side are tried too."""
+    """A guess at the clip's second that the middle of a window shows. ``reach`` frames on each side are tried too.
+
+    ``bar`` is the score that the window needs there, to stand out from like moments elsewhere.
+    """
 
     second: float
     speed: float
     mirrored: bool
     reach: int = 0
+    bar: float = 0.0
 
 
 def confirmed(pair: Pair, window: tuple[int, int], lead: Lead) -> Piece | None:
     """Return the window as a piece of the clip, if it is one."""
     found = (_best_near(pair, guessed(pair, window, lead, box), lead) for box in pair.reel.boxes(*window))
-    return next((piece for piece in found if piece and piece.is_same), None)
+    return next((piece for piece in found if piece and piece.is_same and piece.score >= lead.bar), None)
 
 
 def guessed(pair: Pair, window: tuple[int, int], lead: Lead, box: Warp) -> Piece:
@@ -103,16 +107,21 @@ def _moments(pair: Pair, guess: Piece, reach: int) -> list[Piece]:
 
 def refined(pair: Pair, piece: Piece) -> Piece:
     """Return the best times, warp and light near a piece's, with their score."""
-    piece = _scored(pair, retimed(pair, piece))
+    piece = weighed(pair, piece)
     for _ in range(3):
         if not _WORTH_REFINING / 2 < piece.score < 0.99:
             break
         moved = replace(piece, warp=warps.nudged(piece.warp, *_scene_and_changes(pair, piece)))
-        moved = _scored(pair, retimed(pair, _relit(pair, moved)))
+        moved = weighed(pair, _relit(pair, moved))
         gain, piece = moved.score - piece.score, max(piece, moved, key=Piece.merit)
         if gain < (1 - piece.score) / 6:
             break
     return piece
+
+
+def weighed(pair: Pair, piece: Piece) -> Piece:
+    """Return the best times near a piece's, with their score."""
+    return _scored(pair, retimed(pair, piece))
 
 
 def _relit(pair: Pair, piece: Piece) -> Piece:

@@ -16,7 +16,7 @@ from slowsight.fitting.foreground import Foreground
 from slowsight.hierarchy import Array
 from slowsight.media import framing
 from slowsight.media.recording import Options
-from slowsight.search.excerpts import rescanning, sliding
+from slowsight.search.excerpts import rescanning, rivals, sliding
 from slowsight.search.excerpts.confirming import Lead
 from slowsight.search.excerpts.pieces import clock
 from slowsight.search.excerpts.reels import Reel
@@ -77,8 +77,9 @@ def leads(
             wanted[n] = found
     if wanted:
         near = [chunks[place] for place in np.flatnonzero(same_scene[:, list(wanted)].any(axis=1))]
-        for n, own in zip(wanted, rescanning.rescan(corpus, reel, list(wanted.values()), near, engine), strict=True):
-            chosen[n] = own + chosen[n][: _BY_COURSE // 2]
+        shortlists = rescanning.rescan(corpus, reel, list(wanted.values()), near, engine)
+        for n, (own, bar) in zip(wanted, rivals.compared(corpus, reel, shortlists, engine), strict=True):
+            chosen[n] = [(number, lead._replace(bar=bar)) for number, lead in own + chosen[n][: _BY_COURSE // 2]]
     return chosen
 
 

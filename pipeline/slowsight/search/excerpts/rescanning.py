@@ -1,9 +1,11 @@
-"""Leads from pixels, for a scene of which the store has hours. There the codes of many moments change much alike."""
+"""A shortlist from pixels, for a scene of which the store has hours. There the codes of many moments change alike."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange, batches
@@ -13,20 +15,32 @@ from slowsight.engines.threads import stop_if_cancelled
 from slowsight.hierarchy import Array
 from slowsight.search.excerpts import sliding, warps
 from slowsight.search.excerpts.confirming import Lead, guessed, scene_warps
-from slowsight.search.excerpts.pieces import Pair, clock
+from slowsight.search.excerpts.pieces import Pair, Piece, clock
 from slowsight.search.excerpts.reels import Reel, grey
 
-_SAMPLES, _STEP_SECONDS, _PATTERNS, _LEADS = 16, 0.12, 10, 4
+_SAMPLES, _STEP_SECONDS, _PATTERNS = 16, 0.12, 10
+_SHORTLIST, _IN_A_CHUNK = 32, 8
 _TASK_FRAMES, _BLOCK_FRAMES = 1 << 16, 256
 
 
 class Patterns(NamedTuple):
-    """The main patterns in which a window changes, as weights on stored pixels, and its samples' amounts of them."""
+    """The main patterns in which a window changes, as weights on stored pixels, and its samples' amounts of them.
+
+    ``piece`` is the window, laid over its scene at another moment.
+    """
 
     weights: Array
     amounts: Array
     offsets: Array
-    mirrored: bool
+    piece: Piece
+
+
+class Moment(NamedTuple):
+    """A piece that the window may be, the number of its range, and the chunk of that range in which it lies."""
+
+    piece: Piece
+    number: int
+    frames: FrameRange
 
 
 def patterns(corpus: Corpus, reel: Reel, window: tuple[int, int], frames: FrameRange, lead: Lead) -> Patterns | None:
@@ -37,30 +51,39 @@ def patterns(corpus: Corpus, reel: Reel, window: tuple[int, int], frames: FrameR
         return None
     here, (down, across) = warps.shared_view(found[0], box, reel.grey.shape[1:], frames.clip.shape[:2])
     seconds = np.linspace(guess.start, guess.end, _SAMPLES)
-    rows = warps.detail(warps.resampled(reel.grey[sliding.nearest(reel.seconds, seconds)], *here)).reshape(_SAMPLES, -1)
+    rows = warps.detail(warps.resampled(reel.grey[slice(*window)], *here)).reshape(-1, warps.GRID**2)
+    # The scan sees a frame up to half a step from each sample, so a sample is the mean of a step.
+    rows = ndimage.uniform_filter1d(rows, 2 * int(_STEP_SECONDS / reel.step / 2) + 1, axis=0)
+    rows = rows[sliding.nearest(reel.seconds[slice(*window)], seconds)]
     axes = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)[2][:_PATTERNS]
     weights = warps.resampled(warps.detail(axes.reshape(-1, warps.GRID, warps.GRID)), down.T, across.T)
-    return Patterns(weights.reshape(len(axes), -1).T, rows @ axes.T, seconds - seconds.mean(), found[0].mirrored)
+    piece = replace(guess, warp=found[0])
+    return Patterns(weights.reshape(len(axes), -1).T, rows @ axes.T, seconds - seconds.mean(), piece)
 
 
 def rescan(
     corpus: Corpus, reel: Reel, wanted: Sequence[Patterns], chunks: list[tuple[int, FrameRange]], engine: Engine
-) -> list[list[tuple[int, Lead]]]:
-    """Return the best leads for each window's patterns, with the number of the range that each is in."""
-    best: list[list[tuple[float, int, Lead]]] = [[] for _ in wanted]
+) -> list[list[Moment]]:
+    """Return the moments that change most like each window, as far as its patterns tell."""
+    best: list[list[Moment]] = [[] for _ in wanted]
 
-    def merge(found: list[list[tuple[float, int, Lead]]]) -> None:
-        best[:] = [sorted(own + more, reverse=True)[:_LEADS] for own, more in zip(best, found, strict=True)]
+    def merge(found: list[list[Moment]]) -> None:
+        best[:] = [ranked(own + more)[:_SHORTLIST] for own, more in zip(best, found, strict=True)]
 
     how = {"corpus": corpus, "wanted": wanted, "timed": reel.timed, "query_step": reel.step}
     engine.each((Task(_scan, chunks=each, **how) for each in batches(chunks, _TASK_FRAMES)), merge, None, "Scanning")
-    return [[(number, lead) for _, number, lead in own] for own in best]
+    return best
+
+
+def ranked(moments: list[Moment]) -> list[Moment]:
+    """Return the best first, in an order that does not depend on which task ended first."""
+    return sorted(moments, key=lambda x: (-x.piece.score, x.number, x.piece.source_start, x.frames.start))
 
 
 def _scan(
     corpus: Corpus, wanted: Sequence[Patterns], chunks: list[tuple[int, FrameRange]], timed: bool, query_step: float
-) -> list[list[tuple[float, int, Lead]]]:
-    weights, found = np.hstack([each.weights for each in wanted]), [list[tuple[float, int, Lead]]() for _ in wanted]
+) -> list[list[Moment]]:
+    weights, found = np.hstack([each.weights for each in wanted]), [list[Moment]() for _ in wanted]
     for number, frames in chunks:
         stop_if_cancelled()
         grid, rows, step = sliding.on_grid(clock(corpus, frames, timed, query_step), _STEP_SECONDS)
@@ -70,7 +93,9 @@ def _scan(
         )
         amounts = np.concatenate([block.reshape(len(block), -1).astype(np.float32) @ weights for block in blocks])
         for own, each, stored in zip(found, wanted, np.hsplit(amounts, len(wanted)), strict=True):
-            (scores,), (speeds,) = sliding.correlations(each.amounts[None], each.offsets / step, stored)
-            for at in sliding.peaks(scores, round(each.offsets[-1] / step), 2):
-                own.append((float(scores[at]), number, Lead(float(grid[at]), float(speeds[at]), each.mirrored)))
-    return found
+            (scores,), (speeds,) = sliding.correlations(each.amounts[None], each.offsets / step, stored, exact=True)
+            for at in sliding.peaks(scores, round(each.offsets[-1] / step), _IN_A_CHUNK):
+                start, end = (grid[at] + speeds[at] * each.offsets[[0, -1]]).tolist()
+                piece = replace(each.piece, clip=frames.clip, source_start=start, source_end=end)
+                own.append(Moment(replace(piece, score=float(scores[at])), number, frames))
+    return [ranked(own)[:_SHORTLIST] for own in found]
