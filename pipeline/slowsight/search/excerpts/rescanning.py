@@ -1,6 +1,7 @@
 """A shortlist from pixels, for a scene of which the store has hours. There the codes of many moments change alike."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from slowsight.search.excerpts.reels import Reel, grey
 
 _SAMPLES, _STEP_SECONDS, _PATTERNS = 16, 0.12, 10
 _SHORTLIST, _IN_A_CHUNK = 32, 8
-_TASK_FRAMES, _BLOCK_FRAMES = 1 << 16, 256
+_TASK_FRAMES, _READ_BYTES, _BLOCK_FRAMES = 1 << 16, 1 << 24, 128
 
 
 class Patterns(NamedTuple):
@@ -87,11 +88,7 @@ def _scan(
     for number, frames in chunks:
         stop_if_cancelled()
         grid, rows, step = sliding.on_grid(clock(corpus, frames, timed, query_step), _STEP_SECONDS)
-        blocks = (
-            grey(corpus.frames(frames, some))
-            for some in np.array_split(frames.start + rows, len(rows) // _BLOCK_FRAMES + 1)
-        )
-        amounts = np.concatenate([block.reshape(len(block), -1).astype(np.float32) @ weights for block in blocks])
+        amounts = np.concatenate([block @ weights for block in _pixels(corpus, frames, frames.start + rows)])
         for own, each, stored in zip(found, wanted, np.hsplit(amounts, len(wanted)), strict=True):
             (scores,), (speeds,) = sliding.correlations(each.amounts[None], each.offsets / step, stored, exact=True)
             for at in sliding.peaks(scores, round(each.offsets[-1] / step), _IN_A_CHUNK):
@@ -99,3 +96,13 @@ def _scan(
                 piece = replace(each.piece, clip=frames.clip, source_start=start, source_end=end)
                 own.append(Moment(replace(piece, score=float(scores[at])), number, frames))
     return [ranked(own)[:_SHORTLIST] for own in found]
+
+
+def _pixels(corpus: Corpus, frames: FrameRange, numbers: Array) -> Iterator[Array]:
+    """Yield frames as rows, in blocks that stay in the cache. Reads are longer, since two may unpack the same chunk."""
+    step = max(_READ_BYTES // math.prod(frames.clip.shape), _BLOCK_FRAMES)
+    for start in range(0, len(numbers), step):
+        read = corpus.frames(frames, numbers[start : start + step])
+        for first in range(0, len(read), _BLOCK_FRAMES):
+            block = grey(read[first : first + _BLOCK_FRAMES])
+            yield block.reshape(len(block), -1).astype(np.float32, copy=False)
