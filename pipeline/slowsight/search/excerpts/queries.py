@@ -11,7 +11,7 @@ import numpy as np
 from slowsight.errors import FootageError, SettingsError
 from slowsight.hierarchy import Array
 from slowsight.media import discovery, reading
-from slowsight.media.recording import Options, UnreadableError
+from slowsight.media.recording import Options, Picture, UnreadableError
 from slowsight.media.sources import Source
 from slowsight.search.excerpts.pieces import USUAL_RATE
 from slowsight.search.excerpts.reels import Reel
@@ -36,16 +36,22 @@ def reels(source: Source, colour: bool, fps: float | None) -> Iterator[Reel]:
     """Yield a video's frames in blocks that overlap a little. ``fps`` is the rate of one that has no times."""
     try:
         with reading.opened(source) as (recording, *_):
-            with reading.blaming_source(), closing(reading.pulsing(recording, lambda: None)) as pictures:
-                timed = next(pictures).time is not None or recording.step is not None
-            frames, seconds, is_new = list[Array](), list[float](), False
+            frames, seconds, is_new, timed = list[Array](), list[float](), False, False
+
+            def pictures() -> Iterator[Picture]:
+                nonlocal timed
+                for number, picture in enumerate(recording.pictures()):
+                    if not number:
+                        timed = picture.time is not None or recording.step is not None
+                    yield picture
 
             def reel() -> Reel:
                 height, width = recording.facts["source_size"]
                 aspect = width * recording.facts.get("pixel_aspect", 1) / height
                 return Reel(np.stack(frames), np.array(seconds), bool(timed or fps), aspect)
 
-            with closing(reading.frames(recording, Options((_SIDE, _SIDE), colour))) as stream:
+            options = Options((_SIDE, _SIDE), colour)
+            with closing(reading.frames(replace(recording, pictures=pictures), options)) as stream:
                 for time, (frame,) in stream:
                     time = time if timed else time / (fps or USUAL_RATE)
                     if not seconds or time - seconds[-1] >= _LEAST_STEP:
