@@ -1,6 +1,6 @@
 """A bounded sample of any amount of footage, which holds its rare frames as well as its usual ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.features import WIDTHS, Features
-from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.ranges import FrameRange, batches
 from slowsight.engines.graph import Task, tree_sum
 from slowsight.hierarchy import Array
 
@@ -54,23 +54,12 @@ class Candidates:
 def candidates(corpus: Corpus, ranges: Sequence[FrameRange], most: int) -> Task[Candidates]:
     """Return the graph that looks at every frame in which there is something to see."""
     total, tasks = sum(map(len, ranges)), []
-    for batch in _batches(ranges):
+    blocks = ((number, block) for number, frames in enumerate(ranges) for block in frames.blocks(_TASK_FRAMES))
+    for batch in batches(blocks, _TASK_FRAMES):
         share = sum(len(frames) for _, frames in batch) / total
         kept = min(most, max(_LEAST_KEPT, round(2 * share * most)))
         tasks.append(Task(_of_batch, corpus=corpus, batch=batch, kept=kept, most=most))
     return tree_sum(tasks)
-
-
-def _batches(ranges: Sequence[FrameRange]) -> Iterator[list[tuple[int, FrameRange]]]:
-    batch, held = list[tuple[int, FrameRange]](), 0
-    for number, frames in enumerate(ranges):
-        for block in frames.blocks(_TASK_FRAMES):
-            if held + len(block) > _TASK_FRAMES:
-                yield batch
-                batch, held = [], 0
-            batch.append((number, block))
-            held += len(block)
-    yield batch
 
 
 def _of_batch(corpus: Corpus, batch: list[tuple[int, FrameRange]], kept: int, most: int) -> Candidates:
