@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import ndimage
 
@@ -63,6 +64,17 @@ def test_the_command_with_ranges(routes, tmp_path):
     assert [(row["other_frame"], row["other_time"]) for row in rows] == [(row["frame"], row["time"]) for row in rows]
     assert (tmp_path / "path.png").stat().st_size
     assert "12 of 100 frames" in cli(*given).stdout
+
+
+def test_the_command_saves_the_frames_of_both_passes(routes, tmp_path):
+    rows = cli_json("align", "day#100-108", "waiting#95-115", "--save", tmp_path / "out", "--store", routes._address)
+    saved, matches = pd.read_csv(tmp_path / "out" / "saved.csv"), [row["other_frame"] for row in rows]
+    assert saved[["clip", "frame"]].values.tolist() == [
+        *(["day", frame] for frame in range(100, 108)),
+        *(["waiting", frame] for frame in sorted(set(matches))),
+    ]
+    assert saved[["other", "other_frame"]].values[:8].tolist() == [["waiting", frame] for frame in matches]
+    assert sorted(path.name for path in tmp_path.glob("out/*.png")) == sorted(saved.file)
 
 
 @pytest.mark.parametrize(("name", "cause"), [("day#5", "fewer than two"), ("night", "no clip"), (3, "by its name")])

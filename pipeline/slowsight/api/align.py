@@ -34,7 +34,8 @@ class AlignMethods(StoreBase):
         -------
         pandas.DataFrame
             A row for each frame of ``clip``: its ``frame`` and ``time``, ``other_frame`` and ``other_time``, which
-            never go back, and the ``similarity`` of the two, from -1 to 1.
+            never go back, and the ``similarity`` of the two, from -1 to 1. ``attrs`` has the full names of the
+            ``clip`` and the ``other``.
 
         Examples
         --------
@@ -52,6 +53,7 @@ class AlignMethods(StoreBase):
             from slowsight.display import alignments, plots
 
             plots.save(alignments.figure(corpus, *passes, found), target)
+        found.table.attrs = {"clip": passes[0].clip.name, "other": passes[1].clip.name}
         return found.table
 
 

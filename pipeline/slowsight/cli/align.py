@@ -6,6 +6,7 @@ import click
 
 from slowsight.cli import printing
 from slowsight.cli.common import Outcome, csv_option, model_option, on_store
+from slowsight.cli.save import saving
 from slowsight.text import clock, paragraphs, table
 
 if TYPE_CHECKING:
@@ -23,10 +24,20 @@ _SHOWN = 12
 @csv_option
 @model_option
 @on_store(computes=True)
+@saving
 def align(store: "Store", clip: str, other: str, as_csv: bool, **given: Any) -> Outcome:
     """Map each frame of CLIP to the same point of a route or procedure in OTHER."""
     path = store.align(clip, other, **given)
-    return Outcome(lambda: printing.records(path), printing.csv(path) if as_csv else _some(path))
+    return Outcome(lambda: printing.records(path), printing.csv(path) if as_csv else _some(path), table=_frames(path))
+
+
+def _frames(path: "pd.DataFrame") -> "pd.DataFrame":
+    """Return the frames of the first pass with their matches, and then each of those matches once."""
+    import pandas as pd
+
+    first = path.assign(clip=path.attrs["clip"], other=path.attrs["other"]).astype({"other_frame": "Int64"})
+    matches = pd.DataFrame({"clip": path.attrs["other"], "frame": path.other_frame.unique()})
+    return pd.concat([first, matches], ignore_index=True)
 
 
 def _some(path: "pd.DataFrame") -> str:
