@@ -1,8 +1,7 @@
 """The correlation of a window's changes with those of longer footage, at every moment and speed."""
 
-from collections.abc import Callable
-
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from slowsight.hierarchy import Array
 from slowsight.search.neighbours import projected
@@ -36,49 +35,41 @@ def correlations(queries: Array, offsets: Array, stored: Array, exact: bool = Fa
     margin, slack = int(SPEEDS[-1] * reach) + 2, 1 + 0.12 * reach
     stored = np.pad(stored - stored.mean(axis=0), ((margin, margin), (0, 0)), "edge")
     queries = queries - queries.mean(axis=1, keepdims=True)
-    products, own = queries @ stored.T, np.square(queries).sum(axis=(1, 2))[:, None]
+    lags = margin + np.rint(SPEEDS[:, None] * offsets).astype(np.int64)
+    products = sliding_window_view(queries @ stored.T, count, axis=2)
+    found = products[:, 0, lags[:, 0]]  # By query, speed and place.
+    for sample in range(1, len(offsets)):
+        found += products[:, sample, lags[:, sample]]
     rough = stored if stored.shape[1] <= 2 * _ROUGH else projected(stored, _ROUGH)
-    variances = _at_samples(rough, count) if exact else _between_samples(rough, count)
-    best, speeds = np.zeros((2, len(queries), count), np.float32)
-    for number, speed in enumerate(SPEEDS):
-        lags = margin + np.rint(speed * offsets).astype(np.int64)
-        if exact or number % 2 == 0:
-            scale = 1 / np.sqrt(own * np.maximum(len(offsets) * variances(lags), own / _FAINTER) + 1e-12)
-        found = products[:, 0, lags[0] : lags[0] + count].copy()
-        for sample, lag in enumerate(lags[1:], 1):
-            found += products[:, sample, lag : lag + count]
-        found *= scale * (1 if speed == 1 else _UNUSUAL)
-        outside = int(max(speed * reach - slack, 0))
-        found[:, :outside] = found[:, max(count - outside, 0) :] = 0
-        speeds[found > best] = speed
-        np.maximum(best, found, out=best)
-    return best, speeds
+    variances = (_at_samples if exact else _between_samples)(rough, lags, count)
+    own = np.square(queries).sum(axis=(1, 2))[:, None, None]
+    found /= np.sqrt(own * np.maximum(len(offsets) * variances, own / _FAINTER) + 1e-12)
+    found[:, SPEEDS != 1] *= _UNUSUAL
+    for number, outside in enumerate((SPEEDS * reach - slack).clip(0).astype(np.int64).tolist()):
+        found[:, number, :outside] = found[:, number, max(count - outside, 0) :] = 0
+    return found.max(axis=1, initial=0), SPEEDS.astype(np.float32)[found.argmax(axis=1)]
 
 
-def _at_samples(rows: Array, count: int) -> Callable[[Array], Array]:
-    """Return the way to find the variance of the rows at some lags from each of ``count`` places."""
+def _at_samples(rows: Array, lags: Array, count: int) -> Array:
+    """Return the variance of the rows at each speed's lags from each of ``count`` places."""
+    shares = np.stack([np.bincount(own, minlength=lags.max() + 1) for own in lags]).astype(np.float32) / lags.shape[1]
     columns = np.ascontiguousarray(np.vstack([np.einsum("ij,ij->i", rows, rows), rows.T]))
-
-    def variances(lags: Array) -> Array:
-        total = columns[:, lags[0] : lags[0] + count].copy()
-        for lag in lags[1:]:
-            total += columns[:, lag : lag + count]
-        found: Array = total[0] / len(lags) - np.einsum("ij,ij->j", total[1:], total[1:]) / len(lags) ** 2
-        return found
-
+    means = (shares @ each.copy() for each in sliding_window_view(columns, count, axis=1)[:, : shares.shape[1]])
+    variances: Array = next(means)
+    for mean in means:
+        variances -= mean * mean
     return variances
 
 
-def _between_samples(rows: Array, count: int) -> Callable[[Array], Array]:
-    """The same for all rows from the first lag to the last, which running sums give at once."""
+def _between_samples(rows: Array, lags: Array, count: int) -> Array:
+    """The same for all rows from the first lag to the last, which running sums give. Two speeds share each."""
     sums, squares = np.cumsum(rows, axis=0, dtype=float), np.cumsum(np.einsum("ij,ij->i", rows, rows), dtype=float)
-
-    def variances(lags: Array) -> Array:
-        first, last = slice(lags[0] - 1, lags[0] - 1 + count), slice(lags[-1], lags[-1] + count)
-        total, length = sums[last] - sums[first], lags[-1] - lags[0] + 1
-        found: Array = (squares[last] - squares[first]) / length - np.einsum("ij,ij->i", total, total) / length**2
-        return found
-
+    variances = np.empty((len(lags), count), np.float32)
+    for number in range(0, len(lags), 2):
+        before, end = lags[number, 0] - 1, lags[number, -1]
+        first, last, length = slice(before, before + count), slice(end, end + count), end - before
+        total, spread = sums[last] - sums[first], squares[last] - squares[first]
+        variances[number : number + 2] = spread / length - np.einsum("ij,ij->i", total, total) / length**2
     return variances
 
 
