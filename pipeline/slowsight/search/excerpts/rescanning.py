@@ -21,7 +21,7 @@ from slowsight.search.excerpts.reels import Reel, grey
 
 _SAMPLES, _STEP_SECONDS, _PATTERNS = 16, 0.12, 10
 _SHORTLIST, _IN_A_CHUNK = 32, 8
-_TASK_FRAMES, _READ_BYTES, _BLOCK_FRAMES = 1 << 16, 1 << 24, 128
+_TASK_FRAMES, _READ_BYTES, _BLOCK_FRAMES = 1 << 16, 1 << 24, 64
 
 
 class Patterns(NamedTuple):

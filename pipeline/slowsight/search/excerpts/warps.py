@@ -40,7 +40,7 @@ def resampling(extents: Array, pixels: int, cells: int = GRID, blur: float = 0.0
     """Return for each start and size the matrix from pixels to cells. A cell averages at least ``blur`` cells."""
     start, size = np.moveaxis(np.asarray(extents, np.float32)[..., None, None], -3, 0)
     centres = (start + size * (np.arange(cells, dtype=np.float32)[:, None] + 0.5) / cells) * pixels - 0.5
-    reach = np.maximum(np.abs(size) * pixels / cells * max(blur, 1), 1)
+    reach = np.maximum(np.abs(size) * pixels / cells * np.float32(max(blur, 1)), 1)
     weights = np.maximum(1 - np.abs(np.arange(pixels, dtype=np.float32) - centres) / reach, 0)
     matrices: Array = weights / np.maximum(weights.sum(axis=-1, keepdims=True), 0.25)
     return matrices
