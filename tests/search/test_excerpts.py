@@ -13,7 +13,7 @@ import slowsight
 from footage import cli, cli_json, write_video
 from slowsight import FootageError, SettingsError
 from slowsight.search import neighbours
-from slowsight.search.excerpts import leads, overlaps, queries, shortlist
+from slowsight.search.excerpts import leads, overlaps, queries, rivals, shortlist, sliding
 
 BLACK = np.zeros((30, 64, 64), np.uint8)
 
@@ -86,6 +86,48 @@ def test_a_long_recording_of_one_scene_is_scanned_by_its_pixels(archive, monkeyp
     monkeypatch.setattr(leads, "_BY_COURSE", 0)
     monkeypatch.setattr(leads, "_BY_SCENE", 0)
     assert archive.locate(EDITS["cropped"](CLIPS["hall"][210:270, :, ::-1])).start_frame.tolist() == [210]
+
+
+@pytest.mark.parametrize(
+    ("scores", "standing"),
+    [
+        ([0.97, 0.9, 0.89], [0.97]),
+        ([0.97, 0.965, 0.9, 0.5], [0.97, 0.965]),
+        ([0.96, 0.95, 0.94], []),
+        ([0.99, 0.99, 0.99], [0.99, 0.99, 0.99]),
+    ],
+)
+def test_a_moment_must_stand_out_from_its_rivals(scores, standing):
+    assert [score for score in scores if score >= rivals.bar(scores)] == standing
+
+
+def passing(row):
+    """A blob that crosses a fixed scene along a row, and then the empty scene."""
+    ground = ndimage.gaussian_filter(np.random.default_rng(4).normal(size=(64, 64)), 2.5)
+    y, x = np.indices((64, 64))
+    blob = np.exp(-((y - row) ** 2 + (x - np.arange(-20, 100, 2)[:, None, None]) ** 2) / 60)
+    return (100 + 20 * ground / ground.std() + 90 * blob).clip(0, 255).astype(np.uint8)
+
+
+def test_one_of_many_like_events_is_found_and_no_other_in_its_place(archive, monkeypatch):
+    monkeypatch.setattr(leads, "_SCENE_PIXELS", 1 << 14)
+    rows = [30.6, 33.4, 30.7, 33.3, 32, 30.65, 33.35]
+    archive.run({"gate": np.concatenate([passing(row) for row in rows])}, fps=25, report=False)
+    query, others = passing(32)[5:47], ["gate#0-240", "gate#300-420"]
+    assert archive.locate(query, within="gate").start_frame.tolist() == [245]
+    assert archive.locate(query, within=others).empty
+    monkeypatch.setattr(rivals, "bar", lambda _: 0.0)
+    assert not archive.locate(query, within=others).empty  # So it is their rivalry that rules them out.
+
+
+def test_the_exact_scan_gives_the_correlation_at_the_best_speed():
+    rng, offsets = np.random.default_rng(0), np.arange(-8, 9)
+    stored = rng.normal(size=(200, 5)).astype(np.float32)
+    there = stored[70 + 2 * offsets]
+    query = there + rng.normal(0, 0.5, there.shape).astype(np.float32)
+    (scores,), (speeds,) = sliding.correlations(query[None], offsets, stored, exact=True)
+    expected = np.corrcoef(*((each - each.mean(axis=0)).ravel() for each in (query, there)))[0, 1]
+    assert (scores.argmax(), speeds[70], scores[70]) == (70, 2, pytest.approx(sliding._UNUSUAL * expected, abs=1e-4))
 
 
 def test_one_second_is_enough_even_at_the_ends(archive):

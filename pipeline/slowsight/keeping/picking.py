@@ -10,7 +10,7 @@ from slowsight.hierarchy import Array
 
 _RARE = 2.25  # A rare point lies so many times farther from a pick than points do on average,
 _RARER = 10.0  # and so many times more for the share of the picks that rare points have taken already.
-_ROUNDS, _NEIGHBOURS = 8, 4
+_ROUNDS, _NEIGHBOURS, _ROUNDING = 8, 4, 1e-4
 
 AreCopies = Callable[[int, int], bool]
 
@@ -62,15 +62,32 @@ class _Picker:
         return picks
 
     def settled(self, picks: list[int], fixed: int) -> list[int]:
-        """Move each pick after the fixed ones to the middle of the points that are nearest to it."""
-        picks = picks.copy()
-        for _ in range(_ROUNDS):
-            owners = self._apart[picks].argmin(axis=0)
-            for place in range(fixed, len(picks)):
-                if len(own := np.flatnonzero(owners == place)):
-                    rows = self._free[own]
-                    picks[place] = int(rows[(self._apart[np.ix_(rows, own)] @ self._weights[own]).argmin()])
+        """Swap picks after the fixed ones for other points, for as long as a swap lowers the sum."""
+        picks, weights = picks.copy(), self._weights
+        if len(picks) == fixed:
+            return picks
+        owners, nearest, second = self._nearest_two(picks, np.arange(len(weights)))
+        unchanged = 0
+        for row in np.tile(self._free, _ROUNDS).tolist():
+            if (unchanged := unchanged + 1) > len(self._free):
+                break
+            apart = self._apart[row]
+            with_it = np.minimum(apart, nearest)
+            # The points of the pick that leaves go to the new one, or to their second nearest.
+            losses = np.bincount(owners, (np.minimum(apart, second) - with_it) * weights, len(picks))
+            place = fixed + int(losses[fixed:].argmin())
+            if losses[place] < (1 - _ROUNDING) * ((nearest - with_it) @ weights):
+                moved = np.flatnonzero(np.minimum(apart, self._apart[picks[place]]) <= second)
+                picks[place], unchanged = row, 0
+                owners[moved], nearest[moved], second[moved] = self._nearest_two(picks, moved)
         return picks
+
+    def _nearest_two(self, picks: list[int], columns: Array) -> tuple[Array, Array, Array]:
+        """Return the nearest pick of some points, how far that is, and how far the next is."""
+        apart = self._apart[np.ix_(picks, columns)]
+        owners, nearest = apart.argmin(axis=0), apart.min(axis=0)
+        apart[owners, np.arange(len(columns))] = np.inf
+        return owners, nearest, apart.min(axis=0)
 
     def rare(self, picks: list[int], count: int) -> list[int]:
         """Return up to half of ``count`` points that the picks leave far behind, however little they weigh."""
