@@ -81,6 +81,20 @@ def test_it_seeks(store, tmp_path, monkeypatch):
     assert len(seen) < 80
 
 
+@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.avi", "libx264"), ("a.avi", "mpeg4")])
+def test_a_seek_on_threads_passes_over_frames_that_none_depends_on(name, codec, store, tmp_path, monkeypatch):
+    options = {"g": "60", "bf": "3", "b_strategy": "0", "sc_threshold": "1000000000" if codec == "mpeg4" else "0"}
+    store.ingest(write_video(tmp_path / name, FRAMES, codec, options=options), size=16)
+    seen, decoded = [], video.decoded
+    monkeypatch.setattr(video, "decoded", lambda *given: (seen.append(1) or frame for frame in decoded(*given)))
+    monkeypatch.setattr(video, "_THREADED_PIXELS", 0)
+    monkeypatch.setattr(reading, "pulsing", None)
+    for frame in range(113, 118):
+        seen.clear()
+        assert numbers_in([pictured(store.save(frames(name, frame), tmp_path / "out").file[0])]) == [frame]
+        assert len(seen) < 45
+
+
 def test_rotation_regions_odd_sizes_and_colour(store, tmp_path):
     pixels = np.random.default_rng(0).integers(0, 255, (6, 6, 8, 3), np.uint8).repeat(8, 1).repeat(8, 2)
     path = write_video(tmp_path / "a.mov", pixels, "png", "rgb24", prepare=lambda _, s: s.set_display_rotation(90))

@@ -32,7 +32,7 @@ class Tape:
     def since(self, time: float, seek: bool) -> Timed:
         """Yield pictures with their times, beginning at this time or before it.
 
-        Only with ``seek`` is the start of a video skipped. That can give the wrong frames, so check them.
+        Only with ``seek`` are a video's earlier frames skipped. That can give the wrong frames, so check them.
         """
         if self._recording.resume:
             first = int(np.searchsorted(self._listed, time - SAME_TIME))
@@ -64,6 +64,7 @@ class Tape:
         with video.opened(self._source) as container:
             stream = video.main_stream(container, recording)
             recording.step, base = 1 / float(stream.guessed_rate or stream.average_rate or 25), stream.time_base
+            video.decode_on_threads(stream)
             # Only the first frame tells a decoder which old encoder's faults to allow for.
             opening = next(video.decoded(container, stream, recording), None)
             if not (opening and base):
@@ -71,7 +72,7 @@ class Tape:
             renderer = Renderer(opening, stream, recording)
             for earlier in (each for each in _EARLIER if each < time):
                 container.seek(round((wanted - earlier) / base), stream=stream)
-                first = next(frames := video.decoded(container, stream, recording), None)
+                first = next(frames := video.decoded(container, stream, recording, wanted - SAME_TIME), None)
                 if first and (landed := video.seconds(first.pts, base)) is not None and landed <= wanted + SAME_TIME:
                     for frame in chain([first], frames):
                         self._pulse()

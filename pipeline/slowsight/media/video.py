@@ -27,6 +27,7 @@ _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoder
 _FIXED_SIZE_CODECS = ("bmp", "dnxhd", "dvvideo", "r10k", "r210", "rawvideo", "v210", "v308", "v408", "v410")
 _MOST_BAD_PACKETS = 0.1
 _RUN_FRAMES, _RUN_PIXELS = 16, 1 << 23
+_THREADS, _THREADED_PIXELS = 4, 1 << 18
 # Tags need not be UTF-8. PyAV 19 allows for that by itself, and refuses the argument.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
@@ -127,6 +128,13 @@ def main_stream(container: InputContainer, recording: Recording) -> av.VideoStre
     return chosen
 
 
+def decode_on_threads(stream: av.VideoStream) -> None:
+    """Share out large frames among threads. That hides errors, so it is only for frames that will be checked."""
+    if (decoder := _decoder(stream)).height * decoder.width >= _THREADED_PIXELS:
+        decoder.thread_count, decoder.thread_type = _THREADS, "AUTO"
+        decoder.open()
+
+
 def _decoder(stream: av.VideoStream) -> av.VideoCodecContext:
     decoder = stream.codec_context
     tags = {key.lower(): value for key, value in stream.metadata.items()}
@@ -137,8 +145,12 @@ def _decoder(stream: av.VideoStream) -> av.VideoCodecContext:
     return decoder
 
 
-def decoded(container: InputContainer, stream: av.VideoStream, recording: Recording) -> Iterator[av.VideoFrame]:
+def decoded(
+    container: InputContainer, stream: av.VideoStream, recording: Recording, needed_from: float | None = None
+) -> Iterator[av.VideoFrame]:
     """The frames from the container's position on, in the decoder's order.
+
+    Before the second ``needed_from``, those on which no other frame depends are left out.
 
     After the first, they are decoded in runs. The decoder and the caller each push the other's code out of the
     processor's caches, so both are faster when they take turns less often.
@@ -149,6 +161,8 @@ def decoded(container: InputContainer, stream: av.VideoStream, recording: Record
         if not packet.size and packet.dts is not None:  # "Repeat the last frame", which would flush the decoder.
             continue
         packets += 1
+        if needed_from is not None and (time := seconds(packet.pts, stream.time_base)) is not None:
+            decoder.skip_frame = "NONREF" if time < needed_from else "DEFAULT"
         try:
             run += decoder.decode(packet)
         except av.InvalidDataError:
