@@ -55,8 +55,11 @@ def test_a_whole_state_is_labelled_and_its_bouts_are_on_the_timeline(yard):
         expected = yard.states(3, within="visits")
         assert [band[:2] for band in page.get("lanes", clip=clip).value["states"]] == scenes.spans(expected)
         own = expected[expected.state == 1]
-        assert b"states have changed" in page.post("mark-state", change=new_id(), state=1, bouts=99, label="a").content
-        page.post("mark-state", change=new_id(), state=1, bouts=len(own), label="a")
+        earlier = page.get("about", answer="states").value["id"]
+        page.ask("states", n=3, within=[clip])
+        given = {"change": new_id(), "state": 1, "label": "a"}
+        assert b"states have changed" in page.post("mark-state", answer=earlier, **given).content
+        page.post("mark-state", answer=page.get("about", answer="states").value["id"], **given)
         assert page.get("state-labels").value == {"1": {"label": "a", "share": 1.0}}
     assert labelled(yard) == [[*span, "a"] for span in scenes.spans(own)]
 

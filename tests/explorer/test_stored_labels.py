@@ -76,6 +76,21 @@ def test_a_label_has_one_spelling_and_can_be_renamed_into_another(lab, page):
     assert page.get("labels").value == [{"label": "sleep", "ranges": 3, "frames": 15}]
 
 
+def test_labels_that_overlap_become_one_when_they_get_one_name(lab, page):
+    lab.add_labels(table(("clip0.mkv", 0, 30, "a"), ("clip0.mkv", 20, 50, "b"), ("clip0.mkv", 50, 60, "a")))
+    page.post("rename", change=new_id(), old="a", new="b")
+    assert labelled(lab) == [[0, 50, "b"], [50, 60, "b"]]
+
+
+@pytest.mark.parametrize(("label", "overlap", "undone"), [("a", False, False), ("b", False, False), ("b", True, True)])
+def test_an_undo_never_takes_what_another_tab_has_saved(label, overlap, undone, lab, page):
+    page.mark(clip := page.clip(), 0, 70, "a", first := new_id())
+    page.mark(clip, 10, 20, label, overlap=overlap)
+    before, reply = labelled(lab), page.post("undo", change=first, clips=[clip["id"]])
+    assert (b"changed elsewhere" not in reply.content) == undone
+    assert labelled(lab) == ([[10, 20, "b"]] if undone else before)
+
+
 def test_two_servers_at_once_lose_nothing(lab, page):
     with visiting(slowsight.open(where(lab))) as other, ThreadPoolExecutor(4) as pool:
         clip = page.clip()
@@ -117,6 +132,36 @@ def test_labels_past_the_end_of_a_shortened_source_come_back_with_it(store, tmp_
     assert "Kept, but left out" in caplog.text
     store.ingest(write_video(video, numbered(120)), size=16)
     assert labelled(store) == [[5, 9, "early"], [80, 90, "late"]]
+
+
+@pytest.mark.parametrize(("frames", "fps"), [(100, 5), (50, None)])
+def test_an_edit_to_a_thinned_or_shortened_clip_leaves_the_other_ends_as_they_were(frames, fps, store, tmp_path):
+    store.ingest(video := write_video(tmp_path / "a.mkv", numbered(100)), size=16)
+    store.add_labels(table(("a.mkv", 12, 83, "a")))
+    store.ingest(write_video(video, numbered(frames)), size=16, fps=fps)
+    with visiting(store) as page:
+        page.mark(page.clip(), *((6, 7) if fps else (30, 35)), None)
+    store.ingest(write_video(video, numbered(100)), size=16, fps=25)
+    assert labelled(store) == [[12, 30, "a"], [35, 83, "a"]]
+
+
+def test_on_frames_without_times_they_keep_their_numbers(store, tmp_path):
+    np.save(source := tmp_path / "a.npy", numbered(100))
+    store.ingest(source, size=16)
+    store.add_labels(table(("a.npy", 3, 8, "a")))
+    np.save(source, numbered(101))
+    store.ingest(source, size=16, fps=10)
+    assert labelled(store) == [[3, 8, "a"]]
+
+
+def test_a_backup_from_another_rate_is_not_put_on_other_footage(store, tmp_path):
+    store.ingest(video := write_video(tmp_path / "a.mkv", numbered(100)), size=16)
+    backup = store.add_labels(table(("a.mkv", 15, 19, "a")))
+    (other := slowsight.open(tmp_path / "other")).ingest(video, size=16, fps=5)
+    with pytest.raises(SettingsError, match=r"starts at 0.6 s, but frame 15 of a.mkv is at 3 s"):
+        other.add_labels(backup)
+    other.add_labels(backup.drop(columns=["start_frame", "stop_frame"]))
+    assert labelled(other) == [[3, 4, "a"]]
 
 
 def test_remove_says_which_it_takes(lab):

@@ -45,16 +45,22 @@ def labelled_ids(storage: Storage) -> set[str]:
 
 
 def read(storage: Storage, clip_id: str) -> tuple[str, list[StoredLabel]]:
-    """Return a clip's name and its labels. A damaged change is left out, with a warning."""
+    """Return a clip's name and its labels."""
+    changes = _changes(storage, clip_id)
+    removed = {label_id for change in changes for label_id in change.removed}
+    labels = [label for change in changes for label in change.added if label.id not in removed]
+    return changes[0].clip if changes else "", sorted(labels, key=lambda label: (label.start, label.until, label.id))
+
+
+def _changes(storage: Storage, clip_id: str) -> list[Change]:
+    """A damaged change is left out, with a warning."""
     changes = []
     for path, content in storage.files.read_folder(LABELS.of(clip=clip_id).path, is_ours).items():
         if change := _parsed(content):
             changes.append(change)
         else:
             log.warning("The labels in %s are damaged, and are left out. Put the file back from a backup.", path)
-    removed = {label_id for change in changes for label_id in change.removed}
-    labels = [label for change in changes for label in change.added if label.id not in removed]
-    return changes[0].clip if changes else "", sorted(labels, key=lambda label: (label.start, label.until, label.id))
+    return changes
 
 
 @lru_cache(maxsize=1 << 14)
@@ -73,8 +79,11 @@ def write(storage: Storage, change_id: str, change: Change) -> None:
 
 
 def withdraw(storage: Storage, change_id: str, clips: list[str]) -> None:
-    """Undo a change to these clips. What it had removed comes back."""
+    """Undo a change to these clips. What it had removed comes back. It is refused if another change builds on it."""
     paths = [_path(clip, change_id) for clip in clips]
+    for clip in clips:
+        if any(each.startswith(change_id) for change in _changes(storage, name_id(clip)) for each in change.removed):
+            raise SettingsError(f"These labels of {clip} have since been changed elsewhere, so this cannot be undone.")
     with storage.explaining_write_errors():
         storage.files.remove(paths)
         storage.files.flush_folders_of(paths)

@@ -55,6 +55,11 @@ class ClipRecord(_Record):
         return self.name.removesuffix(f":{self.reading['view']}") if "view" in self.reading else self.name
 
     @property
+    def has_own_times(self) -> bool:
+        """Whether its source times its frames. If not, ``fps`` only names their rate, and leaves none out."""
+        return bool(self.rate and self.reading.get("thinned", True))
+
+    @property
     def has_track(self) -> bool:
         return "subject" in self.reading
 

@@ -29,22 +29,25 @@ class Placed(NamedTuple):
     """A stored label on the clip as it is now. It has no frames if the clip now ends before it."""
 
     frames: FrameRange
-    label: str
-    id: str
+    stored: StoredLabel
+
+    @property
+    def label(self) -> str:
+        return self.stored.label
 
 
 def of_clip(corpus: Corpus, clip: ClipRecord) -> list[Placed]:
-    """Return a clip's labels. Where it has been read again to another number of frames, they go by their times."""
+    """Return a clip's labels. Where a source with times now gives another number of frames, they go by time."""
     times = cache(lambda: corpus.times(FrameRange.whole(clip)))
 
     def frames(stored: StoredLabel) -> FrameRange:
-        if stored.clip_frames == clip.frames:
-            return FrameRange(clip, stored.start_frame, stored.stop_frame)
+        if stored.clip_frames == clip.frames or not clip.has_own_times:
+            return FrameRange(clip, min(stored.start_frame, clip.frames), min(stored.stop_frame, clip.frames))
         start, stop = times().searchsorted([stored.start - _SAME_TIME, stored.until - _SAME_TIME]).tolist()
         is_between_frames = start == stop and stored.start < _end_of(clip)
         return FrameRange(clip, max(start - is_between_frames, 0), stop)
 
-    return [Placed(frames(each), each.label, each.id) for each in labels.read(corpus.storage, clip.id)[1]]
+    return [Placed(frames(each), each) for each in labels.read(corpus.storage, clip.id)[1]]
 
 
 def of_store(corpus: Corpus) -> list[tuple[FrameRange, str]]:
@@ -91,8 +94,12 @@ def put(
         clips[frames.clip.name] = frames.clip
         spans[frames.clip.name].append((frames.start, frames.stop, "" if label is None else _checked(label)))
     for name, clip in clips.items():
-        covered = _Cover(spans[name])
-        touched = [each for each in of_clip(corpus, clip) if only in (None, each.label) and covered.meets(each.frames)]
+        placed = [each for each in of_clip(corpus, clip) if only in (None, each.label)]
+        covers = {
+            key: _Cover(span for span in spans[name] if not overlap or span[2].casefold() in ("", key))
+            for key in {each.label.casefold() for each in placed}
+        }
+        touched = [each for each in placed if covers[each.label.casefold()].meets(each.frames)]
         spellings = {label.casefold(): label for label in (*(s[2] for s in spans[name]), *(p.label for p in touched))}
         kept = [(start, stop, label.casefold()) for start, stop, label in spans[name] if label]
         for key in {each.label.casefold() for each in touched}:
@@ -106,37 +113,56 @@ def put(
 def rename(corpus: Corpus, change_id: str, old: str, new: str) -> list[ClipRecord]:
     """Give every range of one label another, and return the clips that have either."""
     new, labelled, clips = _checked(new), labels.labelled_ids(corpus.storage), []
-    for clip in (clip for clip in corpus.clips if clip.id in labelled):
+    for clip in (clip for source in corpus.sources for clip in source.clips if clip.id in labelled):
         stored = labels.read(corpus.storage, clip.id)[1]
         if own := [each for each in stored if each.label.casefold() in (old.casefold(), new.casefold())]:
-            added = [each.model_copy(update={"id": f"{change_id}-{n}", "label": new}) for n, each in enumerate(own)]
+            added = [
+                each.model_copy(update={"id": f"{change_id}-{n}", "label": new}) for n, each in enumerate(_united(own))
+            ]
             labels.write(corpus.storage, change_id, Change(clip=clip.name, added=added, removed=[x.id for x in own]))
             clips.append(clip)
     return clips
 
 
+def _united(stored: Sequence[StoredLabel]) -> list[StoredLabel]:
+    """Make one of those that overlap. They come in order of time."""
+    found: list[StoredLabel] = []
+    for each in stored:
+        if not found or each.start >= found[-1].until - _SAME_TIME:
+            found.append(each)
+        elif each.until > found[-1].until:
+            # Frames that were counted in different readings do not go together, and then only the times hold.
+            frames = each.clip_frames if each.clip_frames == found[-1].clip_frames else 0
+            ends = {"until": each.until, "stop_frame": each.stop_frame, "clip_frames": frames}
+            found[-1] = found[-1].model_copy(update=ends)
+    return found
+
+
 def _replace(corpus: Corpus, change_id: str, clip: ClipRecord, old: Sequence[Placed], new: Sequence[_Span]) -> None:
-    """Write the difference between some of a clip's labels and what is to take their place."""
-    before = {(each.frames.start, each.frames.stop, each.label): each.id for each in old}
-    staying = {before[span] for span in new if span in before}
-    fresh = [span for span in new if span not in before]
-    edges = np.array([span[:2] for span in fresh], np.int64).ravel()
+    """Write labels in the place of some of a clip's.
+
+    An end that has not moved stays as it was stored, since the clip may now be thinner or shorter than it was then.
+    """
+    starts = {(each.frames.start, each.label.casefold()): each.stored for each in old}
+    stops = {(each.frames.stop, each.label.casefold()): each.stored for each in old}
+    edges = np.array([span[:2] for span in new], np.int64).ravel()
     times = corpus.times(FrameRange.whole(clip), np.minimum(edges, clip.frames - 1))
-    seconds = np.where(edges < clip.frames, times, _end_of(clip)).reshape(-1, 2).tolist()
-    added = [
-        StoredLabel(
-            id=f"{change_id}-{number}",
-            label=label,
-            start=begins,
-            until=until,
-            start_frame=start,
-            stop_frame=stop,
-            clip_frames=clip.frames,
+    seconds, added = np.where(edges < clip.frames, times, _end_of(clip)).reshape(-1, 2).tolist(), []
+    for number, ((start, stop, label), (begins, until)) in enumerate(zip(new, seconds, strict=True)):
+        first, last = starts.get((start, label.casefold())), stops.get((stop, label.casefold()))
+        added.append(
+            StoredLabel(
+                id=f"{change_id}-{number}",
+                label=label,
+                start=first.start if first and clip.has_own_times else begins,
+                until=last.until if last and clip.has_own_times else until,
+                start_frame=start,
+                stop_frame=last.stop_frame if last and not clip.has_own_times else stop,
+                clip_frames=clip.frames,
+            )
         )
-        for number, ((start, stop, label), (begins, until)) in enumerate(zip(fresh, seconds, strict=True))
-    ]
-    if (removed := [each.id for each in old if each.id not in staying]) or added:
-        labels.write(corpus.storage, change_id, Change(clip=clip.name, added=added, removed=removed))
+    if old or added:
+        labels.write(corpus.storage, change_id, Change(clip=clip.name, added=added, removed=[x.stored.id for x in old]))
 
 
 def _end_of(clip: ClipRecord) -> float:

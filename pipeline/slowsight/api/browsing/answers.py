@@ -75,7 +75,7 @@ class Answers:
 
     def _ask(self, name: str, question: Callable[[], pd.DataFrame]) -> None:
         versions, table = self._versions(), question()
-        about, table.attrs = dict(table.attrs), {}
+        about, table.attrs = {**table.attrs, "id": uuid.uuid4().hex}, {}
         self._answers[name] = _Answer(pd.DataFrame(table), about, versions)
 
     def _versions(self) -> dict[str, str]:
@@ -98,6 +98,10 @@ class Answers:
         if "to_label" in about:
             about["to_label"] = current(about["to_label"])
         return about | {"bouts": len(self.table(answer))}
+
+    def id_of(self, answer: Lane) -> str:
+        """Each time that a question is asked, its answer gets a new id."""
+        return str(self._answers[answer].about["id"])
 
     def rows(
         self,

@@ -44,7 +44,7 @@ class Labels:
 
     def of_clip(self, clip: str) -> list[tuple[int, int, str]]:
         placed = labelling.of_clip(self._store.corpus(), self._store.clip(clip))
-        return [(frames.start, frames.stop, label) for frames, label, _ in placed if frames]
+        return [(frames.start, frames.stop, stored.label) for frames, stored in placed if frames]
 
     def of_states(self) -> dict[int, dict[str, Any]]:
         """Return the label that covers most of each state, and its share of the state's frames."""
@@ -67,11 +67,12 @@ class Labels:
         """Give ranges a label, or clear them of all labels or ``only`` one."""
         return self._put(change, [(self._frames(mark), label) for mark in marks], overlap, only)
 
-    def mark_state(self, change: str, state: int, bouts: int, label: str | None, overlap: bool = False) -> list[str]:
-        """Label all of a state. The number of its ``bouts`` shows that the page means the states that are at hand."""
+    def mark_state(self, change: str, answer: str, state: int, label: str | None, overlap: bool = False) -> list[str]:
+        """Label all of a state. ``answer`` is the id of the states that the page showed."""
         table, names = self._answers.table("states"), self._store.corpus().names
-        if len(own := table[table.state == state]) != bouts:
-            raise SettingsError("The states have changed since this page showed them. Reload it.")
+        if self._answers.id_of("states") != answer:
+            raise SettingsError("The states have changed since this page showed them. Discard this, and reload it.")
+        own = table[table.state == state]
         columns = own["clip"], own.start_frame.tolist(), own.stop_frame.tolist()
         ranges = (FrameRange(names.one(name), start, stop) for name, start, stop in zip(*columns, strict=True))
         return self._put(change, [(frames, label) for frames in ranges], overlap)
@@ -98,7 +99,8 @@ class Labels:
         clip = self._store.clip(mark.clip)
         if clip.frames != mark.frames and not math.isclose(clip.rate, mark.rate, rel_tol=1e-3):
             raise SettingsError(
-                f"{clip.name} has been read again at another rate, so its frames have other numbers. Reload the page."
+                f"{clip.name} has been read again at another rate, so its frames have other numbers. "
+                "Discard this change, reload the page, and give the label again."
             )
         return self._store.range(mark.clip, mark.start, mark.stop)
 

@@ -20,10 +20,10 @@ const TITLES = {
 const ANSWERS = ["events", "states", "train", "predictions", "map"];
 const UPLOAD_BYTES = { footage: 500e6, table: 32e6 };
 
-/** @param {string} title @param {() => unknown} cancel */
+/** @param {string} title @param {(() => unknown) | null} cancel */
 function progress(title, cancel) {
   const [text, bar] = [h("span", {}, title), h("progress", { ariaLabel: title })];
-  const element = h("div", { className: "notice job" }, text, bar, button("Cancel", cancel));
+  const element = h("div", { className: "notice job" }, text, bar, cancel && button("Cancel", cancel));
   byId("notices").append(element);
   return { element, text, bar };
 }
@@ -33,7 +33,8 @@ async function follow(job, signal) {
   const { id, kind } = job;
   if (job.outcome === "running") {
     const cancel = () => post("cancel", { job: id }).catch(report);
-    const { element, text, bar } = progress(TITLES[kind], cancel);
+    // An import runs to its end, and can then be undone.
+    const { element, text, bar } = progress(TITLES[kind], kind === "import" ? null : cancel);
     try {
       while (job.outcome === "running") {
         text.textContent = job.step ?? TITLES[kind];

@@ -1,6 +1,6 @@
 // Starts the page, and shows the view that its address names.
 
-import { current, go, link } from "./address.js";
+import { current, go, link, revisit } from "./address.js";
 import { markOpen, showClipList } from "./cliplist.js";
 import { byId, empty, fill, h, withCode } from "./dom.js";
 import { followRunning } from "./jobs.js";
@@ -105,7 +105,7 @@ async function start() {
   resumeSaving();
   followRunning().catch(report);
   on("store", showStore);
-  on("renumbered", showView);
+  on("renumbered", () => revisit({ frame: null, range: null, zoom: null }));
   on("answers", () => loadStore().catch(report));
   on("filter", showLinks);
   addEventListener("hashchange", ({ oldURL }) => {

@@ -56,10 +56,10 @@ export function mark(ranges, label, only) {
   save("mark", { marks, label, only, overlap: overlap.checked }, `${what} ${label ? `as ${label}` : "cleared"}`);
 }
 
-/** @param {{state: number, bouts: number}} state @param {string | null} label */
-export function markState({ state, bouts }, label) {
+/** @param {string} answer @param {number} state @param {string | null} label */
+export function markState(answer, state, label) {
   const text = `state ${state} ${label ? `as ${label}` : "cleared"}`;
-  save("mark-state", { state, bouts, label, overlap: overlap.checked }, text);
+  save("mark-state", { answer, state, label, overlap: overlap.checked }, text);
 }
 
 /** @param {string[]} changed */

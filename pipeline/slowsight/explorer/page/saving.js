@@ -49,7 +49,13 @@ export function noteSaved(change, clips, text) {
   announce("labels");
 }
 
-export const undo = () => enqueue("undo");
+export function undo() {
+  // A later visit must not save what was taken back before it could be sent.
+  const unsent = waiting.findLast((step) => typeof step === "object" && step.kept && recall(step.kept, null));
+  if (typeof unsent === "object" && unsent.kept) retain(unsent.kept, null);
+  enqueue("undo");
+}
+
 export const redo = () => enqueue("redo");
 
 /** Send what an earlier visit left unsaved, and warn before leaving with more. */
@@ -102,6 +108,7 @@ async function send(step) {
 function discard() {
   const step = waiting.shift();
   if (typeof step === "object" && step.kept) retain(step.kept, null);
+  if (typeof step === "string") (step === "undo" ? saved : undone).pop();
   latest = "Discarded.";
   sendAll();
 }

@@ -14,6 +14,7 @@ from slowsight.store.records import ClipRecord
 from slowsight.timeline.labels.row import Row
 
 _ROUNDING = 6e-4  # Most programs write times to the millisecond.
+_AGREEING = 1.0  # People round them to the second.
 
 
 class Clock:
@@ -49,7 +50,18 @@ class Clock:
         if self._is_thinned and (row.rate or row.unit == "source frames"):
             step = self._source_step(row)
             return self._between(start * step, end * step, step / 2)
+        if row.time is not None and self._clip.has_own_times:
+            self._check_time(start, row.time)
         return int(min(start, self._clip.frames)), int(min(max(end, start + 1), self._clip.frames))
+
+    def _check_time(self, frame: float, time: float) -> None:
+        """A table that was written while the clip had another rate gives other footage by its frames."""
+        last = int(min(frame, self._clip.frames - 1))
+        if abs((own := self._times[last] + (frame - last) * self._step) - time) > max(_AGREEING, 2 * self._step):
+            raise SettingsError(
+                f"it starts at {time:g} s, but frame {frame:.0f} of {self._clip.name} is at {own:g} s. If the clip has "
+                "been read at another rate since, delete the columns start_frame and stop_frame. If not, delete start."
+            )
 
     def _between(self, start: float, end: float, slack: float) -> tuple[int, int]:
         first, stop = (int(self._times.searchsorted(time - (slack or 1e-6))) for time in (start, end))

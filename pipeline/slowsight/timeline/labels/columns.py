@@ -123,6 +123,8 @@ def read(sheet: Sheet, index: int) -> list[Row] | None:
                 else:
                     values[key] = sheet.time(row.line, header[at], cells[at])
             row = ordered(sheet, replace(row, unit=span.unit, **values))
+            if span.unit == "stored frames" and "start" in given and "start" in titles:
+                row = replace(row, time=seconds_with(".", cells[titles.index("start")].replace(",", ".")))
             is_last = "end" in given and titles[span.end] in _LAST_FRAME.split()
             return replace(row, end=values["end"] + 1) if is_last else row
         return row

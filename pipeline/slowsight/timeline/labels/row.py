@@ -22,6 +22,7 @@ class Row:
     end: float | Timecode = math.inf
     unit: Literal["seconds", "source frames", "stored frames"] = "seconds"
     duration: float | Timecode | None = None  # It takes the place of the end.
+    time: float | None = None  # The second at which the table says that its first stored frame is.
     subject: str = ""
     column: str = "label"  # Or "state", "group" or "query", for a table of bouts that has no labels.
     covering: bool = False  # Whether the table is meant to say something of every frame.

@@ -22,8 +22,10 @@ export function marking(player, timeline, signal) {
   let [answers, labels] = [{}, []];
   let turn = 0;
 
+  /** The frame on the screen. On a slow link, the player may already want another. */
+  const here = () => player.shown?.picture.frame ?? player.frame;
   /** @param {number} from @returns {Span} */
-  const upToHere = (from) => [Math.min(from, player.frame), Math.max(from, player.frame) + 1];
+  const upToHere = (from) => [Math.min(from, here()), Math.max(from, here()) + 1];
 
   async function load() {
     const [asked, own] = [{ clip: clip.id }, ++turn];
@@ -48,7 +50,7 @@ export function marking(player, timeline, signal) {
 
   /** @param {boolean} isStart */
   function setEnd(isStart) {
-    const { frame } = player;
+    const frame = here();
     const [start, stop] = timeline.selection ?? upToHere(frame);
     select(isStart ? [frame, Math.max(stop, frame + 1)] : [Math.min(start, frame), frame + 1]);
   }
@@ -76,7 +78,7 @@ export function marking(player, timeline, signal) {
     if (span) {
       mark([{ clip: clip.id, start: span[0], stop: span[1] }], label);
       begun.delete(label);
-    } else begun.set(label, player.frame);
+    } else begun.set(label, here());
     select(null);
   }
 
@@ -84,7 +86,7 @@ export function marking(player, timeline, signal) {
   function clear() {
     const span = timeline.selection;
     const band = labels.findLast(([start, stop]) =>
-      span ? start === span[0] && stop === span[1] : start <= player.frame && player.frame < stop,
+      span ? start === span[0] && stop === span[1] : start <= here() && here() < stop,
     );
     const [start, stop] = band ?? span ?? [0, 0];
     if (stop) mark([{ clip: clip.id, start, stop }], null, band && String(band[2]));

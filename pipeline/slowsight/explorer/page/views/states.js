@@ -15,8 +15,8 @@ import { boutPage, lasting, questionForm, wayFields } from "./questions.js";
 
 /** @typedef {{state: number, share: number, bouts: number, examples: {clip: string, frame: number, time: number}[]}} State */
 
-/** @param {State[]} found @param {AbortSignal} signal */
-function stateList(found, signal) {
+/** @param {string} answer @param {State[]} found @param {AbortSignal} signal */
+function stateList(answer, found, signal) {
   let at = 0;
   const rows = found.map(({ state, share, bouts, examples }, place) => {
     const loops = examples.map(({ clip, frame, time }) => {
@@ -76,7 +76,7 @@ function stateList(found, signal) {
   on("palette", () => showGiven().catch(report), signal);
   showGiven().catch(report);
   takeLabels((label) => {
-    markState(found[at], label);
+    markState(answer, found[at].state, label);
     step(1);
   }, signal);
   moveTo(0);
@@ -85,7 +85,7 @@ function stateList(found, signal) {
 
 /** @type {View} */
 export async function states(main, params, signal) {
-  /** @type {{states: State[]} | null} */
+  /** @type {{id: string, states: State[]} | null} */
   const found = await get("about", { answer: "states" }, signal);
   const label = params.get("state");
   if (found && label !== null) {
@@ -119,7 +119,7 @@ export async function states(main, params, signal) {
   if (found?.states.length) {
     main.append(
       h("div", { className: "row" }, h("h2", {}, count(found.states.length, "state")), exportButton("states")),
-      stateList(found.states, signal),
+      stateList(found.id, found.states, signal),
     );
   } else {
     main.append(
