@@ -1,6 +1,7 @@
 """Replacing a local file whole or not at all, in a way that survives a power cut."""
 
 import errno
+import filecmp
 import os
 import re
 import uuid
@@ -44,10 +45,13 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def creating(path: Path) -> Iterator[Path]:
-    """Give a path to write to, which becomes ``path`` once it is whole. Raise if anything has that name by then."""
+    """Give a path to write to, which becomes ``path`` once it is whole. Raise if anything else has that name by then.
+
+    A task that runs again may find the same bytes there, which it wrote itself.
+    """
     with replacing(path) as draft:
         yield draft
-        path.touch(exist_ok=False)
+        path.touch(exist_ok=path.is_file() and filecmp.cmp(draft, path, shallow=False))
 
 
 def flush_folder(folder: Path) -> None:

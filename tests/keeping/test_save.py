@@ -14,7 +14,10 @@ from arenas import filmed, wandering
 from footage import cli, cli_json, numbers_in, snapshot, write_video
 from numbered_sources import FRAMES, GOP, SOURCES, UNEVEN, sequence
 from slowsight import SettingsError
+from slowsight.atomic import creating
+from slowsight.keeping import saving
 from slowsight.media import reading, video
+from slowsight.media.writing import write_clip
 
 
 def played(path):
@@ -152,6 +155,22 @@ def test_names_stay_in_the_folder_and_nothing_is_overwritten(store, tmp_path):
     assert set(map(str, snapshot(tmp_path / "deep"))) == files
     assert len({os.path.split(file)[1].casefold() for file in files}) == 18
     assert "'=cmd()" in (out / "saved.csv").read_text("utf-8")
+
+
+def test_a_task_that_runs_twice_keeps_its_files_and_replaces_no_other(store, tmp_path, monkeypatch):
+    store.ingest(SOURCES["mp4"](tmp_path), size=16)
+    write_all, table = saving._write_all, bouts("a.mp4", (3, 9), note="mine")
+    monkeypatch.setattr(saving, "_write_all", lambda **given: write_all(**given) and write_all(**given))
+    (row,) = store.save(table, tmp_path / "out").itertuples()
+    assert (numbers_in(played(row.file)[1]), row.your_note) == (list(range(3, 9)), "mine")
+    with pytest.raises(FileExistsError), creating(tmp_path / "out" / "saved.csv") as draft:
+        draft.write_text("other")
+
+
+@pytest.mark.parametrize("times", [[0.7, 0.701, 0.702, 0.703], [0.3, 0.301, 0.302, 0.303], [0, 0.04, 9, 9.04]])
+def test_the_fastest_rate_and_a_pause_keep_their_times(times, tmp_path):
+    write_clip(tmp_path / "a.mp4", zip(times, FRAMES[:4, ..., None], strict=True), timed=True)
+    np.testing.assert_allclose(played(tmp_path / "a.mp4")[0], np.subtract(times, times[0]), atol=1e-4)
 
 
 def test_folders_that_will_not_do(store, tmp_path, caplog):

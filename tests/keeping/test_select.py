@@ -47,6 +47,15 @@ def test_a_rare_event_in_a_busy_scene(bounded, yard, monkeypatch):
     assert (len(chosen), chosen.frame.between(801, 802).sum()) == (20, 1)
 
 
+def test_later_selections_do_not_run_out_of_candidates(lab, monkeypatch):
+    monkeypatch.setattr(selection, "_CANDIDATES", 10)
+    monkeypatch.setattr(selection, "_FOR_EACH", 2)
+    chosen = []
+    for _ in range(4):
+        chosen.append(lab.select(8, earlier=chosen or None))
+    assert len(pd.concat(chosen).drop_duplicates()) == 32
+
+
 def test_blank_frames_and_missing_subjects_are_never_picked(yard, monkeypatch):
     fading = scenes.recording(60, [(0, 60, "right")]) * (np.arange(60) >= 30)[:, None, None].astype(np.uint8)
     yard.run({"fading": fading}, fps=25, report=False)

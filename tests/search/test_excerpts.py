@@ -101,23 +101,32 @@ def test_a_moment_must_stand_out_from_its_rivals(scores, standing):
     assert [score for score in scores if score >= rivals.bar(scores)] == standing
 
 
-def passing(row):
+def passing(row, symmetric=False):
     """A blob that crosses a fixed scene along a row, and then the empty scene."""
     ground = ndimage.gaussian_filter(np.random.default_rng(4).normal(size=(64, 64)), 2.5)
-    y, x = np.indices((64, 64))
+    ground, (y, x) = ground + symmetric * ground[:, ::-1], np.indices((64, 64))
     blob = np.exp(-((y - row) ** 2 + (x - np.arange(-20, 100, 2)[:, None, None]) ** 2) / 60)
     return (100 + 20 * ground / ground.std() + 90 * blob).clip(0, 255).astype(np.uint8)
 
 
 def test_one_of_many_like_events_is_found_and_no_other_in_its_place(archive, monkeypatch):
     monkeypatch.setattr(leads, "_SCENE_PIXELS", 1 << 14)
-    rows = [30.6, 33.4, 30.7, 33.3, 32, 30.65, 33.35]
+    rows = [29.6, 34.4, 29.7, 34.3, 32, 29.65, 34.35]
     archive.run({"gate": np.concatenate([passing(row) for row in rows])}, fps=25, report=False)
     query, others = passing(32)[5:47], ["gate#0-240", "gate#300-420"]
     assert archive.locate(query, within="gate").start_frame.tolist() == [245]
     assert archive.locate(query, within=others).empty
     monkeypatch.setattr(rivals, "bar", lambda _: 0.0)
     assert not archive.locate(query, within=others).empty  # So it is their rivalry that rules them out.
+
+
+def test_a_scene_that_is_its_own_mirror_image_is_scanned_both_ways_round(archive, monkeypatch):
+    monkeypatch.setattr(leads, "_SCENE_PIXELS", 1 << 14)
+    rows = [20, 26, 38, 44, 32, 14, 50]
+    archive.run({"gate": np.concatenate([passing(row, True) for row in rows])}, fps=25, report=False)
+    for way in (1, -1):
+        found = archive.locate(passing(32, True)[5:47, :, ::way], within="gate")
+        assert (found.start_frame.tolist(), found.mirrored.tolist()) == ([245], [way < 0])
 
 
 def test_the_exact_scan_gives_the_correlation_at_the_best_speed():
@@ -216,6 +225,7 @@ def test_overlaps_finds_each_shared_stretch_once_and_no_black(archive, tmp_path,
     assert_shared(
         pd.DataFrame(cli_json(*line, "--within", "hall#60-150")["bouts"]), [("hall", 60, 130, "a trailer", 130, 200)]
     )
+    assert len(archive.overlaps(within=["hall#50-140", "a trailer#125-200"])) == 1
     for module, name, value in [
         (overlaps, "REEL_FRAMES", 90),
         (shortlist, "_SLAB_SECONDS", 20),

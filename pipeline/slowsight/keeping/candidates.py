@@ -1,6 +1,6 @@
 """A bounded sample of any amount of footage, which holds its rare frames as well as its usual ones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -51,24 +51,30 @@ class Candidates:
         return replace(self, places=self.places[rows], codes=self.codes[rows], weights=weights)
 
 
-def candidates(corpus: Corpus, ranges: Sequence[FrameRange], most: int) -> Task[Candidates]:
-    """Return the graph that looks at every frame in which there is something to see."""
+def candidates(
+    corpus: Corpus, ranges: Sequence[FrameRange], most: int, taken: Mapping[str, list[int]]
+) -> Task[Candidates]:
+    """Return the graph that looks at every frame in which there is something to see, but for those ``taken``."""
     total, tasks = sum(map(len, ranges)), []
     blocks = ((number, block) for number, frames in enumerate(ranges) for block in frames.blocks(_TASK_FRAMES))
     for batch in batches(blocks, _TASK_FRAMES):
         share = sum(len(frames) for _, frames in batch) / total
         kept = min(most, max(_LEAST_KEPT, round(2 * share * most)))
-        tasks.append(Task(_of_batch, corpus=corpus, batch=batch, kept=kept, most=most))
+        own = {frames.clip.name: taken.get(frames.clip.name, []) for _, frames in batch}
+        tasks.append(Task(_of_batch, corpus=corpus, batch=batch, kept=kept, most=most, taken=own))
     return tree_sum(tasks)
 
 
-def _of_batch(corpus: Corpus, batch: list[tuple[int, FrameRange]], kept: int, most: int) -> Candidates:
+def _of_batch(
+    corpus: Corpus, batch: list[tuple[int, FrameRange]], kept: int, most: int, taken: Mapping[str, list[int]]
+) -> Candidates:
     places, codes = [], []
     for number, frames in batch:
         features = Features(corpus, frames.clip)
         for block in frames.blocks(_BLOCK_FRAMES):
             pixels = corpus.frames(block)
             shown = block.found() & (np.ptp(pixels, axis=(1, 2)).max(axis=1) > 2)  # A flat frame has nothing to label.
+            shown &= ~np.isin(np.arange(block.start, block.stop), taken[frames.clip.name])
             places.append(np.column_stack([np.full(shown.sum(), number), block.start + np.flatnonzero(shown)]))
             codes.append(described(features.read(block, ["fine"])[0], pixels)[shown])
     every = np.concatenate(places)

@@ -58,6 +58,7 @@ def save(
 
     table = pd.DataFrame([written[number] for number in range(len(rows))]).astype({"source_frame": "Int64"})
     given = pd.DataFrame([row.cells for row in rows])
+    given = given.rename(columns={name: f"your_{name}" for name in ("file", "note") if f"your_{name}" not in given})
     table = table.join(given.drop(columns=table.columns, errors="ignore"))
     with creating(names.new("saved", ".csv")) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         write_csv(table.map(lambda cell: printable(cell) if isinstance(cell, str) else cell), file)

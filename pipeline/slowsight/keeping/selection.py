@@ -37,7 +37,8 @@ def select(
     distinct = {(each.clip.name, each.start): each for each in earlier}
     earlier = [distinct[place] for place in sorted(distinct)]
     codes = (Task(_codes, corpus=corpus, frames=same) for same in by_clip(earlier))
-    pool = candidates(corpus, ranges, max(_CANDIDATES, _FOR_EACH * n))
+    taken = {same[0].clip.name: [each.start for each in same] for same in by_clip(earlier)}
+    pool = candidates(corpus, ranges, max(_CANDIDATES, _FOR_EACH * n), taken)
     chosen = engine.compute(
         Task(_choose, pool, *codes, corpus=corpus, ranges=ranges, earlier=earlier, n=n), "Selecting"
     )
@@ -64,6 +65,8 @@ def _choose(
     pool: Candidates, *known: Array, corpus: Corpus, ranges: Sequence[FrameRange], earlier: Sequence[FrameRange], n: int
 ) -> list[FrameRange]:
     if not len(pool.places):
+        if earlier:
+            return []
         raise FootageError("There is nothing to select: every frame is blank, or its subject was not found.")
     frames = [*earlier, *(FrameRange.single(ranges[number].clip, frame) for number, frame in pool.places.tolist())]
 

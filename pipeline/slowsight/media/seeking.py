@@ -46,7 +46,12 @@ class Tape:
         """Return the recording's own number for the frame at each time, or None if it has no such frames."""
         if (found := _places(self._listed, times)) is not None or self._recording.resume:
             return found
-        return _places(np.fromiter((time for time, _ in self.since(0, seek=False)), float), times)
+        return _places(self._decoded, times)
+
+    @cached_property
+    def _decoded(self) -> Pixels:
+        """The time of every frame, from decoding them all."""
+        return np.fromiter((time for time, _ in self.since(0, seek=False)), float)
 
     @cached_property
     def _listed(self) -> Pixels:

@@ -29,8 +29,9 @@ def write_clip(path: Path, frames: Iterable[tuple[float, Pixels]], timed: bool, 
     """Write frames at their times. Those that are not ``timed``, or too slow or fast to watch, get ten a second."""
     first = list(islice(frames := iter(frames), _JUDGED_BY))
     start, (height, width), frames = first[0][0], _even(first[0][1]).shape[:2], chain(first, frames)
-    rate = (len(first) - 1) / (first[-1][0] - start) if timed and len(first) > 1 else 0
-    if not _PLAYABLE_RATES[0] <= rate <= _PLAYABLE_RATES[1]:
+    steps = np.diff([time for time, _ in first])
+    rate = 1 / float(steps[steps < 2.5 * steps.min()].mean()) if timed and len(steps) else 0  # Pauses are left out.
+    if not _PLAYABLE_RATES[0] <= round(rate, 3) <= _PLAYABLE_RATES[1]:
         rate, frames = _OTHER_RATE, ((start + n / _OTHER_RATE, pixels) for n, (_, pixels) in enumerate(frames))
     with av.open(f"file:{path}", "w", "mp4", container_options={"movflags": "+faststart"}) as output:
         stream = output.add_stream("libx264", Fraction(rate).limit_denominator(1001), _QUALITY)

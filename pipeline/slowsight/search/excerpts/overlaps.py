@@ -20,7 +20,7 @@ from slowsight.search.excerpts.reels import Reel
 from slowsight.search.excerpts.sliding import nearest
 from slowsight.store.records import ClipRecord
 
-_WINDOW_SECONDS, _SHORTEST_SECONDS = 2.0, 1.4
+_WINDOW_SECONDS, _SHORTEST_SECONDS, _SLACK_SECONDS = 2.0, 1.4, 0.5
 _FAILURES, _FAILURE_SECONDS = 1, 4  # A shot gives up after so many votes fail, and one more for each so many seconds.
 _MORE_EFFORT = 3
 _COLUMNS = {
@@ -46,11 +46,20 @@ def overlaps(corpus: Corpus, asked: Sequence[FrameRange], clips: Sequence[ClipRe
     for clip, piece in found:
         by_pair.setdefault((clip.name, piece.clip.name), []).append((clip, piece))
     whole, rows = {frames.clip.name for frames in asked if len(frames) == frames.clip.frames}, []
+    listed: dict[tuple[str, str], list[Piece]] = {}
     for (name, other), own in sorted(by_pair.items()):
         for piece in pieces.distinct(pieces.joined(piece for _, piece in own)):
-            if min(piece.end - piece.start, piece.source_end - piece.source_start) >= _SHORTEST_SECONDS:
+            is_long = min(piece.end - piece.start, piece.source_end - piece.source_start) >= _SHORTEST_SECONDS
+            if is_long and not any(_is_within(piece, twin) for twin in listed.get((other, name), ())):
+                listed.setdefault((name, other), []).append(piece)
                 rows.append(_row(corpus, own[0][0], piece, swapped=other < name and {name, other} <= whole))
     return bout_table(bouts_of(corpus, rows), list(_COLUMNS)).astype(_COLUMNS)
+
+
+def _is_within(piece: Piece, twin: Piece) -> bool:
+    """Return whether a piece that was found from the other clip says all that this one does."""
+    here = twin.source_start - _SLACK_SECONDS <= piece.start and piece.end <= twin.source_end + _SLACK_SECONDS
+    return here and twin.start - _SLACK_SECONDS <= piece.source_start and piece.source_end <= twin.end + _SLACK_SECONDS
 
 
 def _tasks(

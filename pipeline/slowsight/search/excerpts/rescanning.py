@@ -44,32 +44,36 @@ class Moment(NamedTuple):
     frames: FrameRange
 
 
-def patterns(corpus: Corpus, reel: Reel, window: tuple[int, int], frames: FrameRange, lead: Lead) -> Patterns | None:
-    """Return a window's patterns, if its scene is that at a lead."""
-    pair, box = Pair(corpus, reel, frames), reel.boxes(*window)[-1]
-    guess = guessed(pair, window, lead, box)
-    if not (found := scene_warps(pair, guess, lead.mirrored)):
-        return None
-    here, (down, across) = warps.shared_view(found[0], box, reel.grey.shape[1:], frames.clip.shape[:2])
-    seconds = np.linspace(guess.start, guess.end, _SAMPLES)
+def patterns(corpus: Corpus, reel: Reel, window: tuple[int, int], frames: FrameRange, lead: Lead) -> list[Patterns]:
+    """Return a window's patterns for each way round in which its scene is that at a lead."""
+    pair = Pair(corpus, reel, frames)
+    guess = guessed(pair, window, lead, reel.boxes(*window)[-1])
+    likeliest = {warp.mirrored: warp for warp in reversed(scene_warps(pair, guess, lead.mirrored))}
+    return [_patterns(reel, window, replace(guess, warp=warp)) for warp in likeliest.values()]
+
+
+def _patterns(reel: Reel, window: tuple[int, int], piece: Piece) -> Patterns:
+    here, (down, across) = warps.shared_view(piece.warp, piece.box, reel.grey.shape[1:], piece.clip.shape[:2])
+    seconds = np.linspace(piece.start, piece.end, _SAMPLES)
     rows = warps.detail(warps.resampled(reel.grey[slice(*window)], *here)).reshape(-1, warps.GRID**2)
     # The scan sees a frame up to half a step from each sample, so a sample is the mean of a step.
     rows = ndimage.uniform_filter1d(rows, 2 * int(_STEP_SECONDS / reel.step / 2) + 1, axis=0)
     rows = rows[sliding.nearest(reel.seconds[slice(*window)], seconds)]
     axes = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)[2][:_PATTERNS]
     weights = warps.resampled(warps.detail(axes.reshape(-1, warps.GRID, warps.GRID)), down.T, across.T)
-    piece = replace(guess, warp=found[0])
     return Patterns(weights.reshape(len(axes), -1).T, rows @ axes.T, seconds - seconds.mean(), piece)
 
 
 def rescan(
-    corpus: Corpus, reel: Reel, wanted: Sequence[Patterns], chunks: list[tuple[int, FrameRange]], engine: Engine
+    corpus: Corpus, reel: Reel, windows: Sequence[list[Patterns]], chunks: list[tuple[int, FrameRange]], engine: Engine
 ) -> list[list[Moment]]:
     """Return the moments that change most like each window, as far as its patterns tell."""
-    best: list[list[Moment]] = [[] for _ in wanted]
+    best: list[list[Moment]] = [[] for _ in windows]
+    owners, wanted = zip(*((number, each) for number, own in enumerate(windows) for each in own), strict=True)
 
     def merge(found: list[list[Moment]]) -> None:
-        best[:] = [ranked(own + more)[:_SHORTLIST] for own, more in zip(best, found, strict=True)]
+        for owner, more in zip(owners, found, strict=True):
+            best[owner] = ranked(best[owner] + more)[:_SHORTLIST]
 
     how = {"corpus": corpus, "wanted": wanted, "timed": reel.timed, "query_step": reel.step}
     engine.each((Task(_scan, chunks=each, **how) for each in batches(chunks, _TASK_FRAMES)), merge, None, "Scanning")
@@ -78,7 +82,7 @@ def rescan(
 
 def ranked(moments: list[Moment]) -> list[Moment]:
     """Return the best first, in an order that does not depend on which task ended first."""
-    return sorted(moments, key=lambda x: (-x.piece.score, x.number, x.piece.source_start, x.frames.start))
+    return sorted(moments, key=lambda x: (-x.piece.score, x.number, x.piece.source_start, x.frames.start, x.piece.warp))
 
 
 def _scan(
