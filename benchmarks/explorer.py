@@ -63,11 +63,11 @@ def _seeks(page: Any, frames: int) -> list[float]:
     return seconds
 
 
-def _search(visit: _Visit, clip: str, length: int, by: str) -> float:
+def _search(visit: _Visit, clip: str, length: int) -> float:
     """Return the median seconds from an address to its hits. The first search, which reads the store, is left out."""
 
     def search(start: int) -> None:
-        visit.page.evaluate(f"location.hash = '#/search?clip={clip}&range={start}-{start + length}&by={by}'")
+        visit.page.evaluate(f"location.hash = '#/search?clip={clip}&range={start}-{start + length}&by=appearance'")
         _until(visit.page, ".card")
 
     seconds = []
@@ -92,9 +92,8 @@ def measured(store: Path, frames: int) -> dict[str, str]:
             "The server starts, s": f"{visit.started:.2f}",
             "The first view, with its picture, s": _cell(first, 2),
             "The slowest seek, s": _cell(seek, 1),
-            "A search from a frame, s": _cell(_search(visit, clip, 1, "appearance"), 1),
-            "From a range of 2 s, s": _cell(_search(visit, clip, 50, "appearance"), 1),
-            "By motion, s": _cell(_search(visit, clip, 50, "motion"), 1),
+            "A search from a frame, s": _cell(_search(visit, clip, 1), 1),
+            "From a range of 2 s, s": _cell(_search(visit, clip, 50), 1),
         }
         peak = int(Path(f"/proc/{visit.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
     return figures | {"The server's peak, MB": _cell(peak / 1e6, 1000, 0)}
@@ -108,7 +107,6 @@ def build(folder: Path, clips: int) -> Path:
         source = corpora.short_clips(folder / "clips", clips, 1_000_000 // clips)
     store = slowsight.open(folder / f"lab{clips}", progress=False)
     store.run(source, size=32, report=False, holdout=0)
-    store.search(f"{store.clips[0]}#0", by="motion")  # This stores the features.
     return folder / f"lab{clips}"
 
 

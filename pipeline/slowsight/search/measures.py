@@ -13,6 +13,7 @@ from slowsight.corpus.features import Features
 from slowsight.corpus.ranges import FrameRange, frames_in
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.hierarchy import Array
+from slowsight.jit import jit
 from slowsight.store.records import ClipRecord
 from slowsight.timeline import motion
 
@@ -74,22 +75,34 @@ class _ByWindow:
         return step * round(length / step), step
 
     def distances(self, corpus: Corpus, frames: FrameRange, length: int, step: int) -> Array:
-        cells, found, blocks = length // step, frames.found(), []
+        cells, blocks = length // step, []
         for first in range(0, total := window_count(frames, length, step), most := max(BLOCK_FRAMES // step, 64)):
             count, start = min(most, total - first), frames.start + first * step
             part = FrameRange(frames.clip, start, min(start + (count - 1) * step + length, frames.stop))
-            vectors = self._vectors(corpus, part, step, np.arange(count), np.arange(count) + cells)
-            blocks.append(np.min([np.square(vectors - each).sum(axis=1) for each in self.vectors], axis=0))
+            blocks.append(_to_nearest(self._vectors(corpus, part, step, cells, count), self.vectors))
         distances = np.concatenate(blocks)
         if frames.clip.missing:
-            starts, before = np.arange(total) * step, np.r_[0, np.cumsum(found)]
+            starts, before = np.arange(total) * step, np.r_[0, np.cumsum(found := frames.found())]
             stops, middles = np.minimum(starts + length, len(frames)), np.minimum(starts + length // 2, len(frames) - 1)
             distances[~found[middles] | (2 * (before[stops] - before[starts]) < stops - starts)] = np.inf
         return distances[None]
 
     @staticmethod
-    def _vectors(corpus: Corpus, frames: FrameRange, cell: int, starts: Array, stops: Array) -> Array:
+    def _vectors(corpus: Corpus, frames: FrameRange, cell: int, cells: int, count: int) -> Array:
+        """Describe ``count`` windows, a cell apart. Each has so many ``cells``, of ``cell`` frames each."""
         raise NotImplementedError
+
+
+@jit
+def _to_nearest(vectors: Array, queries: Array) -> Array:
+    distances = np.full(len(vectors), np.inf, np.float32)
+    for row in range(len(vectors)):
+        for query in queries:
+            total = 0.0
+            for column in range(len(query)):
+                total += (vectors[row, column] - query[column]) ** 2
+            distances[row] = min(distances[row], total)
+    return distances
 
 
 class ByMean(_ByWindow):
@@ -99,17 +112,38 @@ class ByMean(_ByWindow):
         return cls(mean, len(query), query.clip.rate)
 
     @staticmethod
-    def _vectors(corpus: Corpus, frames: FrameRange, cell: int, starts: Array, stops: Array) -> Array:
-        sums = None
+    def _vectors(corpus: Corpus, frames: FrameRange, cell: int, cells: int, count: int) -> Array:
+        sums = np.empty((0, 0))
         for block in frames.blocks(BLOCK_FRAMES):
             stop_if_cancelled()
-            codes = corpus.embedding(block) * block.found()[:, None]
-            sums = np.zeros((stops[-1] + 1, codes.shape[1])) if sums is None else sums
-            motion.add_to_cells(sums[1:], codes, block.start - frames.start, cell)
-        counts = np.cumsum(np.r_[0, np.bincount(np.arange(len(frames)) // cell, frames.found())])
-        totals = np.cumsum(sums, axis=0)  # type: ignore[arg-type]
-        means: Array = (totals[stops] - totals[starts]) / np.maximum(counts[stops] - counts[starts], 1)[:, None]
-        return means.astype(np.float32)
+            codes = corpus.embedding(block)
+            sums = sums if len(sums) else np.zeros((count + cells, codes.shape[1] + 1))
+            _add_found(sums[1:], codes, block.found(), block.start - frames.start, cell)
+        return _window_means(sums, cells)
+
+
+@jit
+def _add_found(sums: Array, codes: Array, found: Array, first: int, cell: int) -> None:
+    """Add codes to their cells, whose last column counts them."""
+    for row in np.flatnonzero(found):
+        own = sums[(first + row) // cell]
+        own[-1] += 1
+        for column in range(codes.shape[1]):
+            own[column] += codes[row, column]
+
+
+@jit
+def _window_means(sums: Array, cells: int) -> Array:
+    """Return the mean of each run of cells. ``sums`` begins with a row of zeros, and is left as running totals."""
+    for row in range(1, len(sums)):
+        for column in range(sums.shape[1]):
+            sums[row, column] += sums[row - 1, column]
+    means = np.empty((len(sums) - cells, sums.shape[1] - 1), np.float32)
+    for row in range(len(means)):
+        share = 1 / max(sums[row + cells, -1] - sums[row, -1], 1)
+        for column in range(means.shape[1]):
+            means[row, column] = (sums[row + cells, column] - sums[row, column]) * share
+    return means
 
 
 class ByMotion(_ByWindow):
@@ -128,8 +162,9 @@ class ByMotion(_ByWindow):
         return cls(np.array(vectors), len(query), query.clip.rate)
 
     @staticmethod
-    def _vectors(corpus: Corpus, frames: FrameRange, cell: int, starts: Array, stops: Array) -> Array:
-        return _described(*motion.cell_sums(Features(corpus, frames.clip), frames, cell), starts, stops)
+    def _vectors(corpus: Corpus, frames: FrameRange, cell: int, cells: int, count: int) -> Array:
+        starts = np.arange(count)
+        return _described(*motion.cell_sums(Features(corpus, frames.clip), frames, cell), starts, starts + cells)
 
 
 def _described(sums: Array, counts: Array, starts: Array, stops: Array) -> Array:

@@ -101,10 +101,12 @@ class _Scan:
 
     def scan(self, ranges: dict[int, FrameRange]) -> list[list[Hit]]:
         best: list[list[Hit]] = [[] for _ in self.origins]
-        for number, frames in ranges.items():
-            self._improve(
-                best, number, frames, self.measure.distances(self.corpus, frames, *self.measure.window(frames))
-            )
+        measured = (
+            (n, own, self.measure.distances(self.corpus, own, *self.measure.window(own))) for n, own in ranges.items()
+        )
+        # With the nearest ranges first, few others need be cut into bouts. Many queries have no one such order.
+        for each in sorted(measured, key=lambda each: each[2].min()) if len(best) == 1 else measured:
+            self._improve(best, *each)
         return best
 
     def join(self, *blocks: Array, number: int, frames: FrameRange) -> list[list[Hit]]:
@@ -115,7 +117,12 @@ class _Scan:
     def _improve(self, best: list[list[Hit]], number: int, frames: FrameRange, distances: Array) -> None:
         for hits, origin, row in zip(best, self.origins, distances, strict=True):
             own = origin if origin and origin.clip.name == frames.clip.name else None
-            worst = hits[-1].distance if len(hits) == self.k else np.inf
+            # A tie with the last hit is looked at too, so that the order of the ranges does not matter.
+            worst = (
+                float(np.nextafter(np.float32(hits[-1].distance), np.float32(np.inf)))
+                if len(hits) == self.k
+                else np.inf
+            )
             if not (own and self.other_clips) and (own or row.min() < worst):
                 found = self._hits(Profile(frames, row, *self.measure.window(frames)), number, worst, own)
                 hits[:] = sorted(hits + found)[: self.k]
