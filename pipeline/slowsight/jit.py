@@ -15,3 +15,8 @@ def jit(function: F) -> F:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:
         return cast(F, numba.njit(**options)(function))
+
+
+@jit
+def warm_up() -> None:
+    """Start Numba, which takes most of a second at the first call of any compiled function."""

@@ -15,14 +15,17 @@ from PIL import Image
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange, frames_in
 from slowsight.hierarchy import Array
+from slowsight.jit import warm_up
 from slowsight.keeping.originals import NoOriginalError, Original
+from slowsight.memory import release_freed_memory
 from slowsight.store.records import ClipRecord
 
 # The source's whole picture, the part of it that the clip shows, or the small frame in the store.
 Part: TypeAlias = Literal["whole", "own", "stored"]
 
 CACHE_BYTES = 128 << 20
-_OPEN_SOURCES = 4
+_OPEN_SOURCES, _OPEN_FRAMES = 4, 1 << 19  # An open video holds about a hundred bytes for each of its frames.
+_LOOPS_AT_ONCE = 2
 _PATIENCE = 30_000  # A video in which seeking fails is decoded from its start for at most so many frames.
 _RETRY_SECONDS = 5.0  # A source that could not be used is then looked for again.
 _MOST_BETWEEN = 30  # Of the frames that `fps` left out after a stored one, so many are played.
@@ -48,11 +51,12 @@ class Playback:
     """Any number of threads may share one. It keeps a few sources open, so that the next frame needs no seek."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock, self._looping = threading.Lock(), threading.Semaphore(_LOOPS_AT_ONCE)
         self._idle: list[_Open] = []
         self._failures: dict[str, tuple[float, int, str]] = {}
         self._cache: OrderedDict[object, list[Shown]] = OrderedDict()
         self.cached_bytes = 0
+        warm_up()
 
     def close(self) -> None:
         with self._lock:
@@ -88,7 +92,7 @@ class Playback:
         duration = round(1000 * step / (clip.rate if clip.rate >= _SLOWEST_RATE else 10))
 
         def converted() -> list[Shown]:
-            with self._original(corpus, clip, start) as original:
+            with self._looping, self._original(corpus, clip, start) as original:
                 images = [_image(original.image(frame), side) for frame in chosen]
             return [Shown(0, _encoded(images, "webp", save_all=True, duration=duration, method=0))]
 
@@ -132,8 +136,10 @@ class Playback:
             raise
         with self._lock:
             self._idle.append(_Open(clip, frame, original))
-            if len(self._idle) > _OPEN_SOURCES:
+            while len(self._idle) > _OPEN_SOURCES or sum(each.clip.frames for each in self._idle[:-1]) > _OPEN_FRAMES:
                 self._idle.pop(0).original.close()
+        if not near:
+            release_freed_memory()
 
 
 def _size(pictures: list[Shown]) -> int:

@@ -4,7 +4,6 @@ Who is who, and which end is the head, can only be settled once all of the recor
 write their crops to a checkpoint, and each subject's clip is then put together from those.
 """
 
-import ctypes
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
@@ -28,6 +27,7 @@ from slowsight.media.subjects.cutter import POSE, Cut, Cutter, Plan, checksum
 from slowsight.media.subjects.tracker import SIGHTING
 from slowsight.media.survey import Surveyor, with_missing
 from slowsight.media.track_files import Tracks
+from slowsight.memory import release_freed_memory
 from slowsight.stages.ingest.clip_sets import ClipSet, Joined, Part, own_frames
 from slowsight.stages.ingest.drafts import buffered_frames, fill
 from slowsight.store.arrays import Writer, rows_in, write_array
@@ -73,7 +73,7 @@ class SubjectSet(ClipSet):
         for number, background in enumerate(backgrounds):
             write_array(storage.files, f"{self.checkpoints.path}/background{number}", ("y", "x"), background)
         storage.write_json(self.checkpoints, "plan.json", description)
-        _release_freed_memory()
+        release_freed_memory()
         return replace(self, plan=None, tracks=None)
 
     def _plan(self) -> Plan:
@@ -184,12 +184,6 @@ class SubjectSet(ClipSet):
         draft.storage.write_attributes(item, {"fields": ["x", "y", "length", "heading"]})
         survey = with_missing(surveyor.finish(joined.times), found)
         return draft.finish(survey, joined.times, joined.facts, joined.notes + _shortfall(found, self.options))
-
-
-def _release_freed_memory() -> None:
-    """glibc keeps what planning has freed for the thread that planned, and the parts may run in others."""
-    with suppress(AttributeError, OSError, TypeError):
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _shortfall(found: Array, options: Options) -> list[str]:
