@@ -212,7 +212,7 @@ def test_bouts_read_back_as_labels(yard, tmp_path):
     again = pd.DataFrame(cli_json("classify", "--labels", tmp_path / "bouts.csv", *line)["bouts"])
     assert (by_frame(again, "label") == by_frame(pd.read_csv(tmp_path / "bouts.csv"), "label")).mean() > 0.98
     assert "Most worth labelling next" in cli("classify", tmp_path / "labels.csv", *line).stdout
-    assert "one file of labels" in cli("classify", *line, status=2).stderr
+    assert "This store has no labels" in cli("classify", *line, status=2).stderr
 
 
 @pytest.mark.slow

@@ -137,8 +137,8 @@ class TimelineMethods(StoreBase):
         Examples
         --------
         >>> store = slowsight.open("porch")
-        >>> store.summarise(store.events(), every="5s")[["start", "label", "bouts"]].values.tolist()
-        [[0.0, 'event', 1], [5.0, 'event', 2], [10.0, 'event', 0]]
+        >>> store.summarise(store.events(), every="4s")[["start", "label", "bouts"]].values.tolist()
+        [[0.0, 'event', 1], [4.0, 'event', 1], [8.0, 'event', 1], [12.0, 'event', 0]]
         """
         from slowsight.timeline.matching import read_bouts
         from slowsight.timeline.summary import bin_seconds, summarise

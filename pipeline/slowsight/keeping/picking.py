@@ -84,7 +84,7 @@ class _Picker:
 
     def _nearest_two(self, picks: list[int], columns: Array) -> tuple[Array, Array, Array]:
         """Return the nearest pick of some points, how far that is, and how far the next is."""
-        apart = self._apart[np.ix_(picks, columns)]
+        apart = self._apart[np.ix_(np.array(picks), columns)]
         owners, nearest = apart.argmin(axis=0), apart.min(axis=0)
         apart[owners, np.arange(len(columns))] = np.inf
         return owners, nearest, apart.min(axis=0)

@@ -84,8 +84,8 @@ def are_copies(first: Array, second: Array) -> bool:
     """Return whether two stored frames differ only by noise and by an even change of brightness."""
     difference = first.astype(np.float32) - second
     smooth = ndimage.uniform_filter(difference, (3, 3, 1), mode="wrap")
-    # Averaging nine pixels leaves a third of the noise, which seldom reaches five times its deviation.
-    allowed = np.clip(5 / 3 * (difference - smooth).std(), *_UNSEEN)
+    # Averaging nine pixels leaves a third of the noise, which in millions of pixels stays within six deviations.
+    allowed = np.clip(6.5 / 3 * (difference - smooth).std(), *_UNSEEN)
     return bool(np.abs(smooth - smooth.mean()).max() <= allowed)
 
 
