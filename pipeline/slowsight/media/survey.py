@@ -8,16 +8,14 @@ from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+
+from slowsight.media.cuts import CutFinder, around
 
 _BLOCK_VALUES = 1 << 19
 _THUMBNAIL = 16
 _STILL_LEVELS = 3  # A still picture wavers this much, in grey levels, through lossy coding.
-_NEIGHBOURS = 6
-_CUT_RATIO = 2.5
 _CUT_LEVELS = 12.0
-_CUT_CORRELATION = 0.75
 _GAP_STEPS = 4.0
 
 
@@ -59,13 +57,11 @@ class FrameDigest:
 
 
 class Surveyor:
-    """Takes uint8 frames, ``(n, y, x, channel)``, a block at a time, and keeps two numbers for each."""
+    """Takes uint8 frames, ``(n, y, x, channel)``, a block at a time."""
 
     def __init__(self) -> None:
         self._extremes: NDArray[Any] | None = None
-        self._last: NDArray[Any] | None = None
-        self._changes: list[NDArray[Any]] = []
-        self._static = True
+        self._static, self._frames = True, 0
 
     def add(self, frames: NDArray[Any]) -> None:
         step = max(1, _BLOCK_VALUES // frames[0].size)
@@ -74,31 +70,22 @@ class Surveyor:
 
     def _add(self, frames: NDArray[Any]) -> None:
         if self._extremes is None:
-            self._digest = FrameDigest(frames.shape[1:])
+            self._digest, self._cuts = FrameDigest(frames.shape[1:]), CutFinder(_CUT_LEVELS)
             self._extremes = np.stack([frames[0], frames[0]])
         self._digest.add(frames)
+        self._frames += len(frames)
         if self._static:
             np.minimum(self._extremes[0], frames.min(axis=0), out=self._extremes[0])
             np.maximum(self._extremes[1], frames.max(axis=0), out=self._extremes[1])
             self._static = bool((self._extremes[1] - self._extremes[0]).max() <= _STILL_LEVELS)
-
-        small = _thumbnails(frames)
-        small = np.concatenate([small[:1] if self._last is None else self._last, small])
-        self._last = small[-1:]
-        change = np.abs(np.diff(small, axis=0)).mean(axis=1)
-        correlation = _correlations(small) if change.max() > _CUT_LEVELS else np.ones_like(change)
-        self._changes.append(np.column_stack([change, correlation]))
+        self._cuts.add(_thumbnails(frames).reshape(len(frames), min(frames.shape[1], _THUMBNAIL), -1))
 
     def finish(self, times: NDArray[Any] | None = None) -> Survey:
-        change, correlation = np.concatenate(self._changes).T
-        # A cut is a large change of layout, far beyond those just before and just after it. Fast motion is
-        # large too, but it lasts; a change of light keeps the layout.
-        usual = np.sort(np.delete(_around(change), _NEIGHBOURS, axis=1))[:, -2]
-        broken = (change > _CUT_RATIO * usual) & (change > _CUT_LEVELS) & (correlation < _CUT_CORRELATION)
+        cuts = set(self._cuts.finish())
         if times is not None and len(times) > 2:
             steps = np.diff(times)
-            broken[1:] |= steps > _GAP_STEPS * np.median(_around(steps), axis=1)
-        return Survey(len(change), self._digest.text(), self._static, tuple(np.flatnonzero(broken).tolist()))
+            cuts.update((1 + np.flatnonzero(steps > _GAP_STEPS * np.median(around(steps), axis=1))).tolist())
+        return Survey(self._frames, self._digest.text(), self._static, tuple(sorted(cuts)))
 
 
 def with_missing(survey: Survey, found: NDArray[Any]) -> Survey:
@@ -106,18 +93,6 @@ def with_missing(survey: Survey, found: NDArray[Any]) -> Survey:
     runs = np.flatnonzero(np.diff(~found, prepend=False, append=False)).reshape(-1, 2).tolist()
     cuts = tuple(cut for cut in survey.cuts if found[cut] and found[cut - 1])
     return replace(survey, cuts=cuts, missing=tuple((start, stop) for start, stop in runs))
-
-
-def _correlations(small: NDArray[Any]) -> NDArray[Any]:
-    """Each thumbnail's with the next. They matter only where the change is large enough for a cut."""
-    centred = small - small.mean(axis=1, keepdims=True)
-    unit = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-3)
-    return np.asarray((unit[1:] * unit[:-1]).sum(axis=1))
-
-
-def _around(values: NDArray[Any]) -> NDArray[Any]:
-    """Each value amid its neighbours. SciPy's rank filters ignore a hole in a 1-D footprint, and some crash."""
-    return sliding_window_view(np.pad(values, _NEIGHBOURS, "reflect"), 2 * _NEIGHBOURS + 1)
 
 
 def _thumbnails(frames: NDArray[Any]) -> NDArray[Any]:
