@@ -58,7 +58,7 @@ def test_formats_in_detail(formats):
     for name in ("imagej_stack_16bit.tif", "bigendian_16bit.tif", "calcium_imaging_16bit.tif", "rgb_16bit.png"):
         assert len(np.unique(pixels(name))) > 50
     assert np.ptp(pixels("calcium_imaging_16bit.tif").max(axis=(1, 2))) > 100
-    assert formats.frames("micromanager_2pos_10t.ome.tif:1").time[1] == 5
+    assert formats.frames("micromanager_2pos_10t.ome.tif:1").time[1] == pytest.approx(5.810 - 1.891)  # Its DeltaT.
 
 
 @pytest.mark.slow

@@ -44,6 +44,7 @@ class RunMethods(StoreBase):
         config: PathLike | None = None,
         refit: bool = False,
         retry: bool = False,
+        reread: bool = False,
         **settings: object,
     ) -> dict[str, Any]:
         """Ingest what is new, fit if there is no model, embed, apply kept classifiers, and write the report.
@@ -58,6 +59,8 @@ class RunMethods(StoreBase):
             Whether to fit a new model beside the current one.
         retry
             Whether to read again the sources that an earlier run set aside.
+        reread
+            Whether to replace the stored clips that an earlier release read otherwise than this one does.
         **settings
             Any of docs/configuration.md. They override the file's.
 
@@ -77,7 +80,7 @@ class RunMethods(StoreBase):
             plans = chosen.fit.plan(frame_shape(None, chosen.ingest))
             if self._client is None and chosen.engine.engine in ("threads", "local"):
                 check_memory(plans, Threads())
-        with self._ingesting(storage, "run", chosen, retry) as (run, changes):
+        with self._ingesting(storage, "run", chosen, retry, reread) as (run, changes):
             fit = settings_for(storage, chosen.fit, refit)
             if fit:
                 check_memory(fit.plan(changes.shape), run.engine)
@@ -98,6 +101,7 @@ class RunMethods(StoreBase):
         *,
         config: PathLike | None = None,
         retry: bool = False,
+        reread: bool = False,
         **settings: object,
     ) -> dict[str, Any]:
         """Read the sources that are new or changed into the store.
@@ -111,6 +115,8 @@ class RunMethods(StoreBase):
             A YAML file of settings.
         retry
             Whether to read again the sources that an earlier run set aside.
+        reread
+            Whether to replace the stored clips that an earlier release read otherwise than this one does.
         **settings
             The reading settings of docs/configuration.md, such as ``size``, ``fps``, ``regions`` and ``follow``.
 
@@ -128,7 +134,7 @@ class RunMethods(StoreBase):
         chosen = self._config(config, IngestSettings, sources=sources, **settings)
         if chosen.sources is None:
             raise SettingsError("Nothing was given to ingest. Name files, folders or globs.")
-        with self._ingesting(self._storage(), "ingest", chosen, retry) as (run, changes):
+        with self._ingesting(self._storage(), "ingest", chosen, retry, reread) as (run, changes):
             run.ingest(changes)
         return run.record
 
@@ -202,20 +208,21 @@ class RunMethods(StoreBase):
         config: PathLike | None = None,
         refit: bool = False,
         retry: bool = False,
+        reread: bool = False,
         **settings: object,
     ) -> dict[str, Any]:
         """Say what `run` would do, and change nothing.
 
         Parameters
         ----------
-        sources, config, refit, retry, **settings
+        sources, config, refit, retry, reread, **settings
             As for `run`.
 
         Returns
         -------
         dict
-            The sources that are new, changed or vanished, the clips that would be replaced, and estimates of frames,
-            bytes, files and memory.
+            The sources that are new, changed or vanished, how each would be read, the clips that would be replaced,
+            and estimates of frames, bytes, files and memory.
 
         Examples
         --------
@@ -223,7 +230,7 @@ class RunMethods(StoreBase):
         'fps was not set and is now 5'
         """
         chosen, storage = self._config(config, sources=sources, **settings), self._storage()
-        changes, workers = self._changes(storage, chosen, retry), Threads(chosen.engine.workers).slots
+        changes, workers = self._changes(storage, chosen, retry, reread), Threads(chosen.engine.workers).slots
         return plan(storage, changes, settings_for(storage, chosen.fit, refit), workers)
 
     def _config(self, file: PathLike | None = None, stage: type[Settings] | None = None, /, **settings: Any) -> Config:
@@ -238,15 +245,17 @@ class RunMethods(StoreBase):
     def _run(self, storage: Storage, command: str, config: Config) -> Run:
         return Run(storage, command, config, self._client, self._on_progress())
 
-    def _changes(self, storage: Storage, config: Config, retry: bool) -> Changes:
+    def _changes(self, storage: Storage, config: Config, retry: bool, reread: bool) -> Changes:
         if config.sources is None:
             self._existing()
-        return compare(storage, [] if config.sources is None else config.sources, config.ingest, retry)
+        return compare(storage, [] if config.sources is None else config.sources, config.ingest, retry, reread)
 
     @contextmanager
-    def _ingesting(self, storage: Storage, command: str, config: Config, retry: bool) -> Iterator[tuple[Run, Changes]]:
+    def _ingesting(
+        self, storage: Storage, command: str, config: Config, retry: bool, reread: bool
+    ) -> Iterator[tuple[Run, Changes]]:
         if not storage.exists():  # A mistyped source should not leave an empty store behind.
-            self._changes(storage, config, retry)
+            self._changes(storage, config, retry, reread)
         with (run := self._run(storage, command, config)).holding(self._wait):
-            yield run, (changes := self._changes(storage, config, retry))
+            yield run, (changes := self._changes(storage, config, retry, reread))
             run.require_sources(changes)

@@ -10,7 +10,7 @@ from slowsight.cli.common import SET_ASIDE, Decorator, Outcome, layer_option, mo
 from slowsight.cli.evaluate import encoding_option
 from slowsight.cli.printing import Data, quoted, relative, shown
 from slowsight.cli.status import describe_model
-from slowsight.text import count, escaped, file_size, paragraphs, some
+from slowsight.text import clock, count, escaped, file_size, paragraphs, some
 
 if TYPE_CHECKING:
     from slowsight.api import Store
@@ -35,6 +35,10 @@ reading_options = options(
     click.option(
         "--fps", metavar="RATE", help="Keep at most this many frames a second; or the rate of untimed frames."
     ),
+    click.option("--rate", metavar="RATE", help="The true frames a second, in place of the source's own times."),
+    click.option("--axes", metavar="A,B,...", help="The axes of a stack or array, such as y,x,time."),
+    click.option("--stream", metavar="N|all", help="The video stream to read. Default: the largest."),
+    click.option("--grouping", metavar="HOW", help="Images with several numbers: auto (default), together or apart."),
     click.option("--crop", metavar="TOP,LEFT,H,W", help="Use this region of the upright source, in pixels."),
     click.option("--intensity", metavar="LOW,HIGH", help="The source values to store as black and white."),
     click.option("--resize", metavar="HOW", help="stretch (default), crop or pad."),
@@ -60,6 +64,7 @@ _ingesting = options(
         "--require-sources", is_flag=True, default=None, help="Fail if a place that was given holds no source."
     ),
     click.option("--retry", is_flag=True, help="Try again the sources that were set aside."),
+    click.option("--reread", is_flag=True, help="Replace the clips that an earlier release read otherwise."),
 )
 _fitting = options(
     click.option("--preset", metavar="NAME", help="video (default), objects, fixed-camera, paper, soft or hmax."),
@@ -144,7 +149,13 @@ def _ingested(record: Data) -> str:
     }
     rest = ", ".join(f"{number:,} {state}" for state, number in others.items() if number)
     done = _stage(record, "ingest")
-    return f"{done} Other sources: {rest}." if rest else done
+    return " ".join(filter(None, [done, rest and f"Other sources: {rest}.", _not_read(record)]))
+
+
+def _not_read(record: Data) -> str:
+    from slowsight.stages.ingest.finding import tally
+
+    return f"Files not read: {tally(record['passed_over'])}." if record["passed_over"] else ""
 
 
 def _summary(record: Data, state: Data) -> str:
@@ -196,4 +207,38 @@ def _plan(forecast: Data) -> str:
     ]
     lines += [f"{title}: {some(list(map(relative, forecast[key])))}." for title, key in _PLAN_LISTS if forecast[key]]
     replaced = [[some(each["clips"]), each["reason"]] for each in forecast["replaced"]]
-    return paragraphs("\n".join(lines), printing.listing(["would be replaced", "because"], replaced))
+    return paragraphs(
+        "\n".join(lines), *_readings(forecast), printing.listing(["would be replaced", "because"], replaced)
+    )
+
+
+def _readings(forecast: Data) -> list[str]:
+    """Return how each source would be read, what was assumed, and what would not be read."""
+    from slowsight.stages.ingest.corrections import sentences
+    from slowsight.stages.ingest.finding import advice_on
+
+    clips = [clip for each in forecast["readings"] for clip in each["clips"]]
+    rows = [
+        [
+            clip["name"],
+            f"{clip['frames']:,}",
+            clock(clip["seconds"]) if clip["seconds"] else "",
+            "×".join(map(str, clip["size"])),
+            clip["times_from"] or "none",
+            clip["axes"]
+            or ("images" if clip["images"] else "" if clip["stream"] is None else f"stream {clip['stream']}"),
+        ]
+        for clip in clips
+    ]
+    noted: dict[str, list[str]] = {}
+    for clip in clips:
+        for note in clip["notes"]:
+            noted.setdefault(note, []).append(clip["name"])
+    remarks = [f"{some(names)}: {'each ' * (len(names) > 1)}{note}." for note, names in noted.items()]
+    remarks += [*advice_on(forecast["passed_over"]), *sentences(forecast["corrections"]), _not_read(forecast)]
+    failures = [[relative(each["source"]), each["failure"]] for each in forecast["readings"] if each["failure"]]
+    return [
+        printing.listing(["would be read", "frames", "length", "size", "times from", "as"], rows),
+        "\n".join(filter(None, remarks)),
+        printing.listing(["would be set aside", "because"], failures),
+    ]

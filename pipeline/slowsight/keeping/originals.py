@@ -17,6 +17,7 @@ from slowsight.keeping.views import View
 from slowsight.media import discovery, reading
 from slowsight.media.recording import Picture, Recording, UnreadableError
 from slowsight.media.seeking import SAME_TIME, Tape, Timed
+from slowsight.media.sources import Hints
 from slowsight.stages.ingest.sameness import Sameness, sameness, sampled_hash
 from slowsight.store.records import ClipRecord, SourceRecord
 
@@ -40,7 +41,8 @@ class Original(ExitStack):
         self._corpus, self._clip, self._record, self._patience = corpus, clip, record, patience
         self._stream: Timed | None = None
         self._head: tuple[float, Picture] | None = None  # The latest that the stream gave.
-        self._seeks, self._is_unchanged = True, False
+        self._is_steady = not clip.reading.get("clock_repaired")
+        self._seeks, self._is_unchanged = self._is_steady, False
         self._may_be_thinned = bool(clip.reading.get("fps")) and clip.reading.get("thinned", True)
         self._stored = lru_cache(1)(self._stored_block)
         self.callback(self._stop)
@@ -77,7 +79,7 @@ class Original(ExitStack):
         record, facts = self._record, self._clip.reading
         if record.address.startswith(IN_MEMORY):
             return "it was an array in memory"
-        if not (source := discovery.source_at(record.address)):
+        if not (source := discovery.source_at(record.address, Hints.of_clip(facts))):
             return f"it is no longer at {record.address}"
         verdict = sameness(self._corpus.storage, source, record, lambda: sampled_hash(source))
         # A sequence that has grown still has the same images in it.
@@ -86,7 +88,8 @@ class Original(ExitStack):
         self._is_unchanged = verdict is Sameness.SAME and not record.failure
         for recording in self.enter_context(reading.opened(source)):
             if recording.clip_name(record.name) == self._clip.recording:
-                return Tape(source, recording, facts.get("fps"), facts.get("offset", 0), stop_if_cancelled), recording
+                clock = facts.get("fps"), facts.get("offset", 0)
+                return Tape(source, recording, *clock, stop_if_cancelled, self._is_steady), recording
         return _CHANGED
 
     def _open(self) -> tuple[Tape, Recording]:

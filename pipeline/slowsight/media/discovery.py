@@ -4,26 +4,39 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from typing import get_args
 
 import fsspec
-import tifffile
 from fsspec.implementations.local import LocalFileSystem
 from fsspec.utils import glob_translate
 
 from slowsight.errors import SettingsError
 from slowsight.logs import log
-from slowsight.media import listing
+from slowsight.media import formats, hdf5, listing, tiff
 from slowsight.media.listing import Entry, address_of, locate
-from slowsight.media.sequences import natural, sequences
-from slowsight.media.sources import Kind, Source, kind_of
+from slowsight.media.sequences import Group, Grouping, earlier_groups, groups, natural
+from slowsight.media.sources import Hints, Kind, Source, kind_of
 
 _ZARR_MARKS = {"zarr.json", ".zarray", ".zgroup"}
 
 
-def discover(location: str, exclude: Sequence[str] = ()) -> list[Source]:
+@dataclass(frozen=True)
+class Search:
+    """How to look for sources. ``passed_over`` is filled with the addresses of other files, each with any advice.
+
+    ``is_held`` says whether a store holds a source as release 0.1.0 read it. Such images keep their grouping.
+    """
+
+    grouping: Grouping = "auto"
+    axes: str | None = None
+    is_held: Callable[[Source], bool] | None = None
+    passed_over: dict[str, str] = field(default_factory=dict)
+
+
+def discover(location: str, exclude: Sequence[str] = (), search: Search | None = None) -> list[Source]:
     """Return the sources at a location, in natural order. A path that exists is never taken for a glob."""
     fs, address = locate(location)[0], address_of(location)
     if fs.isfile(address):
@@ -32,20 +45,22 @@ def discover(location: str, exclude: Sequence[str] = ()) -> list[Source]:
             return []
         return [_file(address, name, kind_of(name) or "video", listing.entry_at(*locate(location)))]
     root = root_of(location)
-    pattern = address.removeprefix(root).lstrip("/")
-    return list(_Walk(fs, root, pattern, exclude).sources("", matched=not pattern)) if fs.isdir(root) else []
+    walk = _Walk(fs, root, pattern := address.removeprefix(root).lstrip("/"), exclude, search or Search())
+    return list(walk.sources("", matched=not pattern)) if fs.isdir(root) else []
 
 
-def source_at(address: str) -> Source | None:
+def source_at(address: str, hints: Hints | None = None) -> Source | None:
     """Return the source that has this address now, which for a sequence is a folder and a pattern."""
-    folder, _, name = address.rpartition("/")
+    (folder, _, name), hints = address.rpartition("/"), hints or Hints()
     if (fs := locate(address)[0]).exists(address):
-        return next((source for source in discover(address) if source.address == address), None)
+        return next((source.hinted(hints) for source in discover(address) if source.address == address), None)
     if "#" not in name or not fs.isdir(folder or "/"):
         return None
     entries = listing.entries(fs, folder or "/")
-    members = sequences(each for each in entries if not listing.is_litter(each)).get(name)
-    return _several_files(address, name, "image", {each: entries[each] for each in members}) if members else None
+    names = [each for each in entries if not listing.is_litter(each)]
+    ways = [earlier_groups(names)] if hints.earlier else (groups(names, how) for how in get_args(Grouping))
+    group = next((found[name] for found in ways if name in found), None)
+    return _sequence(address, name, group, entries).hinted(hints) if group else None
 
 
 def root_of(location: str) -> str:
@@ -96,6 +111,11 @@ def _several_files(address: str, name: str, kind: Kind, files: Mapping[str, Entr
     return Source(address, name, kind, size, modified, tuple(files), stamp=_stamp(files), touched=touched)
 
 
+def _sequence(address: str, name: str, group: Group, entries: Mapping[str, Entry]) -> Source:
+    source = _several_files(address, name, "image", {member: entries[member] for member in group.members})
+    return replace(source, naming=group.naming)
+
+
 def _stamp(files: Mapping[str, Entry]) -> str:
     if not all(file.modified or file.revision for file in files.values()):
         return ""
@@ -108,6 +128,7 @@ class _Walk:
     root: str
     pattern: str
     exclude: Sequence[str]
+    search: Search
 
     def sources(self, relative: str, matched: bool, above: tuple[str, ...] = ()) -> Iterator[Source]:
         """Yield the sources in a folder below the root.
@@ -139,19 +160,37 @@ class _Walk:
             if entries[name].folder:
                 if fits or "**" in self.pattern or path.count("/") < self.pattern.count("/"):
                     yield from self.sources(f"{path}/", fits, (*above, real))
-            elif fits and (kind := kind_of(name)):
-                files[name] = _file(f"{folder}/{name}", path, kind, entries[name])
+            elif fits and (file := self._readable(f"{folder}/{name}", path, entries[name])):
+                files[name] = file
+
+        alone = all(file.kind != "video" for file in files.values())
+
+        def arranged(found: dict[str, Group]) -> list[Source]:
+            found = {key: group for key, group in found.items() if not _is_stack(files[group.members[0]])}
+            joined = {member for group in found.values() for member in group.members}
+            names = {key: label if len(found) == 1 and alone else relative + key for key in found}
+            whole = [_sequence(f"{folder}/{key}", names[key], group, entries) for key, group in found.items()]
+            return whole + [file for name, file in files.items() if name not in joined]
 
         stills = [
             name for name, file in files.items() if file.kind in ("image", "tiff") and name[-4:].lower() != ".gif"
         ]
-        found = {key: names for key, names in sequences(stills).items() if not _is_stack(files[names[0]])}
-        alone = all(file.kind != "video" for file in files.values())
-        for key, names in found.items():
-            name = label if len(found) == 1 and alone else relative + key
-            yield _several_files(f"{folder}/{key}", name, "image", {member: entries[member] for member in names})
-        in_sequences = {member for names in found.values() for member in names}
-        yield from (file for name, file in files.items() if name not in in_sequences)
+        sources = arranged(groups(stills, self.search.grouping))
+        if stills and self.search.is_held:
+            known = earlier_groups(filter(formats.first_kind_of, stills))
+            later = groups((name for name in stills if not formats.first_kind_of(name)), self.search.grouping)
+            sources = _as_held(sources, arranged(known | later), self.search.is_held)
+        yield from sources
+
+    def _readable(self, address: str, name: str, entry: Entry) -> Source | None:
+        """Return a file as a source, or else note that it is passed over."""
+        kind, advice = kind_of(name), formats.lacking(name) or formats.unsupported(name)
+        file = _file(address, name, kind, entry) if kind and not advice else None
+        if file and kind == "hdf5" and (reason := hdf5.why_not(file.hinted(Hints(axes=self.search.axes)))) is not None:
+            file, advice = None, reason
+        if not file:
+            self.search.passed_over[address] = advice
+        return file
 
     def _zarr(self, folder: str, name: str) -> Source:
         prefix = f"{self.fs._strip_protocol(folder)}/"
@@ -159,12 +198,33 @@ class _Walk:
         return _several_files(folder, name, "zarr", {p.removeprefix(prefix): listing.entry_of(i) for p, i in found})
 
 
+def _as_held(now: list[Source], before: list[Source], is_held: Callable[[Source], bool]) -> list[Source]:
+    """Return a folder's sources, so that those which a store holds are found again as they were."""
+    current = {source.address: source for source in now}
+
+    def is_same(source: Source) -> bool:
+        return source.address in current and set(current[source.address].members) == set(source.members)
+
+    held = {source.address: source for source in before if source.kind in ("image", "tiff") and is_held(source)}
+    if all(map(is_same, held.values())):
+        return [
+            held[source.address].as_earlier() if source.members and source.address in held else source for source in now
+        ]
+    sets = {frozenset(source.members or [source.address]) for source in now}
+    return [
+        current[source.address]
+        if is_same(source) and not (source.members and source.address in held)
+        else replace(source.as_earlier(), is_regrouped=frozenset(source.members or [source.address]) not in sets)
+        for source in before
+    ]
+
+
 def _is_stack(file: Source) -> bool:
     """Numbered TIFFs may be the frames of one clip, or each a clip."""
     if file.kind != "tiff":
         return False
     try:
-        with file.open() as handle, tifffile.TiffFile(handle, name="", _multifile=False) as tiff:
-            return tiff.pages.is_multipage or (tiff.imagej_metadata or {}).get("images", 1) > 1
+        with file.open() as handle:
+            return tiff.has_several_pages(handle)
     except Exception:  # Each is then read alone, and a damaged one is set aside with its reason.
         return True

@@ -1,5 +1,6 @@
 """From an upright picture to the stored size: cropping, resizing, transparency and colour."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from PIL import Image
 from slowsight.media.recording import Options, Pixels, UnreadableError
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # BT.601
+RESCALED = "changes in size, and its crop was scaled with the picture"
 
 
 class Layout(NamedTuple):
@@ -34,6 +36,17 @@ def layout(source: tuple[int, int], options: Options, pixel_aspect: float = 1.0)
         kept = _scaled(height, wider), _scaled(width, 1 / wider)
         top, left, (height, width) = top + (height - kept[0]) // 2, left + (width - kept[1]) // 2, kept
     return Layout((top, left, height, width), (rows, columns))
+
+
+def rescaled(options: Options, first: tuple[int, int], now: tuple[int, int]) -> Options:
+    """Return the options with their crop, which is in pixels of a clip's first frame, for a frame of another size."""
+    if not options.crop or first == now:
+        return options
+    corner, sides = [], []
+    for start, length, before, after in zip(options.crop[:2], options.crop[2:], first, now, strict=True):
+        corner.append(min(round(start * after / before), after - 1))
+        sides.append(max(round((start + length) * after / before) - corner[-1], 1))
+    return replace(options, crop=(corner[0], corner[1], sides[0], sides[1]))
 
 
 def _scaled(length: int, factor: float) -> int:

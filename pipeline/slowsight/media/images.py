@@ -2,81 +2,166 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 from tifffile import TiffFileError
 
-from slowsight.media import clock, framing, tiff
-from slowsight.media.recording import Picture, Pixels, Recording, UnreadableError, check_frame_size, spread
+from slowsight.media import clock, formats, framing, ordering, tiff
+from slowsight.media.recording import Options, Picture, Pixels, Recording, UnreadableError, check_frame_size, spread
 from slowsight.media.sources import Source, kind_of
 
 _FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "JPEG2000", "PNG", "PPM", "WEBP")
 _UNSTATED_DELAY = 0.1  # What viewers take a delay of zero to mean.
 _PLAIN_MODES = ("L", "RGB", "I", "F", "I;16", "I;16B", "I;16L")
+_PROBED = 5
 
 
 def recordings(source: Source, stack: ExitStack) -> list[Recording]:
     """The one clip of an image, an animation or a sequence."""
+    if source.members:
+        return [_Sequence(source).recording]
 
     def pictures() -> Iterator[Picture]:
-        with suppress(Exception), source.open(source.members[0] if source.members else None) as file:
-            # Damaged EXIF costs only the date. A damaged picture is reported below.
-            recording.facts |= clock.of_exif(Image.open(file, formats=(*_FORMATS, "TIFF")).getexif())
-        return drawable(_sequence(source, source.members) if source.members else _animation(source))
-
-    def some(most: int) -> Iterator[tuple[int, Picture]]:
-        numbers = spread(len(source.members), most)
-        return zip(numbers, drawable(_sequence(source, [source.members[n] for n in numbers])), strict=True)
-
-    def drawable(frames: Iterable[tuple[float | None, Pixels]]) -> Iterator[Picture]:
-        for time, pixels in frames:
-            recording.facts |= {"source_size": pixels.shape[:2], "bits": 8 * pixels.itemsize}
-            yield Picture(time, partial(framing.render, pixels))
+        recording.facts |= _started(source, None)
+        with source.open() as file:
+            for time, pixels in _frames(file, source.address):
+                recording.facts |= {"source_size": pixels.shape[:2], "bits": 8 * pixels.itemsize}
+                yield Picture(time, partial(framing.render, pixels))
 
     def estimate() -> tuple[int, None]:
-        if source.members:
-            return len(source.members), None
         with source.open() as file:
-            return getattr(Image.open(file, formats=_FORMATS), "n_frames", 1), None
+            image = _opened(file, source.address)
+            recording.facts["source_size"], recording.clock = image.size[::-1], "its delays" * _is_animated(image)
+            return getattr(image, "n_frames", 1) if recording.clock else 1, None
 
-    recording = Recording(pictures, estimate, some=some if source.members else None)
-    if source.members:
-        recording.stamps = lambda: [None] * len(source.members)
-        recording.resume = lambda first: drawable(_sequence(source, source.members[first:]))
+    recording = Recording(pictures, estimate)
     return [recording]
 
 
-def _sequence(source: Source, members: Sequence[str]) -> Iterator[tuple[None, Pixels]]:
-    for member in members:
-        with source.open(member) as file:
+class _Sequence:
+    """Images in the order in which they were taken, all at the first one's bit depth."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._earlier = source, source.hints.earlier
+        self.recording = Recording(self._from, self._estimate, some=self._some, resume=self._from)
+        self.recording.stamps = lambda: self._timeline[1]
+
+    @cached_property
+    def _timeline(self) -> tuple[Sequence[str], Sequence[float | None]]:
+        """The images in order, and their times. EXIF counts for more than names do."""
+        source, recording, members = self._source, self.recording, self._source.members
+        times: Sequence[float | None] = source.naming.seconds
+        notes, recording.clock = source.naming.notes, "its names" * bool(times)
+        has_exif = not self._earlier and any(self._taken(members[n]) for n in spread(len(members), _PROBED))
+        if has_exif and (found := ordering.by_exif(members, list(map(self._taken, members)))):
+            order, times, remarks = found
+            members, notes, recording.clock = tuple(members[n] for n in order), (*notes, *remarks), "EXIF"
+        if times and source.hints.fps and not source.hints.rate:
+            notes = (
+                *notes,
+                f"has times in {recording.clock}, but `fps` was taken for its rate; leave it out to use them",
+            )
+            times, recording.clock = (), ""
+        recording.notes += notes
+        recording.facts |= _started(source, members[0]) or clock.of_text(source.naming.started)
+        return members, times or [None] * len(members)
+
+    def _taken(self, member: str) -> float | None:
+        with self._source.open(member) as file, suppress(Exception):  # Damaged EXIF costs only the time.
+            return clock.taken(_opened(file, member, "TIFF").getexif())
+        return None
+
+    def _estimate(self) -> tuple[int, float | None]:
+        members, times = self._timeline
+        with self._source.open(members[0]) as file, suppress(UnreadableError):
+            self.recording.facts["source_size"] = _opened(file, members[0], "TIFF").size[::-1]
+        return len(members), times[-1]
+
+    def _from(self, first: int = 0) -> Iterator[Picture]:
+        return self._pictures(range(first, len(self._source.members)))
+
+    def _some(self, most: int) -> Iterator[tuple[int, Picture]]:
+        numbers = spread(len(self._source.members), most)
+        return zip(numbers, self._pictures(numbers), strict=True)
+
+    def _pictures(self, numbers: Iterable[int]) -> Iterator[Picture]:
+        members, times = self._timeline
+        for number in numbers:
+            pixels = self._read(members[number]) if number else self._first
+            first = pixels if self._earlier else self._first
+            self.recording.facts |= {"source_size": first.shape[:2], "bits": 8 * first.itemsize}
+            yield Picture(times[number], partial(self._render, self._at_depth(pixels, first.dtype), first.shape[:2]))
+
+    @cached_property
+    def _first(self) -> Pixels:
+        return self._read(self._timeline[0][0])
+
+    def _read(self, member: str) -> Pixels:
+        with self._source.open(member) as file:
             try:
-                pixels = tiff.still(file) if kind_of(member) == "tiff" else next(_frames(file))[1]
+                return tiff.still(file, self._earlier) if kind_of(member) == "tiff" else next(_frames(file, member))[1]
             except (UnreadableError, OSError, ValueError, TiffFileError) as error:
                 raise UnreadableError(f"its image {member} cannot be read: {error}") from None
-        yield None, pixels
+
+    def _at_depth(self, pixels: Pixels, depth: np.dtype[np.generic]) -> Pixels:
+        if pixels.dtype.name == depth.name or pixels.dtype.kind == depth.kind == "f":
+            return pixels
+        if "f" in (pixels.dtype.kind, depth.kind):
+            raise UnreadableError(
+                "its images mix whole and floating-point values, which have no common scale; convert them"
+            )
+        self.recording.note("mixes bit depths, and each image was scaled from the whole range of its own")
+        # Pillow holds 16 bits in 32.
+        have, want = (min(np.iinfo(kind.name).max, 65535) for kind in (pixels.dtype, depth))
+        return np.asarray(np.rint(pixels * (want / have)).clip(0, want), depth)
+
+    def _render(self, pixels: Pixels, first: tuple[int, int], options: Options) -> Pixels:
+        if options.crop and pixels.shape[:2] != first:
+            self.recording.note(framing.RESCALED)
+        return framing.render(pixels, framing.rescaled(options, first, pixels.shape[:2]))
 
 
-def _animation(source: Source) -> Iterator[tuple[float | None, Pixels]]:
-    with source.open() as file:
-        yield from _frames(file)
+def _started(source: Source, member: str | None) -> dict[str, str]:
+    # Damaged EXIF costs only the date. A damaged picture is reported when it is read.
+    with suppress(Exception), source.open(member) as file:
+        return clock.of_exif(_opened(file, member or source.address, "TIFF").getexif())
+    return {}
 
 
-def _frames(file: IO[bytes]) -> Iterator[tuple[float | None, Pixels]]:
-    header = file.read(26)
+def _opened(file: IO[bytes], name: str, *more_formats: str) -> Image.Image:
+    """Read an image's header."""
+    file.seek(0)
+    is_heif = formats.extension_of(name) in formats.HEIF and file.read(8)[4:] == b"ftyp"
+    file.seek(0)
     try:
-        image = Image.open(file, formats=_FORMATS)
-    except UnidentifiedImageError:
+        if is_heif:
+            from pillow_heif import HeifImageFile
+
+        image: Image.Image = HeifImageFile(file) if is_heif else Image.open(file, formats=(*_FORMATS, *more_formats))
+    except (UnidentifiedImageError, SyntaxError):
         raise UnreadableError("it is not an image that can be opened") from None
     check_frame_size(image.height, image.width)
+    return image
+
+
+def _is_animated(image: Image.Image) -> bool:
+    return getattr(image, "is_animated", False) and image.format not in (
+        "MPO",
+        "HEIF",
+    )  # These hold previews or bursts.
+
+
+def _frames(file: IO[bytes], name: str) -> Iterator[tuple[float | None, Pixels]]:
+    header, image = file.read(26), _opened(file, name)
     if image.format == "PNG" and header[24] == 16 and image.mode in ("RGB", "RGBA"):
         import imagecodecs  # Pillow would drop the low byte, which may hold most of the signal.
 
         file.seek(0)
         yield None, imagecodecs.png_decode(file.read())
-    elif getattr(image, "is_animated", False) and image.format != "MPO":  # MPO is a JPEG with previews.
+    elif _is_animated(image):
         time = 0.0
         for frame in ImageSequence.Iterator(image):
             yield time, _pixels(frame)

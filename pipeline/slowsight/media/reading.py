@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from slowsight.errors import SlowsightError
-from slowsight.media import arrays, framing, images, tiff, timing, video
+from slowsight.media import arrays, formats, framing, hdf5, images, microscopes, tiff, timing, video
 from slowsight.media.recording import Options, Picture, Pixels, Recording, UnreachableError, UnreadableError
 from slowsight.media.sources import Kind, Source
 
@@ -26,6 +26,10 @@ _READERS: dict[Kind, Callable[[Source, ExitStack], list[Recording]]] = {
     "npy": arrays.npy_recordings,
     "zarr": arrays.zarr_recordings,
     "array": arrays.memory_recordings,
+    "hdf5": hdf5.recordings,
+    "nd2": microscopes.nd2_recordings,
+    "czi": microscopes.czi_recordings,
+    "lif": microscopes.lif_recordings,
 }
 _NETWORK_LIBRARIES = ("aiobotocore", "aiohttp", "botocore", "requests")
 _PASSING_ERRORS = (errno.EBUSY, errno.EIO, errno.EMFILE, errno.ESTALE)
@@ -61,12 +65,35 @@ def opened(source: Source) -> Iterator[list[Recording]]:
     """The source's clips, readable until the block ends."""
     if not source.size:
         raise UnreadableError("it is empty")
+    if source.kind not in ("video", "array", "zarr") and (remedy := formats.lacking(source.address)):
+        raise UnreachableError(remedy)
     with ExitStack() as stack:
         with blaming_source():
             found = _READERS[source.kind](source, stack)
         if len(found) == 1:
             found[0].part = ""
+        for recording in found:
+            recording.facts |= source.hints.facts()
+            if source.hints.rate:
+                _set_rate(recording, source.hints.rate)
         yield found
+
+
+def _set_rate(recording: Recording, rate: float) -> None:
+    """Space the frames evenly at this rate, whatever the source says."""
+    pictures, estimate, stamps, resume = recording.pictures, recording.estimate, recording.stamps, recording.resume
+
+    def paced(stream: Iterator[Picture], first: int) -> Iterator[Picture]:
+        return (picture._replace(time=number / rate) for number, picture in enumerate(stream, first))
+
+    def expected() -> tuple[int, float]:
+        count = estimate()[0]
+        recording.clock = "the setting rate"
+        return count, count / rate
+
+    recording.pictures, recording.estimate, recording.step = lambda: paced(pictures(), 0), expected, 1 / rate
+    recording.stamps = lambda: [number / rate for number in range(len(stamps()))]
+    recording.resume = resume and (lambda first: paced(resume(first), first))
 
 
 def frames(

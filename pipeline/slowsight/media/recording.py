@@ -11,6 +11,7 @@ from slowsight.errors import FootageError
 Pixels = NDArray[Any]
 Box = tuple[int, int, int, int]  # Top, left, height and width, in the upright source's pixels.
 MOST_SOURCE_PIXELS = 1 << 26
+MOST_PLANES = 1 << 26
 
 
 class UnreadableError(FootageError):
@@ -47,6 +48,9 @@ class Options:
     resize: Literal["stretch", "crop", "pad"] = "stretch"
     regions: tuple[tuple[str, Box], ...] = ()
     subjects: Subjects | None = None
+    rate: float | None = None
+    axes: str | None = None
+    stream: int | Literal["all"] | None = None
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -117,6 +121,8 @@ class Recording:
     some: Callable[[int], Iterator[tuple[int, Picture]]] | None = None
     stamps: Callable[[], Sequence[float | None]] = tuple
     resume: Callable[[int], Iterator[Picture]] | None = None
+    stream: int | None = None  # The number of a video's stream, if one was asked for.
+    clock: str = ""  # Where its times come from, if it has any. It is known once `estimate` has been called.
 
     def clip_name(self, source_name: str) -> str:
         return f"{source_name}:{self.part}" if self.part else source_name
@@ -129,6 +135,12 @@ class Recording:
 def spread(length: int, count: int) -> list[int]:
     """Return up to ``count`` evenly spaced numbers below ``length``, with the first and the last."""
     return sorted({n * (length - 1) // max(count - 1, 1) for n in range(count)})
+
+
+def check_planes(count: int) -> None:
+    """Refuse from the header, before a table of the planes is made."""
+    if count > MOST_PLANES:
+        raise UnreadableError(f"its {count:,} planes exceed the limit of {MOST_PLANES:,}; split it first")
 
 
 def check_frame_size(height: int, width: int) -> None:

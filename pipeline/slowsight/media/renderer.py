@@ -27,8 +27,13 @@ def holds_counts(form: av.VideoFormat) -> bool:
 class Renderer:
     """Draws one stream's frames. FFmpeg applies neither rotation, mirroring nor the pixels' aspect."""
 
-    def __init__(self, first: av.VideoFrame, stream: av.VideoStream, recording: Recording) -> None:
+    def __init__(self, first: av.VideoFrame, stream: av.VideoStream, recording: Recording, earlier: bool) -> None:
         self._ways: dict[tuple[object, ...], _Draw] = {}
+        self._recording, self._earlier = recording, earlier
+        self._lacks_palette = not earlier and _lacks_palette(first)
+        if self._lacks_palette:
+            recording.note("has no palette, so its values were read as grey")
+            first = _as_grey(first)
         matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         # The matrix shows the stored (x, y) at (a·x + c·y, b·x + d·y).
@@ -41,8 +46,9 @@ class Renderer:
         self._bits = max(component.bits for component in form.components)
         self._alpha = form.has_palette or any(component.is_alpha for component in form.components)
         self._counts = holds_counts(form)
+        self._first_size = self._upright((first.height, first.width))
         recording.facts |= {
-            "source_size": self._upright((first.height, first.width)),
+            "source_size": self._first_size,
             "bits": self._bits,
             "rotation": first.rotation,
             "mirrored": a * d - b * c < 0,
@@ -57,6 +63,7 @@ class Renderer:
         return (size[1], size[0]) if self._transposed else size
 
     def picture(self, time: float | None, frame: av.VideoFrame) -> Picture:
+        frame = _as_grey(frame) if self._lacks_palette else frame
         return Picture(time, partial(self.render, frame), partial(self._luma, frame))
 
     def _luma(self, frame: av.VideoFrame) -> Canvas | None:
@@ -73,6 +80,9 @@ class Renderer:
         kind = frame.height, frame.width, frame.format.name, frame.color_range, options
         if (draw := self._ways.get(kind)) is None:
             whole = self._upright((frame.height, frame.width))
+            if whole != self._first_size and options.crop and not self._earlier:
+                options = framing.rescaled(options, self._first_size, whole)
+                self._recording.note(framing.RESCALED)
             place = framing.layout(whole, options, self._aspect)
             if frame.format.name in _PLAIN_LUMA and not options.colour and all(map(le, place.size, place.region[2:])):
                 draw = self._from_luma(frame, whole, place)
@@ -121,6 +131,17 @@ class Renderer:
         region = np.array([(*self._upright(corner), *self._upright((height, width)))])
         size, (black, white) = self._upright(place.size), _luma_range(frame, frame.format.name)
         return lambda frame: self._turned(shrink(_plane(frame), region, size, black, white)[0])
+
+
+def _lacks_palette(frame: av.VideoFrame) -> bool:
+    """Many industrial cameras write 8-bit AVI with no palette, which FFmpeg shows as black."""
+    return frame.format.name == "pal8" and not np.frombuffer(bytes(frame.planes[1]), np.uint32)[:256].any()
+
+
+def _as_grey(frame: av.VideoFrame) -> av.VideoFrame:
+    grey = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame.to_ndarray()[0]), "gray")
+    grey.color_range = ColorRange.JPEG
+    return grey
 
 
 def _plane(frame: av.VideoFrame) -> Pixels:

@@ -22,11 +22,21 @@ _EARLIER = (0, 1, 4, 16, 64)  # A seek that lands too late is tried again so man
 
 
 class Tape:
-    """All of a recording's pictures, on the clock of a clip that was read from it with this ``fps`` and ``offset``."""
+    """All of a recording's pictures, on the clock of a clip that was read from it with this ``fps`` and ``offset``.
+
+    It is not ``steady`` if that clock was repaired, so that the container's stamps no longer say where a frame is.
+    """
 
     def __init__(
-        self, source: Source, recording: Recording, fps: float | None, offset: float, pulse: Callable[[], None]
+        self,
+        source: Source,
+        recording: Recording,
+        fps: float | None,
+        offset: float,
+        pulse: Callable[[], None],
+        steady: bool = True,
     ) -> None:
+        self._steady = steady
         self._source, self._recording, self._fps, self._offset, self._pulse = source, recording, fps, offset, pulse
 
     def since(self, time: float, seek: bool) -> Timed:
@@ -68,39 +78,57 @@ class Tape:
         recording, wanted = self._recording, time + self._offset
         with video.opened(self._source) as container:
             stream = video.main_stream(container, recording)
-            recording.step, base = 1 / float(stream.guessed_rate or stream.average_rate or 25), stream.time_base
+            recording.step, base = video.step_of(self._source, container, stream, recording), stream.time_base
             video.decode_on_threads(stream)
             # Only the first frame tells a decoder which old encoder's faults to allow for.
             opening = next(video.decoded(container, stream, recording), None)
             if not (opening and base):
                 return
-            renderer = Renderer(opening, stream, recording)
-            for earlier in (each for each in _EARLIER if each < time):
+            renderer = Renderer(opening, stream, recording, self._source.hints.earlier)
+            # Where the rate was given, a frame's time comes from its place among the stamps.
+            rate = self._source.hints.rate or (None if recording.step else self._fps or 1)
+            stamps, room = np.empty(0), time
+            if rate:
+                stamps, number = (
+                    self._stamps[self._stamps >= (video.seconds(opening.pts, base) or 0)],
+                    round(time * rate),
+                )
+                wanted, room = (stamps[number], stamps[number] - stamps[0]) if number < len(stamps) else (0, 0)
+            for earlier in (each for each in _EARLIER if each < room):
                 container.seek(round((wanted - earlier) / base), stream=stream)
                 first = next(frames := video.decoded(container, stream, recording, wanted - SAME_TIME), None)
                 if first and (landed := video.seconds(first.pts, base)) is not None and landed <= wanted + SAME_TIME:
                     for frame in chain([first], frames):
                         self._pulse()
-                        yield renderer.picture(video.seconds(frame.pts, base), frame)
+                        stamp = video.seconds(frame.pts, base)
+                        if rate and stamp is not None:
+                            stamp = int(np.searchsorted(stamps, stamp - SAME_TIME)) / rate
+                        yield renderer.picture(stamp, frame)
                     return
-        if time <= _EARLIER[-1]:
+        if (room or time) <= _EARLIER[-1]:
             yield from reading.pulsing(recording, self._pulse)
 
     def _packet_times(self) -> Iterable[float | None]:
-        """Return nothing unless the packets say plainly which frames there are."""
+        if rate := self._source.hints.rate:
+            return (number / rate for number in range(len(self._stamps)))
+        # Packets before the first keyframe give no frames.
+        return map(float, self._stamps[self._stamps > self._offset - SAME_TIME]) if self._steady else ()
+
+    @cached_property
+    def _stamps(self) -> Pixels:
+        """The container's seconds for each frame, or none unless the packets say plainly which frames there are."""
         with video.opened(self._source) as container:
             stream, stamps = video.main_stream(container, self._recording), array("q")
             for packet in container.demux(stream):
                 self._pulse()
                 if packet.size and (packet.pts is None or packet.is_corrupt):
-                    return ()
+                    return np.empty(0)
                 if packet.size and packet.pts is not None and not packet.is_discard:
                     stamps.append(packet.pts)
             ordered, base = np.unique(stamps), stream.time_base
-        times = (video.seconds(int(stamp), base) for stamp in ordered)
-        # Packets before the first keyframe give no frames.
-        shown = (time for time in times if time is not None and time > self._offset - SAME_TIME)
-        return shown if len(ordered) == len(stamps) else ()
+        if len(ordered) != len(stamps) or not base:
+            return np.empty(0)
+        return np.fromiter((video.seconds(int(stamp), base) for stamp in ordered), float)
 
 
 def _places(listed: Pixels, times: Pixels) -> Pixels | None:

@@ -2,31 +2,50 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
-from typing import IO, Any, Literal
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from tempfile import TemporaryDirectory
+from typing import IO, Any, Literal, NamedTuple
 
 import fsspec
 import numpy as np
 
+from slowsight.media.formats import Kind as Kind
+from slowsight.media.formats import first_kind_of
+from slowsight.media.formats import kind_of as kind_of
+from slowsight.media.recording import Options
 from slowsight.urls import file_system
 
-Kind = Literal["video", "image", "tiff", "npy", "zarr", "array"]
-
-_EXTENSIONS: dict[Kind, str] = {
-    "video": "264 265 3g2 3gp asf avi divx dv f4v flv h264 h265 hevc ivf m2ts m2v m4v mj2 mjpeg mjpg mkv mov mp4 "
-    "mpeg mpg mts mxf nut ogv qt rm ts vob webm wmv y4m",
-    "image": "apng avif bmp gif jp2 jpeg jpg pbm pgm png ppm webp",
-    "tiff": "btf lsm stk tf8 tif tiff",
-    "npy": "npy",
-}
-_KINDS = {extension: kind for kind, extensions in _EXTENSIONS.items() for extension in extensions.split()}
+RULES = 2  # Each clip records the rules that it was read by. Those of release 0.1.0 are the first.
 _SAMPLES, _SAMPLE_BYTES = 64, 1 << 16
 _BLOCK_BYTES = 1 << 24
 
 
-def kind_of(name: str) -> Kind | None:
-    """The kind of source that a file's extension announces."""
-    return _KINDS.get(name.rpartition(".")[2].lower()) if "." in name else None
+class Hints(NamedTuple):
+    """What a reader is told besides the source. ``earlier`` asks for the rules of release 0.1.0."""
+
+    rate: float | None = None
+    axes: str | None = None
+    stream: int | Literal["all"] | None = None
+    fps: float | None = None
+    earlier: bool = False
+
+    def facts(self) -> dict[str, Any]:
+        """Return what a clip keeps, so that its source can be read in the same way again."""
+        stated = {key: value for key in ("rate", "axes", "stream") if (value := getattr(self, key)) is not None}
+        return ({} if self.earlier else {"rules": RULES}) | ({"stated": stated} if stated else {})
+
+    @classmethod
+    def of_clip(cls, reading: dict[str, Any]) -> "Hints":
+        return cls(**reading.get("stated", {}), fps=reading.get("fps"), earlier="rules" not in reading)
+
+
+class Naming(NamedTuple):
+    """What the names of a sequence's images say: each one's seconds, the first one's date, and what was assumed."""
+
+    seconds: tuple[float, ...] = ()
+    started: str = ""
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -46,6 +65,21 @@ class Source:
     array: Any = field(default=None, compare=False)
     stamp: str = ""  # Changes when any of its files does. It is empty if the file system gives no times.
     touched: float = 0.0  # When one of its local files was last written, renamed or copied.
+    hints: Hints = field(default_factory=Hints)
+    naming: Naming = field(default_factory=Naming)
+    is_regrouped: bool = False  # It is found as a store holds it, and today's rules group its images otherwise.
+
+    def told(self, options: Options) -> "Source":
+        """Return the source with the options that its reader needs."""
+        return self.hinted(Hints(options.rate, options.axes, options.stream, options.fps, self.hints.earlier))
+
+    def as_earlier(self) -> "Source":
+        return self.hinted(self.hints._replace(earlier=True))
+
+    def hinted(self, hints: Hints) -> "Source":
+        # Release 0.1.0 took a file of any extension that it did not know for a video.
+        unknown = hints.earlier and self.kind != "array" and not self.members and not first_kind_of(self.address)
+        return replace(self, hints=hints, kind="video" if unknown else self.kind)
 
     @property
     def local(self) -> bool:
@@ -67,6 +101,13 @@ class Source:
     def open(self, member: str | None = None) -> IO[bytes]:
         file: IO[bytes] = self.fs.open(self.address if member is None else f"{self.folder}/{member}", "rb")
         return file
+
+    def local_path(self, stack: ExitStack) -> str:
+        """Return a path for a library that takes no open file. A remote file is copied, until the stack closes."""
+        if self.local:
+            return self.address
+        self.fs.get_file(self.address, path := f"{stack.enter_context(TemporaryDirectory())}/copy")
+        return path
 
     def sampled_hash(self) -> str:
         """A hash of the size and of up to 4 MB spread over the content: all of it, for a small source."""

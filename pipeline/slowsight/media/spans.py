@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slowsight.media import timing, video
+from slowsight.media import containers, timing, truncation, video
 from slowsight.media.recording import Options, Picture, Recording, UnreadableError
 from slowsight.media.renderer import Renderer, holds_counts
 from slowsight.media.sources import Source
+from slowsight.media.stamps import is_false_wrap
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,17 @@ def _checksum(stamps: "array[int] | np.ndarray") -> str:
 
 def divide(source: Source, options: Options, frames: int, lead_in: int = 0) -> list[Span]:
     """Spans that each give this many stored frames, from one pass that decodes nothing. Empty if it must not be."""
+    if source.hints.stream == "all":
+        return []
+    rate = source.hints.rate
     with video.opened(source) as container:
-        stream = video.main_stream(container, Recording(lambda: iter(())))
+        stream = video.main_stream(container, blank := video.blank(source))
         form, base = stream.codec_context.format, stream.time_base
         seconds = (container.duration or 0) / 1e6
-        if not form or not base or seconds * (options.fps or float(stream.guessed_rate or 0)) < 1.5 * frames:
+        stated = float(stream.guessed_rate or 0)
+        if not form or not base or seconds * (stated if rate else options.fps or stated) < 1.5 * frames:
+            return []
+        if not (step := video.step_of(source, container, stream, blank)):
             return []
         if holds_counts(form) and not (options.intensity or options.subjects):  # Its window depends on every frame.
             return []
@@ -56,15 +63,21 @@ def divide(source: Source, options: Options, frames: int, lead_in: int = 0) -> l
         ordered, keyframes = np.sort(stamps), np.sort(keys)
         if len(ordered) < 2 or not len(keyframes) or (steps := np.diff(ordered)).min() <= 0:
             return []
-        origin = float(int(ordered[0]) * base)
+        origin, widest = float(int(ordered[0]) * base), int(steps.argmax())
+        before, after = (float(int(stamp) * base) for stamp in ordered[widest : widest + 2])
+        if not rate and (is_false_wrap(before, after) or video.is_long_gap(after - before, step)):
+            return []  # Its clock may need repair, which takes the frames in turn.
         lasted = float(int(ordered[-1] + steps[-1] - ordered[0]) * base)
-        video.check_whole(source, container, stream, lasted, origin, float(int(steps.max()) * base))
+        truncation.check_whole(source, container, stream, lasted, origin, after - before)
         # Transport streams have no index, so a seek may overshoot.
-        margin = 2 if container.format.name in ("mpegts", "mpeg") else 1
+        margin = 2 if containers.has_mpeg_clock(container) else 1
 
+    origin = 0.0 if rate else origin
     kept = np.arange(len(ordered))
     if options.fps:
-        timed = ((float(stamp * base), index) for index, stamp in enumerate(map(int, ordered)))
+        timed = (
+            (index / rate if rate else float(stamp * base), index) for index, stamp in enumerate(map(int, ordered))
+        )
         kept = np.fromiter((index for _, index in timing.thinned(timed, options.fps, origin)), np.int64)
     starts = kept[::frames].tolist()
     spans = []
@@ -90,13 +103,13 @@ def recording(source: Source, span: Span, on_lead_in: Callable[[Picture], object
             stream = video.main_stream(container, found)
             if span.seek is not None:
                 container.seek(span.seek, stream=stream)
-            renderer, base = None, stream.time_base
+            renderer, base, rate = None, stream.time_base, source.hints.rate
             for frame in video.decoded(container, stream, found):
                 if (stamp := frame.pts) is None or frame.is_corrupt or (stamps and stamp <= stamps[-1]):
                     break
-                time = video.seconds(stamp, base) or 0.0
-                renderer = renderer or Renderer(frame, stream, found)
-                if stamp >= span.first or time < span.origin:
+                time = (span.number + len(stamps)) / rate if rate else video.seconds(stamp, base) or 0.0
+                renderer = renderer or Renderer(frame, stream, found, source.hints.earlier)
+                if stamp >= span.first or time < span.origin or not span.number:
                     stamps.append(stamp)
                     yield renderer.picture(time, frame)
                 elif stamp >= span.lead_in:
@@ -108,5 +121,5 @@ def recording(source: Source, span: Span, on_lead_in: Callable[[Picture], object
                 f"decoding gave {len(stamps):,} frames whose times differ from those in the container"
             )
 
-    found = Recording(pictures, origin=span.origin)
+    found = Recording(pictures, facts=source.hints.facts(), origin=span.origin, stream=video.blank(source).stream)
     return found

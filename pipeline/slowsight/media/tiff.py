@@ -1,56 +1,73 @@
-"""TIFF stacks, with the axes and frame interval that ImageJ, OME or Micro-Manager recorded."""
+"""TIFF stacks, with the axes and times that ImageJ, OME, Micro-Manager or ScanImage recorded."""
 
 import math
-import re
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
 import tifffile
 
-from slowsight.media import clock
-from slowsight.media.recording import Pixels, Recording, UnreadableError, check_frame_size
-from slowsight.media.sources import Source
-from slowsight.media.stacks import SECONDS, Stack
+from slowsight.media import clock, ome, scanimage
+from slowsight.media.recording import Pixels, Recording, UnreadableError, check_frame_size, check_planes
+from slowsight.media.sources import Hints, Source
+from slowsight.media.stacks import Planes, Stack, numbered
+
+_PLANES = ("YX", "YXS", "SYX")
+_FEW = 4
 
 
 def recordings(source: Source, stack: ExitStack) -> list[Recording]:
     """One clip for each series and stage position."""
-    tiff = stack.enter_context(_opened(stack.enter_context(source.open())))
+    file, hints = stack.enter_context(source.open()), source.hints
+    tiff = stack.enter_context(_opened(file))
     _check_whole(tiff, source.size)
-    series = tiff.series
-    if len(series) > 1 and all(_is_plane(one) and one.shape == series[0].shape for one in series):
-        # Written a frame at a time, so that each page claims to be a series of its own.
-        return Stack(_Pages(series[0], list(tiff.pages)), "T" + series[0].axes).recordings()
-    found, dates = [], re.findall(r"<(?:\w+:)?AcquisitionDate>([^<]*)", tiff.ome_metadata or "")
+    root = ome.parsed(tiff.ome_metadata)
+    own = None if root is None or hints.earlier else ome.of_this_file(root, source.address.rpartition("/")[2])
+    if own:
+        file.seek(0)
+        tiff = stack.enter_context(_opened(file, omexml=own, is_mmstack=False))
+    if tiff.is_scanimage and not hints.earlier:
+        table, axes, times, notes = scanimage.layout(tiff)
+        return _of_pages(tiff, table, axes, hints, notes, times=times).recordings()
+    if root is None and not hints.earlier and _is_part(tiff):
+        return _imagej_part(tiff, hints).every(_imagej_interval(tiff, hints)).recordings()
+    if _are_appended(series := tiff.series, hints):
+        return _appended(series, hints).recordings()
+
+    found, images = [], ome.images(root, hints.earlier)
     for number, one in enumerate(series):
-        pages = _Pages(one)
-        interval = _interval(tiff, number)
-        times = (
-            (np.arange(one.shape[one.axes.index("T")]) * interval).tolist() if interval and "T" in one.axes else None
-        )
-        axes = one.axes + "S" * (len(pages.shape) - len(one.axes))
-        started = clock.of_text(dates[number]) if number < len(dates) else {}
-        found += Stack(pages, axes, times, str(number) if len(series) > 1 else "", started).recordings()
+        image = images[number] if number < len(images) else ome.Image()
+        made = _of_series(one, hints, name=str(number) if len(series) > 1 else "", facts=clock.of_text(image.date))
+        measured = [each.times if len(each.times or ()) == made.length else None for each in images]
+        if len(series) == 1 and "R" in made.axes and made.array.shape[made.axes.index("R")] == len(images) > 1:
+            made = replace(made, times_apart=measured)  # Micro-Manager's positions are one series, and an image each.
+        elif number < len(images):
+            made = replace(made, times=measured[number])
+        if own:
+            made = replace(made, notes=[*made.notes, "was read without the other files that it names"])
+        found += made.every(image.interval or _imagej_interval(tiff, hints)).recordings()
     return found
 
 
-def still(file: IO[bytes]) -> Pixels:
+def still(file: IO[bytes], earlier: bool) -> Pixels:
     """The first page, as ``(y, x, channel)``."""
     with _opened(file) as tiff:
         page = tiff.pages.first
         check_frame_size(page.imagelength, page.imagewidth)
-        pixels = _shown(page, page.asarray())
+        pixels = _shown(page, page.asarray(), earlier)
         return np.atleast_3d(np.moveaxis(pixels, 0, 2) if page.axes == "SYX" else pixels)
 
 
-def _opened(file: IO[bytes]) -> tifffile.TiffFile:
+def has_several_pages(file: IO[bytes]) -> bool:
+    with _opened(file) as tiff:
+        return tiff.pages.is_multipage or ((tiff.imagej_metadata or {}).get("images", 1) > 1 and not _is_part(tiff))
+
+
+def _opened(file: IO[bytes], **more: Any) -> tifffile.TiffFile:
     # Metadata may name companion files, which tifffile would otherwise open.
-    return tifffile.TiffFile(file, name="", _multifile=False)
-
-
-def _is_plane(series: tifffile.TiffPageSeries) -> bool:
-    return series.axes in ("YX", "YXS", "SYX")
+    return tifffile.TiffFile(file, name="", _multifile=False, **more)
 
 
 def _check_whole(tiff: tifffile.TiffFile, size: int) -> None:
@@ -58,64 +75,146 @@ def _check_whole(tiff: tifffile.TiffFile, size: int) -> None:
     if not len(tiff.pages):
         raise UnreadableError("it is truncated or empty: it has no pages")
     first, width = tiff.pages.first, tiff.tiff.offsetsize
+    check_frame_size(first.imagelength, first.imagewidth)
     images = (tiff.imagej_metadata or {}).get("images", 0) if first.compression == 1 else 0
     tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
-    if tiff.filehandle.read(width) != bytes(width) or images * first.nbytes > size:
+    if tiff.filehandle.read(width) != bytes(width) or (images * first.nbytes > size and not _is_part(tiff)):
         raise UnreadableError("it is truncated: its pages go on past the end of the file")
 
 
-def _interval(tiff: tifffile.TiffFile, series: int) -> float | None:
-    """Seconds from frame to frame, if recorded."""
-    images = re.findall(r"<(?:\w+:)?Pixels\b[^>]*>", tiff.ome_metadata or "")
-    stated = dict(re.findall(r'(\w+)="([^"]*)"', images[series])) if series < len(images) else {}
-    if increment := float(stated.get("TimeIncrement", 0)):
-        return increment * SECONDS.get(stated.get("TimeIncrementUnit", "s"), 1)
-    imagej = tiff.imagej_metadata or {}
-    if imagej.get("finterval"):
-        return float(imagej["finterval"]) * SECONDS.get(imagej.get("tunit", "s"), 1)
-    return 1 / float(imagej["fps"]) if imagej.get("fps") else None
+def _is_part(tiff: tifffile.TiffFile) -> bool:
+    """Return whether ImageJ's description counts more pages than the file was given, as when a stack is split.
+
+    A stack above 4 GB also has one page, but the pixels of the others follow it.
+    """
+    first, images = tiff.pages.first, (tiff.imagej_metadata or {}).get("images", 0)
+    ends = (
+        first.offset > first.dataoffsets[0] or first.dataoffsets[-1] + first.databytecounts[-1] == tiff.filehandle.size
+    )
+    if tiff.pages.is_multipage:
+        return bool(len(tiff.pages) < images) and not tiff.is_micromanager
+    return bool(images > 1 and ends and images * first.nbytes > tiff.filehandle.size)
 
 
-def _has_palette(page: tifffile.TiffPage) -> bool:
-    # In microscopy a colour map only tints the display of real intensities.
-    return page.photometric == tifffile.PHOTOMETRIC.PALETTE and not (page.parent.is_imagej or page.parent.is_ome)
+def _imagej_part(tiff: tifffile.TiffFile, hints: Hints) -> Stack:
+    stated, pages = tiff.imagej_metadata or {}, len(tiff.pages)
+    channels = stated.get("channels", 1) if tiff.pages.first.samplesperpixel == 1 else 1
+    inner = stated.get("slices", 1) if stated.get("frames", 1) > 1 else 1, channels
+    note = f"was stopped early or split, and has {pages:,} of the {stated['images']:,} pages that it states"
+    return _of_pages(tiff, numbered((pages // math.prod(inner), *inner)), "TZC", hints, [note])
 
 
-def _shown(page: tifffile.TiffPage, values: Pixels) -> Pixels:
+def _imagej_interval(tiff: tifffile.TiffFile, hints: Hints) -> float | None:
+    stated = tiff.imagej_metadata or {}
+    if stated.get("finterval"):
+        return float(stated["finterval"]) * (clock.seconds_in(stated.get("tunit", "s"), hints.earlier) or 1)
+    return 1 / float(stated["fps"]) if stated.get("fps") else None
+
+
+def _are_appended(series: Sequence[tifffile.TiffPageSeries], hints: Hints) -> bool:
+    """A file that was written a time point at a time has a series for each."""
+    if len(series) < 2 or any((one.shape, one.axes) != (series[0].shape, series[0].axes) for one in series):
+        return False
+    if (first := series[0]).axes in _PLANES or hints.earlier:
+        return first.axes in _PLANES
+    lengths = dict(zip(first.axes, first.shape, strict=True))
+    is_moment = lengths.get("T", 1) == 1 and (not _is_unnamed(first) or (first.ndim == 3 and first.shape[0] <= _FEW))
+    return first.kind == "shaped" and is_moment
+
+
+def _appended(series: Sequence[tifffile.TiffPageSeries], hints: Hints) -> Stack:
+    first, outer = series[0], _outer(series[0])
+    each, tiff = math.prod(outer), first.keyframe.parent
+    if first.axes in _PLANES:
+        return _of_pages(tiff, numbered((len(tiff.pages),)), "T", hints)
+    planes = _planes(
+        first.keyframe,
+        numbered((len(series), *outer)),
+        first.shape[len(outer) :],
+        hints,
+        lambda n: _reader(series[n // each])(n % each),
+    )
+    axes = (
+        ""
+        if _is_unnamed(first)
+        else "T" + first.axes.replace("T", "R") + "S" * _has_palette(first.keyframe, hints.earlier)
+    )
+    return Stack.of(planes, axes, hints)
+
+
+def _is_unnamed(series: tifffile.TiffPageSeries) -> bool:
+    """tifffile keeps the shape of an array that it was given without axes."""
+    return series.kind == "shaped" and "Q" in series.axes and set(series.axes) <= set("QSYX")
+
+
+def _of_pages(
+    tiff: tifffile.TiffFile, table: Pixels, axes: str, hints: Hints, notes: Sequence[str] = (), **more: Any
+) -> Stack:
+    """Return the file's pages, arranged on these axes."""
+    key = tiff.pages.first
+    planes = _planes(key, table, key.shape, hints, lambda number: tiff.pages[number].asarray())
+    return Stack.of(planes, axes + key.axes + "S" * _has_palette(key, hints.earlier), hints, notes, **more)
+
+
+def _of_series(series: tifffile.TiffPageSeries, hints: Hints, **more: Any) -> Stack:
+    key, outer, notes = series.keyframe, _outer(series), []
+    table, present = numbered(outer), None
+    if series.kind in ("ome", "mmstack", "ndtiff") and len(series) == table.size:
+        present = np.array([page is not None for page in series]).reshape(outer)
+        for axis in (axis for axis, letter in enumerate(series.axes[: len(outer)]) if letter in "ZC"):
+            there = np.moveaxis(present, axis, 0).reshape(present.shape[axis], -1).any(axis=1)
+            if there.any() and not there.all():
+                table, present = table.compress(there, axis), present.compress(there, axis)
+                notes.append(
+                    f"has {there.sum()} of its {len(there)} {'slices' if series.axes[axis] == 'Z' else 'channels'}"
+                )
+    planes = _planes(key, table, series.shape[len(outer) :], hints, _reader(series))
+    is_unnamed = _is_unnamed(series) and not hints.earlier
+    axes = "" if is_unnamed else series.axes + "S" * _has_palette(key, hints.earlier)
+    return Stack.of(planes, axes, hints, notes, present=present, **more)
+
+
+def _outer(series: tifffile.TiffPageSeries) -> tuple[int, ...]:
+    """Return the lengths of the axes along which pages are counted."""
+    shape = series.shape
+    inner = next(n for n in range(len(shape) + 1) if math.prod(shape[len(shape) - n :]) >= series.keyframe.size)
+    check_planes(math.prod(shape[: len(shape) - inner]))
+    return shape[: len(shape) - inner]
+
+
+def _reader(series: tifffile.TiffPageSeries) -> Callable[[int], Pixels]:
+    key, contiguous = series.keyframe, series.dataoffset
+
+    def read(number: int) -> Pixels:
+        if contiguous is not None:  # ImageJ writes only the first page's header for stacks above 4 GB.
+            key.parent.filehandle.seek(contiguous + number * key.nbytes)
+            return key.parent.filehandle.read_array(key.parent.byteorder + series.dtype.char, key.size)
+        if (page := series[number]) is None:
+            raise UnreadableError("some of its planes are missing or lie in other files; save it as one file")
+        return page.asarray()
+
+    return read
+
+
+def _planes(
+    key: tifffile.TiffPage, table: Pixels, inner: Sequence[int], hints: Hints, read: Callable[[int], Pixels]
+) -> Planes:
+    inner = (*inner, 3) if _has_palette(key, hints.earlier) else inner
+    dtype = _shown(key, np.zeros(1, key.dtype), hints.earlier).dtype
+    return Planes(table, inner, dtype, lambda number: _shown(key, read(number), hints.earlier))
+
+
+def _has_palette(page: tifffile.TiffPage, earlier: bool) -> bool:
+    # In microscopy a colour map only tints the display of real intensities. No true palette has over 256 colours.
+    is_tint = page.parent.is_imagej or page.parent.is_ome or (page.bitspersample > 8 and not earlier)
+    return page.photometric == tifffile.PHOTOMETRIC.PALETTE and not is_tint
+
+
+def _shown(page: tifffile.TiffPage, values: Pixels, earlier: bool) -> Pixels:
     """Stored values as intensities: colours for palette indices, and light for ink."""
     values = values.astype(np.uint8) * np.uint8(255) if values.dtype == bool else values
-    if _has_palette(page) and (colours := page.colormap) is not None:
+    if _has_palette(page, earlier) and (colours := page.colormap) is not None:
         return np.asarray((colours.T >> 8 if colours.max() > 255 else colours.T).astype(np.uint8)[values])
     # tifffile marks masks as ink, though its users mean True for white.
     inked = page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and values.dtype.kind == "u" and not page.is_shaped
     return ~values if inked else values
-
-
-class _Pages:
-    """A series as an array that takes one slice for each axis, and reads only the pages that it needs."""
-
-    def __init__(self, series: tifffile.TiffPageSeries, pages: list[Any] | None = None) -> None:
-        self._series, self._key = series, series.keyframe
-        self._pages = series if pages is None else pages
-        self._contiguous = series.dataoffset if pages is None else None
-        shape = series.shape if pages is None else (len(pages), *series.shape)
-        inner = next(n for n in range(len(shape) + 1) if math.prod(shape[len(shape) - n :]) >= self._key.size)
-        self._outer, self._inner = shape[: len(shape) - inner], shape[len(shape) - inner :]
-        self.shape = (*shape, 3) if _has_palette(self._key) else shape
-        self.dtype = _shown(self._key, np.zeros(1, series.dtype)).dtype
-
-    def __getitem__(self, index: tuple[slice, ...]) -> Pixels:
-        numbers = np.arange(math.prod(self._outer)).reshape(self._outer)[index[: len(self._outer)]]
-        pages = np.stack([_shown(self._key, self._read(int(n)).reshape(self._inner)) for n in np.ravel(numbers)])
-        within: Any = (..., *index[len(self._outer) :])
-        return np.asarray(pages.reshape(np.shape(numbers) + pages.shape[1:])[within])
-
-    def _read(self, number: int) -> Pixels:
-        tiff = self._key.parent
-        if self._contiguous is not None:  # ImageJ writes only the first page's header for stacks above 4 GB.
-            tiff.filehandle.seek(self._contiguous + number * self._key.nbytes)
-            return tiff.filehandle.read_array(tiff.byteorder + self._series.dtype.char, self._key.size)
-        page = self._pages[number]
-        if page is None:
-            raise UnreadableError("some of its planes are missing or lie in other files; save it as one file")
-        return page.asarray()

@@ -1,74 +1,90 @@
-"""Video containers, through PyAV."""
+"""Video, through PyAV."""
 
 import math
 from array import array
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
+from datetime import datetime, timedelta
 from fractions import Fraction
 from functools import partial
-from typing import Any, cast
+from itertools import islice
+from typing import cast
 
 import av
 import numpy as np
 from av.container import InputContainer
-from av.stream import Disposition
 
-from slowsight.media import clock
+from slowsight.media import clock, containers, stamps, truncation
+from slowsight.media.containers import opened as opened
 from slowsight.media.recording import Picture, Recording, UnreadableError, check_frame_size
 from slowsight.media.renderer import Renderer
 from slowsight.media.sources import Source
 from slowsight.media.timing import evenly
 
-# Only formats that hold their own frames: a playlist or concat script would open other files or URLs.
-_FORMATS = (
-    "asf,av1,avi,dv,flv,gif,h264,hevc,ivf,m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mxf,nut,obu,ogg,rm,yuv4mpegpipe"
-)
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop the alpha plane.
 _FIXED_SIZE_CODECS = ("bmp", "dnxhd", "dvvideo", "r10k", "r210", "rawvideo", "v210", "v308", "v408", "v410")
 _MOST_BAD_PACKETS = 0.1
 _RUN_FRAMES, _RUN_PIXELS = 16, 1 << 23
 _THREADS, _THREADED_PIXELS = 4, 1 << 18
-# Tags need not be UTF-8. PyAV 19 allows for that by itself, and refuses the argument.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
+_COUNTED_PACKETS = 2000
+_LONG_GAP, _LONG_GAP_STEPS = 600.0, 100
 
 
 def recordings(source: Source, stack: ExitStack) -> list[Recording]:
-    """The file's one clip."""
-
-    def estimate() -> tuple[int, float]:
+    """The file's one clip, or one for each stream if all were asked for."""
+    numbers: list[int | None] = [blank(source).stream]
+    if source.hints.stream == "all":
         with opened(source) as container:
-            stream = main_stream(container, recording)
-            recording.facts["source_size"] = stream.codec_context.height, stream.codec_context.width
-            seconds = (container.duration or 0) / av.time_base
-            return stream.frames or round(seconds * float(stream.guessed_rate or 25)), seconds
-
-    recording = Recording(lambda: _pictures(source, recording), estimate)
-    recording.some = partial(_keyframes, source, recording)
-    return [recording]
+            numbers = [stream.index for stream in containers.video_streams(container)]
+    return [_recording(source, number) for number in numbers]
 
 
-@contextmanager
-def opened(source: Source) -> Iterator[InputContainer]:
-    """The container, which may open nothing else."""
-    with ExitStack() as stack:
-        target: Any = f"file:{source.address}" if source.local else stack.enter_context(source.open())
-        limits = {"format_whitelist": _FORMATS, "protocol_whitelist": "file" if source.local else "none"}
-        try:
-            container = av.open(target, "r", container_options=limits, **_ANY_TAGS)
-        except av.FFmpegError as error:
-            if isinstance(error, OSError):
-                raise
-            raise UnreadableError(
-                "it is not a video that can be opened: it may be truncated, audio only, a playlist, or not media"
-            ) from None
-        with container:
-            yield container
+def blank(source: Source) -> Recording:
+    """Return a recording without pictures, to find the source's stream with."""
+    return Recording(lambda: iter(()), stream=None if source.hints.stream == "all" else source.hints.stream)
+
+
+def _recording(source: Source, number: int | None) -> Recording:
+    recording = Recording(lambda: _pictures(source, recording), part=str(number), stream=number)
+    recording.estimate, recording.some = partial(_estimate, source, recording), partial(_keyframes, source, recording)
+    return recording
+
+
+def _estimate(source: Source, recording: Recording) -> tuple[int, float | None]:
+    with opened(source) as container:
+        stream = main_stream(container, recording)
+        check_frame_size(stream.codec_context.height, stream.codec_context.width)
+        recording.facts["source_size"] = stream.codec_context.height, stream.codec_context.width
+        step, length = step_of(source, container, stream, recording), truncation.stated_seconds(container, stream)
+        if length and not is_set_back(container, stream):
+            return stream.frames or round(length * float(stream.guessed_rate or 25)), step and length
+        sizes = [packet.size for packet in islice(container.demux(stream), _COUNTED_PACKETS) if packet.size]
+        frames = len(sizes) if len(sizes) < _COUNTED_PACKETS - 1 else round(source.size * len(sizes) / sum(sizes))
+        return frames, step and frames * step
+
+
+def is_set_back(container: InputContainer, stream: av.VideoStream) -> bool:
+    """Return whether the first and last stamps suggest that an MPEG clock was set back between them."""
+    first, length = (seconds(ticks, stream.time_base) or 0 for ticks in (stream.start_time, stream.duration))
+    return containers.has_mpeg_clock(container) and stamps.is_false_wrap(first, first + length)
+
+
+def step_of(source: Source, container: InputContainer, stream: av.VideoStream, recording: Recording) -> float | None:
+    """Return the nominal seconds between frames, or None if nothing says."""
+    if source.hints.rate:
+        return 1 / source.hints.rate
+    if containers.states_no_rate(container, stream) and not source.hints.earlier:
+        if not source.hints.fps:
+            recording.note("states no frame rate, so its frames are one second apart; `rate` gives the true one")
+        return None
+    recording.clock = "the container"
+    return 1 / float(stream.guessed_rate or stream.average_rate or 25)
 
 
 def has_fixed_size_frames(source: Source) -> bool:
     """Return whether every frame takes the same bytes, so that an edit to one leaves the rest of the file as it was."""
     with opened(source) as container:
-        return main_stream(container, Recording(lambda: iter(()))).codec_context.name in _FIXED_SIZE_CODECS
+        return main_stream(container, blank(source)).codec_context.name in _FIXED_SIZE_CODECS
 
 
 def seconds(ticks: int | None, base: Fraction | None) -> float | None:
@@ -76,34 +92,50 @@ def seconds(ticks: int | None, base: Fraction | None) -> float | None:
 
 
 def _pictures(source: Source, recording: Recording) -> Iterator[Picture]:
+    def repaired() -> None:
+        recording.facts["clock_repaired"] = True
+        recording.note("has a clock that jumps or starts again, which was made to run on")
+
+    def stamped() -> Iterator[tuple[float | None, av.VideoFrame]]:
+        nominal, base = 1 / float(stream.guessed_rate or stream.average_rate or 25), stream.time_base
+        first, end, longest, before = math.inf, -math.inf, nominal, math.inf
+        for frame in decoded(container, stream, recording):
+            if (time := seconds(frame.pts, base)) is not None:
+                first, end = min(first, time), max(end, time + max(seconds(frame.duration, base) or 0, nominal))
+                longest, before = max(longest, time - before), time
+            yield time, frame
+        truncation.check_whole(source, container, stream, end - first, first, longest)
+        if step and is_long_gap(longest, step) and not (source.hints.rate or "clock_repaired" in recording.facts):
+            recording.note("has a gap of over ten minutes, which was kept; if its clock only jumped, give its `rate`")
+
     with opened(source) as container:
         stream = main_stream(container, recording)
         check_frame_size(stream.codec_context.height, stream.codec_context.width)
-        step = 1 / float(stream.guessed_rate or stream.average_rate or 25)
-        recording.step = step
-        renderer, base = None, stream.time_base
-        first, end, longest, before = math.inf, -math.inf, step, math.inf
-        for frame in decoded(container, stream, recording):
-            renderer = renderer or Renderer(frame, stream, recording)
-            if (time := seconds(frame.pts, base)) is not None:
-                first, end = min(first, time), max(end, time + max(seconds(frame.duration, base) or 0, step))
-                longest, before = max(longest, time - before), time
-            yield renderer.picture(time, frame)
-        check_whole(source, container, stream, end - first, first, longest)
+        recording.step = step = step_of(source, container, stream, recording)
+        frames, renderer = stamped(), None
+        if step and not (source.hints.earlier or source.hints.rate):
+            frames = stamps.steadied(frames, step, containers.has_mpeg_clock(container), repaired)
+        for time, frame in frames:
+            renderer = renderer or Renderer(frame, stream, recording, source.hints.earlier)
+            yield renderer.picture(time if step else None, frame)
+
+
+def is_long_gap(gap: float, step: float) -> bool:
+    return gap > max(_LONG_GAP, _LONG_GAP_STEPS * step)
 
 
 def _keyframes(source: Source, recording: Recording, most: int) -> Iterator[tuple[int, Picture]]:
     """Seeking can land on the wrong frame, so every packet is read, and only the chosen ones are decoded."""
     with opened(source) as container:
-        stream, stamps = main_stream(container, recording), array("q")
+        stream, ticks = main_stream(container, recording), array("q")
         check_frame_size(stream.codec_context.height, stream.codec_context.width)
 
         def keys() -> Iterator[tuple[int, "av.Packet[av.VideoStream]"]]:
             for packet in container.demux(stream):
                 if packet.size and not packet.is_discard:
-                    stamps.append(len(stamps) if packet.pts is None else packet.pts)
+                    ticks.append(len(ticks) if packet.pts is None else packet.pts)
                     if packet.is_keyframe:
-                        yield stamps[-1], packet
+                        yield ticks[-1], packet
 
         chosen, decoder, renderer = evenly(keys(), most), _decoder(stream), None
         for stamp, packet in chosen:
@@ -112,19 +144,22 @@ def _keyframes(source: Source, recording: Recording, most: int) -> Iterator[tupl
                 frames = decoder.decode(packet) + decoder.decode(None)
             decoder.flush_buffers()
             for frame in frames[:1]:
-                renderer = renderer or Renderer(frame, stream, recording)
-                yield int(np.count_nonzero(np.asarray(stamps) < stamp)), renderer.picture(None, frame)
+                renderer = renderer or Renderer(frame, stream, recording, source.hints.earlier)
+                yield int(np.count_nonzero(np.asarray(ticks) < stamp)), renderer.picture(None, frame)
 
 
 def main_stream(container: InputContainer, recording: Recording) -> av.VideoStream:
-    """The first of the largest video streams, cover art aside."""
-    streams = [s for s in container.streams.video if s.codec_context and not s.disposition & Disposition.attached_pic]
-    if not streams:
-        raise UnreadableError("it has no video stream that can be decoded")
-    chosen = max(streams, key=lambda stream: stream.codec_context.width * stream.codec_context.height)
+    """The recording's stream: the one that was asked for, or else the first of the largest."""
+    chosen, streams = containers.chosen_stream(container, recording.stream), containers.video_streams(container)
     recording.facts |= {"stream": chosen.index} | clock.of_tags(chosen.metadata | container.metadata)
-    if len(streams) > 1:
-        recording.note(f"has {len(streams)} video streams; the largest, number {chosen.index}, was read")
+    if container.format.name == "dhav" and (start := seconds(chosen.start_time, chosen.time_base)):
+        # A Dahua recorder stamps its frames with its local date and time.
+        recording.facts |= clock.of_text((datetime(1970, 1, 1) + timedelta(seconds=start)).isoformat())
+    if len(streams) > 1 and recording.stream is None:
+        recording.note(
+            f"has {len(streams)} video streams; the largest, number {chosen.index}, was read, and `stream` chooses "
+            f"among {', '.join(str(stream.index) for stream in streams)} or all"
+        )
     return chosen
 
 
@@ -165,32 +200,13 @@ def decoded(
             decoder.skip_frame = "NONREF" if time < needed_from else "DEFAULT"
         try:
             run += decoder.decode(packet)
-        except av.InvalidDataError:
+        except av.FFmpegError:
             bad += 1
         if len(run) >= wanted:
             yield from run
             run, wanted = [], min(_RUN_FRAMES, _RUN_PIXELS // (run[-1].height * run[-1].width)) or 1
     yield from run
-    if bad > _MOST_BAD_PACKETS * packets:
+    if bad > max(1, _MOST_BAD_PACKETS * packets):
         raise UnreadableError(f"it is damaged: {bad:,} of its {packets:,} packets cannot be decoded")
     if bad:
         recording.note(f"lacks the frames of {bad:,} damaged packets")
-
-
-def check_whole(
-    source: Source, container: InputContainer, stream: av.VideoStream, lasted: float, first: float, longest: float
-) -> None:
-    """Most demuxers stop quietly where a file was cut, and frame counts in headers are not to be trusted."""
-    if container.format.name == "mpegts" and all(source.size % packet for packet in (188, 192, 204)):
-        raise UnreadableError("it is truncated: its last transport packet is incomplete")
-    stated = None
-    if container.format.name == "avi" and stream.frames and stream.time_base:
-        stated = float(stream.frames * stream.time_base) - first  # FFmpeg shrinks `duration` to fit the file.
-    elif tag := stream.metadata.get("DURATION"):
-        stated = sum(float(part) * 60**power for power, part in enumerate(reversed(tag.split(":")))) - first
-    elif stream.duration and stream.time_base:
-        stated = float(stream.duration * stream.time_base)
-    elif container.duration and len(container.streams) == 1:  # Otherwise it may be that of a longer sound track.
-        stated = container.duration / av.time_base - first
-    if stated and lasted > 0 and stated - lasted > max(min(1, stated / 5), 3 * longest):
-        raise UnreadableError(f"it is truncated: it ends after {lasted:.1f} s of the {stated:.1f} s that it states")

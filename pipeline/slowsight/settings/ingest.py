@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, field_validator, model_validator
 
 from slowsight.errors import SettingsError
+from slowsight.media.axes import letters_of
 from slowsight.settings.base import Count, Number, Positive, Settings, Size, Whole, either
 
 LARGEST_SIDE = 1024
@@ -84,6 +85,10 @@ class ReadSettings(Settings):
     """What may differ from one rig to the next."""
 
     fps: Positive | None = None
+    rate: Annotated[Number, Field(ge=1e-9, le=1e6)] | None = None
+    axes: Annotated[str | None, BeforeValidator(letters_of)] = None
+    stream: Annotated[Offset | Literal["all"] | None, either("the number of a video stream, or all")] = None
+    grouping: Literal["auto", "together", "apart"] = "auto"
     crop: Region | None = None
     intensity: Range | None = None
     resize: Literal["stretch", "crop", "pad"] = "stretch"

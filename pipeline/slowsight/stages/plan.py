@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from slowsight.corpus import models
 from slowsight.corpus.corpus import Corpus
 from slowsight.fitting.layer import solving_memory
 from slowsight.media import reading, track_files
-from slowsight.media.recording import UnreadableError
+from slowsight.media.axes import in_words
+from slowsight.media.recording import Recording, UnreadableError
 from slowsight.settings.fitting import FitSettings, LayerPlan
+from slowsight.stages.ingest import corrections
 from slowsight.stages.ingest.changes import Changes, Job
 from slowsight.stages.ingest.drafts import buffered_frames
 from slowsight.store.storage import Storage
@@ -29,8 +31,9 @@ def plan(storage: Storage, changes: Changes, fit: FitSettings | None, workers: i
     frame_bytes, jobs = math.prod(changes.shape), changes.jobs + [each.job for each in changes.comparisons]
     certain = changes.jobs + [each.otherwise for each in changes.comparisons if each.otherwise]
     expected = [_expected(job) for job in jobs]
-    new_clips = [frames for lengths, _ in expected for frames in lengths]
-    replaced = {clip.name for job in jobs if job.previous for clip in job.previous.clips}
+    new_clips = [frames for each in expected for frames in each.lengths]
+    records = [job.previous for job in jobs if job.previous] + [each.record for each in changes.superseded]
+    replaced = {clip.name for record in records for clip in record.clips}
     corpus = Corpus(storage, None if fit else models.resolve(storage, storage.pointer().next))
     stored = corpus.usable_clips()
     plans, lacking = (fit.plan(changes.shape), stored) if fit else (corpus.model.plans, corpus.clips_by_embedding()[1])
@@ -39,8 +42,8 @@ def plan(storage: Storage, changes: Changes, fit: FitSettings | None, workers: i
     def files(lengths: Sequence[int]) -> int:
         return sum(_FILES_PER_UNIT + math.ceil(frames * frame_bytes / _SHARD) for frames in lengths)
 
-    largest = max((pixels for _, pixels in expected), default=0)
-    views = max((len(lengths) for job, (lengths, _) in zip(jobs, expected, strict=True) if _is_cut(job)), default=0)
+    largest = max((each.pixels for each in expected), default=0)
+    views = max((len(each.lengths) for job, each in zip(jobs, expected, strict=True) if _is_cut(job)), default=0)
     cutting = views and views * frame_bytes * buffered_frames(views, frame_bytes) + 2 * _SAMPLED_FRAMES * largest
     needs: list[float] = [workers * (3 * _SHARD + 3 * _DECODER_FRAMES * largest + cutting) if jobs else 0]
     needs.append(workers * 2 * _SHARD if to_embed else 0)
@@ -49,7 +52,11 @@ def plan(storage: Storage, changes: Changes, fit: FitSettings | None, workers: i
         "store": storage.address,
         "new": [job.source.address for job in jobs if not job.previous],
         "changed": [job.source.address for job in jobs if job.previous],
-        "replaced": [replacement for job in certain if (replacement := job.replacement())],
+        "replaced": [replacement for job in certain if (replacement := job.replacement())]
+        + [corrections.entry(each.record, corrections.REGROUPED) for each in changes.superseded],
+        "readings": [each.reading for each in expected],
+        "corrections": changes.corrections,
+        "passed_over": changes.passed_over,
         "to_compare": [each.job.source.address for each in changes.comparisons],
         "unchanged": changes.unchanged,
         "settling": changes.settling,
@@ -66,19 +73,44 @@ def plan(storage: Storage, changes: Changes, fit: FitSettings | None, workers: i
     }
 
 
-def _expected(job: Job) -> tuple[list[int], int]:
-    """The frames of each of a source's clips, and the pixels of its largest frame."""
-    lengths, pixels = [], 0
+class _Expected(NamedTuple):
+    """The frames of each of a source's clips, the pixels of its largest frame, and how it is read, as JSON values."""
+
+    lengths: list[int]
+    pixels: int
+    reading: dict[str, Any]
+
+
+def _expected(job: Job) -> _Expected:
+    summary: dict[str, Any] = {"source": job.source.address, "clips": [], "failure": None}
     try:
         with reading.opened(job.source) as recordings, reading.blaming_source():
-            for recording in recordings:
-                frames, seconds = recording.estimate()
-                kept = min(frames, math.ceil(seconds * job.options.fps)) if seconds and job.options.fps else frames
-                lengths += [kept] * _views(job)
-                pixels = max(pixels, math.prod(recording.facts.get("source_size", (1080, 1920))))
-    except UnreadableError:  # The run will set it aside, and say why.
-        return [], 0
-    return lengths, pixels
+            clips, views = [_described(job, recording) for recording in recordings], _views(job)
+    except UnreadableError as error:
+        return _Expected([], 0, summary | {"failure": str(error)})
+    pixels = max(math.prod(clip["size"] or (1080, 1920)) for clip in clips)
+    return _Expected([clip["frames"] for clip in clips for _ in range(views)], pixels, summary | {"clips": clips})
+
+
+def _described(job: Job, recording: Recording) -> dict[str, Any]:
+    (frames, seconds), fps, facts = recording.estimate(), job.options.fps, recording.facts
+    kept = min(frames, math.ceil(seconds * fps)) if seconds and fps else frames
+    if fps and not recording.clock:
+        seconds, recording.clock = frames / fps, "the setting fps"
+    members, axes = job.source.members if job.source.kind == "image" else (), facts.get("axes")
+    if axes and "T" not in axes:  # Another axis then stands in for time.
+        axes = "T".join(axes.rsplit(next((letter for letter in "QI" if letter in axes), "T"), 1))
+    return {
+        "name": recording.clip_name(job.source.name),
+        "frames": kept,
+        "seconds": seconds,
+        "times_from": recording.clock or None,
+        "size": list(facts.get("source_size", ())),
+        "axes": axes and in_words(axes),
+        "stream": facts.get("stream"),
+        "images": len(members) or None,
+        "notes": recording.notes,
+    }
 
 
 def _is_cut(job: Job) -> bool:

@@ -19,14 +19,16 @@ from slowsight.engines.base import Engine, OnProgress
 from slowsight.errors import FootageError, StoreError
 from slowsight.logs import log
 from slowsight.maintenance.records import restore_records
+from slowsight.maintenance.remove import remove
 from slowsight.maintenance.repair import describe_clip
 from slowsight.model.fitted import Model
 from slowsight.settings.config import Config
 from slowsight.settings.fitting import FitSettings
 from slowsight.stages import embed
 from slowsight.stages.fit import fit_in
-from slowsight.stages.ingest import decode
+from slowsight.stages.ingest import corrections, decode
 from slowsight.stages.ingest.changes import Changes, Job
+from slowsight.stages.ingest.finding import advice_on
 from slowsight.stages.ingest.options import recorded
 from slowsight.store import root
 from slowsight.store.records import SourceRecord
@@ -62,6 +64,8 @@ class Run:
             "replaced": [],
             "vanished": [],
             "settling": [],
+            "passed_over": [],
+            "corrections": [],
             "misfits": [],
             "warnings": [],
         }
@@ -104,12 +108,16 @@ class Run:
             self._compare_frames(changes)
             self.record |= {"vanished": changes.vanished, "settling": changes.settling}
             self.record["counts"] |= {"unchanged": changes.unchanged, "failed_before": changes.failed_before}
+            self.record |= {"passed_over": changes.passed_over, "corrections": changes.corrections}
             for record in changes.refreshed:
                 self._refresh(record)
             if changes.jobs:
                 self._announce_replacements(changes.jobs)
                 self._read(changes.jobs)
                 self.storage.write_groups()
+            self._remove_superseded(changes.superseded)
+        for sentence in (*advice_on(changes.passed_over), *corrections.sentences(changes.corrections)):
+            self.warn(sentence)
         if changes.unknown_places:
             self.warn(f"No video, image or array was found in {some(changes.unknown_places)}.")
         if changes.settling:
@@ -119,6 +127,18 @@ class Run:
                 f"{count(len(changes.vanished), 'source')} vanished, with stored data kept: {some(changes.vanished)}. "
                 "If that was meant, `slowsight remove --vanished` deletes the data."
             )
+
+    def _remove_superseded(self, superseded: Sequence[corrections.Superseded]) -> None:
+        """Remove the sequences whose images have all been stored in other clips."""
+        stored = (
+            {each.address for each in self.storage.sources() if each.clips and not each.failure}
+            if superseded
+            else set()
+        )
+        if done := [each for each in superseded if {source.address for source in each.successors} <= stored]:
+            removed = remove(self.storage, [each.record.name for each in done], vanished=False, dry_run=False)
+            self.record["replaced"] += [corrections.entry(each.record, corrections.REGROUPED) for each in done]
+            self.warn(f"Removed {some(removed['clips'])}: {corrections.REGROUPED}.")
 
     def _refresh(self, record: SourceRecord) -> None:
         """Commit a source's new address or time. Its clips keep the address too, in case the record is lost."""
@@ -133,11 +153,13 @@ class Run:
             return
         log.info("Comparing %s with the stored frames.", count(len(changes.comparisons), "source"))
         same = decode.compare_frames(Corpus(self.storage), changes.comparisons, self.engine)
-        for job, record, otherwise in ((each.job, each.record, each.otherwise) for each in changes.comparisons):
+        for each in changes.comparisons:
+            job, record, otherwise = each.job, each.record, each.otherwise
             if (content := same.get(record.name)) and otherwise:
                 changes.jobs.append(otherwise)
             elif content:
-                changes.keep(job.source, record, hash=content, size=job.source.size, options=recorded(job.options))
+                known = {"hash": content, "size": job.source.size, "options": recorded(job.options)}
+                changes.keep(job.source, record, correction="" if each.is_reread else record.correction, **known)
             else:
                 changes.jobs.append(job)
                 changes.vanished += [] if job.previous else [gone.address for gone in vanished_among([record])]

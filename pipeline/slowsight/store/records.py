@@ -85,6 +85,12 @@ class SourceRecord(_Record):
     failure: str | None = None  # Why it is set aside. Clips from before the failure are kept.
     unreachable: bool = False  # The failure was one of access, so every run tries again.
     damaged: bool = False  # Its clips failed verification, and are to be ingested again.
+    correction: str | None = None  # How today's rules would read it otherwise. None is for not yet checked.
+
+    @property
+    def is_of_earlier_rules(self) -> bool:
+        """Whether its clips were read by the rules of release 0.1.0, which hold for them until a user asks."""
+        return bool(self.clips) and "rules" not in self.clips[0].reading
 
 
 class ModelRecord(_Record):

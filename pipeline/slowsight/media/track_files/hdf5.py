@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from slowsight.media.hdf5 import kept_elsewhere, needs_plugin
+from slowsight.media.hdf5 import text as text
 from slowsight.media.track_files.pickles import literal
 from slowsight.media.track_files.points import Floats, TrackFileError
 
@@ -18,27 +20,15 @@ _NOT_TRACKS = "holds neither SLEAP's nor DeepLabCut's tracks; give their output,
 def opened(path: Path) -> Iterator[Any]:
     import h5py
 
-    def check(name: bytes) -> bytes | None:
-        kind = file.id.links.get_info(name).type
-        if kind != h5py.h5l.TYPE_HARD:
-            return None if kind == h5py.h5l.TYPE_SOFT else name
-        item = file[name]
-        return name if isinstance(item, h5py.Dataset) and (item.is_virtual or item.external) else None
-
     with h5py.File(path, "r") as file:
-        if outside := file.id.links.visit(check):
-            raise TrackFileError(
-                f"keeps {text(outside)} in another file, which is never opened; export it again as one file"
-            )
+        if outside := kept_elsewhere(file):
+            raise TrackFileError(f"keeps {outside} in another file, which is never opened; export it again as one file")
         yield file
 
 
 def bounded(dataset: Any) -> Any:
     """Return a dataset, unless its header asks for too much memory or for a plugin."""
-    import h5py
-
-    storage = dataset.id.get_create_plist()
-    if not all(h5py.h5z.filter_avail(storage.get_filter(number)[0]) for number in range(storage.get_nfilters())):
+    if needs_plugin(dataset):
         raise TrackFileError("is compressed in a way that h5py cannot read; save it with zlib, or export it as CSV")
     if dataset.nbytes > _MOST_BYTES:
         raise TrackFileError(
@@ -46,10 +36,6 @@ def bounded(dataset: Any) -> Any:
             "join the tracks that follow one subject, or split the video"
         )
     return dataset
-
-
-def text(value: Any) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def data_frame(file: Any) -> tuple[Floats, list[tuple[str, ...]], list[Floats]]:

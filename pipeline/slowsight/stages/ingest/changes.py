@@ -13,6 +13,8 @@ from slowsight.media import presence, track_files
 from slowsight.media.recording import Options
 from slowsight.media.sources import Source
 from slowsight.settings.ingest import IngestSettings
+from slowsight.stages.ingest import corrections
+from slowsight.stages.ingest.corrections import Superseded
 from slowsight.stages.ingest.finding import find
 from slowsight.stages.ingest.options import difference, on_record, recorded, with_track_file
 from slowsight.stages.ingest.sameness import Sameness, sameness, sampled_hash
@@ -51,6 +53,13 @@ class Comparison:
     job: Job
     record: SourceRecord
     otherwise: Job | None
+    is_reread: bool = False  # The question is whether today's rules give other frames, and not whether it has changed.
+
+    @property
+    def source(self) -> Source:
+        """The source as it is to be read for the comparison."""
+        earlier = self.record.is_of_earlier_rules and not self.is_reread
+        return (self.job.source.as_earlier() if earlier else self.job.source).told(self.options)
 
     @property
     def options(self) -> Options:
@@ -72,6 +81,9 @@ class Changes:
     vanished: list[str] = field(default_factory=list)
     empty_places: list[str] = field(default_factory=list)
     unknown_places: list[str] = field(default_factory=list)
+    passed_over: list[dict[str, Any]] = field(default_factory=list)
+    corrections: list[dict[str, Any]] = field(default_factory=list)  # What today's rules would read otherwise.
+    superseded: list[Superseded] = field(default_factory=list)  # To be removed once their images are read.
 
     def keep(self, source: Source, record: SourceRecord, **more: Any) -> None:
         """Note that a source is the one on record."""
@@ -96,13 +108,27 @@ def frame_shape(stored: tuple[int, int, int] | None, settings: IngestSettings) -
     return stored
 
 
-def compare(storage: Storage, given: Any, settings: IngestSettings, retry: bool = False) -> Changes:
-    """Look at the sources given, and change nothing. With ``retry``, read again those that were set aside."""
+def compare(
+    storage: Storage, given: Any, settings: IngestSettings, retry: bool = False, reread: bool = False
+) -> Changes:
+    """Look at the sources given, and change nothing. With ``retry``, read again those that were set aside.
+
+    With ``reread``, today's rules also apply to the sources that were stored by earlier ones.
+    """
     records = storage.sources()
     changes = Changes(frame_shape(storage.frame_shape(), settings))
-    found, changes.empty_places, changes.unknown_places = find(given, settings, changes.shape, records)
-    at = {record.address: record for record in records}
-    elsewhere = _Elsewhere([record for record in records if record.address not in found])
+    found, changes.empty_places, changes.unknown_places, changes.passed_over = find(
+        given, settings, changes.shape, records, reread
+    )
+    at, sources = {record.address: record for record in records}, [source for source, _ in found.values()]
+    absent = [record for record in records if record.address not in found]
+    superseded = corrections.superseded(absent, sources)
+    heirs = corrections.heirs(superseded, at) if reread else {}
+    if reread:
+        changes.superseded = [each for each in superseded if not any(each.record is kept for kept in heirs.values())]
+    else:
+        changes.corrections = [corrections.entry(each.record, corrections.REGROUPED) for each in superseded]
+    elsewhere = _Elsewhere(absent)
     taken = {name for record in records for name in (record.name, *(clip.name for clip in record.clips))}
     listings: track_files.Listings = {}
 
@@ -111,14 +137,25 @@ def compare(storage: Storage, given: Any, settings: IngestSettings, retry: bool 
             changes.settling.append(source.address)
             continue
         content = cache(partial(sampled_hash, source))
-        record = at.get(source.address) or elsewhere.claim(source, content)
+        record = at.get(source.address) or heirs.get(source.address) or elsewhere.claim(source, content)
         options = with_track_file(asked, source, record, listings)
         if record is None:
             changes.jobs.append(Job(replace(source, name=unused_name(source.name, taken)), options))
             continue
-        verdict = sameness(storage, source, record, content)
         changed = Job(replace(source, name=record.name), options, record, "its content changed")
-        due = _due(changed, record, retry)
+        verdict = Sameness.DIFFERENT if source.address in heirs else sameness(storage, source, record, content)
+        # Only records of release 0.1.0 have a failure and no word on corrections.
+        is_earlier = record.is_of_earlier_rules or (record.correction != "" and not record.clips)
+        due = _due(changed, record, retry or (reread and is_earlier))
+        if reread and (is_earlier or source.address in heirs):
+            _reread(changes, changed, record, due, verdict)
+            continue
+        if due and not due.reason and is_earlier:  # Damaged clips are rebuilt as they were.
+            due = replace(due, source=due.source.as_earlier())
+        correction, is_kept = record.correction, verdict is not Sameness.DIFFERENT and not (due and due.reason)
+        if is_earlier and (is_kept or source.hints.earlier):
+            correction = correction if is_kept and correction is not None else corrections.correction(source, record)
+            changes.corrections += [corrections.entry(record, correction)] if correction else []
         moved = record.address != source.address
         if verdict is Sameness.DIFFERENT or (verdict is Sameness.UNSURE and record.failure):
             changes.jobs.append(changed)
@@ -129,9 +166,19 @@ def compare(storage: Storage, given: Any, settings: IngestSettings, retry: bool 
         elif due:
             changes.jobs.append(due)
         else:  # A track file may have been moved or touched.
-            changes.keep(source, record, **({"options": recorded(options)} if options.subjects else {}))
+            more = {"options": recorded(options)} if options.subjects else {}
+            changes.keep(source, record, correction=correction, **more)
     changes.vanished = [record.address for record in elsewhere.vanished.values() if record.clips]
     return changes
+
+
+def _reread(changes: Changes, job: Job, record: SourceRecord, due: Job | None, verdict: Sameness) -> None:
+    """Read a source by today's rules, and replace its clips only if they come out otherwise."""
+    corrected = replace(job, reason=record.correction or corrections.CORRECTED)
+    if due or verdict is Sameness.DIFFERENT:
+        changes.jobs.append(due if due and due.reason else corrected)
+    else:
+        changes.comparisons.append(Comparison(corrected, record, None, is_reread=True))
 
 
 def _due(job: Job, record: SourceRecord, retry: bool) -> Job | None:

@@ -95,6 +95,9 @@ class ClipSet:
         parts = [part for part in written if part]
         if len(parts) < len(written) or any(a["seams"][1] != b["seams"][0] for a, b in pairwise(parts)):
             return None
+        is_cropped = self.options.crop or self.options.regions
+        if is_cropped and len({tuple(part["facts"]["source_size"]) for part in parts}) > 1:
+            return None  # A crop is in pixels of the first frame, which a later part has not seen.
         notes = [note for note in parts[0]["notes"] if all(note in part["notes"] for part in parts)]
         return Joined(np.concatenate([part["seconds"] for part in parts]), parts[0]["facts"], notes)
 

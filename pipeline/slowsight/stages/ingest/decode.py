@@ -14,7 +14,7 @@ from slowsight.stages.ingest import preparing
 from slowsight.stages.ingest.changes import Comparison, Job
 from slowsight.stages.ingest.clip_sets import ClipSet
 from slowsight.stages.ingest.options import recorded
-from slowsight.stages.ingest.sameness import gives_stored_frames, sampled_hash
+from slowsight.stages.ingest.sameness import gives_stored_frames, has_other_cuts, sampled_hash
 from slowsight.store.kinds import Item
 from slowsight.store.records import ClipRecord, SourceRecord, short_hash
 from slowsight.store.storage import Storage
@@ -46,6 +46,7 @@ class _Attempt:
                     "stamp": source.stamp,
                     "mount": presence.mount_of(source.address),
                     "options": recorded(job.options),
+                    "correction": None if source.hints.earlier else "",
                 }
             ),
         )
@@ -91,7 +92,8 @@ def compare_frames(corpus: Corpus, comparisons: Sequence[Comparison], engine: En
 
 def _hash_if_same(corpus: Corpus, comparison: Comparison) -> dict[str, str]:
     job, record = comparison.job, comparison.record
-    content = gives_stored_frames(corpus, job.source, comparison.options, record) and sampled_hash(job.source)
+    same = gives_stored_frames(corpus, comparison.source, comparison.options, record)
+    content = same and not (comparison.is_reread and has_other_cuts(corpus, record)) and sampled_hash(job.source)
     return {record.name: content} if content else {}
 
 

@@ -1,50 +1,109 @@
 """From what the user gave to sources, each with the options to read it by."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from slowsight.corpus.vanished import IN_MEMORY
 from slowsight.errors import FootageError, SettingsError
-from slowsight.media import discovery
+from slowsight.media import discovery, formats
 from slowsight.media.recording import Options, Subjects
 from slowsight.media.sources import Source
 from slowsight.settings.ingest import IngestSettings, ReadSettings, SourceSettings, check_used
+from slowsight.stages.ingest.sameness import sampled_hash
 from slowsight.store.records import SourceRecord
-from slowsight.text import printable, some
+from slowsight.text import count, printable, some
 
 
 class Found(NamedTuple):
     sources: dict[str, tuple[Source, Options]]  # By address.
     empty_places: list[str]  # The places given that hold no source now,
     unknown_places: list[str]  # and those of them that have never held one.
+    passed_over: list[dict[str, Any]]  # The extension, number and any advice for each kind of file that is not read.
 
 
-def find(given: Any, settings: IngestSettings, shape: tuple[int, int, int], records: Sequence[SourceRecord]) -> Found:
-    """Look for sources. Where entries overlap, the first decides. Raise for a place that looks mistyped."""
+def find(
+    given: Any,
+    settings: IngestSettings,
+    shape: tuple[int, int, int],
+    records: Sequence[SourceRecord],
+    reread: bool = False,
+) -> Found:
+    """Look for sources. Where entries overlap, the first decides. Raise for a place that looks mistyped.
+
+    Images stay grouped as the records have them, unless they are to be ``reread``.
+    """
     found: dict[str, tuple[Source, Options]] = {}
-    empty, applied = [], []
+    empty, applied, others, is_held = [], [], dict[str, str](), None if reread else _held_by(records)
     for entry in _entries(given):
         if isinstance(entry, SourceSettings) and entry.path.lower().endswith((".yaml", ".yml")):
             raise SettingsError(f"{entry.path} is not footage. If it holds settings, give it as --config.")
         own: ReadSettings = ReadSettings() if isinstance(entry, Source) else entry
-        sources = [entry] if isinstance(entry, Source) else _discovered(entry.path, settings.exclude + own.exclude)
-        applied.append(settings.under(own))
-        options = _options(applied[-1], shape)
+        applied.append(chosen := settings.under(own))
+        search, options = discovery.Search(chosen.grouping, chosen.axes, is_held, others), _options(chosen, shape)
+        sources = (
+            [entry] if isinstance(entry, Source) else _discovered(entry.path, settings.exclude + own.exclude, search)
+        )
         for source in sources:
-            found.setdefault(source.address, (replace(source, name=printable(source.name)), options))
+            fitting = _for_kind(options, source)
+            found.setdefault(source.address, (replace(source, name=printable(source.name)).told(fitting), fitting))
         if not sources and not isinstance(entry, Source):
             empty.append(entry.path)
     check_used(applied)
+    passed_over = _counted({address: advice for address, advice in others.items() if address not in found})
     # A place that once held sources may since have been emptied or unmounted. Those are reported as vanished.
     unknown = [path for path in empty if not discovery.covers(path, [record.address for record in records])]
     if mistyped := [path for path in unknown if not discovery.is_there(path)]:
         raise SettingsError(f"There is no such file or folder: {some(mistyped)}. Check the path.")
     if unknown and not found and not records:
+        rest = advice_on(passed_over) or [f"Files not read: {tally(passed_over)}."] * bool(passed_over)
         raise FootageError(
-            f"There are no frames: no video, image or array was found in {some(unknown)}. Check the path."
+            " ".join(
+                [f"There are no frames: no video, image or array was found in {some(unknown)}. Check the path.", *rest]
+            )
         )
-    return Found(found, empty, unknown)
+    return Found(found, empty, unknown, passed_over)
+
+
+def tally(passed_over: Sequence[dict[str, Any]]) -> str:
+    """Return the numbers of files that were not read, as in "12 .txt, 1 without an extension"."""
+    return some([f"{each['files']:,} {each['extension'] or 'without an extension'}" for each in passed_over], 12)
+
+
+def advice_on(passed_over: Sequence[dict[str, Any]]) -> list[str]:
+    """Return a sentence for each known format that was not read."""
+    return [
+        f"Passed over {count(each['files'], each['extension'] + ' file')}: {each['advice']}."
+        for each in passed_over
+        if each["advice"]
+    ]
+
+
+def _counted(others: Mapping[str, str]) -> list[dict[str, Any]]:
+    kinds = Counter((printable(formats.extension_of(address)), advice) for address, advice in others.items())
+    return [
+        {"extension": extension and f".{extension}", "files": files, "advice": advice}
+        for (extension, advice), files in sorted(kinds.items(), key=lambda item: (-item[1], item[0]))
+    ]
+
+
+def _held_by(records: Sequence[SourceRecord]) -> Callable[[Source], bool] | None:
+    """Return a test of whether a source was read by the earlier rules, here or before it was moved."""
+    if not (earlier := [record for record in records if record.is_of_earlier_rules]):
+        return None
+    addresses, others = {record.address for record in earlier}, {record.address for record in records}
+    hashes = defaultdict[tuple[str, int], set[str | None]](set)
+    for record in earlier:
+        hashes[record.address.rpartition("/")[2], record.size].add(record.hash)
+
+    def is_held(source: Source) -> bool:
+        if source.address in others:
+            return source.address in addresses
+        known = hashes.get((source.address.rpartition("/")[2], source.size))
+        return bool(known and sampled_hash(source) in known)
+
+    return is_held
 
 
 def _options(chosen: ReadSettings, shape: tuple[int, int, int]) -> Options:
@@ -53,13 +112,23 @@ def _options(chosen: ReadSettings, shape: tuple[int, int, int]) -> Options:
         nodes = (chosen.centre_nodes, chosen.heading_nodes) if chosen.tracks else ((), ())
         how = chosen.subject_width, chosen.turn_subjects
         subjects = Subjects(chosen.follow or None, chosen.tracks, "", "", *nodes, *how)
-    plain = chosen.fps, chosen.crop, chosen.intensity, chosen.resize
-    return Options(shape[:2], shape[2] == 3, *plain, tuple(chosen.regions.items()), subjects)
+    plain, stated = (
+        (chosen.fps, chosen.crop, chosen.intensity, chosen.resize),
+        (chosen.rate, chosen.axes, chosen.stream),
+    )
+    return Options(shape[:2], shape[2] == 3, *plain, tuple(chosen.regions.items()), subjects, *stated)
 
 
-def _discovered(path: str, exclude: Sequence[str]) -> list[Source]:
+def _for_kind(options: Options, source: Source) -> Options:
+    """A setting that means nothing for a source is no reason to read it again."""
+    if options.axes and source.kind in ("video", "image"):
+        options = replace(options, axes=None)
+    return options if options.stream is None or source.kind == "video" else replace(options, stream=None)
+
+
+def _discovered(path: str, exclude: Sequence[str], search: discovery.Search) -> list[Source]:
     try:
-        return discovery.discover(path, exclude)
+        return discovery.discover(path, exclude, search)
     except SettingsError:
         raise
     except Exception as error:  # Each remote file system has errors of its own.

@@ -12,13 +12,15 @@ from slowsight.media.sources import Source
 from slowsight.store.records import SourceRecord
 
 _ALWAYS_RECORDED = ("size", "colour", "fps", "crop", "intensity", "resize")
+_RECORDED_IF_SET = ("rate", "axes", "stream")
 _NO_SUBJECTS = asdict(Subjects())
 _OF_TRACK_FILE = ("tracks", "tracks_hash", "tracks_stamp")
 
 
 def recorded(options: Options) -> dict[str, Any]:
-    """Return the options as they read back from JSON. Those for regions and subjects appear only if they are set."""
+    """Return the options as they read back from JSON. Those added since 0.1.0 appear only if they are set."""
     values = {key: getattr(options, key) for key in _ALWAYS_RECORDED}
+    values |= {key: value for key in _RECORDED_IF_SET if (value := getattr(options, key)) is not None}
     if options.regions:
         values["regions"] = {name: list(box) for name, box in options.regions}
     if options.subjects:
@@ -35,6 +37,7 @@ def on_record(record: SourceRecord, otherwise: Options) -> Options:
     return replace(
         otherwise,
         **{key: values[key] for key in _ALWAYS_RECORDED if key in values},
+        **{key: values.get(key) for key in _RECORDED_IF_SET},
         regions=tuple((name, tuple(box)) for name, box in values.get("regions", {}).items()),
         subjects=Subjects(**subjects) if subjects else None,
     )
@@ -76,7 +79,7 @@ def _shown(value: object) -> str:
 @cache
 def _defaults(size: tuple[int, int]) -> dict[str, Any]:
     unset = {key: list(value) if isinstance(value, tuple) else value for key, value in _NO_SUBJECTS.items()}
-    return recorded(Options(size)) | {"regions": None} | unset
+    return recorded(Options(size)) | dict.fromkeys(("regions", *_RECORDED_IF_SET)) | unset
 
 
 def with_track_file(

@@ -14,9 +14,11 @@ from slowsight.errors import DamagedStoreError
 from slowsight.media import reading, video
 from slowsight.media.recording import Options, Recording, UnreadableError
 from slowsight.media.sources import Source
-from slowsight.media.survey import FrameDigest
+from slowsight.media.survey import FrameDigest, Surveyor, with_missing
 from slowsight.store.records import ClipRecord, SourceRecord
 from slowsight.store.storage import Storage
+
+_SURVEYED_AT_ONCE = 256
 
 
 class Sameness(Enum):
@@ -66,6 +68,18 @@ def gives_stored_frames(corpus: Corpus, source: Source, options: Options, record
         return named.keys() == stored.keys() and all(
             _same_frames(corpus, source, named[name], options, clips) for name, clips in stored.items()
         )
+    return False
+
+
+def has_other_cuts(corpus: Corpus, record: SourceRecord) -> bool:
+    """Return whether today's rules find other cuts in a source's stored frames than those on record."""
+    for clip in record.clips:
+        whole, surveyor = FrameRange.whole(clip), Surveyor()
+        for start in range(0, clip.frames, _SURVEYED_AT_ONCE):
+            stop_if_cancelled()
+            surveyor.add(corpus.frames(FrameRange(clip, start, min(start + _SURVEYED_AT_ONCE, clip.frames))))
+        if with_missing(surveyor.finish(corpus.times(whole)), whole.found()).cuts != clip.cuts:
+            return True
     return False
 
 
