@@ -1,7 +1,8 @@
 """Opening a video container so that it leads to no other file, and choosing its stream."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from typing import Any
 
 import av
@@ -12,13 +13,15 @@ from slowsight.media import formats
 from slowsight.media.recording import UnreadableError
 from slowsight.media.sources import Source
 
-# Only formats that hold their own frames: a playlist or concat script would open other files or URLs.
+# Formats that are known to hold their own frames: a playlist or concat script would open other files or URLs.
 _FORMATS = (
     "apv,asf,av1,avi,avs2,avs3,bink,cavsvideo,cine,dhav,dirac,dnxhd,dv,evc,flic,flv,gif,gxf,h261,h263,h264,hevc,hxvs,"
     "ifv,ingenient,iv8,ivf,ivr,live_flv,lmlm4,luodat,lvf,lxf,m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,mxf,"
     "mxg,nc,nsv,nut,nuv,obu,ogg,pva,rm,sdr2,ser,smjpeg,smk,swf,ty,vc1,vc1test,vvc,wtv,yuv4mpegpipe"
 )
+_LISTS_AND_TEXT = "adf bin concat dash hls idf image2 image2pipe imf mlv rtp rtsp sap sdp tty vobsub xbin"
 _WITHOUT_TIMES = ("ingenient", "mpjpeg", "ser")
+_NO_TIMESTAMPS = 0x80  # FFmpeg's AVFMT_NOTIMESTAMPS
 # Tags need not be UTF-8. PyAV 19 allows for that by itself, and refuses the argument.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
@@ -34,12 +37,31 @@ def opened(source: Source) -> Iterator[InputContainer]:
         except av.FFmpegError as error:
             if isinstance(error, OSError):
                 raise
-            raise UnreadableError(
-                formats.unsupported(source.address)
-                or "it is not a video that can be opened: it may be truncated, audio only, a playlist, or not media"
-            ) from None
+            if (remedy := formats.unsupported(source.address)) or not (other := _as_other_format(source, stack)):
+                raise UnreadableError(
+                    remedy
+                    or "it is not a video that can be opened: it may be truncated, audio only, a playlist, or not media"
+                ) from None
+            container = other
         with container:
             yield container
+
+
+def _as_other_format(source: Source, stack: ExitStack) -> InputContainer | None:
+    """Any other demuxer is given the open file and no protocol, so it has no means to reach anything else."""
+    limits = {"format_whitelist": _other_formats(), "protocol_whitelist": "none"}
+    with suppress(av.FFmpegError):
+        file = stack.enter_context(source.open())
+        container = stack.enter_context(av.open(file, "r", container_options=limits, **_ANY_TAGS))
+        if any(not stream.disposition & Disposition.attached_pic for stream in container.streams.video):
+            return container
+    return None
+
+
+@cache
+def _other_formats() -> str:
+    left_out = {*_FORMATS.split(","), *_LISTS_AND_TEXT.split()}
+    return ",".join(name for name in av.formats_available if name not in left_out and not name.endswith("_pipe"))
 
 
 def video_streams(container: InputContainer) -> list[av.VideoStream]:
@@ -63,7 +85,7 @@ def chosen_stream(container: InputContainer, number: int | None) -> av.VideoStre
 
 def states_no_rate(container: InputContainer, stream: av.VideoStream) -> bool:
     """FFmpeg gives 25 frames a second to a raw stream that has no rate of its own."""
-    is_raw = container.format.flags & av.format.Flags.no_timestamps.value
+    is_raw = container.format.flags & _NO_TIMESTAMPS
     return container.format.name in _WITHOUT_TIMES or bool(is_raw and not stream.codec_context.framerate)
 
 

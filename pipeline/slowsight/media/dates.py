@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import pairwise
-from statistics import median
+from statistics import median, median_low
 from typing import NamedTuple
 
 DAY = 86400
@@ -23,22 +23,25 @@ _WORDS = re.compile(rf"\d+|(?<![a-z])(?:{_MONTH}|{_WEEKDAY}|[ap]m)(?![a-z])", re
 _DATES = (
     (rf"(?P<a>{_YEAR})[-_. ](?P<b>\d\d?)[-_. ](?P<c>\d\d?)", ("ymd",), False),
     (rf"(?P<a>{_YEAR})(?P<b>\d\d)(?P<c>\d\d)", ("ymd",), False),
+    (rf"(?P<a>\d\d?)[-_. ](?P<b>\d\d?)[-_. ](?P<c>{_YEAR})", ("dmy", "mdy"), False),
+    (rf"(?P<a>{_YEAR})[y年년] ?(?P<b>\d\d?)[m月월] ?(?P<c>\d\d?)[d日일]", ("ymd",), False),
+    (rf"(?P<a>{_YEAR})[-_](?P<b>\d\d)(?P<c>\d\d)", ("ymd",), True),
     (rf"(?P<a>{_YEAR})[-_. ]?(?P<b>{_MONTH})[-_. ]?(?P<c>\d\d?)", ("ymd",), False),
     (rf"(?P<a>\d\d?)[-_. ]?(?P<b>{_MONTH})[-_., ]{{0,2}}(?P<c>{_YEAR})", ("dmy",), False),
     (rf"(?<![a-z])(?P<a>{_MONTH})[-_. ]?(?P<b>\d\d?)[-_., ]{{1,2}}(?P<c>{_YEAR})", ("mdy",), False),
-    (rf"(?P<a>\d\d?)[-_. ](?P<b>\d\d?)[-_. ](?P<c>{_YEAR})", ("dmy", "mdy"), False),
     (rf"(?P<a>\d\d)(?P<b>\d\d)(?P<c>{_YEAR})", ("dmy", "mdy"), True),
     (rf"(?P<a>\d\d)[-_. ]?(?P<b>\d\d|{_MONTH})[-_. ]?(?P<c>\d\d)", ("ymd", "dmy", "mdy"), True),
 )
+_AFTER_A_TIME = _DATES[:3]  # The spellings that are also looked for after the time of day.
 _FRACTION = r"(?:[.,](?P<f>\d{1,9}))?"
-_CLOCK = rf"(?P<H>\d\d?)(?P<sep>[-_.:h ])(?P<M>\d\d)(?:(?P=sep)|m)(?P<S>\d\d){_FRACTION}(?:s(?![a-z]))?"
+_CLOCK = rf"(?P<H>\d\d?)(?P<sep>[-_.:h 时時시])(?P<M>\d\d)(?:(?P=sep)|[m分분])(?P<S>\d\d){_FRACTION}(?:s(?![a-z]))?"
 _TIMES = (
     (_CLOCK, 1),
     (rf"(?P<H>\d\d)(?P<M>\d\d)(?P<S>\d\d)(?P<glued>\d{{3}}|\d{{6}})?{_FRACTION}", 1),
     (r"(?P<H>\d\d?)[-_.:h](?P<M>\d\d)(?:m(?![a-z]))?", 60),
     (r"(?P<H>\d\d)(?P<M>\d\d)", 60),
 )
-_BETWEEN = r"(?:[-_ ]at[-_ ]|[-_T @.,]{1,3}|(?=(?:\d{4}|\d{6}|\d{9})(?!\d)))"
+_BETWEEN = r"(?:[-_ ]at[-_ ]|[-_T @.,]{1,3}|(?<=\D)|(?=(?:\d{4}|\d{6}|\d{9})(?!\d)))"
 _AFTER = r"(?:[-_ \u202f]?(?P<half>[ap])m(?![a-z]))?(?P<zone>Z(?![a-z\d])|\+\d\d:?\d\d|-\d\d:\d\d)?"
 _UNIX = r"(?P<unix>1[2-9]\d{8})(?P<glued>(?:\d{3}){1,3})?" + _FRACTION
 
@@ -72,18 +75,17 @@ _SPELLINGS = [
         ],
     )
     for date, orders, needs_time in _DATES
-] + [
-    (re.compile(rf"(?<!\d)(?={alone})"), [_Spelling(alone + after, ("",), 1)])
-    for alone, after in ((_UNIX, ""), (_CLOCK, _AFTER))
 ]
-# Any of them, without groups, to be part of another pattern.
-ANY = "(?i:{})".format(
-    "|".join(
-        re.sub(r"\(\?P<\w+>", "(?:", each.pattern).replace("(?P=sep)", "[-_.:h ]")
-        for _, spellings in _SPELLINGS
-        for each in spellings
-    )
-)
+_SPELLINGS += [
+    (
+        re.compile(rf"(?<!\d)(?={_CLOCK})"),
+        [_Spelling(rf"{_CLOCK}[-_ ]{date}", orders, 1) for date, orders, _ in _AFTER_A_TIME],
+    ),
+    *(
+        (re.compile(rf"(?<!\d)(?={alone})"), [_Spelling(alone + after, ("",), 1)])
+        for alone, after in ((_UNIX, ""), (_CLOCK, _AFTER))
+    ),
+]
 
 
 def skeleton(stem: str) -> str:
@@ -103,6 +105,11 @@ def stamps(stems: Sequence[str]) -> list[Stamp] | None:
             if orders(found) and _is_believable(found):
                 return found
     return None
+
+
+def spans(stem: str) -> set[tuple[int, int]]:
+    """Return the start and stop of everything in one name that may be a date or a time."""
+    return {match.span("all") for pattern, _ in _candidates(stem) if (match := pattern.match(stem))}
 
 
 def orders(found: Sequence[Stamp]) -> list[str]:
@@ -164,12 +171,11 @@ def _offset(zone: str) -> int:
 
 def _is_believable(found: Sequence[Stamp]) -> bool:
     """Counters can look like times of day: 0001 after a date, or the three numbers of 01_02_03."""
-
     if found[0].zone is None:
         times = sorted({stamp.seconds[""] for stamp in found})
         steps = [(later - earlier, later // 60 != earlier // 60) for earlier, later in pairwise(times)]
         across = [step for step, is_new_minute in steps if is_new_minute]
-        return bool(across) and len(times) > 4 and median(across) <= 2 * median(step for step, _ in steps)
+        return bool(across) and len(times) > 4 and median_low(across) <= 2 * median(step for step, _ in steps)
     if (unit := found[0].resolution) == DAY or len(found) == 1:
         return True
     of_day = sorted({next(iter(stamp.seconds.values())) % DAY / unit for stamp in found})

@@ -14,8 +14,8 @@ _FIRST: dict[Kind, str] = {
 }
 _LATER: dict[Kind, str] = {
     "video": "266 360 3gpp amv apv av1 avc bik cine dav dnxhd drc dvr-ms flc fli gxf h261 h263 h266 ifv insv ismv lxf "
-    "m1v m2p m2t mk3d mpe mpjpeg mpv mxg nsv nuv obu ogm rmvb ser smk tod trp vc1 vro vvc wtv",
-    "image": "heic heif hif j2k jfif jpe pnm",
+    "m1v m2p m2t mk3d mpe mpjpeg mpv mxg nsv nuv obu ogm rmvb roq ser smk swf tod trp vc1 vro vvc wtv",
+    "image": "dpx exr heic heif hif j2k jfif jpe pcx pnm qoi sgi tga",
     "hdf5": "h5 hdf5 mat nwb",
     "nd2": "nd2",
     "czi": "czi",
@@ -44,7 +44,7 @@ _UNSUPPORTED = {
     "mraw": ("Photron MRAW", "export it as AVI or TIFF"),
     "braw r3d crm mlv ari": ("raw cinema footage", "export it as ProRes or H.264"),
     "arw cr2 cr3 dng nef orf pef raf rw2": ("a camera's raw format", "develop the pictures to TIFF or JPEG"),
-    "dpx exr jxl psd tga": ("this image format", "convert the pictures to PNG or TIFF"),
+    "jxl psd": ("this image format", "convert the pictures to PNG or TIFF"),
     "cxd dcimg ics ids ims lof oib oif oir sif sld spe vsi xlef zvi": ("this microscope format", _BIO_FORMATS),
     "dcm dicom": ("DICOM", _BIO_FORMATS),
     "dm3 dm4 fit fits mrc mrcs nii nrrd": ("this format of scientific images", _BIO_FORMATS),

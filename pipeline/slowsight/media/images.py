@@ -9,11 +9,12 @@ import numpy as np
 from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 from tifffile import TiffFileError
 
-from slowsight.media import clock, formats, framing, ordering, tiff
+from slowsight.media import clock, film, formats, framing, ordering, tiff
 from slowsight.media.recording import Options, Picture, Pixels, Recording, UnreadableError, check_frame_size, spread
 from slowsight.media.sources import Source, kind_of
 
 _FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "JPEG2000", "PNG", "PPM", "WEBP")
+_BY_EXTENSION = ("PCX", "QOI", "SGI", "TGA")  # Some have no mark by which to tell them from other data.
 _UNSTATED_DELAY = 0.1  # What viewers take a delay of zero to mean.
 _PLAIN_MODES = ("L", "RGB", "I", "F", "I;16", "I;16B", "I;16L")
 _PROBED = 5
@@ -32,6 +33,8 @@ def recordings(source: Source, stack: ExitStack) -> list[Recording]:
                 yield Picture(time, partial(framing.render, pixels))
 
     def estimate() -> tuple[int, None]:
+        if formats.extension_of(source.address) in film.CODECS:
+            return 1, None
         with source.open() as file:
             image = _opened(file, source.address)
             recording.facts["source_size"], recording.clock = image.size[::-1], "its delays" * _is_animated(image)
@@ -134,7 +137,9 @@ def _started(source: Source, member: str | None) -> dict[str, str]:
 def _opened(file: IO[bytes], name: str, *more_formats: str) -> Image.Image:
     """Read an image's header."""
     file.seek(0)
-    is_heif = formats.extension_of(name) in formats.HEIF and file.read(8)[4:] == b"ftyp"
+    extension = formats.extension_of(name)
+    is_heif = extension in formats.HEIF and file.read(8)[4:] == b"ftyp"
+    more_formats += tuple(each for each in _BY_EXTENSION if each == extension.upper())
     file.seek(0)
     try:
         if is_heif:
@@ -148,13 +153,14 @@ def _opened(file: IO[bytes], name: str, *more_formats: str) -> Image.Image:
 
 
 def _is_animated(image: Image.Image) -> bool:
-    return getattr(image, "is_animated", False) and image.format not in (
-        "MPO",
-        "HEIF",
-    )  # These hold previews or bursts.
+    # MPO and HEIF hold previews or bursts.
+    return getattr(image, "is_animated", False) and image.format not in ("MPO", "HEIF")
 
 
 def _frames(file: IO[bytes], name: str) -> Iterator[tuple[float | None, Pixels]]:
+    if (extension := formats.extension_of(name)) in film.CODECS:
+        yield None, film.pixels_of(file.read(), extension)
+        return
     header, image = file.read(26), _opened(file, name)
     if image.format == "PNG" and header[24] == 16 and image.mode in ("RGB", "RGBA"):
         import imagecodecs  # Pillow would drop the low byte, which may hold most of the signal.

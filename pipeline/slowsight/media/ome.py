@@ -68,7 +68,8 @@ def _measured(pixels: ElementTree.Element) -> list[float] | None:
     for plane in pixels.iterfind("{*}Plane[@DeltaT]"):
         time = float(plane.get("DeltaT") or "nan") * (clock.seconds_in(plane.get("DeltaTUnit", "s")) or math.nan)
         if math.isfinite(time):
-            first[number] = min(time, first.get(number := int(plane.get("TheT", 0)), time))
+            number = int(plane.get("TheT", 0))
+            first[number] = min(time, first.get(number, time))
     known = sorted(first)
     seconds = [first[number] for number in known]
     if len(known) < 2 or seconds[-1] <= seconds[0]:

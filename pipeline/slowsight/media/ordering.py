@@ -56,7 +56,7 @@ def by_exif(names: Sequence[str], taken: Sequence[float | None]) -> tuple[list[i
         notes.append("has images without an EXIF time, which were placed between their neighbours")
 
     order, steps = list(range(len(names))), np.diff(seconds)
-    if len(back := np.flatnonzero(steps < 0)):
+    if len(back := np.flatnonzero(steps < 0).tolist()):
         goes_round = len(back) == 1 and 0 <= seconds[0] - seconds[-1] <= _FEW_STEPS * np.median(np.abs(steps))
         is_set_back = all(steps[n] <= -_SET_BACK and _follow(names[n], names[n + 1]) for n in back)
         if is_set_back and len(back) <= max(1, len(names) // 10) and not goes_round:

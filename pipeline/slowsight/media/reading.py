@@ -2,6 +2,7 @@
 
 import errno
 import math
+import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
@@ -33,6 +34,7 @@ _READERS: dict[Kind, Callable[[Source, ExitStack], list[Recording]]] = {
 }
 _NETWORK_LIBRARIES = ("aiobotocore", "aiohttp", "botocore", "requests")
 _PASSING_ERRORS = (errno.EBUSY, errno.EIO, errno.EMFILE, errno.ESTALE)
+_OF_TRUNCATION = re.compile("Invalid ChunkMap signature|Not enough data read|Unexpected end of file")  # ND2, CZI, HEIC
 _RUN = 16
 _OUTLIERS = 1e-3  # The share of a frame's pixels that may be hot or dead.
 _DETAIL = 8  # Motion is also looked for at this many times the stored size,
@@ -49,7 +51,10 @@ def blaming_source() -> Iterator[None]:
         raise
     except Exception as error:
         kind = UnreachableError if _of_access(error) else UnreadableError
-        raise kind(f"it cannot be read: {getattr(error, 'strerror', None) or error}") from error
+        cause = str(getattr(error, "strerror", None) or error).strip()
+        if kind is UnreadableError and (end := _OF_TRUNCATION.search(cause)):
+            raise kind(f"it is truncated: reading it gives '{end[0]}'") from error
+        raise kind(f"it cannot be read: {cause}") from error
 
 
 def _of_access(error: Exception) -> bool:

@@ -94,10 +94,14 @@ def earlier_groups(names: Iterable[str]) -> dict[str, Group]:
 def belongs_to(name: str, pattern: str) -> bool:
     """Return whether a file's name fits a sequence's pattern, in which a ``#`` may also stand for itself."""
     (stem, _, extension), (wanted, _, wanted_extension) = name.rpartition("."), pattern.rpartition(".")
-    stamp = rf"{dates.ANY}(?:{_JOINED.pattern}\d+)*"
-    numbered = f"(#+|{_EARLIER_NUMBER.pattern}|{stamp})".join(map(re.escape, re.split("#+", wanted)))
-    copy = r"(?:[_ ]?\(\d+\)|[-_~ ]\d+)?" if re.search(dates.ANY, stem) else ""
-    return extension.lower() == wanted_extension and bool(re.fullmatch(numbered + copy, stem))
+    if extension.lower() != wanted_extension or not stem.startswith(wanted.partition("#")[0]):
+        return False
+    numbered = rf"(#+|{_EARLIER_NUMBER.pattern}|/({_JOINED.pattern}\d+)*)".join(map(re.escape, re.split("#+", wanted)))
+    # A slash, which no name has, stands for the date.
+    return bool(re.fullmatch(numbered, stem)) or any(
+        re.fullmatch(numbered + r"([_ ]?\(\d+\)|[-_~ ]\d+)?", f"{stem[:start]}/{stem[stop:]}")
+        for start, stop in dates.spans(stem)
+    )
 
 
 def _kinds(names: Iterable[str]) -> dict[_Kind, list[_Row]]:
@@ -176,6 +180,7 @@ class _Table:
         self._stamps = [row.stamp for row in rows if row.stamp]
         self._orders = dates.orders(self._stamps) if self._stamps else []
         self._notes: list[str] = []
+        self._fractions = [i for i in range(1, len(self._columns)) if self._is_fraction(i)]
         times = sorted({self._seconds(row) for row in rows})
         self._step = median(b - a for a, b in pairwise(times)) if len(times) > 1 else 0.0
 
@@ -194,6 +199,13 @@ class _Table:
             else 0
         )
 
+    def _is_fraction(self, i: int) -> bool:
+        """Return whether a number is the decimals of a time: it has a unit or a label, or stands beside a counter."""
+        texts, count = self._kind.texts, len(self._rows)
+        has_counter = any(variety == count for n, variety in enumerate(self._variety) if n not in (i - 1, i))
+        is_time = has_counter or _label(texts[i - 1]) > 0 or re.match(r"(m?s|sec)(?![a-z])", texts[i + 1])
+        return texts[i] == "." and self._dated is None and bool(is_time)
+
     def _counting(self, grouping: Grouping) -> list[bool]:
         """Return, for each column, whether it changes from frame to frame of one clip."""
         dated, variety, texts, columns = self._dated, self._variety, self._kind.texts, range(len(self._variety))
@@ -209,6 +221,8 @@ class _Table:
             return [i == dated or (i in self._others and not self._is_camera(i)) for i in columns]
         is_unique = 2 * variety[counter] > len(self._rows)
         counting = [i == counter or variety[i] == len(self._rows) or (is_unique and self._is_time(i)) for i in columns]
+        for i in self._fractions:
+            counting[i - 1] = counting[i] = variety[i - 1] * variety[i] > 1
         if dated is not None and counter != dated:  # Otherwise the stamp is that of a session, with its own counter.
             follows = counter == dated + 1 and bool(_JOINED.fullmatch(texts[counter]))
             counting[dated] = follows or (
@@ -249,14 +263,21 @@ class _Table:
         if is_dated and self._stamps[0].zone is None:
             seconds = ordering.unrolled(seconds, [DAY], any_step=True)
         # A counter with a value for each frame, and few others, gives the order even where a clock was set back.
-        options = [(ordering.unrolled([int(row.values[i]) for row in rows], _limits(rows, i)), i) for i in counters]
+        options = [
+            (ordering.unrolled([int(row.values[i]) for row in rows], _limits(rows, i)), i)
+            for i in counters
+            if i not in self._fractions
+        ]
         unique = [(max(values) - min(values), i, values) for values, i in options if len(set(values)) == len(rows)]
         span, column, lead = min(unique, default=(0, -1, []))
         if is_dated and len(set(seconds)) > 1 and not (lead and span < 2 * len(rows)):
             lead, column = seconds, -1
         if column >= 0 and lead != [int(row.values[column]) for row in rows]:
             notes.append(_ROLLED)
-        rest = [([int(row.values[i]) for i in counters], row.copy) for row in rows]
+        rest = [
+            ([float(f"0.{row.values[i]}") if i in self._fractions else int(row.values[i]) for i in counters], row.copy)
+            for row in rows
+        ]
         order = sorted(range(len(rows)), key=lambda n: (lead[n] if lead else 0, rest[n]))
         rows, seconds = [rows[n] for n in order], [seconds[n] for n in order]
         names, first = [row.name for row in rows], rows[0].stamp
@@ -285,4 +306,6 @@ class _Table:
 def _limits(rows: Sequence[_Row], column: int) -> list[int]:
     """Return the numbers at which a counter may start again."""
     widths = {len(row.values[column]) for row in rows}
-    return [1 << 16, *([10 ** max(widths)] if len(widths) == 1 and max(widths) > 1 else [])]
+    if len(widths) > 1 or (width := max(widths)) == 1:
+        return [1 << 16]
+    return [1 << 16, 10**width, *[10_000] * (width == 5)]  # Cameras count to 9999, even as DSC09999.

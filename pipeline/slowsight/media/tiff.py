@@ -10,24 +10,28 @@ import numpy as np
 import tifffile
 
 from slowsight.media import clock, ome, scanimage
+from slowsight.media.axes import fits
 from slowsight.media.recording import Pixels, Recording, UnreadableError, check_frame_size, check_planes
 from slowsight.media.sources import Hints, Source
 from slowsight.media.stacks import Planes, Stack, numbered
 
 _PLANES = ("YX", "YXS", "SYX")
+_NOUNS = {"Z": "slices", "C": "channels"}
+_SERIES_APART = "is one of several series; if each is a time point, set `axes` to time,z,y,x"
 _FEW = 4
 
 
 def recordings(source: Source, stack: ExitStack) -> list[Recording]:
     """One clip for each series and stage position."""
     file, hints = stack.enter_context(source.open()), source.hints
-    tiff = stack.enter_context(_opened(file))
+    name = source.address.rpartition("/")[2]
+    tiff = stack.enter_context(_opened(file, name))
     _check_whole(tiff, source.size)
     root = ome.parsed(tiff.ome_metadata)
-    own = None if root is None or hints.earlier else ome.of_this_file(root, source.address.rpartition("/")[2])
+    own = None if root is None or hints.earlier else ome.of_this_file(root, name)
     if own:
         file.seek(0)
-        tiff = stack.enter_context(_opened(file, omexml=own, is_mmstack=False))
+        tiff = stack.enter_context(_opened(file, name, omexml=own, is_mmstack=False))
     if tiff.is_scanimage and not hints.earlier:
         table, axes, times, notes = scanimage.layout(tiff)
         return _of_pages(tiff, table, axes, hints, notes, times=times).recordings()
@@ -45,6 +49,8 @@ def recordings(source: Source, stack: ExitStack) -> list[Recording]:
             made = replace(made, times_apart=measured)  # Micro-Manager's positions are one series, and an image each.
         elif number < len(images):
             made = replace(made, times=measured[number])
+        if len(series) > 1 and _is_unnamed(one) and one.shape == series[0].shape == series[-1].shape and not hints.axes:
+            made = replace(made, notes=[*made.notes, _SERIES_APART])
         if own:
             made = replace(made, notes=[*made.notes, "was read without the other files that it names"])
         found += made.every(image.interval or _imagej_interval(tiff, hints)).recordings()
@@ -65,9 +71,9 @@ def has_several_pages(file: IO[bytes]) -> bool:
         return tiff.pages.is_multipage or ((tiff.imagej_metadata or {}).get("images", 1) > 1 and not _is_part(tiff))
 
 
-def _opened(file: IO[bytes], **more: Any) -> tifffile.TiffFile:
-    # Metadata may name companion files, which tifffile would otherwise open.
-    return tifffile.TiffFile(file, name="", _multifile=False, **more)
+def _opened(file: IO[bytes], name: str = "still", **more: Any) -> tifffile.TiffFile:
+    # tifffile would open the files that OME's metadata or an NDTiff index names, and those named like an MMStack.
+    return tifffile.TiffFile(file, name=name.replace("MMStack", "stack"), _multifile=False, is_ndtiff=False, **more)
 
 
 def _check_whole(tiff: tifffile.TiffFile, size: int) -> None:
@@ -117,19 +123,23 @@ def _are_appended(series: Sequence[tifffile.TiffPageSeries], hints: Hints) -> bo
         return False
     if (first := series[0]).axes in _PLANES or hints.earlier:
         return first.axes in _PLANES
-    lengths = dict(zip(first.axes, first.shape, strict=True))
-    is_moment = lengths.get("T", 1) == 1 and (not _is_unnamed(first) or (first.ndim == 3 and first.shape[0] <= _FEW))
-    return first.kind == "shaped" and is_moment
+    if not _is_unnamed(first):
+        return first.kind == "shaped" and dict(zip(first.axes, first.shape, strict=True)).get("T", 1) == 1
+    if hints.axes:
+        return not fits(hints.axes, first.shape)
+    lengths = [length for length in first.shape if length > 1]
+    return len(lengths) <= 3 and (len(lengths) == 2 or min(lengths[0], lengths[-1]) <= _FEW)
 
 
 def _appended(series: Sequence[tifffile.TiffPageSeries], hints: Hints) -> Stack:
     first, outer = series[0], _outer(series[0])
+    kept = [length for length in outer if length > 1] if _is_unnamed(first) else outer
     each, tiff = math.prod(outer), first.keyframe.parent
     if first.axes in _PLANES:
         return _of_pages(tiff, numbered((len(tiff.pages),)), "T", hints)
     planes = _planes(
         first.keyframe,
-        numbered((len(series), *outer)),
+        numbered((len(series), *kept)),
         first.shape[len(outer) :],
         hints,
         lambda n: _reader(series[n // each])(n % each),
@@ -159,17 +169,17 @@ def _of_pages(
 def _of_series(series: tifffile.TiffPageSeries, hints: Hints, **more: Any) -> Stack:
     key, outer, notes = series.keyframe, _outer(series), []
     table, present = numbered(outer), None
-    if series.kind in ("ome", "mmstack", "ndtiff") and len(series) == table.size:
+    if series.kind in ("ome", "mmstack") and len(series) == table.size:
         present = np.array([page is not None for page in series]).reshape(outer)
         for axis in (axis for axis, letter in enumerate(series.axes[: len(outer)]) if letter in "ZC"):
             there = np.moveaxis(present, axis, 0).reshape(present.shape[axis], -1).any(axis=1)
             if there.any() and not there.all():
                 table, present = table.compress(there, axis), present.compress(there, axis)
-                notes.append(
-                    f"has {there.sum()} of its {len(there)} {'slices' if series.axes[axis] == 'Z' else 'channels'}"
-                )
+                notes.append(f"has {there.sum()} of its {there.size} {_NOUNS[series.axes[axis]]}")
     planes = _planes(key, table, series.shape[len(outer) :], hints, _reader(series))
     is_unnamed = _is_unnamed(series) and not hints.earlier
+    if series.kind == "shaped" and series.axes == "SYX" and not hints.axes:
+        notes.append("is marked as the colours of one picture; if its planes are frames, set `axes` to time,y,x")
     axes = "" if is_unnamed else series.axes + "S" * _has_palette(key, hints.earlier)
     return Stack.of(planes, axes, hints, notes, present=present, **more)
 

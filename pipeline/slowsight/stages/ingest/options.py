@@ -34,10 +34,10 @@ def on_record(record: SourceRecord, otherwise: Options) -> Options:
         return otherwise
     values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in record.options.items()}
     subjects = {each.name: values[each.name] for each in fields(Subjects) if each.name in values}
+    values = dict.fromkeys(_RECORDED_IF_SET) | values
     return replace(
         otherwise,
-        **{key: values[key] for key in _ALWAYS_RECORDED if key in values},
-        **{key: values.get(key) for key in _RECORDED_IF_SET},
+        **{key: values[key] for key in _ALWAYS_RECORDED + _RECORDED_IF_SET if key in values},
         regions=tuple((name, tuple(box)) for name, box in values.get("regions", {}).items()),
         subjects=Subjects(**subjects) if subjects else None,
     )
