@@ -1,12 +1,6 @@
 """This code and release 0.1.0, taken from the repository's history, at work on the same stores."""
 
-import io
-import json
-import os
 import shutil
-import subprocess
-import tarfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,31 +8,10 @@ import pytest
 from PIL import Image
 
 import slowsight
-from footage import SMALL, drifting, require, results, small_config, snapshot, spawn, write_video
+from footage import SMALL, drifting, results, small_config, snapshot, write_video
 from slowsight import StoreError
 
 pytestmark = pytest.mark.slow
-
-RELEASE = "6266858"
-
-
-@pytest.fixture(scope="module")
-def first_release(tmp_path_factory):
-    """A function that runs a command of 0.1.0, and returns its JSON."""
-    line = ["git", "archive", RELEASE, "pipeline"]
-    archive = shutil.which("git") and subprocess.run(line, cwd=Path(__file__).parents[1], capture_output=True).stdout
-    require(archive, "needs the repository's history")
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder := tmp_path_factory.mktemp("release"), filter="data")
-    environment = os.environ | {"PYTHONPATH": str(folder / "pipeline")}
-    assert spawn(program=["-c", "import slowsight.analysis"], env=environment).wait() == 0
-
-    def run(*arguments):
-        output, log = (process := spawn(*arguments, "--json", env=environment)).communicate()
-        assert process.returncode == 0, log
-        return json.loads(output)
-
-    return run
 
 
 def test_it_gives_the_same_model_and_what_it_hashed_is_unchanged(first_release, store, videos, clips, tmp_path):

@@ -154,6 +154,24 @@ def test_on_frames_without_times_they_keep_their_numbers(store, tmp_path):
     assert labelled(store) == [[3, 8, "a"]]
 
 
+@pytest.mark.parametrize(
+    ("name", "first"), [("a.mkv", {}), ("a.mkv", {"fps": 5}), ("a.npy", {}), ("a.npy", {"fps": 8})]
+)
+def test_they_stay_on_their_frames_when_rate_changes_the_clock(name, first, store, tmp_path):
+    def shown():
+        return [numbers_in(store.frames(name)[a:b, ..., 0]) for a, b, _ in labelled(store)]
+
+    np.save(tmp_path / "a.npy", numbered(100))
+    write_video(tmp_path / "a.mkv", numbered(100))
+    store.ingest(tmp_path / name, size=16, **first)
+    store.add_labels(table((name, *((4, 8) if first.get("fps") == 5 else (20, 40)), "a")))
+    store.ingest(tmp_path / name, rate=1000, fps=100)
+    assert shown() == [[20, 30]]
+    store.add_labels(table((name, 6, 8, "b")))
+    store.ingest(tmp_path / name, rate=0.5)
+    assert shown() == [list(range(20, 40)), list(range(60, 80))]
+
+
 def test_a_backup_from_another_rate_is_not_put_on_other_footage(store, tmp_path):
     store.ingest(video := write_video(tmp_path / "a.mkv", numbered(100)), size=16)
     backup = store.add_labels(table(("a.mkv", 15, 19, "a")))

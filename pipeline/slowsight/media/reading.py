@@ -89,7 +89,13 @@ def _set_rate(recording: Recording, rate: float) -> None:
     pictures, estimate, stamps, resume = recording.pictures, recording.estimate, recording.stamps, recording.resume
 
     def paced(stream: Iterator[Picture], first: int) -> Iterator[Picture]:
-        return (picture._replace(time=number / rate) for number, picture in enumerate(stream, first))
+        began, lasted, number = None, 0.0, first
+        for number, picture in enumerate(stream, first):
+            if picture.time is not None:
+                began = picture.time if began is None else began
+                lasted = picture.time - began
+            yield picture._replace(time=number / rate)
+        recording.facts.setdefault("pace", ((number - first) / lasted if lasted > 0 else 1) / rate)
 
     def expected() -> tuple[int, float]:
         count = estimate()[0]

@@ -101,6 +101,7 @@ def recording(source: Source, span: Span, on_lead_in: Callable[[Picture], object
         stamps = array("q")
         with video.opened(source) as container:
             stream = video.main_stream(container, found)
+            video.step_of(source, container, stream, found)
             if span.seek is not None:
                 container.seek(span.seek, stream=stream)
             renderer, base, rate = None, stream.time_base, source.hints.rate

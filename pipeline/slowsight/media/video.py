@@ -71,14 +71,20 @@ def is_set_back(container: InputContainer, stream: av.VideoStream) -> bool:
 
 def step_of(source: Source, container: InputContainer, stream: av.VideoStream, recording: Recording) -> float | None:
     """Return the nominal seconds between frames, or None if nothing says."""
+    is_untimed = containers.states_no_rate(container, stream) and not source.hints.earlier
     if source.hints.rate:
+        recording.facts["pace"] = (1 if is_untimed else _stated_rate(stream)) / source.hints.rate
         return 1 / source.hints.rate
-    if containers.states_no_rate(container, stream) and not source.hints.earlier:
+    if is_untimed:
         if not source.hints.fps:
             recording.note("states no frame rate, so its frames are one second apart; `rate` gives the true one")
         return None
     recording.clock = "the container"
-    return 1 / float(stream.guessed_rate or stream.average_rate or 25)
+    return 1 / _stated_rate(stream)
+
+
+def _stated_rate(stream: av.VideoStream) -> float:
+    return float(stream.guessed_rate or stream.average_rate or 25)
 
 
 def has_fixed_size_frames(source: Source) -> bool:
@@ -97,7 +103,7 @@ def _pictures(source: Source, recording: Recording) -> Iterator[Picture]:
         recording.note("has a clock that jumps or starts again, which was made to run on")
 
     def stamped() -> Iterator[tuple[float | None, av.VideoFrame]]:
-        nominal, base = 1 / float(stream.guessed_rate or stream.average_rate or 25), stream.time_base
+        nominal, base = 1 / _stated_rate(stream), stream.time_base
         first, end, longest, before = math.inf, -math.inf, nominal, math.inf
         for frame in decoded(container, stream, recording):
             if (time := seconds(frame.pts, base)) is not None:

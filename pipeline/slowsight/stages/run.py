@@ -2,7 +2,7 @@
 
 import platform
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
@@ -30,6 +30,7 @@ from slowsight.stages.ingest import corrections, decode
 from slowsight.stages.ingest.changes import Changes, Job
 from slowsight.stages.ingest.finding import advice_on
 from slowsight.stages.ingest.options import recorded
+from slowsight.store import labels as stored_labels
 from slowsight.store import root
 from slowsight.store.records import SourceRecord
 from slowsight.store.storage import Storage, run_name
@@ -129,16 +130,26 @@ class Run:
             )
 
     def _remove_superseded(self, superseded: Sequence[corrections.Superseded]) -> None:
-        """Remove the sequences whose images have all been stored in other clips."""
-        stored = (
-            {each.address for each in self.storage.sources() if each.clips and not each.failure}
-            if superseded
-            else set()
-        )
-        if done := [each for each in superseded if {source.address for source in each.successors} <= stored]:
-            removed = remove(self.storage, [each.record.name for each in done], vanished=False, dry_run=False)
-            self.record["replaced"] += [corrections.entry(each.record, corrections.REGROUPED) for each in done]
+        """Remove the sequences whose images have all been stored in other clips, unless they have labels."""
+        if not superseded:
+            return
+        stored = {each.address for each in self.storage.sources() if each.clips and not each.failure}
+        done = [record for record, successors in superseded if {each.address for each in successors} <= stored]
+        if labelled := self._labelled(done):
+            self.warn(
+                f"{some(labelled)}: its images are now in other clips too, but it was kept for its labels. "
+                "`slowsight labels` lists them, and `slowsight remove` deletes the clip."
+            )
+        if done := [record for record in done if not any(clip.name in labelled for clip in record.clips)]:
+            removed = remove(self.storage, [record.name for record in done], vanished=False, dry_run=False)
+            self.record["replaced"] += [corrections.entry(record, corrections.REGROUPED) for record in done]
             self.warn(f"Removed {some(removed['clips'])}: {corrections.REGROUPED}.")
+
+    def _labelled(self, records: Iterable[SourceRecord]) -> list[str]:
+        """Return the names of those of some sources' clips that have labels."""
+        ids = stored_labels.labelled_ids(self.storage)
+        clips = (clip for record in records for clip in record.clips if clip.id in ids)
+        return [clip.name for clip in clips if stored_labels.read(self.storage, clip.id)[1]]
 
     def _refresh(self, record: SourceRecord) -> None:
         """Commit a source's new address or time. Its clips keep the address too, in case the record is lost."""
@@ -170,6 +181,13 @@ class Run:
             by_reason.setdefault(replacement["reason"], []).extend(replacement["clips"])
         for reason, clips in by_reason.items():
             self.warn(f"Replacing {some(clips)}: {reason}. The old frames stay on disk until `slowsight prune`.")
+        corrected = [
+            job.previous
+            for job in jobs
+            if job.previous and job.previous.is_of_earlier_rules and job.reason in corrections.REASONS
+        ]
+        if labelled := corrected and self._labelled(corrected):
+            self.warn(f"Check the labels of {some(labelled)}: they were made on frames that are now read otherwise.")
 
     def _read(self, jobs: list[Job]) -> None:
         counts, by_name = self.record["counts"], {job.source.name: job for job in jobs}

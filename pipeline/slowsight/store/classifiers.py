@@ -14,7 +14,7 @@ _FILE = "classifier.json"
 
 
 class LabelRecord(BaseModel):
-    """The frames hold for one version of the clip, and the seconds for any."""
+    """The frames hold for one version of the clip, and the seconds for any that has this ``pace``."""
 
     clip: str
     version: str
@@ -23,6 +23,7 @@ class LabelRecord(BaseModel):
     end: float
     start_frame: int
     stop_frame: int
+    pace: float = 1
 
 
 class ClassifierRecord(BaseModel):

@@ -6,6 +6,7 @@ ids. The labels are all that were added and not removed, whatever the order, so 
 
 import re
 from functools import lru_cache
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -18,7 +19,10 @@ from slowsight.store.storage import Storage
 
 
 class StoredLabel(BaseModel):
-    """A label covers ``start`` ≤ time < ``until``. Its frames hold while the clip has ``clip_frames`` in all."""
+    """A label covers ``start`` ≤ time < ``until``. Its frames hold while the clip has ``clip_frames`` in all.
+
+    Its times are on the clock of a clip with this ``pace``.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -29,6 +33,11 @@ class StoredLabel(BaseModel):
     start_frame: int
     stop_frame: int
     clip_frames: int
+    pace: float = 1
+
+    def at_pace(self, pace: float) -> Self:
+        change = pace / self.pace
+        return self.model_copy(update={"start": self.start * change, "until": self.until * change, "pace": pace})
 
 
 class Change(BaseModel):
@@ -37,6 +46,10 @@ class Change(BaseModel):
     clip: str
     added: list[StoredLabel]
     removed: list[str]
+
+
+def _in_time(label: StoredLabel) -> tuple[float, float, str]:
+    return label.start / label.pace, label.until / label.pace, label.id
 
 
 def labelled_ids(storage: Storage) -> set[str]:
@@ -49,7 +62,7 @@ def read(storage: Storage, clip_id: str) -> tuple[str, list[StoredLabel]]:
     changes = _changes(storage, clip_id)
     removed = {label_id for change in changes for label_id in change.removed}
     labels = [label for change in changes for label in change.added if label.id not in removed]
-    return changes[0].clip if changes else "", sorted(labels, key=lambda label: (label.start, label.until, label.id))
+    return changes[0].clip if changes else "", sorted(labels, key=_in_time)
 
 
 def _changes(storage: Storage, clip_id: str) -> list[Change]:

@@ -60,6 +60,12 @@ class ClipRecord(_Record):
         return bool(self.rate and self.reading.get("thinned", True))
 
     @property
+    def pace(self) -> float:
+        """Its seconds for each second on its source's own clock, on which frames without times are one apart."""
+        named = 0 if self.reading.get("thinned", True) else self.reading.get("fps")
+        return float(self.reading.get("pace") or 1 / (named or 1))
+
+    @property
     def has_track(self) -> bool:
         return "subject" in self.reading
 

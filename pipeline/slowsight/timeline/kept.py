@@ -28,7 +28,11 @@ _FILE = "bouts.json"
 
 def record_of(corpus: Corpus, trained: Trained, labelled: Labelled, **asked: object) -> ClassifierRecord:
     """``asked`` holds the ``name``, ``within``, ``by`` and ``shortest`` that the user gave."""
-    bouts = bouts_of(corpus, ((frames, {"label": label, "version": frames.clip.version}) for frames, label in labelled))
+    rows = (
+        (frames, {"label": label, "version": frames.clip.version, "pace": frames.clip.pace})
+        for frames, label in labelled
+    )
+    bouts = bouts_of(corpus, rows)
     labels = [LabelRecord(**bout._asdict(), **bout.more) for bout in bouts]
     return ClassifierRecord.model_validate(asked | {"labels": labels} | _learned(corpus, trained))
 
@@ -57,7 +61,7 @@ def _labelled(corpus: Corpus, record: ClassifierRecord) -> Labelled:
         if clip := clips.get(row.clip):
             start, stop = row.start_frame, row.stop_frame
             if clip.version != row.version:
-                times = corpus.times(FrameRange.whole(clip))
+                times = corpus.times(FrameRange.whole(clip)) * (row.pace / clip.pace)
                 start, stop = times.searchsorted([row.start - 1e-6, row.end + 1e-6]).tolist()
             if start < stop and (frames := FrameRange(clip, start, stop)).found().any():
                 found.append((frames, row.label))

@@ -47,7 +47,12 @@ def of_clip(corpus: Corpus, clip: ClipRecord) -> list[Placed]:
         is_between_frames = start == stop and stored.start < _end_of(clip)
         return FrameRange(clip, max(start - is_between_frames, 0), stop)
 
-    return [Placed(frames(each), each) for each in labels.read(corpus.storage, clip.id)[1]]
+    return [Placed(frames(each), each) for each in _stored(corpus, clip)]
+
+
+def _stored(corpus: Corpus, clip: ClipRecord) -> list[StoredLabel]:
+    """Return a clip's labels on its present clock, which the setting ``rate`` may have changed."""
+    return [each.at_pace(clip.pace) for each in labels.read(corpus.storage, clip.id)[1]]
 
 
 def of_store(corpus: Corpus) -> list[tuple[FrameRange, str]]:
@@ -114,8 +119,7 @@ def rename(corpus: Corpus, change_id: str, old: str, new: str) -> list[ClipRecor
     """Give every range of one label another, and return the clips that have either."""
     new, labelled, clips = _checked(new), labels.labelled_ids(corpus.storage), []
     for clip in (clip for source in corpus.sources for clip in source.clips if clip.id in labelled):
-        stored = labels.read(corpus.storage, clip.id)[1]
-        if own := [each for each in stored if each.label.casefold() in (old.casefold(), new.casefold())]:
+        if own := [each for each in _stored(corpus, clip) if each.label.casefold() in (old.casefold(), new.casefold())]:
             added = [
                 each.model_copy(update={"id": f"{change_id}-{n}", "label": new}) for n, each in enumerate(_united(own))
             ]
@@ -159,6 +163,7 @@ def _replace(corpus: Corpus, change_id: str, clip: ClipRecord, old: Sequence[Pla
                 start_frame=start,
                 stop_frame=last.stop_frame if last and not clip.has_own_times else stop,
                 clip_frames=clip.frames,
+                pace=clip.pace,
             )
         )
     if old or added:

@@ -20,6 +20,7 @@ REGROUPED = "its images are now grouped otherwise"
 CORRECTED = "its reading has been corrected"
 _OTHER_CLIPS, _OTHER_TIMES = "it now gives other clips or frames", "its frames now have other times"
 _OTHER_PIXELS, _READABLE = "its frames now have other pixels or another order", "it was set aside, and may now be read"
+REASONS = (REGROUPED, CORRECTED, _OTHER_CLIPS, _OTHER_TIMES, _OTHER_PIXELS)
 _FALSE_FAILURES = re.compile("truncated: it ends|its pages go on|planes are missing|not a video|cannot be read")
 _SAMPLES, _SMALL = 4, Options((16, 16))
 
