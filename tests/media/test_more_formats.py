@@ -139,8 +139,10 @@ def test_lif(tmp_path):
     pytest.importorskip("liffile")
     found = clips_of(path := imitations.lif(tmp_path / "a.lif", CLIP[:8], CLIP[8:]))
     assert [(clip.numbers, clip.times[1]) for clip in found.values()] == [(upto(8), 0.5), (upto(8, 20), 0.5)]
-    path.write_text('<?xml version="1.0"?><LMSDataContainerHeader Version="2"><Element Name="a"><Data><Experiment/>'
-                    '</Data><Children><Reference File="b.xlif"/></Children></Element></LMSDataContainerHeader>')  # fmt: skip
+    path.write_text(
+        '<?xml version="1.0"?><LMSDataContainerHeader Version="2"><Element Name="a"><Data><Experiment/>'
+        '</Data><Children><Reference File="b.xlif"/></Children></Element></LMSDataContainerHeader>'
+    )
     assert "holds its own pictures" in refusal(path)
 
 

@@ -86,14 +86,16 @@ def test_an_ome_acquisition_that_was_stopped(channels, tmp_path):
 
 def test_each_file_of_a_split_ome_acquisition_gives_its_own_frames(tmp_path):
     links = "".join(
-        f'<TiffData FirstT="{10 * n}" IFD="0" PlaneCount="10"><UUID FileName="{n}.ome.tif">urn:uuid:{n}</UUID></TiffData>'
+        f'<TiffData FirstT="{10 * n}" IFD="0" PlaneCount="10">'
+        f'<UUID FileName="{n}.ome.tif">urn:uuid:{n}</UUID></TiffData>'
         for n in range(2)
     )
     for n, part in enumerate(np.split(numbered(20), 2)):
         xml = (
             f'<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="urn:uuid:{n}">'
             '<Image ID="Image:0"><Pixels ID="Pixels:0" DimensionOrder="XYCZT" Type="uint8" SizeX="32" SizeY="32" '
-            f'SizeC="1" SizeZ="1" SizeT="20"><Channel ID="Channel:0" SamplesPerPixel="1"/>{links}</Pixels></Image></OME>'
+            f'SizeC="1" SizeZ="1" SizeT="20"><Channel ID="Channel:0" SamplesPerPixel="1"/>{links}'
+            "</Pixels></Image></OME>"
         )
         pages(tmp_path / f"{n}.ome.tif", part, xml)
     assert numbers_of(tmp_path) == [upto(10), upto(10, 20)]

@@ -52,7 +52,7 @@ def _as_other_format(source: Source, stack: ExitStack) -> InputContainer | None:
     limits = {"format_whitelist": _other_formats(), "protocol_whitelist": "none"}
     with suppress(av.FFmpegError):
         file = stack.enter_context(source.open())
-        container = stack.enter_context(av.open(file, "r", container_options=limits, **_ANY_TAGS))
+        container: InputContainer = stack.enter_context(av.open(file, "r", container_options=limits, **_ANY_TAGS))
         if any(not stream.disposition & Disposition.attached_pic for stream in container.streams.video):
             return container
     return None

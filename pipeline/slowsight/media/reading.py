@@ -161,7 +161,7 @@ def timed(
     step = (recording.step or 1e-3) if stamped else 1 / (options.fps or 1)
     stream = timing.repaired(_in_runs((picture.time, draw(picture)) for picture in chain([first], pictures)), step)
     start = recording.origin
-    for time, drawn in timing.thinned(stream, options.fps, start) if stamped and options.fps else stream:
+    for time, drawn in timing.thinned(stream, options.fps, start, options.rate) if stamped and options.fps else stream:
         start = time if start is None else start
         yield time - start, drawn
     recording.facts |= {"offset": start, "timed": stamped or bool(options.fps)}

@@ -78,7 +78,7 @@ def divide(source: Source, options: Options, frames: int, lead_in: int = 0) -> l
         timed = (
             (index / rate if rate else float(stamp * base), index) for index, stamp in enumerate(map(int, ordered))
         )
-        kept = np.fromiter((index for _, index in timing.thinned(timed, options.fps, origin)), np.int64)
+        kept = np.fromiter((index for _, index in timing.thinned(timed, options.fps, origin, rate)), np.int64)
     starts = kept[::frames].tolist()
     spans = []
     for start, end in zip(starts, [*starts[1:], None], strict=True):

@@ -39,13 +39,16 @@ def _in_order(stamped: Iterable[tuple[float | None, T]], step: float) -> Iterato
     yield from zip(sorted(times), items, strict=True)
 
 
-def thinned(timed: Iterable[tuple[float, T]], fps: float, start: float | None = None) -> Iterator[tuple[float, T]]:
+def thinned(
+    timed: Iterable[tuple[float, T]], fps: float, start: float | None = None, rate: float | None = None
+) -> Iterator[tuple[float, T]]:
     """The first frame of each 1/fps seconds from ``start``. None is repeated, so slower footage is unchanged."""
     due = 0
+    # Containers round times, often to a millisecond, which must not push a frame into the slot before.
+    slack = min(1e-3, 0.1 / max(fps, rate or 0))
     for time, item in timed:
         start = time if start is None else start
-        # Containers round times, often to a millisecond, which must not push a frame into the slot before.
-        slot = math.floor((time - start + min(1e-3, 0.1 / fps)) * fps)
+        slot = math.floor((time - start + slack) * fps)
         if slot >= due:
             due = slot + 1
             yield time, item
