@@ -49,7 +49,8 @@ CASES = {
 def test_subjects_are_followed(case, store):
     poses, look, light = CASES[case]
     frames = filmed(poses, **look)
-    record = store.ingest({"a": light(frames).astype(np.uint8) if light else frames}, follow=poses.shape[1], size=16)
+    frames = light(frames).astype(np.uint8) if light else frames
+    record = store.ingest({"a": frames}, follow=poses.shape[1], size=16, axes="tyx")
     distances, angles = errors(store, "a", poses)
     assert (record["failed"], record["warnings"]) == ([], [])
     assert np.mean(distances < 4) >= 0.98

@@ -41,7 +41,7 @@ def test_half_a_file_that_starts_late_is_still_caught(name, codec, tmp_path):
     ("codec", "form", "damage"),
     [
         ("mjpeg", "yuvj420p", lambda data: bytes(len(data))),
-        ("mjpeg", "yuvj420p", lambda data: data.replace(b"\xff\xc0\0\x11\x08", b"\xff\xc0\0\x11\x09")),
+        ("mjpeg", "yuvj420p", lambda data: data.replace(b"\xff\xc0\0\x11\x08", b"\xff\xc0\0\x11\x20")),
         ("mjpeg", "yuvj420p", lambda data: data.replace(b"\x03\x01\x22", b"\x03\x01\x33")),
         ("png", "gray", lambda data: data[:40] + bytes(len(data) - 40)),
     ],

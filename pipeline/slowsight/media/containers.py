@@ -34,6 +34,11 @@ def opened(source: Source) -> Iterator[InputContainer]:
         limits = {"format_whitelist": _FORMATS, "protocol_whitelist": "file" if source.local else "none"}
         try:
             container = av.open(target, "r", container_options=limits, **_ANY_TAGS)
+            if _is_png_in_avi(container):
+                # Each packet is one picture. FFmpeg's parser would join a damaged one to all that follow it.
+                container.close()
+                target = target if source.local else stack.enter_context(source.open())
+                container = av.open(target, "r", container_options=limits | {"fflags": "+noparse"}, **_ANY_TAGS)
         except av.FFmpegError as error:
             if isinstance(error, OSError):
                 raise
@@ -45,6 +50,10 @@ def opened(source: Source) -> Iterator[InputContainer]:
             container = other
         with container:
             yield container
+
+
+def _is_png_in_avi(container: InputContainer) -> bool:
+    return container.format.name == "avi" and any(s.codec_context and s.name == "png" for s in container.streams.video)
 
 
 def _as_other_format(source: Source, stack: ExitStack) -> InputContainer | None:

@@ -12,6 +12,7 @@ from slowsight.media.sources import Source
 # FFmpeg works out the length of other formats from the packets that are there, or guesses it.
 _STATE_A_LENGTH = ("asf", "avi", "cine", "flv", "ivf", "matroska", "mov", "mxf", "rm", "ser")
 _TAIL_BYTES = 64
+_ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 
 
 def check_whole(
@@ -24,6 +25,8 @@ def check_whole(
     form = container.format.name.partition(",")[0]
     if form == "mpegts" and all(source.size % packet for packet in (188, 192, 204)):
         raise UnreadableError("it is truncated: its last transport packet is incomplete")
+    if form == "asf" and source.size < (size := _stated_asf_bytes(source)) and not stream.duration:
+        raise UnreadableError(f"it is truncated: it has {source.size:,} of the {size:,} bytes that it states")
     if form not in _STATE_A_LENGTH or not lasted > 0:
         return
     stated, of_all = _stated(form, container, stream, first)
@@ -81,6 +84,14 @@ def _reach(source: Source, stream: av.VideoStream, of_all: bool) -> float:
             and (stamp := packet.dts if packet.pts is None else packet.pts) is not None
         )
         return max(ends, default=0.0)
+
+
+def _stated_asf_bytes(source: Source) -> int:
+    """FFmpeg hides the stated length of an ASF file that is not its stated size. A live recording states neither."""
+    with source.open() as file:
+        properties = file.read(1 << 16).partition(_ASF_PROPERTIES)[2]
+    size, flags = struct.unpack_from("<24xQ40xI", properties.ljust(76, b"\0"))
+    return 0 if flags & 1 else int(size)
 
 
 def _has_whole_chunks(source: Source) -> bool:

@@ -131,12 +131,16 @@ class _Search:
             if folder.is_folder[name] == folders and fnmatchcase(folded(name), wanted)
         ]
         if not folders:
-            names = [name for name in names if not kind_of(name) and not name.endswith((".pickle", ".pkl"))]
+            names = [name for name in names if self._may_hold_tracks(name)]
         if by_stem or _BESIDE_WILDCARD.search(part):
             names = [name for name in names if holds(name, self.stem)]
         if personal:
             names = [name for name in names if not any(holds(name, rival) for rival in self._rivals)]
         return [f"{address}/{name}" for name in names]
+
+    def _may_hold_tracks(self, name: str) -> bool:
+        """HDF5 holds footage as well as tracks."""
+        return kind_of(name) in (None, "hdf5") and name != self.name and not name.endswith((".pickle", ".pkl"))
 
     @cached_property
     def _rivals(self) -> list[str]:
