@@ -6,7 +6,7 @@ VENV ?= .venv
 CONSTRAINTS ?= constraints.txt
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-all test-oldest test-newest test-gpu lint lint-page bench bench-gpu pins
+.PHONY: demo test test-all test-oldest test-newest test-gpu lint lint-page bench gpu-wheels pins
 
 demo: $(VENV)/.base
 	$(BIN)/slowsight demo
@@ -49,8 +49,9 @@ node_modules: package.json
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
-bench-gpu: $(VENV)/.$(CUDA)
-	$(BIN)/python -m benchmarks gpu
+# All that `slowsight check-gpu` needs, for a machine that has no network.
+gpu-wheels: | $(BIN)/python
+	$(BIN)/pip wheel --quiet --wheel-dir wheels ".[$(CUDA)]"
 
 pins: $(VENV)/.test-all $(VENV)/.bench
 	$(BIN)/pip list --format=freeze --exclude slowsight --exclude pip --exclude setuptools \

@@ -23,10 +23,11 @@ MODULES = {
     "explorer": ("explorer", "seeking"),
     "speed": ("machine", "speed", "job", "search"),
     "scale": ("workers", "long", "growth", "rerun", "processors"),
+    "remote": ("delay", "requests"),
     "sizing": ("sizing", "planning", "pairs"),
 }
 HOMES = {name: module for module, names in MODULES.items() for name in names}
-ON_REQUEST = {"dinov2": "coil", "gpu": "gpu"}
+ON_REQUEST = {"dinov2": "coil"}
 
 
 def marks(name: str) -> re.Pattern[str]:

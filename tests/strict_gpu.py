@@ -9,22 +9,24 @@ import numpy as np
 DEVICE = xp.Device("device1")
 
 
-def module():
+def module(count=1, machine="test"):
     cupy = ModuleType("cupy")
     cupy.uploads = []
 
     def asarray(values):
-        cupy.uploads.append(values.shape)
+        cupy.uploads.append(np.shape(values))
         return xp.asarray(values, device=DEVICE)
 
     def asnumpy(array):
         assert array.device == DEVICE
         return np.asarray(array.to_device(xp.Device("CPU_DEVICE")))
 
-    card = SimpleNamespace(use=lambda: None, mem_info=(1 << 27, 1 << 27))
+    def card(number):
+        return SimpleNamespace(use=lambda: None, mem_info=(1 << 27, 1 << 27), pci_bus_id=f"{machine}:{number}")
+
     cupy.asarray, cupy.asnumpy = asarray, asnumpy
     cupy.ndarray = type("ndarray", (), {})
-    cupy.cuda = SimpleNamespace(runtime=SimpleNamespace(getDeviceCount=lambda: 1), Device=lambda _: card)
+    cupy.cuda = SimpleNamespace(runtime=SimpleNamespace(getDeviceCount=lambda: count), Device=card)
     return cupy
 
 

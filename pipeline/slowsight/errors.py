@@ -26,6 +26,10 @@ class StoreBusyError(StoreError):
     """Another run holds the store."""
 
 
+class StoreOutageError(StoreError, OSError):
+    """A request to a remote store failed. That says nothing of its data."""
+
+
 class DamagedStoreError(StoreError):
     """Stored data is missing or fails its checksum."""
 

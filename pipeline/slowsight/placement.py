@@ -1,6 +1,6 @@
 """From settings to a running engine, and from a task's request for a device to the device itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -17,11 +17,15 @@ _MEMORY_SHARE = 8  # Several threads may share a GPU.
 
 @contextmanager
 def started(
-    settings: EngineSettings, store_file: str | None = None, client: Any = None, on_progress: OnProgress | None = None
+    settings: EngineSettings,
+    store_file: str | None = None,
+    client: Any = None,
+    on_progress: OnProgress | None = None,
+    source_files: Sequence[str] = (),
 ) -> Iterator[Engine]:
-    """Give the engine, once its workers have shown that they can read the file at the URL ``store_file``."""
+    """Give the engine, once its workers have shown that they can read ``store_file`` and the ``source_files``."""
     choice.check("client" if client else settings.engine, settings.device)
-    needs = Needs(store_file, settings.device, settings.solver, settings.worker_timeout)
+    needs = Needs(store_file, settings.device, settings.solver, settings.worker_timeout, tuple(source_files))
     tls = settings.tls.given() if settings.tls else None
     with choice.start(client or settings.engine, settings.workers, needs, tls, settings.slurm) as engine:
         engine.on_progress = on_progress

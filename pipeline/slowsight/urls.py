@@ -11,6 +11,7 @@ from typing import Any
 import fsspec
 
 from slowsight.errors import SettingsError
+from slowsight.remote import REQUESTS_AT_ONCE
 
 _SECRET = re.compile(r"://[^/@]*:[^/@]*@|[?&][\w-]*(signature|sig|token|key|secret|credential)=", re.IGNORECASE)
 
@@ -38,8 +39,17 @@ def file_system(address: str) -> tuple[Any, str]:
     if "://" not in address:
         address = str(local_path(address))
     try:
-        fs, path = fsspec.url_to_fs(address, **({"use_listings_cache": False} if "://" in address else {}))
+        fs, path = fsspec.url_to_fs(address, **_options(address))
     except (ImportError, ValueError) as error:
         remedy = ' In the folder of slowsight, run: pip install ".[s3]"' if address.startswith("s3") else ""
         raise SettingsError(f"{address} cannot be opened: {error}.{remedy}") from None
     return fs, path
+
+
+def _options(address: str) -> dict[str, Any]:
+    options: dict[str, Any] = {"use_listings_cache": False} if "://" in address else {}
+    if address.startswith(("s3://", "s3a://")):
+        # With several connections for one file, s3fs would ask for its size before every read.
+        own = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
+        options |= {"max_concurrency": 1, "config_kwargs": {"max_pool_connections": 4 * REQUESTS_AT_ONCE, **own}}
+    return options

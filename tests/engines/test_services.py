@@ -1,4 +1,4 @@
-"""Real SLURM, Ray and S3, each started here, in a network namespace that has only loopback (.ci/isolated)."""
+"""Real SLURM and Ray, each started here, in a network namespace that has only loopback (.ci/isolated)."""
 
 import os
 import secrets
@@ -6,21 +6,18 @@ import shutil
 import socket
 import subprocess
 import sys
-import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import cloudpickle
 import numpy as np
 import psutil
 import pytest
 
 import slowsight
-from footage import SMALL, cli, distances, require, results, small_config, spawn
-from slowsight.engines import base
-from slowsight.store.storage import Storage
+from footage import SMALL, cli, distances, require, small_config, spawn
+from services import daemon, until
 
 pytestmark = pytest.mark.slow
 
@@ -34,25 +31,6 @@ def needs(*programs, module):
         name for name, addresses in psutil.net_if_addrs().items() if any(a.family == socket.AF_INET for a in addresses)
     }
     require(up == {"lo"}, "needs a network with only loopback: run it under .ci/isolated, as root")
-
-
-@contextmanager
-def daemon(*command, **environment):
-    process = subprocess.Popen(
-        command, env=os.environ | environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    try:
-        yield
-    finally:
-        process.terminate()
-        process.wait()
-
-
-def until(ready):
-    deadline = time.monotonic() + 90
-    while not ready():
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
 
 
 def output(*command):
@@ -204,68 +182,20 @@ def test_an_existing_ray_a_pinned_solver_and_a_crashing_task(videos, tmp_path, m
     agrees(tmp_path / "there", videos, tmp_path, {})
 
 
-SECRET = secrets.token_hex(12)
+def test_each_gpu_under_ray_has_one_process_which_ends_with_the_run(monkeypatch):
+    needs(module="ray")
+    from slowsight.engines import ray as engine
+    from slowsight.engines.graph import Task
+    from slowsight.engines.preflight import Needs
 
+    def place():
+        return os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"]
 
-@pytest.fixture(scope="module")
-def s3(tmp_path_factory):
-    needs("minio", module="s3fs")
-    quiet = {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_CALLHOME_ENABLE": "off"}
-    keys = {"AWS_ACCESS_KEY_ID": "tester", "AWS_SECRET_ACCESS_KEY": SECRET, "AWS_DEFAULT_REGION": "us-east-1"}
-    server = ("minio", "server", tmp_path_factory.mktemp("minio"), "--address", "127.0.0.1:9000")
-    with (
-        daemon(*server, MINIO_ROOT_USER="tester", MINIO_ROOT_PASSWORD=SECRET, **quiet),
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        for name, value in (
-            keys | {"AWS_ENDPOINT_URL": "http://127.0.0.1:9000", "AWS_EC2_METADATA_DISABLED": "true"}
-        ).items():
-            patch.setenv(name, value)
-        until(lambda: any(c.laddr.port == 9000 and c.status == "LISTEN" for c in psutil.net_connections()))
-        import s3fs
-
-        fs = s3fs.S3FileSystem(use_listings_cache=False)
-        fs.mkdir("bucket")
-        yield fs
-
-
-@pytest.mark.parametrize("engine", ["threads", "local"])
-def test_sources_and_store_on_s3(engine, s3, lab, videos, tmp_path, monkeypatch):
-    s3.put(str(videos), f"bucket/{engine}/videos", recursive=True)
-    graphs, waves = [], base._waves
-    monkeypatch.setattr(
-        base, "_waves", lambda *given: (graphs.append(cloudpickle.dumps(wave)) or wave for wave in waves(*given))
-    )
-    url = f"s3://bucket/{engine}/lab"
-    line = (
-        "run",
-        f"s3://bucket/{engine}/videos/*.mkv",
-        "--store",
-        url,
-        "--config",
-        small_config(tmp_path),
-        "--engine",
-        engine,
-    )
-    log = cli(*line).output
-    there = slowsight.open(url)
-    assert results(there) == results(lab)
-    assert "Ingested 0 clips" in cli(*line).stdout
-    assert graphs
-    assert not any(SECRET.encode() in content for content in (log.encode(), *graphs, *s3.cat(s3.find(url)).values()))
-
-    s3.rm(f"{there.status()['clips'][0]['frames_path']}/frames/c/0/0/0/0")
-    assert [item["name"] for item in there.verify(repair=True)["damaged"]] == ["clip0.mkv"]
-    cli(*line)
-    assert there.prune()["files"]
-    assert results(there) == results(lab)
-
-
-def test_the_lock_and_bad_addresses_on_s3(s3, videos):
-    with Storage("s3://bucket/locked").writing():
-        assert "held by process" in cli("ingest", videos, "--store", "s3://bucket/locked", status=4).stderr
-        files = Storage("s3://bucket/locked").files
-        assert [files.create("records/once.json", n) for n in range(2)] == [True, False]
-    cli("ingest", videos, "--store", "s3://bucket/locked")
-    assert "bucket" in cli("ingest", videos, "--store", "s3://absent/lab", status=1).stderr
-    assert SECRET not in cli("status", "--store", f"s3://tester:{SECRET}@bucket/lab", status=2).output
+    monkeypatch.setenv("RAY_OVERRIDE_RESOURCES", '{"GPU": 2}')
+    with engine.start("ray", 2, Needs(device="auto")) as running:
+        until(lambda: sys.modules["ray"].available_resources().get("GPU") == 2)
+        places = set()
+        running.each([Task(place).needing("gpu") for _ in range(8)], places.add, 8)
+        assert sorted(card for _, card in places) == ["0", "1"]
+        running.close()
+        until(lambda: not any(psutil.pid_exists(pid) for pid, _ in places))

@@ -13,6 +13,7 @@ import pytest
 
 import slowsight
 from footage import SMALL, cli, results, small_config, snapshot, spawn, write_video
+from slowsight.engines.threads import Threads
 from slowsight.store.files import Files
 
 KILLED = Path(__file__).parents[1] / "killed.py"
@@ -27,6 +28,13 @@ def unbroken(tmp_path_factory, clips):
     line = ("run", folder / "videos", "--config", small_config(folder), "--store")
     log = spawn(10**9, "kill", *line, folder / "lab", program=[KILLED]).communicate()[1]
     return line, results(slowsight.open(folder / "lab")), int(log.split()[-1])
+
+
+@pytest.fixture(autouse=True)
+def _resuming_on_threads(request, monkeypatch):
+    """After a kill, sources are read in new processes. That takes seconds, so the long sweep leaves it out."""
+    if request.node.get_closest_marker("slow"):
+        monkeypatch.setattr("slowsight.engines.isolated.Isolated", Threads)
 
 
 def committed(store):

@@ -257,5 +257,6 @@ class RunMethods(StoreBase):
         if not storage.exists():  # A mistyped source should not leave an empty store behind.
             self._changes(storage, config, retry, reread)
         with (run := self._run(storage, command, config)).holding(self._wait):
-            yield run, (changes := self._changes(storage, config, retry, reread))
+            run.expect(changes := self._changes(storage, config, retry, reread))
+            yield run, changes
             run.require_sources(changes)

@@ -7,6 +7,7 @@ import click
 
 from slowsight.cli import (
     align,
+    check_gpu,
     classify,
     demo,
     evaluate,
@@ -38,7 +39,7 @@ def main() -> None:
 
 _QUESTIONS = (search, timeline, labels, classify, segments, locate, align, select, save)
 
-for module in (run, subjects, status, explore, *_QUESTIONS, evaluate, export, maintenance, demo):
+for module in (run, subjects, status, explore, *_QUESTIONS, evaluate, export, maintenance, check_gpu, demo):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)

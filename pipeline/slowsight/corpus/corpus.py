@@ -28,7 +28,8 @@ from slowsight.store.storage import Storage
 from slowsight.store.unnamed import sort_unnamed
 from slowsight.text import count, some
 
-_CPU_BLOCK_BYTES, _GPU_BLOCK_BYTES = 1 << 22, 1 << 24  # Frames are embedded so many bytes at a time.
+# Frames are embedded so many bytes at a time. A GPU takes more, and a remote store gives a whole shard by one request.
+_BLOCK_BYTES, _LARGE_BLOCK_BYTES = 1 << 22, 1 << 24
 _OPEN_ARRAYS = 16
 
 
@@ -193,7 +194,8 @@ class Corpus:
     def compute(self, frames: FrameRange, layer: int = -1, device: str = "cpu") -> Array:
         """Compute the embedding from the stored frames."""
         here, pixels, blocks = device_here(device), self.footage(frames).clip.frames, []
-        step = rows_in(_CPU_BLOCK_BYTES if here is HOST else _GPU_BLOCK_BYTES, math.prod(self.model.shape))
+        most = _BLOCK_BYTES if here is HOST and self.storage.files.local else _LARGE_BLOCK_BYTES
+        step = rows_in(most, math.prod(self.model.shape))
         for block in frames.blocks(step):
             stop_if_cancelled()
             blocks.append(self.model.embed(_read(pixels, block, None), layer, here))

@@ -18,6 +18,11 @@ def cores() -> int:
     return min(allowed, next(filter(None, map(_number, _CORE_VARIABLES)), allowed))
 
 
+def is_enforced() -> bool:
+    """Whether more threads than `cores` would still keep to those."""
+    return bool(cores() == dask.system.cpu_count())
+
+
 def memory() -> int:
     """In bytes."""
     from distributed.system import memory_limit

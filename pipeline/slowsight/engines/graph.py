@@ -26,6 +26,11 @@ class Task(Generic[T]):
         self.inputs = inputs
         self.need: Literal["gpu", "solver"] | None = None
 
+    def named(self, name: str) -> Self:
+        """Show the task under another name than its function's."""
+        self.key = f"{name}-{self.key.rpartition('-')[2]}"
+        return self
+
     def needing(self, need: Literal["gpu", "solver"]) -> Self:
         """Mark the task as one for the GPU workers, or for the solver, where the engine has been given such."""
         self.need = need

@@ -3,8 +3,9 @@
 import logging
 import os
 import site
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -33,6 +34,13 @@ def _call(home: str | None, call: Callable[..., T], *inputs: Any) -> T:
     return call(*inputs)
 
 
+class _GpuWorker:
+    """A process that has one GPU. Those that Ray shares out among tasks would stay on their first, and keep its memory."""
+
+    def call(self, home: str | None, call: Callable[..., T], *inputs: Any) -> T:
+        return _call(home, call, *inputs)
+
+
 class Ray(Engine):
     """The nodes of the Ray that this process is connected to."""
 
@@ -41,9 +49,9 @@ class Ray(Engine):
         self._ray, self._home, self._remote = ray, home, ray.remote(_call)
         self._nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
         self._options: dict[str | None, dict[str, Any]] = {}
-        if needs.device != "cpu" and ray.cluster_resources().get("GPU"):
-            self._options["gpu"] = {"num_gpus": 1}
-        elif needs.device == "gpu":
+        self._uses_gpus = needs.device != "cpu" and bool(ray.cluster_resources().get("GPU"))
+        self._gpu_workers = deque[Any]()
+        if needs.device == "gpu" and not self._uses_gpus:
             raise no_gpu("Ray counts none")
         if needs.solver:
             if needs.solver not in ray.cluster_resources():
@@ -61,10 +69,8 @@ class Ray(Engine):
         affinity = import_module("ray.util.scheduling_strategies").NodeAffinitySchedulingStrategy
         answers = {}
         for node in self._nodes:
-            gpus = self._options.get("gpu", {}) if node["Resources"].get("GPU") else {}
-            here = self._ray.remote(answer).options(
-                num_cpus=0, scheduling_strategy=affinity(node["NodeID"], False), **gpus
-            )
+            gpus = {"num_gpus": 1, "max_calls": 1} if self._uses_gpus and node["Resources"].get("GPU") else {}
+            here = self._ray.remote(num_cpus=0, scheduling_strategy=affinity(node["NodeID"], False), **gpus)(answer)
             answers[f"{node['NodeManagerAddress']}:{node['NodeManagerPort']}"] = here.remote()
         judged = dict(zip(answers, self._ray.get(list(answers.values())), strict=True))
         require_fit_workers(judged)
@@ -80,14 +86,28 @@ class Ray(Engine):
         solvers = [node["Resources"] for node in self._nodes if self.needs.solver in (None, *node["Resources"])]
         return int(min((resources.get("memory", 0) for resources in solvers), default=0)) or allocation.memory()
 
+    def _runner(self, task: Task[Any]) -> Any:
+        name = task.key.rpartition("-")[0]
+        if task.need != "gpu" or not self._uses_gpus:
+            return self._remote.options(name=name, max_retries=3, **self._options.get(task.need, {}))
+        if not self._gpu_workers:
+            kind = self._ray.remote(num_gpus=1, num_cpus=0, max_restarts=-1, max_task_retries=3)(_GpuWorker)
+            free = int(self._ray.available_resources().get("GPU", 0))
+            self._gpu_workers.extend(kind.remote() for _ in range(max(free, 1)))
+        self._gpu_workers.rotate()
+        return self._gpu_workers[0].call.options(name=name)
+
+    def close(self) -> None:
+        """Give the GPUs back."""
+        while self._gpu_workers:
+            self._ray.kill(self._gpu_workers.pop())
+
     def _run(self, roots: Sequence[Task[T]], done: Callable[[T], object], tick: Callable[[], object]) -> list[Task[T]]:
         ray, errors = self._ray, self._ray.exceptions
         references: dict[str, Any] = {}
         for task in in_order(roots):
-            remote = self._remote.options(
-                name=task.key.rpartition("-")[0], max_retries=3, **self._options.get(task.need, {})
-            )
-            references[task.key] = remote.remote(self._home, task.call, *(references[i.key] for i in task.inputs))
+            inputs = (references[needed.key] for needed in task.inputs)
+            references[task.key] = self._runner(task).remote(self._home, task.call, *inputs)
         waiting, crashed = {references[root.key]: root for root in roots}, []
         references.clear()  # Ray frees a result only when nothing refers to it.
         try:
@@ -98,7 +118,7 @@ class Ray(Engine):
                     result = ray.get(ready)
                 except errors.RayError as error:
                     cause = error.cause if isinstance(error, errors.RayTaskError) else error
-                    if isinstance(cause, errors.WorkerCrashedError | errors.OutOfMemoryError):
+                    if isinstance(cause, errors.WorkerCrashedError | errors.RayActorError | errors.OutOfMemoryError):
                         crashed.append(root)
                         continue
                     if isinstance(cause, errors.RayError):
@@ -141,7 +161,7 @@ def start(where: str, workers: int | None, needs: Needs) -> Iterator[Engine]:
                         logging_level=logging.ERROR,
                         log_to_driver=False,
                     )
-        yield Ray(ray, needs, home)
+        yield stack.enter_context(closing(Ray(ray, needs, home)))
 
 
 @cache

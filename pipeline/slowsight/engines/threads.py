@@ -14,6 +14,7 @@ from slowsight.engines.preflight import Needs
 
 T = TypeVar("T")
 
+_MOST_WAITING = 16
 _this_thread = threading.local()
 
 
@@ -25,11 +26,16 @@ def stop_if_cancelled() -> None:
 
 
 class Threads(Engine):
-    """Threads of this process, by default one for each core that it may use."""
+    """Threads of this process, by default one for each core that it may use.
+
+    With a remote store, tasks wait for much of their time. Then there are more, unless that could take others' cores.
+    """
 
     def __init__(self, workers: int | None = None, needs: Needs | None = None) -> None:
         super().__init__(needs or Needs())
         self.cores = self._workers = workers or allocation.cores()
+        if not workers and "://" in (self.needs.store_file or "") and allocation.is_enforced():
+            self._workers += min(2 * self.cores, _MOST_WAITING)
 
     @property
     def slots(self) -> int:
@@ -55,3 +61,11 @@ class Threads(Engine):
             finally:
                 cancelled.set()
         return []
+
+
+def in_this_process(engine: Engine) -> Engine:
+    """Return an engine for the tasks that need what only this process has."""
+    if type(engine) is Threads:
+        return engine
+    (threads := Threads()).on_progress = engine.on_progress
+    return threads

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg
 
-from slowsight.hierarchy import Array
+from slowsight.hierarchy import Array, eigen
 from slowsight.hierarchy.device import HOST, Device, namespace
 from slowsight.hierarchy.geometry import Window
 from slowsight.hierarchy.kernels import GaussianUnits, kernel_matrix
@@ -130,7 +129,7 @@ Basis = LandmarkBasis | PairsBasis
 
 
 def _positive_part(gram: Array) -> tuple[Array, Array]:
-    values, vectors = linalg.eigh(gram, driver="evd")
+    values, vectors = eigen.every(gram)
     keep = values > _SINGULAR * max(values[-1], 0)
     return values[keep], vectors[:, keep]
 

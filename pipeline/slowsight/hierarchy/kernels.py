@@ -29,7 +29,9 @@ class GaussianUnits:
         centred = xp.reshape(codes, (-1, codes.shape[-1])) - self.origin
         squares = squared_norm(centred)[:, None]
         exponent = xp.concat([centred, squares, xp.ones_like(squares)], axis=1) @ self.exponent
-        responses: Array = xp.reshape(xp.exp(xp.clip(exponent, LOWEST_EXPONENT, 0.0)), (*codes.shape[:-1], -1))
+        # For CuPy, `clip` would be four masked assignments that each wait for the device.
+        clipped = xp.minimum(xp.maximum(exponent, LOWEST_EXPONENT), 0.0)
+        responses: Array = xp.reshape(xp.exp(clipped), (*codes.shape[:-1], -1))
         return responses
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from slowsight.hierarchy.bases import LandmarkBasis
 from slowsight.hierarchy.device import HOST, Device, namespace
 from slowsight.hierarchy.geometry import Window, receptive_field
 from slowsight.hierarchy.layers import Features, Layer, Step
+from slowsight.logs import log
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +61,32 @@ class Hierarchy:
 @lru_cache(maxsize=32)
 def _step(part: Layer | Features, precision: str, device: Device) -> Step:
     """The layer made ready for a device, where it then stays."""
-    if device is HOST and precision == "float32":
-        from slowsight.hierarchy import compiled  # Numba takes a while to import.
+    return _Compiled(part) if device is HOST and precision == "float32" else device.hold(part)
 
-        return compiled.compile_layer(part)
-    return device.hold(part)
+
+class _Compiled:
+    """A layer's compiled twin, or the layer itself if that cannot be compiled here."""
+
+    def __init__(self, part: Layer | Features) -> None:
+        self._part = part
+        self._step: Step | None = None
+
+    def __call__(self, below: Array) -> Array:
+        try:
+            if not self._step:
+                from slowsight.hierarchy import compiled  # Numba takes a while to import.
+
+                self._step = compiled.compile_layer(self._part)
+            return self._step(below)
+        except MemoryError:
+            raise
+        except Exception as error:  # Numba and LLVM have errors of their own.
+            codes = self._part(below)  # If the input is at fault, this raises too.
+            self._step = self._part
+            _warn_once(type(error).__name__)
+            return codes
+
+
+@cache
+def _warn_once(cause: str) -> None:
+    log.warning("The layers cannot be compiled here (%s), so the slower, plain ones are used.", cause)

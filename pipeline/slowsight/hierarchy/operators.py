@@ -8,7 +8,7 @@ from itertools import combinations, pairwise
 import numpy as np
 from scipy import linalg, special
 
-from slowsight.hierarchy import Array
+from slowsight.hierarchy import Array, eigen
 from slowsight.hierarchy.bounds import least_degradation
 
 _ZERO = 1e-10  # Eigenvalues below this share of the matrix's scale are rounding error.
@@ -56,8 +56,7 @@ def projector(dissimilar: Array, similar: Array, rank: int, alpha: float) -> Arr
 
 def _leading(matrix: Array, metric: Array | None, rank: int, zero: float) -> Array:
     """Eigenvectors of the largest positive eigenvalues, largest first, each with its largest entry positive."""
-    size = len(matrix)
-    values, vectors = linalg.eigh(matrix, metric, subset_by_index=(max(size - rank, 0), size - 1))
+    values, vectors = eigen.largest(matrix, metric, rank)
     vectors = vectors[:, values > zero][:, ::-1]
     signed: Array = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])])
     return signed

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.tables import write_csv
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
-from slowsight.errors import EngineError
+from slowsight.engines.threads import in_this_process
 from slowsight.keeping.folders import Names, plain, warn_if_ingested
 from slowsight.keeping.originals import NoOriginalError, Original
 from slowsight.keeping.rows import Row
@@ -49,12 +50,23 @@ def save(
     for number, (row, frames) in enumerate(zip(rows, _ranges(corpus, rows, pad, images), strict=True)):
         is_image = images or (row.bout is None and not pad)
         files.append(_File(number, frames, names.new(_stem(row, frames, is_image), ".png" if is_image else ".mp4")))
-    tasks = [
-        Task(_write_all, corpus=corpus, record=corpus.source_of(batch[0].frames.clip), files=batch, whole=whole)
-        for batch in _batches(files)
-    ]
     written: dict[int, dict[str, Any]] = {}
-    engine.each(tasks, written.update, len(tasks), "Saving")
+    # Workers that do not see this very folder write nothing, and leave their files to this process.
+    with NamedTemporaryFile(dir=folder.absolute(), prefix=".", suffix=".partial") as mark:
+        for where in (engine, in_this_process(engine)):
+            tasks = [
+                Task(
+                    _write_all,
+                    corpus=corpus,
+                    record=corpus.source_of(batch[0].frames.clip),
+                    files=batch,
+                    whole=whole,
+                    mark=Path(mark.name),
+                )
+                for batch in _batches(file for file in files if file.row not in written)
+            ]
+            if tasks:
+                where.each(tasks, written.update, len(tasks), "Saving")
 
     table = pd.DataFrame([written[number] for number in range(len(rows))]).astype({"source_frame": "Int64"})
     given = pd.DataFrame([row.cells for row in rows])
@@ -102,9 +114,11 @@ def _batches(files: Iterable[_File]) -> Iterator[list[_File]]:
         yield batch
 
 
-def _write_all(corpus: Corpus, record: SourceRecord, files: list[_File], whole: bool) -> dict[int, dict[str, Any]]:
-    if not (folder := files[0].path.parent).is_dir():
-        raise EngineError(f"A worker cannot see {folder}. Save in a folder that all share, or use the engine threads.")
+def _write_all(
+    corpus: Corpus, record: SourceRecord, files: list[_File], whole: bool, mark: Path
+) -> dict[int, dict[str, Any]]:
+    if not mark.exists():
+        return {}
     with Original(corpus, files[0].frames.clip, record) as original:
         return {file.row: _write(corpus, original, file, whole) for file in files}
 

@@ -5,6 +5,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import get_args
@@ -17,8 +18,10 @@ from slowsight.errors import SettingsError
 from slowsight.logs import log
 from slowsight.media import formats, hdf5, listing, tiff
 from slowsight.media.listing import Entry, address_of, locate
+from slowsight.media.recording import UnreachableError
 from slowsight.media.sequences import Group, Grouping, earlier_groups, groups, natural
 from slowsight.media.sources import Hints, Kind, Source, kind_of
+from slowsight.remote import ahead
 
 _ZARR_MARKS = {"zarr.json", ".zarray", ".zgroup"}
 
@@ -39,14 +42,27 @@ class Search:
 def discover(location: str, exclude: Sequence[str] = (), search: Search | None = None) -> list[Source]:
     """Return the sources at a location, in natural order. A path that exists is never taken for a glob."""
     fs, address = locate(location)[0], address_of(location)
-    if fs.isfile(address):
+    if entry := _file_at(location):
         name = address.rpartition("/")[2]
         if _excluded([name], exclude):
             return []
-        return [_file(address, name, kind_of(name) or "video", listing.entry_at(*locate(location)))]
+        return [_file(address, name, kind_of(name) or "video", entry)]
     root = root_of(location)
     walk = _Walk(fs, root, pattern := address.removeprefix(root).lstrip("/"), exclude, search or Search())
-    return list(walk.sources("", matched=not pattern)) if fs.isdir(root) else []
+    if not fs.isdir(root):
+        return []
+    if not isinstance(fs, LocalFileSystem):
+        walk.list_ahead()
+    return list(walk.sources("", matched=not pattern))
+
+
+def _file_at(location: str) -> Entry | None:
+    """For a remote file, fsspec's own test would take an outage for absence."""
+    fs, path = locate(location)
+    with suppress(FileNotFoundError, NotADirectoryError):
+        if not isinstance(fs, LocalFileSystem) or fs.isfile(path):
+            return None if (entry := listing.entry_at(fs, path)).folder else entry
+    return None
 
 
 def source_at(address: str, hints: Hints | None = None) -> Source | None:
@@ -129,6 +145,36 @@ class _Walk:
     pattern: str
     exclude: Sequence[str]
     search: Search
+    listed: dict[str, dict[str, Entry]] = field(default_factory=dict)
+
+    def list_ahead(self) -> None:
+        """List the folders that `sources` will enter, all those of one depth at once."""
+
+        def below(place: tuple[str, bool]) -> list[tuple[str, bool]]:
+            with suppress(PermissionError):  # `sources` warns of it.
+                self.listed[place[0]] = entries = listing.entries(self.fs, self._folder(place[0]))
+                if not _ZARR_MARKS & entries.keys():
+                    return [
+                        (f"{path}/", fits) for name, path, fits in self._wanted(*place, entries) if entries[name].folder
+                    ]
+            return []
+
+        places = [("", not self.pattern)]
+        while places:
+            places = [place for found in ahead(below, places) for place in found]
+
+    def _folder(self, relative: str) -> str:
+        return f"{self.root.rstrip('/')}/{relative}".rstrip("/") or "/"
+
+    def _wanted(self, relative: str, matched: bool, entries: dict[str, Entry]) -> Iterator[tuple[str, str, bool]]:
+        """Yield the name and path of each file to read or folder to enter, and whether it fits the pattern."""
+        for name in sorted(entries, key=natural):
+            path = relative + name
+            if listing.is_litter(name) or _excluded([name, path, f"/{path}"], self.exclude):
+                continue
+            fits = matched or bool(re.match(glob_translate(self.pattern), path, re.IGNORECASE))
+            if fits or (entries[name].folder and ("**" in self.pattern or path.count("/") < self.pattern.count("/"))):
+                yield name, path, fits
 
     def sources(self, relative: str, matched: bool, above: tuple[str, ...] = ()) -> Iterator[Source]:
         """Yield the sources in a folder below the root.
@@ -136,13 +182,13 @@ class _Walk:
         ``matched`` says that it, or a folder above it, fits the pattern. ``above`` are the real paths of the
         folders that led here.
         """
-        folder = f"{self.root.rstrip('/')}/{relative}".rstrip("/") or "/"
+        folder = self._folder(relative)
         label = relative.rstrip("/") or folder.rpartition("/")[2]
         real = os.path.realpath(folder) if isinstance(self.fs, LocalFileSystem) else folder
         if any(f"{passed}/".startswith(f"{real.rstrip('/')}/") for passed in above):  # A link that leads back.
             return
         try:
-            entries = listing.entries(self.fs, folder)
+            entries = self.listed.pop(relative) if relative in self.listed else listing.entries(self.fs, folder)
         except PermissionError:
             log.warning("The folder %s may not be read, and was passed over.", folder)
             return
@@ -152,15 +198,10 @@ class _Walk:
             return
 
         files = {}
-        for name in sorted(entries, key=natural):
-            path = relative + name
-            if listing.is_litter(name) or _excluded([name, path, f"/{path}"], self.exclude):
-                continue
-            fits = matched or bool(re.match(glob_translate(self.pattern), path, re.IGNORECASE))
+        for name, path, fits in self._wanted(relative, matched, entries):
             if entries[name].folder:
-                if fits or "**" in self.pattern or path.count("/") < self.pattern.count("/"):
-                    yield from self.sources(f"{path}/", fits, (*above, real))
-            elif fits and (file := self._readable(f"{folder}/{name}", path, entries[name])):
+                yield from self.sources(f"{path}/", fits, (*above, real))
+            elif file := self._readable(f"{folder}/{name}", path, entries[name]):
                 files[name] = file
 
         alone = all(file.kind != "video" for file in files.values())
@@ -194,7 +235,7 @@ class _Walk:
 
     def _zarr(self, folder: str, name: str) -> Source:
         prefix = f"{self.fs._strip_protocol(folder)}/"
-        found = sorted(self.fs.find(folder, detail=True).items())
+        found = sorted(each for each in self.fs.find(folder, detail=True).items() if not each[0].endswith("/"))
         return _several_files(folder, name, "zarr", {p.removeprefix(prefix): listing.entry_of(i) for p, i in found})
 
 
@@ -226,5 +267,7 @@ def _is_stack(file: Source) -> bool:
     try:
         with file.open() as handle:
             return tiff.has_several_pages(handle)
+    except UnreachableError:  # An outage must not regroup a sequence.
+        raise
     except Exception:  # Each is then read alone, and a damaged one is set aside with its reason.
         return True

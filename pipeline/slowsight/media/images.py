@@ -1,7 +1,7 @@
 """Still images, animations and folders of numbered images."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
 from typing import IO
 
@@ -10,8 +10,18 @@ from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 from tifffile import TiffFileError
 
 from slowsight.media import clock, film, formats, framing, ordering, tiff
-from slowsight.media.recording import Options, Picture, Pixels, Recording, UnreadableError, check_frame_size, spread
+from slowsight.media.recording import (
+    Options,
+    Picture,
+    Pixels,
+    Recording,
+    UnreachableError,
+    UnreadableError,
+    check_frame_size,
+    spread,
+)
 from slowsight.media.sources import Source, kind_of
+from slowsight.remote import is_of_access
 
 _FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "JPEG2000", "PNG", "PPM", "WEBP")
 _BY_EXTENSION = ("PCX", "QOI", "SGI", "TGA")  # Some have no mark by which to tell them from other data.
@@ -58,8 +68,8 @@ class _Sequence:
         source, recording, members = self._source, self.recording, self._source.members
         times: Sequence[float | None] = source.naming.seconds
         notes, recording.clock = source.naming.notes, "its names" * bool(times)
-        has_exif = not self._earlier and any(self._taken(members[n]) for n in spread(len(members), _PROBED))
-        if has_exif and (found := ordering.by_exif(members, list(map(self._taken, members)))):
+        has_exif = not self._earlier and any(self._taken([members[n] for n in spread(len(members), _PROBED)]))
+        if has_exif and (found := ordering.by_exif(members, list(self._taken(members)))):
             order, times, remarks = found
             members, notes, recording.clock = tuple(members[n] for n in order), (*notes, *remarks), "EXIF"
         if times and source.hints.fps and not source.hints.rate:
@@ -72,10 +82,12 @@ class _Sequence:
         recording.facts |= _started(source, members[0]) or clock.of_text(source.naming.started)
         return members, times or [None] * len(members)
 
-    def _taken(self, member: str) -> float | None:
-        with self._source.open(member) as file, suppress(Exception):  # Damaged EXIF costs only the time.
-            return clock.taken(_opened(file, member, "TIFF").getexif())
-        return None
+    def _taken(self, members: Sequence[str]) -> Iterator[float | None]:
+        for member, file in zip(members, self._source.open_in_turn(members), strict=True):
+            time = None
+            with file, _ignoring_damage():
+                time = clock.taken(_opened(file, member, "TIFF").getexif())
+            yield time
 
     def _estimate(self) -> tuple[int, float | None]:
         members, times = self._timeline
@@ -90,24 +102,19 @@ class _Sequence:
         numbers = spread(len(self._source.members), most)
         return zip(numbers, self._pictures(numbers), strict=True)
 
-    def _pictures(self, numbers: Iterable[int]) -> Iterator[Picture]:
+    def _pictures(self, numbers: Sequence[int]) -> Iterator[Picture]:
         members, times = self._timeline
+        files = self._source.open_in_turn(members[number] for number in numbers if number)
         for number in numbers:
-            pixels = self._read(members[number]) if number else self._first
+            pixels = _still(next(files), members[number], self._earlier) if number else self._first
             first = pixels if self._earlier else self._first
             self.recording.facts |= {"source_size": first.shape[:2], "bits": 8 * first.itemsize}
             yield Picture(times[number], partial(self._render, self._at_depth(pixels, first.dtype), first.shape[:2]))
 
     @cached_property
     def _first(self) -> Pixels:
-        return self._read(self._timeline[0][0])
-
-    def _read(self, member: str) -> Pixels:
-        with self._source.open(member) as file:
-            try:
-                return tiff.still(file, self._earlier) if kind_of(member) == "tiff" else next(_frames(file, member))[1]
-            except (UnreadableError, OSError, ValueError, TiffFileError) as error:
-                raise UnreadableError(f"its image {member} cannot be read: {error}") from None
+        member = self._timeline[0][0]
+        return _still(self._source.open(member), member, self._earlier)
 
     def _at_depth(self, pixels: Pixels, depth: np.dtype[np.generic]) -> Pixels:
         if pixels.dtype.name == depth.name or pixels.dtype.kind == depth.kind == "f":
@@ -127,9 +134,27 @@ class _Sequence:
         return framing.render(pixels, framing.rescaled(options, first, pixels.shape[:2]))
 
 
+def _still(file: IO[bytes], name: str, earlier: bool) -> Pixels:
+    with file:
+        try:
+            return tiff.still(file, earlier) if kind_of(name) == "tiff" else next(_frames(file, name))[1]
+        except (UnreadableError, OSError, ValueError, TiffFileError) as error:
+            kind = UnreachableError if is_of_access(error) else UnreadableError
+            raise kind(f"its image {name} cannot be read: {error}") from None
+
+
+@contextmanager
+def _ignoring_damage() -> Iterator[None]:
+    """Damaged EXIF costs only the time. A damaged picture is reported when it is read."""
+    try:
+        yield
+    except Exception as error:
+        if is_of_access(error):
+            raise
+
+
 def _started(source: Source, member: str | None) -> dict[str, str]:
-    # Damaged EXIF costs only the date. A damaged picture is reported when it is read.
-    with suppress(Exception), source.open(member) as file:
+    with source.open(member) as file, _ignoring_damage():
         return clock.of_exif(_opened(file, member or source.address, "TIFF").getexif())
     return {}
 

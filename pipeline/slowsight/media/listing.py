@@ -11,6 +11,7 @@ from slowsight.logs import log
 from slowsight.urls import file_system, local_path
 
 _LITTER = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
+_TIMES = ("mtime", "LastModified", "last_modified", "updated", "created")  # Each file system has its own word.
 
 
 class Entry(NamedTuple):
@@ -46,7 +47,7 @@ def entry_at(fs: fsspec.AbstractFileSystem, path: str) -> Entry:
 
 def entry_of(info: dict[str, Any]) -> Entry:
     """Return the entry for what fsspec says of a file."""
-    stamp = next((info[key] for key in ("mtime", "LastModified", "updated", "created") if info.get(key)), 0.0)
+    stamp = next((info[key] for key in _TIMES if info.get(key)), 0.0)
     stamp = datetime.fromisoformat(stamp) if isinstance(stamp, str) else stamp
     seconds = stamp.timestamp() if isinstance(stamp, datetime) else float(stamp)
     revision = next((info[key] for key in ("ETag", "etag", "created") if info.get(key)), "")
@@ -57,7 +58,9 @@ def entry_of(info: dict[str, Any]) -> Entry:
 def entries(fs: fsspec.AbstractFileSystem, folder: str) -> dict[str, Entry]:
     """Return a folder's files and folders by name. Links count as what they lead to."""
     if not isinstance(fs, LocalFileSystem):
-        return {info["name"].rstrip("/").rpartition("/")[2]: entry_of(info) for info in fs.ls(folder, detail=True)}
+        listed = {info["name"].rstrip("/"): info for info in fs.ls(folder, detail=True)}
+        listed.pop(fs._strip_protocol(folder), None)  # A console makes a folder by an empty object of its name.
+        return {path.rpartition("/")[2]: entry_of(info) for path, info in listed.items()}
     found = {}
     with os.scandir(folder) as listing:
         for item in listing:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from itertools import compress
@@ -11,8 +10,7 @@ from pathlib import Path
 from slowsight.media import listing
 from slowsight.media.sequences import belongs_to
 from slowsight.media.sources import kind_of
-
-_REQUESTS_AT_ONCE = 32
+from slowsight.remote import REQUESTS_AT_ONCE, ahead
 
 
 def missing(addresses: Sequence[str]) -> set[str]:
@@ -29,9 +27,8 @@ def missing(addresses: Sequence[str]) -> set[str]:
         except Exception:  # Each remote file system has errors of its own.
             return False
 
-    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
-        remote = any("://" in address for address in addresses)
-        return set(compress(addresses, pool.map(is_missing, addresses) if remote else map(is_missing, addresses)))
+    at_once = REQUESTS_AT_ONCE if any("://" in address for address in addresses) else 1
+    return set(compress(addresses, ahead(is_missing, addresses, at_once)))
 
 
 def certainly_deleted(roots: dict[str, str]) -> set[str]:

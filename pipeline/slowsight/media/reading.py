@@ -1,6 +1,5 @@
 """Any source as clips of uint8 frames at the stored size, with strictly increasing times."""
 
-import errno
 import math
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -16,6 +15,7 @@ from slowsight.errors import SlowsightError
 from slowsight.media import arrays, formats, framing, hdf5, images, microscopes, tiff, timing, video
 from slowsight.media.recording import Options, Picture, Pixels, Recording, UnreachableError, UnreadableError
 from slowsight.media.sources import Kind, Source
+from slowsight.remote import is_of_access
 
 T = TypeVar("T")
 Views = Pixels | list[Pixels]  # A frame for each region.
@@ -32,8 +32,6 @@ _READERS: dict[Kind, Callable[[Source, ExitStack], list[Recording]]] = {
     "czi": microscopes.czi_recordings,
     "lif": microscopes.lif_recordings,
 }
-_NETWORK_LIBRARIES = ("aiobotocore", "aiohttp", "botocore", "requests")
-_PASSING_ERRORS = (errno.EBUSY, errno.EIO, errno.EMFILE, errno.ESTALE)
 _OF_TRUNCATION = re.compile("Invalid ChunkMap signature|Not enough data read|Unexpected end of file")  # ND2, CZI, HEIC
 _RUN = 16
 _OUTLIERS = 1e-3  # The share of a frame's pixels that may be hot or dead.
@@ -50,19 +48,11 @@ def blaming_source() -> Iterator[None]:
     except (SlowsightError, MemoryError, CancelledError):
         raise
     except Exception as error:
-        kind = UnreachableError if _of_access(error) else UnreadableError
+        kind = UnreachableError if is_of_access(error) else UnreadableError
         cause = str(getattr(error, "strerror", None) or error).strip()
         if kind is UnreadableError and (end := _OF_TRUNCATION.search(cause)):
             raise kind(f"it is truncated: reading it gives '{end[0]}'") from error
         raise kind(f"it cannot be read: {cause}") from error
-
-
-def _of_access(error: Exception) -> bool:
-    """Decoders raise OSError too, but with no number, or as FFmpeg's."""
-    library = type(error).__module__.partition(".")[0]
-    if isinstance(error, PermissionError | FileNotFoundError | ConnectionError | TimeoutError):
-        return True
-    return library in _NETWORK_LIBRARIES or (library != "av" and getattr(error, "errno", None) in _PASSING_ERRORS)
 
 
 @contextmanager

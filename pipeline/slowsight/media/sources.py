@@ -1,24 +1,29 @@
 """A source, and how to tell whether it is the same as before."""
 
 import hashlib
+import io
 import json
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from tempfile import TemporaryDirectory
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple, cast
 
 import fsspec
 import numpy as np
 
+from slowsight.media.fetching import RemoteFile, reaching
 from slowsight.media.formats import Kind as Kind
 from slowsight.media.formats import first_kind_of
 from slowsight.media.formats import kind_of as kind_of
 from slowsight.media.recording import Options
+from slowsight.remote import REQUESTS_AT_ONCE, ahead
 from slowsight.urls import file_system
 
 RULES = 2  # Each clip records the rules that it was read by. Those of release 0.1.0 are the first.
 _SAMPLES, _SAMPLE_BYTES = 64, 1 << 16
 _BLOCK_BYTES = 1 << 24
+_IMAGES_AHEAD = 16
 
 
 class Hints(NamedTuple):
@@ -98,15 +103,28 @@ class Source:
         """Whether `sampled_hash` covers all of the content."""
         return not _is_lazy(self.array) if self.kind == "array" else self.size <= _SAMPLES * _SAMPLE_BYTES
 
+    def address_of(self, member: str | None) -> str:
+        return self.address if member is None else f"{self.folder}/{member}"
+
     def open(self, member: str | None = None) -> IO[bytes]:
-        file: IO[bytes] = self.fs.open(self.address if member is None else f"{self.folder}/{member}", "rb")
-        return file
+        """Open the file, or a member, for a ``with`` block."""
+        address = self.address_of(member)
+        return cast(IO[bytes], self.fs.open(address, "rb") if self.local else RemoteFile(self.fs, address))
+
+    def open_in_turn(self, members: Iterable[str]) -> Iterator[IO[bytes]]:
+        """Open small members one after another. Remote ones are fetched whole, several ahead."""
+        return map(self.open, members) if self.local else map(io.BytesIO, ahead(self._bytes, members, _IMAGES_AHEAD))
+
+    def _bytes(self, member: str | None, start: int | None = None, stop: int | None = None) -> bytes:
+        with nullcontext() if self.local else reaching():
+            return bytes(self.fs.cat_file(self.address_of(member), start=start, end=stop))
 
     def local_path(self, stack: ExitStack) -> str:
         """Return a path for a library that takes no open file. A remote file is copied, until the stack closes."""
         if self.local:
             return self.address
-        self.fs.get_file(self.address, path := f"{stack.enter_context(TemporaryDirectory())}/copy")
+        with reaching():
+            self.fs.get_file(self.address, path := f"{stack.enter_context(TemporaryDirectory())}/copy")
         return path
 
     def sampled_hash(self) -> str:
@@ -115,16 +133,24 @@ class Source:
             return _array_hash(self.array)
         digest = hashlib.sha256(json.dumps([self.size, self.members]).encode())
         members: list[str | None] = list(self.members) or [None]
-        chosen = members if self.hashed_whole else [members[i] for i in _spread(len(members) - 1, _SAMPLES)]
-        for member in chosen:
-            with self.open(member) as file:
-                if self.hashed_whole:
-                    digest.update(file.read())
-                    continue
-                for offset in _spread(max(file.seek(0, 2) - _SAMPLE_BYTES, 0), _SAMPLES // len(chosen)):
-                    file.seek(offset)
-                    digest.update(file.read(_SAMPLE_BYTES))
+        at_once = 1 if self.local else REQUESTS_AT_ONCE
+        if self.hashed_whole:
+            pieces = ahead(self._bytes, members, at_once)
+        else:
+            chosen = [members[i] for i in _spread(len(members) - 1, _SAMPLES)]
+            ranges = [
+                (member, offset, min(offset + _SAMPLE_BYTES, size))
+                for member, size in zip(chosen, ahead(self._size, chosen, at_once), strict=True)
+                for offset in _spread(max(size - _SAMPLE_BYTES, 0), _SAMPLES // len(chosen) * bool(size))
+            ]
+            pieces = ahead(lambda each: self._bytes(*each), ranges, at_once)
+        for piece in pieces:
+            digest.update(piece)
         return digest.hexdigest()[:32]
+
+    def _size(self, member: str | None) -> int:
+        with nullcontext() if self.local else reaching():
+            return self.size if member is None else int(self.fs.size(self.address_of(member)))
 
 
 def _array_hash(array: Any) -> str:

@@ -101,9 +101,12 @@ class _Scan:
 
     def scan(self, ranges: dict[int, FrameRange]) -> list[list[Hit]]:
         best: list[list[Hit]] = [[] for _ in self.origins]
-        measured = (
-            (n, own, self.measure.distances(self.corpus, own, *self.measure.window(own))) for n, own in ranges.items()
-        )
+
+        def measure(number: int) -> tuple[int, FrameRange, Array]:
+            own = ranges[number]
+            return number, own, self.measure.distances(self.corpus, own, *self.measure.window(own))
+
+        measured = self.corpus.storage.files.each(measure, ranges)
         # With the nearest ranges first, few others need be cut into bouts. Many queries have no one such order.
         for each in sorted(measured, key=lambda each: each[2].min()) if len(best) == 1 else measured:
             self._improve(best, *each)

@@ -1,6 +1,7 @@
 """Store the backgrounds that a fit or an embedding needs, so that its tasks do not each estimate them again."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -18,8 +19,8 @@ def store_backgrounds(
     """Estimate and write the backgrounds that these clips lack."""
     if setting:
         storage.check_lease()
-        wanted = (Backgrounds.of(storage, clip, setting) for clip in clips)
-        lacking = [each for each in wanted if not storage.is_committed(each.item)]
+        wanted = [Backgrounds.of(storage, clip, setting) for clip in clips]
+        lacking = list(compress(wanted, storage.files.each(lambda each: not storage.is_committed(each.item), wanted)))
         engine.each((Task(_write, backgrounds=each) for each in lacking), lambda _: None, len(lacking), "Backgrounds")
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from slowsight.corpus.corpus import Corpus
@@ -11,6 +12,7 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.fitting import drift
+from slowsight.remote import behind
 from slowsight.stages.backgrounds import store_backgrounds
 from slowsight.store import root
 from slowsight.store.arrays import Writer, rows_in
@@ -43,11 +45,12 @@ def embed(
         return _ClipEmbedding(corpus, clip, layer, item, writer, engine.needs.device, clip.digest not in known)
 
     def commit(result: Embedded) -> None:
-        storage.commit(corpus.embedding_item(result.clip, layer), {"clip": result.clip.name})
+        start(partial(storage.commit, corpus.embedding_item(result.clip, layer), {"clip": result.clip.name}))
         done(result)
 
     total = sum(shards + (shards > 1) for shards in (len(work(clip).shards) for clip in clips))
-    engine.each((work(clip).graph() for clip in clips), commit, total, "Embedding")
+    with behind(storage.files.at_once) as start:
+        engine.each((work(clip).graph() for clip in clips), commit, total, "Embedding")
 
 
 @dataclass(frozen=True)
@@ -85,9 +88,12 @@ class _ClipEmbedding:
 
     def _describe(self) -> None:
         storage = self.corpus.storage
-        self.writer.finish(self.clip.frames)
-        storage.times_writer(self.item, self.clip.frames).write_all(self.corpus.times(FrameRange.whole(self.clip)))
-        storage.write_attributes(self.item, {"clip": self.clip.name, "model": self.corpus.model_id})
+        times = storage.times_writer(self.item, self.clip.frames)
+        storage.files.together(
+            lambda: self.writer.finish(self.clip.frames),
+            lambda: times.write_all(self.corpus.times(FrameRange.whole(self.clip))),
+            lambda: storage.write_attributes(self.item, {"clip": self.clip.name, "model": self.corpus.model_id}),
+        )
 
     def _misfits(self) -> bool:
         model = self.corpus.model

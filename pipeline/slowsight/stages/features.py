@@ -1,6 +1,7 @@
 """Store the features that questions about time need, so that the next question only reads them."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from slowsight.corpus import features
 from slowsight.corpus.corpus import Corpus
@@ -9,6 +10,7 @@ from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.errors import DamagedStoreError, StoreError
 from slowsight.logs import log
+from slowsight.remote import behind
 from slowsight.store.arrays import Writer
 from slowsight.store.kinds import FEATURES
 from slowsight.store.records import ClipRecord
@@ -52,10 +54,11 @@ def store_features(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine) 
         return Task(_describe, *shards, corpus=corpus, clip=clip)
 
     def commit(clip: ClipRecord) -> None:
-        corpus.storage.commit(features.item_of(corpus, clip), {"clip": clip.name})
+        start(partial(corpus.storage.commit, features.item_of(corpus, clip), {"clip": clip.name}))
 
     total = sum(1 - (-clip.frames // _SHARD_FRAMES) for clip in clips)
-    engine.each(map(graph, clips), commit, total, "Describing frames")
+    with behind(corpus.storage.files.at_once) as start:
+        engine.each(map(graph, clips), commit, total, "Describing frames")
 
 
 def _writers(corpus: Corpus, clip: ClipRecord) -> list[Writer]:

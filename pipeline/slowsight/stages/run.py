@@ -16,6 +16,7 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.vanished import vanished_among
 from slowsight.engines import choice
 from slowsight.engines.base import Engine, OnProgress
+from slowsight.engines.threads import Threads
 from slowsight.errors import FootageError, StoreError
 from slowsight.logs import log
 from slowsight.maintenance.records import restore_records
@@ -31,7 +32,6 @@ from slowsight.stages.ingest.changes import Changes, Job
 from slowsight.stages.ingest.finding import advice_on
 from slowsight.stages.ingest.options import recorded
 from slowsight.store import labels as stored_labels
-from slowsight.store import root
 from slowsight.store.records import SourceRecord
 from slowsight.store.storage import Storage, run_name
 from slowsight.text import count, some
@@ -50,6 +50,7 @@ class Run:
         self.storage, self._config, self._client, self._on_progress = storage, config, client, on_progress
         choice.check("client" if client else config.engine.engine, config.engine.device)
         self._resources = ExitStack()
+        self._record_file, self._source_files, self._last_run_died = "", list[str](), False
         self.record: dict[str, Any] = {
             "command": command,
             "store": storage.address,
@@ -80,9 +81,10 @@ class Run:
         with self.storage.writing(wait), self._resources:
             for reason in restore_records(self.storage):
                 self.warn(f"Repaired: {reason}.")
+            self._last_run_died = self.storage.latest_run().get("outcome") == "running"
             name = run_name(began := datetime.now(UTC))
             self.record["started"] = began.isoformat()
-            self.storage.commit_run(name, self.record)
+            self._record_file = self.storage.commit_run(name, self.record)
             try:
                 with self.timing("total"):
                     yield
@@ -96,9 +98,26 @@ class Run:
 
     @cached_property
     def engine(self) -> Engine:
-        store_file = root.readable_file(self.storage.files)
-        engine = placement.started(self._config.engine, store_file, self._client, self._on_progress)
+        """Workers must see this run's own record, which no other store at the same path has."""
+        engine = placement.started(
+            self._config.engine, self._record_file, self._client, self._on_progress, self._source_files
+        )
         return self._resources.enter_context(engine)
+
+    def expect(self, changes: Changes) -> None:
+        """Call this before the engine starts, so that workers which cannot see the sources are refused."""
+        self._source_files = changes.sample_files()
+
+    def _decoding_engine(self, jobs: Sequence[Job]) -> Engine:
+        """A decoder that crashes in a thread ends the process. Where that may have happened, processes are used."""
+        has_crashed = any(job.previous and job.previous.failure == decode.CRASHES for job in jobs)
+        if not (isinstance(self.engine, Threads) and (self._last_run_died or has_crashed)):
+            return self.engine
+        from slowsight.engines.isolated import Isolated
+
+        log.info("An earlier run died, so sources are read in other processes, in case one crashes the decoder.")
+        (engine := Isolated(self.engine.cores, self.engine.needs)).on_progress = self._on_progress
+        return engine
 
     def ingest(self, changes: Changes) -> None:
         self.record["settings"] |= self._config.ingest.model_dump(mode="json") | {
@@ -163,7 +182,8 @@ class Run:
         if not changes.comparisons:
             return
         log.info("Comparing %s with the stored frames.", count(len(changes.comparisons), "source"))
-        same = decode.compare_frames(Corpus(self.storage), changes.comparisons, self.engine)
+        engine = self._decoding_engine([each.job for each in changes.comparisons])
+        same = decode.compare_frames(Corpus(self.storage), changes.comparisons, engine)
         for each in changes.comparisons:
             job, record, otherwise = each.job, each.record, each.otherwise
             if (content := same.get(record.name)) and otherwise:
@@ -210,7 +230,7 @@ class Run:
                     remarks.setdefault(note, []).append(clip.name)
 
         log.info("Reading %s.", count(len(jobs), "source"))
-        decode.ingest(self.storage, jobs, self.engine, done)
+        decode.ingest(self.storage, jobs, self._decoding_engine(jobs), done)
         for note, names in sorted(remarks.items()):
             self.warn(f"{some(sorted(names))}: {'each ' * (len(names) > 1)}{note}.")
 

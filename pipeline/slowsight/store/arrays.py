@@ -30,7 +30,7 @@ def group(attributes: Mapping[str, Any] | None = None) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Writer:
-    """Writes an array along its first axis. It has no metadata, and so does not exist, until `finish`.
+    """Writes an array along its first axis. It has no metadata until `finish`.
 
     Nothing is resized or deleted, so a task that runs twice only puts the same bytes in place again.
     """
@@ -70,8 +70,8 @@ class Writer:
         self.files.write(f"{self.name}/zarr.json", metadata | {"shape": (length, *self.row_shape)})
 
     def write_all(self, rows: NDArray[Any]) -> None:
-        self.write(0, rows)
-        self.finish(len(rows))
+        """Write an array that counts only by a file which is written later."""
+        self.files.together(lambda: self.write(0, rows), lambda: self.finish(len(rows)))
 
     def reader(self, length: int, owner: str) -> shards.Reader:
         """Return a reader of what this writer wrote, which needs no metadata."""

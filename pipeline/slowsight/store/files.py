@@ -1,32 +1,44 @@
 """Small files under a directory or an fsspec URL, each replaced atomically."""
 
+import io
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from fsspec.implementations.local import LocalFileSystem
 
 from slowsight.atomic import draft_of, flush_folder, replacing
-from slowsight.errors import DamagedStoreError
+from slowsight.errors import DamagedStoreError, StoreOutageError
+from slowsight.remote import REQUESTS_AT_ONCE, ahead, behind, cause_of
 from slowsight.urls import file_system
 
+T, R = TypeVar("T"), TypeVar("R")
+
 _ABSENT = (FileNotFoundError, NotADirectoryError)
-_REQUESTS_AT_ONCE = 32
+_PAUSES = (0.05, 0.2, 0.8)  # Between attempts to create a file that another request is creating.
 _SMALL_BYTES = 1 << 14
 
 
+class _LateError(StoreOutageError, TimeoutError):
+    """A request was given up, because its time had run out."""
+
+
 class Files:
-    """A folder, local or remote. It is known by its address alone, so no credentials travel with it."""
+    """A folder, local or remote. It is known by its address alone, so no credentials travel with it.
+
+    Whichever library serves a remote one, its failures are all `StoreOutageError`.
+    """
 
     def __init__(self, address: str | os.PathLike[str]) -> None:
         self.fs, self.root = file_system(os.fspath(address))
         self.local = isinstance(self.fs, LocalFileSystem)
         self.address: str = self.root if self.local else os.fspath(address).rstrip("/")
+        self.at_once = 1 if self.local else REQUESTS_AT_ONCE
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Files, (self.address,)
@@ -38,18 +50,57 @@ class Files:
         """Return the name as the file system knows it."""
         return f"{self.root}/{name}".rstrip("/")
 
+    def each(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """Map a function that reads or writes here, in order. If that takes requests, many are made at once."""
+        return ahead(function, items, self.at_once)
+
+    def together(self, *calls: Callable[[], object]) -> None:
+        """Make writes whose order does not matter."""
+        with behind(self.at_once) as start:
+            for call in calls:
+                start(call)
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        try:
+            yield
+        except (*_ABSENT, FileExistsError, MemoryError):
+            raise
+        except Exception as error:
+            if self.local:
+                raise
+            remedy = "the credentials" if isinstance(error, PermissionError) else "the network and the address"
+            raise (_LateError if isinstance(error, TimeoutError) else StoreOutageError)(
+                f"{self.address} cannot be reached: {cause_of(error)}. Check {remedy}, and run again. "
+                "Finished work is kept."
+            ) from error
+
     def open(self, name: str) -> IO[bytes]:
-        """Open a file for reading. Nothing is read ahead, since readers know which bytes they want."""
+        """Open a file for reading. A remote one is fetched whole by one request, so no write can come in between."""
         if self.local:
             return open(f"{self.root}/{name}", "rb", buffering=0)  # noqa: PTH123  Path() costs as much again.
-        file: IO[bytes] = self.fs.open(self.path(name), "rb", cache_type="none")
-        return file
+        with self._asking():
+            return io.BytesIO(self.fs.cat_file(self.path(name)))
+
+    def read_range(self, name: str, start: int, stop: int) -> bytes:
+        with self._asking():
+            return bytes(self.fs.cat_file(self.path(name), start=start, end=stop))
+
+    def size(self, name: str) -> int:
+        with self._asking():
+            return int(self.fs.info(self.path(name))["size"])
 
     def exists(self, name: str) -> bool:
-        return bool(self.fs.exists(self.path(name)))
+        """fsspec's own test may take an outage for absence."""
+        if self.local:
+            return bool(self.fs.exists(self.path(name)))
+        with suppress(*_ABSENT), self._asking():
+            return bool(self.fs.info(self.path(name)))
+        return False
 
     def modified(self, name: str) -> float:
-        return float(self.fs.modified(self.path(name)).timestamp())
+        with self._asking():
+            return float(self.fs.modified(self.path(name)).timestamp())
 
     def read_bytes(self, name: str) -> bytes | None:
         try:
@@ -64,27 +115,37 @@ class Files:
 
     def read_folder(self, folder: str, wanted: Callable[[str], bool]) -> dict[str, bytes]:
         """Return the content of a folder's wanted files, by their paths. Remote ones are fetched at once."""
-        names, contents = list(filter(wanted, (f"{folder}/{name}" for name in self.names(folder)))), {}
-        if self.local or not names:
-            return {name: content for name in names if (content := self.read_bytes(name)) is not None}
-        ends = [None] * len(names)
-        for name, result in zip(names, self.fs.cat_ranges(list(map(self.path, names)), ends, ends), strict=True):
-            if isinstance(result, bytes):
-                contents[name] = result
-            elif not isinstance(result, FileNotFoundError):
-                raise result
-        return contents
+        names = list(filter(wanted, (f"{folder}/{name}" for name in self.names(folder))))
+        contents = zip(names, self.each(self.read_bytes, names), strict=True)
+        return {name: content for name, content in contents if content is not None}
 
     def damaged(self, name: str) -> DamagedStoreError:
         return DamagedStoreError(f"{self.url(name)} is missing or damaged. Run `slowsight verify --repair`.")
 
-    def write(self, name: str, value: Any) -> None:
-        self.put(name, json.dumps(value, indent=1).encode())
+    def write(self, name: str, value: Any, within: float | None = None) -> None:
+        """Write JSON. A remote write is given up with a TimeoutError unless it is done ``within`` so many seconds."""
+        content = json.dumps(value, indent=1).encode()
+        if self.local:
+            self.put(name, content)
+        else:
+            self._send(name, content, within)
+
+    def touch(self, name: str, within: float) -> None:
+        if self.local:
+            self.fs.touch(self.path(name))
+        else:
+            self._send(name, b"", within)
+
+    def _send(self, name: str, content: bytes, within: float | None = None, **options: Any) -> None:
+        if within is not None and self.fs.async_impl:
+            options["timeout"] = max(within, 1e-3)
+        with self._asking():
+            self.fs.pipe_file(self.path(name), content, **options)
 
     def put(self, name: str, content: bytes) -> None:
         """Write a file whole or not at all, and durably."""
         if not self.local:
-            self.fs.pipe_file(self.path(name), content)
+            self._send(name, content)
             return
         path = Path(self.path(name))
         if new_folders := list(takewhile(lambda folder: not folder.is_dir(), path.parents)):
@@ -101,28 +162,41 @@ class Files:
             if self.local:
                 _create(Path(self.path(name)), content)
             else:
-                self.fs.pipe_file(self.path(name), content, mode="create")
+                self._send_new(name, content)
         except FileExistsError:
             return False
-        except OSError:
-            if self.local or not self.exists(name):
-                raise
-            return False  # Some object stores report a failed condition as an invalid request.
         return True
 
+    def _send_new(self, name: str, content: bytes) -> None:
+        """Object stores may report a failed condition as an invalid request, and two at once as a conflict."""
+        for pause in (*_PAUSES, None):
+            try:
+                return self._send(name, content, mode="create")
+            except StoreOutageError:
+                if self.exists(name):
+                    raise FileExistsError(name) from None
+                if pause is None:
+                    raise
+                time.sleep(pause)
+        return None
+
     def names(self, folder: str) -> list[str]:
-        """Return the names in a folder, sorted."""
+        """Return the names in a folder, sorted. An object that only marks the folder itself is left out."""
         try:
             if self.local:
                 return sorted(os.listdir(self.path(folder)))  # noqa: PTH208
-            return sorted(path.rstrip("/").rpartition("/")[2] for path in self.fs.ls(self.path(folder), detail=False))
+            with self._asking():
+                paths = {path.rstrip("/") for path in self.fs.ls(self.path(folder), detail=False)}
+            return sorted(path.rpartition("/")[2] for path in paths - {self.path(folder)})
         except _ABSENT:
             return []
 
     def walk(self, name: str) -> Iterator[tuple[str, int]]:
         """Yield every file at or under a name, with its size. Links to folders below it are not followed."""
         if not self.local:
-            for path, entry in self.fs.find(self.path(name), detail=True).items():
+            with self._asking():
+                found = self.fs.find(self.path(name), detail=True)
+            for path, entry in found.items():
                 yield path.removeprefix(f"{self.root}/"), entry["size"]
             return
         top = Path(self.path(name))
@@ -135,11 +209,10 @@ class Files:
         """Delete files. No folder is ever deleted with what it holds, and no name is taken for a pattern."""
 
         def remove_one(name: str) -> None:
-            with suppress(*_ABSENT):
+            with suppress(*_ABSENT), self._asking():
                 self.fs.rm_file(self.path(name))
 
-        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
-            list(map(remove_one, names) if self.local else pool.map(remove_one, names))
+        list(self.each(remove_one, names))
 
     def flush_folders_of(self, names: Sequence[str]) -> None:
         for folder in {Path(self.path(name)).parent for name in names if self.local}:

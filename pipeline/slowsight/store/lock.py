@@ -2,12 +2,15 @@
 
 Each holder takes the next *turn* by creating ``records/lock/<turn>.json``, which one contender alone can do.
 The highest turn holds the store, so a holder that was presumed dead finds out before it commits anything.
+
+Others wait out a whole lease. Its holder counts on only the first half, which leaves the rest for clocks that differ.
 """
 
 import os
 import socket
 import threading
 import time
+import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -47,6 +50,7 @@ class _Claim(BaseModel):
     started: float
     since: str
     expires: float
+    token: str = ""  # Tells a run its own claim.
 
 
 class Lock:
@@ -57,18 +61,19 @@ class Lock:
     """
 
     def __init__(
-        self, files: Files, *, wait: bool = False, only_deleting: bool = False, lease: float = LEASE_SECONDS
+        self, files: Files, *, wait: bool = False, only_deleting: bool = False, lease: float | None = None
     ) -> None:
-        self._files, self._wait, self._only_deleting, self._lease = files, wait, only_deleting, lease
-        self._turn, self._claimed = 0, False
-        self._released = threading.Event()
-        self._renewer = threading.Thread(target=self._renew, name="slowsight-lease", daemon=True)
+        self._files, self._wait, self._only_deleting, self._lease = files, wait, only_deleting, lease or LEASE_SECONDS
+        self._turn, self._claimed, self._expires = 0, False, 0.0
+        self._released, self._renewing = threading.Event(), threading.Lock()
+        self._renewer = threading.Thread(target=self._keep_renewing, name="slowsight-lease", daemon=True)
         self._identity = {
             "host": socket.gethostname(),
             "pid": os.getpid(),
             "pid_space": _pid_space(),
             "started": _started(os.getpid()),
             "since": time.strftime("%Y-%m-%d %H:%M:%S %Z"),
+            "token": uuid.uuid4().hex,
         }
 
     def __enter__(self) -> Self:
@@ -89,71 +94,103 @@ class Lock:
 
     def __exit__(self, *_: object) -> None:
         self._released.set()
-        self._renewer.join()
+        self._renewer.join(None if self._files.local else self._lease / 6)
         if self._claimed:
             # The empty file can be made on a full disk. The expired claim still frees the store if that file is lost.
             with suppress(OSError):
-                self._files.fs.touch(self._files.path(f"{LOCK}/{self._turn}.released"))
+                self._files.touch(f"{LOCK}/{self._turn}.released", self._lease / 6)
             with suppress(OSError):
-                self._files.write(f"{LOCK}/{self._turn}.json", self._identity | {"pid_space": "", "expires": 0})
+                expired = self._identity | {"pid_space": "", "expires": 0}
+                self._files.write(f"{LOCK}/{self._turn}.json", expired, self._lease / 6)
 
-    def check(self) -> None:
-        """Call before every commit."""
-        latest = self._latest()[0]
-        held = latest == self._turn if self._claimed else latest < self._turn and self._make_claim()
+    def check(self) -> float:
+        """Call before every commit. Return the seconds within which a remote one must be made."""
+        if self._files.local:
+            latest = self._latest()[0]
+            held = latest == self._turn if self._claimed else latest < self._turn and self._make_claim(self._turn)
+        else:  # While the lease is fresh, nobody can have taken the store, and no request is needed.
+            while self._claimed and not self._released.is_set() and self._seconds_sure() < self._lease / 6:
+                self._renew()
+            held = self._claimed
         if not held:
             raise StoreBusyError(
                 f"This run's lease on {self._files.address} ran out and another run took it, so this one has "
                 "stopped. What it had finished is kept."
             )
+        return self._seconds_sure()
+
+    def _seconds_sure(self) -> float:
+        return self._expires - self._lease / 2 - time.time()
 
     def _turns(self) -> dict[str, int]:
         """Return the turn of each of the lock's files."""
         paths = (f"{LOCK}/{name}" for name in self._files.names(LOCK))
         return {path: int(Path(path).stem) for path in paths if is_ours(path)}
 
-    def _latest(self) -> tuple[int, bool]:
+    def _latest(self, turns: dict[str, int] | None = None) -> tuple[int, bool]:
         """Return the highest turn, and whether it was released."""
-        turn = max((turns := self._turns()).values(), default=0)
+        turn = max((turns := turns or self._turns()).values(), default=0)
         return turn, not turn or f"{LOCK}/{turn}.released" in turns
+
+    def _read(self, turn: int) -> _Claim | None:
+        """A damaged claim holds nothing. If its run is alive, that run stops at its next commit or renewal."""
+        with suppress(ValidationError):
+            return _Claim.model_validate(self._files.read_object(f"{LOCK}/{turn}.json"))
+        return None
 
     def _take(self) -> _Claim | None:
         """Take the store, or return the claim of the run that holds it."""
         while True:
-            turn, released = self._latest()
-            # A damaged claim holds nothing. If its run is alive, that run stops at its next commit.
-            with suppress(ValidationError):
-                holder = None if released else _Claim.model_validate(self._files.read_object(f"{LOCK}/{turn}.json"))
-                if holder and self._lives(holder):
-                    return holder
+            asked, (turn, released) = time.time(), self._latest()  # A slow answer must not age the claim.
+            if not released and (holder := self._read(turn)) and self._lives(holder, asked):
+                return holder
             self._turn = turn + 1
-            if self._make_claim():
+            if self._make_claim(self._turn):
                 return None
 
-    def _make_claim(self) -> bool:
-        """Claim this run's turn. Return False if another run took it first."""
+    def _make_claim(self, turn: int) -> bool:
+        """Claim a turn. Return False if another run took it first."""
+        claim = self._claim()
         try:
-            created = self._files.create(f"{LOCK}/{self._turn}.json", self._claim())
+            created = self._files.create(f"{LOCK}/{turn}.json", claim)
         except OSError as error:
             if self._only_deleting and is_disk_full(error):
                 return True
             raise
-        self._claimed = created and self._latest() == (self._turn, False)
+        # If the reply was lost, the request was sent again, and met the file that it had made.
+        if not created and (found := self._read(turn)) and found.token == claim["token"]:
+            created, claim = True, found.model_dump()
+        turns = self._turns() if created else {}
+        self._claimed = created and self._latest(turns) == (turn, False)
         if self._claimed:
-            self._files.remove([path for path, turn in self._turns().items() if turn < self._turn])
+            self._turn, self._expires = turn, claim["expires"]
+            self._files.remove([path for path, other in turns.items() if other < turn])
         return self._claimed
 
-    def _lives(self, holder: _Claim) -> bool:
+    def _lives(self, holder: _Claim, now: float) -> bool:
         if holder.pid_space == self._identity["pid_space"]:
             started = _started(holder.pid)
             return started is not None and abs(started - holder.started) < 2
-        return time.time() < holder.expires
+        return now < holder.expires
 
     def _claim(self) -> dict[str, Any]:
         return self._identity | {"expires": time.time() + self._lease}
 
     def _renew(self) -> None:
+        with self._renewing:
+            if not self._claimed or self._released.is_set() or self._seconds_sure() > self._lease * 5 / 12:
+                return
+            claim, seconds = self._claim(), self._seconds_sure()
+            if self._files.local:
+                self._files.write(f"{LOCK}/{self._turn}.json", claim)
+            elif seconds > 0:
+                with suppress(TimeoutError):
+                    self._files.write(f"{LOCK}/{self._turn}.json", claim, seconds)
+                    self._claimed, self._expires = self._latest()[0] == self._turn, claim["expires"]
+            else:  # Another run may be about to take the next turn. Only one of the two can.
+                self._make_claim(self._turn + 1)
+
+    def _keep_renewing(self) -> None:
         while not self._released.wait(self._lease / 6):
-            if self._claimed:
-                with suppress(OSError):  # Try again soon. If the lease runs out first, `check` says so.
-                    self._files.write(f"{LOCK}/{self._turn}.json", self._claim())
+            with suppress(OSError):  # Try again soon. If the lease runs out first, `check` says so.
+                self._renew()

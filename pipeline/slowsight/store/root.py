@@ -19,9 +19,13 @@ _LITTER = (".DS_Store", "Thumbs.db", "lost+found")
 def holds_store(files: Files) -> bool:
     """Return whether there is a store here. Raise if there is something else, or a newer format."""
     try:
-        # Listed first, so that a store which another run is creating just now is seen whole or not at all.
+        if stated_format(files) == FORMAT:
+            return True
+        # Listed before the rest is read, so that a store which another run is creating is seen whole or not at all.
         names = files.names("")
-    except Exception as error:  # Each remote file system has errors of its own.
+    except StoreError:
+        raise
+    except OSError as error:
         raise StoreError(
             f"{files.address} cannot be reached: {error}. Check the address and the credentials."
         ) from None
@@ -65,12 +69,18 @@ def readable_file(files: Files) -> str:
 
 def group_attributes(files: Files, name: str) -> dict[str, Any]:
     """Return a group's attributes, or none if its file is missing or damaged."""
-    attributes = (files.read_object(name) or {}).get("attributes")
-    return attributes if isinstance(attributes, dict) else {}
+    return _attributes(files.read_object(name) or {})
+
+
+def _attributes(content: dict[str, Any]) -> dict[str, Any]:
+    return attributes if isinstance(attributes := content.get("attributes"), dict) else {}
 
 
 def is_group(files: Files, name: str) -> bool:
-    content = files.read_object(name) or {}
+    return _is_group(files.read_object(name) or {})
+
+
+def _is_group(content: dict[str, Any]) -> bool:
     return (content.get("zarr_format"), content.get("node_type")) == (3, "group")
 
 
@@ -81,6 +91,7 @@ def has_members(files: Files, name: str) -> bool:
 
 def update_group(files: Files, name: str, attributes: Mapping[str, Any]) -> None:
     """Write a group unless it is sound and has these attributes. Any others that it has are kept."""
-    before = group_attributes(files, name)
-    if not is_group(files, name) or before != {**before, **attributes}:
+    content = files.read_object(name) or {}
+    before = _attributes(content)
+    if not _is_group(content) or before != {**before, **attributes}:
         files.write(name, group({**before, **attributes}))

@@ -10,7 +10,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -24,6 +24,7 @@ from slowsight.store.files import Files, read_small
 
 LEVEL = 1
 _CHUNKS_AT_ONCE = 16
+_FETCHED_WHOLE = 8  # A remote shard of so few chunks takes one request, and not three in turn.
 _ABSENT = 2**64 - 1
 
 
@@ -80,15 +81,18 @@ class Reader:
     length: int | None = None
     assumed_format: Format | None = None
 
-    @cached_property
+    @property
     def format(self) -> Format:
-        if self.assumed_format:
-            return self.assumed_format
+        # Before Python 3.12, a cached_property would let only one of all readers wait for its file at a time.
+        known: Format | None = self.assumed_format or vars(self).get("_format")
+        if known:
+            return known
         with self._reporting_damage(), self.files.open(f"{self.name}/zarr.json") as file:
             form = _format(read_small(file))
             if self.length not in (None, form.shape[0]):
                 raise ValueError(f"it has {form.shape[0]} rows, not {self.length}")
-            return form
+        vars(self)["_format"] = form
+        return form
 
     def __len__(self) -> int:
         return self.format.shape[0]
@@ -132,20 +136,17 @@ class Reader:
     def _chunks(self, numbers: Iterable[int]) -> Iterator[tuple[int, NDArray[Any]]]:
         shape, dtype, shard_rows, chunk_rows, compressed = self.format
         per_shard = shard_rows // chunk_rows
-        index_bytes = 16 * per_shard + 4
         with self._reporting_damage():
             for shard, some in groupby(numbers, lambda number: number // per_shard):
-                with self.files.open(key(self.name, shard, self.format)) as file:
-                    file.seek(max(file.seek(0, 2) - index_bytes, 0))
-                    index = np.frombuffer(_checked(file.read(index_bytes)), "<u8").reshape(per_shard, 2).tolist()
-                    for number in some:
-                        offset, length = index[number % per_shard]
-                        if offset == _ABSENT:
-                            raise FileNotFoundError
-                        file.seek(offset)
-                        content = _checked(file.read(length))
-                        values = np.frombuffer(zstd.decompress(content) if compressed else content, dtype)
-                        yield number, values.reshape(chunk_rows, *shape[1:])
+                places, there = (
+                    [n % per_shard for n in some],
+                    min(per_shard, shape[0] // chunk_rows - shard * per_shard),
+                )
+                read = _read if self.files.local or there <= max(2 * len(places), _FETCHED_WHOLE) else _read_ranges
+                sealed = read(self.files, key(self.name, shard, self.format), per_shard, places)
+                for place, content in zip(places, map(_checked, sealed), strict=True):
+                    values = np.frombuffer(zstd.decompress(content) if compressed else content, dtype)
+                    yield shard * per_shard + place, values.reshape(chunk_rows, *shape[1:])
 
     @contextmanager
     def _reporting_damage(self) -> Iterator[None]:
@@ -157,6 +158,35 @@ class Reader:
                 f"{self.owner} is damaged in the store ({self.name}: {cause}). "
                 "Run `slowsight verify --repair`, then run again to rebuild it."
             ) from error
+
+
+def _read(files: Files, name: str, chunks: int, places: list[int]) -> Iterator[bytes]:
+    with files.open(name) as file:
+        file.seek(max(file.seek(0, 2) - _index_bytes(chunks), 0))
+        for offset, length in _extents(file.read(_index_bytes(chunks)), chunks, places):
+            file.seek(offset)
+            yield file.read(length)
+
+
+def _read_ranges(files: Files, name: str, chunks: int, places: list[int]) -> Iterator[bytes]:
+    """Fetch a few chunks of a remote shard, all at once."""
+    start = (size := files.size(name)) - _index_bytes(chunks)
+    extents = _extents(files.read_range(name, start, size) if start > 0 else b"", chunks, places)
+    if any(offset + length > start for offset, length in extents):
+        raise ValueError("it is cut short")
+    return files.each(lambda extent: files.read_range(name, extent[0], sum(extent)), extents)
+
+
+def _index_bytes(chunks: int) -> int:
+    return 16 * chunks + 4
+
+
+def _extents(sealed_index: bytes, chunks: int, places: list[int]) -> list[list[int]]:
+    """Return the offset and length of some of a shard's chunks."""
+    index = np.frombuffer(_checked(sealed_index), "<u8").reshape(chunks, 2).tolist()
+    if any(index[place][0] == _ABSENT for place in places):
+        raise FileNotFoundError
+    return [index[place] for place in places]
 
 
 def _sealed(payload: bytes) -> bytes:

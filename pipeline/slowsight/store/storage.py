@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from slowsight.atomic import is_disk_full, target_of
 from slowsight.errors import DamagedStoreError, StoreError
+from slowsight.remote import behind
 from slowsight.store import kinds, root
 from slowsight.store.arrays import Writer, group, write_array
 from slowsight.store.files import Files, json_object
@@ -24,6 +26,8 @@ from slowsight.store.shards import Reader
 
 R = TypeVar("R", bound=BaseModel)
 ParsedRecords = dict[str, tuple[bytes, SourceRecord]]
+
+_COMMIT_RETRIES = 2
 
 
 class Storage:
@@ -74,9 +78,16 @@ class Storage:
         """Return something that changes whenever a run takes the store or lets go of it."""
         return self.files.names(kinds.LOCK)
 
-    def check_lease(self) -> None:
+    def check_lease(self) -> float:
         assert self._lock, "commits belong inside writing()"
-        self._lock.check()
+        return self._lock.check()
+
+    def _commit(self, name: str, record: Mapping[str, Any]) -> None:
+        """A write that hangs must not arrive once another run has the store. It is given up, and the lease checked."""
+        for _ in range(_COMMIT_RETRIES):
+            with suppress(TimeoutError):
+                return self.files.write(name, record, self.check_lease())
+        return self.files.write(name, record, self.check_lease())
 
     # Items of any kind
 
@@ -126,8 +137,7 @@ class Storage:
         return self.files.read_object(item.record) or None
 
     def commit(self, item: Item, record: Mapping[str, Any]) -> None:
-        self.check_lease()
-        self.files.write(item.record, record)
+        self._commit(item.record, record)
 
     def attributes(self, item: Item) -> dict[str, Any]:
         attributes = (self.files.read_object(item.group) or {}).get("attributes")
@@ -156,15 +166,18 @@ class Storage:
     def write_bundle(self, item: Item, arrays: Mapping[str, NDArray[Any]], **attributes: Any) -> None:
         """Write a group of small arrays, and then the attributes that describe them."""
         self.delete(item)
-        for name, values in arrays.items():
-            write_array(self.files, f"{item.path}/{name}", [f"{name}_{axis}" for axis in range(values.ndim)], values)
+        with behind(self.files.at_once) as start:
+            for name, values in arrays.items():
+                axes = [f"{name}_{axis}" for axis in range(values.ndim)]
+                start(partial(write_array, self.files, f"{item.path}/{name}", axes, values))
         self.write_attributes(item, {"arrays": list(arrays), **attributes})
 
     def read_bundle(self, item: Item, owner: str) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return a bundle's description and its arrays."""
         match self.attributes(item):
             case {"description": dict(description), "arrays": list(names)}:
-                return description, {name: self.reader(item, name, owner).rows() for name in names}
+                arrays = self.files.each(lambda name: self.reader(item, name, owner).rows(), names)
+                return description, dict(zip(names, arrays, strict=True))
         raise self.files.damaged(item.group)
 
     def copy_arrays(self, item: Item, to: Item) -> None:
@@ -240,9 +253,8 @@ class Storage:
         return self.files.modified(source_path(source.name))
 
     def commit_source(self, source: SourceRecord) -> None:
-        self.check_lease()
         self._sources = None
-        self.files.write(source_path(source.name), source.model_dump(mode="json"))
+        self._commit(source_path(source.name), source.model_dump(mode="json"))
 
     def delete_source_record(self, path: str) -> None:
         self._sources = None
@@ -281,7 +293,9 @@ class Storage:
 
     def model_records(self) -> tuple[dict[str, ModelRecord], list[Item]]:
         """Return the sound records of models, oldest first, and the models whose records are damaged."""
-        records = {item: _validated(ModelRecord, self.record(item)) for item in self.recorded(MODEL)}
+        records = dict(
+            self.files.each(lambda item: (item, _validated(ModelRecord, self.record(item))), self.recorded(MODEL))
+        )
         sound = [(item.fields["model"], record) for item, record in records.items() if record]
         damaged = [item for item, record in records.items() if not record]
         return dict(sorted(sound, key=lambda pair: pair[1].created)), damaged
@@ -306,8 +320,7 @@ class Storage:
         before = _validated(Pointer, self.files.read_object(kinds.POINTER))
         if not before or before.current != pointer.current:
             self.delete(REPORT.of())
-        self.check_lease()
-        self.files.write(kinds.POINTER, pointer.model_dump())
+        self._commit(kinds.POINTER, pointer.model_dump())
         self.write_groups()
 
     def write_groups(self) -> None:
@@ -320,22 +333,25 @@ class Storage:
             kinds.MODELS_GROUP: {"pointer": pointer.model_dump()} if pointer else {},
             kinds.EMBEDDINGS_GROUP: {},
         }
-        for name, attributes in wanted.items():
-            root.update_group(self.files, name, attributes)
+        self.files.together(*(partial(root.update_group, self.files, *each) for each in wanted.items()))
 
     # Runs and the report
 
-    def commit_run(self, name: str, record: Mapping[str, Any]) -> None:
-        self.check_lease()
-        self.files.write(f"{kinds.RUNS}/{name}.json", record)
+    def commit_run(self, name: str, record: Mapping[str, Any]) -> str:
+        """Write a run's record, and return its URL."""
+        self._commit(path := f"{kinds.RUNS}/{name}.json", record)
+        return self.files.url(path)
+
+    def latest_run(self) -> dict[str, Any]:
+        runs = [path for name in self.files.names(kinds.RUNS) if kinds.is_ours(path := f"{kinds.RUNS}/{name}")]
+        return (runs and self.files.read_object(runs[-1])) or {}
 
     def was_cut_short(self, *stages: str) -> bool:
         """Return whether the latest run is under way, was killed, or failed in one of these stages.
 
         Data of those stages may then be whole and yet have no record, with nothing lost.
         """
-        runs = [path for name in self.files.names(kinds.RUNS) if kinds.is_ours(path := f"{kinds.RUNS}/{name}")]
-        match self.files.read_object(runs[-1]) if runs else None:
+        match self.latest_run():
             case {"outcome": "running"}:
                 return True
             case {"outcome": "failed" | "interrupted", "timings": dict(timings)}:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import ruptures
 from sklearn.cluster import AgglomerativeClustering, Birch
 
 from slowsight.corpus.bouts import Bout, bout_table, bouts_of
@@ -18,6 +17,7 @@ from slowsight.engines.threads import stop_if_cancelled
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import squared_norm
 from slowsight.store.records import ClipRecord
+from slowsight.timeline.change_points import piece_ends
 
 _BLOCK_FRAMES = 2048
 _MOST_LINKED = 8000  # Linking needs a distance for every pair of clusters.
@@ -90,7 +90,7 @@ def _pieces(read: _Read, shot: FrameRange, squared_threshold: float, shortest: i
         if len(block) >= 2 * shortest:
             # A change is worth its penalty when it parts two of the shortest segments by more than the threshold.
             penalty = squared_threshold * shortest / 2
-            ends = list(map(int, ruptures.KernelCPD("linear", min_size=shortest).fit(block).predict(pen=penalty)))
+            ends = piece_ends(block, shortest, penalty)
         if stop < shot.stop and len(ends) > 1:
             ends.pop()  # The block's end is not a change, so its last piece opens the next block.
         for low, high in pairwise([0, *ends]):

@@ -22,6 +22,7 @@ from slowsight.store.records import SourceRecord, unused_name
 from slowsight.store.storage import Storage
 
 _DEFAULT_SIZE = (64, 64)
+_MOST_PLACES = 32
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,16 @@ class Changes:
     passed_over: list[dict[str, Any]] = field(default_factory=list)
     corrections: list[dict[str, Any]] = field(default_factory=list)  # What today's rules would read otherwise.
     superseded: list[Superseded] = field(default_factory=list)  # To be removed once their images are read.
+
+    def sample_files(self) -> list[str]:
+        """Return one file from each of the places that sources are to be read from."""
+        sources = (job.source for job in (*self.jobs, *(each.job for each in self.comparisons)))
+        files = {
+            source.address.removesuffix(source.name) if source.address.endswith(source.name) else source.folder: source
+            for source in sources
+            if source.kind != "array" and source.size
+        }
+        return [source.address_of(next(iter(source.members), None)) for source in files.values()][:_MOST_PLACES]
 
     def keep(self, source: Source, record: SourceRecord, **more: Any) -> None:
         """Note that a source is the one on record."""

@@ -14,7 +14,7 @@ from slowsight.errors import DamagedStoreError
 from slowsight.hierarchy import Array
 from slowsight.media import reading, spans
 from slowsight.media.reading import Views
-from slowsight.media.recording import Options, Recording, UnreadableError
+from slowsight.media.recording import Options, Recording, UnreachableError, UnreadableError
 from slowsight.media.sources import Source
 from slowsight.media.spans import Span
 from slowsight.media.survey import Surveyor
@@ -73,6 +73,8 @@ class ClipSet:
             return part
         try:
             part = self._decode_part(source, span, number * self.part_frames) | {"span": asdict(span)}
+        except UnreachableError:
+            raise
         except (UnreadableError, DamagedStoreError):
             return None
         storage.write_json(self.checkpoints, name, part)

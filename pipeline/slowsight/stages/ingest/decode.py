@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
-from slowsight.engines.threads import Threads
+from slowsight.engines.threads import in_this_process
 from slowsight.media import presence, reading
 from slowsight.media.recording import Recording, UnreachableError, UnreadableError
 from slowsight.media.spans import Span
+from slowsight.remote import behind
 from slowsight.stages.ingest import preparing
 from slowsight.stages.ingest.changes import Comparison, Job
 from slowsight.stages.ingest.clip_sets import ClipSet
@@ -18,6 +21,8 @@ from slowsight.stages.ingest.sameness import gives_stored_frames, has_other_cuts
 from slowsight.store.kinds import Item
 from slowsight.store.records import ClipRecord, SourceRecord, short_hash
 from slowsight.store.storage import Storage
+
+CRASHES = "reading it crashes the worker, or takes more memory than it has"
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,7 @@ def ingest(storage: Storage, jobs: Sequence[Job], engine: Engine, done: Callable
     attempts = [_Attempt.of(job) for job in sorted(jobs, key=lambda job: -job.source.size)]
     arrays = [attempt for attempt in attempts if attempt.job.source.kind == "array"]
     files = [attempt for attempt in attempts if attempt.job.source.kind != "array"]
+    # Arrays are read where they are, so that pixels never pass through a scheduler.
     _round(storage, arrays, in_this_process(engine), done, divide=False)
     divided = _round(storage, files, engine, done, divide=True)
     irregular = _round(storage, divided, engine, done, divide=False)
@@ -97,14 +103,6 @@ def _hash_if_same(corpus: Corpus, comparison: Comparison) -> dict[str, str]:
     return {record.name: content} if content else {}
 
 
-def in_this_process(engine: Engine) -> Engine:
-    """Arrays are read where they are, so that pixels never pass through a scheduler."""
-    if isinstance(engine, Threads):
-        return engine
-    (threads := Threads()).on_progress = engine.on_progress
-    return threads
-
-
 def _round(
     storage: Storage, attempts: list[_Attempt], engine: Engine, done: Callable[[SourceRecord], None], divide: bool
 ) -> list[_Attempt]:
@@ -115,28 +113,44 @@ def _round(
         task = Task(_ingest, storage=storage, attempt=attempt, divide=divide)
         if clips := attempt.clips:
             source, spans = attempt.job.source, enumerate(attempt.spans)
-            joined = Task(clips.join, *(Task(clips.write_part, source=source, span=s, number=n) for n, s in spans))
-            finished = (Task(clips.finish, joined, number=number) for number in range(len(clips.drafts)))
+            joined = _step(clips.join, *(_step(clips.write_part, source=source, span=s, number=n) for n, s in spans))
+            finished = (_step(clips.finish, joined, number=number) for number in range(len(clips.drafts)))
             task = Task(_settle, *finished, attempt=attempt)
         by_key[task.key] = attempt
         return task
 
-    def arrived(attempt: _Attempt) -> None:
+    def commit(attempt: _Attempt) -> None:
         if attempt.settled:
             storage.commit_source(attempt.record)
-            done(attempt.record)
-        else:
-            unsettled.append(attempt)
         for item in attempt.leftovers:
             storage.delete(item)
 
+    def arrived(attempt: _Attempt) -> None:
+        start(partial(commit, attempt))
+        if attempt.settled:
+            done(attempt.record)
+        else:
+            unsettled.append(attempt)
+
     def crashed(task: Task[_Attempt]) -> None:
-        error = UnreadableError("reading it crashes the worker, or takes more memory than it has")
-        arrived(by_key[task.key].failed(error, []))
+        arrived(by_key[task.key].failed(UnreadableError(CRASHES), []))
 
     total = sum(1 + (len(each.spans) + 1 + len(each.clips.drafts) if each.clips else 0) for each in attempts)
-    engine.each(map(graph, attempts), arrived, total, "Ingesting", crashed)
+    with behind(storage.files.at_once) as start:
+        engine.each(map(graph, attempts), arrived, total, "Ingesting", crashed)
     return unsettled
+
+
+def _step(function: Callable[..., Any], *inputs: Task[Any], **keywords: Any) -> Task[Any]:
+    """A step in reading a long video. If that cannot be reached, the error is the result of each step from there on."""
+    return Task(_unless_unreachable, *inputs, step=function, **keywords).named(function.__name__)
+
+
+def _unless_unreachable(*inputs: Any, step: Callable[..., Any], **keywords: Any) -> Any:
+    try:
+        return next((each for each in inputs if isinstance(each, UnreachableError)), None) or step(*inputs, **keywords)
+    except UnreachableError as error:
+        return error
 
 
 def _ingest(storage: Storage, attempt: _Attempt, divide: bool) -> _Attempt:
@@ -156,8 +170,10 @@ def _ingest(storage: Storage, attempt: _Attempt, divide: bool) -> _Attempt:
         return attempt.failed(error, [item for each in sets for item in each.items])
 
 
-def _settle(*finished: ClipRecord | None, attempt: _Attempt) -> _Attempt:
+def _settle(*finished: ClipRecord | UnreachableError | None, attempt: _Attempt) -> _Attempt:
     assert attempt.clips
-    if len(clips := [clip for clip in finished if clip]) == len(finished):
+    if isinstance(finished[0], UnreachableError):
+        return attempt.failed(finished[0], [])  # The finished parts are kept for the next run.
+    if len(clips := [clip for clip in finished if isinstance(clip, ClipRecord)]) == len(finished):
         return attempt.succeeded(clips, [attempt.clips.checkpoints])
     return replace(attempt, spans=(), clips=None, leftovers=attempt.clips.items)

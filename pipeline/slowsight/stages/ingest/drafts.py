@@ -82,8 +82,10 @@ class Draft:
             notes=notes,
             **found,
         )
-        self.writer.finish(len(times))
-        self.storage.times_writer(self.item, len(times)).write_all(times)
+        self.storage.files.together(
+            lambda: self.writer.finish(len(times)),
+            lambda: self.storage.times_writer(self.item, len(times)).write_all(times),
+        )
         self.storage.write_attributes(self.item, clip_attributes(clip, self.source, self.series))
         return clip
 

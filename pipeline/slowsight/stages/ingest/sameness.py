@@ -12,7 +12,7 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.errors import DamagedStoreError
 from slowsight.media import reading, video
-from slowsight.media.recording import Options, Recording, UnreadableError
+from slowsight.media.recording import Options, Recording, UnreachableError, UnreadableError
 from slowsight.media.sources import Source
 from slowsight.media.survey import FrameDigest, Surveyor, with_missing
 from slowsight.store.records import ClipRecord, SourceRecord
@@ -47,7 +47,7 @@ def sameness(storage: Storage, source: Source, record: SourceRecord, content: Ca
 
 
 def sampled_hash(source: Source) -> str | None:
-    with suppress(OSError):  # Reading it will fail too, and give the reason.
+    with suppress(OSError, UnreachableError):  # Reading it will fail too, and give the reason.
         return source.sampled_hash()
     return None
 

@@ -1,0 +1,28 @@
+"""Symmetric eigenproblems, with their values in increasing order.
+
+SciPy's solvers hold the interpreter's lock, which stops a run's lease and a worker's heartbeat for as long as they
+take. NumPy's do not, so they get the large problems. SciPy keeps the rest, since it can find a few vectors sooner.
+"""
+
+import numpy as np
+from scipy import linalg
+
+from slowsight.hierarchy import Array
+
+_LARGE = 1536  # SciPy takes a second or two at this size.
+
+
+def every(matrix: Array) -> tuple[Array, Array]:
+    values, vectors = np.linalg.eigh(matrix) if len(matrix) > _LARGE else linalg.eigh(matrix, driver="evd")
+    return values, vectors
+
+
+def largest(matrix: Array, metric: Array | None, count: int) -> tuple[Array, Array]:
+    """Solve matrix·u = μ·metric·u for so many of the largest μ, with uᵀ·metric·u = 1."""
+    first = max(len(matrix) - count, 0)
+    if len(matrix) <= _LARGE:
+        values, vectors = linalg.eigh(matrix, metric, subset_by_index=(first, len(matrix) - 1))
+        return values, vectors
+    whitening = None if metric is None else np.linalg.inv(np.linalg.cholesky(metric))
+    values, vectors = np.linalg.eigh(matrix if whitening is None else whitening @ matrix @ whitening.T)
+    return values[first:], vectors[:, first:] if whitening is None else whitening.T @ vectors[:, first:]

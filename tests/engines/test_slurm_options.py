@@ -1,0 +1,29 @@
+"""What is asked of SLURM, from our settings and from the user's jobqueue.yaml."""
+
+import dask
+import pytest
+
+from slowsight.engines import slurm
+
+
+@pytest.fixture(autouse=True)
+def _on_a_named_host(monkeypatch):
+    monkeypatch.setattr(slurm.socket, "gethostbyname", lambda _: "10.0.0.1")
+
+
+def test_the_users_jobqueue_settings_stand_under_ours():
+    own = {"cores": 8, "memory": "32GB", "walltime": "04:00:00", "interface": "ib0", "worker-extra-args": ["--x"]}
+    with dask.config.set({"jobqueue.slurm": own}):
+        options = slurm.job_options({"memory": "16GB", "adaptive": True})
+    assert [options[key] for key in ("cores", "processes", "memory", "walltime")] == [8, 8, "16GB", "04:00:00"]
+    assert options["worker_extra_args"][:3] == ["--x", "--lifetime", "13800s"]
+    assert (options["interface"], "host" in options["scheduler_options"]) == ("ib0", False)
+
+
+def test_jobqueues_own_walltime_counts_only_if_the_user_wrote_it(monkeypatch):
+    shipped = {"jobqueue": {"slurm": {"walltime": "00:30:00"}}}
+    monkeypatch.setattr(dask.config, "defaults", [shipped])
+    with dask.config.set(shipped):
+        assert slurm.job_options({})["walltime"] == "01:00:00"
+        monkeypatch.setenv("DASK_JOBQUEUE__SLURM__WALLTIME", "00:30:00")
+        assert slurm.job_options({})["walltime"] == "00:30:00"
