@@ -1,4 +1,4 @@
-"""Servers that tests and benchmarks start for themselves: MinIO, and a proxy that delays, counts and breaks requests."""
+"""Servers for tests and benchmarks: MinIO, and a proxy that delays, counts and breaks requests."""
 
 import asyncio
 import os

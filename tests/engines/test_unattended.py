@@ -22,7 +22,7 @@ from slowsight.hierarchy import eigen, network, simd
 CRASHING = """
 import os, signal, av
 opening = av.open
-av.open = lambda file, *a, **k: os.kill(os.getpid(), signal.SIGSEGV) if "poison" in str(file) else opening(file, *a, **k)
+av.open = lambda f, *a, **k: os.kill(os.getpid(), signal.SIGSEGV) if "poison" in str(f) else opening(f, *a, **k)
 """
 
 

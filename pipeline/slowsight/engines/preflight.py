@@ -73,8 +73,9 @@ def require_fit_workers(answers: Mapping[str, Mapping[str, Any]]) -> None:
     # A file that cannot be read here either is only set aside.
     for address in sorted({address for a in answers.values() for address in a["unseen"]}):
         if not read_error(address):
+            blind = [name for name, a in answers.items() if address in a["unseen"]]
             raise EngineError(
-                f"These workers cannot see {address}: {some([n for n, a in answers.items() if address in a['unseen']])}. "
+                f"These workers cannot see {address}: {some(blind)}. "
                 "Put the sources on storage that they share, at the same path, and give them any credentials in their "
                 "own environment. Or read them here first, with `slowsight ingest --engine threads`."
             )

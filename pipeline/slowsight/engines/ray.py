@@ -35,7 +35,7 @@ def _call(home: str | None, call: Callable[..., T], *inputs: Any) -> T:
 
 
 class _GpuWorker:
-    """A process that has one GPU. Those that Ray shares out among tasks would stay on their first, and keep its memory."""
+    """A process with one GPU. One that Ray lends to many tasks would stay on its first, and keep its memory."""
 
     def call(self, home: str | None, call: Callable[..., T], *inputs: Any) -> T:
         return _call(home, call, *inputs)
