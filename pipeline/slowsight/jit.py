@@ -14,6 +14,8 @@ from slowsight.logs import log
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_FunctionCache: Any = FunctionCache  # It has no types.
+
 
 def jit(function: F) -> F:
     """Compile on first use and keep the result on disk, if anywhere can be written."""
@@ -25,7 +27,7 @@ def jit(function: F) -> F:
     return cast(F, compiled)
 
 
-class _Cache(FunctionCache):
+class _Cache(_FunctionCache):  # type: ignore[misc]
     """One that never fails a run."""
 
     def __init__(self, function: Callable[..., Any]) -> None:

@@ -124,7 +124,8 @@ class Playback:
                 raise NoOriginalError(reason)
             own = [each for each in self._idle if each.clip == clip]
             near = [each for each in own if 0 <= frame - each.frame <= frames_in(clip, 2)]
-            if lent := max(near, key=lambda each: each.frame) if near else own[0] if len(own) > 1 else None:
+            spare = own if len(own) > 1 or clip.frames > _OPEN_FRAMES else []  # Two of a very long video take too much.
+            if lent := max(near, key=lambda each: each.frame) if near else next(iter(spare), None):
                 self._idle.remove(lent)
         original = lent.original if lent else Original(corpus, clip, corpus.source_of(clip), _PATIENCE)
         try:

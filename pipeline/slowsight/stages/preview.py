@@ -6,12 +6,11 @@ import numpy as np
 
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
-from slowsight.engines.threads import stop_if_cancelled
+from slowsight.engines.threads import in_this_process, stop_if_cancelled
 from slowsight.media import reading, scene
 from slowsight.media.recording import Options, UnreadableError, spread
 from slowsight.media.sources import Source
 from slowsight.media.subjects.cutter import prepare
-from slowsight.stages.ingest.decode import in_this_process
 from slowsight.stages.ingest.finding import Found
 
 

@@ -17,7 +17,8 @@ from slowsight.errors import DamagedStoreError, StoreOutageError
 from slowsight.remote import REQUESTS_AT_ONCE, ahead, behind, cause_of
 from slowsight.urls import file_system
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 _PAUSES = (0.05, 0.2, 0.8)  # Between attempts to create a file that another request is creating.

@@ -107,7 +107,7 @@ def _round(
     storage: Storage, attempts: list[_Attempt], engine: Engine, done: Callable[[SourceRecord], None], divide: bool
 ) -> list[_Attempt]:
     """Take each attempt one step on, and return those that need another."""
-    unsettled, by_key = [], {}
+    unsettled, by_key = list[_Attempt](), {}
 
     def graph(attempt: _Attempt) -> Task[_Attempt]:
         task = Task(_ingest, storage=storage, attempt=attempt, divide=divide)
