@@ -5,6 +5,8 @@ URLs are recorded and sent to workers, so credentials must come from the environ
 
 import os
 import re
+import socket
+import struct
 from pathlib import Path
 from typing import Any
 
@@ -51,5 +53,14 @@ def _options(address: str) -> dict[str, Any]:
     if address.startswith(("s3://", "s3a://")):
         # With several connections for one file, s3fs would ask for its size before every read.
         own = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
-        options |= {"max_concurrency": 1, "config_kwargs": {"max_pool_connections": 4 * REQUESTS_AT_ONCE, **own}}
+        connector = {"socket_factory": _abrupt_socket, **own.get("connector_args", {})}
+        config = {"max_pool_connections": 4 * REQUESTS_AT_ONCE, **own, "connector_args": connector}
+        options |= {"max_concurrency": 1, "config_kwargs": config}
     return options
+
+
+def _abrupt_socket(address: tuple[Any, ...]) -> socket.socket:
+    """Closing it drops what is unsent. Otherwise the system would deliver a write that was given up, minutes later."""
+    connection = socket.socket(*address[:3])
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    return connection

@@ -122,7 +122,7 @@ def test_subjects_are_followed_as_on_one_machine(network, store, tmp_path):
 
     def followed(store, source):
         store.run(source, follow=1, holdout=0, **SETTINGS)
-        return results(store), store.track(store.status()["clips"][0]["name"]).values.tobytes()
+        return results(store), store.track(store.status()["clips"][0]["name"]).to_csv()
 
     assert network.client(lambda: followed(there("followed"), "s3://bucket/arena")) == followed(
         store, tmp_path / "arena"
@@ -134,13 +134,17 @@ def test_pixels_pass_through_neither_the_scheduler_nor_the_client(network, tmp_p
     for seed in range(4):
         write_video(tmp_path / f"{seed}.mkv", np.resize(drifting(seed, 50, (64, 64)), noise.shape) // 2 + noise)
     network.client(upload, tmp_path, "s3://bucket/large")
-    before = {name: network.traffic(name) for name in NAMES}
-    record = network.client(lambda: there("large-lab").run("s3://bucket/large", **SETTINGS | {"size": 64}))
-    shares = {name: (network.traffic(name) - before[name]) / (4 * noise.size) for name in NAMES}
-    print("Bytes through each host, for each stored pixel:", shares)
-    assert record["counts"]["frames_embedded"] == 6000
-    assert shares["worker1"] + shares["worker2"] > 2
-    assert max(shares["client"], shares["scheduler"]) < 0.15
+    for stage, most in (
+        (lambda store: store.ingest("s3://bucket/large"), 0.02),
+        (lambda store: store.fit(holdout=0, **SMALL).id, 0.2),  # Its graphs and layers take a few MB for any footage.
+        (lambda store: store.embed(), 0.02),
+    ):
+        before = {name: network.traffic(name) for name in NAMES}
+        network.client(lambda stage=stage: stage(there("large-lab")))
+        shares = {name: (network.traffic(name) - before[name]) / (4 * noise.size) for name in NAMES}
+        print("Bytes through each host, for each stored pixel:", shares)
+        assert max(shares["client"], shares["scheduler"]) < most
+        assert shares["worker1"] + shares["worker2"] > 0.7
 
 
 def run_and_unplug(name, switch, host, stage):

@@ -182,20 +182,26 @@ def test_an_existing_ray_a_pinned_solver_and_a_crashing_task(videos, tmp_path, m
     agrees(tmp_path / "there", videos, tmp_path, {})
 
 
+ON_DECLARED_GPUS = """
+import os, time, psutil
+from slowsight.engines import ray
+from slowsight.engines.graph import Task
+from slowsight.engines.preflight import Needs
+
+def place():
+    return os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"]
+
+with ray.start("ray", 2, Needs(device="auto")) as engine:
+    places = set()
+    engine.each([Task(place).needing("gpu") for _ in range(8)], places.add, 8)
+    engine.close()
+    alive = psutil.wait_procs([psutil.Process(pid) for pid, _ in places if psutil.pid_exists(pid)], 60)[1]
+    print(sorted(card for _, card in places), alive)
+"""
+
+
 def test_each_gpu_under_ray_has_one_process_which_ends_with_the_run(monkeypatch):
     needs(module="ray")
-    from slowsight.engines import ray as engine
-    from slowsight.engines.graph import Task
-    from slowsight.engines.preflight import Needs
-
-    def place():
-        return os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"]
-
     monkeypatch.setenv("RAY_OVERRIDE_RESOURCES", '{"GPU": 2}')
-    with engine.start("ray", 2, Needs(device="auto")) as running:
-        until(lambda: sys.modules["ray"].available_resources().get("GPU") == 2)
-        places = set()
-        running.each([Task(place).needing("gpu") for _ in range(8)], places.add, 8)
-        assert sorted(card for _, card in places) == ["0", "1"]
-        running.close()
-        until(lambda: not any(psutil.pid_exists(pid) for pid, _ in places))
+    output, log = spawn(program=["-c", ON_DECLARED_GPUS]).communicate()
+    assert "['0', '1'] []" in output, log

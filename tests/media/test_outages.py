@@ -40,9 +40,9 @@ class Cloud(MemoryFileSystem):
             raise CloudError("Server busy")
         return super().cat_file(path, start, end)
 
-    def _open(self, path, mode="rb", block_size=None, cache_type="none", **_):
+    def _open(self, path, mode="rb", block_size=None, cache_type="none", **more):
         if mode != "rb":
-            return super()._open(path, mode)
+            return super()._open(path, mode, **more)
         return AbstractBufferedFile(self, path, block_size=block_size, cache_type=cache_type)
 
 

@@ -57,6 +57,8 @@ class Ray(Engine):
             if needs.solver not in ray.cluster_resources():
                 raise SettingsError(f"solver: no Ray node has the resource {needs.solver!r}. Give it to one.")
             self._options["solver"] = {"resources": {needs.solver: 0.01}}
+        # Counted before the check below takes some for a moment. Work for a GPU that others hold would wait for ever.
+        self._free_gpus = max(int(ray.available_resources().get("GPU", 0)), 1)
         self._check_nodes()
 
     def _check_nodes(self) -> None:
@@ -92,8 +94,7 @@ class Ray(Engine):
             return self._remote.options(name=name, max_retries=3, **self._options.get(task.need, {}))
         if not self._gpu_workers:
             kind = self._ray.remote(num_gpus=1, num_cpus=0, max_restarts=-1, max_task_retries=3)(_GpuWorker)
-            free = int(self._ray.available_resources().get("GPU", 0))
-            self._gpu_workers.extend(kind.remote() for _ in range(max(free, 1)))
+            self._gpu_workers.extend(kind.remote() for _ in range(self._free_gpus))
         self._gpu_workers.rotate()
         return self._gpu_workers[0].call.options(name=name)
 
