@@ -5,9 +5,12 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-from tests.services import Proxy, make_bucket, minio
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from services import Proxy, make_bucket, minio
 
 from benchmarks import corpora
 from benchmarks.common import command, data, markdown, missed, scratch
