@@ -15,7 +15,7 @@ from slowsight.errors import SlowsightError
 from slowsight.media import arrays, formats, framing, hdf5, images, microscopes, tiff, timing, video
 from slowsight.media.recording import Options, Picture, Pixels, Recording, UnreachableError, UnreadableError
 from slowsight.media.sources import Kind, Source
-from slowsight.remote import is_of_access
+from slowsight.remote import cause_of, is_of_access
 
 T = TypeVar("T")
 Views = Pixels | list[Pixels]  # A frame for each region.
@@ -49,7 +49,7 @@ def blaming_source() -> Iterator[None]:
         raise
     except Exception as error:
         kind = UnreachableError if is_of_access(error) else UnreadableError
-        cause = str(getattr(error, "strerror", None) or error).strip()
+        cause = cause_of(error)
         if kind is UnreadableError and (end := _OF_TRUNCATION.search(cause)):
             raise kind(f"it is truncated: reading it gives '{end[0]}'") from error
         raise kind(f"it cannot be read: {cause}") from error

@@ -116,7 +116,11 @@ class Source:
         return map(self.open, members) if self.local else map(io.BytesIO, ahead(self._bytes, members, _IMAGES_AHEAD))
 
     def _bytes(self, member: str | None, start: int | None = None, stop: int | None = None) -> bytes:
-        with nullcontext() if self.local else reaching():
+        if self.local:
+            with self.open(member) as file:
+                file.seek(start or 0)
+                return file.read(-1 if stop is None else stop - (start or 0))
+        with reaching():
             return bytes(self.fs.cat_file(self.address_of(member), start=start, end=stop))
 
     def local_path(self, stack: ExitStack) -> str:
