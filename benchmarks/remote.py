@@ -8,12 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from services import Proxy, make_bucket, minio
-
 from benchmarks import corpora
 from benchmarks.common import command, data, markdown, missed, scratch
+from services import Proxy, make_bucket, minio
 
 _DELAY = 0.02
 

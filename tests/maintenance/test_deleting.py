@@ -156,7 +156,7 @@ def test_a_removal_that_is_interrupted_anywhere_leaves_the_clip_whole_or_gone(la
     for point in count(1):
         store, calls = slowsight.open(shutil.copytree(tmp_path / "lab", tmp_path / f"copy{point}")), count(1)
 
-        def interrupted(files, names, point=point, calls=calls):
+        def interrupted(files, names, within=None, point=point, calls=calls):
             for name in names:
                 if "lock" not in name and next(calls) == point:
                     raise KeyboardInterrupt

@@ -3,7 +3,11 @@
 import errno
 import io
 import itertools
+import threading
 from datetime import UTC, datetime
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import fsspec
 import h5py
@@ -16,10 +20,11 @@ from PIL import Image
 
 import slowsight
 from footage import numbered, numbers_in, write_video
-from slowsight.media import fetching, listing, sources
+from slowsight.media import listing, sources
+from slowsight.media.discovery import discover
 from slowsight.media.reading import blaming_source
-from slowsight.media.recording import UnreachableError
-from slowsight.stages.ingest import clip_sets
+from slowsight.media.recording import Options, Subjects, UnreachableError
+from slowsight.stages.ingest import clip_sets, options
 from slowsight.store import arrays
 
 
@@ -40,16 +45,15 @@ class Cloud(MemoryFileSystem):
             raise CloudError("Server busy")
         return super().cat_file(path, start, end)
 
-    def _open(self, path, mode="rb", block_size=None, cache_type="none", **more):
+    def _open(self, path, mode="rb", **more):
         if mode != "rb":
             return super()._open(path, mode, **more)
-        return AbstractBufferedFile(self, path, block_size=block_size, cache_type=cache_type)
+        return AbstractBufferedFile(self, path, block_size=2048, cache_type="blockcache")
 
 
 @pytest.fixture
-def cloud(monkeypatch):
+def cloud():
     fsspec.register_implementation("cloud", Cloud, clobber=True)
-    monkeypatch.setitem(fetching._BLOCKS, "block_size", 2048)
     yield Cloud()
     Cloud.store.clear()
     Cloud.failing = None
@@ -107,6 +111,39 @@ def test_a_long_video_keeps_its_finished_parts(cloud, store, tmp_path, monkeypat
     assert "Server busy" in store.ingest("cloud://a.mkv", size=32, workers=1)["failed"][0]["reason"]
     assert store.ingest("cloud://a.mkv", size=32)["counts"]["frames_ingested"] == 128
     assert sorted(starts) == [0, 32, 64, 64, 96]
+
+
+def test_a_refused_tiff_neither_stops_the_run_nor_regroups_its_sequence(cloud, store, monkeypatch):
+    for number, frame in enumerate(numbered(5)):
+        tifffile.imwrite(file := io.BytesIO(), frame)
+        cloud.pipe_file(f"/in/{number}.tif", file.getvalue())
+    with monkeypatch.context() as patch:
+        patch.setattr(Cloud, "cat_file", lambda *_, **__: (_ for _ in ()).throw(PermissionError("Forbidden")))
+        assert [each["source"] for each in store.ingest("cloud://in", size=32)["failed"]] == ["cloud://in/#.tif"]
+    assert store.ingest("cloud://in", size=32)["counts"]["frames_ingested"] == 5
+
+
+def test_a_track_file_that_cannot_be_reached_has_not_changed(cloud):
+    cloud.pipe_file("/a.csv", b"tracks")
+    source = sources.Source("/a.mp4", "a.mp4", "video", 1, 0)
+    asked = Options((32, 32), subjects=Subjects(None, "cloud://a.csv"))
+    found = options.with_track_file(asked, source, None, {})
+    fail_at(0)
+    record = SimpleNamespace(options=options.recorded(found) | {"tracks_stamp": "earlier"})
+    assert options.with_track_file(asked, source, record, {}).subjects.tracks_hash == found.subjects.tracks_hash != ""
+
+
+def test_a_web_server_that_ignores_ranges(tmp_path):
+    pytest.importorskip("aiohttp")
+    for name, size in (("small.mp4", 4_700_000), ("large.mp4", 12_000_000)):
+        (tmp_path / name).write_bytes(np.random.default_rng(0).bytes(size))
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        small, large = (discover(f"http://127.0.0.1:{server.server_port}/{n}.mp4")[0] for n in ("small", "large"))
+        assert small.sampled_hash() == discover(str(tmp_path / "small.mp4"))[0].sampled_hash()
+        with pytest.raises(UnreachableError, match="range requests"):
+            large.sampled_hash()
+        server.shutdown()
 
 
 def test_a_disk_error_in_a_local_sequence_is_tried_again(store, tmp_path, monkeypatch):

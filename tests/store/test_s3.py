@@ -117,15 +117,37 @@ def test_renewal_outlasts_an_outage_and_a_claim_is_read_by_one_request(proxy):
     assert [method for method, _ in proxy.requests] == ["GET"]
 
 
-def test_a_commit_that_hangs_never_lands_after_the_lease(proxy, monkeypatch):
+def test_a_process_can_take_a_store_that_an_outage_kept_it_from_releasing(proxy):
+    with Lock(files := Files("s3://bucket/unreleased"), lease=1.2):
+        proxy.reset(fault=lambda *_: 500)
+    proxy.reset()
+    with Lock(files, wait=True):
+        assert files.names("records/lock") == ["2.json"]
+
+
+def test_a_claim_that_is_damaged_or_deleted_does_not_give_two_holders(s3):
+    with Lock(files := Files("s3://bucket/harmed")) as first:
+        files.put("records/lock/1.json", b"{")
+        with pytest.raises(slowsight.StoreBusyError):
+            Lock(files).__enter__()
+        files.remove(["records/lock/1.json"])
+        with Lock(files):
+            first._expires -= 45  # Its renewal is due.
+            with pytest.raises(slowsight.StoreBusyError):
+                first.check()
+
+
+@pytest.mark.parametrize("deleting", [False, True])
+def test_a_commit_that_hangs_never_lands_after_the_lease(deleting, proxy, monkeypatch):
     monkeypatch.setattr("slowsight.store.lock.LEASE_SECONDS", 1.2)
-    with (storage := Storage("s3://bucket/hanging")).writing():
+    with (storage := Storage(f"s3://bucket/hanging-{deleting}")).writing():
+        storage.commit_run("early", {})
         proxy.reset(delay=1.0, fault=lambda _, path: None if "/runs/" in path else 500)
         with pytest.raises(slowsight.StoreError):
-            storage.commit_run("late", {})
+            storage.delete_files(["records/runs/early.json"]) if deleting else storage.commit_run("late", {})
         time.sleep(2.2)
         proxy.reset()
-    assert not storage.files.names("records/runs")
+    assert storage.files.names("records/runs") == ["early.json"]
 
 
 def test_a_sampled_hash_fetches_only_its_samples(s3, proxy, tmp_path):

@@ -4,10 +4,11 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from itertools import islice
 from typing import get_args
 
 import fsspec
@@ -24,6 +25,7 @@ from slowsight.media.sources import Hints, Kind, Source, kind_of
 from slowsight.remote import ahead
 
 _ZARR_MARKS = {"zarr.json", ".zarray", ".zgroup"}
+_PROBED = 3
 
 
 @dataclass(frozen=True)
@@ -207,7 +209,7 @@ class _Walk:
         alone = all(file.kind != "video" for file in files.values())
 
         def arranged(found: dict[str, Group]) -> list[Source]:
-            found = {key: group for key, group in found.items() if not _is_stack(files[group.members[0]])}
+            found = {key: group for key, group in found.items() if not _are_stacks(files[m] for m in group.members)}
             joined = {member for group in found.values() for member in group.members}
             names = {key: label if len(found) == 1 and alone else relative + key for key in found}
             whole = [_sequence(f"{folder}/{key}", names[key], group, entries) for key, group in found.items()]
@@ -260,14 +262,16 @@ def _as_held(now: list[Source], before: list[Source], is_held: Callable[[Source]
     ]
 
 
-def _is_stack(file: Source) -> bool:
-    """Numbered TIFFs may be the frames of one clip, or each a clip."""
-    if file.kind != "tiff":
-        return False
-    try:
-        with file.open() as handle:
-            return tiff.has_several_pages(handle)
-    except UnreachableError:  # An outage must not regroup a sequence.
-        raise
-    except Exception:  # Each is then read alone, and a damaged one is set aside with its reason.
-        return True
+def _are_stacks(files: Iterable[Source]) -> bool:
+    """Numbered TIFFs may be the frames of one clip, or each a clip. An outage must not turn frames into clips."""
+    for file in islice(files, _PROBED):
+        if file.kind != "tiff":
+            break
+        try:
+            with file.open() as handle:
+                return tiff.has_several_pages(handle)
+        except UnreachableError:
+            continue
+        except Exception:  # Each is then read alone, and a damaged one is set aside with its reason.
+            return True
+    return False

@@ -8,7 +8,7 @@ from typing import Any
 from slowsight.media.recording import UnreachableError
 from slowsight.remote import cause_of
 
-_BLOCKS = {"cache_type": "blockcache", "block_size": 1 << 22, "cache_options": {"maxblocks": 8}}
+_BLOCKS = {"cache_type": "blockcache", "block_size": 5 << 20, "cache_options": {"maxblocks": 6}}
 
 
 @contextmanager
@@ -32,7 +32,7 @@ class RemoteFile(io.BufferedIOBase):
         self._failure: UnreachableError | None = None
         self.name = address
         with reaching():
-            self._file = fs.open(address, "rb", **_BLOCKS)
+            self._file = fs.open(address, "rb", **(_BLOCKS if fs.async_impl else {}))  # Others refuse these options.
 
     def read(self, size: int | None = -1) -> bytes:
         if self._failure:

@@ -9,7 +9,7 @@ from typing import IO, Any
 import numpy as np
 
 from slowsight.media import axes, clock, formats
-from slowsight.media.recording import Pixels, Recording, UnreadableError
+from slowsight.media.recording import Pixels, Recording, UnreachableError, UnreadableError
 from slowsight.media.sources import Source
 from slowsight.media.stacks import Stack
 
@@ -51,6 +51,8 @@ def why_not(source: Source) -> str | None:
                 return _OLD_MATLAB
             with h5py.File(handle, "r") as file:
                 return None if kept_elsewhere(file) or _movies(file, source) else ""
+    except UnreachableError:
+        return "it could not be reached to see what it holds, and the next run will try again"
     except Exception:  # Reading it will set it aside, with the reason.
         return None
 

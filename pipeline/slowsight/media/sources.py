@@ -121,7 +121,8 @@ class Source:
                 file.seek(start or 0)
                 return file.read(-1 if stop is None else stop - (start or 0))
         with reaching():
-            return bytes(self.fs.cat_file(self.address_of(member), start=start, end=stop))
+            content = bytes(self.fs.cat_file(self.address_of(member), start=start, end=stop))
+        return content[start:stop] if stop and len(content) > stop - (start or 0) else content  # A range was ignored.
 
     def local_path(self, stack: ExitStack) -> str:
         """Return a path for a library that takes no open file. A remote file is copied, until the stack closes."""
@@ -147,6 +148,10 @@ class Source:
                 for member, size in zip(chosen, ahead(self._size, chosen, at_once), strict=True)
                 for offset in _spread(max(size - _SAMPLE_BYTES, 0), _SAMPLES // len(chosen) * bool(size))
             ]
+            if self.address.startswith("http"):  # This fails if each range would bring all of a large file.
+                with self.open(chosen[-1]) as file:
+                    file.seek(ranges[-1][1])
+                    file.read(1)
             pieces = ahead(lambda each: self._bytes(*each), ranges, at_once)
         for piece in pieces:
             digest.update(piece)

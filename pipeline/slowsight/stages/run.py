@@ -31,6 +31,7 @@ from slowsight.stages.ingest import corrections, decode
 from slowsight.stages.ingest.changes import Changes, Job
 from slowsight.stages.ingest.finding import advice_on
 from slowsight.stages.ingest.options import recorded
+from slowsight.stages.ingest.sameness import CRASHES
 from slowsight.store import labels as stored_labels
 from slowsight.store.records import SourceRecord
 from slowsight.store.storage import Storage, run_name
@@ -110,7 +111,7 @@ class Run:
 
     def _decoding_engine(self, jobs: Sequence[Job]) -> Engine:
         """A decoder that crashes in a thread ends the process. Where that may have happened, processes are used."""
-        has_crashed = any(job.previous and job.previous.failure == decode.CRASHES for job in jobs)
+        has_crashed = any(job.previous and job.previous.failure == CRASHES for job in jobs)
         if not (isinstance(self.engine, Threads) and (self._last_run_died or has_crashed)):
             return self.engine
         from slowsight.engines.isolated import Isolated

@@ -138,10 +138,11 @@ class Files:
             self._send(name, b"", within)
 
     def _send(self, name: str, content: bytes, within: float | None = None, **options: Any) -> None:
-        if within is not None and self.fs.async_impl:
-            options["timeout"] = max(within, 1e-3)
         with self._asking():
-            self.fs.pipe_file(self.path(name), content, **options)
+            self.fs.pipe_file(self.path(name), content, **options, **self._deadline(within))
+
+    def _deadline(self, seconds: float | None) -> dict[str, float]:
+        return {"timeout": max(seconds, 1e-3)} if seconds is not None and self.fs.async_impl else {}
 
     def put(self, name: str, content: bytes) -> None:
         """Write a file whole or not at all, and durably."""
@@ -206,12 +207,16 @@ class Files:
             with suppress(FileNotFoundError):
                 yield path.relative_to(self.root).as_posix(), path.lstat().st_size
 
-    def remove(self, names: Sequence[str]) -> None:
-        """Delete files. No folder is ever deleted with what it holds, and no name is taken for a pattern."""
+    def remove(self, names: Sequence[str], within: Callable[[], float] | None = None) -> None:
+        """Delete files. No folder is ever deleted with what it holds, and no name is taken for a pattern.
+
+        ``within`` is asked before each remote deletion, which is given up after so many seconds.
+        """
 
         def remove_one(name: str) -> None:
+            options = self._deadline(within() if within and not self.local else None)
             with suppress(*_ABSENT), self._asking():
-                self.fs.rm_file(self.path(name))
+                self.fs.rm_file(self.path(name), **options)
 
         list(self.each(remove_one, names))
 

@@ -133,16 +133,25 @@ class Lock:
         return turn, not turn or f"{LOCK}/{turn}.released" in turns
 
     def _read(self, turn: int) -> _Claim | None:
-        """A damaged claim holds nothing. If its run is alive, that run stops at its next commit or renewal."""
+        """Return a turn's claim, unless it is missing or damaged."""
         with suppress(ValidationError):
             return _Claim.model_validate(self._files.read_object(f"{LOCK}/{turn}.json"))
+        return None
+
+    def _presumed(self, turn: int) -> _Claim | None:
+        """A damaged local claim holds nothing, since its run looks before each commit. A remote run does not."""
+        with suppress(FileNotFoundError, NotImplementedError):
+            if not self._files.local:
+                expires = self._files.modified(f"{LOCK}/{turn}.json") + self._lease
+                return _Claim(host="an unknown host", pid=0, pid_space="", started=0, since="lately", expires=expires)
         return None
 
     def _take(self) -> _Claim | None:
         """Take the store, or return the claim of the run that holds it."""
         while True:
             asked, (turn, released) = time.time(), self._latest()  # A slow answer must not age the claim.
-            if not released and (holder := self._read(turn)) and self._lives(holder, asked):
+            holder = None if released else self._read(turn) or self._presumed(turn)
+            if holder and self._lives(holder, asked):
                 return holder
             self._turn = turn + 1
             if self._make_claim(self._turn):
@@ -170,7 +179,9 @@ class Lock:
     def _lives(self, holder: _Claim, now: float) -> bool:
         if holder.pid_space == self._identity["pid_space"]:
             started = _started(holder.pid)
-            return started is not None and abs(started - holder.started) < 2
+            is_running = started is not None and abs(started - holder.started) < 2
+            # An outage may have kept a process that lives on from releasing a remote store.
+            return is_running and (self._files.local or now < holder.expires)
         return now < holder.expires
 
     def _claim(self) -> dict[str, Any]:
@@ -180,10 +191,12 @@ class Lock:
         with self._renewing:
             if not self._claimed or self._released.is_set() or self._seconds_sure() > self._lease * 5 / 12:
                 return
-            claim, seconds = self._claim(), self._seconds_sure()
+            claim = self._claim()
             if self._files.local:
                 self._files.write(f"{LOCK}/{self._turn}.json", claim)
-            elif seconds > 0:
+            elif (found := self._read(self._turn)) and found.token != claim["token"]:
+                self._claimed = False  # Its claim was deleted, and another run has the same turn.
+            elif (seconds := self._seconds_sure()) > 0:
                 with suppress(TimeoutError):
                     self._files.write(f"{LOCK}/{self._turn}.json", claim, seconds)
                     self._claimed, self._expires = self._latest()[0] == self._turn, claim["expires"]

@@ -1,7 +1,7 @@
 """What marks a folder as a store of some format, and the Zarr groups at its top."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from slowsight.atomic import target_of
@@ -89,9 +89,11 @@ def has_members(files: Files, name: str) -> bool:
     return any(member == "zarr.json" or _ITEM.match(member) for member in files.names(name.rpartition("/")[0]))
 
 
-def update_group(files: Files, name: str, attributes: Mapping[str, Any]) -> None:
+def update_group(
+    files: Files, name: str, attributes: Mapping[str, Any], write: Callable[[str, Any], None] | None = None
+) -> None:
     """Write a group unless it is sound and has these attributes. Any others that it has are kept."""
     content = files.read_object(name) or {}
     before = _attributes(content)
     if not _is_group(content) or before != {**before, **attributes}:
-        files.write(name, group({**before, **attributes}))
+        (write or files.write)(name, group({**before, **attributes}))

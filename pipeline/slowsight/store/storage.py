@@ -209,14 +209,14 @@ class Storage:
         """Delete an item's own files. It is withdrawn first, so an interruption leaves only a leftover."""
         if names := list(self.own_files(item)):
             self.withdraw(item)
-            self.files.remove(names)
+            self.files.remove(names, self.check_lease)
         for name in filter(None, (item.record, item.path)):
             self.files.remove_empty_folders(name)
 
     def delete_files(self, names: Sequence[str]) -> None:
         """Delete files, durably."""
         self.check_lease()
-        self.files.remove(names)
+        self.files.remove(names, self.check_lease)
         self.files.flush_folders_of(names)
 
     # Sources and their clips
@@ -333,7 +333,7 @@ class Storage:
             kinds.MODELS_GROUP: {"pointer": pointer.model_dump()} if pointer else {},
             kinds.EMBEDDINGS_GROUP: {},
         }
-        self.files.together(*(partial(root.update_group, self.files, *each) for each in wanted.items()))
+        self.files.together(*(partial(root.update_group, self.files, *each, self._commit) for each in wanted.items()))
 
     # Runs and the report
 

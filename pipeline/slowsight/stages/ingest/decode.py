@@ -17,12 +17,10 @@ from slowsight.stages.ingest import preparing
 from slowsight.stages.ingest.changes import Comparison, Job
 from slowsight.stages.ingest.clip_sets import ClipSet
 from slowsight.stages.ingest.options import recorded
-from slowsight.stages.ingest.sameness import gives_stored_frames, has_other_cuts, sampled_hash
+from slowsight.stages.ingest.sameness import CRASHES, gives_stored_frames, has_other_cuts, sampled_hash
 from slowsight.store.kinds import Item
 from slowsight.store.records import ClipRecord, SourceRecord, short_hash
 from slowsight.store.storage import Storage
-
-CRASHES = "reading it crashes the worker, or takes more memory than it has"
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """The options that a source is read by: as its record keeps them, and how they differ from those on record."""
 
 import hashlib
-from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from functools import cache
 from typing import Any
 
+from slowsight.errors import SettingsError
 from slowsight.media import listing, track_files
 from slowsight.media.recording import Options, Subjects, UnreadableError
 from slowsight.media.sources import Source
@@ -88,14 +88,19 @@ def with_track_file(
     """Return the options with the source's own track file and its hash. If there is none, reading will say why."""
     if not (options.subjects and options.subjects.tracks):
         return options
-    with suppress(UnreadableError, OSError):
+    known = record.options if record else {}
+    try:
         address = track_files.find(options.subjects.tracks, source.address, listings)
         fs, path = listing.locate(address)
-        stamp, known = ascii((address, *listing.entry_at(fs, path)[1:])), record.options if record else {}
-        stamp = hashlib.sha256(stamp.encode()).hexdigest()[:16]
+        stamp = hashlib.sha256(ascii((address, *listing.entry_at(fs, path)[1:])).encode()).hexdigest()[:16]
         if not (content := known.get("tracks_hash") if known.get("tracks_stamp") == stamp else None):
             with fs.open(path, "rb") as file:
                 content = hashlib.file_digest(file, "sha256").hexdigest()[:32]
-        subjects = replace(options.subjects, tracks=address, tracks_hash=content, tracks_stamp=stamp)
-        return replace(options, subjects=subjects)
-    return options
+    except SettingsError:
+        raise
+    except Exception as error:  # Each remote file system has errors of its own.
+        is_absent = type(error) is UnreadableError or isinstance(error, FileNotFoundError)
+        if is_absent or not known.get("tracks_hash"):
+            return options
+        address, content, stamp = known["tracks"], known["tracks_hash"], known["tracks_stamp"]  # It is out of reach.
+    return replace(options, subjects=replace(options.subjects, tracks=address, tracks_hash=content, tracks_stamp=stamp))

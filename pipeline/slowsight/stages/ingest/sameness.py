@@ -18,6 +18,7 @@ from slowsight.media.survey import FrameDigest, Surveyor, with_missing
 from slowsight.store.records import ClipRecord, SourceRecord
 from slowsight.store.storage import Storage
 
+CRASHES = "reading it crashes the worker, or takes more memory than it has"
 _SURVEYED_AT_ONCE = 256
 
 
@@ -41,7 +42,9 @@ def sameness(storage: Storage, source: Source, record: SourceRecord, content: Ca
     if content() != record.hash:
         return Sameness.DIFFERENT
     # Renaming the files of a sequence keeps their times. An edit to a few uncompressed frames keeps the size.
-    if source.hashed_whole or (same_time and not source.members) or _is_compressed_video(source):
+    if source.hashed_whole or (same_time and not source.members) or record.failure == CRASHES:
+        return Sameness.SAME
+    if _is_compressed_video(source):
         return Sameness.SAME
     return Sameness.UNSURE
 
