@@ -92,7 +92,7 @@ def test_a_real_full_disk(unbroken, tmp_path):
 @pytest.mark.parametrize("engine", ["threads", pytest.param("local", marks=pytest.mark.slow)])
 def test_ctrl_c_stops_a_fit_that_would_take_hours(stop, engine, videos, tmp_path):
     line = ("run", videos, "--store", tmp_path / "lab", "--size", 256, "--pairs", 10**9, "--engine", engine)
-    process = spawn(*line, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = spawn(*line)
     try:
         while "Layer 1" not in process.stderr.readline():
             assert process.poll() is None
