@@ -1,7 +1,6 @@
 """Real files, found through SLOWSIGHT_DATA."""
 
 import csv
-import os
 
 import numpy as np
 import pytest
@@ -63,12 +62,14 @@ def test_formats_in_detail(formats):
 
 @pytest.mark.slow
 def test_the_main_job(data, tmp_path):
-    process = spawn("run", data / "video", "--store", tmp_path / "lab")
-    _, status, usage = os.wait4(process.pid, 0)
+    # The peak that the system reports for a child includes this process's own size.
+    peak = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
+    program = ["-c", f"{peak}; from slowsight.cli import main; main()"]
+    process = spawn("run", data / "video", "--store", tmp_path / "lab", program=program)
     output, log = process.communicate()
-    assert status == 0, log
+    assert process.returncode == 0, log
     assert "To open them" in output
-    assert usage.ru_maxrss * 1024 < 1.5e9
+    assert int(output.split("VmHWM:")[1].split()[0]) * 1024 < 1.5e9
 
     clips = {clip["name"]: clip for clip in slowsight.open(tmp_path / "lab").status()["clips"]}
     assert {name: clip["frames"] for name, clip in clips.items()} == {

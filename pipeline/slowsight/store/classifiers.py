@@ -24,6 +24,7 @@ class LabelRecord(BaseModel):
     start_frame: int
     stop_frame: int
     pace: float = 1
+    clip_frames: int = 0
 
 
 class ClassifierRecord(BaseModel):

@@ -14,7 +14,7 @@ from slowsight.errors import SettingsError
 from slowsight.logs import log
 from slowsight.store.files import json_object
 from slowsight.store.kinds import CHANGE_ID, LABELS, is_ours
-from slowsight.store.records import name_id
+from slowsight.store.records import ClipRecord, name_id
 from slowsight.store.storage import Storage
 
 
@@ -35,9 +35,9 @@ class StoredLabel(BaseModel):
     clip_frames: int
     pace: float = 1
 
-    def at_pace(self, pace: float) -> Self:
-        change = pace / self.pace
-        return self.model_copy(update={"start": self.start * change, "until": self.until * change, "pace": pace})
+    def on_clock_of(self, clip: ClipRecord) -> Self:
+        change = clip.stretch_since(self.pace, self.clip_frames)
+        return self.model_copy(update={"start": self.start * change, "until": self.until * change, "pace": clip.pace})
 
 
 class Change(BaseModel):

@@ -29,7 +29,15 @@ _FILE = "bouts.json"
 def record_of(corpus: Corpus, trained: Trained, labelled: Labelled, **asked: object) -> ClassifierRecord:
     """``asked`` holds the ``name``, ``within``, ``by`` and ``shortest`` that the user gave."""
     rows = (
-        (frames, {"label": label, "version": frames.clip.version, "pace": frames.clip.pace})
+        (
+            frames,
+            {
+                "label": label,
+                "version": frames.clip.version,
+                "pace": frames.clip.pace,
+                "clip_frames": frames.clip.frames,
+            },
+        )
         for frames, label in labelled
     )
     bouts = bouts_of(corpus, rows)
@@ -61,7 +69,7 @@ def _labelled(corpus: Corpus, record: ClassifierRecord) -> Labelled:
         if clip := clips.get(row.clip):
             start, stop = row.start_frame, row.stop_frame
             if clip.version != row.version:
-                times = corpus.times(FrameRange.whole(clip)) * (row.pace / clip.pace)
+                times = corpus.times(FrameRange.whole(clip)) / clip.stretch_since(row.pace, row.clip_frames)
                 start, stop = times.searchsorted([row.start - 1e-6, row.end + 1e-6]).tolist()
             if start < stop and (frames := FrameRange(clip, start, stop)).found().any():
                 found.append((frames, row.label))

@@ -52,7 +52,7 @@ def of_clip(corpus: Corpus, clip: ClipRecord) -> list[Placed]:
 
 def _stored(corpus: Corpus, clip: ClipRecord) -> list[StoredLabel]:
     """Return a clip's labels on its present clock, which the setting ``rate`` may have changed."""
-    return [each.at_pace(clip.pace) for each in labels.read(corpus.storage, clip.id)[1]]
+    return [each.on_clock_of(clip) for each in labels.read(corpus.storage, clip.id)[1]]
 
 
 def of_store(corpus: Corpus) -> list[tuple[FrameRange, str]]:
