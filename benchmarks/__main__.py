@@ -22,6 +22,7 @@ MODULES = {
     "keeping": ("align", "select"),
     "explorer": ("explorer", "seeking"),
     "speed": ("machine", "speed", "job", "search"),
+    "decoding": ("fast", "fast_events"),
     "scale": ("workers", "long", "growth", "rerun", "processors"),
     "remote": ("delay", "requests"),
     "sizing": ("sizing", "planning", "pairs"),

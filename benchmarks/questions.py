@@ -29,16 +29,19 @@ def _matched(truth: Spans, found: Spans) -> Array:
     return np.array([right, len(found) - right])
 
 
+def found_and_false(found: pd.DataFrame, truth: pd.DataFrame) -> Array:
+    return sum(
+        _matched(own[["start", "end"]].values, found[found["clip"] == clip][["start", "end"]].values)
+        for clip, own in truth.groupby("clip")
+    )
+
+
 def events() -> str:
     truth, rows = pd.read_csv(data() / "events.tsv", sep="\t"), []
     with scratch() as folder:
         slowsight.open(folder / "lab").run([data() / "video" / name for name in set(truth["clip"])], report=False)
         for method, store in both(folder / "lab"):
-            found = store.events()
-            right, false = sum(
-                _matched(own[["start", "end"]].values, found[found["clip"] == clip][["start", "end"]].values)
-                for clip, own in truth.groupby("clip")
-            )
+            right, false = found_and_false(store.events(), truth)
             short = method == "slowsight" and (right < len(truth) or false > 1)
             rows.append([method, f"{right} of {len(truth)}", f"{false}{missed(short)}"])
     return markdown(["Method", "Found", "False"], rows)

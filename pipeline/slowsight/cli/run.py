@@ -38,6 +38,7 @@ reading_options = options(
     click.option("--rate", metavar="RATE", help="The true frames a second, in place of the source's own times."),
     click.option("--axes", metavar="A,B,...", help="The axes of a stack or array, such as y,x,time."),
     click.option("--stream", metavar="N|all", help="The video stream to read. Default: the largest."),
+    click.option("--decode", metavar="HOW", help="exact (default), or fast to take the decoder's short cuts."),
     click.option("--grouping", metavar="HOW", help="Images with several numbers: auto (default), together or apart."),
     click.option("--crop", metavar="TOP,LEFT,H,W", help="Use this region of the upright source, in pixels."),
     click.option("--intensity", metavar="LOW,HIGH", help="The source values to store as black and white."),

@@ -14,6 +14,7 @@ from slowsight.media.samples import canvas_of
 from slowsight.store.records import ClipRecord, SourceRecord
 
 _RECUT_ERROR = 3  # The mean levels by which a subject's crop may differ when it is cut again from its stored track.
+_FAST_ERROR = 4  # The same, for a frame that was stored with the decoder's short cuts.
 
 
 class View:
@@ -33,15 +34,16 @@ class View:
 
     def gives(self, picture: Picture, frame: int, stored: Array) -> bool:
         """Return whether a picture is the one that a stored frame was made from."""
-        options = self._options
+        options, slack = self._options, _FAST_ERROR * ("decode" in self._clip.reading)
         if not self._clip.has_track:
             drawn = picture.render(options)
-            return bool(np.abs(framing.finish(drawn, self._window(drawn), options) - stored.astype(int)).max() <= 1)
+            errors = np.abs(framing.finish(drawn, self._window(drawn), options) - stored.astype(int))
+            return bool(errors.mean() <= slack if slack else errors.max() <= 1)
         if not self._found[frame]:
             return True
         canvas = canvas_of(picture, self._recording, options)
         crop = self._cut(canvas.windowed(self._window(canvas.values)), self._track[frame], options)
-        return bool(np.abs(crop - stored.astype(int)).mean() <= _RECUT_ERROR)
+        return bool(np.abs(crop - stored.astype(int)).mean() <= _RECUT_ERROR + slack)
 
     def draw(self, picture: Picture, time: float, whole: bool) -> Array:
         """Return upright uint8 pixels, in colour if the source has it. With ``whole``, nothing is cut away."""

@@ -51,6 +51,7 @@ class Options:
     rate: float | None = None
     axes: str | None = None
     stream: int | Literal["all"] | None = None
+    decode: Literal["fast"] | None = None
 
     @property
     def shape(self) -> tuple[int, int, int]:

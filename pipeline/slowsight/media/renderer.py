@@ -27,7 +27,14 @@ def holds_counts(form: av.VideoFormat) -> bool:
 class Renderer:
     """Draws one stream's frames. FFmpeg applies neither rotation, mirroring nor the pixels' aspect."""
 
-    def __init__(self, first: av.VideoFrame, stream: av.VideoStream, recording: Recording, earlier: bool) -> None:
+    def __init__(
+        self,
+        first: av.VideoFrame,
+        stream: av.VideoStream,
+        recording: Recording,
+        earlier: bool,
+        true_size: tuple[int, int] | None = None,
+    ) -> None:
         self._ways: dict[tuple[object, ...], _Draw] = {}
         self._recording, self._earlier = recording, earlier
         self._lacks_palette = not earlier and _lacks_palette(first)
@@ -48,7 +55,7 @@ class Renderer:
         self._counts = holds_counts(form)
         self._first_size = self._upright((first.height, first.width))
         recording.facts |= {
-            "source_size": self._first_size,
+            "source_size": self._upright(true_size) if true_size else self._first_size,
             "bits": self._bits,
             "rotation": first.rotation,
             "mirrored": a * d - b * c < 0,

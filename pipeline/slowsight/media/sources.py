@@ -27,13 +27,17 @@ _IMAGES_AHEAD = 16
 
 
 class Hints(NamedTuple):
-    """What a reader is told besides the source. ``earlier`` asks for the rules of release 0.1.0."""
+    """What a reader is told besides the source. ``earlier`` asks for the rules of release 0.1.0.
+
+    ``fast`` holds the options that the frames are for, if a decoder may take short cuts.
+    """
 
     rate: float | None = None
     axes: str | None = None
     stream: int | Literal["all"] | None = None
     fps: float | None = None
     earlier: bool = False
+    fast: Options | None = None
 
     def facts(self) -> dict[str, Any]:
         """Return what a clip keeps, so that its source can be read in the same way again."""
@@ -76,7 +80,8 @@ class Source:
 
     def told(self, options: Options) -> "Source":
         """Return the source with the options that its reader needs."""
-        return self.hinted(Hints(options.rate, options.axes, options.stream, options.fps, self.hints.earlier))
+        fast = options if options.decode else None
+        return self.hinted(Hints(options.rate, options.axes, options.stream, options.fps, self.hints.earlier, fast))
 
     def as_earlier(self) -> "Source":
         return self.hinted(self.hints._replace(earlier=True))

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slowsight.media import containers, timing, truncation, video
+from slowsight.media import containers, packets, timing, video
 from slowsight.media.recording import Options, Picture, Recording, UnreadableError
 from slowsight.media.renderer import Renderer, holds_counts
+from slowsight.media.shortcuts import Skipping
 from slowsight.media.sources import Source
-from slowsight.media.stamps import is_false_wrap
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Span:
     number: int
     frames: int
     lead_in: int
+    skipping: Skipping | None = None
 
 
 def _checksum(stamps: "array[int] | np.ndarray") -> str:
@@ -53,33 +54,22 @@ def divide(source: Source, options: Options, frames: int, lead_in: int = 0) -> l
             return []
         if holds_counts(form) and not (options.intensity or options.subjects):  # Its window depends on every frame.
             return []
-        stamps, keys = array("q"), array("q")
-        for packet in container.demux(stream):
-            if packet.size and (packet.pts is None or packet.is_corrupt):
-                return []
-            if packet.size and packet.pts is not None:
-                keys.extend([packet.pts] * packet.is_keyframe)
-                stamps.extend([packet.pts] * (not packet.is_discard))
-        ordered, keyframes = np.sort(stamps), np.sort(keys)
-        if len(ordered) < 2 or not len(keyframes) or (steps := np.diff(ordered)).min() <= 0:
+        if not (listing := packets.listed(source, container, stream, step)):
             return []
-        origin, widest = float(int(ordered[0]) * base), int(steps.argmax())
-        before, after = (float(int(stamp) * base) for stamp in ordered[widest : widest + 2])
-        if not rate and (is_false_wrap(before, after) or video.is_long_gap(after - before, step)):
-            return []  # Its clock may need repair, which takes the frames in turn.
-        lasted = float(int(ordered[-1] + steps[-1] - ordered[0]) * base)
-        truncation.check_whole(source, container, stream, lasted, origin, after - before)
+        (ordered, keyframes, origin, _), skipping = listing, Skipping.of(source, stream, listing)
         # Transport streams have no index, so a seek may overshoot.
         margin = 2 if containers.has_mpeg_clock(container) else 1
 
     origin = 0.0 if rate else origin
     kept = np.arange(len(ordered))
-    if options.fps:
+    if skipping:
+        kept = skipping.kept(listing, base)
+    elif options.fps:
         timed = (
             (index / rate if rate else float(stamp * base), index) for index, stamp in enumerate(map(int, ordered))
         )
         kept = np.fromiter((index for _, index in timing.thinned(timed, options.fps, origin, rate)), np.int64)
-    starts = kept[::frames].tolist()
+    starts, given = kept[::frames].tolist(), ordered[kept] if skipping else ordered
     spans = []
     for start, end in zip(starts, [*starts[1:], None], strict=True):
         early = int(ordered[max(start - lead_in, 0)])
@@ -87,10 +77,12 @@ def divide(source: Source, options: Options, frames: int, lead_in: int = 0) -> l
         if start - np.searchsorted(ordered, keyframes[max(key, 0)]) > starts[min(1, len(starts) - 1)] + lead_in:
             return []  # Keyframes are so far apart that spans would decode each other's frames over and over.
         seek = int(keyframes[key]) if start and key > 0 else None
-        checksum = _checksum(ordered[start : None if end is None else end + 1])
         last = None if end is None else int(ordered[end])
+        checksum = _checksum(
+            given[given.searchsorted(ordered[start]) : None if last is None else given.searchsorted(last, "right")]
+        )
         count = (len(ordered) if end is None else end + 1) - start
-        spans.append(Span(seek, int(ordered[start]), last, checksum, origin, start, count, early))
+        spans.append(Span(seek, int(ordered[start]), last, checksum, origin, start, count, early, skipping))
     return spans if len(spans) > 1 else []
 
 
@@ -102,14 +94,20 @@ def recording(source: Source, span: Span, on_lead_in: Callable[[Picture], object
         with video.opened(source) as container:
             stream = video.main_stream(container, found)
             video.step_of(source, container, stream, found)
+            size = video.hurry(source, stream)
             if span.seek is not None:
                 container.seek(span.seek, stream=stream)
             renderer, base, rate = None, stream.time_base, source.hints.rate
-            for frame in video.decoded(container, stream, found):
+            way = span.skipping
+            for frame in (
+                video.kept_frames(container, stream, way, span.first)
+                if way
+                else video.decoded(container, stream, found)
+            ):
                 if (stamp := frame.pts) is None or frame.is_corrupt or (stamps and stamp <= stamps[-1]):
                     break
                 time = (span.number + len(stamps)) / rate if rate else video.seconds(stamp, base) or 0.0
-                renderer = renderer or Renderer(frame, stream, found, source.hints.earlier)
+                renderer = renderer or Renderer(frame, stream, found, source.hints.earlier, size)
                 if stamp >= span.first or time < span.origin or not span.number:
                     stamps.append(stamp)
                     yield renderer.picture(time, frame)

@@ -13,12 +13,16 @@ _WRAP = 2**33 / 90_000  # MPEG's clock starts again after so many seconds.
 _WRAPPING_STEP = 10.0
 _KEPT, _FEWEST = 17, 4  # No codec holds back more than 16 frames.
 _FAR = 1.0
-_LATE_START, _LATE_STEPS = 600.0, 100
+_LONG_GAP, _LONG_GAP_STEPS = 600.0, 100
 
 
 def is_false_wrap(before: float, after: float) -> bool:
     """FFmpeg takes an MPEG clock that was set back for one that wrapped round, and adds 26.5 hours to it."""
     return after - before > _WRAPPING_STEP and before // _WRAP != after // _WRAP
+
+
+def is_long_gap(gap: float, step: float) -> bool:
+    return gap > max(_LONG_GAP, _LONG_GAP_STEPS * step)
 
 
 def steadied(
@@ -70,7 +74,7 @@ def _with_next(
 
 def _starts_late(first: float, second: float, third: float) -> bool:
     """A recording of a live stream may stamp its first frame 0, and the rest with the sender's clock."""
-    return third > second and second - first > max(_LATE_START, _LATE_STEPS * (third - second))
+    return third > second and is_long_gap(second - first, third - second)
 
 
 def _is_set_back(time: float, recent: Sequence[float], step: float, in_order: bool) -> bool:

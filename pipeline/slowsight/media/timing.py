@@ -44,14 +44,16 @@ def thinned(
 ) -> Iterator[tuple[float, T]]:
     """The first frame of each 1/fps seconds from ``start``. None is repeated, so slower footage is unchanged."""
     due = 0
-    # Containers round times, often to a millisecond, which must not push a frame into the slot before.
-    slack = min(1e-3, 0.1 / max(fps, rate or 0))
     for time, item in timed:
         start = time if start is None else start
-        slot = math.floor((time - start + slack) * fps)
-        if slot >= due:
+        if (slot := slot_of(time - start, fps, rate)) >= due:
             due = slot + 1
             yield time, item
+
+
+def slot_of(seconds: float, fps: float, rate: float | None = None) -> int:
+    """Containers round times, often to a millisecond, which must not push a frame into the slot before."""
+    return math.floor((seconds + min(1e-3, 0.1 / max(fps, rate or 0))) * fps)
 
 
 def evenly(items: Iterable[T], most: int) -> list[T]:

@@ -14,7 +14,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from slowsight.media import clock, containers, stamps, truncation
+from slowsight.media import clock, containers, packets, shortcuts, stamps, truncation
 from slowsight.media.containers import opened as opened
 from slowsight.media.recording import Picture, Recording, UnreadableError, check_frame_size
 from slowsight.media.renderer import Renderer
@@ -27,7 +27,6 @@ _MOST_BAD_PACKETS = 0.1
 _RUN_FRAMES, _RUN_PIXELS = 16, 1 << 23
 _THREADS, _THREADED_PIXELS = 4, 1 << 18
 _COUNTED_PACKETS = 2000
-_LONG_GAP, _LONG_GAP_STEPS = 600.0, 100
 
 
 def recordings(source: Source, stack: ExitStack) -> list[Recording]:
@@ -111,23 +110,67 @@ def _pictures(source: Source, recording: Recording) -> Iterator[Picture]:
                 longest, before = max(longest, time - before), time
             yield time, frame
         truncation.check_whole(source, container, stream, end - first, first, longest)
-        if step and is_long_gap(longest, step) and not (source.hints.rate or "clock_repaired" in recording.facts):
+        if (
+            step
+            and stamps.is_long_gap(longest, step)
+            and not (source.hints.rate or "clock_repaired" in recording.facts)
+        ):
             recording.note("has a gap of over ten minutes, which was kept; if its clock only jumped, give its `rate`")
 
     with opened(source) as container:
         stream = main_stream(container, recording)
         check_frame_size(stream.codec_context.height, stream.codec_context.width)
         recording.step = step = step_of(source, container, stream, recording)
-        frames, renderer = stamped(), None
-        if step and not (source.hints.earlier or source.hints.rate):
+        frames, renderer, size = stamped(), None, hurry(source, stream)
+        if skipping := _skipping(source, recording):
+            frames = _skipped(source, container, stream, recording, skipping)
+        elif step and not (source.hints.earlier or source.hints.rate):
             frames = stamps.steadied(frames, step, containers.has_mpeg_clock(container), repaired)
         for time, frame in frames:
-            renderer = renderer or Renderer(frame, stream, recording, source.hints.earlier)
+            renderer = renderer or Renderer(frame, stream, recording, source.hints.earlier, size)
             yield renderer.picture(time if step else None, frame)
 
 
-def is_long_gap(gap: float, step: float) -> bool:
-    return gap > max(_LONG_GAP, _LONG_GAP_STEPS * step)
+def _skipping(source: Source, recording: Recording) -> shortcuts.Skipping | None:
+    if not (recording.step and shortcuts.may_skip(source)):
+        return None
+    with opened(source) as container:
+        listing = packets.listed(source, container, stream := main_stream(container, recording), recording.step)
+        return listing and shortcuts.Skipping.of(source, stream, listing)
+
+
+def _skipped(
+    source: Source, container: InputContainer, stream: av.VideoStream, recording: Recording, way: shortcuts.Skipping
+) -> Iterator[tuple[float | None, av.VideoFrame]]:
+    """If skipping loses a frame, the rest come from decoding everything."""
+    last, base = -math.inf, stream.time_base
+    with suppress(shortcuts.MissedFrameError):
+        for frame in kept_frames(container, stream, way):
+            last = seconds(frame.pts, base) or 0
+            yield last, frame
+        return
+    with opened(source) as again:
+        hurry(source, stream := main_stream(again, recording))
+        for frame in decoded(again, stream, recording):
+            if (time := seconds(frame.pts, base)) is None or time > last:
+                last = -math.inf
+                yield time, frame
+
+
+def kept_frames(
+    container: InputContainer, stream: av.VideoStream, way: shortcuts.Skipping, first: float = -math.inf
+) -> Iterator[av.VideoFrame]:
+    assert stream.time_base
+    return way.frames(container.demux(stream), _decoder(stream), stream.time_base, first)
+
+
+def hurry(source: Source, stream: av.VideoStream) -> tuple[int, int] | None:
+    """Take the decoder's short cuts, if they were asked for. Return the frames' true size if they now come smaller."""
+    if not source.hints.fast:
+        return None
+    decoder = stream.codec_context
+    decoder.options = options = shortcuts.decoder_options(decoder, source.hints.fast)
+    return (decoder.height, decoder.width) if int(options["lowres"]) else None
 
 
 def _keyframes(source: Source, recording: Recording, most: int) -> Iterator[tuple[int, Picture]]:
@@ -196,12 +239,12 @@ def decoded(
     After the first, they are decoded in runs. The decoder and the caller each push the other's code out of the
     processor's caches, so both are faster when they take turns less often.
     """
-    decoder, packets, bad = _decoder(stream), 0, 0
+    decoder, read, bad = _decoder(stream), 0, 0
     run, wanted = list[av.VideoFrame](), 1
     for packet in container.demux(stream):
         if not packet.size and packet.dts is not None:  # "Repeat the last frame", which would flush the decoder.
             continue
-        packets += 1
+        read += 1
         if needed_from is not None and (time := seconds(packet.pts, stream.time_base)) is not None:
             decoder.skip_frame = "NONREF" if time < needed_from else "DEFAULT"
         try:
@@ -212,7 +255,7 @@ def decoded(
             yield from run
             run, wanted = [], min(_RUN_FRAMES, _RUN_PIXELS // (run[-1].height * run[-1].width)) or 1
     yield from run
-    if bad > max(1, _MOST_BAD_PACKETS * packets):
-        raise UnreadableError(f"it is damaged: {bad:,} of its {packets:,} packets cannot be decoded")
+    if bad > max(1, _MOST_BAD_PACKETS * read):
+        raise UnreadableError(f"it is damaged: {bad:,} of its {read:,} packets cannot be decoded")
     if bad:
         recording.note(f"lacks the frames of {bad:,} damaged packets")

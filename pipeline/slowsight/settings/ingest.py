@@ -88,6 +88,7 @@ class ReadSettings(Settings):
     rate: Annotated[Number, Field(ge=1e-9, le=1e6)] | None = None
     axes: Annotated[str | None, BeforeValidator(letters_of)] = None
     stream: Annotated[Offset | Literal["all"] | None, either("the number of a video stream, or all")] = None
+    decode: Literal["exact", "fast"] = "exact"
     grouping: Literal["auto", "together", "apart"] = "auto"
     crop: Region | None = None
     intensity: Range | None = None

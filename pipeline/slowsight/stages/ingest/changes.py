@@ -16,7 +16,7 @@ from slowsight.settings.ingest import IngestSettings
 from slowsight.stages.ingest import corrections
 from slowsight.stages.ingest.corrections import Superseded
 from slowsight.stages.ingest.finding import find
-from slowsight.stages.ingest.options import difference, on_record, recorded, with_track_file
+from slowsight.stages.ingest.options import difference, on_record, recorded, sparing_exact, with_track_file
 from slowsight.stages.ingest.sameness import Sameness, sameness, sampled_hash
 from slowsight.store.records import SourceRecord, unused_name
 from slowsight.store.storage import Storage
@@ -149,7 +149,8 @@ def compare(
             continue
         content = cache(partial(sampled_hash, source))
         record = at.get(source.address) or heirs.get(source.address) or elsewhere.claim(source, content)
-        options = with_track_file(asked, source, record, listings)
+        options = sparing_exact(with_track_file(asked, source, record, listings), record)
+        source = source.told(options)
         if record is None:
             changes.jobs.append(Job(replace(source, name=unused_name(source.name, taken)), options))
             continue

@@ -116,14 +116,15 @@ def _options(chosen: ReadSettings, shape: tuple[int, int, int]) -> Options:
         (chosen.fps, chosen.crop, chosen.intensity, chosen.resize),
         (chosen.rate, chosen.axes, chosen.stream),
     )
-    return Options(shape[:2], shape[2] == 3, *plain, tuple(chosen.regions.items()), subjects, *stated)
+    options = Options(shape[:2], shape[2] == 3, *plain, tuple(chosen.regions.items()), subjects, *stated)
+    return replace(options, decode="fast") if chosen.decode == "fast" else options
 
 
 def _for_kind(options: Options, source: Source) -> Options:
     """A setting that means nothing for a source is no reason to read it again."""
     if options.axes and source.kind in ("video", "image"):
         options = replace(options, axes=None)
-    return options if options.stream is None or source.kind == "video" else replace(options, stream=None)
+    return options if source.kind == "video" else replace(options, stream=None, decode=None)
 
 
 def _discovered(path: str, exclude: Sequence[str], search: discovery.Search) -> list[Source]:

@@ -12,7 +12,7 @@ from slowsight.media.sources import Source
 from slowsight.store.records import SourceRecord
 
 _ALWAYS_RECORDED = ("size", "colour", "fps", "crop", "intensity", "resize")
-_RECORDED_IF_SET = ("rate", "axes", "stream")
+_RECORDED_IF_SET = ("rate", "axes", "stream", "decode")
 _NO_SUBJECTS = asdict(Subjects())
 _OF_TRACK_FILE = ("tracks", "tracks_hash", "tracks_stamp")
 
@@ -80,6 +80,12 @@ def _shown(value: object) -> str:
 def _defaults(size: tuple[int, int]) -> dict[str, Any]:
     unset = {key: list(value) if isinstance(value, tuple) else value for key, value in _NO_SUBJECTS.items()}
     return recorded(Options(size)) | dict.fromkeys(("regions", *_RECORDED_IF_SET)) | unset
+
+
+def sparing_exact(options: Options, record: SourceRecord | None) -> Options:
+    """Return the options without fast decoding, if that is all that would replace a source's exact frames."""
+    exact = replace(options, decode=None)
+    return exact if options.decode and record and record.clips and not difference(record, exact) else options
 
 
 def with_track_file(

@@ -1,0 +1,46 @@
+"""Which frames a video has, from one pass over its packets that decodes nothing."""
+
+from array import array
+from typing import NamedTuple
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from slowsight.media import truncation
+from slowsight.media.recording import Pixels
+from slowsight.media.sources import Source
+from slowsight.media.stamps import is_false_wrap, is_long_gap
+
+
+class Listing(NamedTuple):
+    """The stamps of the frames and of the keyframes, in order, and the first frame's second.
+
+    ``reordering`` is the most places by which a frame is stored away from where it is shown.
+    """
+
+    stamps: Pixels
+    keyframes: Pixels
+    origin: float
+    reordering: int
+
+
+def listed(source: Source, container: InputContainer, stream: av.VideoStream, step: float) -> Listing | None:
+    """Return the listing, unless the packets do not plainly tell the frames and their times. Raise if it is cut short."""
+    stamps, keys, base = array("q"), array("q"), stream.time_base
+    for packet in container.demux(stream):
+        if packet.size and (packet.pts is None or packet.is_corrupt):
+            return None
+        if packet.size and packet.pts is not None:
+            keys.extend([packet.pts] * packet.is_keyframe)
+            stamps.extend([packet.pts] * (not packet.is_discard))
+    ordered = np.asarray(stamps)[order := np.argsort(stamps)]
+    if not base or len(ordered) < 2 or not keys or (steps := np.diff(ordered)).min() <= 0:
+        return None
+    origin, widest = float(int(ordered[0]) * base), int(steps.argmax())
+    before, after = (float(int(stamp) * base) for stamp in ordered[widest : widest + 2])
+    if not source.hints.rate and (is_false_wrap(before, after) or is_long_gap(after - before, step)):
+        return None  # Its clock may need repair, which takes the frames in turn.
+    lasted = float(int(ordered[-1] + steps[-1] - ordered[0]) * base)
+    truncation.check_whole(source, container, stream, lasted, origin, after - before)
+    return Listing(ordered, np.sort(keys), origin, int(np.abs(order - np.arange(len(order))).max()))
