@@ -26,7 +26,7 @@ class Listing(NamedTuple):
 
 
 def listed(source: Source, container: InputContainer, stream: av.VideoStream, step: float) -> Listing | None:
-    """Return the listing, unless the packets do not plainly tell the frames and their times. Raise if it is cut short."""
+    """Return the listing, if the packets plainly tell the frames and their times. Raise if the video is cut short."""
     stamps, keys, base = array("q"), array("q"), stream.time_base
     for packet in container.demux(stream):
         if packet.size and (packet.pts is None or packet.is_corrupt):
