@@ -4,6 +4,7 @@ import errno
 import io
 import itertools
 import threading
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -48,7 +49,9 @@ class Cloud(MemoryFileSystem):
     def _open(self, path, mode="rb", **more):
         if mode != "rb":
             return super()._open(path, mode, **more)
-        return AbstractBufferedFile(self, path, block_size=2048, cache_type="blockcache")
+        return AbstractBufferedFile(
+            self, path, block_size=2048, cache_type="readahead" if ".csv" in path else "blockcache"
+        )
 
 
 @pytest.fixture
@@ -90,7 +93,8 @@ def test_one_failed_read_never_sets_a_source_aside_or_shortens_it(kind, cloud, t
     for number in np.unique(np.linspace(0, reads - 1, 8).astype(int)):
         store = slowsight.open(tmp_path / str(number))
         fail_at(number)
-        failures += len(store.ingest("cloud://in", size=32)["failed"])
+        with suppress(slowsight.FootageError):  # An HDF5 file that cannot be looked into is left for the next run.
+            failures += len(store.ingest("cloud://in", size=32)["failed"])
         assert not store.ingest("cloud://in", size=32)["failed"]
         (clip,) = store.status()["clips"]
         assert numbers_in(store.frames(clip["name"])) == list(range(12))

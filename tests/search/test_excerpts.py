@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,9 @@ import slowsight
 from footage import cli, cli_json, write_video
 from slowsight import FootageError, SettingsError
 from slowsight.search import neighbours
-from slowsight.search.excerpts import leads, overlaps, queries, rivals, shortlist, sliding
+from slowsight.search.excerpts import confirming, leads, overlaps, queries, rivals, shortlist, sliding
+from slowsight.search.excerpts.pieces import Piece
+from slowsight.search.excerpts.warps import GRID, Warp
 
 BLACK = np.zeros((30, 64, 64), np.uint8)
 
@@ -255,3 +258,13 @@ def test_on_worker_processes(archive, tmp_path):
     other = slowsight.open(tmp_path / "lab", engine="local", workers=2)
     assert_shared(other.overlaps(), SHARED)
     assert set(other.locate(CLIPS["hall"][50:100])["clip"]) == {"hall", "a trailer"}
+
+
+def test_a_lead_into_black_frames_has_no_curve_of_light():
+    def side(cells):
+        return SimpleNamespace(cells=lambda _: cells)
+
+    query = np.random.default_rng(0).uniform(0, 255, (6, GRID, GRID))
+    pair = SimpleNamespace(sides=lambda _: (side(query), side(0 * query)), matched=lambda *_: (None, None))
+    piece = Piece(None, 0, 1, 0, 1, Warp(), Warp())
+    assert confirming._relit(pair, piece) is piece

@@ -39,6 +39,8 @@ class RemoteFile(io.BufferedIOBase):
             raise self._failure
         try:
             with reaching():
+                if size and size > 0 and (whole := getattr(self._file, "size", None)):
+                    size = min(size, max(whole - self.tell(), 0))  # Older block caches fail past the end.
                 return bytes(self._file.read(-1 if size is None else size))
         except UnreachableError as error:
             self._failure = error

@@ -133,9 +133,8 @@ def _relit(pair: Pair, piece: Piece) -> Piece:
     powers, weights = stored[..., None].astype(float) ** np.arange(4), np.ones(GRID)
     for _ in range(2):
         weighted = (powers * weights[:, None, None]).reshape(-1, 4).T
-        terms = np.linalg.solve(
-            weighted @ powers.reshape(-1, 4) + np.diag([0, 0, 1e-3, 1e-3]), weighted @ query.ravel() + 1e-9
-        )
+        moments = weighted @ powers.reshape(-1, 4) + np.diag([0, 0, 1e-3, 1e-3])  # Singular for flat frames.
+        terms = np.linalg.lstsq(moments, weighted @ query.ravel() + 1e-9)[0]
         errors = np.square(query - powers @ terms).mean(axis=1)
         weights = 1 / np.maximum(errors / (2 * np.median(errors) + 1e-9), 1) ** 2
     return replace(piece, curve=(terms[2] / terms[1] / 255, terms[3] / terms[1] / 255**2)) if terms[1] > 0.05 else piece
