@@ -50,11 +50,11 @@ def headline() -> str:
     """The README's figures, which are the page's."""
     *_, seen, unseen, rate = row("dinov2", "64 × 64 | 224")
     pixels, hsfa = row("others", "Pixels"), row("others", "HSFA")
-    ours = row("speed", "Embedding COIL-100")[0].removesuffix(" frames/s").replace(",", "")
-    our_rate = f"{float(f'{float(ours):.2g}'):,.0f}"
+    rates = (float(re.sub(r"\D", "", cell)) for cell in row("speed", "Embedding COIL-100")[:2])  # From one run.
+    our_rate, hsfa_rate = (f"{float(f'{each:.2g}'):,.0f}" for each in rates)
     rows = [
         ["Raw pixels", *pixels[:2], ""],
-        ["Hierarchical slow feature analysis", *hsfa[:2], hsfa[3]],
+        ["Hierarchical slow feature analysis", *hsfa[:2], hsfa_rate],
         ["DINOv2-small, pretrained, given 64 × 64", seen, unseen, rate],
         ["slowsight, with its defaults", *row("coil", "`video`"), our_rate],
     ]
