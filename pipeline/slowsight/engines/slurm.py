@@ -34,7 +34,7 @@ def walltime_seconds(walltime: str) -> int:
 
 
 def _configured(section: str) -> dict[str, Any]:
-    """What the user's ``jobqueue.yaml``, environment or session says of the options that we would otherwise set."""
+    """What the user's ``jobqueue.yaml``, environment or program says of the options that we would otherwise set."""
     now, shipped, written = (
         {key.replace("-", "_"): value for key, value in dask.config.get(f"jobqueue.{section}", {}, config).items()}
         for config in (dask.config.config, dask.config.merge(*dask.config.defaults), dask.config.collect())
