@@ -93,6 +93,8 @@ def ask_everything(store, folder, excerpt):
         "overlaps": store.overlaps(),
         "align": store.align(first, second),
         "select": store.select(4),
+        "compare": store.compare(f"{first}#40", f"{second}#40").to_frame("verdict"),
+        "evaluate": pd.DataFrame({"scores": [repr(store.evaluate(labels, shots=1))]}),
         "save": saved.assign(size=[Path(file).stat().st_size for file in saved.file]),
     }
 
