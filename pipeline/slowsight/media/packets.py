@@ -1,6 +1,7 @@
 """Which frames a video has, from one pass over its packets that decodes nothing."""
 
 from array import array
+from collections.abc import Callable
 from typing import NamedTuple
 
 import av
@@ -25,17 +26,26 @@ class Listing(NamedTuple):
     reordering: int
 
 
-def listed(source: Source, container: InputContainer, stream: av.VideoStream, step: float) -> Listing | None:
-    """Return the listing, if the packets plainly tell the frames and their times. Raise if the video is cut short."""
-    stamps, keys, base = array("q"), array("q"), stream.time_base
+def stamps_and_keys(
+    container: InputContainer, stream: av.VideoStream, pulse: Callable[[], None] = lambda: None
+) -> tuple[Pixels, Pixels]:
+    """Return the stamps of the frames and of the keyframes, as stored. Both are empty if a packet is in doubt."""
+    stamps, keys = array("q"), array("q")
     for packet in container.demux(stream):
+        pulse()
         if packet.size and (packet.pts is None or packet.is_corrupt):
-            return None
+            return np.empty(0), np.empty(0)
         if packet.size and packet.pts is not None:
             keys.extend([packet.pts] * packet.is_keyframe)
             stamps.extend([packet.pts] * (not packet.is_discard))
-    ordered = np.asarray(stamps)[order := np.argsort(stamps)]
-    if not base or len(ordered) < 2 or not keys or (steps := np.diff(ordered)).min() <= 0:
+    return np.asarray(stamps), np.asarray(keys)
+
+
+def listed(source: Source, container: InputContainer, stream: av.VideoStream, step: float) -> Listing | None:
+    """Return the listing, if the packets plainly tell the frames and their times. Raise if the video is cut short."""
+    (stamps, keys), base = stamps_and_keys(container, stream), stream.time_base
+    ordered = stamps[order := np.argsort(stamps)]
+    if not base or len(ordered) < 2 or not len(keys) or (steps := np.diff(ordered)).min() <= 0:
         return None
     origin, widest = float(int(ordered[0]) * base), int(steps.argmax())
     before, after = (float(int(stamp) * base) for stamp in ordered[widest : widest + 2])

@@ -1,6 +1,5 @@
 """Reading a recording from a given time on, without decoding all that comes before it."""
 
-from array import array
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import cached_property
@@ -9,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from slowsight.media import reading, timing, video
+from slowsight.media import packets, reading, timing, video
 from slowsight.media.recording import Picture, Pixels, Recording
 from slowsight.media.renderer import Renderer
 from slowsight.media.sources import Source
@@ -118,13 +117,8 @@ class Tape:
     def _stamps(self) -> Pixels:
         """The container's seconds for each frame, or none unless the packets say plainly which frames there are."""
         with video.opened(self._source) as container:
-            stream, stamps = video.main_stream(container, self._recording), array("q")
-            for packet in container.demux(stream):
-                self._pulse()
-                if packet.size and (packet.pts is None or packet.is_corrupt):
-                    return np.empty(0)
-                if packet.size and packet.pts is not None and not packet.is_discard:
-                    stamps.append(packet.pts)
+            stream = video.main_stream(container, self._recording)
+            stamps = packets.stamps_and_keys(container, stream, self._pulse)[0]
             ordered, base = np.unique(stamps), stream.time_base
         if len(ordered) != len(stamps) or not base:
             return np.empty(0)

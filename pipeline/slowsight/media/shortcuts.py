@@ -19,7 +19,6 @@ _Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 _SHRINKING_CODECS = ("dvvideo", "mjpeg", "mpeg1video", "mpeg2video", "mpeg4")
 _MOST_HALVINGS, _LEAST_DETAIL = 3, 4  # A frame is decoded at no less than so many times the stored size.
-_REORDERING = 16
 
 
 class MissedFrameError(UnreadableError):
@@ -57,7 +56,7 @@ class Skipping:
         # Some files stamp their packets in the order in which they are stored, and not that in which they are shown.
         is_misstamped = stream.codec_context.has_b_frames and not listing.reordering
         fps, base = source.hints.fps, stream.time_base
-        if is_misstamped or listing.reordering > _REORDERING or not (fps and base and may_skip(source)):
+        if is_misstamped or listing.reordering > timing.REORDERING or not (fps and base and may_skip(source)):
             return None
         plain, by_keys = cls(fps, listing.origin, None), cls(fps, listing.origin, int(listing.keyframes[-1]))
         every, keys = plain.kept(listing, base), by_keys.kept(listing, base)
@@ -123,9 +122,9 @@ class Skipping:
                 waiting.append((packet, stamp, slot := self._slot(stamp, base)))
                 if not packet.is_discard:
                     first_in[slot] = min(first_in.get(slot, stamp), stamp)
-                if len(first_in) > 8 * _REORDERING:
+                if len(first_in) > 8 * timing.REORDERING:
                     del first_in[next(iter(first_in))]
-                if len(waiting) > 2 * _REORDERING:
+                if len(waiting) > 2 * timing.REORDERING:
                     yield oldest()
         while waiting:
             yield oldest()

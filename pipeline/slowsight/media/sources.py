@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from tempfile import TemporaryDirectory
 from typing import IO, Any, Literal, NamedTuple, cast
@@ -17,7 +17,7 @@ from slowsight.media.formats import Kind as Kind
 from slowsight.media.formats import first_kind_of
 from slowsight.media.formats import kind_of as kind_of
 from slowsight.media.recording import Options
-from slowsight.remote import REQUESTS_AT_ONCE, ahead
+from slowsight.remote import ahead
 from slowsight.urls import file_system
 
 RULES = 2  # Each clip records the rules that it was read by. Those of release 0.1.0 are the first.
@@ -121,10 +121,6 @@ class Source:
         return map(self.open, members) if self.local else map(io.BytesIO, ahead(self._bytes, members, _IMAGES_AHEAD))
 
     def _bytes(self, member: str | None, start: int | None = None, stop: int | None = None) -> bytes:
-        if self.local:
-            with self.open(member) as file:
-                file.seek(start or 0)
-                return file.read(-1 if stop is None else stop - (start or 0))
         with reaching():
             content = bytes(self.fs.cat_file(self.address_of(member), start=start, end=stop))
         return content[start:stop] if stop and len(content) > stop - (start or 0) else content  # A range was ignored.
@@ -143,27 +139,37 @@ class Source:
             return _array_hash(self.array)
         digest = hashlib.sha256(json.dumps([self.size, self.members]).encode())
         members: list[str | None] = list(self.members) or [None]
-        at_once = 1 if self.local else REQUESTS_AT_ONCE
-        if self.hashed_whole:
-            pieces = ahead(self._bytes, members, at_once)
-        else:
-            chosen = [members[i] for i in _spread(len(members) - 1, _SAMPLES)]
-            ranges = [
-                (member, offset, min(offset + _SAMPLE_BYTES, size))
-                for member, size in zip(chosen, ahead(self._size, chosen, at_once), strict=True)
-                for offset in _spread(max(size - _SAMPLE_BYTES, 0), _SAMPLES // len(chosen) * bool(size))
-            ]
-            if self.address.startswith("http"):  # This fails if each range would bring all of a large file.
-                with self.open(chosen[-1]) as file:
-                    file.seek(ranges[-1][1])
-                    file.read(1)
-            pieces = ahead(lambda each: self._bytes(*each), ranges, at_once)
-        for piece in pieces:
+        chosen = members if self.hashed_whole else [members[i] for i in _spread(len(members) - 1, _SAMPLES)]
+        for piece in self._local_samples(chosen) if self.local else self._remote_samples(chosen):
             digest.update(piece)
         return digest.hexdigest()[:32]
 
+    def _local_samples(self, members: list[str | None]) -> Iterator[bytes]:
+        for member in members:
+            with self.open(member) as file:
+                if self.hashed_whole:
+                    yield file.read()
+                    continue
+                for offset in _sample_offsets(file.seek(0, 2), len(members)):
+                    file.seek(offset)
+                    yield file.read(_SAMPLE_BYTES)
+
+    def _remote_samples(self, members: list[str | None]) -> Iterator[bytes]:
+        if self.hashed_whole:
+            return ahead(self._bytes, members)
+        ranges = [
+            (member, offset, min(offset + _SAMPLE_BYTES, size))
+            for member, size in zip(members, ahead(self._size, members), strict=True)
+            for offset in _sample_offsets(size, len(members))
+        ]
+        if self.address.startswith("http"):  # This fails if each range would bring all of a large file.
+            with self.open(members[-1]) as file:
+                file.seek(ranges[-1][1])
+                file.read(1)
+        return ahead(lambda each: self._bytes(*each), ranges)
+
     def _size(self, member: str | None) -> int:
-        with nullcontext() if self.local else reaching():
+        with reaching():
             return self.size if member is None else int(self.fs.size(self.address_of(member)))
 
 
@@ -187,6 +193,10 @@ def _values(array: Any) -> Any:
 
 def _is_lazy(array: Any) -> bool:
     return hasattr(_values(array), "dask")
+
+
+def _sample_offsets(size: int, files: int) -> list[int]:
+    return _spread(max(size - _SAMPLE_BYTES, 0), _SAMPLES // files) if size else []
 
 
 def _spread(last: int, count: int) -> list[int]:

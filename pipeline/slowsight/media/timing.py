@@ -10,7 +10,7 @@ from slowsight.media.recording import spread
 
 T = TypeVar("T")
 
-_REORDERING = 16  # No codec holds back more frames than this.
+REORDERING = 16  # No codec holds back more frames than this.
 _RESTART = 1.0  # A step back of more seconds than this, beyond any reordering, is a clock that restarted.
 
 
@@ -34,7 +34,7 @@ def _in_order(stamped: Iterable[tuple[float | None, T]], step: float) -> Iterato
         latest = time if latest is None else max(latest, time)
         heapq.heappush(times, time)
         items.append(item)
-        if len(items) > _REORDERING:
+        if len(items) > REORDERING:
             yield heapq.heappop(times), items.popleft()
     yield from zip(sorted(times), items, strict=True)
 

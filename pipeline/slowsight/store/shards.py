@@ -138,10 +138,8 @@ class Reader:
         per_shard = shard_rows // chunk_rows
         with self._reporting_damage():
             for shard, some in groupby(numbers, lambda number: number // per_shard):
-                places, there = (
-                    [n % per_shard for n in some],
-                    min(per_shard, shape[0] // chunk_rows - shard * per_shard),
-                )
+                places = [number % per_shard for number in some]
+                there = min(per_shard, shape[0] // chunk_rows - shard * per_shard)
                 read = _read if self.files.local or there <= max(2 * len(places), _FETCHED_WHOLE) else _read_ranges
                 sealed = read(self.files, key(self.name, shard, self.format), per_shard, places)
                 for place, content in zip(places, map(_checked, sealed), strict=True):

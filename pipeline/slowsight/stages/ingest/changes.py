@@ -150,7 +150,8 @@ def compare(
         content = cache(partial(sampled_hash, source))
         record = at.get(source.address) or heirs.get(source.address) or elsewhere.claim(source, content)
         options = sparing_exact(with_track_file(asked, source, record, listings), record)
-        source = source.told(options)
+        if options.decode != asked.decode:
+            source = source.told(options)
         if record is None:
             changes.jobs.append(Job(replace(source, name=unused_name(source.name, taken)), options))
             continue
