@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -19,6 +20,7 @@ import slowsight
 from slowsight.hierarchy import Array
 
 SEEDS = (0, 1, 2)
+KEPT = Path(__file__).parents[1] / ".bench"  # What a whole run keeps until it ends.
 
 
 def data() -> Path:
@@ -37,6 +39,16 @@ def coil32() -> Array:
 def scratch() -> Iterator[Path]:
     with TemporaryDirectory(prefix="slowsight-bench-") as folder:
         yield Path(folder)
+
+
+def kept(name: str, build: Callable[[Path], object]) -> Path:
+    """A folder that takes minutes to fill. Benchmarks share it, and a resumed run finds it again."""
+    if not (mark := KEPT / f"{name}.built").exists():
+        shutil.rmtree(KEPT / name, ignore_errors=True)
+        (KEPT / name).mkdir(parents=True)
+        build(KEPT / name)
+        mark.touch()
+    return KEPT / name
 
 
 @contextmanager

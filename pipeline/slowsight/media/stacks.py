@@ -217,6 +217,8 @@ def _render(planes: Pixels, options: Options) -> Pixels:
     if planes.shape[3] > 4:
         planes = planes.reshape(*planes.shape[:2], -1, 1)
     drawn = [framing.render(planes[:, :, channel], options) for channel in range(planes.shape[2])]
+    if len(drawn) == 1:
+        return drawn[0]
     if options.colour and planes.shape[2:] in ((2, 1), (3, 1)):
         return np.concatenate([*drawn, np.zeros_like(drawn[0])][:3], axis=2)
     mean: Pixels = np.mean(drawn, axis=0)
