@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,8 +14,9 @@ from scipy import ndimage
 import slowsight
 from footage import cli, cli_json, write_video
 from slowsight import FootageError, SettingsError
+from slowsight.corpus.corpus import Corpus
 from slowsight.search import neighbours
-from slowsight.search.excerpts import confirming, leads, overlaps, queries, rivals, shortlist, sliding
+from slowsight.search.excerpts import confirming, leads, overlaps, queries, rivals, scenes, shortlist, sliding
 from slowsight.search.excerpts.pieces import Piece
 from slowsight.search.excerpts.warps import GRID, Warp
 
@@ -268,3 +270,19 @@ def test_a_lead_into_black_frames_has_no_curve_of_light():
     pair = SimpleNamespace(sides=lambda _: (side(query), side(0 * query)), matched=lambda *_: (None, None))
     piece = Piece(None, 0, 1, 0, 1, Warp(), Warp())
     assert confirming._relit(pair, piece) is piece
+
+
+def test_an_index_passes_over_other_scenes(archive, monkeypatch):
+    archive.run({"copy": CLIPS["stairs"][40:160, :, ::-1]}, fps=25, index=True, report=False)
+    archive.run({"unindexed": filmed(2, 0, 100)}, fps=25, report=False)
+    monkeypatch.setattr(scenes, "_LEAST_RANGES", 1)
+    read, embedding = set(), Corpus.embedding
+    monkeypatch.setattr(Corpus, "embedding", lambda *given: read.add(given[1].clip.name) or embedding(*given))
+    excerpt = EDITS["cropped"](CLIPS["stairs"][60:130])
+    for ask in (partial(archive.locate, excerpt, fps=25), partial(archive.overlaps, within="copy")):
+        read.clear()
+        found = ask()
+        assert {"stairs", "copy", "unindexed"} <= read < set(archive.clips)
+        assert len(found)
+        pd.testing.assert_frame_equal(found, ask(exact=True))
+        assert read == set(archive.clips)

@@ -10,7 +10,7 @@ from PIL import Image
 
 from footage import SMALL, cli, cli_json, everything, write_video
 from slowsight import FootageError, StoreError
-from slowsight.search import measures
+from slowsight.search import measures, nearest
 from slowsight.search import scan as search
 
 
@@ -18,7 +18,7 @@ from slowsight.search import scan as search
 def test_search_is_exact_however_it_is_blocked(task, block, held, lab, clips, monkeypatch):
     runs = lab.search(clips[5][::20], k=6)
     monkeypatch.setattr(search, "_TASK_FRAMES", task)
-    monkeypatch.setattr(search, "_HELD_DISTANCES", held)
+    monkeypatch.setattr(nearest, "_HELD_DISTANCES", held)
     monkeypatch.setattr(measures, "BLOCK_FRAMES", block)
     places, codes = everything(lab)
     hits = lab.search(clips[5][::20], k=25, all_frames=True)
@@ -122,7 +122,7 @@ def test_near_duplicates(lab, clips, videos, tmp_path):
 
 
 def test_other_clips_leaves_out_each_querys_own_clip_when_queries_take_several_passes(lab, monkeypatch):
-    monkeypatch.setattr(search, "_HELD_DISTANCES", 160)
+    monkeypatch.setattr(nearest, "_HELD_DISTANCES", 160)
     names = {f"clip{number}.mkv" for number in range(4)}
     hits = lab.search([f"{name}#5" for name in sorted(names)], k=320, all_frames=True, other_clips=True)
     assert [set(found) for _, found in hits.groupby("query")["clip"]] == [names - {name} for name in sorted(names)]

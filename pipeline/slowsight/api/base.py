@@ -14,7 +14,6 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.display.progress import ProgressDisplay
 from slowsight.engines.base import Engine, OnProgress
 from slowsight.errors import SettingsError
-from slowsight.maintenance.outputs import output_path
 from slowsight.settings.engine import EngineSettings
 from slowsight.settings.fitting import FitSettings
 from slowsight.settings.ingest import IngestSettings
@@ -78,6 +77,8 @@ class StoreBase:
         return placement.started(self._engine_settings, store_file, self._client, self._on_progress())
 
     def _output(self, path: PathLike, suffixes: Sequence[str], inputs: Iterable[object] = ()) -> Path:
+        from slowsight.maintenance.outputs import output_path
+
         return output_path(path, suffixes, self._existing().sources(), inputs)
 
 

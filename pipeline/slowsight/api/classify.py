@@ -13,8 +13,6 @@ from slowsight.corpus.times import duration
 from slowsight.corpus.within import by_clip, names_in, scope
 from slowsight.errors import SettingsError
 from slowsight.logs import log
-from slowsight.stages.features import store_if_free
-from slowsight.stages.run import Run
 from slowsight.store import classifiers
 from slowsight.store.classifiers import ClassifierRecord
 from slowsight.store.kinds import PREDICTIONS
@@ -23,6 +21,8 @@ from slowsight.text import count, some
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from slowsight.stages.run import Run
 
 
 class ClassifyMethods(StoreBase):
@@ -77,6 +77,7 @@ class ClassifyMethods(StoreBase):
         >>> bouts[bouts.label == "visitor"].start.round().tolist()
         [2.0, 6.0, 10.0]
         """
+        from slowsight.stages.features import store_if_free
         from slowsight.timeline import covering, kept
         from slowsight.timeline.classify import labelled_ranges, labelled_table, rule_of
         from slowsight.timeline.training import train
@@ -151,7 +152,7 @@ def _kept_for(corpus: Corpus, record: ClassifierRecord, clips: list[ClipRecord])
     return [clip for clip in clips if record.within is None or clip.name in names]
 
 
-def apply_kept(run: Run, corpus: Corpus) -> None:
+def apply_kept(run: "Run", corpus: Corpus) -> None:
     """Store each kept classifier's bouts for the clips that lack them. One that cannot be used only gives a warning."""
     records, damaged = classifiers.read_all(corpus.storage)
     for item in damaged:

@@ -7,7 +7,6 @@ from slowsight.atomic import replacing
 from slowsight.corpus.corpus import Corpus
 from slowsight.engines.base import Engine
 from slowsight.errors import SettingsError
-from slowsight.maintenance.report import stamped
 from slowsight.urls import local_path
 
 PAGE_SUFFIXES = (".html", ".htm")
@@ -80,6 +79,7 @@ class ExportMethods(StoreBase):
 
 def stamped_report(corpus: Corpus, engine: Engine) -> str:
     from slowsight.display.report import report
+    from slowsight.maintenance.report import stamped
 
     return stamped(report(corpus, engine), corpus)
 

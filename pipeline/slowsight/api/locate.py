@@ -22,6 +22,7 @@ class LocateMethods(StoreBase):
         *,
         within: str | Iterable[str] | None = None,
         fps: float | None = None,
+        exact: bool = False,
         html: PathLike | None = None,
         model: WhichModel = None,
     ) -> "pd.DataFrame":
@@ -36,6 +37,8 @@ class LocateMethods(StoreBase):
             The clips, globs or ranges to search. By default, every clip.
         fps
             The rate of a query that has no times, such as an array. Without it, frames are matched to frames.
+        exact
+            Whether to look at all the footage. By default, an `index` passes over that of other scenes.
         html
             A file in which to write a timeline.
         model
@@ -64,10 +67,15 @@ class LocateMethods(StoreBase):
         ranges, source = scope(corpus, corpus.embedded_clips(), within), queries.source_of(video)
         with self._engine() as engine:
             reels = queries.reels(source, corpus.model.shape[2] == 3, fps)
-            return shown(corpus, locate(corpus, ranges, reels, source.name, engine), page, "locate")
+            return shown(corpus, locate(corpus, ranges, reels, source.name, engine, exact), page, "locate")
 
     def overlaps(
-        self, *, within: str | Iterable[str] | None = None, html: PathLike | None = None, model: WhichModel = None
+        self,
+        *,
+        within: str | Iterable[str] | None = None,
+        exact: bool = False,
+        html: PathLike | None = None,
+        model: WhichModel = None,
     ) -> "pd.DataFrame":
         """List the stretches that stored clips share, as when one is a trimmed, extended or mirrored copy of another.
 
@@ -75,7 +83,7 @@ class LocateMethods(StoreBase):
         ----------
         within
             The clips, globs or ranges whose overlaps to list. The other clip may be any. By default, every clip.
-        html, model
+        exact, html, model
             As for `locate`.
 
         Returns
@@ -97,4 +105,4 @@ class LocateMethods(StoreBase):
         page, corpus = self._output(html, PAGE_SUFFIXES) if html else None, self._corpus(model)
         ranges = scope(corpus, clips := corpus.embedded_clips(), within)
         with self._engine() as engine:
-            return shown(corpus, overlaps(corpus, ranges, clips, engine), page, "overlaps")
+            return shown(corpus, overlaps(corpus, ranges, clips, engine, exact), page, "overlaps")

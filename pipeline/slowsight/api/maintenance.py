@@ -7,9 +7,6 @@ from typing import Any
 
 from slowsight.api.base import StoreBase, require_count
 from slowsight.errors import SettingsError
-from slowsight.maintenance.prune import prune
-from slowsight.maintenance.remove import remove
-from slowsight.maintenance.verify import verify
 
 
 class MaintenanceMethods(StoreBase):
@@ -31,6 +28,8 @@ class MaintenanceMethods(StoreBase):
         >>> slowsight.open("lab").verify()
         {'checked': {'clips': 3, 'models': 1, 'embeddings': 3}, 'damaged': [], 'marked': False}
         """
+        from slowsight.maintenance.verify import verify
+
         storage = self._existing()
         with storage.writing(self._wait) if repair else nullcontext(), self._engine() as engine:
             return verify(storage, engine, repair)
@@ -55,6 +54,8 @@ class MaintenanceMethods(StoreBase):
         >>> slowsight.open("lab").prune(dry_run=True)["items"]
         []
         """
+        from slowsight.maintenance.prune import prune
+
         require_count("keep", keep, 0)
         storage = self._existing()
         with nullcontext() if dry_run else storage.writing(self._wait, only_deleting=True):
@@ -95,6 +96,8 @@ class MaintenanceMethods(StoreBase):
         >>> slowsight.open("lab").remove("day2.mp4")["clips"]
         ['day2.mp4']
         """
+        from slowsight.maintenance.remove import remove
+
         names = list(map(os.fspath, [names] if isinstance(names, str | os.PathLike) else names))
         if not (names or vanished or classifier):
             raise SettingsError(

@@ -1,4 +1,4 @@
-"""`run`, its stages `ingest`, `fit` and `embed`, and `plan`."""
+"""`run`, its stages `ingest`, `fit`, `embed` and `index`, and `plan`."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,27 +11,22 @@ from slowsight.api.base import PathLike, StoreBase, WhichModel, id_of
 from slowsight.api.classify import apply_kept
 from slowsight.api.export import stamped_report
 from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.index import require_library
 from slowsight.engines.threads import Threads
 from slowsight.errors import SettingsError
-from slowsight.fitting.fit import check_memory
-from slowsight.maintenance.report import is_up_to_date
 from slowsight.settings.base import Settings
 from slowsight.settings.config import Config
 from slowsight.settings.engine import EngineSettings
 from slowsight.settings.fitting import FitSettings
 from slowsight.settings.ingest import IngestSettings
-from slowsight.stages.fit import settings_for
-from slowsight.stages.ingest.changes import Changes, compare, frame_shape
-from slowsight.stages.plan import plan
-from slowsight.stages.run import Run
 from slowsight.store.storage import Storage
-from slowsight.timeline.labels import read_labels
-from slowsight.timeline.matching import match_to_score
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from slowsight.estimator import SlowKernel
+    from slowsight.stages.ingest.changes import Changes
+    from slowsight.stages.run import Run
 
 Sources: TypeAlias = "PathLike | ArrayLike | Mapping[str, object] | Iterable[Sources]"
 
@@ -75,7 +70,14 @@ class RunMethods(StoreBase):
         >>> counts["ingested"], counts["unchanged"]
         (0, 3)
         """
+        from slowsight.fitting.fit import check_memory
+        from slowsight.maintenance.report import is_up_to_date
+        from slowsight.stages.fit import settings_for
+        from slowsight.stages.ingest.changes import frame_shape
+
         chosen, storage = self._config(config, sources=sources, **settings), self._storage()
+        if chosen.index:
+            require_library()
         if not storage.exists():  # Impossible settings should not leave an empty store behind.
             plans = chosen.fit.plan(frame_shape(None, chosen.ingest))
             if self._client is None and chosen.engine.engine in ("threads", "local"):
@@ -90,6 +92,8 @@ class RunMethods(StoreBase):
                     run.fit(fit)
                 run.embed()
                 corpus = Corpus(storage, run.record["model"])
+                if chosen.index:
+                    run.index(corpus)
                 apply_kept(run, corpus)
                 if chosen.report and corpus.clips and (fit or not is_up_to_date(corpus)):
                     run.report(partial(stamped_report, corpus))
@@ -170,6 +174,10 @@ class RunMethods(StoreBase):
         >>> store.fit(seed=1).id == store.status()["next_model"]
         True
         """
+        from slowsight.stages.fit import settings_for
+        from slowsight.timeline.labels import read_labels
+        from slowsight.timeline.matching import match_to_score
+
         chosen, storage = self._config(config, FitSettings, **settings), self._existing()
         rows = None if labels is None else read_labels(labels, encoding)
         with (run := self._run(storage, "fit", chosen)).holding(self._wait):
@@ -201,6 +209,31 @@ class RunMethods(StoreBase):
             run.embed(id_of(model), layer)
         return run.record
 
+    def index(self, *, model: WhichModel = None) -> dict[str, Any]:
+        """Add each embedded clip to the index, so that `search`, `locate` and `overlaps` need not read them all.
+
+        Parameters
+        ----------
+        model
+            An id, its first few letters, or one of `models`. By default, the current one.
+
+        Returns
+        -------
+        dict
+            The run's record.
+
+        Examples
+        --------
+        >>> slowsight.open("lab").index()["counts"]["indexed"]
+        3
+        """
+        require_library()
+        corpus = self._corpus(model)
+        with (run := self._run(corpus.storage, "index", self._config())).holding(self._wait):
+            corpus.embedded_clips()  # This warns of clips that are left out, and raises if all are.
+            run.index(corpus)
+        return run.record
+
     def plan(
         self,
         sources: "Sources | None" = None,
@@ -229,6 +262,9 @@ class RunMethods(StoreBase):
         >>> slowsight.open("lab").plan("videos", fps=5)["replaced"][0]["reason"]
         'fps was not set and is now 5'
         """
+        from slowsight.stages.fit import settings_for
+        from slowsight.stages.plan import plan
+
         chosen, storage = self._config(config, sources=sources, **settings), self._storage()
         changes, workers = self._changes(storage, chosen, retry, reread), Threads(chosen.engine.workers).slots
         return plan(storage, changes, settings_for(storage, chosen.fit, refit), workers)
@@ -242,10 +278,14 @@ class RunMethods(StoreBase):
             raise SettingsError(f"{min(stray)} is a setting of another stage. Give it to that one, or use run.")
         return chosen
 
-    def _run(self, storage: Storage, command: str, config: Config) -> Run:
+    def _run(self, storage: Storage, command: str, config: Config) -> "Run":
+        from slowsight.stages.run import Run
+
         return Run(storage, command, config, self._client, self._on_progress())
 
-    def _changes(self, storage: Storage, config: Config, retry: bool, reread: bool) -> Changes:
+    def _changes(self, storage: Storage, config: Config, retry: bool, reread: bool) -> "Changes":
+        from slowsight.stages.ingest.changes import compare
+
         if config.sources is None:
             self._existing()
         return compare(storage, [] if config.sources is None else config.sources, config.ingest, retry, reread)
@@ -253,7 +293,7 @@ class RunMethods(StoreBase):
     @contextmanager
     def _ingesting(
         self, storage: Storage, command: str, config: Config, retry: bool, reread: bool
-    ) -> Iterator[tuple[Run, Changes]]:
+    ) -> "Iterator[tuple[Run, Changes]]":
         if not storage.exists():  # A mistyped source should not leave an empty store behind.
             self._changes(storage, config, retry, reread)
         with (run := self._run(storage, command, config)).holding(self._wait):

@@ -12,7 +12,6 @@ from slowsight.corpus.within import scope
 from slowsight.errors import SettingsError
 from slowsight.hierarchy.kernels import distance
 from slowsight.search import queries
-from slowsight.stages.features import store_if_free
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,11 +29,12 @@ class SearchMethods(StoreBase):
         by: Literal["appearance", "motion"] = "appearance",
         all_frames: bool = False,
         other_clips: bool = False,
+        exact: bool = False,
         background: str | None = None,
         html: PathLike | None = None,
         model: WhichModel = None,
     ) -> "pd.DataFrame":
-        """Find the bouts that are most like a query. The search is exact.
+        """Find the bouts that are most like a query.
 
         Parameters
         ----------
@@ -53,6 +53,8 @@ class SearchMethods(StoreBase):
             Whether to rank every frame. By default each occurrence is one hit.
         other_clips
             Whether to leave out the query's own clip.
+        exact
+            Whether to read every embedding, even if there is an `index`. Without one, and by motion, it always does.
         background
             Where the model removes backgrounds: the clip, or ``"CLIP@TIME"``, whose background an image shares.
         html
@@ -76,7 +78,7 @@ class SearchMethods(StoreBase):
         [6.0, 10.0]
         """
         from slowsight.display.hits import Hits
-        from slowsight.search.scan import nearest
+        from slowsight.search.nearest import nearest
 
         require_count("k", k, 1)
         by_motion, gallery = require_way(by) == "motion", self._output(html, PAGE_SUFFIXES) if html else None
@@ -85,8 +87,10 @@ class SearchMethods(StoreBase):
         asked = queries.of_motion(corpus, query) if by_motion else queries.of_appearance(corpus, query, background)
         with self._engine() as engine:
             if by_motion:
+                from slowsight.stages.features import store_if_free
+
                 store_if_free(corpus, ranges, engine)
-            ways = {"by_motion": by_motion, "all_frames": all_frames, "other_clips": other_clips}
+            ways = {"by_motion": by_motion, "all_frames": all_frames, "other_clips": other_clips, "exact": exact}
             hits = Hits.of(corpus, ranges, asked, nearest(corpus, ranges, asked, k, engine, **ways), by_motion)
         if gallery:
             write_page(gallery, hits._page())

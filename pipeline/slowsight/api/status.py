@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 from slowsight.api.base import StoreBase, WhichModel, id_of
 from slowsight.corpus import models
 from slowsight.corpus.corpus import Corpus
-from slowsight.maintenance.status import status
 from slowsight.store.records import Pointer
 
 if TYPE_CHECKING:
@@ -89,6 +88,8 @@ class StatusMethods(StoreBase):
             storage.point(Pointer(current=models.resolve(storage, id_of(model))))
 
     def _state(self, model: WhichModel = None, *, look: bool = False) -> dict[str, Any]:
+        from slowsight.maintenance.status import status
+
         storage = self._storage()
         return status(storage, models.resolve(storage, id_of(model)) if model else None, look=look)
 

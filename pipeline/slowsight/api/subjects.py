@@ -8,10 +8,7 @@ from slowsight.api.run import RunMethods, Sources
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.errors import SettingsError
-from slowsight.maintenance.outputs import output_path
 from slowsight.settings.ingest import IngestSettings
-from slowsight.stages.ingest.changes import frame_shape
-from slowsight.stages.ingest.finding import find
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,6 +50,9 @@ class SubjectMethods(RunMethods):
         ['day1.mp4:left']
         """
         from slowsight.display import plots, scenes
+        from slowsight.maintenance.outputs import output_path
+        from slowsight.stages.ingest.changes import frame_shape
+        from slowsight.stages.ingest.finding import find
         from slowsight.stages.preview import preview
 
         require_count("n", n, 1)

@@ -11,7 +11,6 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.times import duration
 from slowsight.corpus.within import by_clip, scope
 from slowsight.errors import SettingsError
-from slowsight.stages.features import store_if_free
 from slowsight.store.records import ClipRecord
 
 if TYPE_CHECKING:
@@ -45,6 +44,7 @@ class TimelineMethods(StoreBase):
         >>> events.start.round().tolist()
         [2.0, 6.0, 10.0]
         """
+        from slowsight.stages.features import store_if_free
         from slowsight.timeline.events import events
 
         page, corpus = self._output(html, PAGE_SUFFIXES) if html else None, self._corpus(model)
@@ -96,6 +96,7 @@ class TimelineMethods(StoreBase):
         >>> states.attrs["transitions"]
         [[0, 3], [3, 0]]
         """
+        from slowsight.stages.features import store_if_free
         from slowsight.timeline.states import MOST_STATES, states
 
         if n is not None:

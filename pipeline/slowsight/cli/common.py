@@ -57,6 +57,7 @@ within_option = click.option(
     metavar="WHERE",
     help="Only this clip, glob or range, such as CLIP@12:00-15:00. Repeat it for more.",
 )
+exact_option = click.option("--exact", is_flag=True, help="Read every embedding, even if there is an index.")
 csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 
 

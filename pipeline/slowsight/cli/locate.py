@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from slowsight.cli import printing
-from slowsight.cli.common import Outcome, on_store
+from slowsight.cli.common import Outcome, exact_option, on_store
 from slowsight.cli.save import saving
 from slowsight.cli.timeline import outcome, question_options
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("video")
 @click.option("--fps", type=float, metavar="RATE", help="The rate of a query that has no times.")
+@exact_option
 @question_options
 @on_store(computes=True)
 @saving
@@ -27,6 +28,7 @@ def locate(store: "Store", video: str, as_csv: bool, **given: Any) -> Outcome:
 
 
 @click.command()
+@exact_option
 @question_options
 @on_store(computes=True)
 @saving

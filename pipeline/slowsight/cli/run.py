@@ -1,4 +1,4 @@
-"""The command `run`, its stages `ingest`, `fit` and `embed`, and `plan`."""
+"""The command `run`, its stages `ingest`, `fit`, `embed` and `index`, and `plan`."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -77,6 +77,7 @@ _fitting = options(
 _running = options(
     click.option("--refit", is_flag=True, help="Fit a new model beside the current one."),
     click.option("--report/--no-report", default=None, help="Write the store's report if anything changed (default)."),
+    click.option("--index/--no-index", default=None, help="Add new clips to the index. Default: no."),
 )
 
 
@@ -123,6 +124,15 @@ def embed(store: "Store", layer: int, model: str | None) -> Outcome:
 
 
 @click.command()
+@model_option
+@on_store(computes=True, writes=True)
+def index(store: "Store", model: str | None) -> Outcome:
+    """Make searches of a large store fast."""
+    record = store.index(model=model)
+    return Outcome(record, _stage(record, "index") if record["counts"]["indexed"] else "The index is up to date.")
+
+
+@click.command()
 @_ingesting
 @_fitting
 @_running
@@ -134,7 +144,7 @@ def plan(store: "Store", sources: Sequence[str], config: str | None, **settings:
 
 
 def _stage(record: Data, stage: str) -> str:
-    done = {"ingest": "ingested", "embed": "embedded"}[stage]
+    done = {"ingest": "ingested", "embed": "embedded", "index": "indexed"}[stage]
     clips, frames = count(record["counts"][done], "clip"), count(record["counts"][f"frames_{done}"], "frame")
     return f"{done.capitalize()} {clips} ({frames}) in {record['timings'][stage]:.1f} s."
 
@@ -169,8 +179,9 @@ def _summary(record: Data, state: Data) -> str:
         if fitted
         else f"Kept model {record['model']}."
     )
+    later = [_stage(record, stage) for stage in ("embed", "index") if stage in record["timings"]]
     return paragraphs(
-        f"{_ingested(record)}\n{middle}\n{_stage(record, 'embed')}",
+        "\n".join([_ingested(record), middle, *later]),
         describe_model(state, figures=False) if fitted else "",
         _results(state) if record["counts"]["embedded"] else "",
         report,

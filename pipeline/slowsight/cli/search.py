@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from slowsight.cli import printing
-from slowsight.cli.common import Outcome, csv_option, model_option, on_store, within_option
+from slowsight.cli.common import Outcome, csv_option, exact_option, model_option, on_store, within_option
 from slowsight.cli.printing import Data
 from slowsight.cli.save import saving
 from slowsight.text import clock, escaped, paragraphs, table
@@ -26,6 +26,7 @@ _background = click.option(
 @within_option
 @click.option("--all-frames", is_flag=True, help="Rank every frame, and not each occurrence.")
 @click.option("--other-clips", is_flag=True, help="Leave out the query's own clip.")
+@exact_option
 @click.option("--html", metavar="FILE", help="Also write a gallery.")
 @_background
 @csv_option

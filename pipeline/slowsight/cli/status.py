@@ -35,11 +35,11 @@ def use(store: "Store", model: str) -> Outcome:
 
 def _status(state: Data) -> str:
     clips = state["clips"]
-    frames, complete = (sum(clip[key] for clip in clips) for key in ("frames", "embedded"))
+    frames, complete, indexed = (sum(clip[key] for clip in clips) for key in ("frames", "embedded", "indexed"))
     totals = f"{shown(state['store'])}: {count(len(clips), 'clip')}, {count(frames, 'frame')}"
     if clips:
         totals += f" at {state['size'][0]}×{state['size'][1]} in {'colour' if state['colour'] else 'grey'}"
-        totals += f"; {complete:,} embedded"
+        totals += f"; {complete:,} embedded" + f", {indexed:,} indexed" * bool(indexed)
     rows = [
         [
             clip["name"],

@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
-from slowsight.display.pages import render
-from slowsight.display.stills import Still, illustrated, stills
 from slowsight.errors import SlowsightError
 from slowsight.search.hits import Hit
 from slowsight.search.queries import Query
 from slowsight.store.records import ClipRecord
+
+if TYPE_CHECKING:
+    from slowsight.display.stills import Still
 
 _COLUMNS = ["query", "clip", "frame", "time", "similarity", "start", "end", "start_frame", "stop_frame"]
 _SHOWN_IN_NOTEBOOK = 60
@@ -63,6 +64,8 @@ class Hits(pd.DataFrame):  # type: ignore[misc]
         return Hits
 
     def _galleries(self) -> list[dict[str, Any]]:
+        from slowsight.display.stills import illustrated
+
         assert self._source
         corpus, clips, queries = self._source
         return [
@@ -77,12 +80,15 @@ class Hits(pd.DataFrame):  # type: ignore[misc]
 
     def _page(self) -> str:
         from slowsight.display import bands, plots
+        from slowsight.display.pages import render
 
         assert self._source
         picture = plots.inline(bands.timeline(self, self._source[1])) if len(self) else None
         return render("gallery", galleries=self._galleries(), picture=picture)
 
     def _repr_html_(self) -> str | None:
+        from slowsight.display.pages import render
+
         if self._source and list(self.columns) == _COLUMNS and len(self):
             with suppress(LookupError, SlowsightError):  # The table has been edited, or the store has moved on.
                 shown = self.head(_SHOWN_IN_NOTEBOOK)
@@ -91,7 +97,9 @@ class Hits(pd.DataFrame):  # type: ignore[misc]
         return plain
 
 
-def _still_of(corpus: Corpus, query: Query) -> Still:
+def _still_of(corpus: Corpus, query: Query) -> "Still":
+    from slowsight.display.stills import Still, stills
+
     if query.frames is None:
         return Still(query.pixels)
     return stills(corpus, [(query.frames.clip, int(query.frames.found_spread(1)[0]))])[0]

@@ -27,7 +27,8 @@ from slowsight.hierarchy.layers import TemplateLayer
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.maintenance import status
 from slowsight.model.certificate import histogram
-from slowsight.search import queries, scan
+from slowsight.search import queries
+from slowsight.search.nearest import nearest
 from slowsight.store.records import ClipRecord
 from slowsight.timeline.events import events
 from slowsight.timeline.states import states
@@ -154,4 +155,4 @@ def _searches(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine) -> li
     chosen = [clips[index] for index in np.unique(np.linspace(0, len(clips) - 1, _SEARCHES).astype(np.int64))]
     middles = [FrameRange.single(clip, int(n)) for clip in chosen for n in FrameRange.whole(clip).found_spread(1)]
     asked, ranges = [queries.stored(corpus, middle) for middle in middles], list(map(FrameRange.whole, clips))
-    return Hits.of(corpus, ranges, asked, scan.nearest(corpus, ranges, asked, _HITS, engine))._galleries()
+    return Hits.of(corpus, ranges, asked, nearest(corpus, ranges, asked, _HITS, engine, exact=True))._galleries()

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from slowsight.hierarchy import Array, eigen
+from slowsight.hierarchy import Array
 from slowsight.hierarchy.device import HOST, Device, namespace
 from slowsight.hierarchy.geometry import Window
 from slowsight.hierarchy.kernels import GaussianUnits, kernel_matrix
@@ -129,6 +129,8 @@ Basis = LandmarkBasis | PairsBasis
 
 
 def _positive_part(gram: Array) -> tuple[Array, Array]:
+    from slowsight.hierarchy import eigen  # SciPy takes a while to import.
+
     values, vectors = eigen.every(gram)
     keep = values > _SINGULAR * max(values[-1], 0)
     return values[keep], vectors[:, keep]

@@ -34,6 +34,7 @@ class Device:
 
 # A block of this size keeps the kernel values of its widest layer, about 2 MB, in cache.
 HOST = Device(np.asarray, np.asarray, block_pixels=1 << 15)
+PLAIN = replace(HOST)  # The same, with layers that are not compiled.
 
 
 def namespace(array: Any) -> Any:

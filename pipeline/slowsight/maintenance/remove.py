@@ -10,8 +10,8 @@ from slowsight.corpus.vanished import certainly_deleted, found_in, vanished_amon
 from slowsight.errors import SettingsError
 from slowsight.logs import log
 from slowsight.media import discovery, listing
-from slowsight.store import classifiers, kinds, labels
-from slowsight.store.kinds import FRAMES, Item, Rebuild
+from slowsight.store import classifiers, index, kinds, labels
+from slowsight.store.kinds import FRAMES, INDEX, Item, Rebuild
 from slowsight.store.records import SourceRecord, name_id
 from slowsight.store.storage import Storage, source_path
 from slowsight.store.unnamed import Unnamed, sort_unnamed
@@ -127,20 +127,25 @@ def _items(storage: Storage, sources: list[SourceRecord], resumed: set[str], unn
     staying = (*unnamed.displaced, *(source for source in storage.source_records()[0] if source.name not in names))
     others = {(item.clip, item.version) for item, name in unnamed.source_names.items() if name not in names}
     others |= {(clip.id, clip.version) for source in staying for clip in source.clips}
+
+    def is_made_from_them(item: Item) -> bool:
+        if item.kind is INDEX:
+            return index.may_hold(storage, item, ids)
+        return item.clip in ids if item.clip else item.kind.rebuild is not Rebuild.NEVER
+
     return [
         item
         for kind in reversed(kinds.KINDS)
         if "clip" in kind.made_from and not kind.inside_clip
         for item in sorted(storage.find(kind), key=lambda item: item.path)
-        if (item.clip in ids if item.clip else kind.rebuild is not Rebuild.NEVER)
-        and (item.clip, item.version) not in others
+        if is_made_from_them(item) and (item.clip, item.version) not in others
     ]
 
 
 def _delete(storage: Storage, names: list[str], items: list[Item]) -> None:
     """Deleting a source's record is the commit. Before it the clip is still whole, and after it no repair finds it."""
     for item in items:
-        if item.clip is None:  # Made from all clips, as the report is.
+        if item.clip is None:  # Made from many clips, as the report is.
             storage.delete(item)
         elif item.kind is FRAMES:
             storage.withdraw(item)

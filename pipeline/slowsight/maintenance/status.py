@@ -3,7 +3,7 @@
 from typing import Any
 
 from slowsight.corpus.vanished import vanished_among
-from slowsight.store import classifiers
+from slowsight.store import classifiers, index
 from slowsight.store.kinds import EMBEDDING, FRAMES, MODEL
 from slowsight.store.root import FORMAT
 from slowsight.store.storage import Storage
@@ -21,6 +21,8 @@ def status(storage: Storage, model_id: str | None = None, *, look: bool = True) 
     described = {model: _description(storage, model) for model in listed}
     depth = len(described[model_id]["layers"]) if model_id else 0
     complete = storage.recorded(EMBEDDING, model=model_id) if model_id else set()
+    parts = index.parts(storage, model_id) if model_id else []
+    indexed = {(entry.clip, entry.version) for part in parts for entry in part.entries}
 
     clips = []
     for source in sources:
@@ -35,6 +37,7 @@ def status(storage: Storage, model_id: str | None = None, *, look: bool = True) 
                     "started": clip.reading.get("started"),
                     "cuts": list(clip.cuts),
                     "embedded": embedding in complete,
+                    "indexed": (clip.id, clip.version) in indexed,
                     "damaged": source.damaged,
                     "notes": list(clip.notes),
                     "frames_path": storage.url(FRAMES.of(clip)),

@@ -17,8 +17,8 @@ from slowsight.maintenance import repair
 from slowsight.maintenance.damage import Damage, apply_fixes, cause
 from slowsight.maintenance.records import damaged_records, named_models
 from slowsight.media.survey import FrameDigest
-from slowsight.store import kinds, root
-from slowsight.store.kinds import EMBEDDING, FRAMES, MODEL, TRACK, Item, Kind, Rebuild
+from slowsight.store import index, kinds, root
+from slowsight.store.kinds import EMBEDDING, FRAMES, INDEX, MODEL, TRACK, Item, Kind, Rebuild
 from slowsight.store.records import ClipRecord, SourceRecord
 from slowsight.store.shards import Reader
 from slowsight.store.storage import Storage
@@ -48,7 +48,7 @@ def verify(storage: Storage, engine: Engine, fix: bool) -> dict[str, Any]:
 def _clips(engine: Engine, checked: dict[str, int], storage: Storage) -> list[Damage]:
     sources, settled, nested = (
         storage.source_records()[0],
-        not storage.was_cut_short("fit", "embed"),
+        not storage.was_cut_short("fit", "embed", "index"),
         _checked_kinds(inside_clip=True),
     )
     checked["clips"] = sum(len(source.clips) for source in sources)
@@ -64,7 +64,7 @@ def _other_data(engine: Engine, checked: dict[str, int], storage: Storage) -> li
     clips = {clip.id: clip for source in storage.source_records()[0] for clip in source.clips}
     model_ids, settled = (
         sorted({*storage.model_records()[0], *named_models(storage)}),
-        not storage.was_cut_short("fit", "embed"),
+        not storage.was_cut_short("fit", "embed", "index"),
     )
     items = [
         item
@@ -127,10 +127,12 @@ def _check_item(storage: Storage, item: Item, clip: ClipRecord | None, settled: 
     except DamagedStoreError as error:
         needed = committed or kind.rebuild is Rebuild.FROM_SOURCE  # No run would notice that it lacks such data.
         return [Damage(kind.name, name, cause(error), repair.fix_for(item, clip))] if needed else []
-    if (storage.record(item) if kind.record else committed) or not (committed or settled):
+    is_sound = index.read_part(storage, item) if kind is INDEX else storage.record(item) if kind.record else committed
+    if is_sound or not (committed or settled):
         return []
     reason = f"The record of the {kind.name} of {name} is {'damaged' if committed else 'missing'}"
-    return [Damage("record", name, reason, partial(repair.restore_record, item=item))]
+    fix = repair.fix_for(item, clip) if kind is INDEX else partial(repair.restore_record, item=item)
+    return [Damage("record", name, reason, fix)]
 
 
 def _check_model(storage: Storage, model: str) -> list[Damage]:

@@ -1,5 +1,6 @@
 """From a range's distances to a query, to one hit for each time that the query occurs in it."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,10 +8,10 @@ import numpy as np
 
 from slowsight.corpus.ranges import FrameRange
 from slowsight.hierarchy import Array
-from slowsight.jit import jit
 
 _LEAST_RISE, _NOISE_WIDTHS = 0.1, 6  # Two hits are parted by this share of the far level, and by more than noise.
-_CLEAR, _SAMPLE = 0.85, 4096
+_CLEAR, SAMPLE = 0.85, 4096
+_FIRST_PLACES = 128
 
 
 class Hit(NamedTuple):
@@ -68,18 +69,25 @@ def occurrences(
     distances[profile.distances < 0] = -1e-9
     if not len(finite := distances[np.isfinite(distances)]):
         return []
-    middle, far = levels(finite[:: -(-len(finite) // _SAMPLE)])
-    noise = float(np.median(np.abs(np.diff(finite[-_SAMPLE:], 2)))) / 1.65 if len(finite) > 8 else 0.0
+    middle, far = levels(finite[:: -(-len(finite) // SAMPLE)])
+    noise = float(np.median(np.abs(np.diff(finite[-SAMPLE:], 2)))) / 1.65 if len(finite) > 8 else 0.0
     rise = max(_LEAST_RISE * far, min(_NOISE_WIDTHS * noise, far / 4), 1e-4)
-    found = _minima(distances, np.sqrt(max(below, 0)) + 1e-6, middle, far, rise, np.sqrt(same))
-    found = found[np.argsort(distances[found[:, 0]], kind="stable")]
+
+    def wall_of(place: int) -> float:
+        # A frame is nearer to itself than noise lets any other be, so its neighbours say where its run ends.
+        beside = min((distances[at] for at in (place - 1, place + 1) if 0 <= at < len(distances)), default=np.inf)
+        base = float(beside if distances[place] < 1e-3 and beside < max(same**0.5, rise) else distances[place])
+        return max((base + (middle if base < middle / 2 else far)) / 2, base + rise)
+
     frames, taken, hits = profile.frames, ~profile.frames.found(), list[Hit]()
-    own, first, stop = found.T
-    starts, ends = profile.windows(own)
-    starts = np.where(first == 0, frames.start, np.minimum(starts, profile.middles(first)))
-    ends = np.where(stop == len(distances), frames.stop, np.maximum(ends, profile.middles(stop)))
-    for place, bout in zip(own, np.column_stack([starts, profile.middles(own), ends]) - frames.start, strict=True):
-        start, frame, end = bout.tolist()
+    for place, first, stop in _minima(distances, max(below, 0) ** 0.5 + 1e-6, wall_of):
+        low, frame, high = (profile.middles(np.array([first, place, stop])) - frames.start).tolist()
+        start = min(place * profile.step, low) if first else 0
+        end = (
+            len(frames)
+            if stop == len(distances)
+            else max(min(place * profile.step + profile.length, len(frames)), high)
+        )
         if taken[frame]:
             continue
         start += int(np.flatnonzero(taken[start:frame]).max(initial=-1)) + 1
@@ -111,37 +119,35 @@ def _halves(ordered: Array) -> tuple[Array, Array, float]:
     return ordered[:split], ordered[split:], float(between.max() / (centred @ centred + 1e-12))
 
 
-@jit
-def _minima(distances: Array, below: float, middle: float, far: float, rise: float, same: float) -> Array:
-    """Return the place, the start and the stop of each run that holds no smaller distance than that of its place."""
-    count, last = 0, len(distances) - 1
-    found = np.empty((last // 2 + 1, 3), np.int64)
-    for place in range(last + 1):
-        own = distances[place]
-        before = distances[place - 1] if place else np.inf
-        after = distances[place + 1] if place < last else np.inf
-        if own >= below or before <= own or after < own:
-            continue
-        # A frame is nearer to itself than noise lets any other be, so its neighbours say where its run ends.
-        base = min(before, after) if own < 1e-3 and min(before, after) < max(same, rise) else own
-        wall = max((base + (middle if base < middle / 2 else far)) / 2, base + rise)
-        start, stop = _run_end(distances, place, -1, wall), _run_end(distances, place, 1, wall)
-        if start >= 0 and stop >= 0:
-            found[count] = place, start, stop + 1
-            count += 1
-    return found[:count]
+def _minima(distances: Array, below: float, wall_of: Callable[[int], float]) -> Iterator[tuple[int, int, int]]:
+    """Yield the place, the start and the stop of each run that holds nothing better than its place, best first.
+
+    A run ends at its place's wall. The wall of a worse place inside it is higher, so that place is passed over.
+    """
+    is_dip, covered = distances < below, np.zeros(len(distances), bool)
+    is_dip[1:] &= distances[1:] < distances[:-1]
+    is_dip[:-1] &= distances[:-1] <= distances[1:]
+    places, most = np.flatnonzero(is_dip), _FIRST_PLACES
+    while len(places):
+        values = distances[places]
+        best = places[values <= np.partition(values, most)[most]] if len(places) > most else places
+        for place in best[np.argsort(distances[best], kind="stable")].tolist():
+            if not covered[place]:
+                wall = wall_of(place)
+                start, stop = place + 1 - _reach(distances[place::-1], wall), place + _reach(distances[place:], wall)
+                covered[start:stop] = True
+                if start + distances[start:stop].argmin() == place:
+                    yield place, start, stop
+        places, most = places[~covered[places]], 2 * most
 
 
-@jit
-def _run_end(distances: Array, place: int, step: int, wall: float) -> int:
-    """Return the last place under the wall in one direction, or -1 if a better one comes first."""
-    end, at = place, place + step
-    while 0 <= at < len(distances) and distances[at] < np.inf:
-        if distances[at] < distances[place] or (step < 0 and distances[at] == distances[place]):
-            return -1
-        if distances[at] <= wall:
-            end = at
-        elif abs(at - end) > 1:  # One odd frame does not end a run.
-            break
-        at += step
-    return end
+def _reach(distances: Array, wall: float) -> int:
+    """Return how many distances come before the wall. One odd frame is let through, unless it is missing."""
+    start, length = 1, _FIRST_PLACES
+    while start < len(distances):
+        ends = (some := distances[start : start + length + 1]) > wall
+        ends[:-1] &= ends[1:] | np.isinf(some[:-1])
+        if (ends := ends[:length]).any():
+            return start + int(ends.argmax())
+        start, length = start + length, 4 * length
+    return len(distances)

@@ -27,17 +27,19 @@ def near_blocks(points: Array, probes: Array) -> Iterator[tuple[Array, Array, Ar
             for some in np.array_split(
                 places // visited.shape[1], -(-len(places) // max(_BLOCK_VALUES // len(own), 1))
             ):
-                yield some, own, _squared(probes[some], points[own])
+                yield some, own, squared_distances(probes[some], points[own])
 
 
-def _squared(a: Array, b: Array) -> Array:
+def squared_distances(a: Array, b: Array) -> Array:
     distances: Array = np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T
     return distances
 
 
 def _nearest(points: Array, centres: Array, count: int) -> Array:
     count, blocks = min(count, len(centres)), np.array_split(points, len(points) * len(centres) // _BLOCK_VALUES + 1)
-    return np.concatenate([_squared(each, centres).argpartition(count - 1, axis=1)[:, :count] for each in blocks])
+    return np.concatenate(
+        [squared_distances(each, centres).argpartition(count - 1, axis=1)[:, :count] for each in blocks]
+    )
 
 
 def _groups(labels: Array) -> Iterator[tuple[int, Array]]:

@@ -13,10 +13,8 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.within import FORMS, named
 from slowsight.errors import FootageError, SettingsError
 from slowsight.hierarchy import Array
-from slowsight.media import discovery, framing, reading
 from slowsight.media.recording import Options, UnreadableError
 from slowsight.media.sources import Source, kind_of
-from slowsight.media.stacks import in_standard_order
 from slowsight.model.fitted import Model
 from slowsight.store.records import ClipRecord
 
@@ -61,6 +59,8 @@ def of_appearance(corpus: Corpus, given: Any, background: str | None) -> list[Qu
             return [_outside(corpus, name, _image(name), background)]
         return [stored(corpus, named(corpus, name), name)]
     if hasattr(given, "__array__") or hasattr(given, "__array_interface__"):
+        from slowsight.media.stacks import in_standard_order
+
         array = np.asarray(in_standard_order(given))
         if array.dtype.kind not in "OUT":
             if (
@@ -88,6 +88,8 @@ def of_appearance(corpus: Corpus, given: Any, background: str | None) -> list[Qu
 
 
 def _image(name: str) -> Source:
+    from slowsight.media import discovery
+
     found = discovery.discover(name)
     if len(found) != 1 or found[0].kind not in ("image", "tiff"):
         raise SettingsError(f"There is no image file {name}. {_FORMS}.")
@@ -115,6 +117,8 @@ def _outside(corpus: Corpus, label: str, image: Source | Array, background: str 
 
 
 def _drawn(label: str, image: Source | Array, model: Model, like: list[ClipRecord]) -> Array:
+    from slowsight.media import framing, reading
+
     options = Options((model.shape[0], model.shape[1]), model.shape[2] == 3)
     if not isinstance(image, Source) and image.shape == model.shape:
         return image

@@ -10,7 +10,6 @@ from typing import Any
 import yaml
 
 from slowsight.errors import SettingsError
-from slowsight.media.track_files import is_pattern
 from slowsight.settings.engine import EngineSettings
 from slowsight.settings.fitting import FitSettings
 from slowsight.settings.ingest import IngestSettings, SourceSettings
@@ -21,7 +20,7 @@ from slowsight.urls import local_path
 _MOST_BYTES = 1 << 20
 _MOST_VALUES = 200_000
 _GROUPS = (IngestSettings, FitSettings, EngineSettings)
-_KEYS = ["store", "sources", "report", *(key for group in _GROUPS for key in group.model_fields)]
+_KEYS = ["store", "sources", "report", "index", *(key for group in _GROUPS for key in group.model_fields)]
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class Config:
     store: str | None
     sources: Any
     report: bool
+    index: bool
     ingest: IngestSettings
     fit: FitSettings
     engine: EngineSettings
@@ -56,13 +56,18 @@ class Config:
                 raise SettingsError(f"Unknown setting {key!r}.{hint}")
         if not isinstance(store := values.get("store"), str | None):
             raise SettingsError(f"store: should be a folder or a URL in quotes, not {store!r}.")
-        if not isinstance(report := values.get("report"), bool | None):
-            raise SettingsError(f"report: should be true or false, not {report!r}.")
+        report, index = _switch(values, "report", True), _switch(values, "index", False)
 
         def part(group: Any) -> Any:
             return group.parse({key: value for key, value in values.items() if key in group.model_fields})
 
-        return cls(store, values.get("sources"), report is not False, *map(part, _GROUPS))
+        return cls(store, values.get("sources"), report, index, *map(part, _GROUPS))
+
+
+def _switch(values: Mapping[str, Any], key: str, default: bool) -> bool:
+    if not isinstance(value := values.get(key), bool | None):
+        raise SettingsError(f"{key}: should be true or false, not {value!r}.")
+    return default if value is None else value
 
 
 class _Loader(yaml.SafeLoader):
@@ -116,6 +121,7 @@ def _check_size(values: Any, file: Path) -> None:
 
 def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """The settings with relative paths taken from the file's folder."""
+    from slowsight.media.track_files import is_pattern
 
     def anchor(value: Any, key: str = "path") -> Any:
         if isinstance(value, dict):

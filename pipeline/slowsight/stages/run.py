@@ -39,7 +39,17 @@ from slowsight.text import count, some
 from slowsight.version import __version__
 
 _LIBRARIES = ("av", "dask", "numpy", "scipy", "zarr")
-_COUNTS = ("ingested", "frames_ingested", "unchanged", "failed_before", "embedded", "frames_embedded", "classified")
+_COUNTS = (
+    "ingested",
+    "frames_ingested",
+    "unchanged",
+    "failed_before",
+    "embedded",
+    "frames_embedded",
+    "indexed",
+    "frames_indexed",
+    "classified",
+)
 
 
 class Run:
@@ -277,6 +287,18 @@ class Run:
                 f"The model fits {count(len(misfits), 'new clip')} much worse than it fitted the held-out footage: "
                 f"{some(misfits)}. The certificate does not cover such footage. Consider --refit."
             )
+
+    def index(self, corpus: Corpus) -> None:
+        """Add to the index the embedded clips that it lacks."""
+        from slowsight.stages import index  # Numba takes a while to import.
+
+        with self.timing("index"):
+            plan = index.plan(corpus)
+            if plan.clips:
+                log.info("Indexing %s.", count(len(plan.clips), "clip"))
+            index.carry_out(corpus, plan, self.engine if plan.clips else Threads())
+        self.record["model"] = corpus.model_id
+        self.record["counts"] |= {"indexed": len(plan.clips), "frames_indexed": sum(clip.frames for clip in plan.clips)}
 
     def report(self, page: Callable[[Engine], str]) -> None:
         with self.timing("report"):

@@ -37,7 +37,7 @@ class Kind:
     its other files. Without either, the item is one file.
 
     An item counts once its record exists, or if its kind has none, once its group's ``zarr.json`` does.
-    An item that is made from clips, and names none in its path, is made from all of them.
+    An item that is made from clips, and names none in its path or its record, is made from all of them.
     """
 
     name: str
@@ -149,6 +149,14 @@ FEATURES = Kind(
     arrays="fine|coarse|motion",
     row_per_frame=True,
 )
+INDEX = Kind(
+    "index",
+    "index/{model}/{part}",  # Its record names its clips.
+    made_from=("clip", "model"),
+    rebuild=Rebuild.FROM_STORE,
+    record="records/index/{model}/{part}.json",
+    arrays="starts|centres|radii",
+)
 CLASSIFIER = Kind(
     "classifier", "classifiers/{classifier}", made_from=(), rebuild=Rebuild.NEVER, files=r"classifier\.json"
 )
@@ -188,6 +196,7 @@ KINDS = [
     EMBEDDING,
     EMBEDDING_GROUP,
     FEATURES,
+    INDEX,
     CLASSIFIER,
     LABELS,
     PREDICTIONS,

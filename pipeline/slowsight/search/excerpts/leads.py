@@ -20,11 +20,11 @@ from slowsight.search.excerpts import rescanning, rivals, sliding
 from slowsight.search.excerpts.confirming import Lead
 from slowsight.search.excerpts.pieces import clock
 from slowsight.search.excerpts.reels import Reel
+from slowsight.search.excerpts.scenes import SAME_SCENE, of_like_scenes
 
 _SAMPLES, _STEP_SECONDS, _COMPONENTS = 16, 0.12, 12
 _CHUNK_FRAMES, _TASK_FRAMES = 1 << 13, 1 << 16
 _BY_COURSE, _BY_SCENE, _KEPT = 6, 6, 24
-_SAME_SCENE = 0.3  # Footage that is no farther than this beyond the nearest may show the same scene.
 _SCENE_PIXELS = 1 << 24  # So many are compared around the likeliest scene, and a quarter as many around each other.
 
 
@@ -34,6 +34,12 @@ class _Probe(NamedTuple):
     seen: Array
     plain: Array
     offsets: Array
+
+    @property
+    def middles(self) -> Array:
+        """The code of its scene, and of the mirror image."""
+        middles: Array = self.plain[:, _SAMPLES // 2 - 2 : _SAMPLES // 2 + 2].mean(axis=1)
+        return middles
 
 
 class _Found(NamedTuple):
@@ -49,12 +55,21 @@ _Leads = list[tuple[list[_Found], list[_Found]]]  # For each window, the best by
 
 
 def leads(
-    corpus: Corpus, ranges: Sequence[FrameRange], reel: Reel, windows: Sequence[tuple[int, int]], engine: Engine
+    corpus: Corpus,
+    ranges: Sequence[FrameRange],
+    reel: Reel,
+    windows: Sequence[tuple[int, int]],
+    engine: Engine,
+    exact: bool,
 ) -> list[list[tuple[int, Lead]]]:
     """Return each window's leads, with the number of the range that each is in."""
     resize = Counter(frames.clip.reading.get("resize") or "stretch" for frames in ranges).most_common(1)[0][0]
     scan = _Scan(corpus, [_probe(corpus, reel, window, resize) for window in windows], reel.timed, reel.step)
-    chunks = [(n, part.widened(128) & own) for n, own in enumerate(ranges) for part in own.blocks(_CHUNK_FRAMES)]
+    parts = [(n, part) for n, own in enumerate(ranges) for part in own.blocks(_CHUNK_FRAMES)]
+    if not exact:
+        middles = np.stack([probe.middles for probe in scan.probes])
+        parts = [parts[place] for place in of_like_scenes(corpus, [part for _, part in parts], middles, engine)]
+    chunks = [(n, part.widened(128) & ranges[n]) for n, part in parts]
     best: _Leads = [([], []) for _ in windows]
     distances = np.empty((len(chunks), len(windows)))
 
@@ -70,7 +85,7 @@ def leads(
         nearest = [(each.number, each.lead._replace(reach=reach // (8 if n else 2))) for n, each in enumerate(scenes)]
         chosen.append([(each.number, each.lead) for each in courses[:_BY_COURSE]] + nearest[:_BY_SCENE])
 
-    same_scene, wanted = distances <= distances.min(axis=0) + _SAME_SCENE, {}
+    same_scene, wanted = distances <= distances.min(axis=0) + SAME_SCENE, {}
     for n in np.flatnonzero(np.array([len(frames) for _, frames in chunks]) @ same_scene > 2 * reach).tolist():
         scene = best[n][1][0]
         if found := rescanning.patterns(corpus, reel, windows[n], ranges[scene.number], scene.lead):
@@ -127,7 +142,7 @@ class _Scan:
                 scenes = self.corpus.model.embed(self.corpus.frames(frames, frames.start + rows[places]))
             squares, found = np.einsum("ij,ij->i", scenes, scenes), list[tuple[list[_Found], list[_Found]]]()
             for probe, own in zip(self.probes, axes, strict=True):
-                middles = probe.plain[:, _SAMPLES // 2 - 2 : _SAMPLES // 2 + 2].mean(axis=1)
+                middles = probe.middles
                 distances = squares - 2 * middles @ scenes.T + np.square(middles).sum(axis=1, keepdims=True)
                 side, at = np.unravel_index(distances.argmin(), distances.shape)
                 distance = float(distances[side, at])

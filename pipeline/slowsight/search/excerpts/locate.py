@@ -27,7 +27,7 @@ _Window = tuple[int, int]
 
 
 def locate(
-    corpus: Corpus, ranges: Sequence[FrameRange], reels: Iterable[Reel], name: str, engine: Engine
+    corpus: Corpus, ranges: Sequence[FrameRange], reels: Iterable[Reel], name: str, engine: Engine, exact: bool
 ) -> pd.DataFrame:
     """Return a bout for each piece of the query, best first. Raise if the query can be no evidence."""
     found, shows, moves = list[Piece](), False, False
@@ -39,14 +39,14 @@ def locate(
             )
         stretches = list(reel.stretches(reel.shown))
         shows, moves = shows or bool(stretches), moves or any(reel.moves(*each) for each in stretches)
-        found = pieces.joined(found + _in_reel(corpus, ranges, reel, engine))
+        found = pieces.joined(found + _in_reel(corpus, ranges, reel, engine, exact))
     if not moves:
         cause = "never changes" if shows else "never changes from black or flat frames for as long as a second"
         raise FootageError(f"The query {name} {cause}, so it marks no moment. For its scene, use `slowsight search`.")
     return _table(corpus, pieces.distinct(found), reel)
 
 
-def _in_reel(corpus: Corpus, ranges: Sequence[FrameRange], reel: Reel, engine: Engine) -> list[Piece]:
+def _in_reel(corpus: Corpus, ranges: Sequence[FrameRange], reel: Reel, engine: Engine, exact: bool) -> list[Piece]:
     """Try the liveliest window of each stretch that is not yet placed, then all the others, and then briefer ones."""
     found, tried, wanted = list[Piece](), set[_Window](), np.ones(len(reel.frames), bool)
     for seconds, most in (
@@ -58,18 +58,18 @@ def _in_reel(corpus: Corpus, ranges: Sequence[FrameRange], reel: Reel, engine: E
         stretches = [each for each in reel.stretches(wanted) if seconds > _BRIEF_SECONDS or reel.lasts(*each) > 3.5]
         if windows := [w for each in stretches for w in reel.windows(*each, seconds)[:most] if w not in tried]:
             tried.update(windows)
-            found += _confirmed(corpus, ranges, reel, windows, engine)
+            found += _confirmed(corpus, ranges, reel, windows, engine, exact)
             for piece in found:
                 wanted[(reel.seconds >= piece.start) & (reel.seconds <= piece.end)] = False
     return found
 
 
 def _confirmed(
-    corpus: Corpus, ranges: Sequence[FrameRange], reel: Reel, windows: list[_Window], engine: Engine
+    corpus: Corpus, ranges: Sequence[FrameRange], reel: Reel, windows: list[_Window], engine: Engine, exact: bool
 ) -> list[Piece]:
     tasks, found = [], list[Piece]()
     frames = shared(Reel(reel.frames, reel.seconds, reel.timed))
-    for window, own in zip(windows, leads(corpus, ranges, reel, windows, engine), strict=True):
+    for window, own in zip(windows, leads(corpus, ranges, reel, windows, engine, exact), strict=True):
         for number in dict.fromkeys(number for number, _ in own):
             some = [lead for each, lead in own if each == number]
             tasks.append(Task(_follow, frames, corpus=corpus, frames=ranges[number], window=window, leads=some))

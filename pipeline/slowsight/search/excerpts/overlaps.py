@@ -37,9 +37,12 @@ _COLUMNS = {
 _Found = list[tuple[ClipRecord, Piece]]
 
 
-def overlaps(corpus: Corpus, asked: Sequence[FrameRange], clips: Sequence[ClipRecord], engine: Engine) -> pd.DataFrame:
+def overlaps(
+    corpus: Corpus, asked: Sequence[FrameRange], clips: Sequence[ClipRecord], engine: Engine, exact: bool
+) -> pd.DataFrame:
     """Return a bout of the asked ranges for each stretch that another recording has too."""
     others, found = list(map(FrameRange.whole, clips)), _Found()
+    others = others if exact else shortlist.worth_asking(corpus, asked, others, engine)
     for votes in shortlist.votes(corpus, asked, others, engine):
         engine.each(_tasks(corpus, asked, others, votes), found.extend, None, "Comparing pixels")
     by_pair: dict[tuple[str, str], _Found] = {}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.ranges import FrameRange, frames_in
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.engines.threads import stop_if_cancelled
@@ -15,6 +15,7 @@ from slowsight.hierarchy import Array
 from slowsight.search.excerpts import sliding
 from slowsight.search.excerpts.pieces import USUAL_RATE, clock
 from slowsight.search.excerpts.reels import Reel
+from slowsight.search.excerpts.scenes import can_narrow, of_like_scenes
 from slowsight.search.excerpts.warps import Warp
 from slowsight.search.neighbours import near_blocks, projected
 
@@ -23,6 +24,7 @@ _KEY_EVERY, _PROBE_EVERY, _SPEEDS = 2, 5, (1, 2 / 3, 4 / 3, 2, 0.5)
 _COURSE_LENGTH, _SCENE_LENGTH, _SCENE_WEIGHT = 48, 16, 0.7
 _FARTHEST, _CLIPS_FOR_A_PROBE = 1.3, 12
 _CHUNK_FRAMES, _TASK_FRAMES, _SLAB_SECONDS = 1 << 12, 1 << 13, 36 * 3600
+_MOST_SCENES, _SCENE_SECONDS = 2048, 2.0
 
 _Chunks = list[tuple[int, FrameRange]]
 
@@ -58,6 +60,31 @@ def votes(
             keys = Task(_together, *(Task(_keys, corpus=corpus, chunks=each, probing=False) for each in other))
             found.append(Task(_votes, probes, keys, own=own, theirs=theirs))
         yield engine.compute(Task(_best, *found), "Shortlisting")
+
+
+def worth_asking(
+    corpus: Corpus, asked: Sequence[FrameRange], others: Sequence[FrameRange], engine: Engine
+) -> list[FrameRange]:
+    """Return those of the other clips in which the index finds any scene of the asked ranges.
+
+    If much is asked about, it would find some in nearly all, and is not used.
+    """
+    counts = [len(frames) // frames_in(frames.clip, _SCENE_SECONDS) + 1 for frames in asked]
+    recordings = {frames.clip.recording for frames in asked}
+    rest = [frames for frames in others if frames.clip.recording not in recordings]
+    if sum(counts) > _MOST_SCENES or not can_narrow(corpus, rest):
+        return list(others)
+    scenes: list[Array] = []
+    tasks = (Task(_scenes, corpus=corpus, frames=each, count=n) for each, n in zip(asked, counts, strict=True))
+    engine.each(tasks, scenes.append, len(asked))
+    like = {rest[place].clip.name for place in of_like_scenes(corpus, rest, np.concatenate(scenes), engine)}
+    return [frames for frames in others if frames.clip.name in like or frames.clip.recording in recordings]
+
+
+def _scenes(corpus: Corpus, frames: FrameRange, count: int) -> Array:
+    """Return the looks of some frames: as they are stored, without any bars, and mirrored."""
+    rows = rows if len(rows := frames.found_spread(count)) else frames.spread(1)
+    return np.stack([corpus.embedding(frames, rows), *_codes(corpus, frames, rows, True)], axis=1)
 
 
 def _slabs(ranges: Sequence[FrameRange]) -> Iterator[list[_Chunks]]:
