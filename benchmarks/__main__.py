@@ -1,13 +1,17 @@
-"""python -m benchmarks [NAME ...]: run benchmarks, and put each one's table between its marks in the docs."""
+"""python -m benchmarks [NAME ...]: run benchmarks, and put each one's table between its marks in the docs.
+
+Without names it runs them all, and if it is stopped, it goes on from there the next time.
+"""
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.common import markdown
+from benchmarks.common import KEPT, markdown, timed
 
 ROOT = Path(__file__).parents[1]
 PAGE, README = ROOT / "docs" / "benchmarks.md", ROOT / "README.md"
@@ -21,8 +25,9 @@ MODULES = {
     "million": ("million", "needle"),
     "keeping": ("align", "select"),
     "explorer": ("explorer", "seeking"),
-    "speed": ("machine", "speed", "job", "search"),
-    "decoding": ("fast", "fast_events"),
+    "speed": ("machine", "speed", "job"),
+    "searching": ("search", "starting", "index", "libraries"),
+    "decoding": ("fast", "fast_events", "fast_tracing"),
     "scale": ("workers", "long", "growth", "rerun", "processors"),
     "remote": ("delay", "requests"),
     "sizing": ("sizing", "planning", "pairs"),
@@ -74,18 +79,42 @@ def run(name: str) -> None:
         put(README, "headline", headline())
 
 
+def passes(name: str) -> bool:
+    """Each gets a fresh process, in which BLAS picks its best kernel, so that no peer is held back."""
+    environment = {
+        key: value for key, value in os.environ.items() if key not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+    }
+    result, seconds = timed(
+        lambda: subprocess.run([sys.executable, "-m", "benchmarks", "--here", name], env=environment)
+    )
+    print(f"{name} {'failed after' if result.returncode else 'took'} {seconds:.0f} s.", flush=True)
+    return not result.returncode
+
+
+def run_all() -> list[str]:
+    """Go on from where the last whole run stopped, and return the names of those that fail."""
+    (KEPT / "done").mkdir(parents=True, exist_ok=True)
+    for name in HOMES:
+        if (mark := KEPT / "done" / name).exists():
+            print(f"{name} was done before this run was resumed. Delete {KEPT.name} to start again.")
+        elif passes(name):
+            mark.touch()
+    if not (failed := [name for name in HOMES if not (KEPT / "done" / name).exists()]):
+        shutil.rmtree(KEPT / "done")
+    return failed
+
+
 def main(names: list[str]) -> None:
     if unknown := set(names) - {"--here", *HOMES, *ON_REQUEST}:
         sys.exit(f"No benchmark {', '.join(unknown)}. There are {', '.join(HOMES | ON_REQUEST)}.")
     if names[:1] == ["--here"]:
-        return run(names[1])
-    # Each gets a fresh process, in which BLAS picks its best kernel, so that no peer is held back.
-    environment = {
-        key: value for key, value in os.environ.items() if key not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-    }
-    for name in names or HOMES:
-        subprocess.run([sys.executable, "-m", "benchmarks", "--here", name], env=environment, check=True)
-    return None
+        run(names[1])
+        return
+    failed = [name for name in names if not passes(name)] if names else run_all()
+    if not (KEPT / "done").exists():  # The next run may be of other code, so it makes its own stores.
+        shutil.rmtree(KEPT, ignore_errors=True)
+    if failed:
+        sys.exit(f"These failed, and their tables are as they were: {', '.join(failed)}.")
 
 
 if __name__ == "__main__":

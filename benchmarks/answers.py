@@ -104,9 +104,12 @@ _EDITS: dict[str, Callable[[Image.Image, np.random.Generator], Image.Image]] = {
 }
 
 
-def tracing() -> str:
-    """Fit on nine clips. Edit 30 frames of each of the other ten, and search those ten for them."""
-    clips, scores = real_clips(128), {}
+def traced(decode: str) -> dict[str, list[Array]]:
+    """Fit on nine clips. Edit 30 frames of each of the other ten, and search those ten for them.
+
+    The edits are of the true frames, however the stored ones were decoded.
+    """
+    clips, true, scores = real_clips(128, decode=decode), real_clips(128), {}
     for seed in SEEDS:
         rng = np.random.default_rng(seed)
         fitted, unseen = np.split(rng.permutation(list(clips)), [9])
@@ -119,7 +122,7 @@ def tracing() -> str:
         source = np.concatenate([np.full(len(clips[name]), n) for n, name in enumerate(unseen)])
         time = np.concatenate([clips[name].time for name in unseen])
         picks = np.concatenate([rng.choice(np.flatnonzero(source == n), 30) for n in range(len(unseen))])
-        originals = np.concatenate([clips[name] for name in unseen])[picks]
+        originals = np.concatenate([true[name] for name in unseen])[picks]
         for edit, apply in _EDITS.items():
             queries = np.stack(
                 [apply(Image.fromarray(frame), rng).resize((64, 64), Image.Resampling.BOX) for frame in originals]
@@ -133,6 +136,10 @@ def tracing() -> str:
             right = [source[hit] == source[picks] for hit in found]
             timely = [ok & (np.abs(time[hit] - time[picks]) <= 0.5) for ok, hit in zip(right, found, strict=True)]
             scores.setdefault(edit, []).append(100 * np.mean(right + timely, axis=1))
+    return scores
+
+
+def tracing() -> str:
     header = [
         f"{what}, %: {who}"
         for what in ("Right clip", "Within 0.5 s")
@@ -142,7 +149,7 @@ def tracing() -> str:
         ["Edit", *header],
         [
             [edit, spread([row[0] for row in rows]), *(f"{x:.1f}" for x in np.mean(rows, axis=0)[1:])]
-            for edit, rows in scores.items()
+            for edit, rows in traced("exact").items()
         ],
     )
 

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from fnmatch import fnmatch
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -63,12 +64,14 @@ def one_core() -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
-def real_clips(size: int, pattern: str = "*") -> dict[str, Any]:
+def real_clips(size: int, pattern: str = "*", decode: str = "exact") -> dict[str, Any]:
     """The real videos as loaded DataArrays."""
-    with scratch() as folder:
-        store = slowsight.open(folder)
-        store.ingest(data() / "video" / pattern, size=size)
-        return {clip["name"]: store.frames(clip["name"])[..., 0].load() for clip in store.status()["clips"]}
+
+    def build(folder: Path) -> None:
+        slowsight.open(folder).ingest(data() / "video", size=size, decode=decode)
+
+    store = slowsight.open(kept(f"clips-{size}-{decode}", build))
+    return {name: store.frames(name)[..., 0].load() for name in store.clips if fnmatch(name, pattern)}
 
 
 def encode(path: Path, frames: Iterable[Array], size: tuple[int, int], **options: str) -> Path:

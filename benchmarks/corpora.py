@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import encode, real_clips
+import slowsight
+from benchmarks.common import encode, kept, real_clips
 from slowsight.hierarchy import Array
 
 
@@ -27,3 +28,17 @@ def long_video(path: Path, frames: int = 8 * 4096, side: int = 256) -> Path:
     """One H.264 file."""
     pool = _pool(side)
     return encode(path, (pool[n % len(pool)] for n in range(frames)), (side, side), preset="veryfast")
+
+
+def million(clips: int) -> Path:
+    """A folder with a million frames of H.264 under ``videos``, in one file or in many, and their store ``lab``."""
+
+    def build(folder: Path) -> None:
+        if clips == 1:
+            (folder / "videos").mkdir()
+            long_video(folder / "videos" / "long.mp4", 1_000_000, side=32)
+        else:
+            short_clips(folder / "videos", clips, 1_000_000 // clips)
+        slowsight.open(folder / "lab", progress=False).run(folder / "videos", size=32, report=False, holdout=0)
+
+    return kept(f"million-in-{clips}", build)

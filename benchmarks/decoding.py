@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 import slowsight
-from benchmarks.common import data, in_turn, markdown, missed, one_core, scratch
+from benchmarks.answers import traced
+from benchmarks.common import data, in_turn, markdown, missed, one_core, scratch, spread
 from benchmarks.questions import found_and_false
 
 _THINNED = ("sleap_flies_clip.mp4", "dlc_openfield_mouse.mp4", "opencv_box.mp4")
@@ -59,3 +60,8 @@ def fast_events() -> str:
             right, false = found_and_false(store.events(), truth)
         rows.append([f"`decode: {way}`", f"{right} of {len(truth)}", false])
     return markdown(["", "Events found", "False"], rows)
+
+
+def fast_tracing() -> str:
+    rows = [[edit, *(spread([row[n] for row in trials]) for n in (0, 3))] for edit, trials in traced("fast").items()]
+    return markdown(["Edit", "Right clip, %", "Within 0.5 s, %"], rows)

@@ -99,20 +99,8 @@ def measured(store: Path, frames: int) -> dict[str, str]:
     return figures | {"The server's peak, MB": _cell(peak / 1e6, 1000, 0)}
 
 
-def build(folder: Path, clips: int) -> Path:
-    """A million frames, in one H.264 file or in many."""
-    if clips == 1:
-        source = corpora.long_video(folder / "long.mp4", 1_000_000, side=32)
-    else:
-        source = corpora.short_clips(folder / "clips", clips, 1_000_000 // clips)
-    store = slowsight.open(folder / f"lab{clips}", progress=False)
-    store.run(source, size=32, report=False, holdout=0)
-    return folder / f"lab{clips}"
-
-
 def explorer() -> str:
-    with scratch() as folder:
-        many, one = (measured(build(folder, clips), 1_000_000 // clips) for clips in (5000, 1))
+    many, one = (measured(corpora.million(clips) / "lab", 1_000_000 // clips) for clips in (5000, 1))
     return markdown(["A million frames", "In 5,000 clips", "In one"], ([name, many[name], one[name]] for name in many))
 
 

@@ -60,17 +60,19 @@ def growth() -> str:
         "`ingest`": (11, lambda source: ("ingest", source, "--size", 32)),
         "`fit`, default budget": (2, lambda _: ("fit",)),
         "`embed`": (11, lambda _: ("embed",)),
-        "`fit`, all pairs, 16 landmarks": (11, lambda source: ("fit", "--config", source.parent / "all.yaml")),
+        "`fit`, all pairs, 16 landmarks": (11, lambda _: ("fit", "--config", folder / "all.yaml")),
     }
     with scratch() as folder:
-        large, small = corpora.short_clips(folder / "large", 5000), folder / "small"
+        large, small = corpora.million(5000) / "videos", folder / "small"
         small.mkdir()
         (folder / "all.yaml").write_text("{preset: objects, pairs: all, layers: {all: {landmarks: 16, features: 16}}}")
         for path in sorted(large.iterdir())[:500]:
             shutil.copy(path, small)
         rows = []
         for name, (limit, line) in stages.items():
-            less, more = (command(*line(source), "--store", f"{source}.store") for source in (small, large))
+            less, more = (
+                command(*line(source), "--store", folder / f"{source.name}.store") for source in (small, large)
+            )
             slower, larger = more.seconds / less.seconds, more.peak / less.peak
             rows.append(
                 [

@@ -4,6 +4,7 @@ import platform
 import re
 import subprocess
 import sys
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,8 +16,10 @@ from threadpoolctl import threadpool_info
 
 import slowsight
 from benchmarks import peers
-from benchmarks.common import best, coil32, command, data, in_turn, markdown, missed, one_core, scratch, timed
+from benchmarks.common import best, coil32, command, data, in_turn, markdown, missed, one_core, scratch
 from slowsight.engines import allocation
+from slowsight.hierarchy import simd
+from slowsight.hierarchy.device import HOST, PLAIN
 from slowsight.model.fitted import Model
 
 
@@ -53,38 +56,40 @@ def speed() -> str:
     def row(what: str, ours: float, against: str, theirs: float, target: float, unit: str) -> None:
         ratio = ours / theirs
         figures = [f"{value:,.{int(value < 100)}f} {unit}" for value in (ours, theirs)]
-        rows.append(
-            [what, figures[0], f"{against}: {figures[1]}", f"{ratio:.2f}", f"{target:g}{missed(ratio < target)}"]
-        )
+        aim = f"{target:g}{missed(ratio < target)}" if target else ""
+        rows.append([what, figures[0], f"{against}: {figures[1]}", f"{ratio:.2f}", aim])
 
     with one_core():
         model = slowsight.SlowKernel("objects", holdout=0, workers=1).fit(clips)
         hsfa = peers.hsfa(64)(clips, 0)
         square, flops = np.ones((2048, 2048), np.float32), necessary_flops(model._model)
         ours, theirs = in_turn(lambda: model.transform(clips), lambda: hsfa(clips), repeats=4)
-        row("Embedding COIL-100", 7200 / ours, "HSFA", 7200 / theirs, 10, "frames/s")
+        row("Embedding COIL-100", 7200 / ours, "HSFA", 7200 / theirs, 12, "frames/s")
         ours, sgemm = in_turn(lambda: model.transform(clips), lambda: square @ square @ square, repeats=20)
         row(
-            f"The same, at {flops / 1e6:.2f} MFLOP a frame",
+            f"The same, at {flops / 1e6:.2f} MFLOP a frame, with {'AVX-512' if simd.LANES == 16 else 'AVX2'}",
             7200 * flops / ours / 1e9,
             "SGEMM",
             4 * 2048**3 / sgemm / 1e9,
-            0.6,
+            0.7 if simd.LANES == 16 else 0.65,
             "GFLOP/s",
         )
+        frames = clips.reshape(-1, 32, 32, 1)
+        ours, plain = in_turn(*(partial(model._model.embed, frames, device=each) for each in (HOST, PLAIN)), repeats=4)
+        row("The compiled layers", 7200 / ours, "The plain ones, in NumPy", 7200 / plain, 0, "frames/s")
 
     with one_core(), scratch() as folder:
-        stores = [slowsight.open(folder / str(n), workers=1) for n in range(6)]
+        stores = [slowsight.open(folder / str(n), workers=1) for n in range(4)]
         paths = sorted((data() / "video").iterdir())
         frames, fresh = stores[0].ingest(paths)["counts"]["frames_ingested"], iter(stores[1:])
         ours, bare, scaled = in_turn(
-            lambda: next(fresh).ingest(paths), lambda: decode(paths, False), lambda: decode(paths, True), repeats=5
+            lambda: next(fresh).ingest(paths), lambda: decode(paths, False), lambda: decode(paths, True), repeats=3
         )
         row("`ingest`, 19 clips", frames / ours, "PyAV, decoding only", frames / bare, 0.85, "frames/s")
         row("The same", frames / ours, "PyAV, decoding and scaling", frames / scaled, 0.85, "frames/s")
         model, *_ = [store.fit(holdout=0, pairs=2000).set_params(workers=1) for store in stores]
         loaded, fresh = [stores[0].frames(path.name).values for path in paths], iter(stores)
-        ours, in_memory = in_turn(lambda: next(fresh).embed(), lambda: model.transform(loaded), repeats=6)
+        ours, in_memory = in_turn(lambda: next(fresh).embed(), lambda: model.transform(loaded), repeats=4)
         row("`embed`, Zarr to Zarr, 64 × 64", frames / ours, "In memory", frames / in_memory, 0.8, "frames/s")
 
     starting = best(
@@ -119,32 +124,3 @@ def job() -> str:
         "Files",
     ]
     return f"{markdown(header, rows)}\n\n`slowsight demo` takes {command('demo').seconds:.0f} s."
-
-
-def search() -> str:
-    pool, rows = coil32().reshape(-1, 32, 32), []
-    for count in (10, 500, 5000):
-        with scratch() as folder:
-            rng, length = np.random.default_rng(0), 1_000_000 // count
-            store = slowsight.open(folder)
-            store.ingest(
-                {
-                    f"clip{n}": pool[(rng.integers(7200) + np.arange(length)) % 7200] ^ np.uint8(n % 8)
-                    for n in range(count)
-                },
-                size=32,
-            )
-            store.run(preset="objects", holdout=0, report=False)
-            store.search("clip0#5")
-            ours = best(lambda store=store: store.search("clip1#50"))
-            opened = store._existing()
-            clips, query = store._corpus(None).clips, pool[0].astype(np.float32)
-            _, pixels = timed(
-                lambda opened=opened, clips=clips, query=query: [
-                    ((block[..., 0] - query) ** 2).sum(axis=(1, 2)).min()
-                    for clip in clips
-                    for block in opened.frames(clip).blocks()
-                ]
-            )
-            rows.append([f"{count:,} of {length:,} frames", f"{ours:.2f}", f"{pixels:.1f}"])
-    return markdown(["Clips", "`search`, s", "A scan of the stored pixels on one core, s"], rows)

@@ -99,14 +99,17 @@ def clips_for(model: Model, given: Any) -> list[Array]:
 
 def codes(model: Model, given: Any, depth: int, background: Any, engine: Engine) -> Array:
     """The grids of codes of a layer, counted from 1, for one clip or for several in turn."""
-    step, tasks = max(1, _TASK_PIXELS // (model.shape[0] * model.shape[1])), []
-    layers = shared(model.hierarchy.up_to(depth))
+    step, layers = max(1, _TASK_PIXELS // (model.shape[0] * model.shape[1])), shared(model.hierarchy.up_to(depth))
+    shares, held = list[list[tuple[Frames, Array]]](), step
     for array in clips_for(model, given):
         frames = _as_seen(model, array, background)
-        blocks = np.split(np.arange(len(array)), range(step, len(array), step))
-        tasks += [
-            Task(_block_codes, layers, frames=frames, indices=block, device=engine.needs.device) for block in blocks
-        ]
+        for block in np.split(np.arange(len(array)), range(step, len(array), step)):
+            if held + len(block) > step:  # Short clips share a task.
+                shares.append([])
+                held = 0
+            shares[-1].append((frames, block))
+            held += len(block)
+    tasks = (Task(_block_codes, layers, blocks=share, device=engine.needs.device) for share in shares)
     return engine.compute(Task(_join, *tasks))
 
 
@@ -131,8 +134,8 @@ def _as_seen(model: Model, clip: Array, background: Any) -> Frames:
     return Foreground.in_memory(clip, setting) if setting else clip
 
 
-def _block_codes(layers: Hierarchy, frames: Frames, indices: Array, device: str) -> Array:
-    return layers(frames[indices], device_here(device))
+def _block_codes(layers: Hierarchy, blocks: list[tuple[Frames, Array]], device: str) -> Array:
+    return layers(np.concatenate([frames[indices] for frames, indices in blocks]), device_here(device))
 
 
 def _join(*parts: Array) -> Array:

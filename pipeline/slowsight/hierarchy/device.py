@@ -32,8 +32,8 @@ class Device:
         return cast(T, held)
 
 
-# A block of this size keeps the kernel values of its widest layer, about 2 MB, in cache.
-HOST = Device(np.asarray, np.asarray, block_pixels=1 << 15)
+# A block of this size keeps the kernel values of its widest layer, about 1 MB, in cache.
+HOST = Device(np.asarray, np.asarray, block_pixels=1 << 14)
 PLAIN = replace(HOST)  # The same, with layers that are not compiled.
 
 

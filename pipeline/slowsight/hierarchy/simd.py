@@ -13,6 +13,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
+from numpy.polynomial import Chebyshev, Polynomial
 
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import LOWEST_EXPONENT
@@ -22,6 +23,7 @@ _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 # A tile of results, ROWS by two or three vectors, must fit in the registers.
 LANES, ROWS = (16, 8) if "+avx512f" in _FEATURES else (8, 4)
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+_POWER_OF_TWO = Chebyshev.interpolate(np.exp2, 5, (-0.5, 0.5)).convert(kind=Polynomial).coef.tolist()
 
 
 @jit
@@ -42,8 +44,8 @@ def packed(matrix: Array) -> Array:
     return panels
 
 
-def _splat(builder: Any, scalar: Any, kind: Any = _FLOATS) -> Any:
-    first = builder.insert_element(kind(ir.Undefined), scalar, ir.IntType(32)(0))
+def _splat(builder: Any, scalar: Any) -> Any:
+    first = builder.insert_element(_FLOATS(ir.Undefined), scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, _INTEGERS(0))
 
 
@@ -57,19 +59,18 @@ def _multiply_add(builder: Any, *operands: Any) -> Any:
     return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, *vectors)
 
 
-def _exp(builder: Any, x: Any) -> Any:
-    """exp(x) for x clipped to [LOWEST_EXPONENT, 0], as 2ⁿ·exp(r) with |r| ≤ ½·ln 2 and Taylor's series."""
-    for comparison, limit in (("<", 0.0), (">", LOWEST_EXPONENT)):
+def _exp2(builder: Any, x: Any) -> Any:
+    """2ˣ for x clipped as the plain layers clip it, as 2ⁿ·2ʳ with |r| ≤ ½. The polynomial is within 2e-7 of 2ʳ."""
+    for comparison, limit in (("<", 0.0), (">", LOWEST_EXPONENT / math.log(2))):
         x = builder.select(builder.fcmp_ordered(comparison, x, _FLOATS(limit)), x, _FLOATS(limit))
-    shift = 1.5 * 2**23 + 127  # Adding this rounds to a whole number, and leaves n + 127 in the low bits.
-    shifted = _multiply_add(builder, x, 1 / math.log(2), shift)
-    r = _multiply_add(builder, builder.fsub(shifted, _FLOATS(shift)), -math.log(2), x)
-    series: Any = 1 / math.factorial(6)
-    for power in range(5, -1, -1):
-        series = _multiply_add(builder, series, r, 1 / math.factorial(power))
-    return builder.fmul(
-        series, builder.bitcast(builder.shl(builder.bitcast(shifted, _INTEGERS), _INTEGERS(23)), _FLOATS)
-    )
+    shift = _FLOATS(1.5 * 2**23)  # Adding this rounds to a whole number, and leaves n in the low bits.
+    shifted = builder.fadd(x, shift)
+    r = builder.fsub(x, builder.fsub(shifted, shift))
+    series, *rest = reversed(_POWER_OF_TWO)
+    for coefficient in rest:
+        series = _multiply_add(builder, series, r, coefficient)
+    exponent = builder.shl(builder.bitcast(shifted, _INTEGERS), _INTEGERS(23))
+    return builder.bitcast(builder.add(builder.bitcast(series, _INTEGERS), exponent), _FLOATS)
 
 
 def _tile(vectors: int) -> Any:
@@ -104,16 +105,12 @@ def _tile(vectors: int) -> Any:
 
         with builder.if_then(exponentiate):
             for total in (total for totals in sums for total in totals):
-                builder.store(_exp(builder, builder.load(total)), total)
-        for j in range(vectors):
+                builder.store(_exp2(builder, builder.load(total)), total)
+        for j in reversed(range(vectors)):
             column = builder.add(builder.mul(panel, index(vectors * LANES)), index(j * LANES))
-            remaining = _splat(builder, builder.trunc(builder.sub(columns, column), ir.IntType(32)), _INTEGERS)
-            inside = builder.icmp_signed("<", _INTEGERS(list(range(LANES))), remaining)
             for i, totals in enumerate(sums):
-                place = builder.gep(out.data, [builder.add(builder.mul(builder.add(row, index(i)), columns), column)])
-                store = f"llvm.masked.store.v{LANES}f32.p0"
-                target = builder.bitcast(place, _FLOATS.as_pointer())
-                _call(builder, store, ir.VoidType(), builder.load(totals[j]), target, ir.IntType(32)(4), inside)
+                place = at(out.data, builder.add(builder.mul(builder.add(row, index(i)), columns), column))
+                builder.store(builder.load(totals[j]), builder.bitcast(place, _FLOATS.as_pointer()), align=4)
         return context.get_dummy_value()
 
     def typed(
@@ -143,11 +140,14 @@ def product(
     """Multiply rows gathered from the flat array ``cells`` by a `packed` matrix of so many columns.
 
     Row i is the runs of ``length`` cells that begin at ``starts[i] + runs``, joined. There must be a
-    multiple of ROWS starts. Nothing is checked.
+    multiple of ROWS starts. To ``exponentiate`` is to take 2 to the power of each result. Nothing is checked.
     """
-    out = _aligned(len(starts) * columns).reshape(len(starts), columns)
+    # Masked stores are slow on AMD's processors, so the padding after a row is stored too, over the next rows. Columns
+    # go from right to left, and rows downwards, so that the true values always come later.
+    size = len(starts) * columns
+    out = _aligned(size + panels.shape[2])[:size].reshape(len(starts), columns)
     for row in range(0, len(starts), ROWS):
-        for panel in range(len(panels)):
+        for panel in range(len(panels) - 1, -1, -1):
             if panels.shape[2] == 2 * LANES:
                 _narrow_tile(cells, starts, runs, panels, out, length, exponentiate, row, panel)
             else:
