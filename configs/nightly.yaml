@@ -2,6 +2,7 @@
 store: /data/slowsight/lab
 size: 48x64
 settle: 600            # Leave files modified in the last ten minutes for the next run.
+index: true            # Keep searches fast. It needs the extra of that name.
 
 sources:
   - /data/handheld

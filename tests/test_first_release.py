@@ -55,6 +55,7 @@ def test_it_works_on_a_newer_store_and_leaves_new_kinds_of_data_alone(first_rele
     first_release("verify", "--repair", *where)
     bouts = lab.classify(pd.DataFrame({"clip": ["clip0.mkv", "clip1.mkv"], "label": ["a", "b"]}), keep="kept")
     labels = lab.add_labels(pd.DataFrame({"clip": ["clip2.mkv"], "label": ["c"]}))
+    lab.index()
     write_video(videos / "new.mkv", clips[5])
     first_release("run", videos, "--no-report", *where)
     first_release("remove", "new.mkv", *where)
@@ -63,6 +64,7 @@ def test_it_works_on_a_newer_store_and_leaves_new_kinds_of_data_alone(first_rele
     assert (results(lab), lab.verify()["damaged"]) == (before, [])
     assert lab.predictions("kept").equals(bouts)
     assert lab.labels().equals(labels)
+    assert all(clip["indexed"] for clip in lab.status()["clips"])
 
 
 def test_its_stores_get_back_all_their_records(first_release, store, videos, tmp_path):

@@ -72,7 +72,7 @@ def commands(videos, folder):
         ("evaluate", "--labels", folder / "labels.csv"), ("ingest", videos, "--fps", 9), ("plan", videos), ("prune",),
         ("embed",), ("preview", videos, "--picture", folder / "preview.png"),
         ("ingest", arena, "--follow", 1), ("track", "arena.mkv:0"), ("embed",),
-        ("labels", "--add", folder / "labels.csv"), ("events",), ("states", "-n", 2),
+        ("labels", "--add", folder / "labels.csv"), ("index",), ("events",), ("states", "-n", 2),
         ("classify", folder / "labels.csv", "--keep", "a"), ("predictions",),
         ("summarise", folder / "labels.csv"), ("timeline", folder / "labels.csv", "--path", folder / "bouts.png"),
         ("locate", videos / "clip1.mkv"), ("overlaps",),

@@ -75,7 +75,7 @@ def there(name, **more):
 
 def ask_everything(store, folder, excerpt):
     """Run on the yard, and return each question's table."""
-    store.run(folder, size=32, report=False, pairs=3000, holdout=0)
+    store.run(folder, size=32, report=False, index=True, pairs=3000, holdout=0)
     first, second, *_ = (clip["name"] for clip in store.status()["clips"])
     events = store.events()
     labels = events[["clip", "start", "end"]].assign(label=np.resize(["one", "other"], len(events)))
@@ -83,6 +83,7 @@ def ask_everything(store, folder, excerpt):
     return {
         "events": events,
         "search": store.search(f"{first}#40"),
+        "exact": store.search(f"{first}#40", exact=True),
         "motion": store.search(f"{first}#40-70", by="motion"),
         "states": store.states(2),
         "classify": (classified := store.classify(labels)),

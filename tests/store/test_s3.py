@@ -69,6 +69,9 @@ def test_sources_and_store_on_s3(engine, s3, lab, videos, tmp_path, monkeypatch)
     assert graphs
     assert not any(SECRET.encode() in content for content in (log.encode(), *graphs, *s3.cat(s3.find(url)).values()))
 
+    assert slowsight.open(url, engine=engine).index()["counts"]["indexed"] == 4
+    assert there.search("clip1.mkv#30").equals(lab.search("clip1.mkv#30"))
+
     s3.rm(f"{there.status()['clips'][0]['frames_path']}/frames/c/0/0/0/0")
     assert [item["name"] for item in there.verify(repair=True)["damaged"]] == ["clip0.mkv"]
     cli(*line)

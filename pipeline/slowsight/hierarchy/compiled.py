@@ -58,7 +58,7 @@ def _addresses(window: Window, shape: tuple[int, int, int, int]) -> tuple[Array,
 
 def _gaussian_units(centres: Array) -> Step:
     units = GaussianUnits(centres)
-    respond = _product(_EACH_CELL, units.exponent.astype(float) / math.log(2), exponentiate=True)
+    respond = _product(_EACH_CELL, units.exponent, exponentiate=True)
     return lambda codes: respond(
         _extended(codes.reshape(-1, len(units.origin)), units.origin).reshape(*codes.shape[:3], -1)
     )

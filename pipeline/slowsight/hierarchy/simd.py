@@ -13,7 +13,6 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
-from numpy.polynomial import Chebyshev, Polynomial
 
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.kernels import LOWEST_EXPONENT
@@ -23,7 +22,6 @@ _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 # A tile of results, ROWS by two or three vectors, must fit in the registers.
 LANES, ROWS = (16, 8) if "+avx512f" in _FEATURES else (8, 4)
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
-_POWER_OF_TWO = Chebyshev.interpolate(np.exp2, 5, (-0.5, 0.5)).convert(kind=Polynomial).coef.tolist()
 
 
 @jit
@@ -59,18 +57,19 @@ def _multiply_add(builder: Any, *operands: Any) -> Any:
     return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, *vectors)
 
 
-def _exp2(builder: Any, x: Any) -> Any:
-    """2ˣ for x clipped as the plain layers clip it, as 2ⁿ·2ʳ with |r| ≤ ½. The polynomial is within 2e-7 of 2ʳ."""
-    for comparison, limit in (("<", 0.0), (">", LOWEST_EXPONENT / math.log(2))):
+def _exp(builder: Any, x: Any) -> Any:
+    """exp(x) for x clipped to [LOWEST_EXPONENT, 0], as 2ⁿ·exp(r) with |r| ≤ ½·ln 2 and Taylor's series."""
+    for comparison, limit in (("<", 0.0), (">", LOWEST_EXPONENT)):
         x = builder.select(builder.fcmp_ordered(comparison, x, _FLOATS(limit)), x, _FLOATS(limit))
-    shift = _FLOATS(1.5 * 2**23)  # Adding this rounds to a whole number, and leaves n in the low bits.
-    shifted = builder.fadd(x, shift)
-    r = builder.fsub(x, builder.fsub(shifted, shift))
-    series, *rest = reversed(_POWER_OF_TWO)
-    for coefficient in rest:
-        series = _multiply_add(builder, series, r, coefficient)
-    exponent = builder.shl(builder.bitcast(shifted, _INTEGERS), _INTEGERS(23))
-    return builder.bitcast(builder.add(builder.bitcast(series, _INTEGERS), exponent), _FLOATS)
+    shift = 1.5 * 2**23 + 127  # Adding this rounds to a whole number, and leaves n + 127 in the low bits.
+    shifted = _multiply_add(builder, x, 1 / math.log(2), shift)
+    r = _multiply_add(builder, builder.fsub(shifted, _FLOATS(shift)), -math.log(2), x)
+    series: Any = 1 / math.factorial(6)
+    for power in range(5, -1, -1):
+        series = _multiply_add(builder, series, r, 1 / math.factorial(power))
+    return builder.fmul(
+        series, builder.bitcast(builder.shl(builder.bitcast(shifted, _INTEGERS), _INTEGERS(23)), _FLOATS)
+    )
 
 
 def _tile(vectors: int) -> Any:
@@ -105,7 +104,7 @@ def _tile(vectors: int) -> Any:
 
         with builder.if_then(exponentiate):
             for total in (total for totals in sums for total in totals):
-                builder.store(_exp2(builder, builder.load(total)), total)
+                builder.store(_exp(builder, builder.load(total)), total)
         for j in reversed(range(vectors)):
             column = builder.add(builder.mul(panel, index(vectors * LANES)), index(j * LANES))
             for i, totals in enumerate(sums):
@@ -140,7 +139,7 @@ def product(
     """Multiply rows gathered from the flat array ``cells`` by a `packed` matrix of so many columns.
 
     Row i is the runs of ``length`` cells that begin at ``starts[i] + runs``, joined. There must be a
-    multiple of ROWS starts. To ``exponentiate`` is to take 2 to the power of each result. Nothing is checked.
+    multiple of ROWS starts. Nothing is checked.
     """
     # Masked stores are slow on AMD's processors, so the padding after a row is stored too, over the next rows. Columns
     # go from right to left, and rows downwards, so that the true values always come later.
