@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import subprocess
 import sys
 import time
@@ -292,3 +293,15 @@ def test_a_missing_extra_names_its_install_command(engine, module, videos, tmp_p
         in cli("run", videos, "--store", tmp_path / "lab", "--engine", engine, status=2).stderr
     )
     assert not (tmp_path / "lab").exists()
+
+
+def test_a_blas_that_is_loaded_after_the_first_task_is_limited_too():
+    code = """
+import numpy, threadpoolctl
+from slowsight.engines.blas import one_thread
+with one_thread():
+    import scipy.linalg
+    with one_thread():
+        print([each["num_threads"] for each in threadpoolctl.threadpool_info()])
+"""
+    assert spawn(program=["-c", code], env=os.environ | {"OPENBLAS_NUM_THREADS": "2"}).communicate()[0] == "[1, 1]\n"

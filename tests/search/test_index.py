@@ -1,5 +1,6 @@
 """The index: the same answers from less reading, however the store has changed since it was built."""
 
+import json
 import sys
 
 import numpy as np
@@ -15,6 +16,7 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.threads import Threads
 from slowsight.search import refining, shortlist
+from slowsight.search.measures import ByFrame
 from slowsight.stages import index
 from slowsight.store.storage import Storage
 
@@ -243,3 +245,36 @@ def test_a_search_from_a_frame_imports_nothing_slow(lab, tmp_path):
     slow = "{'av', 'faiss', 'matplotlib', 'numba', 'scipy', 'sklearn'}"
     code = f"import sys, slowsight; slowsight.open(sys.argv[1]).search({QUERY!r}); print({slow} & sys.modules.keys())"
     assert spawn(tmp_path / "lab", program=["-c", code]).communicate()[0] == "set()\n"
+
+
+def test_a_frame_finds_itself_and_the_rest_fill_k_when_the_shortlist_is_poor(hours, monkeypatch):
+    monkeypatch.setattr(refining, "ranges_for", lambda k: 1)
+    for frame in range(100, 9000, 1100):
+        assert hours.search(f"still#{frame}", k=1).iloc[0, 1:3].tolist() == ["still", frame]
+    estimates = ByFrame.estimates
+    monkeypatch.setattr(ByFrame, "estimates", lambda *given: tuple(each + 9 for each in estimates(*given)))
+    assert len(hours.search("hour0#5000", k=1, other_clips=True, within="hour1")) == 1
+
+
+def test_an_array_that_claims_fewer_runs_is_damage(lab, tmp_path):
+    lab.index()
+    metadata = json.loads((path := next(tmp_path.glob("lab/index/*/*/centres/zarr.json"))).read_text())
+    metadata["shape"][0] //= 2
+    path.write_text(json.dumps(metadata))
+    agrees(lab, "clip3.mkv#70", k=8)
+    assert [item["kind"] for item in lab.verify()["damaged"]] == ["index"]
+
+
+def test_a_worker_without_faiss_reads_the_embeddings(lab, monkeypatch, caplog):
+    lab.index()
+    monkeypatch.setattr(reading, "find_spec", lambda _: True)
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    agrees(lab)
+    assert "each worker has the extra" in caplog.text
+
+
+def test_frames_without_their_subject_are_not_indexed_as_black(hours):
+    corpus = hours._corpus(None)
+    clip = (clip := corpus.clip("hour0")).model_copy(update={"reading": clip.reading | {"missing": [[0, 3], [6, 9]]}})
+    codes = index._of_subject(corpus, frames := FrameRange(clip, 0, 10))
+    np.testing.assert_array_equal(codes, corpus.embedding(frames)[[3, 3, 3, 3, 4, 5, 5, 5, 5, 9]])

@@ -31,6 +31,7 @@ class Indexed(NamedTuple):
     number: int
     frames: FrameRange
     part: Item
+    part_rows: int
     first: int
     stop: int
 
@@ -48,7 +49,7 @@ class Indexed(NamedTuple):
         return self.first + before - 1, self.first + stop
 
     def array(self, storage: Storage, name: str) -> Reader:
-        return storage.reader(self.part, name, "The index")
+        return storage.reader(self.part, name, "The index", self.part_rows)
 
 
 def divide(corpus: Corpus, ranges: Sequence[FrameRange]) -> tuple[list[list[Indexed]], dict[int, FrameRange]]:
@@ -60,11 +61,11 @@ def divide(corpus: Corpus, ranges: Sequence[FrameRange]) -> tuple[list[list[Inde
     if parts and not find_spec("faiss"):
         log.warning("This store has an index, but it cannot be used, so every embedding is read. %s", _EXTRA)
         parts = []
-    homes: dict[tuple[str, str], tuple[Item, int, int]] = {}
+    homes: dict[tuple[str, str], tuple[Item, int, int, int]] = {}
     for part in parts:
-        stop = 0
+        stop, rows = 0, part.runs
         for clip, version, runs in part.entries:
-            homes[clip, version] = part.item, stop, (stop := stop + runs)
+            homes[clip, version] = part.item, rows, stop, (stop := stop + runs)
     covered, rest = dict[Item, list[Indexed]](), {}
     for number, frames in enumerate(ranges):
         is_scrap = len(frames) < min(2 * LONGEST_RUN, frames.clip.frames)  # It may have no run of its own.

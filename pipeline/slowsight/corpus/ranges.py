@@ -10,7 +10,7 @@ from slowsight.hierarchy import Array
 from slowsight.media.survey import Survey
 from slowsight.store.records import ClipRecord
 
-_OPENING_FRAMES = 32
+OPENING_FRAMES = 32  # Opening a range costs about as much as reading so many.
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def batches(numbered: Iterable[tuple[int, FrameRange]], frames: int) -> Iterator
     batch, held = [], 0
     for number, own in numbered:
         batch.append((number, own))
-        if (held := held + len(own) + _OPENING_FRAMES) >= frames:
+        if (held := held + len(own) + OPENING_FRAMES) >= frames:
             yield batch
             batch, held = [], 0
     if batch:

@@ -116,18 +116,20 @@ def _check_item(storage: Storage, item: Item, clip: ClipRecord | None, settled: 
     """``settled`` says that no run was under way or cut short, so that whole data should have a record."""
     kind, name = item.kind, clip.name if clip else item.path
     owner, committed = f"The {kind.name} of {name}", storage.is_committed(item)
+    part = index.read_part(storage, item) if kind is INDEX else None
+    rows = part.runs if part else clip.frames if clip and kind.row_per_frame else None
     try:
         if kind.arrays and (committed or kind.record):
             _check_group(storage, item)
         for array in filter(None, kind.arrays.split("|")):
-            _read_through(storage.reader(item, array, owner, clip.frames if clip and kind.row_per_frame else None))
+            _read_through(storage.reader(item, array, owner, rows))
         for file in storage.files.names(item.path) if kind.files else ():
             if re.fullmatch(kind.files, file) and file.endswith(".json") and not storage.read_json(item, file):
                 raise storage.files.damaged(f"{item.path}/{file}")
     except DamagedStoreError as error:
         needed = committed or kind.rebuild is Rebuild.FROM_SOURCE  # No run would notice that it lacks such data.
         return [Damage(kind.name, name, cause(error), repair.fix_for(item, clip))] if needed else []
-    is_sound = index.read_part(storage, item) if kind is INDEX else storage.record(item) if kind.record else committed
+    is_sound = part if kind is INDEX else storage.record(item) if kind.record else committed
     if is_sound or not (committed or settled):
         return []
     reason = f"The record of the {kind.name} of {name} is {'damaged' if committed else 'missing'}"

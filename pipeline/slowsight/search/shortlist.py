@@ -1,7 +1,8 @@
 """The ranges in which the index has runs near some vectors. Each of its parts is searched by faiss, in one task."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, takewhile
+from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -22,21 +23,18 @@ _RUNS_AT_ONCE = 512
 
 
 class Near(NamedTuple):
-    """A range's run that is nearest to a vector: the squared distance of its centre, its radius and its first frame."""
+    """A range, with the squared distance and the first frame of its nearest run, and the radius of its widest."""
 
     distance: float
-    radius: float
     frame: int
+    radius: float
     home: Indexed
 
 
 def shortlist(
-    corpus: Corpus, parts: Sequence[list[Indexed]], vectors: Array, least: int, engine: Engine, margin: float = 0.0
+    corpus: Corpus, parts: Sequence[list[Indexed]], vectors: Array, most: int, engine: Engine
 ) -> tuple[list[list[Near]], dict[int, FrameRange]]:
-    """Return each vector's nearest ranges: the ``least`` first, and all within a ``margin`` of the very first.
-
-    The ranges of any part that cannot be read are returned too, by their numbers.
-    """
+    """Return the ranges that are nearest to each vector, and by their numbers those whose part cannot be read."""
     best, unread = [list[Near]() for _ in vectors], dict[int, FrameRange]()
 
     def done(result: list[list[Near]] | dict[int, FrameRange]) -> None:
@@ -44,32 +42,52 @@ def shortlist(
             unread.update(result)
             return
         for own, more in zip(best, result, strict=True):
-            own[:] = _first(iter(sorted(own + more, key=lambda near: (near.distance, near.home.number))), least, margin)
+            own[:] = sorted(own + more, key=lambda near: (near.distance, near.home.number))[:most]
 
-    how = {"storage": corpus.storage, "vectors": vectors, "least": least, "margin": margin}
-    engine.each((Task(_shortlist, ranges=ranges, **how) for ranges in parts), done, len(parts), "Shortlisting")
+    tasks = (Task(_nearest, storage=corpus.storage, ranges=ranges, vectors=vectors, most=most) for ranges in parts)
+    engine.each(tasks, done, len(parts), "Shortlisting")
     if unread:
         log.warning(
-            "The index of %s cannot be read, so their embeddings are. Run `slowsight verify --repair` and then "
-            "`slowsight index`.",
+            "The index of %s cannot be read, so their embeddings are. Check that each worker has the extra `index`, or "
+            "run `slowsight verify --repair` and then `slowsight index`.",
             count(len({frames.clip.name for frames in unread.values()}), "clip"),
         )
     return best, unread
 
 
-def _first(ordered: Iterator[Near], least: int, margin: float) -> list[Near]:
-    first = list(islice(ordered, least))
-    return first + list(takewhile(lambda near: near.distance < first[0].distance + margin, ordered if margin else ()))
+def in_reach(corpus: Corpus, parts: Sequence[list[Indexed]], vectors: Array, limits: Array, engine: Engine) -> set[int]:
+    """Return the numbers of the ranges that have a run within the squared distance that is any vector's limit."""
+    numbers = set[int]()
+    tasks = (Task(_in_reach, storage=corpus.storage, ranges=ranges, vectors=vectors, limits=limits) for ranges in parts)
+    engine.each(tasks, numbers.update, len(parts), "Shortlisting")
+    return numbers
 
 
-def _shortlist(
-    storage: Storage, ranges: list[Indexed], vectors: Array, least: int, margin: float
+def _nearest(
+    storage: Storage, ranges: list[Indexed], vectors: Array, most: int
 ) -> list[list[Near]] | dict[int, FrameRange]:
-    try:
-        part = _Part(storage, ranges)
-    except DamagedStoreError:  # A run may also have replaced it just now.
+    if not (part := _loaded(storage, ranges)):
         return {each.number: each.frames for each in ranges}
-    return [_first(part.nearest(vector), least, margin) for vector in vectors]
+    return [list(islice(part.nearest(vector, set()), most)) for vector in vectors]
+
+
+def _in_reach(storage: Storage, ranges: list[Indexed], vectors: Array, limits: Array) -> set[int]:
+    if not (part := _loaded(storage, ranges)):
+        return {each.number for each in ranges}
+    numbers = set[int]()
+    for vector, limit in zip(vectors, limits, strict=True):
+        for near in part.nearest(vector, numbers):
+            if near.distance >= limit:
+                break
+            numbers.add(near.home.number)
+    return numbers
+
+
+def _loaded(storage: Storage, ranges: list[Indexed]) -> "_Part | None":
+    """A part that seems damaged may also be one that a run has just replaced."""
+    with suppress(DamagedStoreError, ImportError):
+        return _Part(storage, ranges)
+    return None
 
 
 class _Part:
@@ -79,7 +97,7 @@ class _Part:
         import faiss
 
         self._ranges = sorted(ranges, key=lambda each: (each.first, each.frames.start))
-        self._starts, self._radii = (ranges[0].array(storage, name).rows() for name in ("starts", "radii"))
+        self._starts, radii = (ranges[0].array(storage, name).rows() for name in ("starts", "radii"))
         centres = ranges[0].array(storage, "centres")
         faiss.omp_set_num_threads(1)  # Tasks fill the cores.
         self._centres = faiss.IndexScalarQuantizer(centres.format.shape[1], faiss.ScalarQuantizer.QT_fp16)
@@ -89,15 +107,17 @@ class _Part:
         self._homes = np.full(len(centres), len(ranges))
         for place, each in enumerate(self._ranges):
             self._homes[slice(*each.rows(self._starts[each.first : each.stop]))] = place
+        self._widest = np.zeros(len(ranges) + 1, np.float32)
+        np.maximum.at(self._widest, self._homes, radii)
 
-    def nearest(self, vector: Array) -> Iterator[Near]:
-        """Yield each range once, nearest first.
+    def nearest(self, vector: Array, known: set[int]) -> Iterator[Near]:
+        """Yield each range once, nearest first, but for those whose numbers are ``known``.
 
         One long scene can fill any list of nearest runs, so the ranges that were found are left out of the next.
         """
         import faiss
 
-        left = np.r_[np.ones(len(self._ranges), bool), False]
+        left = np.array([*(each.number not in known for each in self._ranges), False])
         while (wanted := left[self._homes]).any():
             stop_if_cancelled()
             only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(np.packbits(wanted, bitorder="little")))
@@ -106,4 +126,6 @@ class _Part:
                 return
             for at in np.sort(np.unique(self._homes[rows], return_index=True)[1]).tolist():
                 left[place := self._homes[row := rows[at]]] = False
-                yield Near(float(distances[at]), float(self._radii[row]), int(self._starts[row]), self._ranges[place])
+                yield Near(
+                    float(distances[at]), int(self._starts[row]), float(self._widest[place]), self._ranges[place]
+                )

@@ -74,7 +74,8 @@ class ByMean(_ByWindow):
     def estimates(self, runs: Runs, length: int, step: int) -> tuple[Array, Array]:
         """Each frame is taken for the centre of its run. A few windows are measured so, and the rest interpolated."""
         places = np.arange(measures.window_count(runs.frames, length, step))
-        knots = np.unique(((runs.edges - runs.frames.start - length // 2) // step).clip(0, places[-1]))
+        middles = np.r_[runs.edges, (runs.edges[:-1] + runs.edges[1:]) // 2]
+        knots = np.unique(((middles - runs.frames.start - length // 2) // step).clip(0, places[-1]))
         starts = runs.frames.start + knots * step
         means = runs.means(starts, np.minimum(starts + length, runs.frames.stop))
         distances = np.interp(places, knots, np.sqrt(_to_nearest(means, self.vectors))).astype(np.float32)

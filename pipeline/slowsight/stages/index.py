@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.ranges import FrameRange, batches
+from slowsight.corpus.ranges import OPENING_FRAMES, FrameRange, batches
 from slowsight.corpus.runs import LONGEST_RUN
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
@@ -43,7 +43,8 @@ def plan(corpus: Corpus) -> Plan:
         if 2 * sum(entry.runs for entry in present) >= sum(entry.runs for entry in entries):
             kept[item] = [lacking.pop((entry.clip, entry.version)) for entry in present]
     clips = list(lacking.values())
-    small = [item for item, own in kept.items() if sum(clip.frames for clip in own) < _PART_FRAMES // 4]
+    sizes = {item: sum(clip.frames + OPENING_FRAMES for clip in own) for item, own in kept.items()}
+    small = [item for item, size in sizes.items() if size < _PART_FRAMES // 4]
     if clips and len(small) >= _MOST_SMALL_PARTS:
         clips += [clip for item in small for clip in kept.pop(item)]
     sound = {part.item for part in parts}
@@ -76,7 +77,7 @@ def _graphs(corpus: Corpus, clips: Sequence[ClipRecord]) -> Iterator[Task[Part]]
 def _runs(corpus: Corpus, blocks: list[tuple[int, FrameRange]]) -> _Runs:
     def of(block: tuple[int, FrameRange]) -> _Runs:
         stop_if_cancelled()
-        starts = _starts(codes := corpus.embedding(block[1]), _REACH, LONGEST_RUN)
+        starts = _starts(codes := _of_subject(corpus, block[1]), _REACH, LONGEST_RUN)
         lengths = np.diff(starts, append=len(codes))
         centres = (np.add.reduceat(codes, starts) / lengths[:, None]).astype(np.float16)
         codes -= np.repeat(centres.astype(np.float32), lengths, axis=0)
@@ -84,6 +85,15 @@ def _runs(corpus: Corpus, blocks: list[tuple[int, FrameRange]]) -> _Runs:
         return np.full(len(starts), block[0]), block[1].start + starts, centres, radii
 
     return _together(list(corpus.storage.files.each(of, blocks)))
+
+
+def _of_subject(corpus: Corpus, frames: FrameRange) -> Array:
+    """Where the subject is missing the frames are black, and no search may find them. The last sighting stands in."""
+    codes = corpus.embedding(frames)
+    if not (frames.clip.missing and len(found := np.flatnonzero(frames.found()))):
+        return codes
+    held: Array = codes[found[(found.searchsorted(np.arange(len(codes)), "right") - 1).clip(0)]]
+    return held
 
 
 @jit

@@ -26,6 +26,10 @@ class Part(NamedTuple):
         return cls(INDEX.of(model=model_id, part=short_hash(entries)), entries)
 
     @property
+    def runs(self) -> int:
+        return sum(entry.runs for entry in self.entries)
+
+    @property
     def record(self) -> dict[str, list[Entry]]:
         return {"entries": self.entries}
 

@@ -20,6 +20,7 @@ from numcodecs import zstd
 from numpy.typing import NDArray
 
 from slowsight.errors import DamagedStoreError
+from slowsight.remote import ahead
 from slowsight.store.files import Files, read_small
 
 LEVEL = 1
@@ -108,10 +109,10 @@ class Reader:
         ]
         return np.concatenate(parts)
 
-    def blocks(self) -> Iterator[NDArray[Any]]:
-        """All rows, a few chunks at a time."""
+    def blocks(self, at_once: int = 1) -> Iterator[NDArray[Any]]:
+        """All rows, a few chunks at a time. So many blocks are read at once."""
         step = _CHUNKS_AT_ONCE * self.format.chunk_rows
-        return (self.rows(start, min(start + step, len(self))) for start in range(0, len(self), step))
+        return ahead(lambda start: self.rows(start, min(start + step, len(self))), range(0, len(self), step), at_once)
 
     def __getitem__(self, indices: NDArray[Any], /) -> NDArray[Any]:
         """The rows at increasing indices. Only their chunks are read, and one at a time is held."""

@@ -9,11 +9,11 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.hierarchy import Array
-from slowsight.search.shortlist import shortlist
+from slowsight.search.shortlist import in_reach, shortlist
 from slowsight.store.kinds import INDEX
 
 SAME_SCENE = 0.3  # Footage that is no farther than this beyond the nearest may show the same scene.
-_LEAST_RANGES = 32
+_LEAST_RANGES = 16
 
 
 def can_narrow(corpus: Corpus, ranges: Sequence[FrameRange]) -> bool:
@@ -30,11 +30,8 @@ def of_like_scenes(corpus: Corpus, ranges: Sequence[FrameRange], codes: Array, e
     if not (len(codes) and can_narrow(corpus, ranges)):
         return list(range(len(ranges)))
     covered, rest = index.divide(corpus, ranges)
-    found, unread = shortlist(corpus, covered, np.concatenate(list(codes)), _LEAST_RANGES, engine, SAME_SCENE)
-    places = {*rest, *unread}
-    for first in range(0, len(found), codes.shape[1]):
-        looks = found[first : first + codes.shape[1]]
-        limit = min((own[0].distance for own in looks if own), default=0) + SAME_SCENE
-        for own in looks:
-            places |= {near.home.number for n, near in enumerate(own) if n < _LEAST_RANGES or near.distance < limit}
-    return sorted(places)
+    vectors = codes.reshape(-1, codes.shape[2])
+    found, _ = shortlist(corpus, covered, vectors, _LEAST_RANGES, engine)
+    nearest = np.reshape([own[0].distance if own else 0 for own in found], codes.shape[:2]).min(axis=1)
+    like = in_reach(corpus, covered, vectors, np.repeat(nearest + SAME_SCENE, codes.shape[1]), engine)
+    return sorted({*rest, *like, *(near.home.number for own in found for near in own)})

@@ -112,7 +112,8 @@ class ClipSet:
 
     def _finish(self, joined: Joined, number: int) -> ClipRecord:
         draft, surveyor = self.drafts[number], Surveyor()
-        for block in draft.writer.reader(len(joined.times), draft.name).blocks():
+        # Other workers may have nothing to do by now, so the next block is unpacked while this one is surveyed.
+        for block in draft.writer.reader(len(joined.times), draft.name).blocks(at_once=2):
             stop_if_cancelled()
             surveyor.add(block)
         return draft.finish(surveyor.finish(joined.times), joined.times, joined.facts, joined.notes)

@@ -108,12 +108,14 @@ def fill(
     """
     items, times, most = iter(stream), array("d"), writers[0].shard_rows
     buffers = [np.empty((most, *writer.row_shape), writer.dtype) for writer in writers]
+    # NumPy lets go of the interpreter's lock to copy a frame, and getting it back takes longer than the copy.
+    memories = [(buffer.data.cast("B"), buffer.strides[0], buffer.dtype) for buffer in buffers]
     while True:
         before = len(times)
         for place, (time, rows) in enumerate(islice(items, most)):
             times.append(time)
-            for buffer, row in zip(buffers, rows, strict=True):
-                buffer[place] = row
+            for (memory, size, dtype), row in zip(memories, rows, strict=True):
+                memory[place * size : (place + 1) * size] = row.astype(dtype, copy=False).tobytes()
         if not (count := len(times) - before):
             return times
         for number, buffer in enumerate(buffers):
