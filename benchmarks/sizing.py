@@ -11,7 +11,8 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.graph import Task, dask_graph
 from slowsight.engines.threads import Threads
 from slowsight.fitting.footage import split
-from slowsight.fitting.layer import LayerFit, solving_memory
+from slowsight.fitting.layer import LayerFit
+from slowsight.fitting.sizes import solving_memory
 from slowsight.fitting.tune import Judge
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.settings.fitting import FitSettings

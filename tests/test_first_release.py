@@ -53,7 +53,7 @@ def test_it_works_on_a_newer_store_and_leaves_new_kinds_of_data_alone(first_rele
         path.write_text('{"label": "grooming"}')
     min((tmp_path / "lab/records/sources").iterdir()).unlink()
     first_release("verify", "--repair", *where)
-    bouts = lab.classify(pd.DataFrame({"clip": ["clip0.mkv", "clip1.mkv"], "label": ["a", "b"]}), keep="kept")
+    bouts = lab.classify(pd.DataFrame({"clip": ["clip0.mkv", "clip1.mkv"], "label": ["a", "b"]}), keep_as="kept")
     labels = lab.add_labels(pd.DataFrame({"clip": ["clip2.mkv"], "label": ["c"]}))
     lab.index()
     write_video(videos / "new.mkv", clips[5])

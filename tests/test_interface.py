@@ -73,7 +73,7 @@ def commands(videos, folder):
         ("embed",), ("preview", videos, "--picture", folder / "preview.png"),
         ("ingest", arena, "--follow", 1), ("track", "arena.mkv:0"), ("embed",),
         ("labels", "--add", folder / "labels.csv"), ("index",), ("events",), ("states", "-n", 2),
-        ("classify", folder / "labels.csv", "--keep", "a"), ("predictions",),
+        ("classify", folder / "labels.csv", "--keep-as", "a"), ("predictions",),
         ("summarise", folder / "labels.csv"), ("timeline", folder / "labels.csv", "--path", folder / "bouts.png"),
         ("locate", videos / "clip1.mkv"), ("overlaps",),
         ("align", "clip0.mkv", "clip1.mkv"), ("select", 2), ("save", folder / "labels.csv", folder / "saved"),

@@ -43,8 +43,7 @@ def test_it_stays_open_while_runs_go_on(lab, videos, clips):
     lab.run(videos, report=False)
     np.testing.assert_array_equal(corpus.frames(before)[..., 0], clips[0])
     assert corpus.clips[0].frames == 80
-    corpus.refresh()
-    assert corpus.embedded_clips()[0].frames == 30
+    assert lab._corpus(None).embedded_clips()[0].frames == 30
 
 
 def test_questions_write_nothing_even_where_a_background_is_lacking(store, videos, clips, tmp_path):

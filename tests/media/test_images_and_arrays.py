@@ -9,7 +9,7 @@ import zarr
 from PIL import Image
 
 from footage import drifting, numbered, numbers_in
-from slowsight.media.sequences import sequences
+from slowsight.media.sequences import groups
 
 CLIP = numbered(12)
 
@@ -55,7 +55,7 @@ def test_numbered_images_in_natural_order(extension, store, tmp_path):
     ],
 )
 def test_which_images_make_a_sequence(names, expected):
-    assert {pattern: len(members) for pattern, members in sequences(names).items()} == expected
+    assert {pattern: len(group.members) for pattern, group in groups(names).items()} == expected
 
 
 @pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp"])

@@ -43,7 +43,7 @@ def test_labels_carry_over_to_other_footage(yard):
 def test_motion_is_chosen_where_only_it_tells(yard):
     rows = [(start + 3, stop - 3, act) for start, stop, act, *_ in DEEDS if act in ("up", "down")]
     found = yard.classify(table(rows, "deeds"), within="deeds")
-    assert "motion" in found.attrs["features"]
+    assert "motion" in found.attrs["learned_from"]
     assert min(row["accuracy"] for row in found.attrs["accuracy"]) > 0.9
     assert max(row["accuracy"] for row in yard.classify(table(rows, "deeds"), by="appearance").attrs["accuracy"]) < 0.9
 
@@ -122,7 +122,7 @@ def test_a_track_gives_speed_and_a_lost_subject_gets_no_label(yard):
     yard.run({"mouse": frames}, fps=25, follow=1, report=False)
     rows = [(40 * n + 5, 40 * n + 35, ("walk", "run")[n % 2]) for n in range(4)]
     found = yard.classify(table(rows, "mouse:0"), within="mouse", by="motion")
-    assert "the track's speed and turning" in found.attrs["features"]
+    assert "the track's speed and turning" in found.attrs["learned_from"]
     expected = np.where(speeds > 1, "run", "walk")
     expected[330:350] = ""
     assert (by_frame(found, "label") == expected).mean() > 0.93
@@ -156,9 +156,9 @@ def test_a_subjects_two_sides_are_alike_unless_the_labels_tell_them_apart(yard):
 
 
 def test_a_kept_classifier_labels_each_new_clip_once(yard, monkeypatch, tmp_path):
-    first = yard.classify(table(WHO), within=["visits", "later"], keep="who")
+    first = yard.classify(table(WHO), within=["visits", "later"], keep_as="who")
     pd.testing.assert_frame_equal(first, yard.classify(table(WHO), within=["visits", "later"]))
-    yard.classify(table(WHO), within="l*", keep="who")
+    yard.classify(table(WHO), within="l*", keep_as="who")
     new = {"last night": visited(LATER_VISITS, 400, seed=7), "another rig": recording(50)}
     assert [yard.run(new, fps=25, report=False)["counts"]["classified"] for _ in range(2)] == [1, 0]
     monkeypatch.setattr(kept.covering, "cover", None)
@@ -176,7 +176,7 @@ def test_a_kept_classifier_outlasts_a_refit_a_new_reading_and_damage(yard, tmp_p
         found = yard.predictions("who", within="later")
         return near(found[found.label != "nobody"], LATER_VISITS)
 
-    yard.classify(table(WHO), keep="who")
+    yard.classify(table(WHO), keep_as="who")
     harm(min(tmp_path.glob("lab/predictions/*/*/*/bouts.json")), "cut short")
     assert len(yard.predictions().groupby("clip")) == 3
     assert [item["kind"] for item in yard.verify(repair=True)["damaged"]] == ["predictions"]
@@ -198,8 +198,8 @@ def test_a_kept_classifier_outlasts_a_refit_a_new_reading_and_damage(yard, tmp_p
 
 
 def test_keeping_again_replaces_the_bouts(yard):
-    yard.classify(table(WHO), keep="who")
-    yard.classify(table(WHO[:2]), keep="who", within="later")
+    yard.classify(table(WHO), keep_as="who")
+    yard.classify(table(WHO[:2]), keep_as="who", within="later")
     assert set(yard.predictions(within="visits").label) == {"disc", "other"}
     with pytest.raises(SettingsError, match="Did you mean 'who'"):
         yard.predictions("whom")
@@ -220,7 +220,7 @@ def test_every_question_gives_the_same_on_worker_processes(yard, tmp_path):
     questions = [
         lambda store: store.events(),
         lambda store: store.states(3),
-        lambda store: store.classify(table(WHO), keep="who"),
+        lambda store: store.classify(table(WHO), keep_as="who"),
         lambda store: store.search("deeds#40-70", by="motion"),
         lambda store: store.search("visits#50-70"),
     ]

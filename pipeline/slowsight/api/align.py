@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from slowsight.api.base import PathLike, StoreBase, WhichModel
-from slowsight.api.export import PICTURE_SUFFIXES
+from slowsight.api.outputs import PICTURE_SUFFIXES
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.within import named

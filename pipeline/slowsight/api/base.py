@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 import numpy as np
 
 from slowsight import placement
+from slowsight.api.outputs import PAGE_SUFFIXES
 from slowsight.corpus import models
 from slowsight.corpus.corpus import Corpus
 from slowsight.display.progress import ProgressDisplay
@@ -75,6 +76,9 @@ class StoreBase:
     def _engine(self) -> AbstractContextManager[Engine]:
         store_file = root.readable_file(storage.files) if (storage := self._storage()).exists() else None
         return placement.started(self._engine_settings, store_file, self._client, self._on_progress())
+
+    def _page(self, html: PathLike | None) -> Path | None:
+        return self._output(html, PAGE_SUFFIXES) if html else None
 
     def _output(self, path: PathLike, suffixes: Sequence[str], inputs: Iterable[object] = ()) -> Path:
         from slowsight.maintenance.outputs import output_path

@@ -3,14 +3,11 @@
 from pathlib import Path
 
 from slowsight.api.base import PathLike, StoreBase, WhichModel
-from slowsight.atomic import replacing
+from slowsight.api.outputs import PAGE_SUFFIXES, write_page
 from slowsight.corpus.corpus import Corpus
 from slowsight.engines.base import Engine
 from slowsight.errors import SettingsError
 from slowsight.urls import local_path
-
-PAGE_SUFFIXES = (".html", ".htm")
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
 
 
 class ExportMethods(StoreBase):
@@ -82,8 +79,3 @@ def stamped_report(corpus: Corpus, engine: Engine) -> str:
     from slowsight.maintenance.report import stamped
 
     return stamped(report(corpus, engine), corpus)
-
-
-def write_page(path: Path, page: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(page, "utf-8")

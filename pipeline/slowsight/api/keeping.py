@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slowsight.api.base import PathLike, StoreBase, WhichModel, require_count
-from slowsight.api.export import PAGE_SUFFIXES, write_page
+from slowsight.api.outputs import write_page
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.times import duration
 from slowsight.corpus.within import scope
@@ -63,7 +63,7 @@ class KeepingMethods(StoreBase):
         require_count("n", n, 1)
         if n > MOST_FRAMES:
             raise SettingsError(f"n can be at most {MOST_FRAMES:,}, not {n:,}. Select more with `within` or `earlier`.")
-        page, corpus = self._output(html, PAGE_SUFFIXES) if html else None, self._corpus(model)
+        page, corpus = self._page(html), self._corpus(model)
         ranges = scope(corpus, corpus.embedded_clips(), within)
         is_one = isinstance(earlier, pd.DataFrame | str) or not isinstance(earlier, Iterable)
         tables = () if earlier is None else [earlier] if is_one else earlier

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from slowsight.api.base import PathLike, StoreBase, WhichModel
-from slowsight.api.export import PAGE_SUFFIXES
-from slowsight.api.timeline import shown
+from slowsight.api.outputs import shown
 from slowsight.corpus.within import scope
 from slowsight.errors import SettingsError
 
@@ -38,7 +38,7 @@ class LocateMethods(StoreBase):
         fps
             The rate of a query that has no times, such as an array. Without it, frames are matched to frames.
         exact
-            Whether to look at all the footage. By default, an `index` passes over that of other scenes.
+            Whether to look at all the footage. By default, an `index` skips footage of other scenes.
         html
             A file in which to write a timeline.
         model
@@ -61,9 +61,9 @@ class LocateMethods(StoreBase):
         from slowsight.search.excerpts import queries
         from slowsight.search.excerpts.locate import locate
 
-        if fps is not None and not (isinstance(fps, int | float) and 0 < fps < float("inf")):
+        if fps is not None and not (isinstance(fps, int | float | np.number) and 0 < fps < float("inf")):
             raise SettingsError(f"fps should be a positive number, not {fps!r:.40}.")
-        page, corpus = self._output(html, PAGE_SUFFIXES) if html else None, self._corpus(model)
+        page, corpus = self._page(html), self._corpus(model)
         ranges, source = scope(corpus, corpus.embedded_clips(), within), queries.source_of(video)
         with self._engine() as engine:
             reels = queries.reels(source, corpus.model.shape[2] == 3, fps)
@@ -102,7 +102,7 @@ class LocateMethods(StoreBase):
         """
         from slowsight.search.excerpts.overlaps import overlaps
 
-        page, corpus = self._output(html, PAGE_SUFFIXES) if html else None, self._corpus(model)
+        page, corpus = self._page(html), self._corpus(model)
         ranges = scope(corpus, clips := corpus.embedded_clips(), within)
         with self._engine() as engine:
             return shown(corpus, overlaps(corpus, ranges, clips, engine, exact), page, "overlaps")

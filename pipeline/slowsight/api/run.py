@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from numpy.typing import ArrayLike
 
 from slowsight.api.base import PathLike, StoreBase, WhichModel, id_of
-from slowsight.api.classify import apply_kept
 from slowsight.api.export import stamped_report
+from slowsight.api.kept import apply_kept
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.index import require_library
 from slowsight.engines.threads import Threads
@@ -70,7 +70,7 @@ class RunMethods(StoreBase):
         >>> counts["ingested"], counts["unchanged"]
         (0, 3)
         """
-        from slowsight.fitting.fit import check_memory
+        from slowsight.fitting.sizes import check_memory
         from slowsight.maintenance.report import is_up_to_date
         from slowsight.stages.fit import settings_for
         from slowsight.stages.ingest.changes import frame_shape
@@ -158,6 +158,7 @@ class RunMethods(StoreBase):
             A YAML file of settings.
         labels
             A table, as for `evaluate`. The settings that are ``auto`` are then chosen by cross-validation on it.
+            The store's own labels count only if they are given, as ``labels=store.labels()``.
         encoding
             That of the file of labels, if it is not UTF-8, UTF-16 or Windows-1252.
         **settings

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slowsight.api.base import PathLike, StoreBase, WhichModel, require_count, require_distance, require_way
-from slowsight.api.export import PAGE_SUFFIXES, PICTURE_SUFFIXES, write_page
+from slowsight.api.outputs import PICTURE_SUFFIXES, write_page
 from slowsight.corpus.within import scope
 from slowsight.errors import SettingsError
 from slowsight.hierarchy.kernels import distance
@@ -81,7 +81,7 @@ class SearchMethods(StoreBase):
         from slowsight.search.nearest import nearest
 
         require_count("k", k, 1)
-        by_motion, gallery = require_way(by) == "motion", self._output(html, PAGE_SUFFIXES) if html else None
+        by_motion, gallery = require_way(by) == "motion", self._page(html)
         corpus = self._corpus(model)
         ranges = scope(corpus, corpus.embedded_clips(), within)
         asked = queries.of_motion(corpus, query) if by_motion else queries.of_appearance(corpus, query, background)

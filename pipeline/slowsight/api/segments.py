@@ -5,8 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from slowsight.api.base import PathLike, StoreBase, WhichModel, require_distance
-from slowsight.api.export import PAGE_SUFFIXES
-from slowsight.api.timeline import shown
+from slowsight.api.outputs import shown
 from slowsight.corpus.corpus import Corpus
 
 if TYPE_CHECKING:
@@ -17,12 +16,12 @@ class SegmentMethods(StoreBase):
     def segments(
         self, *, threshold: float | None = None, html: PathLike | None = None, model: WhichModel = None
     ) -> "pd.DataFrame":
-        """Split every clip into segments that each show one state, and group the states that recur.
+        """Split every clip into segments that each show one scene, and group the scenes that recur.
 
         Parameters
         ----------
         threshold
-            The distance, from 0 to 2, above which two states differ. By default, about half that of unrelated frames.
+            The distance, from 0 to 2, above which two scenes differ. By default, about half that of unrelated frames.
         html
             A file in which to write a timeline.
         model
@@ -41,7 +40,7 @@ class SegmentMethods(StoreBase):
         """
         from slowsight.timeline.segments import segments
 
-        page, corpus = self._output(html, PAGE_SUFFIXES) if html else None, self._corpus(model)
+        page, corpus = self._page(html), self._corpus(model)
         return shown(corpus, self._at_threshold(segments, threshold, corpus), page, "segments")
 
     def duplicates(self, *, threshold: float | None = None, model: WhichModel = None) -> "pd.DataFrame":

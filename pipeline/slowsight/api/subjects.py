@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from slowsight.api.base import PathLike, require_count
-from slowsight.api.export import PICTURE_SUFFIXES
+from slowsight.api.outputs import PICTURE_SUFFIXES
 from slowsight.api.run import RunMethods, Sources
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange

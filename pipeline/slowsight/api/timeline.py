@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from slowsight.api.base import PathLike, StoreBase, WhichModel, require_count, require_way
-from slowsight.api.export import PAGE_SUFFIXES, PICTURE_SUFFIXES, write_page
+from slowsight.api.outputs import PAGE_SUFFIXES, PICTURE_SUFFIXES, shown, write_page
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.times import duration
 from slowsight.corpus.within import by_clip, scope
 from slowsight.errors import SettingsError
-from slowsight.store.records import ClipRecord
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +45,7 @@ class TimelineMethods(StoreBase):
         from slowsight.stages.features import store_if_free
         from slowsight.timeline.events import events
 
-        page, corpus = self._output(html, PAGE_SUFFIXES) if html else None, self._corpus(model)
+        page, corpus = self._page(html), self._corpus(model)
         ranges = scope(corpus, corpus.embedded_clips(), within)
         with self._engine() as engine:
             store_if_free(corpus, ranges, engine)
@@ -104,7 +102,7 @@ class TimelineMethods(StoreBase):
             if n > MOST_STATES:
                 raise SettingsError(f"n is the number of states, and can be at most {MOST_STATES}, not {n}.")
         by, seconds = require_way(by), None if shortest is None else duration("shortest", shortest, zero=True)
-        page, corpus = self._output(html, PAGE_SUFFIXES) if html else None, self._corpus(model)
+        page, corpus = self._page(html), self._corpus(model)
         ranges = scope(corpus, corpus.embedded_clips(), within)
         with self._engine() as engine:
             store_if_free(corpus, ranges, engine)
@@ -124,7 +122,8 @@ class TimelineMethods(StoreBase):
         bouts
             Any table of bouts, or any table of labels that `classify` takes, as a DataFrame or a file.
         every
-            The length of a bin: seconds, or a text such as ``"90s"``, ``"5min"`` or ``"1h"``. None gives one a clip.
+            The length of a bin: seconds, or a text such as ``"90s"``, ``"5min"`` or ``"1h"``. None, or
+            ``"clip"``, gives one bin for each clip.
         encoding
             That of the file, if it is not UTF-8, UTF-16 or Windows-1252.
 
@@ -185,13 +184,3 @@ class TimelineMethods(StoreBase):
         elif target:
             plots.save(table._figure(), target)
         return table
-
-
-def shown(corpus: Corpus, table: "pd.DataFrame", page: Path | None, title: str, *asked: ClipRecord) -> "pd.DataFrame":
-    """Return bouts that a notebook draws, and write their page if one is wanted."""
-    from slowsight.display.timelines import Bouts
-
-    bouts = Bouts.of(corpus, table, asked)
-    if page:
-        write_page(page, bouts._page(title))
-    return bouts

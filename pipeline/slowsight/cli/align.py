@@ -7,6 +7,7 @@ import click
 from slowsight.cli import printing
 from slowsight.cli.common import Outcome, csv_option, model_option, on_store
 from slowsight.cli.save import saving
+from slowsight.corpus.tables import records
 from slowsight.text import clock, paragraphs, table
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ _SHOWN = 12
 def align(store: "Store", clip: str, other: str, as_csv: bool, **given: Any) -> Outcome:
     """Map each frame of CLIP to the same point of a route or procedure in OTHER."""
     path = store.align(clip, other, **given)
-    return Outcome(lambda: printing.records(path), printing.csv(path) if as_csv else _some(path), table=_frames(path))
+    return Outcome(lambda: records(path), printing.csv(path) if as_csv else _some(path), table=_frames(path))
 
 
 def _frames(path: "pd.DataFrame") -> "pd.DataFrame":

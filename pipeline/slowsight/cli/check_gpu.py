@@ -13,14 +13,12 @@ def check_gpu() -> Outcome:
     from slowsight.estimator import gpu_check
 
     found = gpu_check.check_gpu()
-    differences, rates, norms = found["differences"], found["frames_per_second"], found["norm_seconds"]
+    differences, rates = found["differences"], found["frames_per_second"]
     rows = [
         ["Largest difference in an embedding", f"{differences['embedding']:.0e}"],
         ["Largest difference in a fitted kernel", f"{differences['fit']:.0e}"],
         ["Frames/s at 32 × 32 on the GPU, with transfers", f"{rates['gpu']:,.0f}"],
         ["The same on all cores", f"{rates['cpu']:,.0f}"],
-        ["Squared lengths by vecdot, which is used, in ms", f"{1000 * norms['vecdot']:.1f}"],
-        ["The same by a sum of squares", f"{1000 * norms['sum']:.1f}"],
     ]
     verdict = (
         "The GPU agrees with the CPU."

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from slowsight.cli import printing
-from slowsight.cli.common import Outcome, on_store
-from slowsight.cli.evaluate import encoding_option
+from slowsight.cli.common import Outcome, encoding_option, on_store
+from slowsight.cli.questions import by_option, one_file, outcome, question_options
 from slowsight.cli.save import saving
-from slowsight.cli.timeline import by_option, one_file, outcome, question_options
 from slowsight.text import clock, paragraphs
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 @encoding_option
 @by_option
 @click.option("--shortest", metavar="TIME", help="The least length of a bout.")
-@click.option("--keep", metavar="NAME", help="Keep the classifier, so that each run applies it to new clips.")
+@click.option("--keep-as", metavar="NAME", help="Keep the classifier, so that each run applies it to new clips.")
 @question_options
 @on_store(computes=True, writes=True)
 @saving
@@ -63,7 +62,7 @@ def _classified(table: "pd.DataFrame") -> str:
         ]
         for row in table.attrs["to_label"]
     ]
-    learned = f"Learned from {' and '.join(table.attrs['features'])}. On labelled ranges that were held out in turn"
+    learned = f"Learned from {' and '.join(table.attrs['learned_from'])}. On labelled ranges that were held out in turn"
     return paragraphs(
         printing.bouts("Bouts", table, ["label", "confidence"]),
         printing.titled(learned, ["label", "ranges", "accuracy", "chance"], accuracy),

@@ -58,6 +58,9 @@ within_option = click.option(
     help="Only this clip, glob or range, such as CLIP@12:00-15:00. Repeat it for more.",
 )
 exact_option = click.option("--exact", is_flag=True, help="Read every embedding, even if there is an index.")
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="That of the labels, if it is not UTF-8, UTF-16 or Windows-1252."
+)
 csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 
 

@@ -5,16 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from slowsight.cli.common import Outcome, model_option, on_store
+from slowsight.cli.common import Outcome, encoding_option, model_option, on_store
 from slowsight.cli.printing import Data
 from slowsight.text import count, paragraphs, some, table
 
 if TYPE_CHECKING:
     from slowsight.api import Store
-
-encoding_option = click.option(
-    "--encoding", metavar="NAME", help="That of the labels, if it is not UTF-8, UTF-16 or Windows-1252."
-)
 
 
 @click.command()

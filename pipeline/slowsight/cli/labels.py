@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 import click
 
 from slowsight.cli import printing
-from slowsight.cli.common import Outcome, csv_option, on_store, within_option
-from slowsight.cli.evaluate import encoding_option
+from slowsight.cli.common import Outcome, csv_option, encoding_option, on_store, within_option
+from slowsight.cli.questions import outcome
 from slowsight.cli.save import saving
-from slowsight.cli.timeline import outcome
 
 if TYPE_CHECKING:
     from slowsight.api import Store

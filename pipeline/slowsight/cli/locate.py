@@ -6,8 +6,8 @@ import click
 
 from slowsight.cli import printing
 from slowsight.cli.common import Outcome, exact_option, on_store
+from slowsight.cli.questions import outcome, question_options
 from slowsight.cli.save import saving
-from slowsight.cli.timeline import outcome, question_options
 
 if TYPE_CHECKING:
     from slowsight.api import Store

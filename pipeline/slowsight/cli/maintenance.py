@@ -93,4 +93,5 @@ def _removed(gone: Data) -> str:
 def _labels_taken(verb: str, rows: list[Data]) -> str:
     counts = Counter((row["clip"], row["label"]) for row in rows)
     title = f"{verb} {count(len(rows), 'labelled range')} too, which no run can make again"
-    return printing.titled(title, ["clip", "label", "ranges"], [[*key, number] for key, number in counts.items()])
+    cells = [[*key, number] for key, number in counts.items()]
+    return printing.titled(title, ["clip", "label", "ranges"], cells) if rows else ""

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from slowsight.corpus.tables import records, write_csv
 from slowsight.text import clock, escaped, table
 
 if TYPE_CHECKING:
@@ -34,14 +35,14 @@ def quoted(address: str) -> str:
     return shlex.quote(shown(address))
 
 
-def listing(header: Sequence[str], rows: Sequence[Sequence[object]], all_in: str = "--json lists") -> str:
+def listing(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     """Return a table, cut short if it is long. Without rows, return nothing."""
-    rest = f"\n… and {len(rows) - _LISTED:,} more, which {all_in}." if len(rows) > _LISTED else ""
+    rest = f"\n… and {len(rows) - _LISTED:,} more, which --json lists." if len(rows) > _LISTED else ""
     return table(header, rows[:_LISTED]) + rest if rows else ""
 
 
 def titled(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    return f"{title}:\n{listing(header, rows, '--csv and --json list')}" if rows else f"{title}: none."
+    return f"{title}:\n{listing(header, rows)}" if rows else f"{title}: none."
 
 
 def bouts(title: str, found: "pd.DataFrame", more: Sequence[str]) -> str:
@@ -64,14 +65,6 @@ def first_rows(title: str, found: "pd.DataFrame", columns: Sequence[str]) -> str
     return titled(title, columns, cells) + rest
 
 
-def records(rows: "pd.DataFrame") -> list[dict[str, Any]]:
-    """Return a table as JSON values, in which NaN is null."""
-    found: list[dict[str, Any]] = rows.astype(object).where(rows.notna(), None).to_dict("records")
-    return found
-
-
 def csv(rows: "pd.DataFrame") -> Csv:
-    from slowsight.corpus.tables import write_csv
-
     write_csv(rows, text := io.StringIO())
     return Csv(text.getvalue().removesuffix("\n"))

@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from slowsight.cli import printing
-from slowsight.cli.common import SET_ASIDE, Decorator, Outcome, layer_option, model_option, on_store, options
-from slowsight.cli.evaluate import encoding_option
+from slowsight.cli.common import (
+    SET_ASIDE,
+    Decorator,
+    Outcome,
+    encoding_option,
+    layer_option,
+    model_option,
+    on_store,
+    options,
+)
 from slowsight.cli.printing import Data, quoted, relative, shown
 from slowsight.cli.status import describe_model
 from slowsight.text import clock, count, escaped, file_size, paragraphs, some

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from slowsight.cli import printing
-from slowsight.cli.common import Outcome, csv_option, on_store, options
-from slowsight.cli.evaluate import encoding_option
+from slowsight.cli.common import Outcome, csv_option, encoding_option, on_store, options
+from slowsight.cli.questions import rows_outcome
+from slowsight.corpus.tables import records
 from slowsight.errors import SettingsError
 from slowsight.logs import log
 from slowsight.text import count, escaped, paragraphs
@@ -45,7 +46,7 @@ def saving(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
         saved = store.save(outcome.table, folder, pad=pad, images=images, whole=whole)
         log.info("%s", _summary(saved, folder))
         data = outcome.data() if callable(outcome.data) else outcome.data
-        return replace(outcome, data=data | {"saved": printing.records(saved)}) if isinstance(data, dict) else outcome
+        return replace(outcome, data=data | {"saved": records(saved)}) if isinstance(data, dict) else outcome
 
     return command
 
@@ -67,7 +68,7 @@ def save(
     saved = store.save(named[0], named[1], **how)
     listed = printing.first_rows("Files", saved, ["file", "note"] if saved.note.any() else ["file"])
     text = paragraphs(listed * bool(len(saved)), _summary(saved, named[1]))
-    return Outcome(printing.records(saved), printing.csv(saved) if as_csv else text)
+    return rows_outcome(saved, as_csv, text)
 
 
 def _summary(saved: "pd.DataFrame", folder: str) -> str:

@@ -9,6 +9,7 @@ from slowsight.cli import printing
 from slowsight.cli.common import Outcome, csv_option, model_option, on_store
 from slowsight.cli.printing import Data
 from slowsight.cli.save import saving
+from slowsight.errors import SettingsError
 from slowsight.text import clock, paragraphs
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--threshold", type=float, metavar="DISTANCE", help="Between states, from 0 to 2. Lower gives more.")
+@click.option("--threshold", type=float, metavar="DISTANCE", help="Between scenes, from 0 to 2. Lower gives more.")
 @click.option("--duplicates", "only_duplicates", is_flag=True, help="List only the near-duplicate clips.")
 @click.option("--html", metavar="FILE", help="Also write a timeline.")
 @csv_option
@@ -26,7 +27,9 @@ if TYPE_CHECKING:
 @on_store(computes=True)
 @saving
 def segments(store: "Store", as_csv: bool, only_duplicates: bool, html: str | None, **options: Any) -> Outcome:
-    """Split clips into states, group those that recur, and list near-duplicate clips."""
+    """Split clips into scenes, group those that recur, and list near-duplicate clips."""
+    if only_duplicates and html:
+        raise SettingsError("--html draws segments, and --duplicates lists none. Give one or the other.")
     wanted = ["duplicates"] if only_duplicates else ["segments"] if as_csv else ["segments", "duplicates"]
     tables = {
         name: store.segments(html=html, **options) if name == "segments" else store.duplicates(**options)
@@ -37,7 +40,7 @@ def segments(store: "Store", as_csv: bool, only_duplicates: bool, html: str | No
     text = paragraphs(
         _segments(tables["segments"]) if "segments" in tables else "",
         _duplicates(data["duplicates"]) if "duplicates" in data else "",
-        f"The threshold was {threshold:.3g}. For finer states, try --threshold {threshold / 4:.2g}."
+        f"The threshold was {threshold:.3g}. For finer segments, try --threshold {threshold / 4:.2g}."
         * ("segments" in data),
     )
     printed = printing.csv(tables[wanted[0]]) if as_csv else text

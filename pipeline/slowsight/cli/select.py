@@ -6,6 +6,7 @@ import click
 
 from slowsight.cli import printing
 from slowsight.cli.common import Outcome, csv_option, model_option, on_store, within_option
+from slowsight.cli.questions import rows_outcome
 from slowsight.cli.save import saving
 from slowsight.errors import SettingsError
 
@@ -28,5 +29,4 @@ def select(store: "Store", number: int | None, n: int | None, as_csv: bool, **gi
     if len(counts := [each for each in (number, n) if each is not None]) != 1:
         raise SettingsError("Say once how many frames to pick, as in: slowsight select 20")
     table = store.select(counts[0], **given)
-    text = printing.csv(table) if as_csv else printing.first_rows("Frames", table, list(table))
-    return Outcome(printing.records(table), text, table=table)
+    return rows_outcome(table, as_csv, printing.first_rows("Frames", table, list(table)))

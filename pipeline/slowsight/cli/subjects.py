@@ -8,6 +8,7 @@ import click
 from slowsight.cli import printing
 from slowsight.cli.common import SET_ASIDE, Outcome, csv_option, on_store
 from slowsight.cli.printing import Data, shown
+from slowsight.cli.questions import rows_outcome
 from slowsight.cli.run import reading_options
 from slowsight.text import clock, count, escaped, paragraphs, some
 
@@ -38,7 +39,7 @@ def preview(store: "Store", sources: Sequence[str], config: str | None, **settin
 def track(store: "Store", clip: str, picture: str | None, as_csv: bool) -> Outcome:
     """Give a followed subject's position, length and heading in each frame."""
     rows = store.track(clip, picture=picture)
-    return Outcome(printing.records(rows), printing.csv(rows) if as_csv else _track(rows))
+    return rows_outcome(rows, as_csv, _track(rows))
 
 
 def _previewed(source: Data) -> str:

@@ -5,22 +5,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from slowsight.cli import printing
-from slowsight.cli.common import Outcome, csv_option, model_option, on_store, options, within_option
-from slowsight.cli.evaluate import encoding_option
+from slowsight.cli.common import Outcome, csv_option, encoding_option, on_store, options
 from slowsight.cli.printing import Data
+from slowsight.cli.questions import by_option, one_file, outcome, question_options, rows_outcome
 from slowsight.cli.save import saving
-from slowsight.errors import SettingsError
 from slowsight.text import clock, escaped, paragraphs
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from slowsight.api import Store
 
-question_options = options(
-    within_option, click.option("--html", metavar="FILE", help="Also write a timeline."), csv_option, model_option
-)
-by_option = click.option("--by", metavar="WHAT", help="appearance or motion. Default: either, or both.")
 _bouts = options(
     click.argument("file", required=False, metavar="BOUTS.csv"), click.option("--bouts", hidden=True), encoding_option
 )
@@ -58,7 +51,7 @@ def summarise(store: "Store", file: str | None, bouts: str | None, as_csv: bool,
     """Give the seconds, bouts and mean length of each label, by clip and bin of time."""
     table = store.summarise(one_file("bouts", file, bouts), **given)
     text = printing.first_rows("Time spent", table, list(table))
-    return Outcome(printing.records(table), printing.csv(table) if as_csv else text)
+    return rows_outcome(table, as_csv, text)
 
 
 @click.command()
@@ -69,18 +62,6 @@ def timeline(store: "Store", file: str | None, bouts: str | None, path: str, enc
     """Draw a table of bouts or of labels as a timeline."""
     store.timeline(one_file("bouts", file, bouts), path, encoding=encoding)
     return Outcome({"files": [path]}, f"Wrote {escaped(path)}.")
-
-
-def one_file(name: str, *given: str | None) -> str:
-    """Return a table's file, which may be named as an argument or by a flag."""
-    if len(files := [file for file in given if file]) != 1:
-        raise SettingsError(f"Name one file of {name}.")
-    return files[0]
-
-
-def outcome(table: "pd.DataFrame", as_csv: bool, text: str) -> Outcome:
-    printed = printing.csv(table) if as_csv else text
-    return Outcome(lambda: {"bouts": printing.records(table), **table.attrs}, printed, table=table)
 
 
 def _states(found: Data) -> str:

@@ -9,14 +9,13 @@ import numpy as np
 from slowsight.corpus import models
 from slowsight.corpus.backgrounds import Backgrounds
 from slowsight.corpus.names import ClipNames
-from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.ranges import FrameRange, survey_of
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.errors import SettingsError, StoreError
 from slowsight.fitting.footage import Clip, Frames, Stretch
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.device import HOST
 from slowsight.logs import log
-from slowsight.media.survey import Survey
 from slowsight.model.fitted import Model
 from slowsight.placement import device_here
 from slowsight.settings.fitting import FitSettings
@@ -36,7 +35,7 @@ _OPEN_ARRAYS = 16
 class Corpus:
     """A store's clips, and what one model makes of them. It never writes, and needs no lock.
 
-    It keeps the list of clips that it first read, until `refresh`. A task receives only its address and the
+    It keeps the list of clips that it first read. A task receives only its address and the
     model's id. Methods that take a `FrameRange` give all of its frames, or only those ``at`` the given frame
     numbers, in any order.
     """
@@ -47,12 +46,6 @@ class Corpus:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Corpus, (self.storage, self._model_id)
-
-    def refresh(self) -> None:
-        """See the clips that runs have added, replaced or removed since they were last listed."""
-        for name in ("sources", "names", "_homes"):
-            vars(self).pop(name, None)
-        self._reader.cache_clear()
 
     @property
     def model_id(self) -> str:
@@ -169,8 +162,7 @@ class Corpus:
         if settings is None:
             self._check_shapes([clip])
         pixels = Backgrounds.of(self.storage, clip, setting).removed() if setting else self.storage.frames(clip)
-        survey = Survey(clip.frames, clip.digest, clip.static, clip.cuts, clip.missing)
-        return Stretch(Clip(clip.name, pixels, survey, clip.rate), frames.start, frames.stop)
+        return Stretch(Clip(clip.name, pixels, survey_of(clip), clip.rate), frames.start, frames.stop)
 
     def embedding_item(self, clip: ClipRecord, layer: int = -1) -> Item:
         return EMBEDDING.of(clip, model=self.model_id, layer=self.model.depth(layer))

@@ -11,12 +11,12 @@ from typing import Literal
 
 import numpy as np
 
+from slowsight.corpus import flow
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.network import Hierarchy
-from slowsight.media import flow
 from slowsight.model.fitted import Model
 from slowsight.placement import device_here
 from slowsight.store.kinds import FEATURES, Item

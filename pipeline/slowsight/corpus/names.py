@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from slowsight.errors import SettingsError
-from slowsight.media.sources import kind_of
+from slowsight.media.formats import kind_of
 from slowsight.store.records import ClipRecord, SourceRecord
 from slowsight.text import escaped, some, suggestion
 

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from slowsight.hierarchy import Array
 from slowsight.media.survey import Survey
 from slowsight.store.records import ClipRecord
+
+K = TypeVar("K")
 
 OPENING_FRAMES = 32  # Opening a range costs about as much as reading so many.
 
@@ -69,15 +72,18 @@ class FrameRange:
 
     def shots(self) -> list["FrameRange"]:
         """Return the runs of frames that have no cut in them, and that show the subject."""
-        survey = Survey(self.clip.frames, self.clip.digest, self.clip.static, self.clip.cuts, self.clip.missing)
-        return [FrameRange(self.clip, *shot) for shot in survey.shots(self.start, self.stop)]
+        return [FrameRange(self.clip, *shot) for shot in survey_of(self.clip).shots(self.start, self.stop)]
 
     def spread(self, count: int) -> Array:
         """Return so many evenly spaced frames, from the first to the last. In a short range they repeat."""
         return np.linspace(self.start, self.stop - 1, count).astype(np.int64)
 
 
-def batches(numbered: Iterable[tuple[int, FrameRange]], frames: int) -> Iterator[list[tuple[int, FrameRange]]]:
+def survey_of(clip: ClipRecord) -> Survey:
+    return Survey(clip.frames, clip.digest, clip.static, clip.cuts, clip.missing)
+
+
+def batches(numbered: Iterable[tuple[K, FrameRange]], frames: int) -> Iterator[list[tuple[K, FrameRange]]]:
     """Gather ranges into the shares of tasks, each of about so many frames. Opening a range counts as some more."""
     batch, held = [], 0
     for number, own in numbered:

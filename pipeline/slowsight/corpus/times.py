@@ -45,18 +45,10 @@ class Timecode(NamedTuple):
 
 
 def moment(text: str, decimal: str | None = None) -> float | Timecode | None:
-    """Return a timecode, or else what `seconds_with` does."""
+    """Return a timecode, or else what `seconds` does."""
     if match := _TIMECODE.fullmatch(text.strip()):
         return Timecode(3600 * int(match[1]) + 60 * int(match[2]) + int(match[3]), int(match[5]), match[4] == ";")
-    return seconds_with(decimal, text)
-
-
-def seconds(text: str) -> float | None:
-    """Return the seconds in ``12.5``, ``12,5``, ``12.5 s``, ``MM:SS`` or ``HH:MM:SS``, or None for anything else.
-
-    Raise for a time such as ``1,200``, which has two readings.
-    """
-    return seconds_with(None, text)
+    return seconds(text, decimal)
 
 
 def duration(name: str, given: object, zero: bool = False) -> float:
@@ -74,8 +66,11 @@ def duration(name: str, given: object, zero: bool = False) -> float:
     return found
 
 
-def seconds_with(decimal: str | None, text: str) -> float | None:
-    """Return `seconds` of a text from a place whose decimal mark may be known. ``".,"`` means that both are."""
+def seconds(text: str, decimal: str | None = None) -> float | None:
+    """Return the seconds in ``12.5``, ``12,5``, ``12.5 s``, ``MM:SS`` or ``HH:MM:SS``, or None for anything else.
+
+    Raise for a time such as ``1,200``, unless the ``decimal`` mark is known. ``".,"`` means that both are such marks.
+    """
     text = _bare(text)
     if either := _EITHER.fullmatch(text):
         fraction, whole = text.replace(",", "."), text.replace(either[1], "")

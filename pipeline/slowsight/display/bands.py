@@ -30,10 +30,10 @@ def timeline(bouts: pd.DataFrame, clips: Mapping[str, ClipRecord]) -> Figure:
     table = table[~table.kind.isin([-1, ""])].sort_values(["clip", "start_frame"])
     colours, reached = _colours(table.kind), table.groupby("clip").stop_frame.cummax().groupby(table["clip"]).shift()
     lanes = min(len(colours), _MOST_LANES) if (reached > table.start_frame).any() else 1
-    longest, rows = max((_seconds(clips[name]) for name in shown), default=1), max(len(shown), 1)
+    longest, rows = max((clips[name].duration for name in shown), default=1), max(len(shown), 1)
 
     axes = _axes(rows * (0.26 + 0.08 * lanes), list(map(_short, shown)), _legend(column, colours))
-    axes.barh(range(len(shown)), [_seconds(clips[name]) for name in shown], 0.8, color=_NOTHING)
+    axes.barh(range(len(shown)), [clips[name].duration for name in shown], 0.8, color=_NOTHING)
     for name, own in table.groupby("clip"):
         band, row = _band(own, clips[name], colours, lanes, longest), shown.index(name)
         axes.imshow(band, extent=(0, longest, row + 0.4, row - 0.4), aspect="auto", interpolation="nearest", zorder=2)
@@ -100,10 +100,6 @@ def _time_since(times: np.ndarray, edges: np.ndarray) -> np.ndarray:
     before = np.searchsorted(ordered := np.sort(times), edges)
     sums: np.ndarray = before * edges - np.r_[0, np.cumsum(ordered)][before]
     return sums
-
-
-def _seconds(clip: ClipRecord) -> float:
-    return clip.seconds + 1 / (clip.rate or 1)
 
 
 def _short(name: str) -> str:

@@ -6,9 +6,9 @@ from functools import cache
 from typing import Any
 
 import jinja2
-from PIL import Image
 
 from slowsight.hierarchy import Array
+from slowsight.media.framing import image_of
 from slowsight.model import choice
 from slowsight.text import clock, count, printable
 
@@ -22,7 +22,7 @@ def data_url(content: bytes, kind: str) -> str:
 def thumbnail(pixels: Array, side: int = _THUMBNAIL) -> str:
     """A frame or patch, ``(y, x, channel)``, as a small image of bounded size."""
     levels = pixels.clip(0, 255).astype("uint8")
-    image = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels)
+    image = image_of(levels)
     image.thumbnail((side, side))
     kind = "png" if max(image.size) <= 32 else "jpeg"
     image.save(content := io.BytesIO(), kind, quality=85)

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.display.pages import render
 from slowsight.hierarchy import Array
 from slowsight.keeping.originals import NoOriginalError, Original
+from slowsight.media.framing import image_of
 from slowsight.store.records import ClipRecord
 
 _SIDE = 224
@@ -56,6 +56,6 @@ def selection_page(corpus: Corpus, table: pd.DataFrame) -> str:
 def _small(pixels: Array, pixel_aspect: float) -> Array:
     height, width = pixels.shape[0], pixels.shape[1] * pixel_aspect
     scale = min(1, _SIDE / max(height, width))
-    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    image = image_of(pixels)
     size = max(1, round(width * scale)), max(1, round(height * scale))
     return np.atleast_3d(np.asarray(image.resize(size, reducing_gap=2)))

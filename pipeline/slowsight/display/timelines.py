@@ -51,14 +51,15 @@ class Bouts(pd.DataFrame):  # type: ignore[misc]
         corpus, clips = self._source
 
         shown = partial(illustrated, corpus, clips)
-        events = self.nlargest(_SHOWN_EVENTS, "score").sort_index().to_dict("records") if "rarity" in self else []
+        has_peaks = {"score", "frame", "time"} <= set(self)
+        events = self.nlargest(_SHOWN_EVENTS, "score").sort_index().to_dict("records") if has_peaks else []
         states = [state | {"examples": shown(state["examples"])} for state in self.attrs.get("states", ())]
         return {
             "picture": plots.inline(self._figure()),
             "events": shown(events),
             "states": states,
             "colours": bands.COLOURS,
-            **{key: self.attrs.get(key) for key in ("transitions", "accuracy", "features", "to_label")},
+            **{key: self.attrs.get(key) for key in ("transitions", "accuracy", "learned_from", "to_label")},
         }
 
     def _page(self, title: str) -> str:

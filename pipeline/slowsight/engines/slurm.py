@@ -56,9 +56,8 @@ def job_options(given: Mapping[str, Any]) -> dict[str, Any]:
     # A worker that retires hands its results to the others, which one that is killed cannot. They leave at
     # slightly different times, so that there are others.
     margin = min(seconds // 5, 600)
-    retirement = (
-        [] if "--lifetime" in extra else ["--lifetime", f"{seconds - margin}s", "--lifetime-stagger", f"{margin // 3}s"]
-    )
+    is_given = any(str(each).partition("=")[0] == "--lifetime" for each in extra)
+    retirement = [] if is_given else ["--lifetime", f"{seconds - margin}s", "--lifetime-stagger", f"{margin // 3}s"]
     scheduler = {"dashboard_address": "127.0.0.1:0", **options.get("scheduler_options", {})}
     if not options.get("interface") and not scheduler.keys() & {"host", "interface"}:
         scheduler["host"] = reachable_host()

@@ -12,7 +12,7 @@ from slowsight.fitting.foreground import Foreground
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.background import LEAST_FRAMES
 from slowsight.hierarchy.network import Hierarchy
-from slowsight.media.stacks import in_standard_order
+from slowsight.media.axes import in_standard_order
 from slowsight.media.survey import Surveyor
 from slowsight.model.fitted import Model
 from slowsight.placement import device_here

@@ -11,8 +11,6 @@ from slowsight.engines import gpu
 from slowsight.engines.preflight import no_gpu
 from slowsight.estimator.kernel import SlowKernel
 from slowsight.hierarchy import Array
-from slowsight.hierarchy.device import namespace
-from slowsight.placement import device_here
 
 _CLIPS, _CLIP_FRAMES, _SIDE = 16, 128, 32
 _SETTINGS: dict[str, Any] = {"holdout": 0, "pairs": 4000}
@@ -43,7 +41,6 @@ def check_gpu() -> dict[str, Any]:
         "differences": differences,
         "tolerance": _TOLERANCE,
         "frames_per_second": rates,
-        "norm_seconds": _norm_seconds(),
     }
 
 
@@ -52,16 +49,6 @@ def _rate(embed: Callable[[Array], object], frames: Array) -> float:
     while (seconds := _seconds(lambda: embed(frames))) < _TIMED_SECONDS and len(frames) < _MOST_FRAMES:  # noqa: B023
         frames = np.concatenate([frames] * 4)
     return len(frames) / seconds
-
-
-def _norm_seconds() -> dict[str, float]:
-    """Time two ways to take the squared lengths of many short vectors on the GPU. The layers use the first."""
-    device = device_here("gpu")
-    xp = namespace(vectors := device.upload(np.ones((1 << 20, 17), np.float32)))
-    return {
-        "vecdot": _seconds(lambda: device.download(xp.vecdot(vectors, vectors)[:1])),
-        "sum": _seconds(lambda: device.download(xp.sum(vectors * vectors, axis=-1)[:1])),
-    }
 
 
 def _seconds(call: Callable[[], object]) -> float:

@@ -169,7 +169,8 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         >>> slowsight.SlowKernel("hmax", holdout=0).fit_transform(frames).shape
         (100, 128)
         """
-        return self.fit(clips, groups=groups).transform(clips, groups=groups)
+        arrays = in_memory.as_clips(in_memory.grouped(clips, groups))  # A generator can be read only once.
+        return self.fit(arrays).transform(arrays)
 
     def transform(
         self, frames: Clips, layer: int = -1, *, background: ArrayLike | None = None, groups: ArrayLike | None = None

@@ -1,29 +1,31 @@
 """The server's addresses. They are private to the page, which is served with them."""
 
-import json
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError, validate_call
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import FileResponse, Response, StreamingResponse
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from slowsight.api.browsing import Answers, Footage, HeldStore, Labels, Searches
-from slowsight.errors import SettingsError
-from slowsight.explorer.jobs import Jobs, explained
-from slowsight.explorer.transfers import TABLE_BYTES, UPLOAD_BYTES, TooLargeError, Transfers, limited
+from slowsight.explorer.endpoints import (
+    Function,
+    as_download,
+    as_failure,
+    as_image,
+    as_json,
+    as_stream,
+    body_of,
+    checked,
+    route,
+)
+from slowsight.explorer.jobs import Jobs
+from slowsight.explorer.transfers import TABLE_BYTES, UPLOAD_BYTES, TooLargeError, Transfers
 
 PAGE = Path(__file__).with_name("page")
-_REQUEST_BYTES = 4_000_000
-_IMAGE_TYPES = {b"\x89P": "image/png", b"\xff\xd8": "image/jpeg", b"RI": "image/webp"}
-
-Function = Callable[..., Any]
 
 
 class Routes:
@@ -77,24 +79,24 @@ class Routes:
             routes=[
                 Route("/", lambda _: FileResponse(PAGE / "index.html")),
                 Mount("/page", StaticFiles(directory=PAGE)),
-                *(_route("GET", name, _checked(function)) for name, function in reads.items()),
-                _route("GET", "piece", _checked(footage.piece), _stream),
-                _route("GET", "picture", _checked(footage.picture), _image),
-                _route("GET", "loop", _checked(footage.loop), _image),
-                _route("GET", "download", _checked(self._transfers.find), _download),
-                *(_route("POST", name, _checked(function)) for name, function in changes.items()),
-                *(_route("POST", name, self._as_job(name, function)) for name, function in questions.items()),
+                *(route("GET", name, checked(function)) for name, function in reads.items()),
+                route("GET", "piece", checked(footage.piece), as_stream),
+                route("GET", "picture", checked(footage.picture), as_image),
+                route("GET", "loop", checked(footage.loop), as_image),
+                route("GET", "download", checked(self._transfers.find), as_download),
+                *(route("POST", name, checked(function)) for name, function in changes.items()),
+                *(route("POST", name, self._as_job(name, function)) for name, function in questions.items()),
                 Route("/api/upload", self._upload, methods=["POST"]),
             ]
         )
 
     def _as_job(self, kind: str, function: Function) -> Function:
-        checked = _checked(function)
-        return lambda **given: self._jobs.start(kind, partial(checked, **given))
+        call = checked(function)
+        return lambda **given: self._jobs.start(kind, partial(call, **given))
 
     def _search_file(self, file: str, **how: Any) -> Any:
         with self._transfers.using(file) as found:
-            return _checked(self._searches.like_file)(*found, **how)
+            return checked(self._searches.like_file)(*found, **how)
 
     def _import(self, change: str, file: str) -> list[str]:
         with self._transfers.using(file) as (path, _):
@@ -104,84 +106,12 @@ class Routes:
 
     def _export(self, **what: Any) -> str:
         with self._transfers.new_folder() as folder:
-            path = _checked(self._answers.export)(folder, **what)
+            path = checked(self._answers.export)(folder, **what)
             return self._transfers.keep(path, path.name)
 
     async def _upload(self, request: Request) -> Response:
         most = TABLE_BYTES if "table" in request.query_params else UPLOAD_BYTES
         try:
-            return _json(await self._transfers.receive(request.query_params.get("name", ""), _body(request, most)))
+            return as_json(await self._transfers.receive(request.query_params.get("name", ""), body_of(request, most)))
         except Exception as error:
-            return _failure(error)
-
-
-def _checked(function: Function) -> Function:
-    """Return the function with its arguments checked against its annotations."""
-    validated = validate_call(function)
-
-    def call(*positional: Any, **given: Any) -> Any:
-        try:
-            return validated(*positional, **given)
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise SettingsError(f"{'.'.join(map(str, first['loc'])):.80}: {first['msg']}.") from None
-
-    return call
-
-
-def _json(value: object, status: int = 200) -> Response:
-    return Response(json.dumps(value, allow_nan=False), status, media_type="application/json")
-
-
-def _route(method: str, name: str, function: Function, respond: Callable[[Any], Response] = _json) -> Route:
-    async def endpoint(request: Request) -> Response:
-        try:
-            given = await _arguments(request)
-            return await run_in_threadpool(lambda: respond(function(**given)))
-        except Exception as error:
-            return _failure(error)
-
-    return Route(f"/api/{name}", endpoint, methods=[method])
-
-
-async def _arguments(request: Request) -> Mapping[str, Any]:
-    if request.method != "POST":
-        # A version only keeps a browser's copy of a picture from outlasting its clip.
-        return {key: value for key, value in request.query_params.items() if key not in ("token", "version")}
-    content = b"".join([chunk async for chunk in _body(request, _REQUEST_BYTES)])
-    try:
-        return {**json.loads(content)}
-    except (ValueError, TypeError, RecursionError):
-        raise SettingsError("The request should be a JSON object.") from None
-
-
-def _body(request: Request, most: int) -> AsyncIterator[bytes]:
-    return limited(request.stream(), request.headers.get("content-length", ""), most)
-
-
-def _failure(error: Exception) -> Response:
-    if isinstance(error, ClientDisconnect):
-        return Response(status_code=400)
-    status = 413 if isinstance(error, TooLargeError) else 400 if isinstance(error, SettingsError) else 500
-    return _json({"error": explained(error)}, status)
-
-
-def _image(content: bytes) -> Response:
-    return Response(content, media_type=_IMAGE_TYPES[content[:2]], headers={"Cache-Control": "private, max-age=60"})
-
-
-def _download(found: tuple[Path, str]) -> Response:
-    return FileResponse(found[0], filename=found[0].name, media_type="application/octet-stream")
-
-
-def _stream(pictures: Iterator[tuple[dict[str, Any], bytes]]) -> Response:
-    """Send each picture as a line of JSON, which gives its ``size``, and then its bytes. An error is a last line."""
-
-    def parts() -> Iterator[bytes]:
-        try:
-            for about, content in pictures:
-                yield json.dumps(about | {"size": len(content)}).encode() + b"\n" + content
-        except Exception as error:
-            yield json.dumps({"error": explained(error), "size": 0}).encode() + b"\n"
-
-    return StreamingResponse(parts(), media_type="application/octet-stream", headers={"X-Accel-Buffering": "no"})
+            return as_failure(error)

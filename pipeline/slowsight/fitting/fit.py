@@ -8,24 +8,13 @@ from slowsight.errors import FootageError, SettingsError
 from slowsight.fitting import drift, ranks, stillness
 from slowsight.fitting.certify import certify
 from slowsight.fitting.footage import Clip, Labelled, split
-from slowsight.fitting.layer import solving_memory
+from slowsight.fitting.sizes import check_memory
 from slowsight.fitting.stack import Checkpoints, Stack
 from slowsight.fitting.tune import Judge
 from slowsight.model.certificate import Certificate
 from slowsight.model.fitted import Model
 from slowsight.settings.fitting import FitSettings, LayerPlan
 from slowsight.text import count, some
-
-
-def check_memory(plans: Sequence[LayerPlan[Any]], engine: Engine) -> None:
-    """Refuse, before any work, a layer whose eigendecomposition cannot fit on any node."""
-    largest = max(plans, key=solving_memory)
-    if (needed := solving_memory(largest)) > (available := engine.memory):
-        setting = "pairs" if largest.settings.basis == "pairs" else "landmarks"
-        raise SettingsError(
-            f"Solving layer {largest.number} needs about {needed / 1e9:,.1f} GB on one node, and "
-            f"{available / 1e9:,.1f} GB is available. Lower {setting}: memory grows with its square."
-        )
 
 
 def fit(

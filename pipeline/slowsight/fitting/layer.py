@@ -15,6 +15,7 @@ from slowsight.fitting.footage import Split, Starts, random, starts_in
 from slowsight.fitting.moments import sweep
 from slowsight.fitting.samples import Pairs, Reading, both_kinds, dissimilar_pairs, fetch
 from slowsight.fitting.scores import Trial
+from slowsight.fitting.sizes import CAREFUL_PROBE_PAIRS, budget, dimensions
 from slowsight.fitting.tune import DEFAULT_RIDGE, RIDGES, Judge, choose_ridge
 from slowsight.hierarchy import Array, operators
 from slowsight.hierarchy.bases import Basis, LandmarkBasis, PairsBasis, cluster_centres
@@ -37,35 +38,8 @@ from slowsight.settings.layers import FirstLayerSettings, LearnedLayerSettings
 
 _CENTRE_PAIRS = 512
 _PROBE_PAIRS = 512
-_CAREFUL_PROBE_PAIRS = 2000
 _TILE = 1024
 _LARGE_SOLVE = 2048
-
-
-def budget(plan: LayerPlan[LearnedLayerSettings]) -> int | None:
-    """The number of similar pairs of patches that a layer learns from. None is all of them."""
-    if plan.settings.pairs == "all":
-        return None
-    if plan.settings.pairs != "auto":
-        return plan.settings.pairs
-    if plan.settings.basis == "pairs":
-        return 500
-    return min(40_000, round(8_000 * plan.positions**0.4))  # Larger patches cost more, and are fewer.
-
-
-def _dimensions(plan: LayerPlan[LearnedLayerSettings]) -> int:
-    """The size of the layer's eigenproblem."""
-    if plan.settings.basis == "pairs":
-        return 2 * (budget(plan) or 0)
-    return plan.settings.landmarks * len(plan.window.offsets)
-
-
-def solving_memory(plan: LayerPlan[Any]) -> int:
-    """An estimate of the bytes that the layer's eigendecomposition needs: ten float64 matrices and the probe."""
-    if plan.number == 1 or plan.settings.basis == "templates":
-        return 0
-    size = _dimensions(plan)
-    return int(8 * size * (10 * size + 4 * _CAREFUL_PROBE_PAIRS))
 
 
 @dataclass(frozen=True)
@@ -108,7 +82,7 @@ class LayerFit:
     @property
     def _solving(self) -> dict[str, Any]:
         # The thread count changes the last bits, so a small solve, which gains little, keeps to one.
-        alone = self.engine.needs.solver or _dimensions(self.plan) > _LARGE_SOLVE
+        alone = self.engine.needs.solver or dimensions(self.plan) > _LARGE_SOLVE
         return {"plan": self.plan, "r": self.r, "cores": self.engine.cores if alone else 1}
 
     def _sweep(
@@ -141,7 +115,7 @@ class LayerFit:
         searching = self.plan.number > 1 and layer.operator == "projector" and layer.alpha is None
         needs_b = searching or layer.sharpness == "paper"
         footage = starts_in(self.split.calibration, layer) if needs_b else []
-        n = _CAREFUL_PROBE_PAIRS if needs_b else _PROBE_PAIRS
+        n = CAREFUL_PROBE_PAIRS if needs_b else _PROBE_PAIRS
         pairs = self._both_kinds(footage or self._fitted, n, "probe")
         return Task(as_probe, fetch(pairs, self._reading(layers, "probe")))
 
@@ -161,7 +135,7 @@ class LayerFit:
 
     def _pair_products(self, basis: Task[Any]) -> Task[Array]:
         """G: each tile on or above the diagonal is a sum of one task for each child."""
-        size = _dimensions(self.plan)
+        size = dimensions(self.plan)
         cuts = [slice(low, min(low + _TILE, size)) for low in range(0, size, _TILE)]
         places = list(combinations_with_replacement(cuts, 2))
         children = range(len(self.plan.window.offsets))

@@ -32,12 +32,13 @@ def measure(
 
 def warning(ranks: Sequence[dict[str, int]]) -> list[str]:
     """Return a note if over half of any layer's features are constant, or repeat the others."""
-    low = [each for each in ranks if 2 * each["rank"] < each["features"]]
+    if not (low := [each for each in ranks if 2 * each["rank"] < each["features"]]):
+        return []
     listed = ", ".join(f"layer {each['layer']} has rank {each['rank']} of {each['features']}" for each in low)
     return [
         f"The footage shows too few different pictures for this model: {listed}. Its other features are constant "
         "here, or repeat these. Use more varied footage, or fewer features."
-    ] * bool(low)
+    ]
 
 
 def _rank(codes: Array) -> dict[str, int]:

@@ -6,7 +6,7 @@ count). So lower is better, and 0 is perfect.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -57,7 +57,7 @@ def label_free_trial(footage: Sequence[Stretch], plan: LayerPlan[Any], key: str)
 
 def label_free_score(hierarchy: Hierarchy, footage: Sequence[Stretch], top: LayerPlan[Any], engine: Engine) -> float:
     """Return the score of whole frames. Its lag is fixed, so that models with different lags can be compared."""
-    plan = LayerPlan(top.number, top.settings.model_copy(update={"lag": _PARTNER_LAG}), top.window, top.field, top.grid)
+    plan = replace(top, settings=top.settings.model_copy(update={"lag": _PARTNER_LAG}))
     starts = starts_in(footage, plan.settings)
     if not starts or (len(starts) == 1 and starts[0].clip.survey.frames <= 2 * _NEIGHBOURS):
         raise FootageError(

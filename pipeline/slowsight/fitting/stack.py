@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, Protocol
 from slowsight.engines.base import Engine
 from slowsight.fitting.certify import typical_lags
 from slowsight.fitting.footage import Split, Stretch
-from slowsight.fitting.layer import LayerFit, budget
+from slowsight.fitting.layer import LayerFit
 from slowsight.fitting.scenes import count_scenes
+from slowsight.fitting.sizes import budget
 from slowsight.fitting.tune import LEAST_CLIPS, Judge, choose_jitter
 from slowsight.hierarchy import Array
 from slowsight.hierarchy.layers import Layer
@@ -41,7 +42,7 @@ class Checkpoints(Protocol):
 
 @dataclass(frozen=True)
 class Stack:
-    """The layers of one model, on footage of this shape."""
+    """The layers of one model, and the footage that they are learned from."""
 
     settings: FitSettings
     plans: Sequence[LayerPlan[Any]]

@@ -47,9 +47,7 @@ class Judge:
         if labels:
             inside = _within(labels, split.fitted)
             if not (inside and labelled_trial(inside, plans[-1], key)):
-                held_out = " Labels on the footage that is held out for the certificate do not count." * bool(
-                    split.test
-                )
+                held_out = " Labels on footage that is held out for the certificate do not count." if split.test else ""
                 raise SettingsError(
                     "These labels cannot be cross-validated. That needs two labels, and one of them on two clips or "
                     f"on two ranges apart in time.{held_out}"
@@ -117,5 +115,6 @@ def _within(labels: Sequence[Labelled], footage: Sequence[Stretch]) -> list[Labe
     for stretch, label in labels:
         if part := allowed.get(stretch.clip.survey.digest):
             start, stop = max(stretch.start, part.start), min(stretch.stop, part.stop)
-            inside += [Labelled(Stretch(part.clip, start, stop), label)] * (start < stop)
+            if start < stop:
+                inside.append(Labelled(Stretch(part.clip, start, stop), label))
     return sorted(inside, key=lambda each: (each.stretch.clip.survey.digest, each.stretch.start))

@@ -15,9 +15,9 @@ _MOST_GAIN = 4  # Brightening a frame any more would show its noise.
 _DARK = np.float32(16)  # Added to both sides of a ratio, which would otherwise be noise where they are near black.
 
 
-def windows(frames: int, length: int | None) -> int:
+def windows(frames: int, length: int) -> int:
     """How many windows of about this length, each overlapping the next by half, cover a clip."""
-    return 1 if length is None else max(1, round(2 * frames / max(length, LEAST_FRAMES)) - 1)
+    return max(1, round(2 * frames / max(length, LEAST_FRAMES)) - 1)
 
 
 def samples(frames: int, count: int, window: int) -> Array:

@@ -9,7 +9,7 @@ from pathlib import Path
 from slowsight.corpus.vanished import found_in
 from slowsight.errors import SettingsError
 from slowsight.logs import log
-from slowsight.media.sources import kind_of
+from slowsight.media.formats import kind_of
 from slowsight.store import root
 from slowsight.store.files import Files
 from slowsight.store.records import SourceRecord

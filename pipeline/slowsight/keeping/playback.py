@@ -17,6 +17,7 @@ from slowsight.corpus.ranges import FrameRange, frames_in
 from slowsight.hierarchy import Array
 from slowsight.jit import warm_up
 from slowsight.keeping.originals import NoOriginalError, Original
+from slowsight.media.framing import image_of
 from slowsight.memory import release_freed_memory
 from slowsight.store.records import ClipRecord
 
@@ -148,7 +149,7 @@ def _size(pictures: list[Shown]) -> int:
 
 
 def _image(pixels: Array, side: int | None = None) -> Image.Image:
-    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    image = image_of(pixels)
     if side:
         image.thumbnail((side, side), Image.Resampling.BILINEAR, reducing_gap=1.5)
     return image

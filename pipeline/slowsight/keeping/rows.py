@@ -10,12 +10,12 @@ import pandas as pd
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.tables import unguarded
 from slowsight.corpus.within import named
 from slowsight.delimited import DelimitedError, NoHeaderError, Sheet, decoded
 from slowsight.errors import SettingsError
 from slowsight.store.records import ClipRecord
 from slowsight.text import shortened
-from slowsight.timeline.labels.columns import unguarded
 from slowsight.timeline.matching import read_bouts
 from slowsight.urls import local_path
 

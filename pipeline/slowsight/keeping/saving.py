@@ -12,7 +12,7 @@ import pandas as pd
 
 from slowsight.atomic import creating
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.ranges import FrameRange, batches
 from slowsight.corpus.tables import write_csv
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
@@ -26,7 +26,7 @@ from slowsight.store.records import SourceRecord
 from slowsight.text import count, escaped, printable
 
 _COLUMNS = ["file", "clip", "start", "end", "start_frame", "stop_frame", "source_frame", "from_source", "note"]
-_TASK_FRAMES, _SEEK_FRAMES = 2048, 32  # A task writes about so many frames, and each file counts as so many more.
+_TASK_FRAMES = 2048
 _WARNINGS = 10
 
 
@@ -104,14 +104,8 @@ def _batches(files: Iterable[_File]) -> Iterator[list[_File]]:
     """Yield the files of each clip in order of time, so that neighbours are decoded in one pass."""
     ordered = sorted(files, key=lambda file: (file.frames.clip.name, file.frames.start))
     for _, same_clip in groupby(ordered, lambda file: file.frames.clip.name):
-        batch, cost = list[_File](), 0
-        for file in same_clip:
-            if cost >= _TASK_FRAMES:
-                yield batch
-                batch, cost = [], 0
-            batch.append(file)
-            cost += len(file.frames) + _SEEK_FRAMES
-        yield batch
+        for batch in batches(((file, file.frames) for file in same_clip), _TASK_FRAMES):
+            yield [file for file, _ in batch]
 
 
 def _write_all(

@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 
 from slowsight.errors import SettingsError
+from slowsight.media.formats import kind_of
 from slowsight.media.sequences import belongs_to
-from slowsight.media.sources import kind_of
 from slowsight.store import kinds, root
 from slowsight.store.files import Files
 from slowsight.store.records import SourceRecord
@@ -86,4 +86,4 @@ def _looks_like_footage(path: Path) -> bool:
             with Image.open(path) as image:
                 drawn = image.format != "PNG" or "Matplotlib" in image.info.get("Software", "")
                 return not (drawn and not image.getexif() and round(image.info.get("dpi", [0])[0]) == PICTURE_DPI)
-    return kind in ("video", "tiff")
+    return kind not in (None, "npy")

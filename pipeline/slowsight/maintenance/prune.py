@@ -81,6 +81,6 @@ def _unwanted(storage: Storage, old: list[str]) -> Iterator[tuple[Item, str]]:
     for kind in reversed(kinds.KINDS):
         if kind.rebuild is not Rebuild.NEVER and not kind.inside_clip:
             recorded = storage.recorded(kind)
-            for item in sorted(storage.find(kind), key=lambda item: item.path):
+            for item in sorted(storage.find(kind)):
                 if why := reason(item, item in recorded):
                     yield item, why

@@ -12,7 +12,7 @@ from slowsight.logs import log
 from slowsight.maintenance.damage import Damage, apply_fixes
 from slowsight.store import kinds, root
 from slowsight.store.kinds import EMBEDDING_GROUP, FRAMES, MODEL, SCENE, TRACK, Item
-from slowsight.store.records import ClipRecord, ModelRecord, Pointer, SourceRecord, unused_name
+from slowsight.store.records import ClipRecord, ModelRecord, Pointer, SourceRecord, taken_names, unused_name
 from slowsight.store.storage import Storage, source_path
 from slowsight.store.unnamed import clip_attributes, sort_unnamed
 
@@ -70,7 +70,7 @@ def _sources(storage: Storage, quick: bool) -> Iterator[Damage]:
 
 def _restore_under_new_name(storage: Storage, source: SourceRecord) -> None:
     """A clip's folder is named after the clip, so the frames are copied. `prune` then deletes the old folders."""
-    taken = {name for other in storage.sources() for name in (other.name, *(clip.name for clip in other.clips))}
+    taken = taken_names(storage.sources())
     name = unused_name(source.name, taken)
     clips = [
         ClipRecord.model_validate(clip.model_dump() | {"name": name + clip.name.removeprefix(source.name)})
@@ -106,7 +106,7 @@ def named_models(storage: Storage) -> set[str]:
 
 def _models(storage: Storage) -> Iterator[Damage]:
     sound, damaged = storage.model_records()
-    for item in sorted((item for item in storage.find(MODEL) if item.model not in sound), key=lambda item: item.path):
+    for item in sorted(item for item in storage.find(MODEL) if item.model not in sound):
         what = f"The record of model {item.model}"
         if not is_whole_model(storage, item):
             if item in damaged:

@@ -137,7 +137,7 @@ def _items(storage: Storage, sources: list[SourceRecord], resumed: set[str], unn
         item
         for kind in reversed(kinds.KINDS)
         if "clip" in kind.made_from and not kind.inside_clip
-        for item in sorted(storage.find(kind), key=lambda item: item.path)
+        for item in sorted(storage.find(kind))
         if is_made_from_them(item) and (item.clip, item.version) not in others
     ]
 

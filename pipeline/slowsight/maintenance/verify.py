@@ -46,11 +46,7 @@ def verify(storage: Storage, engine: Engine, fix: bool) -> dict[str, Any]:
 
 
 def _clips(engine: Engine, checked: dict[str, int], storage: Storage) -> list[Damage]:
-    sources, settled, nested = (
-        storage.source_records()[0],
-        not storage.was_cut_short("fit", "embed", "index"),
-        _checked_kinds(inside_clip=True),
-    )
+    sources, settled, nested = storage.source_records()[0], _is_settled(storage), _checked_kinds(inside_clip=True)
     checked["clips"] = sum(len(source.clips) for source in sources)
     tasks = (
         Task(_check_clip, storage=storage, source=source.name, clip=clip, nested=nested, settled=settled)
@@ -62,10 +58,7 @@ def _clips(engine: Engine, checked: dict[str, int], storage: Storage) -> list[Da
 
 def _other_data(engine: Engine, checked: dict[str, int], storage: Storage) -> list[Damage]:
     clips = {clip.id: clip for source in storage.source_records()[0] for clip in source.clips}
-    model_ids, settled = (
-        sorted({*storage.model_records()[0], *named_models(storage)}),
-        not storage.was_cut_short("fit", "embed", "index"),
-    )
+    model_ids, settled = sorted({*storage.model_records()[0], *named_models(storage)}), _is_settled(storage)
     items = [
         item
         for kind in _checked_kinds(inside_clip=False)
@@ -79,6 +72,11 @@ def _other_data(engine: Engine, checked: dict[str, int], storage: Storage) -> li
         (Task(_check_item, storage=storage, item=i, clip=clips.get(i.clip or ""), settled=settled) for i in items),
     )
     return _gathered(engine, tasks, len(model_ids) + len(items), "Verifying the rest")
+
+
+def _is_settled(storage: Storage) -> bool:
+    """Return whether no run is under way or was cut short, so that whole data should have a record."""
+    return not storage.was_cut_short("fit", "embed", "index")
 
 
 def _gathered(engine: Engine, tasks: Iterator[Task[list[Damage]]], total: int, label: str) -> list[Damage]:
@@ -113,7 +111,6 @@ def _is_in_use(item: Item, clip: ClipRecord | None, model_ids: list[str]) -> boo
 
 
 def _check_item(storage: Storage, item: Item, clip: ClipRecord | None, settled: bool) -> list[Damage]:
-    """``settled`` says that no run was under way or cut short, so that whole data should have a record."""
     kind, name = item.kind, clip.name if clip else item.path
     owner, committed = f"The {kind.name} of {name}", storage.is_committed(item)
     part = index.read_part(storage, item) if kind is INDEX else None

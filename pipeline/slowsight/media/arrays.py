@@ -16,6 +16,7 @@ from slowsight.media.recording import Recording, UnreadableError
 from slowsight.media.sequences import natural
 from slowsight.media.sources import Source
 from slowsight.media.stacks import Stack
+from slowsight.media.units import seconds_in
 
 _METADATA = ("zarr.json", ".zarray", ".zgroup", ".zattrs", ".zmetadata")
 
@@ -109,7 +110,7 @@ def _absent(array: Any, files: Sequence[str]) -> list[str]:
 
 
 def _unit(unit: str, source: Source) -> float | None:
-    return clock.seconds_in(unit, source.hints.earlier)
+    return seconds_in(unit, source.hints.earlier)
 
 
 def _plain(array: Any) -> Any:

@@ -179,4 +179,5 @@ def _is_believable(found: Sequence[Stamp]) -> bool:
     if (unit := found[0].resolution) == DAY or len(found) == 1:
         return True
     of_day = sorted({next(iter(stamp.seconds.values())) % DAY / unit for stamp in found})
-    return not (1 < len(of_day) <= 60 > of_day[-1] and of_day[0] <= 1 and all(b - a == 1 for a, b in pairwise(of_day)))
+    counts_up = 1 < len(of_day) <= 60 and of_day[-1] < 60 and of_day[0] <= 1
+    return not (counts_up and all(b - a == 1 for a, b in pairwise(of_day)))

@@ -18,10 +18,11 @@ from fsspec.utils import glob_translate
 from slowsight.errors import SettingsError
 from slowsight.logs import log
 from slowsight.media import formats, hdf5, listing, tiff
+from slowsight.media.formats import Kind, kind_of
 from slowsight.media.listing import Entry, address_of, locate
 from slowsight.media.recording import UnreachableError
 from slowsight.media.sequences import Group, Grouping, earlier_groups, groups, natural
-from slowsight.media.sources import Hints, Kind, Source, kind_of
+from slowsight.media.sources import Hints, Source
 from slowsight.remote import ahead
 
 _ZARR_MARKS = {"zarr.json", ".zarray", ".zgroup"}

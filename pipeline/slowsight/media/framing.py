@@ -77,6 +77,11 @@ def render(pixels: Pixels, options: Options, pixel_aspect: float = 1.0) -> Pixel
     return np.rint(drawn).astype(np.uint8) if pixels.dtype == np.uint8 else drawn
 
 
+def image_of(pixels: Pixels) -> Image.Image:
+    """Return uint8 ``(y, x, channel)`` pixels as an image."""
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+
+
 def finish(drawn: Pixels, window: tuple[float, float], options: Options) -> Pixels:
     """Map an intensity window to 0–255, and fill out the size with black and the channels with grey."""
     if drawn.dtype != np.uint8 or window != (0, 255):

@@ -10,6 +10,7 @@ from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 from tifffile import TiffFileError
 
 from slowsight.media import clock, film, formats, framing, ordering, tiff
+from slowsight.media.formats import kind_of
 from slowsight.media.recording import (
     Options,
     Picture,
@@ -20,7 +21,7 @@ from slowsight.media.recording import (
     check_frame_size,
     spread,
 )
-from slowsight.media.sources import Source, kind_of
+from slowsight.media.sources import Source
 from slowsight.remote import is_of_access
 
 _FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "JPEG2000", "PNG", "PPM", "WEBP")

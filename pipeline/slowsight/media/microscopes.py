@@ -66,7 +66,7 @@ def lif_recordings(source: Source, stack: ExitStack) -> list[Recording]:
         for recording in _lif_stack(image, str(number) if len(images) > 1 else "", source).recordings()
     ]
     if others := len(file.images) - len(images):
-        found[0].note(f"comes with {others:,} line scans or lifetime images, which were not read")
+        found[0].note(f"comes with line scans or lifetime images, {others:,} in all, which were not read")
     return found
 
 

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from slowsight.media import clock
 from slowsight.media.recording import check_planes
+from slowsight.media.units import seconds_in
 
 
 class Image(NamedTuple):
@@ -54,7 +54,7 @@ def images(root: ElementTree.Element | None, earlier: bool) -> list[Image]:
     for image in () if root is None else root.iterfind("{*}Image"):
         pixels = image.find("{*}Pixels")
         stated = {} if pixels is None else pixels.attrib
-        unit = clock.seconds_in(stated.get("TimeIncrementUnit", "s"), earlier) or 1
+        unit = seconds_in(stated.get("TimeIncrementUnit", "s"), earlier) or 1
         times = None if earlier or pixels is None else _measured(pixels)
         found.append(
             Image(image.findtext("{*}AcquisitionDate", ""), float(stated.get("TimeIncrement", 0)) * unit, times)
@@ -66,7 +66,7 @@ def _measured(pixels: ElementTree.Element) -> list[float] | None:
     """A time point's time is that of its first plane. Those without one are placed at the pace of the others."""
     first: dict[int, float] = {}
     for plane in pixels.iterfind("{*}Plane[@DeltaT]"):
-        time = float(plane.get("DeltaT") or "nan") * (clock.seconds_in(plane.get("DeltaTUnit", "s")) or math.nan)
+        time = float(plane.get("DeltaT") or "nan") * (seconds_in(plane.get("DeltaTUnit", "s")) or math.nan)
         if math.isfinite(time):
             number = int(plane.get("TheT", 0))
             first[number] = min(time, first.get(number, time))

@@ -8,8 +8,8 @@ from itertools import compress
 from pathlib import Path
 
 from slowsight.media import listing
+from slowsight.media.formats import kind_of
 from slowsight.media.sequences import belongs_to
-from slowsight.media.sources import kind_of
 from slowsight.remote import REQUESTS_AT_ONCE, ahead
 
 

@@ -13,8 +13,9 @@ import numpy as np
 
 from slowsight.errors import SlowsightError
 from slowsight.media import arrays, formats, framing, hdf5, images, microscopes, tiff, timing, video
+from slowsight.media.formats import Kind
 from slowsight.media.recording import Options, Picture, Pixels, Recording, UnreachableError, UnreadableError
-from slowsight.media.sources import Kind, Source
+from slowsight.media.sources import Source
 from slowsight.remote import cause_of, is_of_access
 
 T = TypeVar("T")

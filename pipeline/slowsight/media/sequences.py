@@ -54,11 +54,6 @@ def natural(name: str) -> list[tuple[str, int]]:
     return [(text, int(number or -1)) for text, number in re.findall(r"(\D*)(\d*)", name)]
 
 
-def sequences(names: Iterable[str]) -> dict[str, list[str]]:
-    """Names that differ only in a frame's number or time, in order, under a pattern with ``#`` for that."""
-    return {pattern: group.members for pattern, group in groups(names).items()}
-
-
 def groups(names: Iterable[str], grouping: Grouping = "auto") -> dict[str, Group]:
     """Return the sequences among some names, by their patterns.
 
@@ -285,7 +280,7 @@ class _Table:
             return Group(names, Naming(notes=tuple(notes)))
 
         is_doubtful = len({first.seconds[order] for order in self._orders}) > 1
-        if len(self._orders) > 1 and len({time // DAY for time in seconds}) > 1 and len(self._orders) < 3:
+        if len(self._orders) == 2 and len({time // DAY for time in seconds}) > 1:
             notes.append(_DAY_FIRST)
         started = "" if is_doubtful else dates.as_text(first, self._orders[0])
         return Group(names, Naming(self._times(rows, seconds, counters), started, tuple(notes)))

@@ -13,9 +13,7 @@ import fsspec
 import numpy as np
 
 from slowsight.media.fetching import RemoteFile, reaching
-from slowsight.media.formats import Kind as Kind
-from slowsight.media.formats import first_kind_of
-from slowsight.media.formats import kind_of as kind_of
+from slowsight.media.formats import Kind, first_kind_of
 from slowsight.media.recording import Options
 from slowsight.remote import ahead
 from slowsight.urls import file_system
@@ -200,4 +198,5 @@ def _sample_offsets(size: int, files: int) -> list[int]:
 
 
 def _spread(last: int, count: int) -> list[int]:
+    """How this rounds is part of every stored hash."""
     return sorted(set(np.linspace(0, last, count).astype(np.int64).tolist()))

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from slowsight.media import framing
-from slowsight.media.axes import in_standard_order as in_standard_order
 from slowsight.media.axes import resolved
 from slowsight.media.recording import (
     Options,

@@ -14,6 +14,7 @@ from slowsight.media.axes import fits
 from slowsight.media.recording import Pixels, Recording, UnreadableError, check_frame_size, check_planes
 from slowsight.media.sources import Hints, Source
 from slowsight.media.stacks import Planes, Stack, numbered
+from slowsight.media.units import seconds_in
 
 _PLANES = ("YX", "YXS", "SYX")
 _NOUNS = {"Z": "slices", "C": "channels"}
@@ -113,7 +114,7 @@ def _imagej_part(tiff: tifffile.TiffFile, hints: Hints) -> Stack:
 def _imagej_interval(tiff: tifffile.TiffFile, hints: Hints) -> float | None:
     stated = tiff.imagej_metadata or {}
     if stated.get("finterval"):
-        return float(stated["finterval"]) * (clock.seconds_in(stated.get("tunit", "s"), hints.earlier) or 1)
+        return float(stated["finterval"]) * (seconds_in(stated.get("tunit", "s"), hints.earlier) or 1)
     return 1 / float(stated["fps"]) if stated.get("fps") else None
 
 

@@ -20,6 +20,7 @@ from slowsight.media.recording import Picture, Recording, UnreadableError, check
 from slowsight.media.renderer import Renderer
 from slowsight.media.sources import Source
 from slowsight.media.timing import evenly
+from slowsight.text import count
 
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop the alpha plane.
 _FIXED_SIZE_CODECS = ("bmp", "dnxhd", "dvvideo", "r10k", "r210", "rawvideo", "v210", "v308", "v408", "v410")
@@ -86,10 +87,12 @@ def _stated_rate(stream: av.VideoStream) -> float:
     return float(stream.guessed_rate or stream.average_rate or 25)
 
 
-def has_fixed_size_frames(source: Source) -> bool:
-    """Return whether every frame takes the same bytes, so that an edit to one leaves the rest of the file as it was."""
+def is_compressed(source: Source) -> bool:
+    """Return whether a source is video whose frames vary in size, so that an edit to one moves all that follow."""
+    if source.kind != "video":
+        return False
     with opened(source) as container:
-        return main_stream(container, blank(source)).codec_context.name in _FIXED_SIZE_CODECS
+        return main_stream(container, blank(source)).codec_context.name not in _FIXED_SIZE_CODECS
 
 
 def seconds(ticks: int | None, base: Fraction | None) -> float | None:
@@ -258,4 +261,4 @@ def decoded(
     if bad > max(1, _MOST_BAD_PACKETS * read):
         raise UnreadableError(f"it is damaged: {bad:,} of its {read:,} packets cannot be decoded")
     if bad:
-        recording.note(f"lacks the frames of {bad:,} damaged packets")
+        recording.note(f"lacks the frames of {count(bad, 'damaged packet')}")

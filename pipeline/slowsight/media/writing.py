@@ -8,8 +8,8 @@ from pathlib import Path
 import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
-from PIL import Image
 
+from slowsight.media.framing import image_of
 from slowsight.media.recording import Pixels
 
 _TICKS = 90_000  # In a second.
@@ -22,7 +22,7 @@ _EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FUL
 
 def write_image(path: Path, pixels: Pixels) -> None:
     """Write uint8 ``(y, x, channel)`` without loss."""
-    Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(path, "png", compress_level=3)
+    image_of(pixels).save(path, "png", compress_level=3)
 
 
 def write_clip(path: Path, frames: Iterable[tuple[float, Pixels]], timed: bool, pixel_aspect: float = 1.0) -> None:

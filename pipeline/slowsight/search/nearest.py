@@ -55,7 +55,8 @@ def nearest(
             near, unread = shortlist(corpus, covered, vectors, refining.ranges_for(k), engine)
             alone = [ByFrame(row[None]) for row in vectors] if isinstance(measure, ByFrame) else [measure]
             scans = [replace(scan, measure=m, origins=[o]) for m, o in zip(alone, scan.origins, strict=True)]
-            merge(numbers, refining.hits(scans, near, covered, engine))
+            homes = [home for part in covered for home in part if home.number not in unread]
+            merge(numbers, refining.hits(scans, near, homes, engine))
         engine.each(scan.tasks(rest | unread), partial(merge, numbers), None, "Searching")
     if by_motion and not all_frames:
         trimmed: dict[int, list[Hit]] = {}

@@ -13,8 +13,9 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.within import FORMS, named
 from slowsight.errors import FootageError, SettingsError
 from slowsight.hierarchy import Array
+from slowsight.media.formats import kind_of
 from slowsight.media.recording import Options, UnreadableError
-from slowsight.media.sources import Source, kind_of
+from slowsight.media.sources import Source
 from slowsight.model.fitted import Model
 from slowsight.store.records import ClipRecord
 
@@ -59,7 +60,7 @@ def of_appearance(corpus: Corpus, given: Any, background: str | None) -> list[Qu
             return [_outside(corpus, name, _image(name), background)]
         return [stored(corpus, named(corpus, name), name)]
     if hasattr(given, "__array__") or hasattr(given, "__array_interface__"):
-        from slowsight.media.stacks import in_standard_order
+        from slowsight.media.axes import in_standard_order
 
         array = np.asarray(in_standard_order(given))
         if array.dtype.kind not in "OUT":

@@ -38,7 +38,7 @@ class _Candidate(NamedTuple):
 
 
 def hits(
-    scans: Sequence[Scan], shortlists: Sequence[list[Near]], parts: Sequence[list[Indexed]], engine: Engine
+    scans: Sequence[Scan], shortlists: Sequence[list[Near]], homes: Sequence[Indexed], engine: Engine
 ) -> list[list[Hit]]:
     """Return hits among which are the best of each scan, which has one query.
 
@@ -50,7 +50,7 @@ def hits(
     for number, scan in enumerate(scans):
         (limit, candidates), origin = glanced[number], scan.origins[0]
         if origin and not scan.other_clips:  # A frame finds itself, however many other clips look like it.
-            candidates += [_Candidate(home) for part in parts for home in part if own_part(origin, home.frames)]
+            candidates += [_Candidate(home) for home in homes if own_part(origin, home.frames)]
         for share in range(shares := -(-len(candidates) // _RANGES_FOR_A_TASK)):
             tasks.append(Task(_refined, number=number, scan=scan, candidates=candidates[share::shares], limit=limit))
     engine.each(tasks, lambda result: found[result[0]].extend(result[1]), len(tasks), "Searching")

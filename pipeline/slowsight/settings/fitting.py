@@ -120,7 +120,10 @@ class FitSettings(Settings):
         )
 
     def with_choices(self, values: Mapping[int | None, bool | float]) -> "FitSettings":
-        """Put a ridge for each layer's number, and jitter for None, in the place of ``auto`` in resolved settings."""
+        """Put a ridge for each layer's number, and jitter for None, in the place of ``auto`` in resolved settings.
+
+        A layer that uses no ridge has none among the values, and gets 1.
+        """
         layers = {
             key: layer | {"ridge": values.get(int(key), 1.0)} if layer.get("ridge") == "auto" else layer
             for key, layer in self.layers.items()

@@ -143,15 +143,12 @@ def check_used(entries: Sequence[ReadSettings]) -> None:
 class SourceSettings(ReadSettings):
     """One entry of ``sources``: a file, folder, glob or URL, with settings of its own."""
 
-    path: Annotated[str, Field(min_length=1)]
+    path: Annotated[str, Field(min_length=1), BeforeValidator(_text)]
 
     @model_validator(mode="before")
     @classmethod
     def _bare_path(cls, given: Any) -> Any:
-        given = {"path": given} if isinstance(given, str | os.PathLike) else given
-        if isinstance(given, dict) and isinstance(given.get("path"), os.PathLike):
-            return given | {"path": os.fspath(given["path"])}
-        return given
+        return {"path": given} if isinstance(given, str | os.PathLike) else given
 
 
 class IngestSettings(ReadSettings):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -75,12 +74,10 @@ class _ClipEmbedding:
 
     def first_shard(self) -> Embedded:
         """Writing the clip's small files is mostly a wait for the disk, so that is done meanwhile."""
-        with ThreadPoolExecutor(1) as beside:
-            described = beside.submit(self._describe)
+        with behind() as start:
+            start(self._describe)
             self.embed_shard(0)
-            result = Embedded(self.clip, self.is_new and self._misfits())
-            described.result()
-        return result
+            return Embedded(self.clip, self.is_new and self._misfits())
 
     def embed_shard(self, start: int) -> None:
         frames = FrameRange(self.clip, start, min(start + self.writer.shard_rows, self.clip.frames))

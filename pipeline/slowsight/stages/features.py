@@ -1,5 +1,6 @@
 """Store the features that questions about time need, so that the next question only reads them."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -56,7 +57,7 @@ def store_features(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine) 
     def commit(clip: ClipRecord) -> None:
         start(partial(corpus.storage.commit, features.item_of(corpus, clip), {"clip": clip.name}))
 
-    total = sum(1 - (-clip.frames // _SHARD_FRAMES) for clip in clips)
+    total = sum(1 + math.ceil(clip.frames / _SHARD_FRAMES) for clip in clips)
     with behind(corpus.storage.files.at_once) as start:
         engine.each(map(graph, clips), commit, total, "Describing frames")
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from slowsight.corpus import models
 from slowsight.corpus.corpus import Corpus
-from slowsight.fitting.layer import solving_memory
+from slowsight.fitting.sizes import solving_memory
 from slowsight.media import reading, track_files
 from slowsight.media.axes import in_words
 from slowsight.media.recording import Recording, UnreadableError

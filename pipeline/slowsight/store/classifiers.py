@@ -2,11 +2,11 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from slowsight.errors import SettingsError
 from slowsight.store.kinds import CLASSIFIER, PREDICTIONS, Item
-from slowsight.store.records import name_id
+from slowsight.store.records import name_id, validated
 from slowsight.store.storage import Storage
 from slowsight.text import some, suggestion
 
@@ -35,6 +35,7 @@ class ClassifierRecord(BaseModel):
     within: list[str] | None
     by: Literal["appearance", "motion"] | None
     shortest: float | None
+    with_track: bool = True  # Whether all that it was kept for had tracks, so that it may learn from them.
     model: str
     weights: dict[str, list[list[float]]]
     bias: list[float]
@@ -51,10 +52,9 @@ def read_all(storage: Storage) -> tuple[dict[str, ClassifierRecord], list[Item]]
     sound, damaged = {}, []
     for item in storage.find(CLASSIFIER):
         if (content := storage.read_json(item, _FILE)) is not None:
-            try:
-                record = ClassifierRecord.model_validate(content)
+            if record := validated(ClassifierRecord, content):
                 sound[record.name] = record
-            except ValidationError:
+            else:
                 damaged.append(item)
     return dict(sorted(sound.items())), damaged
 
@@ -69,7 +69,7 @@ def read(storage: Storage, name: str | None) -> ClassifierRecord:
     if name and item_of(name) in damaged:
         raise storage.files.damaged(f"{item_of(name).path}/{_FILE}")
     if not sound:
-        raise SettingsError("This store keeps no classifier. Make one with `slowsight classify --keep NAME`.")
+        raise SettingsError("This store keeps no classifier. Make one with `slowsight classify --keep-as NAME`.")
     listing = (name and suggestion(name, sound)) or f" This store keeps {some(list(sound))}."
     raise SettingsError((f"There is no classifier {name!r}." if name else "Name a classifier.") + listing)
 
@@ -83,4 +83,4 @@ def write(storage: Storage, record: ClassifierRecord) -> None:
 
 
 def predictions_of(storage: Storage, name: str) -> list[Item]:
-    return sorted(storage.find(PREDICTIONS, classifier=name_id(name)), key=lambda item: item.path)
+    return sorted(storage.find(PREDICTIONS, classifier=name_id(name)))

@@ -125,11 +125,7 @@ class Files:
 
     def write(self, name: str, value: Any, within: float | None = None) -> None:
         """Write JSON. A remote write is given up with a TimeoutError unless it is done ``within`` so many seconds."""
-        content = json.dumps(value, indent=1).encode()
-        if self.local:
-            self.put(name, content)
-        else:
-            self._send(name, content, within)
+        self.put(name, json.dumps(value, indent=1).encode(), within)
 
     def touch(self, name: str, within: float) -> None:
         if self.local:
@@ -144,10 +140,10 @@ class Files:
     def _deadline(self, seconds: float | None) -> dict[str, float]:
         return {"timeout": max(seconds, 1e-3)} if seconds is not None and self.fs.async_impl else {}
 
-    def put(self, name: str, content: bytes) -> None:
+    def put(self, name: str, content: bytes, within: float | None = None) -> None:
         """Write a file whole or not at all, and durably."""
         if not self.local:
-            self._send(name, content)
+            self._send(name, content, within)
             return
         path = Path(self.path(name))
         if new_folders := list(takewhile(lambda folder: not folder.is_dir(), path.parents)):

@@ -44,7 +44,7 @@ def read_part(storage: Storage, item: Item) -> Part | None:
 
 def parts(storage: Storage, model_id: str) -> list[Part]:
     """Return the parts that have a sound record."""
-    items = sorted(storage.recorded(INDEX, model=model_id), key=lambda item: item.path)
+    items = sorted(storage.recorded(INDEX, model=model_id))
     return list(filter(None, storage.files.each(lambda item: read_part(storage, item), items)))
 
 

@@ -33,8 +33,8 @@ class Kind:
     """One kind of stored data.
 
     ``path`` and ``record`` are templates. ``{clip}`` is a clip's id, which never changes, and ``{version}`` tells
-    its versions apart. ``arrays`` names the arrays in an item's folder, joined by ``|``, and ``files`` is a pattern for
-    its other files. Without either, the item is one file.
+    its versions apart. ``arrays`` is a pattern for the arrays in an item's folder, and ``files`` for its other files.
+    Without either, the item is one file. For `verify` to read the arrays, they must be plain names joined by ``|``.
 
     An item counts once its record exists, or if its kind has none, once its group's ``zarr.json`` does.
     An item that is made from clips, and names none in its path or its record, is made from all of them.
@@ -62,7 +62,7 @@ class Kind:
         return self.path.startswith(f"{FRAMES.path}/")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Item:
     """One piece of stored data, whether it exists or not."""
 

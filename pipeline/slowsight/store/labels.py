@@ -8,13 +8,13 @@ import re
 from functools import lru_cache
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from slowsight.errors import SettingsError
 from slowsight.logs import log
 from slowsight.store.files import json_object
 from slowsight.store.kinds import CHANGE_ID, LABELS, is_ours
-from slowsight.store.records import ClipRecord, name_id
+from slowsight.store.records import ClipRecord, name_id, validated
 from slowsight.store.storage import Storage
 
 
@@ -78,10 +78,7 @@ def _changes(storage: Storage, clip_id: str) -> list[Change]:
 
 @lru_cache(maxsize=1 << 14)
 def _parsed(content: bytes) -> Change | None:
-    try:
-        return Change.model_validate(json_object(content))
-    except ValidationError:
-        return None
+    return validated(Change, json_object(content))
 
 
 def write(storage: Storage, change_id: str, change: Change) -> None:

@@ -16,13 +16,14 @@ from pathlib import Path
 from typing import Any, Self
 
 import psutil
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from slowsight.atomic import is_disk_full
 from slowsight.errors import StoreBusyError
 from slowsight.logs import log
 from slowsight.store.files import Files
 from slowsight.store.kinds import LOCK, is_ours
+from slowsight.store.records import validated
 
 LEASE_SECONDS = 120.0
 
@@ -134,9 +135,7 @@ class Lock:
 
     def _read(self, turn: int) -> _Claim | None:
         """Return a turn's claim, unless it is missing or damaged."""
-        with suppress(ValidationError):
-            return _Claim.model_validate(self._files.read_object(f"{LOCK}/{turn}.json"))
-        return None
+        return validated(_Claim, self._files.read_object(f"{LOCK}/{turn}.json"))
 
     def _presumed(self, turn: int) -> _Claim | None:
         """A damaged local claim holds nothing, since its run looks before each commit. A remote run does not."""

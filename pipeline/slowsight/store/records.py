@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+R = TypeVar("R", bound=BaseModel)
 
 
 def short_hash(*parts: object) -> str:
@@ -15,6 +18,18 @@ def short_hash(*parts: object) -> str:
 def name_id(name: str) -> str:
     """Return the id of a clip or a source. It equals ``short_hash(name)``, which takes three times as long."""
     return hashlib.sha256(f"[{json.dumps(name)}]".encode()).hexdigest()[:12]
+
+
+def validated(kind: type[R], content: object) -> R | None:
+    """Return a record of this kind, or None if the content is not one."""
+    try:
+        return kind.model_validate(content)
+    except ValidationError:
+        return None
+
+
+def taken_names(sources: "Iterable[SourceRecord]") -> set[str]:
+    return {name for source in sources for name in (source.name, *(clip.name for clip in source.clips))}
 
 
 def unused_name(name: str, taken: set[str]) -> str:
@@ -53,6 +68,11 @@ class ClipRecord(_Record):
     def recording(self) -> str:
         """The name that it shares with the other regions and subjects that were cut from the same frames."""
         return self.name.removesuffix(f":{self.reading['view']}") if "view" in self.reading else self.name
+
+    @property
+    def duration(self) -> float:
+        """The time at which its last frame ends. ``seconds`` is that at which it begins."""
+        return self.seconds + 1 / (self.rate or 1)
 
     @property
     def has_own_times(self) -> bool:
@@ -99,6 +119,11 @@ class SourceRecord(_Record):
     unreachable: bool = False  # The failure was one of access, so every run tries again.
     damaged: bool = False  # Its clips failed verification, and are to be ingested again.
     correction: str | None = None  # How today's rules would read it otherwise. None is for not yet checked.
+
+    @property
+    def is_state_unknown(self) -> bool:
+        """Whether it was made again from clips that did not say how their source stood. Its size is then -1."""
+        return self.size < 0
 
     @property
     def is_of_earlier_rules(self) -> bool:

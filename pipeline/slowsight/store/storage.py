@@ -8,10 +8,9 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from numpy.typing import NDArray
-from pydantic import BaseModel, ValidationError
 
 from slowsight.atomic import is_disk_full, target_of
 from slowsight.errors import DamagedStoreError, StoreError
@@ -21,10 +20,9 @@ from slowsight.store.arrays import Writer, group, write_array
 from slowsight.store.files import Files, json_object
 from slowsight.store.kinds import FRAMES, MODEL, REPORT, Item, Kind
 from slowsight.store.lock import Lock
-from slowsight.store.records import ClipRecord, ModelRecord, Pointer, SourceRecord, name_id
+from slowsight.store.records import ClipRecord, ModelRecord, Pointer, SourceRecord, name_id, validated
 from slowsight.store.shards import Reader
 
-R = TypeVar("R", bound=BaseModel)
 ParsedRecords = dict[str, tuple[bytes, SourceRecord]]
 
 _COMMIT_RETRIES = 2
@@ -236,7 +234,7 @@ class Storage:
         for path, content in self.files.read_folder(kinds.SOURCES, kinds.is_ours).items():
             if (known := self._parsed.get(path)) and known[0] == content:
                 sound.append(known[1])
-            elif (record := _validated(SourceRecord, json_object(content))) and source_path(record.name) == path:
+            elif (record := validated(SourceRecord, json_object(content))) and source_path(record.name) == path:
                 self._parsed[path] = content, record
                 sound.append(record)
             else:
@@ -247,7 +245,7 @@ class Storage:
 
     def source(self, name: str) -> SourceRecord | None:
         """Return the record of the source of exactly this name, if there is a sound one."""
-        return _validated(SourceRecord, self.files.read_object(source_path(name)))
+        return validated(SourceRecord, self.files.read_object(source_path(name)))
 
     def source_recorded_at(self, source: SourceRecord) -> float:
         return self.files.modified(source_path(source.name))
@@ -294,7 +292,7 @@ class Storage:
     def model_records(self) -> tuple[dict[str, ModelRecord], list[Item]]:
         """Return the sound records of models, oldest first, and the models whose records are damaged."""
         records = dict(
-            self.files.each(lambda item: (item, _validated(ModelRecord, self.record(item))), self.recorded(MODEL))
+            self.files.each(lambda item: (item, validated(ModelRecord, self.record(item))), self.recorded(MODEL))
         )
         sound = [(item.fields["model"], record) for item, record in records.items() if record]
         damaged = [item for item, record in records.items() if not record]
@@ -307,17 +305,17 @@ class Storage:
             if not (fitted or self.pointer_copy()):
                 return Pointer(current=None)
             content = self.files.read_object(kinds.POINTER)  # A first fit may have ended this instant.
-        if pointer := _validated(Pointer, content):
+        if pointer := validated(Pointer, content):
             return pointer
         raise self.files.damaged(kinds.POINTER)
 
     def pointer_copy(self) -> Pointer | None:
         """Return the copy of the pointer that is kept outside ``records/``. Release 0.1.0 kept none."""
-        return _validated(Pointer, root.group_attributes(self.files, kinds.MODELS_GROUP).get("pointer"))
+        return validated(Pointer, root.group_attributes(self.files, kinds.MODELS_GROUP).get("pointer"))
 
     def point(self, pointer: Pointer) -> None:
         """Commit the pointer. The report describes the current model, so it is deleted when that changes."""
-        before = _validated(Pointer, self.files.read_object(kinds.POINTER))
+        before = validated(Pointer, self.files.read_object(kinds.POINTER))
         if not before or before.current != pointer.current:
             self.delete(REPORT.of())
         self._commit(kinds.POINTER, pointer.model_dump())
@@ -326,7 +324,7 @@ class Storage:
     def write_groups(self) -> None:
         """Bring the top-level Zarr groups up to date. They hold the frame shape and the copy of the pointer."""
         self.check_lease()
-        pointer = _validated(Pointer, self.files.read_object(kinds.POINTER)) or self.pointer_copy()
+        pointer = validated(Pointer, self.files.read_object(kinds.POINTER)) or self.pointer_copy()
         shape = self.frame_shape()
         wanted: dict[str, dict[str, Any]] = {
             kinds.CLIPS_GROUP: {"shape": list(shape)} if shape else {},
@@ -379,10 +377,3 @@ def source_path(name: str) -> str:
 def run_name(began: datetime) -> str:
     """Return a new name for a run's record. Such names sort by time."""
     return f"{began:%Y%m%dT%H%M%S.%fZ}-{uuid.uuid4().hex[:4]}"
-
-
-def _validated(kind: type[R], content: object) -> R | None:
-    try:
-        return kind.model_validate(content)
-    except ValidationError:
-        return None

@@ -116,7 +116,7 @@ def _sort_versions(
         replaced, restore = False, None
         if record is None:
             # When 0.1.0 removed a source, it left the series that only an earlier version had.
-            replaced, restore = not complete and source.size < 0, found.lost if source is latest else None
+            replaced, restore = not complete and source.is_state_unknown, found.lost if source is latest else None
         elif record.failure == _BEING_REMOVED:
             replaced = True
         elif not (_same_source(source, record, generations) or all(clip.digest in digests for clip in source.clips)):

@@ -1,1 +1,1 @@
-"""What happens when: segments, labels and scores against them."""
+"""What happens within recordings: events, states, classifiers, segments, alignment, and their labels."""

@@ -63,7 +63,7 @@ def labelled_table(corpus: Corpus, table: pd.DataFrame, trained: Trained, labell
     names = np.array([*trained.labels, ""], object)[table.pop("number")]
     table.insert(len(table.columns) - 1, "label", pd.array(names, dtype=table["clip"].dtype))
     table.attrs = {
-        "features": [_in_words(corpus, part) for part in trained.linear.weights],
+        "learned_from": [_in_words(corpus, part) for part in trained.linear.weights],
         "accuracy": trained.accuracy,
         "to_label": _to_label(corpus, table, labelled),
     }

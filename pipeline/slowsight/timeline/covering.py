@@ -90,7 +90,7 @@ def _runs(corpus: Corpus, rule: Rule, frames: FrameRange, block: FrameRange) -> 
     logs, classes = log_softmax(rule.scores(corpus, wide), axis=1), np.full(len(wide), -1, np.int32)
     for present in wide.where(wide.found()):
         own = slice(present.start - wide.start, present.stop - wide.start)
-        classes[own] = best_path(
+        classes[own] = best_classes(
             np.maximum(logs[own], _LEAST_LOG + logs[own] / 1000), shortest, rule.steadiness(frames.clip)
         )
     own = slice(block.start - wide.start, block.stop - wide.start)
@@ -122,7 +122,7 @@ def _merged(runs: Array) -> Array:
 
 
 @jit
-def best_path(logs: Array, shortest: int, cost: float) -> Array:
+def best_classes(logs: Array, shortest: int, cost: float) -> Array:
     """Return the classes with the largest sum of ``logs``, less a cost for each change, in runs that are long enough.
 
     ``best`` holds the sum of the best path that ends here in each class, with a last run of at least ``shortest``.

@@ -14,6 +14,7 @@ from skimage.filters import threshold_otsu
 from slowsight.corpus.bouts import Bout, bout_table, bouts_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.features import Features
+from slowsight.corpus.flow import grey
 from slowsight.corpus.ranges import FrameRange, frames_in, runs
 from slowsight.corpus.smoothing import running_rank
 from slowsight.corpus.within import by_clip
@@ -21,7 +22,6 @@ from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.hierarchy import Array
-from slowsight.media.flow import grey
 from slowsight.store.records import ClipRecord
 from slowsight.timeline import rest
 

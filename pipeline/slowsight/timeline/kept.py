@@ -27,7 +27,7 @@ _FILE = "bouts.json"
 
 
 def record_of(corpus: Corpus, trained: Trained, labelled: Labelled, **asked: object) -> ClassifierRecord:
-    """``asked`` holds the ``name``, ``within``, ``by`` and ``shortest`` that the user gave."""
+    """``asked`` holds the ``name``, ``within``, ``by`` and ``shortest`` that the user gave, and ``with_track``."""
     rows = (
         (
             frames,
@@ -71,6 +71,7 @@ def _labelled(corpus: Corpus, record: ClassifierRecord) -> Labelled:
             if clip.version != row.version:
                 times = corpus.times(FrameRange.whole(clip)) / clip.stretch_since(row.pace, row.clip_frames)
                 start, stop = times.searchsorted([row.start - 1e-6, row.end + 1e-6]).tolist()
+                start -= 0 < start == stop < clip.frames  # It now falls between two frames, and takes the earlier.
             if start < stop and (frames := FrameRange(clip, start, stop)).found().any():
                 found.append((frames, row.label))
     return found
@@ -86,7 +87,8 @@ def for_model(corpus: Corpus, record: ClassifierRecord, engine: Engine) -> Class
             f"The classifier {record.name!r} must be learned again for model {corpus.model_id}, but the footage that "
             f"was labelled {some(lost)} is no longer stored. Label other footage and keep it again, or remove it."
         )
-    trained = train(corpus, labelled, record.by, all(frames.clip.has_track for frames, _ in labelled), engine)
+    with_track = record.with_track and all(frames.clip.has_track for frames, _ in labelled)
+    trained = train(corpus, labelled, record.by, with_track, engine)
     return record.model_copy(update=_learned(corpus, trained))
 
 

@@ -49,7 +49,7 @@ def match(corpus: Corpus, rows: Sequence[Row], least_labels: int = 2) -> Matched
             else:
                 matched.contested.append((frames, names))
     if (found := len({label for _, label in matched.ranges})) < least_labels:
-        least = {1: "a label", 2: "two labels"}.get(least_labels, f"{least_labels} labels")
+        least = "a label" if least_labels == 1 else "two labels"
         if not rows:
             raise SettingsError(f"There are too few labels: the table has no rows, and this needs {least} or more.")
         shared = ", apart from frames that have several" if matched.contested else ""
@@ -58,7 +58,7 @@ def match(corpus: Corpus, rows: Sequence[Row], least_labels: int = 2) -> Matched
 
 
 def match_to_score(corpus: Corpus, rows: Sequence[Row]) -> Matched:
-    """Match for a score that takes one label for each frame, and that no label's letter case may change."""
+    """Match for scoring: leave out frames that have several labels, and ignore the labels' letter case."""
     matched = match(corpus, rows)
     if matched.contested:
         frames, labels = matched.contested[0]

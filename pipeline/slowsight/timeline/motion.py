@@ -9,10 +9,10 @@ import math
 import numpy as np
 
 from slowsight.corpus.features import CHANGES, LAGS, WIDTHS, Features
+from slowsight.corpus.flow import DIRECTIONS, SHAPES
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.hierarchy import Array
-from slowsight.media.flow import DIRECTIONS, SHAPES
 
 _SHAPES = {"codes": (len(LAGS) * CHANGES,), **SHAPES}
 _EDGES = np.cumsum([0, *map(math.prod, _SHAPES.values())]).tolist()

@@ -20,7 +20,7 @@ _TYPES = {"seconds": float, "bouts": np.int64, "mean_length": float}
 
 def bin_seconds(every: str | float | timedelta | None) -> float:
     """Return the length of a bin, which is infinite for one bin a clip."""
-    if every is None or (isinstance(every, str) and every.strip().lower() in ("clip", "all", "none")):
+    if every is None or (isinstance(every, str) and every.strip().lower() == "clip"):
         return math.inf
     return duration("every", every)
 
@@ -47,7 +47,7 @@ def _of_clip(
     corpus: Corpus, clip: ClipRecord, bouts: pd.DataFrame, column: str, labels: Array, every: float
 ) -> pd.DataFrame:
     times = corpus.times(FrameRange.whole(clip))
-    times = np.r_[times, times[-1] + 1 / (clip.rate or 1)]  # A frame lasts until the next.
+    times = np.r_[times, clip.duration]  # A frame lasts until the next.
     step = min(every, times[-1])
     edges = np.r_[step * np.arange(max(1, math.ceil(times[-1] / step - 1e-6))), times[-1]]
     seconds, counts, lengths = np.zeros((3, len(edges) - 1, len(labels)))

@@ -51,7 +51,7 @@ class Answers:
     ) -> None:
         # A kept classifier's `within` must match clips to come, so it is kept for all of them.
         names = None if keep else self._store.within(within)
-        self._ask("predictions", lambda: self._store.classify(by=by, shortest=shortest, keep=keep, within=names))
+        self._ask("predictions", lambda: self._store.classify(by=by, shortest=shortest, keep_as=keep, within=names))
 
     def predictions(self, classifier: str) -> None:
         self._ask("predictions", lambda: self._store.predictions(classifier))

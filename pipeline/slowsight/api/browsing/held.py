@@ -12,6 +12,7 @@ from slowsight.api.base import StoreBase, WhichModel
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.held import HeldCorpus, HeldEmbeddings
 from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.tables import records
 from slowsight.engines.base import OnProgress
 from slowsight.errors import SettingsError
 from slowsight.store.records import ClipRecord, name_id
@@ -22,14 +23,15 @@ class HeldStore(Store):
 
     def __init__(self, store: StoreBase) -> None:
         vars(self).update(vars(store), _wait=False)
-        self.address = self._existing().address
+        self._existing()
         self._embeddings, self._this_thread, self._listing = HeldEmbeddings(), threading.local(), threading.Lock()
         self._held: tuple[object, HeldCorpus] | None = None
 
     def corpus(self) -> HeldCorpus:
         storage = self._storage()
         with self._listing:
-            if (revision := storage.revision()) != (self._held and self._held[0]) or not self._held:
+            revision = storage.revision()
+            if not self._held or self._held[0] != revision:
                 corpus = HeldCorpus(storage, model_id := storage.pointer().current, self._embeddings)
                 self._embeddings.keep_only(model_id, corpus.clips)
                 self._held = revision, corpus
@@ -59,7 +61,7 @@ class HeldStore(Store):
             del self._this_thread.on_progress
 
     def _on_progress(self) -> OnProgress:
-        on_progress: OnProgress = getattr(self._this_thread, "on_progress", id)
+        on_progress: OnProgress = getattr(self._this_thread, "on_progress", lambda _: None)
         return on_progress
 
     def _corpus(self, model: WhichModel) -> Corpus:
@@ -70,6 +72,4 @@ class HeldStore(Store):
 
 def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Return a table as JSON values, with each clip as its id and with null for NaN."""
-    plain = pd.DataFrame(table).assign(clip=[name_id(name) for name in table["clip"]] if len(table) else [])
-    rows: list[dict[str, Any]] = plain.astype(object).where(plain.notna(), None).to_dict("records")
-    return rows
+    return records(pd.DataFrame(table).assign(clip=[name_id(name) for name in table["clip"]] if len(table) else []))

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from slowsight.api.browsing.answers import Answers
 from slowsight.api.browsing.held import HeldStore
-from slowsight.media.sources import kind_of
+from slowsight.media.formats import kind_of
 
 Count = Annotated[int, Field(ge=1, le=200)]
 

@@ -31,7 +31,7 @@ export function loopOf(bout, signal) {
 }
 
 /** @param {Bout} bout */
-export function placeOf(bout) {
+function placeOf(bout) {
   if (clips.get(bout.clip)?.rate === 0) return `frames ${bout.start_frame} to ${bout.stop_frame - 1}`;
   return bout.stop_frame - bout.start_frame > 1 ? `${clock(bout.start)} to ${clock(bout.end)}` : clock(bout.start);
 }

@@ -13,6 +13,7 @@ from slowsight.media.recording import Box, Canvas, Pixels, UnreadableError
 from slowsight.media.subjects import background as backgrounds
 from slowsight.media.subjects import blobs
 from slowsight.media.subjects.blobs import AREA, LENGTH, LEVEL, WIDTH
+from slowsight.media.subjects.camera import camera_moves
 from slowsight.media.subjects.contrast import MOST_BLOCKS, contrast, light_rows
 from slowsight.media.subjects.crops import reduced
 
@@ -113,7 +114,7 @@ def check_camera(canvases: Sequence[Canvas], boxes: Sequence[Box]) -> None:
     top, left = (min(box[axis] for box in boxes) for axis in (0, 1))
     bottom, right = (max(box[axis] + box[axis + 2] for box in boxes) for axis in (0, 1))
     box = top, left, bottom - top, right - left
-    if backgrounds.camera_moves(np.stack([reduced(canvas, box, _first_factor(box)) for canvas in canvases])):
+    if camera_moves(np.stack([reduced(canvas, box, _first_factor(box)) for canvas in canvases])):
         raise UnreadableError(
             "its camera moves, or its whole scene changes, and `follow` needs a fixed background; leave `follow` "
             "out, crop to a part that stays, or give positions with `tracks`"

@@ -7,9 +7,10 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from slowsight.media import listing
+from slowsight.media.formats import kind_of
 from slowsight.media.recording import UnreachableError, UnreadableError
-from slowsight.media.sources import kind_of
 from slowsight.media.track_files.names import folded, holds, is_sequence, stem_of
+from slowsight.remote import cause_of
 from slowsight.text import some
 
 _PLACEHOLDER = re.compile(r"\{(stem|name)\}")
@@ -28,7 +29,7 @@ class Folder:
             entries = {}
         except Exception as error:  # Each remote file system has errors of its own.
             raise UnreachableError(
-                f"its track file cannot be looked for in {address}: {getattr(error, 'strerror', None) or error}; "
+                f"its track file cannot be looked for in {address}: {cause_of(error)}; "
                 "check that the folder may be read"
             ) from error
         self.is_folder = {name: entry.folder for name, entry in entries.items() if not listing.is_litter(name)}

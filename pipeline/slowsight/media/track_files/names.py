@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import takewhile
 
+from slowsight.media.formats import kind_of
 from slowsight.media.listing import locate
-from slowsight.media.sources import kind_of
 from slowsight.media.track_files.points import TrackFileError
 from slowsight.text import some
 

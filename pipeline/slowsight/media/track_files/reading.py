@@ -13,8 +13,8 @@ from slowsight.media.recording import UnreachableError, UnreadableError
 from slowsight.media.track_files import deeplabcut, hdf5, poses, sleap, tables
 from slowsight.media.track_files.points import Points, TrackFileError
 from slowsight.media.track_files.tracks import Tracks
+from slowsight.remote import cause_of, is_of_access
 
-_PASSING_ERRORS = (errno.EAGAIN, errno.EBUSY, errno.EIO, errno.EMFILE, errno.ESTALE)
 _PICKLE = "is a pickle, which is never opened because it can run code; give the .h5 or .csv file made with it"
 
 
@@ -34,14 +34,14 @@ def read(address: str, source_address: str, centre: Sequence[str] = (), heading:
     except (TrackFileError, DelimitedError) as error:
         raise UnreadableError(f"its track file {name} {error}") from None
     except ImportError as error:
-        raise UnreadableError(
+        raise UnreachableError(
             f"its track file {name} needs the tracks extra, as {error.name or error} cannot be imported; "
             'in the folder of slowsight, run: pip install ".[tracks]"'
         ) from error
     except (SlowsightError, MemoryError):
         raise
     except Exception as error:  # A damaged file fails in every way there is.
-        if getattr(error, "errno", None) in _PASSING_ERRORS:
+        if is_of_access(error) or getattr(error, "errno", None) == errno.EAGAIN:  # That is HDF5's lock.
             raise UnreachableError(
                 f"its track file {name} is locked or out of reach; close any program that is writing it, and run again"
             ) from error
@@ -63,10 +63,9 @@ def _local(address: str) -> Iterator[Path]:
         except TrackFileError:
             raise
         except Exception as error:  # Each remote file system has errors of its own.
-            cause = "there is no such file" if isinstance(error, FileNotFoundError) else getattr(error, "strerror", "")
+            cause = "there is no such file" if isinstance(error, FileNotFoundError) else cause_of(error)
             raise UnreachableError(
-                f"its track file {address} cannot be reached: {cause or str(error).rstrip('.')}; "
-                "check the path, and that the file may be read"
+                f"its track file {address} cannot be reached: {cause}; check the path, and that the file may be read"
             ) from error
         yield Path(path)
 

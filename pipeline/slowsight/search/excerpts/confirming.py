@@ -144,7 +144,7 @@ def _scene_and_changes(pair: Pair, piece: Piece) -> tuple[Array, Array]:
     """An edit moves the scene and what happens in it alike. Another take, a step to the side, moves only the latter."""
     here, there = pair.matched(piece, _STACK)
     frames = pair.reel.drawn(here, piece.box), pair.stored(there)
-    size, stacks = float(np.sqrt(abs(piece.warp.down.size * piece.warp.across.size))), []
+    size, stacks = piece.warp.scale, []
     for own, changes, scale in zip(frames, _changes(pair, piece), (1, size), strict=True):
         scene = warps.edges(own.mean(axis=0, keepdims=True, dtype=np.float32), scale)
         stacks.append(np.concatenate([2 * scene, changes / (changes.std() * len(changes) ** 0.5 + 0.1)]))
@@ -155,7 +155,7 @@ def _changes(pair: Pair, piece: Piece) -> tuple[Array, Array]:
     """Return a few matched frames of the query and of the clip, as the detail in which they differ from their mean."""
     here, there = pair.matched(piece, _STACK)
     query, stored = pair.reel.drawn(here, piece.box), pair.stored(there).astype(np.float32)
-    size = float(np.sqrt(abs(piece.warp.down.size * piece.warp.across.size)))
+    size = piece.warp.scale
     return warps.band(query - query.mean(axis=0)), warps.band(stored - stored.mean(axis=0), size)
 
 

@@ -11,7 +11,7 @@ from slowsight.search.excerpts.reels import is_flat
 from slowsight.search.excerpts.warps import GRID
 
 _MOST_FRAMES = 1 << 11
-_NOISE = 3.0  # A frame may differ from its partner by so many times as much as the window's usually do,
+_TIMES_USUAL = 3.0  # A frame may differ from its partner by so many times as much as the window's usually do,
 _CHANGE = 0.2  # and by this share of how far both are from the window's mean.
 
 
@@ -48,7 +48,7 @@ def _agreeing(pair: Pair, seed: Piece, wide: Piece) -> Piece | None:
     gain = np.sqrt(np.square(a[known]).sum() / (np.square(b[known]).sum() + 1e-6))
     errors = np.stack([_by_part(a - gain * (each - mean)) for each in rows]).min(axis=0)
     theirs = _by_part(gain * b)
-    allowed = _NOISE * np.median(errors[known], axis=0) + _CHANGE * (_by_part(a) + theirs) + 1
+    allowed = _TIMES_USUAL * np.median(errors[known], axis=0) + _CHANGE * (_by_part(a) + theirs) + 1
     alike = (errors <= allowed) & (theirs >= theirs[:, :1] / 2)
     agrees = running_rank(alike.any(axis=1), 5) & ~blank
     if not (agrees & known).any():

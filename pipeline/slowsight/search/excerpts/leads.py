@@ -140,7 +140,7 @@ class _Scan:
             if self.corpus.model.resolved.applied_background:  # The stored codes then say nothing of the scene.
                 places = np.linspace(0, len(grid) - 1, 5).astype(np.int64)[1:-1]
                 scenes = self.corpus.model.embed(self.corpus.frames(frames, frames.start + rows[places]))
-            squares, found = np.einsum("ij,ij->i", scenes, scenes), list[tuple[list[_Found], list[_Found]]]()
+            squares, found = np.einsum("ij,ij->i", scenes, scenes), _Leads()
             for probe, own in zip(self.probes, axes, strict=True):
                 middles = probe.middles
                 distances = squares - 2 * middles @ scenes.T + np.square(middles).sum(axis=1, keepdims=True)

@@ -68,7 +68,7 @@ def _confirmed(
     corpus: Corpus, ranges: Sequence[FrameRange], reel: Reel, windows: list[_Window], engine: Engine, exact: bool
 ) -> list[Piece]:
     tasks, found = [], list[Piece]()
-    frames = shared(Reel(reel.frames, reel.seconds, reel.timed))
+    frames = shared(reel.uncached())
     for window, own in zip(windows, leads(corpus, ranges, reel, windows, engine, exact), strict=True):
         for number in dict.fromkeys(number for number, _ in own):
             some = [lead for each, lead in own if each == number]

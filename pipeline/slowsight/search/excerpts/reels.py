@@ -28,6 +28,10 @@ class Reel:
     timed: bool
     aspect: float = 1.0  # The width of the frames over their height, as they are shown.
 
+    def uncached(self) -> "Reel":
+        """Return the reel without what it has worked out so far, which is the form to send to workers."""
+        return Reel(self.frames, self.seconds, self.timed)
+
     @cached_property
     def grey(self) -> Array:
         return grey(self.frames)

@@ -25,7 +25,7 @@ def compared(
     corpus: Corpus, reel: Reel, shortlists: Sequence[list[Moment]], engine: Engine
 ) -> list[tuple[list[tuple[int, Lead]], float]]:
     """Return the best leads of each shortlist, by all pixels and frames, and the score that they need to stand out."""
-    scored, frames = [list[Moment]() for _ in shortlists], shared(Reel(reel.frames, reel.seconds, reel.timed))
+    scored, frames = [list[Moment]() for _ in shortlists], shared(reel.uncached())
     tasks = [
         Task(_weigh, frames, corpus=corpus, window=window, moments=own[first : first + _TASK_MOMENTS])
         for window, own in enumerate(shortlists)

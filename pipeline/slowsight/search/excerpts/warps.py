@@ -35,6 +35,10 @@ class Warp(NamedTuple):
     def mirrored(self) -> bool:
         return self.across.size < 0
 
+    @property
+    def scale(self) -> float:
+        return float(np.sqrt(abs(self.down.size * self.across.size)))
+
 
 def resampling(extents: Array, pixels: int, cells: int = GRID, blur: float = 0.0) -> Array:
     """Return for each start and size the matrix from pixels to cells. A cell averages at least ``blur`` cells."""
@@ -132,10 +136,10 @@ def best_warp(query: Array, stored: Array, mirrored: bool) -> tuple[Warp, float]
     return warp, float(found[row, column])
 
 
-def nudged(warp: Warp, query: Array, stored: Array, steps: tuple[float, ...] = (0.01, 0.003)) -> Warp:
+def nudged(warp: Warp, query: Array, stored: Array) -> Warp:
     """Return the best warp near one, by moving each edge."""
     first, last = (each.ravel() for each in np.meshgrid(*[np.arange(-2, 3)] * 2))
-    for step in steps:
+    for step in (0.01, 0.003):
         options = [np.column_stack([start + first * step, size + (last - first) * step]) for start, size in warp]
         matrices = [resampling(each, pixels) for each, pixels in zip(options, stored.shape[1:], strict=True)]
         moves = 0.01 * step * (first**2 + last**2)

@@ -18,7 +18,7 @@ from slowsight.stages.ingest.corrections import Superseded
 from slowsight.stages.ingest.finding import find
 from slowsight.stages.ingest.options import difference, on_record, recorded, sparing_exact, with_track_file
 from slowsight.stages.ingest.sameness import Sameness, sameness, sampled_hash
-from slowsight.store.records import SourceRecord, unused_name
+from slowsight.store.records import SourceRecord, taken_names, unused_name
 from slowsight.store.storage import Storage
 
 _DEFAULT_SIZE = (64, 64)
@@ -140,7 +140,7 @@ def compare(
     else:
         changes.corrections = [corrections.entry(each.record, corrections.REGROUPED) for each in superseded]
     elsewhere = _Elsewhere(absent)
-    taken = {name for record in records for name in (record.name, *(clip.name for clip in record.clips))}
+    taken = taken_names(records)
     listings: track_files.Listings = {}
 
     for source, asked in found.values():

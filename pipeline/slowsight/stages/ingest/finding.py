@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from slowsight.corpus.vanished import IN_MEMORY
 from slowsight.errors import FootageError, SettingsError
 from slowsight.media import discovery, formats
-from slowsight.media.recording import Options, Subjects
+from slowsight.media.recording import Options
 from slowsight.media.sources import Source
 from slowsight.settings.ingest import IngestSettings, ReadSettings, SourceSettings, check_used
+from slowsight.stages.ingest.options import for_kind, options_of
 from slowsight.stages.ingest.sameness import sampled_hash
 from slowsight.store.records import SourceRecord
 from slowsight.text import count, printable, some
@@ -41,12 +42,12 @@ def find(
             raise SettingsError(f"{entry.path} is not footage. If it holds settings, give it as --config.")
         own: ReadSettings = ReadSettings() if isinstance(entry, Source) else entry
         applied.append(chosen := settings.under(own))
-        search, options = discovery.Search(chosen.grouping, chosen.axes, is_held, others), _options(chosen, shape)
+        search, options = discovery.Search(chosen.grouping, chosen.axes, is_held, others), options_of(chosen, shape)
         sources = (
             [entry] if isinstance(entry, Source) else _discovered(entry.path, settings.exclude + own.exclude, search)
         )
         for source in sources:
-            fitting = _for_kind(options, source)
+            fitting = for_kind(options, source)
             found.setdefault(source.address, (replace(source, name=printable(source.name)).told(fitting), fitting))
         if not sources and not isinstance(entry, Source):
             empty.append(entry.path)
@@ -104,27 +105,6 @@ def _held_by(records: Sequence[SourceRecord]) -> Callable[[Source], bool] | None
         return bool(known and sampled_hash(source) in known)
 
     return is_held
-
-
-def _options(chosen: ReadSettings, shape: tuple[int, int, int]) -> Options:
-    subjects = None
-    if chosen.follow or chosen.tracks:
-        nodes = (chosen.centre_nodes, chosen.heading_nodes) if chosen.tracks else ((), ())
-        how = chosen.subject_width, chosen.turn_subjects
-        subjects = Subjects(chosen.follow or None, chosen.tracks, "", "", *nodes, *how)
-    plain, stated = (
-        (chosen.fps, chosen.crop, chosen.intensity, chosen.resize),
-        (chosen.rate, chosen.axes, chosen.stream),
-    )
-    options = Options(shape[:2], shape[2] == 3, *plain, tuple(chosen.regions.items()), subjects, *stated)
-    return replace(options, decode="fast") if chosen.decode == "fast" else options
-
-
-def _for_kind(options: Options, source: Source) -> Options:
-    """A setting that means nothing for a source is no reason to read it again."""
-    if options.axes and source.kind in ("video", "image"):
-        options = replace(options, axes=None)
-    return options if source.kind == "video" else replace(options, stream=None, decode=None)
 
 
 def _discovered(path: str, exclude: Sequence[str], search: discovery.Search) -> list[Source]:

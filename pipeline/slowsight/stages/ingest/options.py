@@ -1,4 +1,4 @@
-"""The options that a source is read by: as its record keeps them, and how they differ from those on record."""
+"""The options that a source is read by: from the settings, as its record keeps them, and how those two differ."""
 
 import hashlib
 from dataclasses import asdict, fields, replace
@@ -9,12 +9,36 @@ from slowsight.errors import SettingsError
 from slowsight.media import listing, track_files
 from slowsight.media.recording import Options, Subjects, UnreadableError
 from slowsight.media.sources import Source
+from slowsight.settings.ingest import ReadSettings
 from slowsight.store.records import SourceRecord
 
 _ALWAYS_RECORDED = ("size", "colour", "fps", "crop", "intensity", "resize")
 _RECORDED_IF_SET = ("rate", "axes", "stream", "decode")
 _NO_SUBJECTS = asdict(Subjects())
 _OF_TRACK_FILE = ("tracks", "tracks_hash", "tracks_stamp")
+
+
+def options_of(chosen: ReadSettings, shape: tuple[int, int, int]) -> Options:
+    subjects = Subjects(
+        chosen.follow or None, chosen.tracks, subject_width=chosen.subject_width, turn_subjects=chosen.turn_subjects
+    )
+    if chosen.tracks:
+        subjects = replace(subjects, centre_nodes=chosen.centre_nodes, heading_nodes=chosen.heading_nodes)
+    return Options(
+        size=shape[:2],
+        colour=shape[2] == 3,
+        regions=tuple(chosen.regions.items()),
+        subjects=subjects if chosen.follow or chosen.tracks else None,
+        decode="fast" if chosen.decode == "fast" else None,
+        **{key: getattr(chosen, key) for key in ("fps", "crop", "intensity", "resize", "rate", "axes", "stream")},
+    )
+
+
+def for_kind(options: Options, source: Source) -> Options:
+    """A setting that means nothing for a source is no reason to read it again."""
+    if options.axes and source.kind in ("video", "image"):
+        options = replace(options, axes=None)
+    return options if source.kind == "video" else replace(options, stream=None, decode=None)
 
 
 def recorded(options: Options) -> dict[str, Any]:
@@ -45,7 +69,7 @@ def on_record(record: SourceRecord, otherwise: Options) -> Options:
 
 def difference(record: SourceRecord, options: Options) -> str:
     """Return how the options differ from those on record, in words, or nothing if they do not."""
-    if record.size < 0:  # They are unknown, and comparing the frames will tell.
+    if record.is_state_unknown:  # Comparing the frames will tell.
         return ""
     before, now = _defaults(options.size) | record.options, _defaults(options.size) | recorded(options)
     if before == now:

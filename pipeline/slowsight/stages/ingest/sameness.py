@@ -30,7 +30,7 @@ class Sameness(Enum):
 
 def sameness(storage: Storage, source: Source, record: SourceRecord, content: Callable[[], str | None]) -> Sameness:
     """Judge a source without decoding it. ``content`` gives its sampled hash."""
-    if record.size < 0:  # The record was made again from clips that did not say.
+    if record.is_state_unknown:
         return Sameness.UNSURE
     if source.size != record.size:
         return Sameness.DIFFERENT
@@ -57,7 +57,7 @@ def sampled_hash(source: Source) -> str | None:
 
 def _is_compressed_video(source: Source) -> bool:
     with suppress(UnreadableError), reading.blaming_source():
-        return source.kind == "video" and not video.has_fixed_size_frames(source)
+        return video.is_compressed(source)
     return False
 
 
@@ -78,9 +78,9 @@ def has_other_cuts(corpus: Corpus, record: SourceRecord) -> bool:
     """Return whether today's rules find other cuts in a source's stored frames than those on record."""
     for clip in record.clips:
         whole, surveyor = FrameRange.whole(clip), Surveyor()
-        for start in range(0, clip.frames, _SURVEYED_AT_ONCE):
+        for block in whole.blocks(_SURVEYED_AT_ONCE):
             stop_if_cancelled()
-            surveyor.add(corpus.frames(FrameRange(clip, start, min(start + _SURVEYED_AT_ONCE, clip.frames))))
+            surveyor.add(corpus.frames(block))
         if with_missing(surveyor.finish(corpus.times(whole)), whole.found()).cuts != clip.cuts:
             return True
     return False

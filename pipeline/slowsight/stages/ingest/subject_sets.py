@@ -217,7 +217,7 @@ def source_checksum(source: Source, recording: Recording, options: Options, time
 
 def checksum_step(source: Source) -> int:
     """Return how far apart the pixels are that a frame's checksum covers."""
-    return _COMPRESSED_STEP if source.kind == "video" and not video.has_fixed_size_frames(source) else 1
+    return _COMPRESSED_STEP if video.is_compressed(source) else 1
 
 
 def combined(checksums: Sequence[int], start: int = 0) -> int:

@@ -9,7 +9,7 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.times import Timecode
 from slowsight.errors import SettingsError
-from slowsight.media.sources import kind_of
+from slowsight.media.formats import kind_of
 from slowsight.store.records import ClipRecord
 from slowsight.timeline.labels.row import Row
 

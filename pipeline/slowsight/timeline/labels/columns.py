@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from slowsight.corpus.times import Timecode, seconds_with
+from slowsight.corpus.tables import unguarded
+from slowsight.corpus.times import Timecode, seconds
 from slowsight.errors import SettingsError
 from slowsight.text import shortened
 from slowsight.timeline.labels.row import Row
@@ -25,7 +26,6 @@ _START = "start starttime begin from begintime starttimecode starttc startms sta
 _END = "end endtime stop to stoptime endtimecode endtc endms endtimems stopms"
 _FIRST_FRAME = "startframe firstframe beginframe framestart fromframe startframes"
 _LAST_FRAME = "endframe lastframe frameend toframe endframes"
-_GUARD = re.compile(r"'(?=\s*[=+\-@]|[\d\s.,:/eE%-]*\d[\d\s.,:/eE%-]*$)")  # What `write_csv` puts before some text.
 
 
 class _Span(NamedTuple):
@@ -67,7 +67,7 @@ def place(titles: Sequence[str], names: str) -> int | None:
 
 def _rate(cell: str) -> float:
     """Return the frames a second in a cell, or 0."""
-    return seconds_with(".,", cell.lower().removesuffix("fps")) or 0.0
+    return seconds(cell.lower().removesuffix("fps"), ".,") or 0.0
 
 
 def ordered(sheet: Sheet, row: Row) -> Row:
@@ -124,7 +124,7 @@ def read(sheet: Sheet, index: int) -> list[Row] | None:
                     values[key] = sheet.time(row.line, header[at], cells[at])
             row = ordered(sheet, replace(row, unit=span.unit, **values))
             if span.unit == "stored frames" and "start" in given and "start" in titles:
-                row = replace(row, time=seconds_with(".", cells[titles.index("start")].replace(",", ".")))
+                row = replace(row, time=seconds(cells[titles.index("start")].replace(",", "."), "."))
             is_last = "end" in given and titles[span.end] in _LAST_FRAME.split()
             return replace(row, end=values["end"] + 1) if is_last else row
         return row
@@ -160,7 +160,3 @@ def _frame(sheet: Sheet, line: int, name: str, cell: str) -> float:
     if not (digits.isdecimal() and math.isfinite(float(digits))):
         raise sheet.fault(line, f"{name} is {shortened(cell)!r}. Give a frame's number, counted from 0.")
     return float(digits)
-
-
-def unguarded(cell: str) -> str:
-    return cell[1:] if _GUARD.match(cell) else str(cell)

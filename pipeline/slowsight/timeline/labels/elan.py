@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from slowsight.corpus.times import Timecode, moment
-from slowsight.media.sources import kind_of
+from slowsight.media.formats import kind_of
 from slowsight.timeline.labels.columns import ordered
 from slowsight.timeline.labels.row import Row
 from slowsight.timeline.labels.sheets import Line, Sheet

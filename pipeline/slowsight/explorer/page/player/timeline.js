@@ -57,10 +57,6 @@ export class Timeline {
     };
   }
 
-  get lanes() {
-    return this.#lanes;
-  }
-
   set lanes(lanes) {
     this.#lanes = lanes;
     this.canvas.style.height = `${RULER + STRIP + lanes.length * LANE + BAR + 2}px`;
@@ -200,7 +196,7 @@ export class Timeline {
   #drawBands(context, lane, top, x) {
     let drawnTo = 0;
     for (const [start, stop, value] of lane.bands) {
-      const [left, right] = [Math.max(x(start), GUTTER), Math.min(x(stop), this.canvas.width)];
+      const [left, right] = [Math.max(x(start), GUTTER), Math.min(x(stop), this.canvas.clientWidth)];
       if (stop <= this.span[0] || start >= this.span[1] || right <= drawnTo) continue;
       drawnTo = Math.max(right, left + 1);
       context.fillStyle = lane.colour(value);

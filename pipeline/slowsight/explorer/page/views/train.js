@@ -96,7 +96,7 @@ export async function train(main, params, signal) {
       h(
         "p",
         { className: "muted" },
-        `Accuracy is on labelled ranges that were held out in turn. It learned from ${trained.features.join(" and ")}.`,
+        `Accuracy is on labelled ranges that were held out in turn. It learned from ${trained.learned_from.join(" and ")}.`,
       ),
     trained && h("h2", {}, "The least certain"),
     trained &&

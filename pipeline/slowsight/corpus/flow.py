@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from slowsight.hierarchy import Array
 from slowsight.jit import jit
-from slowsight.media.recording import Pixels
 
 SIDE = 64  # Speeds and sizes are in pixels of a frame this wide, and larger frames are first reduced to about that.
 DIRECTIONS = 8  # Clockwise from rightward.
@@ -15,24 +15,24 @@ _SPEED, _PLACE, _TRAVEL, _EXTENT, _LIGHT, WIDTH = np.cumsum([0, *map(math.prod, 
 _TRAVEL_FRAMES = 4
 
 
-def histograms(frames: Pixels, first: Pixels, second: Pixels) -> Pixels:
+def histograms(frames: Array, first: Array, second: Array) -> Array:
     """Return a row of all the histograms for each pair of frames, given by their numbers. Pairs follow each other."""
     small = grey(frames)
     return _histograms(_blurred(small), first, second, SIDE / math.sqrt(small[0].size))
 
 
-def grey(frames: Pixels) -> Pixels:
+def grey(frames: Array) -> Array:
     """Return ``(n, y, x, channel)`` frames in grey and in float32, reduced to less than twice `SIDE`."""
     count, height, width, channels = frames.shape
     if (step := max(1, min(height, width) // SIDE)) == channels == 1:
         return frames[..., 0].astype(np.float32, order="C")
     whole = frames[:, : height // step * step, : width // step * step]
-    small: Pixels = whole.reshape(count, height // step, step, width // step, -1).mean(axis=(2, 4), dtype=np.float32)
+    small: Array = whole.reshape(count, height // step, step, width // step, -1).mean(axis=(2, 4), dtype=np.float32)
     return small
 
 
 @jit
-def _blurred(frames: Pixels) -> Pixels:
+def _blurred(frames: Array) -> Array:
     out, (count, height, width) = np.empty_like(frames), frames.shape
     line, quarter = np.empty(width + 2, np.float32), np.float32(0.25)
     for n in range(count):
@@ -47,7 +47,7 @@ def _blurred(frames: Pixels) -> Pixels:
 
 
 @jit
-def _histograms(frames: Pixels, first: Pixels, second: Pixels, unit: float) -> Pixels:
+def _histograms(frames: Array, first: Array, second: Array, unit: float) -> Array:
     out, centres = np.zeros((len(first), WIDTH), np.float32), np.zeros((len(first), 3))
     points = np.empty((frames[0].size, 5))
     for n in range(len(first)):
@@ -81,7 +81,7 @@ def _histograms(frames: Pixels, first: Pixels, second: Pixels, unit: float) -> P
 
 
 @jit
-def _add(histogram: Pixels, rows: int, columns: int, row: float, column: float, weight: float) -> None:
+def _add(histogram: Array, rows: int, columns: int, row: float, column: float, weight: float) -> None:
     """Share a weight among the bins around a place. Beyond the last bin, it counts there."""
     row, column = min(max(row, 0), rows - 1), min(max(column, 0), columns - 1)
     i, j = int(row), int(column)
@@ -93,7 +93,7 @@ def _add(histogram: Pixels, rows: int, columns: int, row: float, column: float, 
 
 
 @jit
-def _flow(before: Pixels, after: Pixels, out: Pixels) -> int:
+def _flow(before: Array, after: Array, out: Array) -> int:
     """Write x, y, a weight and the flow, by Lucas and Kanade, of each pixel that changes. Return their number.
 
     The weight is negative where the pixel darkens.
@@ -133,7 +133,7 @@ def _flow(before: Pixels, after: Pixels, out: Pixels) -> int:
 
 
 @jit
-def changes(grids: Pixels, first: Pixels, second: Pixels, width: int) -> Pixels:
+def changes(grids: Array, first: Array, second: Array, width: int) -> Array:
     """Return each feature's squared change between pairs of ``(position, feature)`` grids, summed over position.
 
     The change that most positions show is noise, and is left out.
@@ -148,7 +148,7 @@ def changes(grids: Pixels, first: Pixels, second: Pixels, width: int) -> Pixels:
             for f in range(features):
                 energy += (after[p, f] - before[p, f]) ** 2
             energies[p] = energy
-        noise, sums[:] = 3 * _lower_middle(energies), 0
+        noise, sums[:] = 3 * _lower_third(energies), 0
         for p in range(positions):
             if energies[p] > noise:
                 share = np.float32(1 - noise / energies[p])
@@ -160,7 +160,7 @@ def changes(grids: Pixels, first: Pixels, second: Pixels, width: int) -> Pixels:
 
 
 @jit
-def _lower_middle(values: Pixels) -> float:
+def _lower_third(values: Array) -> float:
     """Return the value that a third of them lie below, or 0 if there are too few to tell."""
     best = np.float32(np.inf)
     for value in values:

@@ -1,0 +1,37 @@
+"""What the commands that ask a question share: their options, and how their tables are given."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from slowsight.cli import printing
+from slowsight.cli.common import Outcome, csv_option, model_option, options, within_option
+from slowsight.corpus.tables import records
+from slowsight.errors import SettingsError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+question_options = options(
+    within_option, click.option("--html", metavar="FILE", help="Also write a timeline."), csv_option, model_option
+)
+by_option = click.option("--by", metavar="WHAT", help="appearance or motion. Default: either, or both.")
+
+
+def one_file(name: str, *given: str | None) -> str:
+    """Return a table's file, which may be named as an argument or by a flag."""
+    if len(files := [file for file in given if file]) != 1:
+        raise SettingsError(f"Name one file of {name}.")
+    return files[0]
+
+
+def outcome(table: "pd.DataFrame", as_csv: bool, text: str) -> Outcome:
+    """Return the outcome of a table of bouts, whose JSON has them beside the table's ``attrs``."""
+    printed = printing.csv(table) if as_csv else text
+    return Outcome(lambda: {"bouts": records(table), **table.attrs}, printed, table=table)
+
+
+def rows_outcome(table: "pd.DataFrame", as_csv: bool, text: str) -> Outcome:
+    """Return the outcome of a table that is not of bouts, whose JSON is a list."""
+    return Outcome(lambda: records(table), printing.csv(table) if as_csv else text, table=table)
