@@ -3,7 +3,7 @@
 import compileall
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 import slowsight
-from benchmarks import corpora, edits, montages
+from benchmarks import corpora, montages
 from benchmarks.common import best, command, data, in_turn, kept, markdown, missed, one_core, scratch, timed
 from slowsight.hierarchy import Array
 from slowsight.store.kinds import INDEX
 
-_QUERIES, _EXCERPTS = 30, 5
+_QUERIES = 30
 
 
 def in_ten_clips() -> Path:
@@ -82,37 +82,20 @@ def _indexed_store() -> tuple[Path, str]:
     )
 
 
-def _compared(ask: Callable[..., pd.DataFrame], asked: list[Any], score: Callable[..., float]) -> list[float]:
-    ask(asked[0])
-    runs = [[timed(partial(ask, query, exact=exact)) for exact in (False, True)] for query in asked]
+def _compared(store: slowsight.Store, asked: list[Any]) -> list[float]:
+    store.search(asked[0])
+    runs = [[timed(partial(store.search, query, exact=exact)) for exact in (False, True)] for query in asked]
     ours, exact = np.mean([[seconds for _, seconds in both] for both in runs], axis=0)
-    return [exact, ours, np.mean([score(*(table for table, _ in both)) for both in runs])]
-
-
-def _excerpts(store: slowsight.Store, folder: Path) -> Iterator[Path]:
-    rng = np.random.default_rng(0)
-    for number in range(_EXCERPTS):
-        start = rng.integers(montages.FRAMES - 125)
-        frames = store.frames(f"hour{number}")[start : start + 125, :, :, 0].values.repeat(8, 1).repeat(8, 2)
-        yield edits.write(folder / f"{number}.mp4", edits.retouched(frames, ["light", "mirror"], rng), 25)
-
-
-def _same_places(found: pd.DataFrame, exact: pd.DataFrame) -> float:
-    return float(found["clip"][:1].equals(exact["clip"][:1]) and (found.start[:1] - exact.start[:1]).abs().sum() <= 0.5)
+    return [exact, ours, np.mean([recall(*(table for table, _ in both)) for both in runs])]
 
 
 def index() -> str:
     folder, building = _indexed_store()
     store, rows = slowsight.open(folder, progress=False), []
     for name, asked in queries(0, _QUERIES).items():
-        exact, ours, found = _compared(store.search, asked, recall)
+        exact, ours, found = _compared(store, asked)
         figures = f"{exact / ours:.1f}{missed(exact / ours < 10)}", f"{found:.3f}{missed(found < 0.95)}"
         rows.append([name, f"{exact:.2f}", f"{ours:.3f}", *figures])
-    with scratch() as files:
-        exact, ours, same = _compared(store.locate, list(_excerpts(store, files)), _same_places)
-    rows.append(
-        ["`locate`, 5 s re-lit and mirrored", f"{exact:.1f}", f"{ours:.1f}", f"{exact / ours:.1f}", f"{same:.2f}"]
-    )
     peak = command("search", "hour0#500", "hour1#500-550", "--store", folder).peak / 1e6
     table = markdown(["Query", "Exact, s", "Indexed, s", "Times as fast", "Recall"], rows)
     return f"{table}\n\n{building} `slowsight search` then peaks at {peak:.0f} MB{missed(peak > 1000)}."

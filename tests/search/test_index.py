@@ -96,7 +96,6 @@ def test_it_finds_the_hits_of_an_exact_search(query, how, hours):
 
 
 def test_it_reads_few_embeddings_and_an_exact_search_reads_all(hours, reads, monkeypatch):
-    monkeypatch.setattr(refining, "SAMPLE", 128)
     monkeypatch.setattr(refining, "_BLOCK_FRAMES", 128)
     hours.search("hour1#7777", k=3)
     few, total = sum(reads), sum(clip["frames"] for clip in hours.status()["clips"])

@@ -5,13 +5,10 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar
 
-import numpy as np
-
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.hierarchy import Array
 from slowsight.store.records import ClipRecord
-from slowsight.store.shards import Reader
 from slowsight.store.storage import Storage
 
 T = TypeVar("T")
@@ -32,7 +29,7 @@ class HeldEmbeddings:
                 reader = corpus.array(clip, corpus.embedding_item(clip), "embedding")
                 size = clip.frames * reader.format.shape[1] * reader.format.dtype.itemsize
                 if key not in self._arrays and self._bytes + size <= _HELD_BYTES:
-                    self._arrays[key], self._bytes = _whole(reader), self._bytes + size
+                    self._arrays[key], self._bytes = reader.rows(), self._bytes + size
         return self._arrays.get(key)
 
     def keep_only(self, model_id: str | None, clips: list[ClipRecord]) -> None:
@@ -40,14 +37,6 @@ class HeldEmbeddings:
         with self._reading:
             self._arrays = {key: array for key, array in self._arrays.items() if key in wanted}
             self._bytes = sum(array.nbytes for array in self._arrays.values())
-
-
-def _whole(reader: Reader) -> Array:
-    """Read all rows into place, so that they are never held twice."""
-    rows, start = np.empty((len(reader), *reader.format.shape[1:]), reader.format.dtype), 0
-    for block in reader.blocks():
-        rows[start : (start := start + len(block))] = block
-    return rows
 
 
 class HeldCorpus(Corpus):

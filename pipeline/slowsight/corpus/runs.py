@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from slowsight.corpus.ranges import FrameRange
 from slowsight.hierarchy import Array
 
@@ -19,15 +17,7 @@ class Runs:
     centres: Array
     radii: Array
 
-    def means(self, starts: Array, stops: Array) -> Array:
-        """Return the mean embedding of each of some windows, as it would be if each frame were at its run's centre."""
-        lengths = np.diff(self.edges).astype(np.float32)
-        sums = np.cumsum(self.centres * lengths[:, None], axis=0, dtype=float)
-
-        def up_to(frames: Array) -> Array:
-            run = np.searchsorted(self.edges[1:], frames)
-            totals: Array = sums[run] - self.centres[run] * (self.edges[run + 1] - frames).astype(np.float32)[:, None]
-            return totals
-
-        means: Array = ((up_to(stops) - up_to(starts)) / (stops - starts)[:, None]).astype(np.float32)
-        return means
+    @property
+    def slack(self) -> Array:
+        """How much nearer than its centre a run may come to a query. Its radius seldom points straight at one."""
+        return self.radii / 2

@@ -10,7 +10,7 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.hierarchy import Array
 
 _LEAST_RISE, _NOISE_WIDTHS = 0.1, 6  # Two hits are parted by this share of the far level, and by more than noise.
-_CLEAR, SAMPLE = 0.85, 4096
+_CLEAR, _SAMPLE = 0.85, 4096
 _FIRST_PLACES = 128
 
 
@@ -26,12 +26,16 @@ class Hit(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """The squared distance to a query of each window in a range. Windows of ``length`` frames start ``step`` apart."""
+    """The squared distance to a query of each window in a range. Windows of ``length`` frames start ``step`` apart.
+
+    If some distances are only estimates, ``measured`` is a stretch of true ones, by which to judge noise.
+    """
 
     frames: FrameRange
     distances: Array
     length: int = 1
     step: int = 1
+    measured: slice | None = None
 
     def middles(self, places: Array) -> Array:
         middles: Array = np.minimum(places * self.step + self.length // 2, len(self.frames) - 1)
@@ -69,8 +73,9 @@ def occurrences(
     distances[profile.distances < 0] = -1e-9
     if not len(finite := distances[np.isfinite(distances)]):
         return []
-    middle, far = levels(finite[:: -(-len(finite) // SAMPLE)])
-    noise = float(np.median(np.abs(np.diff(finite[-SAMPLE:], 2)))) / 1.65 if len(finite) > 8 else 0.0
+    middle, far = levels(finite[:: -(-len(finite) // _SAMPLE)])
+    true = finite[-_SAMPLE:] if profile.measured is None else (some := distances[profile.measured])[np.isfinite(some)]
+    noise = float(np.median(np.abs(np.diff(true, 2)))) / 1.65 if len(true) > 8 else 0.0
     rise = max(_LEAST_RISE * far, min(_NOISE_WIDTHS * noise, far / 4), 1e-4)
 
     def wall_of(place: int) -> float:

@@ -34,7 +34,7 @@ class IndexedMeasure(Measure, Protocol):
         """The query's embedding, as one row."""
 
     def estimates(self, runs: Runs, length: int, step: int) -> tuple[Array, Array]:
-        """Return each window's likely squared distance, and the least that its plain distance may be."""
+        """Return each window's likely squared distance, and the least that its plain distance is likely to be."""
 
 
 def window_count(frames: FrameRange, length: int, step: int) -> int:
@@ -80,5 +80,5 @@ class ByFrame:
     def estimates(self, runs: Runs, length: int, step: int) -> tuple[Array, Array]:
         squares, lengths = self.to(runs.centres.copy())[0], np.diff(runs.edges)
         return np.repeat(squares + np.square(runs.radii) / 3, lengths), np.repeat(
-            np.sqrt(squares) - runs.radii, lengths
+            np.sqrt(squares) - runs.slack, lengths
         )

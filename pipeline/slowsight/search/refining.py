@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from itertools import chain, repeat
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -15,14 +15,14 @@ from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.errors import DamagedStoreError
 from slowsight.search import measures
-from slowsight.search.hits import SAMPLE, Hit, Profile
-from slowsight.search.measures import ByFrame, IndexedMeasure
+from slowsight.search.hits import Hit, Profile
+from slowsight.search.measures import IndexedMeasure
 from slowsight.search.scan import Scan, own_part, to_beat
 from slowsight.search.shortlist import Near
 
 _BLOCK_FRAMES = 1024  # About as many as one chunk of embeddings holds.
-_SHORT_FRAMES = 2 * SAMPLE  # A range of no more than this is measured whole.
-_RANGES_FOR_A_TASK = 8
+_SHORT_FRAMES = 8 * _BLOCK_FRAMES  # A range of no more than this is measured whole.
+_RANGES_FOR_A_TASK = 3
 
 
 def ranges_for(k: int) -> int:
@@ -42,7 +42,7 @@ def hits(
 ) -> list[list[Hit]]:
     """Return hits among which are the best of each scan, which has one query.
 
-    A glance at the nearest ranges gives a distance that k hits reach. Only what may be nearer is then read.
+    A glance at the nearest runs tells which k ranges have the best hits, and a distance that those all reach.
     """
     glanced, found, tasks = dict[int, tuple[float, list[_Candidate]]](), [list[Hit]() for _ in scans], []
     glances = (Task(_glance, number=n, scan=scan, shortlist=shortlists[n]) for n, scan in enumerate(scans))
@@ -60,22 +60,25 @@ def hits(
 def _glance(number: int, scan: Scan, shortlist: list[Near]) -> dict[int, tuple[float, list[_Candidate]]]:
     """Each range has a hit that is at least as near as any of its windows. The query's own may not, and is left out."""
 
-    def around(near: Near) -> tuple[float, FrameRange]:
-        length, step = scan.measure.window(frames := near.home.frames)
-        last = measures.window_count(frames, length, step) - 1
-        first = min(max(near.frame - frames.start - length // 2, 0) // step, last)
-        part = measures.part(frames, length, step, first, max(LONGEST_RUN // step, 1))
-        return float(scan.measure.distances(scan.corpus, part, length, step).min()), part
-
     others = [near for near in shortlist if not own_part(scan.origins[0], near.home.frames)]
-    seen = list(scan.corpus.storage.files.each(around, others[: 2 * scan.k] if len(others) >= scan.k else []))
-    limit = to_beat(sorted(least for least, _ in seen)[scan.k - 1 :]) * (1 + 1e-4)  # Other blocks round differently.
-    candidates = []
-    for near, (least, part) in zip(others, chain(seen, repeat((np.inf, None))), strict=False):
-        # A window's mean may be near the query although none of its frames is, so only frames can be ruled out.
-        if least < limit or not isinstance(scan.measure, ByFrame) or near.distance**0.5 - near.radius < limit**0.5:
-            candidates.append(_Candidate(near.home, part if least < limit else None))
-    return {number: (limit, candidates)}
+    if len(others) < scan.k:
+        return {number: (np.inf, [_Candidate(near.home) for near in others])}
+
+    def measured(spot: tuple[float, int, int]) -> tuple[float, int, FrameRange]:
+        _, place, frame = spot
+        length, step = scan.measure.window(frames := others[place].home.frames)
+        last = measures.window_count(frames, length, step) - 1
+        first = min(max(frame - frames.start - length // 2 - LONGEST_RUN // 2, 0) // step, last)
+        part = measures.part(frames, length, step, first, 2 * LONGEST_RUN // step + 1)
+        return float(scan.measure.distances(scan.corpus, part, length, step).min()), place, part
+
+    spots = [(distance, place, frame) for place, near in enumerate(others) for distance, frame in near.spots]
+    firsts = {(near.distance, place, near.spots[0][1]) for place, near in enumerate(others[: 2 * scan.k])}
+    seen = list(scan.corpus.storage.files.each(measured, firsts.union(sorted(spots)[: 2 * ranges_for(scan.k)])))
+    seen.sort(key=lambda each: each[:2], reverse=True)
+    best = {place: (least, part) for least, place, part in seen}
+    limit = to_beat(sorted(least for least, _ in best.values())[scan.k - 1 :]) * (1 + 1e-4)  # Blocks round differently.
+    return {number: (limit, [_Candidate(others[n].home, part) for n, (least, part) in best.items() if least < limit])}
 
 
 def _refined(number: int, scan: Scan, candidates: list[_Candidate], limit: float) -> tuple[int, list[Hit]]:
@@ -100,16 +103,14 @@ def _from_runs(scan: Scan, limit: float, candidate: _Candidate, runs: Runs) -> l
         lost = ~frames.found()[profile.middles(np.arange(len(distances))) - frames.start]
         distances[lost] = bounds[lost] = np.inf
     bounds = np.minimum.reduceat(bounds, np.arange(0, len(bounds), size))
-    if not (own or candidate.known) and bounds.min() >= limit**0.5:
-        return []
 
     def measure(block: int) -> None:
         part = measures.part(frames, length, step, block * size, size)
         distances[block * size : (block + 1) * size] = scan.measure.distances(scan.corpus, part, length, step)[0]
 
-    last = set(range(max(len(distances) - SAMPLE, 0) // size, len(bounds)))  # A range's noise is judged by these.
     likeliest, measured = np.argsort(bounds, kind="stable")[: 4 * scan.k + 16].tolist(), set[int]()
-    wanted = last | {block for block in likeliest[: scan.k] if bounds[block] < limit**0.5}
+    profile = replace(profile, measured=slice(likeliest[0] * size, (likeliest[0] + 1) * size))
+    wanted = {likeliest[0]} | {block for block in likeliest[: scan.k] if bounds[block] < limit**0.5}
     if known := candidate.known:
         wanted.update(range(profile.place_of(known.start) // size, profile.place_of(known.stop) // size + 1))
     while wanted:

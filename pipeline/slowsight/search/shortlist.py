@@ -19,16 +19,18 @@ from slowsight.logs import log
 from slowsight.store.storage import Storage
 from slowsight.text import count
 
-_RUNS_AT_ONCE = 512
+_RUNS_AT_ONCE, _SPOTS, _APART_FRAMES = 256, 6, 256
 
 
 class Near(NamedTuple):
-    """A range, with the squared distance and the first frame of its nearest run, and the radius of its widest."""
+    """A range, with the squared distances and the first frames of its nearest few runs that lie apart."""
 
-    distance: float
-    frame: int
-    radius: float
     home: Indexed
+    spots: list[tuple[float, int]]
+
+    @property
+    def distance(self) -> float:
+        return self.spots[0][0]
 
 
 def shortlist(
@@ -97,18 +99,20 @@ class _Part:
         import faiss
 
         self._ranges = sorted(ranges, key=lambda each: (each.first, each.frames.start))
-        self._starts, radii = (ranges[0].array(storage, name).rows() for name in ("starts", "radii"))
+        self._starts, self._radii = (ranges[0].array(storage, name).rows() for name in ("starts", "radii"))
         centres = ranges[0].array(storage, "centres")
         faiss.omp_set_num_threads(1)  # Tasks fill the cores.
         self._centres = faiss.IndexScalarQuantizer(centres.format.shape[1], faiss.ScalarQuantizer.QT_fp16)
-        for block in centres.blocks():
-            self._centres.add_sa_codes(block.view(np.uint8))
+        # The rows are read straight into the index. Adding them would take as long again.
+        self._centres.codes.resize(size := len(centres) * self._centres.code_size)
+        centres.rows(
+            out=faiss.rev_swig_ptr(self._centres.codes.data(), size).view(np.float16).reshape(len(centres), -1)
+        )
+        self._centres.ntotal = len(centres)
         # The place of each run's range, or for a run that is not searched, the place after the last.
         self._homes = np.full(len(centres), len(ranges))
         for place, each in enumerate(self._ranges):
             self._homes[slice(*each.rows(self._starts[each.first : each.stop]))] = place
-        self._widest = np.zeros(len(ranges) + 1, np.float32)
-        np.maximum.at(self._widest, self._homes, radii)
 
     def nearest(self, vector: Array, known: set[int]) -> Iterator[Near]:
         """Yield each range once, nearest first, but for those whose numbers are ``known``.
@@ -124,8 +128,12 @@ class _Part:
             (distances,), (rows,) = self._centres.search(vector[None], _RUNS_AT_ONCE, params=only)
             if not len(rows := rows[rows >= 0]):
                 return
-            for at in np.sort(np.unique(self._homes[rows], return_index=True)[1]).tolist():
-                left[place := self._homes[row := rows[at]]] = False
-                yield Near(
-                    float(distances[at]), int(self._starts[row]), float(self._widest[place]), self._ranges[place]
-                )
+            # Of two runs that are as far, the wider is likely to come nearer.
+            distances = np.square((np.sqrt(distances[: len(rows)]) - self._radii[rows] / 3).clip(0))
+            rows, distances = rows[order := distances.argsort(kind="stable")], distances[order]
+            found: dict[int, dict[int, tuple[float, int]]] = {}
+            columns = self._homes[rows].tolist(), distances.tolist(), self._starts[rows].tolist()
+            for place, distance, frame in zip(*columns, strict=True):
+                found.setdefault(place, {}).setdefault(frame // _APART_FRAMES, (distance, frame))
+            left[list(found)] = False
+            yield from (Near(self._ranges[place], list(spots.values())[:_SPOTS]) for place, spots in found.items())

@@ -58,7 +58,7 @@ def _to_nearest(vectors: Array, queries: Array) -> Array:
     distances = np.full(len(vectors), np.inf, np.float32)
     for row in range(len(vectors)):
         for query in queries:
-            total = 0.0
+            total = np.float32(0)
             for column in range(len(query)):
                 total += (vectors[row, column] - query[column]) ** 2
             distances[row] = min(distances[row], total)
@@ -77,9 +77,9 @@ class ByMean(_ByWindow):
         middles = np.r_[runs.edges, (runs.edges[:-1] + runs.edges[1:]) // 2]
         knots = np.unique(((middles - runs.frames.start - length // 2) // step).clip(0, places[-1]))
         starts = runs.frames.start + knots * step
-        means = runs.means(starts, np.minimum(starts + length, runs.frames.stop))
+        means = _means_of_runs(runs.centres, runs.edges, starts, np.minimum(starts + length, runs.frames.stop))
         distances = np.interp(places, knots, np.sqrt(_to_nearest(means, self.vectors))).astype(np.float32)
-        slack = np.interp(places, (runs.edges[:-1] - runs.frames.start - length // 2) / step, runs.radii)
+        slack = np.interp(places, (runs.edges[:-1] - runs.frames.start - length // 2) / step, runs.slack)
         return np.square(distances), distances - slack
 
     @staticmethod
@@ -91,6 +91,26 @@ class ByMean(_ByWindow):
             sums = sums if len(sums) else np.zeros((count + cells, codes.shape[1] + 1))
             _add_found(sums[1:], codes, block.found(), block.start - frames.start, cell)
         return _window_means(sums, cells)
+
+
+@jit
+def _means_of_runs(centres: Array, edges: Array, starts: Array, stops: Array) -> Array:
+    """Return each window's mean of the centres of its frames' runs. The windows are in order."""
+    means, total = np.empty((len(starts), centres.shape[1]), np.float32), np.zeros(centres.shape[1])
+    ends, runs = np.array([edges[0], edges[0]]), np.zeros(2, np.int64)
+    for row in range(len(starts)):
+        for side, goal in enumerate((starts[row], stops[row])):  # Frames join at the stop, and leave at the start.
+            while ends[side] < goal:
+                run = runs[side]
+                frames = min(goal, edges[run + 1]) - ends[side]
+                for column in range(len(total)):
+                    total[column] += (2 * side - 1) * frames * centres[run, column]
+                ends[side] += frames
+                runs[side] += ends[side] == edges[run + 1]
+        share = 1 / (stops[row] - starts[row])
+        for column in range(len(total)):
+            means[row, column] = total[column] * share
+    return means
 
 
 @jit

@@ -19,7 +19,7 @@ from slowsight.store.index import Entry, Part
 from slowsight.store.kinds import INDEX, Item
 from slowsight.store.records import ClipRecord
 
-_REACH = 0.25  # A run ends where a frame is this far from its first. Unrelated frames are about 1 apart.
+_REACH = 0.3  # A run ends where a frame is this far from its first. Unrelated frames are about 1 apart.
 _PART_FRAMES, _TASK_FRAMES, _BLOCK_FRAMES = 1 << 20, 1 << 17, 1 << 13
 _MOST_SMALL_PARTS = 8  # Each night's clips make a small part. So many are joined, since each costs a search some files.
 

@@ -26,6 +26,7 @@ from slowsight.store.files import Files, read_small
 LEVEL = 1
 _CHUNKS_AT_ONCE = 16
 _FETCHED_WHOLE = 8  # A remote shard of so few chunks takes one request, and not three in turn.
+_SEALED = 0x48674BC7  # The CRC32C of any bytes that end in their own.
 _ABSENT = 2**64 - 1
 
 
@@ -98,16 +99,14 @@ class Reader:
     def __len__(self) -> int:
         return self.format.shape[0]
 
-    def rows(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+    def rows(self, start: int = 0, stop: int | None = None, out: NDArray[Any] | None = None) -> NDArray[Any]:
         stop, size = len(self) if stop is None else stop, self.format.chunk_rows
         self._check_bounds(start, stop)
-        if start == stop:
-            return np.empty((0, *self.format.shape[1:]), self.format.dtype)
-        parts = [
-            chunk[max(start - n * size, 0) : stop - n * size]
-            for n, chunk in self._chunks(range(start // size, -(-stop // size)))
-        ]
-        return np.concatenate(parts)
+        out = np.empty((stop - start, *self.format.shape[1:]), self.format.dtype) if out is None else out
+        for n, chunk in self._chunks(range(start // size, -(-stop // size)) if start < stop else ()):
+            first = n * size - start
+            out[max(first, 0) : first + size] = chunk[max(-first, 0) : len(out) - first]
+        return out
 
     def blocks(self, at_once: int = 1) -> Iterator[NDArray[Any]]:
         """All rows, a few chunks at a time. So many blocks are read at once."""
@@ -193,8 +192,7 @@ def _sealed(payload: bytes) -> bytes:
     return payload + checksum.to_bytes(4, "little")
 
 
-def _checked(content: bytes) -> bytes:
-    payload = content[:-4]
-    if not payload or google_crc32c.value(payload) != int.from_bytes(content[-4:], "little"):
+def _checked(content: bytes) -> memoryview:
+    if len(content) <= 4 or google_crc32c.value(content) != _SEALED:
         raise ValueError("a checksum fails")
-    return payload
+    return memoryview(content)[:-4]
