@@ -48,7 +48,7 @@ spec:
     spec:
       containers:
         - name: scheduler
-          image: registry.example.com/slowsight:0.1.0
+          image: registry.example.com/slowsight:0.2.0
           command: [dask, scheduler, --no-dashboard]
           resources:
             limits: {cpu: "1", memory: 2Gi}
@@ -67,7 +67,7 @@ spec:
     spec:
       containers:
         - name: worker
-          image: registry.example.com/slowsight:0.1.0
+          image: registry.example.com/slowsight:0.2.0
           command: [dask, worker, "tcp://slowsight-scheduler:8786", --nthreads, "1", --memory-limit, 2GiB, --no-dashboard]
           envFrom:
             - secretRef: {name: slowsight-s3}
@@ -91,7 +91,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: run
-              image: registry.example.com/slowsight:0.1.0
+              image: registry.example.com/slowsight:0.2.0
               # Status 3 means done, with some sources set aside.
               command: [sh, -c, "slowsight run --config /etc/slowsight/run.yaml --wait || test $? -eq 3"]
               envFrom:

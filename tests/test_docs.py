@@ -29,7 +29,9 @@ def blocks(page, language):
 
 
 def commands(page, redirections=False):
-    lines = (line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("slowsight "))
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    lines += [line[2:] for block in blocks(page, "console") for line in block.splitlines() if line.startswith("$ ")]
+    lines = [line for line in lines if line.startswith("slowsight ")]
     return [shlex.split(line if redirections else line.partition(" > ")[0], comments=True)[1:] for line in lines]
 
 

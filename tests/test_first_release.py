@@ -9,6 +9,7 @@ from PIL import Image
 
 import slowsight
 from footage import SMALL, drifting, results, small_config, snapshot, write_video
+from scenes import DEEDS, VISITS, near, yard
 from slowsight import StoreError
 
 pytestmark = pytest.mark.slow
@@ -106,3 +107,30 @@ def test_frames_that_it_stored_at_another_size_than_the_models_are_refused(first
         lab.search("clip0.mkv#0")
     lab.run(refit=True, report=False)
     assert lab.search("clip0.mkv#0").frame[0] == 0
+
+
+def test_its_store_answers_every_new_question_and_takes_new_clips(first_release, store, tmp_path):
+    for name, frames in (filmed := yard()).items():
+        write_video(tmp_path / "yard" / f"{name}.mkv", frames)
+    first_release("run", tmp_path / "yard", "--store", tmp_path / "lab", "--size", 32, "--pairs", 3000, "--no-report")
+    before = results(store)
+    assert store.verify()["damaged"] == []
+
+    assert near(store.events(within="visits.mkv"), VISITS)
+    ups = [deed for deed in DEEDS if deed[2] == "up"]
+    assert near(store.search("deeds.mkv#40-70", k=2, by="motion"), ups[1:], slack=6)
+    assert set(store.states(2, within="visits.mkv").state) == {0, 1}
+    store.add_labels(pd.DataFrame(VISITS[:3], columns=["start_frame", "stop_frame", "label"]).assign(clip="visits.mkv"))
+    bouts = store.classify(within="visits.mkv", keep_as="who")
+    assert store.summarise(bouts, None).seconds.sum() == pytest.approx(len(filmed["visits"]) / 25)
+    assert store.locate(filmed["deeds"][30:130, :, ::-1]).iloc[0][["clip", "mirrored"]].tolist() == ["deeds.mkv", True]
+    path = store.align("deeds.mkv#30-130", "deeds.mkv")
+    assert (path.frame - path.other_frame).abs().median() <= 1
+    assert store.save(store.select(3), tmp_path / "saved").from_source.tolist() == [True] * 3
+
+    write_video(tmp_path / "yard" / "copy.mkv", filmed["deeds"][30:230])
+    assert store.run(tmp_path / "yard", index=True)["counts"]["ingested"] == 1
+    assert store.overlaps(within="copy.mkv").other[0] == "deeds.mkv"
+    assert store.search("copy.mkv#25", k=1, other_clips=True).iloc[0, 1:3].tolist() == ["deeds.mkv", 55]
+    assert (after := results(store))[0] == before[0]
+    assert before[1].items() <= after[1].items()

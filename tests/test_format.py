@@ -1,16 +1,21 @@
-"""A store and models written in format 1, with the results that they gave. Every release must open them."""
+"""Stores and models that releases wrote, with the results that they gave. Every later one must open them."""
 
+import json
+import shutil
 import tarfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import slowsight
+from footage import drifting
 from slowsight.settings import fitting
 
 FROZEN = Path(__file__).with_name("format1")
 EXPECTED = np.load(FROZEN / "results.npz")
+SECOND = FROZEN.with_name("release2")
 
 
 @pytest.fixture(autouse=True)
@@ -19,10 +24,14 @@ def _presets_have_since_changed(monkeypatch):
     monkeypatch.setattr(fitting, "_preset", lambda _: other)
 
 
-def test_the_store_opens_whole_and_can_grow(tmp_path):
-    with tarfile.open(FROZEN / "store.tar.gz") as archive:
+def unpacked(folder, tmp_path):
+    with tarfile.open(folder / "store.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
-    store = slowsight.open(tmp_path / "store")
+    return slowsight.open(tmp_path / "store")
+
+
+def test_the_store_opens_whole_and_can_grow(tmp_path):
+    store = unpacked(FROZEN, tmp_path)
     assert store.verify() == {"checked": {"clips": 2, "models": 2, "embeddings": 4}, "damaged": [], "marked": False}
     assert [model.id for model in store.models] == EXPECTED["ids"].tolist()
     assert store.model.certificate_.threshold == EXPECTED["threshold"]
@@ -44,3 +53,23 @@ def test_the_store_opens_whole_and_can_grow(tmp_path):
 def test_exported_models_give_what_they_gave(preset):
     model = slowsight.SlowKernel.load(FROZEN / f"{preset}.npz")
     np.testing.assert_allclose(model.transform(EXPECTED["frames"]), EXPECTED[preset], atol=1e-4)
+
+
+def test_tracks_labels_a_classifier_and_an_index_give_what_they_gave(tmp_path, caplog):
+    store = unpacked(SECOND, tmp_path)
+    assert (store.verify()["damaged"], store.prune()["items"], store.index()["counts"]["indexed"]) == ([], [], 0)
+    found = {
+        "track": store.track("arena:0"),
+        "labels": store.labels(),
+        "predictions": store.predictions("halves"),
+        "search": store.search("arena:0#30", k=3),
+    }
+    for name, columns in json.loads((SECOND / "results.json").read_text()).items():
+        pd.testing.assert_frame_equal(pd.DataFrame(found[name])[list(columns)], pd.DataFrame(columns), atol=1e-4)
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
+
+    shutil.rmtree(tmp_path / "store/predictions")
+    counts = store.run({"new": drifting(0)}, fps=25, index=True, report=False)["counts"]
+    assert (counts["embedded"], counts["indexed"], counts["classified"]) == (1, 1, 3)
+    again = store.predictions("halves", within=["arena", "other"])
+    pd.testing.assert_frame_equal(again, found["predictions"], atol=1e-3)

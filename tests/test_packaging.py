@@ -1,4 +1,4 @@
-"""The package as users get it, outside the checkout, with no extras."""
+"""The package as users get it, outside the checkout."""
 
 import json
 import shutil
@@ -7,6 +7,8 @@ import sys
 import venv
 import zipfile
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import pytest
 
@@ -41,22 +43,45 @@ def test_the_wheel_holds_presets_templates_and_types(folder):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_the_main_job_from_an_installed_package(origin, folder, videos, tmp_path):
+def test_the_main_job_and_the_explorer_from_an_installed_package(origin, folder, videos, tmp_path):
     require(shutil.which("git") and (ROOT / ".git").exists(), "needs a git checkout")
-    programs = folder / "environment" / "bin"
-    target = next(folder.glob("*.whl")) if origin == "wheel" else f"git+{ROOT.as_uri()}"
-    subprocess.run([programs / "pip", "uninstall", "--quiet", "--yes", "slowsight"], check=True)
-    subprocess.run(
-        [programs / "pip", "install", "--quiet", "--constraint", ROOT / "constraints.txt", target], check=True
-    )
-
+    programs, place = folder / "environment" / "bin", {"cwd": tmp_path, "env": {"HOME": str(tmp_path / "home")}}
+    target = next(folder.glob("*.whl")).as_uri() if origin == "wheel" else f"git+{ROOT.as_uri()}"
     (tmp_path / "home").mkdir()
 
-    def run(*arguments):
-        line = [programs / "slowsight", *arguments, "--store", "lab", "--json"]
-        return json.loads(subprocess.check_output(line, cwd=tmp_path, env={"HOME": str(tmp_path / "home")}))
+    def pip(*arguments):
+        subprocess.run([programs / "pip", "--quiet", *arguments], check=True)
 
+    def line(*arguments):
+        return [programs / "slowsight", *arguments, "--store", "lab", "--json"]
+
+    def run(*arguments):
+        return json.loads(subprocess.run(line(*arguments), stdout=subprocess.PIPE, check=False, **place).stdout)
+
+    pip("uninstall", "--yes", "slowsight", "starlette", "uvicorn")
+    pip("install", "--constraint", ROOT / "constraints.txt", f"slowsight @ {target}")
     assert Path(run("run", videos)["report"]).stat().st_size > 10_000
     assert run("search", "clip1.mkv#7")[0]["frame"] == 7
-    assert run("segments")["segments"]
+    assert run("locate", videos / "clip2.mkv")["bouts"][0]["clip"] == "clip2.mkv"
     assert run("export", "all.parquet")["files"]
+
+    (tmp_path / "labels.xlsx").write_bytes(b"PK\x03\x04")
+    needs = {
+        "explore": ["explore"],
+        "index": ["index"],
+        "excel": ["classify", "labels.xlsx"],
+        "ray": ["embed", "--engine", "ray"],
+        "slurm": ["embed", "--engine", "slurm"],
+    }
+    for extra, arguments in needs.items():
+        assert f"[{extra}]" in run(*arguments)["error"]
+
+    pip("install", "--constraint", ROOT / "constraints.txt", f"slowsight[explore] @ {target}")
+    with subprocess.Popen(line("explore", "--no-browser", "--port", "0"), stdout=subprocess.PIPE, **place) as server:
+        try:
+            url = urlsplit(json.loads(server.stdout.readline())["url"])
+            fetch = build_opener(ProxyHandler({}), HTTPCookieProcessor()).open
+            assert b"main.js" in fetch(url.geturl()).read()
+            assert b"clip3.mkv" in fetch(url._replace(path="/api/store").geturl()).read()
+        finally:
+            server.terminate()

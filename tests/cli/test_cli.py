@@ -1,14 +1,17 @@
 """The commands and configuration files."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import click
 import numpy as np
 import pytest
 
 import slowsight
 from footage import cli, cli_json, drifting, results, small_config, write_video
+from slowsight import cli as commands
 from slowsight.settings.config import Config
 
 CONFIGS = sorted((Path(__file__).parents[2] / "configs").glob("*.yaml"))
@@ -139,6 +142,23 @@ def test_the_demo_answers_rightly_and_beats_pixels():
     assert [event["filmed"] != "nothing" for event in scores["events"]] == [True] * scores["visits"]
     assert [hit["filmed"] for hit in scores["hits"]] == ["hopping"] * 4
     assert [row["seconds"] / row["filmed"] for row in scores["time_spent"]] == pytest.approx([1, 1], abs=0.15)
+    assert scores["excerpt"]["found"] == pytest.approx([scores["excerpt"]["start"]], abs=0.1)
+
+
+def test_help_lists_every_command_once_under_its_task():
+    listed = re.findall(r"^  ([a-z-]+)  ", text := cli("--help").stdout, re.MULTILINE)
+    defined = [
+        each.name
+        for part in vars(commands).values()
+        for each in getattr(part, "__dict__", {}).values()
+        if isinstance(each, click.Command)
+    ]
+    assert sorted(name for name in listed if name[0] != "-") == sorted(set(defined))
+    assert text.index("Ask where:") < text.index("  locate ") < text.index("Look after a store:")
+
+
+def test_removing_a_clip_without_labels_says_nothing_of_them(lab, tmp_path):
+    assert "label" not in cli("remove", "clip0.mkv", "--store", tmp_path / "lab").stdout
 
 
 def test_search_takes_a_sources_path_and_says_which_hits_are_the_same(lab, videos, tmp_path):

@@ -128,5 +128,5 @@ def test_the_notebook(tmp_path, monkeypatch):
     nbclient.execute(notebook, cwd=str(tmp_path), timeout=600)
     shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
     html = "".join(data.get("text/html", "") for data in shown)
-    assert all(words in html for words in ("slowsight store", "False matches", "<figure"))
+    assert all(words in html for words in ("slowsight store", "False matches", "<figure", "hopping", "mirrored"))
     assert any("application/vnd.jupyter.widget-view+json" in data for data in shown)  # A progress bar.

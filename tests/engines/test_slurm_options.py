@@ -27,3 +27,8 @@ def test_jobqueues_own_walltime_counts_only_if_the_user_wrote_it(monkeypatch):
         assert slurm.job_options({})["walltime"] == "01:00:00"
         monkeypatch.setenv("DASK_JOBQUEUE__SLURM__WALLTIME", "00:30:00")
         assert slurm.job_options({})["walltime"] == "00:30:00"
+
+
+@pytest.mark.parametrize("given", [["--lifetime", "4h"], ["--lifetime=4h"]])
+def test_the_users_own_lifetime_stands(given):
+    assert slurm.job_options({"worker_extra_args": given})["worker_extra_args"] == given

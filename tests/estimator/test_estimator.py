@@ -249,3 +249,15 @@ def test_an_xarrays_dimensions_go_by_their_names(names, model, clips):
     time_last = xr.DataArray(np.moveaxis(clips[0], 0, 2), dims=("a", "b", names[0]))
     np.testing.assert_array_equal(model.transform(time_last.expand_dims("channel")), expected[:80])
     assert small().fit(named.transpose()).id == small().fit(clips[:2]).id
+
+
+def test_fit_transform_reads_a_generator_once(model, clips):
+    np.testing.assert_array_equal(SlowKernel(**SMALL).fit_transform(iter(clips)), model.transform(clips))
+
+
+@pytest.mark.parametrize("name", ["movie.nd2", "recording.h5", "scan.czi", "plate.lif", "frame.exr"])
+def test_a_model_never_replaces_a_recording(name, model, tmp_path):
+    (tmp_path / name).write_bytes(b"the only copy")
+    with pytest.raises(SettingsError, match="may be footage"):
+        model.save(tmp_path / name)
+    assert (tmp_path / name).read_bytes() == b"the only copy"

@@ -283,8 +283,9 @@ def test_a_missing_or_damaged_file_or_a_missing_extra(tmp_path, monkeypatch):
         tracks(path)
     assert caught.type is UnreadableError
     monkeypatch.setitem(sys.modules, "h5py", None)
-    with refused("needs the tracks extra.*pip install"):
+    with refused("needs the tracks extra.*pip install") as caught:
         tracks(path)
+    assert caught.type is UnreachableError  # So the next run tries again.
     assert_poses(tracks(files.write_deeplabcut_csv(tmp_path / "a.csv", POINTS)).poses)
 
 

@@ -12,6 +12,8 @@ from damage import harm
 from footage import cli, cli_json
 from scenes import DEEDS, LATER_VISITS, by_frame, covers, near, recording, visited
 from slowsight import SettingsError
+from slowsight.store import classifiers
+from slowsight.store.records import ClipRecord
 from slowsight.timeline import kept
 
 WHO = [
@@ -227,3 +229,13 @@ def test_every_question_gives_the_same_on_worker_processes(yard, tmp_path):
     other = slowsight.open(shutil.copytree(tmp_path / "lab", tmp_path / "copy"), engine="local", workers=2)
     for ask in questions:
         pd.testing.assert_frame_equal(ask(other), ask(yard), atol=1e-3)
+
+
+def test_a_classifier_for_clips_without_tracks_learns_from_none_after_a_refit(lab, monkeypatch):
+    lab.classify(pd.DataFrame({"clip": ["clip0.mkv", "clip1.mkv"], "label": ["a", "b"]}), keep_as="kept")
+    record = classifiers.read((corpus := lab._corpus(None)).storage, "kept")
+    monkeypatch.setattr(ClipRecord, "has_track", True)
+    monkeypatch.setattr(
+        kept, "train", lambda *given: pytest.fail("it took tracks") if given[3] else kept._trained(record)
+    )
+    assert kept.for_model(corpus, record.model_copy(update={"model": "earlier"}), None).model == corpus.model_id

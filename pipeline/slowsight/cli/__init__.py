@@ -27,19 +27,41 @@ from slowsight.cli import (
 )
 from slowsight.version import __version__
 
+_TASKS = {
+    "Bring footage in": (run.run, run.plan, subjects.preview, status.status, demo.demo),
+    "Ask when, and for how long": (
+        timeline.events,
+        timeline.states,
+        classify.classify,
+        classify.predictions,
+        segments.segments,
+        timeline.summarise,
+    ),
+    "Ask where": (search.search, locate.locate, locate.overlaps, align.align, search.compare, subjects.track),
+    "Watch and label": (explore.explore, select.select, labels.labels),
+    "Take results away": (save.save, timeline.timeline, export.export, export.report),
+    "Take one stage of a run": (run.ingest, run.fit, run.embed, run.index),
+    "Judge models, and choose one": (evaluate.evaluate, evaluate.diagnose, status.use, check_gpu.check_gpu),
+    "Look after a store": (maintenance.verify, maintenance.prune, maintenance.remove),
+}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+
+class _ByTask(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for task, commands in _TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl([(f"{each.name:{width}}", each.get_short_help_str(200)) for each in commands])
+
+
+@click.group(
+    cls=_ByTask,
+    commands=[command for commands in _TASKS.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(__version__, prog_name="slowsight")
 def main() -> None:
-    """Learn from unlabelled video what makes two frames the same.
+    """Ask unlabelled video when something happened, where else, for how long, and where an excerpt is from.
 
     Start with: slowsight run VIDEOS --store lab
     """
-
-
-_QUESTIONS = (search, timeline, labels, classify, segments, locate, align, select, save)
-
-for module in (run, subjects, status, explore, *_QUESTIONS, evaluate, export, maintenance, check_gpu, demo):
-    for command in vars(module).values():
-        if isinstance(command, click.Command):
-            main.add_command(command)

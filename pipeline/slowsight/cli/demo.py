@@ -6,10 +6,7 @@ from pathlib import Path
 
 import click
 
-from slowsight.cli.common import (
-    Outcome,
-    reporting,
-)
+from slowsight.cli.common import Outcome, reporting
 from slowsight.cli.printing import Data, quoted
 from slowsight.text import clock, paragraphs, table
 
@@ -18,7 +15,7 @@ from slowsight.text import clock, paragraphs, table
 @click.option("--folder", metavar="DIR", help="Leave the videos and the stores in this new folder.")
 @reporting
 def demo(folder: str | None) -> Outcome:
-    """Ask when, where else and for how long of generated videos, offline."""
+    """Ask the main questions of generated videos, offline."""
     from slowsight.cli.demo_footage import demonstrate
 
     scores = demonstrate(folder)
@@ -41,12 +38,15 @@ def _demo(scores: Data) -> str:
         ["Chance", f"{1 / scores['unseen_clips']:.1%}"],
     ]
     spent = [[row["label"], f"{row['seconds']:.1f} s", f"{row['filmed']:.1f} s"] for row in scores["time_spent"]]
+    found = " and ".join(map(clock, scores["excerpt"]["found"]))
     return paragraphs(
         f"In a minute from a fixed camera, {scores['visits']} balls roll or hop across a yard as the light fades.",
         f"When did something happen? `slowsight events`\n{_bouts(scores['events'])}",
         f"Where else does one hop? `slowsight search '{scores['query']}' --by motion`\n{_bouts(scores['hits'])}",
         "For how long in all? `slowsight classify`, with the first four labelled, and `slowsight summarise`\n"
         + table(["label", "found", "filmed"], spent),
+        "Where is this excerpt from? `slowsight locate`, on one hop that was cropped, mirrored and darkened\n"
+        f"Found at {found or 'no place'}. It was cut from {clock(scores['excerpt']['start'])}.",
         f"Which clip is a frame from? Fitted without labels on {scores['fitted_clips']} clips. "
         f"Then, for {scores['unseen_clips']} clips of other photographs,\n"
         f"each frame was matched to the nearest of {scores['shots']} labelled frames from each clip.",

@@ -1,6 +1,7 @@
-"""The demonstration's questions about time, on a generated minute from a fixed camera."""
+"""The demonstration's questions, on a generated minute from a fixed camera."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ def frames() -> Iterator[Array]:
 
 
 def questions(video: Path, folder: Path, report: bool) -> dict[str, Any]:
-    """Ask when, where else and for how long, and hold each answer against what was filmed."""
+    """Ask when, where else, for how long and where an excerpt is from. Hold each answer against what was filmed."""
     (store := Store(folder)).run(video, size=32, holdout=0, report=report)
     truth, events = visits(), store.events()
     example = truth.iloc[1]
@@ -53,6 +54,10 @@ def questions(video: Path, folder: Path, report: bool) -> dict[str, Any]:
     )
     pd.concat([truth[:4], pauses]).to_csv(labels := video.with_name("labels.csv"), index=False)
     found, filmed = (store.summarise(each, None).set_index("label") for each in (store.classify(labels), truth))
+
+    first, stop = truth.iloc[-3][["start_frame", "stop_frame"]]
+    edited = np.stack(list(islice(frames(), first, stop)))[:, 12:-6, ::-1][:, :, 8:] // 4 * 3
+    placed = store.locate(edited, fps=RATE)
 
     def gaits(bouts: pd.DataFrame) -> list[str]:
         middles = (bouts.start_frame + bouts.stop_frame) // 2
@@ -65,6 +70,7 @@ def questions(video: Path, folder: Path, report: bool) -> dict[str, Any]:
         "events": events[["start", "end"]].assign(filmed=gaits(events)).to_dict("records"),
         "query": query,
         "hits": hits[["start", "end"]].assign(filmed=gaits(hits)).to_dict("records"),
+        "excerpt": {"start": first / RATE, "found": (placed.start - placed.query_start).tolist()},
         "time_spent": [
             {"label": label, "seconds": found.seconds.get(label, 0.0), "filmed": seconds}
             for label, seconds in filmed.seconds.items()

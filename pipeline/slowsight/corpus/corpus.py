@@ -19,7 +19,7 @@ from slowsight.logs import log
 from slowsight.model.fitted import Model
 from slowsight.placement import device_here
 from slowsight.settings.fitting import FitSettings
-from slowsight.store.arrays import rows_in
+from slowsight.store.arrays import read_short, rows_in
 from slowsight.store.kinds import EMBEDDING, FRAMES, TRACK, Item
 from slowsight.store.records import ClipRecord, SourceRecord
 from slowsight.store.shards import Reader
@@ -179,6 +179,10 @@ class Corpus:
     def embedding(self, frames: FrameRange, at: Array | None = None, *, layer: int = -1) -> Array:
         """Return the embedding of an embedded clip. A lower layer that is not stored is computed."""
         item = self.embedding_item(frames.clip, layer)
+        if layer == -1 and at is None:
+            short = read_short(self.storage.files, f"{item.path}/embedding", frames.clip.frames, self.model.features)
+            if short is not None:
+                return short[frames.start : frames.stop].copy()
         if layer in (-1, len(self.model.plans)) or self.storage.is_committed(item):
             return _read(self.array(frames.clip, item, "embedding"), frames, at)
         return self.compute(frames, layer) if at is None else self.model.embed(self.seen(frames, at), layer)

@@ -90,8 +90,8 @@ class ClipNames:
         if len(found := self.matching(name)) == 1:
             return found[0]
         if found:
-            raise SettingsError(f"{name!r} could be {some([clip.name for clip in found])}. Give the full name.")
-        raise SettingsError(f"There is no clip {name!r}.{self.hint(name) or ' `slowsight status` lists them.'}")
+            raise SettingsError(f"{name!r:.200} could be {some([clip.name for clip in found])}. Give the full name.")
+        raise SettingsError(f"There is no clip {name!r:.200}.{self.hint(name) or ' `slowsight status` lists them.'}")
 
     def hint(self, name: str) -> str:
         """Return a sentence that offers the nearest names, or nothing."""

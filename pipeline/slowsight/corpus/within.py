@@ -25,7 +25,7 @@ _DASH = re.compile(r"(?<![eE])[-–]")
 def named(corpus: Corpus, name: str) -> FrameRange:
     """Return the one frame, or the range, that a name means. Either end of a range may be left out."""
     if not (match := _PLACE.fullmatch(name)):
-        raise SettingsError(f"{name!r} names no frame. {FORMS}.")
+        raise SettingsError(f"{name!r:.200} names no frame. {FORMS}.")
     clip, ends = corpus.clip(match[1]), [end.strip() for end in _DASH.split(match[3], maxsplit=1)]
     if len(ends) == 1:
         if match[2] == "#":
@@ -42,7 +42,7 @@ def named(corpus: Corpus, name: str) -> FrameRange:
         low, high = _time(clip, ends[0] or "0"), _time(clip, ends[1]) if ends[1] else np.inf  # type: ignore[assignment]
     if low >= high:
         raise SettingsError(
-            f"The range {name} is {'reversed' if low > high else 'empty'}. Give its start, then a later end."
+            f"The range {name:.200} is {'reversed' if low > high else 'empty'}. Give its start, then a later end."
         )
     if match[2] == "@":  # A range covers start ≤ time < end, and at least the frame that is shown at its start.
         low, high = np.searchsorted(corpus.times(FrameRange.whole(clip)), np.array([low, high]) - 1e-6).tolist()
@@ -80,7 +80,7 @@ def scope(corpus: Corpus, clips: Sequence[ClipRecord], within: Within) -> list[F
     place, found = {clip.name: number for number, clip in enumerate(clips)}, list[FrameRange]()
     for name in names:
         if not (ranges := [frames for frames in _meant(corpus, name) if frames.clip.name in place]):
-            raise SettingsError(f"within={name!r} matches only clips that are damaged or not yet embedded.")
+            raise SettingsError(f"within={name!r:.200} matches only clips that are damaged or not yet embedded.")
         found += ranges
     found.sort(key=lambda frames: (place[frames.clip.name], frames.start))
     joined: list[FrameRange] = []
@@ -102,7 +102,7 @@ def _meant(corpus: Corpus, name: str) -> list[FrameRange]:
     if clips := [clip for clip in everything if any(fnmatchcase(spelling(clip.name), each) for each in patterns)]:
         return list(map(FrameRange.whole, clips))
     hint = corpus.names.hint(match[1] if match else name) or " `slowsight status` lists them."
-    raise SettingsError(f"within={name!r} matches no clip.{hint}")
+    raise SettingsError(f"within={name!r:.200} matches no clip.{hint}")
 
 
 def by_clip(ranges: Iterable[FrameRange]) -> list[list[FrameRange]]:

@@ -60,6 +60,11 @@ class Model:
         """The certificate's threshold as ‖z − z′‖², or without one, a fifth of that between unrelated frames."""
         return -math.log1p(-min(self.certificate.threshold, 1.999) / 2) if self.certificate else 0.2
 
+    @cached_property
+    def features(self) -> int:
+        """The length of a frame's embedding."""
+        return self.code_shape()[0]
+
     def code_shape(self, layer: int = -1) -> tuple[int, ...]:
         """The shape of one frame's embedding."""
         depth = self.depth(layer)

@@ -103,6 +103,14 @@ def _metadata(dimensions: tuple[str, ...], form: shards.Format) -> dict[str, Any
     return dict(array.metadata.to_dict())
 
 
+def read_short(files: Files, name: str, rows: int, width: int) -> NDArray[Any] | None:
+    """Return a float32 matrix of a known shape, if it is short enough to be one chunk, and is whole."""
+    if rows > rows_in(_CHUNK_BYTES, 4 * width):
+        return None
+    content = shards.one_chunk(files, name, 4 * width << (rows - 1).bit_length())
+    return content and np.frombuffer(content, np.float32, rows * width).reshape(rows, width)
+
+
 def write_array(files: Files, name: str, dimensions: Sequence[str], values: NDArray[Any]) -> None:
     """Write a small array whole."""
     Writer.of(files, name, dimensions, values.shape[1:], values.dtype.name, len(values)).write_all(values)

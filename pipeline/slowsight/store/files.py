@@ -83,6 +83,14 @@ class Files:
         with self._asking():
             return io.BytesIO(self.fs.cat_file(self.path(name)))
 
+    def read_start(self, name: str, size: int) -> bytes:
+        """Return up to so many of a file's first bytes, or none if it is absent."""
+        try:
+            with self.open(name) as file:
+                return file.read(size)
+        except _ABSENT:
+            return b""
+
     def read_range(self, name: str, start: int, stop: int) -> bytes:
         with self._asking():
             return bytes(self.fs.cat_file(self.path(name), start=start, end=stop))

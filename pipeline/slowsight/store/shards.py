@@ -158,6 +158,15 @@ class Reader:
             ) from error
 
 
+def one_chunk(files: Files, array: str, size: int) -> memoryview | None:
+    """Return the bytes of an uncompressed matrix that has one chunk of this size, or None if it is anything else.
+
+    It takes one read, and no metadata. A store of many short clips has little else to spend a search on.
+    """
+    content = files.read_start(f"{array}/c/0/0", size + 4)
+    return memoryview(content)[:-4] if len(content) == size + 4 and google_crc32c.value(content) == _SEALED else None
+
+
 def _read(files: Files, name: str, chunks: int, places: list[int]) -> Iterator[bytes]:
     with files.open(name) as file:
         file.seek(max(file.seek(0, 2) - _index_bytes(chunks), 0))
