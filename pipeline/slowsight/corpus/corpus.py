@@ -1,6 +1,7 @@
 """`Corpus`: the one way to read a store's footage."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -10,7 +11,7 @@ from slowsight.corpus import models
 from slowsight.corpus.backgrounds import Backgrounds
 from slowsight.corpus.names import ClipNames
 from slowsight.corpus.ranges import FrameRange, survey_of
-from slowsight.engines.threads import stop_if_cancelled
+from slowsight.engines.threads import in_turn, stop_if_cancelled
 from slowsight.errors import SettingsError, StoreError
 from slowsight.fitting.footage import Clip, Frames, Stretch
 from slowsight.hierarchy import Array
@@ -66,7 +67,7 @@ class Corpus:
     def names(self) -> ClipNames:
         return ClipNames(self.sources)
 
-    @property
+    @cached_property
     def clips(self) -> list[ClipRecord]:
         """Every clip, but those that are marked as damaged."""
         return [clip for source in self.sources if not source.damaged for clip in source.clips]
@@ -107,10 +108,10 @@ class Corpus:
         """Return the clips that have a stored embedding at a layer, and those that lack one."""
         versions = self.storage.clip_versions(EMBEDDING, model=self.model_id, layer=str(self.model.depth(layer)))
         self._check_shapes(clips := self.clips)
-        return (
-            [clip for clip in clips if (clip.id, clip.version) in versions],
-            [clip for clip in clips if (clip.id, clip.version) not in versions],
-        )
+        ready, lacking = list[ClipRecord](), list[ClipRecord]()
+        for clip in clips:
+            (ready if (clip.id, clip.version) in versions else lacking).append(clip)
+        return ready, lacking
 
     def embedded_clips(self) -> list[ClipRecord]:
         """Return the clips that questions can use, with a warning if any are left out."""
@@ -179,13 +180,23 @@ class Corpus:
     def embedding(self, frames: FrameRange, at: Array | None = None, *, layer: int = -1) -> Array:
         """Return the embedding of an embedded clip. A lower layer that is not stored is computed."""
         item = self.embedding_item(frames.clip, layer)
-        if layer == -1 and at is None:
-            short = read_short(self.storage.files, f"{item.path}/embedding", frames.clip.frames, self.model.features)
-            if short is not None:
-                return short[frames.start : frames.stop].copy()
         if layer in (-1, len(self.model.plans)) or self.storage.is_committed(item):
             return _read(self.array(frames.clip, item, "embedding"), frames, at)
         return self.compute(frames, layer) if at is None else self.model.embed(self.seen(frames, at), layer)
+
+    def embeddings(self, ranges: Sequence[FrameRange]) -> Array:
+        """Return the embeddings of several ranges in turn. For short clips that is far faster than one at a time."""
+        files, width = self.storage.files, self.model.features
+        path = EMBEDDING.of(clip="{0}", version="{1}", model=self.model_id, layer=self.model.depth(-1)).path
+
+        def content(frames: FrameRange) -> memoryview:
+            clip = frames.clip
+            if whole := read_short(files, path.format(clip.id, clip.version) + "/embedding", clip.frames, 4 * width):
+                return whole[4 * width * frames.start : 4 * width * frames.stop]
+            return self.embedding(frames).data
+
+        with in_turn():
+            return np.frombuffer(bytearray().join(files.each(content, ranges)), np.float32).reshape(-1, width)
 
     def compute(self, frames: FrameRange, layer: int = -1, device: str = "cpu") -> Array:
         """Compute the embedding from the stored frames."""

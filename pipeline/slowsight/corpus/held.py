@@ -1,9 +1,11 @@
 """A corpus that stays open between questions, and remembers what they all read."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
+
+import numpy as np
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
@@ -71,6 +73,9 @@ class HeldCorpus(Corpus):
         if at is None and layer == -1 and (held := self._embeddings.of(self, frames.clip)) is not None:
             return held[frames.start : frames.stop].copy()
         return super().embedding(frames, at, layer=layer)
+
+    def embeddings(self, ranges: Sequence[FrameRange]) -> Array:
+        return np.concatenate(list(map(self.embedding, ranges)))
 
     def _once(self, key: object, compute: Callable[[], T]) -> T:
         if key not in self._answers:

@@ -61,6 +61,8 @@ def divide(corpus: Corpus, ranges: Sequence[FrameRange]) -> tuple[list[list[Inde
     if parts and not find_spec("faiss"):
         log.warning("This store has an index, but it cannot be used, so every embedding is read. %s", _EXTRA)
         parts = []
+    if not parts:
+        return [], dict(enumerate(ranges))
     homes: dict[tuple[str, str], tuple[Item, int, int, int]] = {}
     for part in parts:
         stop, rows = 0, part.runs
@@ -69,7 +71,7 @@ def divide(corpus: Corpus, ranges: Sequence[FrameRange]) -> tuple[list[list[Inde
     covered, rest = dict[Item, list[Indexed]](), {}
     for number, frames in enumerate(ranges):
         is_scrap = len(frames) < min(2 * LONGEST_RUN, frames.clip.frames)  # It may have no run of its own.
-        if homes and not is_scrap and (home := homes.get((frames.clip.id, frames.clip.version))):
+        if not is_scrap and (home := homes.get((frames.clip.id, frames.clip.version))):
             covered.setdefault(home[0], []).append(Indexed(number, frames, *home))
         else:
             rest[number] = frames

@@ -1,8 +1,9 @@
 """Dask's threaded scheduler: the default, since it starts at once and NumPy and FFmpeg release the GIL."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import dask.threaded
@@ -15,7 +16,8 @@ from slowsight.engines.preflight import Needs
 T = TypeVar("T")
 
 _MOST_WAITING = 16
-_this_thread = threading.local()
+_TURN_SECONDS = 0.003
+_this_thread, _turn = threading.local(), threading.Lock()
 
 
 def stop_if_cancelled() -> None:
@@ -23,6 +25,20 @@ def stop_if_cancelled() -> None:
     cancelled = getattr(_this_thread, "cancelled", None)
     if cancelled is not None and cancelled.is_set():
         raise CancelledError
+
+
+@contextmanager
+def in_turn() -> Iterator[None]:
+    """For a burst of quick system calls, at each of which threads would trade the interpreter's lock, to their cost.
+
+    A thread waits only briefly for its turn. If a burst takes longer, its disk is slow, and calls had better overlap.
+    """
+    has_turn = _turn.acquire(timeout=_TURN_SECONDS)
+    try:
+        yield
+    finally:
+        if has_turn:
+            _turn.release()
 
 
 class Threads(Engine):

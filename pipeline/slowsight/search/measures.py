@@ -1,7 +1,8 @@
 """What a search needs of a way to measure how far footage is from a query, and the way that goes frame by frame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Protocol
 
 import numpy as np
@@ -68,6 +69,16 @@ class ByFrame:
         if frames.clip.missing:
             distances[:, ~frames.found()] = np.inf
         return distances
+
+    def of_short(self, corpus: Corpus, ranges: Sequence[FrameRange]) -> list[tuple[float, Array]]:
+        """Return the least and all of the `distances` of each of some ranges, which are about one block together."""
+        stop_if_cancelled()
+        distances, edges = self.to(corpus.embeddings(ranges)), [0, *accumulate(map(len, ranges))]
+        each = [distances[:, start:stop] for start, stop in pairwise(edges)]
+        for frames, own in zip(ranges, each, strict=True):
+            if frames.clip.missing:
+                own[:, ~frames.found()] = np.inf
+        return list(zip(np.minimum.reduceat(distances.min(axis=0), edges[:-1]).tolist(), each, strict=True))
 
     def to(self, codes: Array) -> Array:
         """Return the squared distances to some codes, which may be overwritten."""

@@ -16,7 +16,7 @@ from slowsight.hierarchy import Array
 from slowsight.hierarchy.device import HOST, PLAIN
 from slowsight.search import refining
 from slowsight.search.hits import Hit
-from slowsight.search.measures import ByFrame, IndexedMeasure, Measure
+from slowsight.search.measures import BLOCK_FRAMES, ByFrame, IndexedMeasure, Measure
 from slowsight.search.queries import Query
 from slowsight.search.scan import Scan
 from slowsight.search.shortlist import shortlist
@@ -46,7 +46,9 @@ def nearest(
             best[number] = sorted(best[number] + hits)[:k]
 
     covered, rest = ([], dict(enumerate(ranges))) if exact or by_motion else index.divide(corpus, ranges)
-    for numbers, measure in _passes(corpus, queries, by_motion, _HELD_DISTANCES // max(map(len, ranges))):
+    for numbers, measure in _passes(
+        corpus, queries, by_motion, _HELD_DISTANCES // max(BLOCK_FRAMES, *map(len, ranges))
+    ):
         same = 0.0 if by_motion else corpus.model.squared_threshold
         scan = Scan(corpus, measure, [queries[n].frames for n in numbers], k, all_frames, other_clips, same)
         unread: dict[int, FrameRange] = {}

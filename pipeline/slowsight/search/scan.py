@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
@@ -11,9 +12,9 @@ from slowsight.engines.graph import Task
 from slowsight.hierarchy import Array
 from slowsight.search import measures
 from slowsight.search.hits import Hit, Profile, every_window, occurrences
-from slowsight.search.measures import Measure
+from slowsight.search.measures import ByFrame, Measure
 
-_TASK_FRAMES = 1 << 16
+_TASK_FRAMES, _SHORT_FRAMES = 1 << 17, 1 << 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +43,28 @@ class Scan:
     def scan(self, ranges: dict[int, FrameRange], limit: float = np.inf) -> list[list[Hit]]:
         best: list[list[Hit]] = [[] for _ in self.origins]
 
-        def measure(number: int) -> tuple[int, FrameRange, Array]:
-            own = ranges[number]
-            return number, own, self.measure.distances(self.corpus, own, *self.measure.window(own))
-
-        measured = self.corpus.storage.files.each(measure, ranges)
+        measured = self._measured(ranges)
         # With the nearest ranges first, few others need be cut into bouts. Many queries have no one such order.
-        for each in sorted(measured, key=lambda each: each[2].min()) if len(best) == 1 else measured:
-            self._improve(best, *each, limit)
+        for least, number, distances in sorted(measured, key=itemgetter(0)) if len(best) == 1 else measured:
+            is_beaten = len(best) == 1 and len(best[0]) == self.k and least > best[0][-1].distance
+            if not is_beaten or own_part(self.origins[0], ranges[number]):
+                self._improve(best, number, ranges[number], distances, limit)
         return best
+
+    def _measured(self, ranges: dict[int, FrameRange]) -> Iterator[tuple[float, int, Array]]:
+        """Yield the least distance of each range, its number, and all of its distances."""
+
+        def measure(number: int) -> tuple[float, int, Array]:
+            distances = self.measure.distances(self.corpus, ranges[number], *self.measure.window(ranges[number]))
+            return float(distances.min()), number, distances
+
+        short: dict[int, FrameRange] = {}
+        if isinstance(self.measure, ByFrame):
+            short = {number: frames for number, frames in ranges.items() if frames.clip.frames <= _SHORT_FRAMES}
+            for batch in batches(short.items(), measures.BLOCK_FRAMES):
+                found = self.measure.of_short(self.corpus, [frames for _, frames in batch])
+                yield from ((least, n, distances) for (n, _), (least, distances) in zip(batch, found, strict=True))
+        yield from self.corpus.storage.files.each(measure, (number for number in ranges if number not in short))
 
     def join(self, *blocks: Array, number: int, frames: FrameRange) -> list[list[Hit]]:
         best: list[list[Hit]] = [[] for _ in self.origins]

@@ -103,12 +103,10 @@ def _metadata(dimensions: tuple[str, ...], form: shards.Format) -> dict[str, Any
     return dict(array.metadata.to_dict())
 
 
-def read_short(files: Files, name: str, rows: int, width: int) -> NDArray[Any] | None:
-    """Return a float32 matrix of a known shape, if it is short enough to be one chunk, and is whole."""
-    if rows > rows_in(_CHUNK_BYTES, 4 * width):
-        return None
-    content = shards.one_chunk(files, name, 4 * width << (rows - 1).bit_length())
-    return content and np.frombuffer(content, np.float32, rows * width).reshape(rows, width)
+def read_short(files: Files, name: str, rows: int, row_bytes: int) -> memoryview | None:
+    """Return the bytes of an uncompressed matrix, if it is short enough to be one chunk, and is whole."""
+    padded = row_bytes << (rows - 1).bit_length()
+    return shards.one_chunk(files, name, padded) if padded <= _CHUNK_BYTES else None
 
 
 def write_array(files: Files, name: str, dimensions: Sequence[str], values: NDArray[Any]) -> None:

@@ -84,12 +84,14 @@ class Files:
             return io.BytesIO(self.fs.cat_file(self.path(name)))
 
     def read_start(self, name: str, size: int) -> bytes:
-        """Return up to so many of a file's first bytes, or none if it is absent."""
+        """Return up to so many of a file's first bytes. Python's own files would take twice the system calls."""
+        if not self.local:
+            return self.open(name).read(size)
+        descriptor = os.open(f"{self.root}/{name}", os.O_RDONLY | getattr(os, "O_BINARY", 0))
         try:
-            with self.open(name) as file:
-                return file.read(size)
-        except _ABSENT:
-            return b""
+            return os.read(descriptor, size)
+        finally:
+            os.close(descriptor)
 
     def read_range(self, name: str, start: int, stop: int) -> bytes:
         with self._asking():
@@ -113,8 +115,10 @@ class Files:
 
     def read_bytes(self, name: str) -> bytes | None:
         try:
+            if self.local and len(content := self.read_start(name, _SMALL_BYTES)) < _SMALL_BYTES:
+                return content
             with self.open(name) as file:
-                return read_small(file)
+                return file.read()
         except _ABSENT:
             return None
 
@@ -236,12 +240,6 @@ class Files:
             for folder in (*below, *(self.path(str(above)) for above in Path(name).parents[:-2])):
                 with suppress(OSError):
                     Path(folder).rmdir()
-
-
-def read_small(file: IO[bytes]) -> bytes:
-    """Read a whole file. If it is small that takes one system call, where a plain ``read()`` takes four."""
-    content = file.read(_SMALL_BYTES)
-    return content if len(content) < _SMALL_BYTES else content + file.read()
 
 
 def json_object(content: bytes) -> dict[str, Any]:

@@ -21,12 +21,13 @@ from numpy.typing import NDArray
 
 from slowsight.errors import DamagedStoreError
 from slowsight.remote import ahead
-from slowsight.store.files import Files, read_small
+from slowsight.store.files import Files
 
 LEVEL = 1
 _CHUNKS_AT_ONCE = 16
 _FETCHED_WHOLE = 8  # A remote shard of so few chunks takes one request, and not three in turn.
 _SEALED = 0x48674BC7  # The CRC32C of any bytes that end in their own.
+_METADATA_BYTES = 1 << 14
 _ABSENT = 2**64 - 1
 
 
@@ -89,8 +90,8 @@ class Reader:
         known: Format | None = self.assumed_format or vars(self).get("_format")
         if known:
             return known
-        with self._reporting_damage(), self.files.open(f"{self.name}/zarr.json") as file:
-            form = _format(read_small(file))
+        with self._reporting_damage():
+            form = _format(self.files.read_start(f"{self.name}/zarr.json", _METADATA_BYTES))
             if self.length not in (None, form.shape[0]):
                 raise ValueError(f"it has {form.shape[0]} rows, not {self.length}")
         vars(self)["_format"] = form
@@ -163,7 +164,10 @@ def one_chunk(files: Files, array: str, size: int) -> memoryview | None:
 
     It takes one read, and no metadata. A store of many short clips has little else to spend a search on.
     """
-    content = files.read_start(f"{array}/c/0/0", size + 4)
+    try:
+        content = files.read_start(f"{array}/c/0/0", size + 4)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
     return memoryview(content)[:-4] if len(content) == size + 4 and google_crc32c.value(content) == _SEALED else None
 
 

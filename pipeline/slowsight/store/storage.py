@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -101,8 +102,13 @@ class Storage:
         return {kind.of(**fields) for fields in self._matching(kind.record, known)} if kind.record else set()
 
     def clip_versions(self, kind: Kind, **known: str) -> set[tuple[str, str]]:
-        """Return the id and version of each clip that has such an item with a record, or for frames a folder."""
-        return {(fields["clip"], fields["version"]) for fields in self._matching(kind.record or kind.path, known)}
+        """Return the id and version of each clip that has such an item with a record, or for frames a folder.
+
+        Every other field of its path must be ``known``. Each question asks this, so all names are matched in one call.
+        """
+        template = (kind.record or kind.path).format(clip="{clip}", version="{version}", **known)
+        folder, _, name = template.rpartition("/")
+        return set(re.findall(f"/{kinds.pattern(name).pattern}(?=/)", f"/{'/'.join(self.files.names(folder))}/"))
 
     def _matching(self, template: str, known: dict[str, str]) -> Iterator[dict[str, str]]:
         found = [("", known)]
