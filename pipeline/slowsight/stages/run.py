@@ -2,7 +2,7 @@
 
 import platform
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
@@ -13,27 +13,20 @@ from slowsight import placement
 from slowsight.corpus import models
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
-from slowsight.corpus.vanished import vanished_among
 from slowsight.engines import choice
 from slowsight.engines.base import Engine, OnProgress
 from slowsight.engines.threads import Threads
 from slowsight.errors import FootageError, StoreError
 from slowsight.logs import log
 from slowsight.maintenance.records import restore_records
-from slowsight.maintenance.remove import remove
-from slowsight.maintenance.repair import describe_clip
 from slowsight.model.fitted import Model
 from slowsight.settings.config import Config
 from slowsight.settings.fitting import FitSettings
 from slowsight.stages import embed
 from slowsight.stages.fit import fit_in
-from slowsight.stages.ingest import corrections, decode
 from slowsight.stages.ingest.changes import Changes, Job
-from slowsight.stages.ingest.finding import advice_on
-from slowsight.stages.ingest.options import recorded
 from slowsight.stages.ingest.sameness import CRASHES
-from slowsight.store import labels as stored_labels
-from slowsight.store.records import SourceRecord
+from slowsight.stages.ingest.stage import Ingest
 from slowsight.store.storage import Storage, run_name
 from slowsight.text import count, some
 from slowsight.version import __version__
@@ -136,114 +129,7 @@ class Run:
             "colour": changes.shape[2] == 3,
         }
         with self.timing("ingest"):
-            self._compare_frames(changes)
-            self.record |= {"vanished": changes.vanished, "settling": changes.settling}
-            self.record["counts"] |= {"unchanged": changes.unchanged, "failed_before": changes.failed_before}
-            self.record |= {"passed_over": changes.passed_over, "corrections": changes.corrections}
-            for record in changes.refreshed:
-                self._refresh(record)
-            if changes.jobs:
-                self._announce_replacements(changes.jobs)
-                self._read(changes.jobs)
-                self.storage.write_groups()
-            self._remove_superseded(changes.superseded)
-        for sentence in (*advice_on(changes.passed_over), *corrections.sentences(changes.corrections)):
-            self.warn(sentence)
-        if changes.unknown_places:
-            self.warn(f"No video, image or array was found in {some(changes.unknown_places)}.")
-        if changes.settling:
-            log.info("Still being recorded, and left for the next run: %s.", some(changes.settling))
-        if changes.vanished:
-            self.warn(
-                f"{count(len(changes.vanished), 'source')} vanished, with stored data kept: {some(changes.vanished)}. "
-                "If that was meant, `slowsight remove --vanished` deletes the data."
-            )
-
-    def _remove_superseded(self, superseded: Sequence[corrections.Superseded]) -> None:
-        """Remove the sequences whose images have all been stored in other clips, unless they have labels."""
-        if not superseded:
-            return
-        stored = {each.address for each in self.storage.sources() if each.clips and not each.failure}
-        done = [record for record, successors in superseded if {each.address for each in successors} <= stored]
-        if labelled := self._labelled(done):
-            self.warn(
-                f"{some(labelled)}: its images are now in other clips too, but it was kept for its labels. "
-                "`slowsight labels` lists them, and `slowsight remove` deletes the clip."
-            )
-        if done := [record for record in done if not any(clip.name in labelled for clip in record.clips)]:
-            removed = remove(self.storage, [record.name for record in done], vanished=False, dry_run=False)
-            self.record["replaced"] += [corrections.entry(record, corrections.REGROUPED) for record in done]
-            self.warn(f"Removed {some(removed['clips'])}: {corrections.REGROUPED}.")
-
-    def _labelled(self, records: Iterable[SourceRecord]) -> list[str]:
-        """Return the names of those of some sources' clips that have labels."""
-        ids = stored_labels.labelled_ids(self.storage)
-        clips = (clip for record in records for clip in record.clips if clip.id in ids)
-        return [clip.name for clip in clips if stored_labels.read(self.storage, clip.id)[1]]
-
-    def _refresh(self, record: SourceRecord) -> None:
-        """Commit a source's new address or time. Its clips keep the address too, in case the record is lost."""
-        before = self.storage.source(record.name)
-        self.storage.commit_source(record)
-        for clip in record.clips if before and before.address != record.address else ():
-            describe_clip(self.storage, record.name, clip)
-
-    def _compare_frames(self, changes: Changes) -> None:
-        """Turn each comparison into a job, or else into an unchanged source."""
-        if not changes.comparisons:
-            return
-        log.info("Comparing %s with the stored frames.", count(len(changes.comparisons), "source"))
-        engine = self._decoding_engine([each.job for each in changes.comparisons])
-        same = decode.compare_frames(Corpus(self.storage), changes.comparisons, engine)
-        for each in changes.comparisons:
-            job, record, otherwise = each.job, each.record, each.otherwise
-            if (content := same.get(record.name)) and otherwise:
-                changes.jobs.append(otherwise)
-            elif content:
-                known = {"hash": content, "size": job.source.size, "options": recorded(job.options)}
-                changes.keep(job.source, record, correction="" if each.is_reread else record.correction, **known)
-            else:
-                changes.jobs.append(job)
-                changes.vanished += [] if job.previous else [gone.address for gone in vanished_among([record])]
-
-    def _announce_replacements(self, jobs: list[Job]) -> None:
-        by_reason: dict[str, list[str]] = {}
-        for replacement in filter(None, map(Job.replacement, jobs)):
-            by_reason.setdefault(replacement["reason"], []).extend(replacement["clips"])
-        for reason, clips in by_reason.items():
-            self.warn(f"Replacing {some(clips)}: {reason}. The old frames stay on disk until `slowsight prune`.")
-        corrected = [
-            job.previous
-            for job in jobs
-            if job.previous and job.previous.is_of_earlier_rules and job.reason in corrections.REASONS
-        ]
-        if labelled := corrected and self._labelled(corrected):
-            self.warn(f"Check the labels of {some(labelled)}: they were made on frames that are now read otherwise.")
-
-    def _read(self, jobs: list[Job]) -> None:
-        counts, by_name = self.record["counts"], {job.source.name: job for job in jobs}
-        remarks: dict[str, list[str]] = {}
-
-        def done(source: SourceRecord) -> None:
-            job = by_name[source.name]
-            if source.failure:
-                log.warning("Set aside %s: %s.", source.address, source.failure)
-                if source.unreachable and job.previous and job.previous.unreachable:
-                    counts["failed_before"] += 1
-                else:
-                    self.record["failed"].append({"source": source.address, "reason": source.failure})
-                return
-            self.record["replaced"] += filter(None, [job.replacement()])
-            for clip in source.clips:
-                counts["ingested"] += 1
-                counts["frames_ingested"] += clip.frames
-                for note in clip.notes:
-                    remarks.setdefault(note, []).append(clip.name)
-
-        log.info("Reading %s.", count(len(jobs), "source"))
-        decode.ingest(self.storage, jobs, self._decoding_engine(jobs), done)
-        for note, names in sorted(remarks.items()):
-            self.warn(f"{some(sorted(names))}: {'each ' * (len(names) > 1)}{note}.")
+            Ingest(self.storage, self.record, self.warn, self._decoding_engine).apply(changes)
 
     def require_sources(self, changes: Changes) -> None:
         """Fail if the settings ask for that when a place holds no source. Call it once the other work is done."""
