@@ -69,12 +69,22 @@ def recall(found: pd.DataFrame, exact: pd.DataFrame) -> float:
     return len(found.merge(exact, on=["clip", "frame"])) / len(exact)
 
 
-def _indexed_store() -> tuple[Path, str]:
+def same_ends(found: pd.DataFrame, exact: pd.DataFrame) -> float:
+    """The share of the hits in both whose bouts begin and end within half a second of each other."""
+    both = pd.DataFrame(found).merge(exact, on=["clip", "frame"], suffixes=("", "_exact"))
+    return float((np.maximum(abs(both.start - both.start_exact), abs(both.end - both.end_exact)) <= 0.5).mean())
+
+
+def without_index() -> Path:
     storage = slowsight.open(folder := montages.ten_million())._existing()
     with storage.writing():
         for item in storage.find(INDEX):
             storage.delete(item)
-    built = command("index", "--store", folder)
+    return folder
+
+
+def _indexed_store() -> tuple[Path, str]:
+    built = command("index", "--store", folder := without_index())
     size = sum(path.stat().st_size for path in (folder / "index").rglob("*") if path.is_file())
     return (
         folder,
@@ -86,18 +96,18 @@ def _compared(store: slowsight.Store, asked: list[Any]) -> list[float]:
     store.search(asked[0])
     runs = [[timed(partial(store.search, query, exact=exact)) for exact in (False, True)] for query in asked]
     ours, exact = np.mean([[seconds for _, seconds in both] for both in runs], axis=0)
-    return [exact, ours, np.mean([recall(*(table for table, _ in both)) for both in runs])]
+    return [exact, ours, *np.mean([[score(a, b) for score in (recall, same_ends)] for (a, _), (b, _) in runs], axis=0)]
 
 
 def index() -> str:
     folder, building = _indexed_store()
     store, rows = slowsight.open(folder, progress=False), []
     for name, asked in queries(0, _QUERIES).items():
-        exact, ours, found = _compared(store, asked)
+        exact, ours, found, ends = _compared(store, asked)
         figures = f"{exact / ours:.1f}{missed(exact / ours < 10)}", f"{found:.3f}{missed(found < 0.95)}"
-        rows.append([name, f"{exact:.2f}", f"{ours:.3f}", *figures])
+        rows.append([name, f"{exact:.2f}", f"{ours:.3f}", *figures, f"{ends:.3f}"])
     peak = command("search", "hour0#500", "hour1#500-550", "--store", folder).peak / 1e6
-    table = markdown(["Query", "Exact, s", "Indexed, s", "Times as fast", "Recall"], rows)
+    table = markdown(["Query", "Exact, s", "Indexed, s", "Times as fast", "Recall at 10", "Same ends"], rows)
     return f"{table}\n\n{building} `slowsight search` then peaks at {peak:.0f} MB{missed(peak > 1000)}."
 
 

@@ -3,10 +3,14 @@
 import math
 import pickle
 from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import slowsight
-from benchmarks.common import coil32, command, data, markdown, one_core, scratch, timed
+from benchmarks import montages
+from benchmarks.common import coil32, command, data, in_turn, markdown, one_core, real_clips, scratch, timed
+from benchmarks.searching import without_index
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.graph import Task, dask_graph
 from slowsight.engines.threads import Threads
@@ -19,35 +23,59 @@ from slowsight.settings.fitting import FitSettings
 from slowsight.stages import embed
 from slowsight.store.records import ClipRecord
 
-_HOURS, _FRAMES_AN_HOUR, _SHARD_FRAMES = 1000, 3600 * 30, 4096
+_FRAMES, _FRAMES_AN_HOUR, _SHARD_FRAMES = 10**9, 3600 * 30, 4096
+_HOURS = math.ceil(_FRAMES / _FRAMES_AN_HOUR)
+
+
+def _files(folder: Path) -> list[int]:
+    return [path.stat().st_size for path in folder.rglob("*") if path.is_file()]
+
+
+def _row(stage: str, rate: float, size: float, files: float, kept: float = 1) -> list[str]:
+    """``rate`` is in frames of the source, of which a share is ``kept``, and ``size`` in bytes for each kept one."""
+    counts = _FRAMES / rate / 3600, _FRAMES * kept * size / 1e9, float(f"{files:.2g}")
+    measured = f"{float(f'{rate:.3g}'):,.0f} frames/s" + f", {size:,.0f} bytes a frame" * bool(size)
+    return [stage, measured, *(f"{x:,.{(x < 10) + 2 * (x < 0.1)}f}" if x else "" for x in counts)]
+
+
+def _decoding(folder: Path, **settings: Any) -> float:
+    """Return the frames of 720p H.264 that are ingested in a second."""
+    video, stores = data() / "video" / "imageio_cockatoo.mp4", (folder / f"{settings}{n}" for n in range(3))
+    seconds = min(slowsight.open(each, workers=1).ingest(video, **settings)["timings"]["ingest"] for each in stores)
+    return len(real_clips(32, video.name)[video.name]) / seconds
 
 
 def sizing() -> str:
-    """Measured costs for each frame, multiplied out to 1,000 one-hour files at 30 frames a second."""
+    """Measured costs for each frame, multiplied out to 10⁹ frames in one-hour files at 30 frames a second."""
+    large, total = slowsight.open(indexed := without_index(), workers=1), montages.CLIPS * montages.FRAMES
     with one_core(), scratch() as folder:
-        store, hd = slowsight.open(folder / "all", workers=1), slowsight.open(folder / "hd", workers=1)
+        store = slowsight.open(folder / "all", workers=1)
         store.run(data() / "video", report=False)
-        run, decoding = (
-            store.run(refit=True, seed=1, report=False),
-            hd.ingest(data() / "video" / "imageio_cockatoo.mp4"),
-        )
+        run = store.run(refit=True, seed=1, report=False)
         frames = run["counts"]["frames_embedded"]
         stored, codes = (
-            sum(path.stat().st_size for path in part.rglob("*") if path.is_file()) / frames
-            for part in (folder / "all" / "clips", folder / "all" / "embeddings" / run["model"])
+            sum(_files(folder / "all" / part)) / frames for part in ("clips", f"embeddings/{run['model']}")
         )
-    total, shards = _HOURS * _FRAMES_AN_HOUR, _HOURS * math.ceil(_FRAMES_AN_HOUR / _SHARD_FRAMES)
+        exact, fast, thinned = (
+            _decoding(folder, **how) for how in ({}, {"decode": "fast"}, {"decode": "fast", "fps": 5})
+        )
+        indexing, index = large.index()["timings"]["index"], _files(indexed / "index")
+        searches = in_turn(*(partial(large.search, "hour0#500", exact=way) for way in (True, False)), repeats=3)
 
-    def row(stage: str, rate: float, size: float, tasks_a_file: int) -> list[str]:
-        counts = (total / rate / 3600, total * size / 1e9, shards + 5 * _HOURS, shards + tasks_a_file * _HOURS)
-        return [stage, f"{rate:,.0f} frames/s, {size:,.0f} bytes a frame", *(f"{x:,.{int(x < 10)}f}" for x in counts)]
+    def files(kept: float) -> float:
+        return _HOURS * (math.ceil(kept * _FRAMES_AN_HOUR / _SHARD_FRAMES) + 5)
 
     rows = [
-        row("Ingest of 720p H.264", decoding["counts"]["frames_ingested"] / decoding["timings"]["ingest"], stored, 2),
-        ["Fit, default budget", f"{run['timings']['fit']:.0f} s on the 19 clips", "", "", "", ""],
-        row("Embed", frames / run["timings"]["embed"], codes, 1),
+        _row("Ingest of 720p H.264", exact, stored, files(1)),
+        _row("The same with `decode: fast`", fast, stored, files(1)),
+        _row("And with `fps: 5`", thinned, stored, files(1 / 6), 1 / 6),
+        ["Fit, default budget", f"{run['timings']['fit']:.0f} s on the 19 clips", "", "", ""],
+        _row("Embed", frames / run["timings"]["embed"], codes, files(1)),
+        _row("Index", total / indexing, sum(index) / total, len(index) * _FRAMES / total),
+        _row("One exact search", total / searches[0], 0, 0),
+        _row("One search of the index", total / searches[1], 0, 0),
     ]
-    return markdown(["Stage", "Measured, one core", "Core-hours", "GB", "Files", "Tasks"], rows)
+    return markdown(["Stage", "Measured, one core", "Core-hours", "GB", "Files"], rows)
 
 
 class _Tally(Threads):

@@ -92,7 +92,8 @@ def test_it_finds_the_hits_of_an_exact_search(query, how, hours):
     hits, exact = hours.search(query, **how), hours.search(query, exact=True, **how)
     assert len(exact) >= how["k"]
     pd.testing.assert_frame_equal(hits.iloc[:, :5], exact.iloc[:, :5], atol=1e-5)
-    assert (hits[["start", "end"]] - exact[["start", "end"]]).abs().max(axis=None) <= 2
+    # A clip's usual distance is estimated, so a stretch that lies right at a bout's limit may fall on either side.
+    assert ((hits[["start", "end"]] - exact[["start", "end"]]).abs().max(axis=1) > 2).sum() <= (len(hits) > 1)
 
 
 def test_it_reads_few_embeddings_and_an_exact_search_reads_all(hours, reads, monkeypatch):

@@ -118,7 +118,7 @@ def fill_disk_at(pattern, patch):
     """Refuse to write the files of a store whose names match."""
     put = Files.put
 
-    def refusing(files, name, content):
+    def refusing(files, name, content, *_):
         if fnmatch(name, pattern):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         put(files, name, content)

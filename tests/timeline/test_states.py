@@ -78,7 +78,7 @@ def test_the_path_is_the_best_of_all(seed, frames, shortest, cost):
         return logs[range(frames), path].sum() - cost * len(lengths) - 99 * (min(lengths) < min(shortest, frames))
 
     best = max(map(worth, map(list, product(range(3), repeat=frames))))
-    assert worth(covering.best_path(logs, shortest, cost)) == pytest.approx(best, abs=1e-4)
+    assert worth(covering.best_classes(logs, shortest, cost)) == pytest.approx(best, abs=1e-4)
 
 
 def test_a_run_that_a_border_cuts_short_joins_its_neighbour():
