@@ -46,7 +46,7 @@ def test_the_wheel_holds_presets_templates_and_types(folder):
 def test_the_main_job_and_the_explorer_from_an_installed_package(origin, folder, videos, tmp_path):
     require(shutil.which("git") and (ROOT / ".git").exists(), "needs a git checkout")
     programs, place = folder / "environment" / "bin", {"cwd": tmp_path, "env": {"HOME": str(tmp_path / "home")}}
-    target = next(folder.glob("*.whl")).as_uri() if origin == "wheel" else f"git+{ROOT.as_uri()}"
+    target = next(folder.glob("*.whl")) if origin == "wheel" else f"git+{ROOT.as_uri()}"
     (tmp_path / "home").mkdir()
 
     def pip(*arguments):
@@ -59,7 +59,7 @@ def test_the_main_job_and_the_explorer_from_an_installed_package(origin, folder,
         return json.loads(subprocess.run(line(*arguments), stdout=subprocess.PIPE, check=False, **place).stdout)
 
     pip("uninstall", "--yes", "slowsight", "starlette", "uvicorn")
-    pip("install", "--constraint", ROOT / "constraints.txt", f"slowsight @ {target}")
+    pip("install", "--constraint", ROOT / "constraints.txt", target)
     assert Path(run("run", videos)["report"]).stat().st_size > 10_000
     assert run("search", "clip1.mkv#7")[0]["frame"] == 7
     assert run("locate", videos / "clip2.mkv")["bouts"][0]["clip"] == "clip2.mkv"
@@ -76,7 +76,7 @@ def test_the_main_job_and_the_explorer_from_an_installed_package(origin, folder,
     for extra, arguments in needs.items():
         assert f"[{extra}]" in run(*arguments)["error"]
 
-    pip("install", "--constraint", ROOT / "constraints.txt", f"slowsight[explore] @ {target}")
+    pip("install", "--constraint", ROOT / "constraints.txt", "slowsight[explore]")
     with subprocess.Popen(line("explore", "--no-browser", "--port", "0"), stdout=subprocess.PIPE, **place) as server:
         try:
             url = urlsplit(json.loads(server.stdout.readline())["url"])

@@ -20,7 +20,7 @@ from slowsight.store.storage import Storage
 from slowsight.text import count, some
 
 
-@dataclass(frozen=True)
+@dataclass
 class Ingest:
     """``engine_for`` is asked only when there are sources to read, so a run with nothing to do starts no engine."""
 
