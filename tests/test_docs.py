@@ -3,7 +3,6 @@
 import re
 import shlex
 from importlib import import_module
-from itertools import takewhile
 from operator import attrgetter
 from pathlib import Path
 
@@ -28,11 +27,11 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-def commands(page, redirections=False):
+def commands(page):
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
     lines += [line[2:] for block in blocks(page, "console") for line in block.splitlines() if line.startswith("$ ")]
     lines = [line for line in lines if line.startswith("slowsight ")]
-    return [shlex.split(line if redirections else line.partition(" > ")[0], comments=True)[1:] for line in lines]
+    return [shlex.split(line.partition(" > ")[0], comments=True)[1:] for line in lines]
 
 
 @pytest.mark.slow
@@ -40,12 +39,11 @@ def test_the_readmes_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for day in (1, 2):
         write_video(tmp_path / "videos" / f"day{day}.mp4", np.roll(porch(), 9 * day - 9, axis=0), "libx264")
-    lines = commands(PAGES[0], redirections=True)
-    assert len(lines) == 5
-    for arguments in lines:
-        printed = cli(*takewhile(">".__ne__, arguments)).stdout
-        if ">" in arguments:
-            Path(arguments[-1]).write_text(printed)
+    write_video(tmp_path / "excerpt.mp4", porch()[40:90], "libx264")
+    printed = {arguments[0]: cli(*arguments).stdout for arguments in commands(PAGES[0])}
+    assert list(printed) == ["run", "events", "search", "states", "locate"]
+    assert "It comes from" in printed["locate"]
+    assert len(list(tmp_path.glob("visits/*.mp4"))) == 6
     (code,) = blocks(PAGES[0], "python")
     exec(code, names := {})
     assert (names["bouts"].label == "visitor").sum() == 6

@@ -63,3 +63,8 @@ def paragraphs(*parts: str) -> str:
 def printable(text: str) -> str:
     """The text with escapes for the bytes of any file name in it that is not UTF-8."""
     return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def installing(extra: str) -> str:
+    """Return how to install an extra. The package's name is not offered, since an index may give it to anyone."""
+    return f'run pip install ".[{extra}]" in the folder of slowsight, or with the path of its wheel for the dot'

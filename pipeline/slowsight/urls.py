@@ -14,6 +14,7 @@ import fsspec
 
 from slowsight.errors import SettingsError
 from slowsight.remote import REQUESTS_AT_ONCE
+from slowsight.text import installing
 
 _SECRET = re.compile(r"://[^/@]*:[^/@]*@|[?&][\w-]*(signature|sig|token|key|secret|credential)=", re.IGNORECASE)
 
@@ -43,7 +44,7 @@ def file_system(address: str) -> tuple[Any, str]:
     try:
         fs, path = fsspec.url_to_fs(address, **_options(address))
     except (ImportError, ValueError) as error:
-        remedy = ' In the folder of slowsight, run: pip install ".[s3]"' if address.startswith("s3") else ""
+        remedy = f" S3 is an extra: {installing('s3')}." if address.startswith("s3") else ""
         raise SettingsError(f"{address} cannot be opened: {error}.{remedy}") from None
     return fs, path
 

@@ -7,7 +7,9 @@ import pytest
 from footage import cli, snapshot
 from scenes import DEEDS, VISITS, near, recording, spans
 from slowsight import SettingsError
+from slowsight.corpus.ranges import FrameRange
 from slowsight.search import measures, scan
+from slowsight.search.hits import Profile, occurrences
 from slowsight.store.storage import Storage
 
 DISCS = [visit for visit in VISITS if visit[2] == "disc"]
@@ -122,3 +124,12 @@ def test_a_question_never_waits_and_stores_features_only_if_it_can(yard, tmp_pat
     ask()
     assert snapshot(tmp_path / "lab") == before
     assert (yard.verify()["damaged"], yard.prune()["items"]) == ([], [])
+
+
+@pytest.mark.parametrize(("odd", "bouts"), [([], [(40, 60)]), ([55], [(40, 60)]), ([54, 55], [(40, 54), (56, 60)])])
+def test_one_odd_frame_does_not_end_a_bout_but_two_do(odd, bouts, lab):
+    distances = np.ones(80)
+    distances[40:60] = 0.01 + np.arange(20) / 1e4
+    distances[odd] = 1
+    profile = Profile(FrameRange.whole(lab._corpus(None).clips[0]), distances)
+    assert [(hit.start, hit.stop) for hit in occurrences(profile, 0, 0.5, 9, None)] == bouts

@@ -142,6 +142,8 @@ def test_a_replaced_clip_is_found_as_it_now_is(lab, clips, videos):
     write_video(videos / "clip0.mkv", clips[5][:50])
     lab.run(videos, report=False)
     assert agrees(lab, clips[5][9], k=3).iloc[0, 1:3].tolist() == ["clip0.mkv", 9]
+    corpus = lab._corpus(None)
+    assert list(reading.divide(corpus, list(map(FrameRange.whole, corpus.clips)))[1]) == [0]
     assert (lab.index()["counts"]["indexed"], len(indexed(lab))) == (1, 4)
 
 
@@ -234,7 +236,7 @@ def test_the_commands(lab, videos, tmp_path):
 def test_without_faiss_the_extra_is_named_and_searches_still_answer(lab, videos, monkeypatch, caplog):
     lab.index()
     monkeypatch.setitem(sys.modules, "faiss", None)
-    for call in (lab.index, lambda: lab.run(videos, index=True)):
+    for call in (lab.index, lambda: lab.run(videos, index=True), lambda: lab.plan(videos, index=True)):
         with pytest.raises(SettingsError, match=r"\.\[index\]"):
             call()
     agrees(lab)
@@ -278,3 +280,18 @@ def test_frames_without_their_subject_are_not_indexed_as_black(hours):
     clip = (clip := corpus.clip("hour0")).model_copy(update={"reading": clip.reading | {"missing": [[0, 3], [6, 9]]}})
     codes = index._of_subject(corpus, frames := FrameRange(clip, 0, 10))
     np.testing.assert_array_equal(codes, corpus.embedding(frames)[[3, 3, 3, 3, 4, 5, 5, 5, 5, 9]])
+
+
+def test_a_record_that_names_its_clips_in_another_order_is_not_believed(lab, tmp_path):
+    lab.index()
+    record = json.loads((path := next(tmp_path.glob("lab/records/index/*/*"))).read_text())
+    path.write_text(json.dumps({"entries": record["entries"][::-1]}))
+    assert (indexed(lab), len(lab.verify()["damaged"])) == ([], 1)
+
+
+def test_a_small_part_that_is_made_again_as_it_was_stays(lab, clips, monkeypatch):
+    monkeypatch.setattr(index, "_MOST_SMALL_PARTS", 1)
+    monkeypatch.setattr(index, "_PART_FRAMES", 2000)
+    lab.index()
+    lab.run({"a long one, which comes first": np.tile(clips[5], (25, 1, 1))}, index=True, report=False)
+    assert indexed(lab) == lab.clips

@@ -8,8 +8,9 @@ import pytest
 import xarray as xr
 from PIL import Image
 
+from damage import harm
 from footage import SMALL, cli, cli_json, everything, write_video
-from slowsight import FootageError, StoreError
+from slowsight import DamagedStoreError, FootageError, StoreError
 from slowsight.search import measures, nearest
 from slowsight.search import scan as search
 
@@ -126,3 +127,10 @@ def test_other_clips_leaves_out_each_querys_own_clip_when_queries_take_several_p
     names = {f"clip{number}.mkv" for number in range(4)}
     hits = lab.search([f"{name}#5" for name in sorted(names)], k=320, all_frames=True, other_clips=True)
     assert [set(found) for _, found in hits.groupby("query")["clip"]] == [names - {name} for name in sorted(names)]
+
+
+@pytest.mark.parametrize("how", ["a bit flipped", "deleted", "emptied"])
+def test_a_short_clips_damaged_embedding_is_an_error(how, lab, tmp_path):
+    harm(next(tmp_path.glob("lab/embeddings/*/*/embedding/c/0/0")), how)
+    with pytest.raises(DamagedStoreError, match=r"embedding of clip\d.mkv is damaged"):
+        lab.search("clip0.mkv#0")

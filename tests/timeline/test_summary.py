@@ -90,3 +90,11 @@ def test_names_stay_text_and_edited_tables_still_show(yard, tmp_path):
     for edited in (events[["score"]], events.describe(), events.assign(clip="gone"), events.T):
         assert "<table" in edited._repr_html_()
     pd.concat([events, yard.states(2), yard.states(3)]).to_parquet(tmp_path / "all.parquet")
+
+
+def test_every_sums_up_a_questions_own_bouts(yard, tmp_path):
+    line = ("events", "--within", "visits", "--store", tmp_path / "lab", "--every")
+    expected = yard.summarise(yard.events(within="visits"), "5s")
+    assert [row["seconds"] for row in cli_json(*line, "5s")] == expected.seconds.tolist()
+    assert cli(*line, "clip", "--csv").stdout.startswith("clip,start,end,label,seconds")
+    assert "length of time" in cli(*line, "often", status=2).stderr

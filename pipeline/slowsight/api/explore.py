@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from slowsight.api.base import StoreBase
 from slowsight.errors import SettingsError
+from slowsight.text import installing
 
 if TYPE_CHECKING:
     from slowsight.explorer.server import Explorer
@@ -34,7 +35,7 @@ class ExploreMethods(StoreBase):
         True
         """
         if not (find_spec("starlette") and find_spec("uvicorn")):
-            raise SettingsError('The explorer is an extra. In the folder of slowsight, run: pip install ".[explore]"')
+            raise SettingsError(f"The explorer is an extra: {installing('explore')}.")
         from slowsight.api.browsing import HeldStore
         from slowsight.explorer.server import Explorer
 

@@ -76,8 +76,6 @@ class RunMethods(StoreBase):
         from slowsight.stages.ingest.changes import frame_shape
 
         chosen, storage = self._config(config, sources=sources, **settings), self._storage()
-        if chosen.index:
-            require_library()
         if not storage.exists():  # Impossible settings should not leave an empty store behind.
             plans = chosen.fit.plan(frame_shape(None, chosen.ingest))
             if self._client is None and chosen.engine.engine in ("threads", "local"):
@@ -277,6 +275,8 @@ class RunMethods(StoreBase):
         given = {key for key, value in settings.items() if value is not None}
         if stage and (stray := given - {*stage.model_fields, *EngineSettings.model_fields, "sources"}):
             raise SettingsError(f"{min(stray)} is a setting of another stage. Give it to that one, or use run.")
+        if chosen.index and not stage:
+            require_library()
         return chosen
 
     def _run(self, storage: Storage, command: str, config: Config) -> "Run":

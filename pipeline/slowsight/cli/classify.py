@@ -6,7 +6,7 @@ import click
 
 from slowsight.cli import printing
 from slowsight.cli.common import Outcome, encoding_option, on_store
-from slowsight.cli.questions import by_option, one_file, outcome, question_options
+from slowsight.cli.questions import by_option, one_file, outcome, question_options, summing
 from slowsight.cli.save import saving
 from slowsight.text import clock, paragraphs
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 @click.option("--keep-as", metavar="NAME", help="Keep the classifier, so that each run applies it to new clips.")
 @question_options
 @on_store(computes=True, writes=True)
+@summing
 @saving
 def classify(store: "Store", file: str | None, labels: str | None, as_csv: bool, **given: Any) -> Outcome:
     """Learn from a few labelled ranges, and label every frame. Without a file, use the store's labels."""
@@ -36,6 +37,7 @@ def classify(store: "Store", file: str | None, labels: str | None, as_csv: bool,
 @click.argument("classifier", required=False, metavar="[NAME]")
 @question_options
 @on_store(computes=True)
+@summing
 @saving
 def predictions(store: "Store", as_csv: bool, **given: Any) -> Outcome:
     """Give the bouts of a kept classifier."""

@@ -6,7 +6,7 @@ import click
 
 from slowsight.cli import printing
 from slowsight.cli.common import Outcome, csv_option, encoding_option, on_store, within_option
-from slowsight.cli.questions import outcome
+from slowsight.cli.questions import outcome, summing
 from slowsight.cli.save import saving
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 @within_option
 @csv_option
 @on_store()
+@summing
 @saving
 def labels(store: "Store", add: str | None, encoding: str | None, within: list[str] | None, as_csv: bool) -> Outcome:
     """List the labels that the store keeps, or add to them."""

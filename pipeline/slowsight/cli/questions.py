@@ -1,6 +1,8 @@
 """What the commands that ask a question share: their options, and how their tables are given."""
 
-from typing import TYPE_CHECKING
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,6 +13,8 @@ from slowsight.errors import SettingsError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from slowsight.api import Store
 
 
 question_options = options(
@@ -35,3 +39,23 @@ def outcome(table: "pd.DataFrame", as_csv: bool, text: str) -> Outcome:
 def rows_outcome(table: "pd.DataFrame", as_csv: bool, text: str) -> Outcome:
     """Return the outcome of a table that is not of bouts, whose JSON is a list."""
     return Outcome(lambda: records(table), printing.csv(table) if as_csv else text, table=table)
+
+
+def time_spent(table: "pd.DataFrame", as_csv: bool) -> Outcome:
+    return rows_outcome(table, as_csv, printing.first_rows("Time spent", table, list(table)))
+
+
+def summing(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
+    """Give a command that lists bouts ``--every``, which sums them up. It goes directly under `on_store`."""
+
+    @click.option("--every", metavar="TIME", help="Give the time spent in bins of this length, as `summarise` does.")
+    @functools.wraps(function)
+    def command(store: "Store", every: str | None, **given: Any) -> Outcome:
+        if every is None:
+            return function(store, **given)
+        from slowsight.timeline.summary import bin_seconds
+
+        bin_seconds(every)  # A mistake should show before the question takes its time.
+        return time_spent(store.summarise(function(store, **given).table, every), given["as_csv"])
+
+    return command

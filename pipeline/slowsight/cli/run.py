@@ -1,5 +1,6 @@
 """The command `run`, its stages `ingest`, `fit`, `embed` and `index`, and `plan`."""
 
+import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -193,7 +194,14 @@ def _summary(record: Data, state: Data) -> str:
         describe_model(state, figures=False) if fitted else "",
         _results(state) if record["counts"]["embedded"] else "",
         report,
+        _next_steps(state) if fitted and state["clips"] else "",
     )
+
+
+def _next_steps(state: Data) -> str:
+    store, moment = quoted(state["store"]), shlex.quote(escaped(f"{state['clips'][0]['name']}@0"))
+    lines = "events", "states", f"search {moment}", "explore"
+    return "\n".join(["Now ask, for example:", *(f"    slowsight {line} --store {store}" for line in lines)])
 
 
 def _results(state: Data, layer: int = -1) -> str:

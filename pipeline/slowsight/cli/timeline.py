@@ -7,7 +7,7 @@ import click
 from slowsight.cli import printing
 from slowsight.cli.common import Outcome, csv_option, encoding_option, on_store, options
 from slowsight.cli.printing import Data
-from slowsight.cli.questions import by_option, one_file, outcome, question_options, rows_outcome
+from slowsight.cli.questions import by_option, one_file, outcome, question_options, summing, time_spent
 from slowsight.cli.save import saving
 from slowsight.text import clock, escaped, paragraphs
 
@@ -22,6 +22,7 @@ _bouts = options(
 @click.command()
 @question_options
 @on_store(computes=True)
+@summing
 @saving
 def events(store: "Store", as_csv: bool, **given: Any) -> Outcome:
     """List when something departs from the scene's resting state."""
@@ -35,6 +36,7 @@ def events(store: "Store", as_csv: bool, **given: Any) -> Outcome:
 @click.option("--shortest", metavar="TIME", help="The least length of a bout. Default: 0.5s.")
 @question_options
 @on_store(computes=True)
+@summing
 @saving
 def states(store: "Store", as_csv: bool, **given: Any) -> Outcome:
     """Divide footage into recurring states, with no labels."""
@@ -49,9 +51,7 @@ def states(store: "Store", as_csv: bool, **given: Any) -> Outcome:
 @on_store()
 def summarise(store: "Store", file: str | None, bouts: str | None, as_csv: bool, **given: Any) -> Outcome:
     """Give the seconds, bouts and mean length of each label, by clip and bin of time."""
-    table = store.summarise(one_file("bouts", file, bouts), **given)
-    text = printing.first_rows("Time spent", table, list(table))
-    return rows_outcome(table, as_csv, text)
+    return time_spent(store.summarise(one_file("bouts", file, bouts), **given), as_csv)
 
 
 @click.command()

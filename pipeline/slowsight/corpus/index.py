@@ -16,8 +16,9 @@ from slowsight.store import index
 from slowsight.store.kinds import Item
 from slowsight.store.shards import Reader
 from slowsight.store.storage import Storage
+from slowsight.text import installing
 
-_EXTRA = 'The index is an extra. In the folder of slowsight, run: pip install ".[index]"'
+_EXTRA = f"The index is an extra: {installing('index')}."
 
 
 def require_library() -> None:

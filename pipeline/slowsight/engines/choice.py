@@ -10,6 +10,7 @@ from slowsight.engines.base import Engine
 from slowsight.engines.preflight import Needs, no_gpu
 from slowsight.engines.threads import Threads
 from slowsight.errors import SettingsError
+from slowsight.text import installing
 
 _EXTRAS = {"ray": "ray", "slurm": "dask_jobqueue"}
 
@@ -41,8 +42,6 @@ def check(where: str, device: str) -> None:
     """Refuse what can be seen to be impossible before anything is started or written."""
     extra = where.partition("://")[0]
     if extra in _EXTRAS and not find_spec(_EXTRAS[extra]):
-        raise SettingsError(
-            f'The {extra} engine is an extra. In the folder of slowsight, run: pip install ".[{extra}]"'
-        )
+        raise SettingsError(f"The {extra} engine is an extra: {installing(extra)}.")
     if where in ("threads", "local") and device == "gpu" and (reason := gpu.absence()):
         raise no_gpu(reason)

@@ -3,6 +3,8 @@
 from importlib.util import find_spec
 from typing import Literal
 
+from slowsight.text import installing
+
 Kind = Literal["video", "image", "tiff", "npy", "zarr", "array", "hdf5", "nd2", "czi", "lif"]
 
 _FIRST: dict[Kind, str] = {
@@ -76,7 +78,7 @@ def lacking(name: str) -> str:
     """Return how to install the library that a file needs, or nothing if it needs none or has it."""
     if not (needs := _EXTRAS.get(extension_of(name))) or find_spec(needs[1]):
         return ""
-    return f'{needs[0]} needs an extra; in the folder of slowsight, run: pip install ".[{needs[2]}]"'
+    return f"{needs[0]} needs an extra; {installing(needs[2])}"
 
 
 def unsupported(name: str) -> str:

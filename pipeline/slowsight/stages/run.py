@@ -187,6 +187,7 @@ class Run:
         self.record["counts"] |= {"indexed": len(plan.clips), "frames_indexed": sum(clip.frames for clip in plan.clips)}
 
     def report(self, page: Callable[[Engine], str]) -> None:
+        log.info("Writing the report.")
         with self.timing("report"):
             self.record["report"] = self.storage.write_report(page(self.engine))
 

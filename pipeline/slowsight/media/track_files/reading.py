@@ -14,6 +14,7 @@ from slowsight.media.track_files import deeplabcut, hdf5, poses, sleap, tables
 from slowsight.media.track_files.points import Points, TrackFileError
 from slowsight.media.track_files.tracks import Tracks
 from slowsight.remote import cause_of, is_of_access
+from slowsight.text import installing
 
 _PICKLE = "is a pickle, which is never opened because it can run code; give the .h5 or .csv file made with it"
 
@@ -36,7 +37,7 @@ def read(address: str, source_address: str, centre: Sequence[str] = (), heading:
     except ImportError as error:
         raise UnreachableError(
             f"its track file {name} needs the tracks extra, as {error.name or error} cannot be imported; "
-            'in the folder of slowsight, run: pip install ".[tracks]"'
+            f"{installing('tracks')}"
         ) from error
     except (SlowsightError, MemoryError):
         raise

@@ -16,7 +16,7 @@ from typing import Any
 from slowsight.corpus.times import Timecode, decimal_marks, moment
 from slowsight.delimited import DelimitedError, decoded
 from slowsight.errors import SettingsError
-from slowsight.text import shortened
+from slowsight.text import installing, shortened
 
 Line = tuple[int, list[str]]
 
@@ -96,9 +96,7 @@ def of_workbook(path: Path, content: bytes) -> list[Sheet]:
     try:
         import openpyxl
     except ImportError:
-        raise SettingsError(
-            f'{path} is a workbook. Save it as CSV, or in the folder of slowsight, run: pip install ".[excel]"'
-        ) from None
+        raise SettingsError(f"{path} is a workbook. Save it as CSV, or {installing('excel')}.") from None
     try:
         with warnings.catch_warnings(action="ignore"):  # They are about styles, and what saving it again would lose.
             book = openpyxl.load_workbook(io.BytesIO(content), data_only=True)
