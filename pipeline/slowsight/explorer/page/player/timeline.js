@@ -57,6 +57,7 @@ export class Timeline {
     };
   }
 
+  /** @param {Lane[]} lanes */
   set lanes(lanes) {
     this.#lanes = lanes;
     this.canvas.style.height = `${RULER + STRIP + lanes.length * LANE + BAR + 2}px`;

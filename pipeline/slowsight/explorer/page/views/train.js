@@ -14,7 +14,7 @@ import { boutPage, lasting, questionForm, wayFields } from "./questions.js";
 
 /**
  * @typedef {object} Trained
- * @property {string[]} features
+ * @property {string[]} learned_from
  * @property {{label: string, ranges: number, accuracy: number | null, chance: number}[]} accuracy
  * @property {Bout[]} to_label
  * @property {number} bouts
