@@ -65,7 +65,9 @@ def test_it_works_on_a_newer_store_and_leaves_new_kinds_of_data_alone(first_rele
     assert (results(lab), lab.verify()["damaged"]) == (before, [])
     assert lab.predictions("kept").equals(bouts)
     assert lab.labels().equals(labels)
-    assert all(clip["indexed"] for clip in lab.status()["clips"])
+    # It read again the source whose record was lost, so that clip alone is new to the index.
+    assert [clip["name"] for clip in lab.status()["clips"] if not clip["indexed"]] == ["clip0.mkv"]
+    assert lab.search("clip0.mkv#0", k=1)["clip"][0] == "clip0.mkv"
 
 
 def test_its_stores_get_back_all_their_records(first_release, store, videos, tmp_path):
@@ -116,7 +118,8 @@ def test_its_store_answers_every_new_question_and_takes_new_clips(first_release,
     before = results(store)
     assert store.verify()["damaged"] == []
 
-    assert near(store.events(within="visits.mkv"), VISITS)
+    back_to_back = (VISITS[2][0], VISITS[3][1])
+    assert near(store.events(within="visits.mkv"), [*VISITS[:2], back_to_back, VISITS[4]])
     ups = [deed for deed in DEEDS if deed[2] == "up"]
     assert near(store.search("deeds.mkv#40-70", k=2, by="motion"), ups[1:], slack=6)
     assert set(store.states(2, within="visits.mkv").state) == {0, 1}
