@@ -16,6 +16,12 @@ from benchmarks.common import KEPT, markdown, timed
 ROOT = Path(__file__).parents[1]
 PAGE, README = ROOT / "docs" / "benchmarks.md", ROOT / "README.md"
 MODULES = {
+    "speed": ("machine", "speed", "job"),
+    "searching": ("search", "starting", "index", "libraries"),
+    "decoding": ("fast", "fast_events", "fast_tracing"),
+    "scale": ("workers", "long", "growth", "rerun", "processors"),
+    "remote": ("delay", "requests"),
+    "sizing": ("sizing", "planning", "pairs"),
     "coil": ("coil", "others", "displaced", "displaced_others"),
     "choosing": ("recipes", "cost"),
     "answers": ("rigs", "drift", "tracing", "splices"),
@@ -25,12 +31,6 @@ MODULES = {
     "million": ("million", "needle"),
     "keeping": ("align", "select"),
     "explorer": ("explorer", "seeking"),
-    "speed": ("machine", "speed", "job"),
-    "searching": ("search", "starting", "index", "libraries"),
-    "decoding": ("fast", "fast_events", "fast_tracing"),
-    "scale": ("workers", "long", "growth", "rerun", "processors"),
-    "remote": ("delay", "requests"),
-    "sizing": ("sizing", "planning", "pairs"),
 }
 HOMES = {name: module for module, names in MODULES.items() for name in names}
 ON_REQUEST = {"dinov2": "coil"}
