@@ -11,7 +11,7 @@ import pytest
 
 import slowsight
 from footage import SMALL, cli, drifting, require, small_config, write_video
-from slowsight.display import plots
+from slowsight.display import plots, report
 from slowsight.search import queries
 
 HOSTILE = "<img src=x onerror=document.title='run'>.mkv"
@@ -58,6 +58,14 @@ def test_the_size_of_a_report_is_bounded(store, tmp_path):
         sizes.append((tmp_path / "lab/report.html").stat().st_size)
     assert sizes[1] < 1.15 * sizes[0]
     assert "and 340 more" in (tmp_path / "lab/report.html").read_text()
+
+
+@pytest.mark.parametrize(("side", "frames"), [(32, 200), (8, 50)])
+def test_the_report_looks_for_events_in_fewer_frames_if_they_are_large(side, frames, lab, tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "_TIMELINE_FRAMES", 200)
+    monkeypatch.setattr(report, "_TIMELINE_SIDE", side)
+    lab.report(tmp_path / "page.html")
+    assert f"cover {frames} frames" in (tmp_path / "page.html").read_text()
 
 
 @pytest.mark.parametrize("preset", ["hmax", "paper", "fixed-camera"])

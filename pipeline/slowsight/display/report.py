@@ -37,7 +37,7 @@ _CLIPS = 100  # sampled for pictures, and listed
 _PAIRS, _SAMPLE_PIXELS = 400, 1 << 24
 _UNITS, _EXAMPLES, _SCENES = 6, 5, 4
 _MAP_ROWS, _MAP_COLUMNS, _MAP_FRAMES = 11, 18, 144
-_TIMELINES, _TIMELINE_FRAMES = 8, 20_000
+_TIMELINES, _TIMELINE_FRAMES, _TIMELINE_SIDE = 8, 20_000, 64
 _SEARCHES, _HITS, _SEARCHED_FRAMES = 4, 7, 2_000_000
 
 
@@ -76,7 +76,8 @@ def report(corpus: Corpus, engine: Engine) -> str:
 
 def _timelines(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine) -> dict[str, Any]:
     """The events and the states of the longest clips. A bounded number of frames is shared among their starts."""
-    longest, ranges, left = sorted(clips, key=lambda clip: clip.frames)[-_TIMELINES:], [], _TIMELINE_FRAMES
+    most = max(_TIMELINES, int(_TIMELINE_FRAMES * min(1, _TIMELINE_SIDE**2 / math.prod(corpus.model.shape[:2]))))
+    longest, ranges, left = sorted(clips, key=lambda clip: clip.frames)[-_TIMELINES:], [], most
     for number, clip in enumerate(longest):
         ranges.append(FrameRange(clip, 0, min(clip.frames, left // (len(longest) - number))))
         left -= len(ranges[-1])
@@ -84,7 +85,7 @@ def _timelines(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine) -> d
     if any(frames.found().any() for frames in ranges):
         found["states"] = states(corpus, ranges, None, None, None, engine)
     views = {name: Bouts.of(corpus, table, tuple(longest))._view() for name, table in found.items()}
-    return {"timelines": views, "timed": len(ranges), "timed_frames": _TIMELINE_FRAMES - left}
+    return {"timelines": views, "timed": len(ranges), "timed_frames": most - left}
 
 
 def _scenes(corpus: Corpus, clips: Sequence[ClipRecord]) -> str | None:
