@@ -10,6 +10,7 @@ from slowsight import SettingsError
 from slowsight.corpus.ranges import FrameRange
 from slowsight.search import measures, scan
 from slowsight.search.hits import Profile, occurrences
+from slowsight.search.windows import ByMean
 from slowsight.store.storage import Storage
 
 DISCS = [visit for visit in VISITS if visit[2] == "disc"]
@@ -133,3 +134,24 @@ def test_one_odd_frame_does_not_end_a_bout_but_two_do(odd, bouts, lab):
     distances[odd] = 1
     profile = Profile(FrameRange.whole(lab._corpus(None).clips[0]), distances)
     assert [(hit.start, hit.stop) for hit in occurrences(profile, 0, 0.5, 9, None)] == bouts
+
+
+@pytest.mark.parametrize("length", [2, 23, 37, 500])
+def test_windows_have_the_means_of_their_found_frames_alone_or_in_a_batch(length, lab):
+    corpus = lab._corpus(None)
+    clips = [clip.model_copy(update={"reading": clip.reading | {"missing": [[20, 25]]}}) for clip in corpus.clips]
+    ranges = [
+        FrameRange(clip, start, stop) for clip, start, stop in zip(clips, (0, 3, 9, 1), (80, 71, 40, 78), strict=True)
+    ]
+    measure = ByMean(corpus.embedding(ranges[0])[7:8], length, 0)
+    for frames, (least, batched) in zip(ranges, measure.of_short(corpus, ranges), strict=True):
+        (size, step), codes, found = measure.window(frames), corpus.embedding(frames), frames.found()
+        np.testing.assert_allclose(batched, measure.distances(corpus, frames, size, step), atol=1e-6)
+        assert least == batched.min() < np.inf
+        for place, distance in enumerate(batched[0]):
+            own = slice(place * step, place * step + size)
+            if not found[min(own.start + size // 2, len(frames) - 1)] or found[own].mean() < 0.5:
+                assert distance == np.inf
+            else:
+                mean = codes[own][found[own]].mean(axis=0)
+                assert distance == pytest.approx(np.square(mean - measure.vectors).sum(), abs=1e-5)

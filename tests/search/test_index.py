@@ -243,9 +243,10 @@ def test_without_faiss_the_extra_is_named_and_searches_still_answer(lab, videos,
     assert ".[index]" in caplog.text
 
 
-def test_a_search_from_a_frame_imports_nothing_slow(lab, tmp_path):
+@pytest.mark.parametrize("query", [QUERY, "clip0.mkv#10-60"])
+def test_a_search_by_appearance_imports_nothing_slow(query, lab, tmp_path):
     slow = "{'av', 'faiss', 'matplotlib', 'numba', 'scipy', 'sklearn'}"
-    code = f"import sys, slowsight; slowsight.open(sys.argv[1]).search({QUERY!r}); print({slow} & sys.modules.keys())"
+    code = f"import sys, slowsight; slowsight.open(sys.argv[1]).search({query!r}); print({slow} & sys.modules.keys())"
     assert spawn(tmp_path / "lab", program=["-c", code]).communicate()[0] == "set()\n"
 
 

@@ -193,10 +193,14 @@ class Corpus:
             clip = frames.clip
             if whole := read_short(files, path.format(clip.id, clip.version) + "/embedding", clip.frames, 4 * width):
                 return whole[4 * width * frames.start : 4 * width * frames.stop]
-            return self.embedding(frames).data
+            return memoryview(self.embedding(frames).tobytes())
 
-        with in_turn():
-            return np.frombuffer(bytearray().join(files.each(content, ranges)), np.float32).reshape(-1, width)
+        # Each file is let go once it is copied. Freeing them all at once makes the allocator give back its pages.
+        codes, start = np.empty((sum(map(len, ranges)), width), np.float32), 0
+        with in_turn(), codes.data.cast("B") as room:
+            for each in files.each(content, ranges):
+                room[start : (start := start + len(each))] = each
+        return codes
 
     def compute(self, frames: FrameRange, layer: int = -1, device: str = "cpu") -> Array:
         """Compute the embedding from the stored frames."""

@@ -12,9 +12,11 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.runs import Runs
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.hierarchy import Array
+from slowsight.hierarchy.device import HOST, PLAIN
 from slowsight.search.neighbours import squared_distances
 
 BLOCK_FRAMES = 1 << 12
+_FEW_PIXELS = 1 << 20
 
 
 class Measure(Protocol):
@@ -36,6 +38,11 @@ class IndexedMeasure(Measure, Protocol):
 
     def estimates(self, runs: Runs, length: int, step: int) -> tuple[Array, Array]:
         """Return each window's likely squared distance, and the least that its plain distance is likely to be."""
+
+
+def codes_of(corpus: Corpus, seen: Array) -> Array:
+    """Embed a query's frames. The compiled layers take longer to start than the plain ones take for a few."""
+    return corpus.model.embed(seen, device=PLAIN if seen.size <= _FEW_PIXELS else HOST)
 
 
 def window_count(frames: FrameRange, length: int, step: int) -> int:

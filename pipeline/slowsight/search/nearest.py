@@ -12,18 +12,16 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
-from slowsight.hierarchy import Array
-from slowsight.hierarchy.device import HOST, PLAIN
 from slowsight.search import refining
 from slowsight.search.hits import Hit
-from slowsight.search.measures import BLOCK_FRAMES, ByFrame, IndexedMeasure, Measure
+from slowsight.search.measures import BLOCK_FRAMES, ByFrame, IndexedMeasure, Measure, codes_of
 from slowsight.search.queries import Query
 from slowsight.search.scan import Scan
 from slowsight.search.shortlist import shortlist
+from slowsight.search.windows import ByMean
 from slowsight.store.records import ClipRecord
 
 _HELD_DISTANCES = 1 << 24
-_FEW_FRAMES = 16
 
 
 def nearest(
@@ -72,7 +70,7 @@ def nearest(
 
 
 def _trimmed(corpus: Corpus, number: int, hits: list[tuple[ClipRecord, Hit]]) -> dict[int, list[Hit]]:
-    from slowsight.search.windows import without_still_ends
+    from slowsight.search.by_motion import without_still_ends
 
     bouts = [without_still_ends(corpus, FrameRange(clip, hit.start, hit.stop), hit.frame) for clip, hit in hits]
     return {number: [hit._replace(start=b.start, stop=b.stop) for (_, hit), b in zip(hits, bouts, strict=True)]}
@@ -84,17 +82,14 @@ def _passes(
     """Frames share a pass. Hits are found along a whole clip, so a long one leaves room for fewer in each."""
     frames = []
     for number, query in enumerate(queries):
-        if query.frames and (by_motion or len(query.frames) > 1):
-            from slowsight.search.windows import ByMean, ByMotion  # Numba takes a while to import.
+        if query.frames and by_motion:
+            from slowsight.search.by_motion import ByMotion  # Numba takes a while to import.
 
-            yield [number], (ByMotion if by_motion else ByMean).of(corpus, query.frames)
+            yield [number], ByMotion.of(corpus, query.frames)
+        elif query.frames and len(query.frames) > 1:
+            yield [number], ByMean.of(corpus, query.frames)
         else:
             frames.append(number)
     for first in range(0, len(frames), batch := max(most, 1)):
         numbers = frames[first : first + batch]
-        yield numbers, ByFrame(_codes(corpus, np.stack([queries[number].seen for number in numbers])))
-
-
-def _codes(corpus: Corpus, seen: Array) -> Array:
-    """The compiled layers take longer to start than the plain ones take for a few frames."""
-    return corpus.model.embed(seen, device=PLAIN if len(seen) <= _FEW_FRAMES else HOST)
+        yield numbers, ByFrame(codes_of(corpus, np.stack([queries[number].seen for number in numbers])))

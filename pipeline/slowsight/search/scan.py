@@ -13,6 +13,7 @@ from slowsight.hierarchy import Array
 from slowsight.search import measures
 from slowsight.search.hits import Hit, Profile, every_window, occurrences
 from slowsight.search.measures import ByFrame, Measure
+from slowsight.search.windows import ByMean
 
 _TASK_FRAMES, _SHORT_FRAMES = 1 << 17, 1 << 10
 
@@ -59,7 +60,7 @@ class Scan:
             return float(distances.min()), number, distances
 
         short: dict[int, FrameRange] = {}
-        if isinstance(self.measure, ByFrame):
+        if isinstance(self.measure, ByFrame | ByMean):
             short = {number: frames for number, frames in ranges.items() if frames.clip.frames <= _SHORT_FRAMES}
             for batch in batches(short.items(), measures.BLOCK_FRAMES):
                 found = self.measure.of_short(self.corpus, [frames for _, frames in batch])
