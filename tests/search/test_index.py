@@ -193,7 +193,9 @@ def test_damage_hides_nothing_and_is_rebuilt(file, how, lab, tmp_path, caplog):
     expected = agrees(lab)
     harm(next((tmp_path / "lab").glob(file)), how)
     assert lab.search(QUERY, exact=True).equals(expected)
+    assert agrees(lab).equals(expected)  # This process has kept the sound part.
     assert "cannot be read" not in caplog.text
+    reading._kept.cache_clear()
     assert agrees(lab).equals(expected)
     assert ("cannot be read" in caplog.text) == file.startswith("index")
     assert len(lab.verify(repair=True)["damaged"]) == 1

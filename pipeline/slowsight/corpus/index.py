@@ -1,8 +1,9 @@
 """Reading the index: which ranges it covers, and their runs."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from importlib.util import find_spec
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,16 +15,41 @@ from slowsight.hierarchy import Array
 from slowsight.logs import log
 from slowsight.store import index
 from slowsight.store.kinds import Item
-from slowsight.store.shards import Reader
 from slowsight.store.storage import Storage
 from slowsight.text import installing
 
 _EXTRA = f"The index is an extra: {installing('index')}."
+_KEPT_PARTS, _KEPT_RUNS = 24, 1 << 16  # A process keeps the parts that it last used, unless they have more runs.
 
 
 def require_library() -> None:
     if not find_spec("faiss"):
         raise SettingsError(_EXTRA)
+
+
+class Loaded(NamedTuple):
+    """A part in memory. ``centres`` is a view of the memory of ``searcher``, which is an index of faiss."""
+
+    starts: Array
+    radii: Array
+    centres: Array
+    searcher: Any
+
+
+def _load(address: str, part: Item, rows: int) -> Loaded:
+    import faiss
+
+    storage = Storage(address)
+    starts, radii, centres = (storage.reader(part, name, "The index", rows) for name in ("starts", "radii", "centres"))
+    searcher = faiss.IndexScalarQuantizer(centres.format.shape[1], faiss.ScalarQuantizer.QT_fp16)
+    # The rows are read straight into the index. Adding them would take as long again.
+    searcher.codes.resize(size := rows * searcher.code_size)
+    searcher.ntotal = rows
+    room = faiss.rev_swig_ptr(searcher.codes.data(), size).view(np.float16).reshape(rows, -1)
+    return Loaded(starts.rows(), radii.rows(), centres.rows(out=room), searcher)
+
+
+_kept = lru_cache(_KEPT_PARTS)(_load)  # A part is named by what it holds, so it never changes.
 
 
 class Indexed(NamedTuple):
@@ -38,19 +64,17 @@ class Indexed(NamedTuple):
 
     def runs(self, storage: Storage) -> Runs:
         """Return the range's runs. The first and the last are cut to it."""
-        starts = self.array(storage, "starts").rows(self.first, self.stop)
-        first, stop = self.rows(starts)
-        centres, radii = (self.array(storage, name).rows(first, stop) for name in ("centres", "radii"))
-        edges = np.r_[self.frames.start, starts[first - self.first + 1 : stop - self.first], self.frames.stop]
-        return Runs(self.frames, edges, centres.astype(np.float32), radii)
+        own = self.rows(part := self.loaded(storage))
+        edges = np.r_[self.frames.start, part.starts[own][1:], self.frames.stop]
+        return Runs(self.frames, edges, part.centres[own].astype(np.float32), part.radii[own])
 
-    def rows(self, starts: Array) -> tuple[int, int]:
-        """Return the start and stop of the rows that are the range's own, given the starts of all its clip's runs."""
-        before, stop = starts.searchsorted([self.frames.start + 1, self.frames.stop]).tolist()
-        return self.first + before - 1, self.first + stop
+    def rows(self, part: Loaded) -> slice:
+        """Return the rows of its part that are the range's own."""
+        before, stop = part.starts[self.first : self.stop].searchsorted([self.frames.start + 1, self.frames.stop])
+        return slice(self.first + before - 1, self.first + stop)
 
-    def array(self, storage: Storage, name: str) -> Reader:
-        return storage.reader(self.part, name, "The index", self.part_rows)
+    def loaded(self, storage: Storage) -> Loaded:
+        return (_kept if self.part_rows <= _KEPT_RUNS else _load)(storage.address, self.part, self.part_rows)
 
 
 def divide(corpus: Corpus, ranges: Sequence[FrameRange]) -> tuple[list[list[Indexed]], dict[int, FrameRange]]:

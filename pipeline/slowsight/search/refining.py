@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from slowsight.corpus import ranges
 from slowsight.corpus.index import Indexed
 from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.runs import LONGEST_RUN, Runs
@@ -88,7 +89,7 @@ def _refined(number: int, scan: Scan, candidates: list[_Candidate], limit: float
 
 def _hits_in(scan: Scan, limit: float, candidate: _Candidate) -> list[Hit]:
     if len((home := candidate.home).frames) > _SHORT_FRAMES:
-        with suppress(DamagedStoreError):  # If it is the embedding that is damaged, the scan says so.
+        with suppress(DamagedStoreError, ImportError):  # If it is the embedding that is damaged, the scan says so.
             return _from_runs(scan, limit, candidate, home.runs(scan.corpus.storage))
     return scan.scan({home.number: home.frames}, limit)[0]
 
@@ -104,9 +105,10 @@ def _from_runs(scan: Scan, limit: float, candidate: _Candidate, runs: Runs) -> l
         distances[lost] = bounds[lost] = np.inf
     bounds = np.minimum.reduceat(bounds, np.arange(0, len(bounds), size))
 
-    def measure(block: int) -> None:
-        part = measures.part(frames, length, step, block * size, size)
-        distances[block * size : (block + 1) * size] = scan.measure.distances(scan.corpus, part, length, step)[0]
+    def measure(blocks: tuple[int, int]) -> None:
+        first, stop = (block * size for block in blocks)
+        part = measures.part(frames, length, step, first, stop - first)
+        distances[first:stop] = scan.measure.distances(scan.corpus, part, length, step)[0]
 
     likeliest, measured = np.argsort(bounds, kind="stable")[: 4 * scan.k + 16].tolist(), set[int]()
     profile = replace(profile, measured=slice(likeliest[0] * size, (likeliest[0] + 1) * size))
@@ -114,7 +116,7 @@ def _from_runs(scan: Scan, limit: float, candidate: _Candidate, runs: Runs) -> l
     if known := candidate.known:
         wanted.update(range(profile.place_of(known.start) // size, profile.place_of(known.stop) // size + 1))
     while wanted:
-        list(scan.corpus.storage.files.each(measure, sorted(wanted)))
+        list(scan.corpus.storage.files.each(measure, ranges.runs(np.bincount(list(wanted)) > 0)))
         measured |= wanted
         found = scan.hits(profile, candidate.home.number, limit, own)
         worst = min(limit, to_beat([hit.distance for hit in found[scan.k - 1 :]]))

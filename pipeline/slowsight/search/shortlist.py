@@ -96,23 +96,12 @@ class _Part:
     """One part of the index in memory, for searches of some of its ranges."""
 
     def __init__(self, storage: Storage, ranges: list[Indexed]) -> None:
-        import faiss
-
         self._ranges = sorted(ranges, key=lambda each: (each.first, each.frames.start))
-        self._starts, self._radii = (ranges[0].array(storage, name).rows() for name in ("starts", "radii"))
-        centres = ranges[0].array(storage, "centres")
-        faiss.omp_set_num_threads(1)  # Tasks fill the cores.
-        self._centres = faiss.IndexScalarQuantizer(centres.format.shape[1], faiss.ScalarQuantizer.QT_fp16)
-        # The rows are read straight into the index. Adding them would take as long again.
-        self._centres.codes.resize(size := len(centres) * self._centres.code_size)
-        centres.rows(
-            out=faiss.rev_swig_ptr(self._centres.codes.data(), size).view(np.float16).reshape(len(centres), -1)
-        )
-        self._centres.ntotal = len(centres)
+        self._part = ranges[0].loaded(storage)
         # The place of each run's range, or for a run that is not searched, the place after the last.
-        self._homes = np.full(len(centres), len(ranges))
+        self._homes = np.full(ranges[0].part_rows, len(ranges))
         for place, each in enumerate(self._ranges):
-            self._homes[slice(*each.rows(self._starts[each.first : each.stop]))] = place
+            self._homes[each.rows(self._part)] = place
 
     def nearest(self, vector: Array, known: set[int]) -> Iterator[Near]:
         """Yield each range once, nearest first, but for those whose numbers are ``known``.
@@ -121,18 +110,19 @@ class _Part:
         """
         import faiss
 
+        faiss.omp_set_num_threads(1)  # Tasks fill the cores.
         left = np.array([*(each.number not in known for each in self._ranges), False])
         while (wanted := left[self._homes]).any():
             stop_if_cancelled()
             only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(np.packbits(wanted, bitorder="little")))
-            (distances,), (rows,) = self._centres.search(vector[None], _RUNS_AT_ONCE, params=only)
+            (distances,), (rows,) = self._part.searcher.search(vector[None], _RUNS_AT_ONCE, params=only)
             if not len(rows := rows[rows >= 0]):
                 return
             # Of two runs that are as far, the wider is likely to come nearer.
-            distances = np.square((np.sqrt(distances[: len(rows)]) - self._radii[rows] / 3).clip(0))
+            distances = np.square((np.sqrt(distances[: len(rows)]) - self._part.radii[rows] / 3).clip(0))
             rows, distances = rows[order := distances.argsort(kind="stable")], distances[order]
             found: dict[int, dict[int, tuple[float, int]]] = {}
-            columns = self._homes[rows].tolist(), distances.tolist(), self._starts[rows].tolist()
+            columns = self._homes[rows].tolist(), distances.tolist(), self._part.starts[rows].tolist()
             for place, distance, frame in zip(*columns, strict=True):
                 found.setdefault(place, {}).setdefault(frame // _APART_FRAMES, (distance, frame))
             left[list(found)] = False

@@ -56,7 +56,7 @@ class ByMean(ByWindow):
 
         places = np.arange(measures.window_count(runs.frames, length, step))
         middles = np.r_[runs.edges, (runs.edges[:-1] + runs.edges[1:]) // 2]
-        knots = np.unique(((middles - runs.frames.start - length // 2) // step).clip(0, places[-1]))
+        knots = np.flatnonzero(np.bincount(((middles - runs.frames.start - length // 2) // step).clip(0, places[-1])))
         starts = runs.frames.start + knots * step
         means = means_of_runs(runs.centres, runs.edges, starts, np.minimum(starts + length, runs.frames.stop))
         distances = np.interp(places, knots, np.sqrt(_to_nearest(means, self.vectors))).astype(np.float32)
@@ -86,18 +86,18 @@ def _cell_sums(codes: Array, ranges: Sequence[FrameRange], cell: int) -> tuple[A
     """Return the sum and the number of the codes in each cell that show the subject. Each range begins a cell."""
     stop_if_cancelled()
     found = np.concatenate([frames.found() for frames in ranges])
-    fills = np.repeat(np.cumsum(list(map(len, ranges))), [-len(frames) % cell for frames in ranges])
-    if len(fills):
+    if any(lacking := [-len(frames) % cell for frames in ranges]):
+        fills = np.repeat(np.cumsum(list(map(len, ranges))), lacking)
         codes, found = np.insert(codes, fills, 0, axis=0), np.insert(found, fills, False)
     weights = found.reshape(-1, cell).astype(np.float32)
-    return np.einsum("cf,cfk->ck", weights, codes.reshape(len(weights), cell, -1)), weights.sum(axis=1)
+    return (weights[:, None] @ codes.reshape(len(weights), cell, -1))[:, 0], weights.sum(axis=1)
 
 
 def _window_means(sums: Array, counts: Array, cells: int) -> Array:
     means = sums[: len(sums) - cells + 1].copy()
     for shift in range(1, cells):
         means += sums[shift : shift + len(means)]
-    means /= np.convolve(counts, np.ones(cells, np.float32), "valid").clip(1)[:, None]
+    means /= np.maximum(np.correlate(counts, np.ones(cells, np.float32)), 1)[:, None]
     return means
 
 
