@@ -275,10 +275,11 @@ def test_a_lead_into_black_frames_has_no_curve_of_light():
 def test_an_index_passes_over_other_scenes(archive, monkeypatch):
     archive.run({"copy": CLIPS["stairs"][40:160, :, ::-1]}, fps=25, index=True, report=False)
     archive.run({"unindexed": filmed(2, 0, 100)}, fps=25, report=False)
-    monkeypatch.setattr(scenes, "_LEAST_RANGES", 1)
+    # A look that matches nothing keeps its nearest clips too, and in so small a store those could be all.
+    monkeypatch.setattr(scenes, "_LEAST_RANGES", 0)
     read, embedding = set(), Corpus.embedding
     monkeypatch.setattr(Corpus, "embedding", lambda *given: read.add(given[1].clip.name) or embedding(*given))
-    excerpt = EDITS["cropped"](CLIPS["stairs"][60:130])
+    excerpt = EDITS["mirrored"](CLIPS["stairs"][60:130])
     for ask in (partial(archive.locate, excerpt, fps=25), partial(archive.overlaps, within="copy")):
         read.clear()
         found = ask()
@@ -286,3 +287,8 @@ def test_an_index_passes_over_other_scenes(archive, monkeypatch):
         assert len(found)
         pd.testing.assert_frame_equal(found, ask(exact=True))
         assert read == set(archive.clips)
+    # A crop is far even from its own scene, so its reach is measured from the nearest.
+    monkeypatch.setattr(scenes, "_LEAST_RANGES", 1)
+    ask = partial(archive.locate, EDITS["cropped"](CLIPS["stairs"][60:130]), fps=25)
+    assert set((found := ask())["clip"]) == {"stairs", "copy"}
+    pd.testing.assert_frame_equal(found, ask(exact=True))
