@@ -107,10 +107,10 @@ class Finished(NamedTuple):
 _MEASURED = "import sys, atexit; atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr)); "
 
 
-def python(code: str, *arguments: object) -> Finished:
+def python(code: str, *arguments: object, **variables: str) -> Finished:
     """Run code in a new process. Its peak is its own: the resident size that a child inherits is not counted."""
     line = [sys.executable, "-c", _MEASURED + code, *map(str, arguments)]
-    result, seconds = timed(lambda: subprocess.run(line, capture_output=True, text=True, check=False))
+    result, seconds = timed(lambda: subprocess.run(line, capture_output=True, text=True, env=os.environ | variables))
     if result.returncode:
         sys.exit(result.stderr)
     return Finished(

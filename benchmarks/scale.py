@@ -1,6 +1,5 @@
 """More workers, more footage, and the largest things that are promised."""
 
-import os
 import shutil
 import time
 from collections.abc import Sequence
@@ -100,10 +99,8 @@ def processors() -> str:
     """Two BLAS kernels on one machine stand for two kinds of processor."""
     rows = []
     for precision in ("float32", "float64"):
-        found = []
-        for kernel in ("Haswell", "Nehalem"):
-            os.environ["OPENBLAS_CORETYPE"] = kernel
-            found.append(-2 * np.expm1(-np.array(python(_DISTANCES, precision).output)))
+        runs = (python(_DISTANCES, precision, OPENBLAS_CORETYPE=kernel) for kernel in ("Haswell", "Nehalem"))
+        found = [-2 * np.expm1(-np.array(run.output)) for run in runs]
         relative = np.abs(found[0] / found[1] - 1)
         rows.append([f"`{precision}`", f"{np.median(relative):.0e}", f"{relative.max():.0e}"])
     return markdown(["`precision`", "Median relative difference of distances", "Largest"], rows)

@@ -16,11 +16,14 @@ from threadpoolctl import threadpool_info
 
 import slowsight
 from benchmarks import peers
-from benchmarks.common import best, coil32, command, data, in_turn, markdown, missed, one_core, scratch
+from benchmarks.common import best, coil32, command, data, in_turn, markdown, missed, one_core, python, scratch
 from slowsight.engines import allocation
 from slowsight.hierarchy import simd
 from slowsight.hierarchy.device import HOST, PLAIN
 from slowsight.model.fitted import Model
+
+_BESIDE_SGEMM = "import json; from benchmarks.speed import beside_sgemm; print(json.dumps(beside_sgemm()))"
+_AVX2_ALONE = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma", "OPENBLAS_CORETYPE": "Haswell"}
 
 
 def machine() -> str:
@@ -39,6 +42,16 @@ def necessary_flops(model: Model) -> int:
         below.positions * layer.basis.landmarks.size + plan.positions * layer.weights.size
         for below, plan, layer in zip(model.plans, model.plans[1:], model.hierarchy.layers[1:], strict=False)
     )
+
+
+def beside_sgemm() -> tuple[int, int, float, float]:
+    """The lanes of a vector, the FLOPs of a frame, and the GFLOP/s of embedding and of SGEMM."""
+    clips, square = coil32(), np.ones((2048, 2048), np.float32)
+    with one_core():
+        model = slowsight.SlowKernel("objects", holdout=0, workers=1).fit(clips)
+        ours, sgemm = in_turn(lambda: model.transform(clips), lambda: square @ square @ square, repeats=20)
+    flops = necessary_flops(model._model)
+    return simd.LANES, flops, 7200 * flops / ours / 1e9, 4 * 2048**3 / sgemm / 1e9
 
 
 def decode(paths: list[Path], scale: bool) -> None:
@@ -62,18 +75,12 @@ def speed() -> str:
     with one_core():
         model = slowsight.SlowKernel("objects", holdout=0, workers=1).fit(clips)
         hsfa = peers.hsfa(64)(clips, 0)
-        square, flops = np.ones((2048, 2048), np.float32), necessary_flops(model._model)
         ours, theirs = in_turn(lambda: model.transform(clips), lambda: hsfa(clips), repeats=4)
         row("Embedding COIL-100", 7200 / ours, "HSFA", 7200 / theirs, 12, "frames/s")
-        ours, sgemm = in_turn(lambda: model.transform(clips), lambda: square @ square @ square, repeats=20)
-        row(
-            f"The same, at {flops / 1e6:.2f} MFLOP a frame, with {'AVX-512' if simd.LANES == 16 else 'AVX2'}",
-            7200 * flops / ours / 1e9,
-            "SGEMM",
-            4 * 2048**3 / sgemm / 1e9,
-            0.7 if simd.LANES == 16 else 0.65,
-            "GFLOP/s",
-        )
+        for variables in [{}, _AVX2_ALONE] if simd.LANES == 16 else [{}]:
+            lanes, flops, ours, sgemm = python(_BESIDE_SGEMM, **variables).output
+            name, target = ("AVX-512", 0.7) if lanes == 16 else ("AVX2", 0.65)
+            row(f"The same, at {flops / 1e6:.2f} MFLOP a frame, with {name}", ours, "SGEMM", sgemm, target, "GFLOP/s")
         frames = clips.reshape(-1, 32, 32, 1)
         ours, plain = in_turn(*(partial(model._model.embed, frames, device=each) for each in (HOST, PLAIN)), repeats=4)
         row("The compiled layers", 7200 / ours, "The plain ones, in NumPy", 7200 / plain, 0, "frames/s")
