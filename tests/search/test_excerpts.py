@@ -290,5 +290,6 @@ def test_an_index_passes_over_other_scenes(archive, monkeypatch):
     # A crop is far even from its own scene, so its reach is measured from the nearest.
     monkeypatch.setattr(scenes, "_LEAST_RANGES", 1)
     ask = partial(archive.locate, EDITS["cropped"](CLIPS["stairs"][60:130]), fps=25)
-    assert set((found := ask())["clip"]) == {"stairs", "copy"}
+    found = ask()
+    assert set(found["clip"]) == {"stairs", "copy"}
     pd.testing.assert_frame_equal(found, ask(exact=True))
