@@ -81,30 +81,31 @@ def _pixel_codes(window: Window, encoding: ContrastEncoding, scale: float) -> St
     @cache
     def centring(channels: int) -> Step:
         size = len(window.offsets) * channels
-        return _product(window, (np.eye(size, size + 1) - encoding.mean_removal / size) / (127.5 * math.sqrt(size)))
+        return _product(window, (np.eye(size) - encoding.mean_removal / size) / (127.5 * math.sqrt(size)))
 
     def encode(pixels: Array) -> Array:
         vectors = centring(pixels.shape[3])(pixels - 127.5)
-        _normalise(vectors.reshape(-1, vectors.shape[3]), encoding.contrast_floor, scale)
-        return vectors
+        codes = _normalised(vectors.reshape(-1, vectors.shape[3]), encoding.contrast_floor, scale)
+        return codes.reshape(*vectors.shape[:3], -1)
 
     return encode
 
 
 @jit
-def _normalise(vectors: Array, floor: float, length: float) -> None:
-    """Put the floor in the last column, and bring each row to this length."""
+def _normalised(vectors: Array, floor: float, length: float) -> Array:
+    """Each row with the floor as one more column, brought to this length."""
     count, depth = vectors.shape
-    factors = np.empty(count, np.float32)
+    out, factors = np.empty((count, depth + 1), np.float32), np.empty(count, np.float32)
     for row in range(count):
         square = np.float32(floor * floor)
-        for k in range(depth - 1):
+        for k in range(depth):
             square += vectors[row, k] * vectors[row, k]
         factors[row] = square
     for row in range(count):
         factors[row] = np.float32(length) / np.sqrt(factors[row])
     for row in range(count):
         factor = factors[row]
-        for k in range(depth - 1):
-            vectors[row, k] *= factor
-        vectors[row, depth - 1] = np.float32(floor) * factor
+        for k in range(depth):
+            out[row, k] = vectors[row, k] * factor
+        out[row, depth] = np.float32(floor) * factor
+    return out

@@ -19,7 +19,7 @@ from slowsight.hierarchy.kernels import LOWEST_EXPONENT
 from slowsight.jit import jit
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
-# A tile of results, ROWS by two or three vectors, must fit in the registers.
+# A tile of results, ROWS by up to three vectors, must fit in the registers.
 LANES, ROWS = (16, 8) if "+avx512f" in _FEATURES else (8, 4)
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 
@@ -35,7 +35,7 @@ def _aligned(size: int) -> Array:
 def packed(matrix: Array) -> Array:
     """The right-hand matrix as aligned panels of one tile's width: ``(panels, rows, width)``."""
     rows, columns = matrix.shape
-    width = min((3 * LANES, 2 * LANES), key=lambda width: -columns % width)
+    width = LANES if columns <= LANES else min((3 * LANES, 2 * LANES), key=lambda width: -columns % width)
     padded = np.pad(matrix, ((0, 0), (0, -columns % width)))
     panels = _aligned(padded.size).reshape(-1, rows, width)
     panels[:] = padded.reshape(rows, -1, width).swapaxes(0, 1)
@@ -129,7 +129,7 @@ def _tile(vectors: int) -> Any:
     return intrinsic(typed)
 
 
-_narrow_tile, _wide_tile = _tile(2), _tile(3)
+_tile_of_one, _tile_of_two, _tile_of_three = _tile(1), _tile(2), _tile(3)
 
 
 @jit
@@ -147,8 +147,10 @@ def product(
     out = _aligned(size + panels.shape[2])[:size].reshape(len(starts), columns)
     for row in range(0, len(starts), ROWS):
         for panel in range(len(panels) - 1, -1, -1):
-            if panels.shape[2] == 2 * LANES:
-                _narrow_tile(cells, starts, runs, panels, out, length, exponentiate, row, panel)
+            if panels.shape[2] == LANES:
+                _tile_of_one(cells, starts, runs, panels, out, length, exponentiate, row, panel)
+            elif panels.shape[2] == 2 * LANES:
+                _tile_of_two(cells, starts, runs, panels, out, length, exponentiate, row, panel)
             else:
-                _wide_tile(cells, starts, runs, panels, out, length, exponentiate, row, panel)
+                _tile_of_three(cells, starts, runs, panels, out, length, exponentiate, row, panel)
     return out
