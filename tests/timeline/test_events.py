@@ -56,10 +56,12 @@ def test_the_odd_one_is_the_rarest(yard):
 
 
 def test_a_long_clip_gives_the_same_in_parts(yard, monkeypatch):
-    assert near(whole := yard.events(within="deeds"), DEEDS)
+    assert near(yard.events(within="deeds"), DEEDS)
+    monkeypatch.setattr(events, "_BLOCK_FRAMES", 64)
+    whole = yard.events(within="deeds")
+    assert near(whole, DEEDS)
     monkeypatch.setattr(events, "_TASK_FRAMES", 128)
-    monkeypatch.setattr(events, "_BLOCK_FRAMES", 50)
-    assert spans(yard.events(within="deeds")) == spans(whole)
+    pd.testing.assert_frame_equal(yard.events(within="deeds"), whole, check_exact=True)
     monkeypatch.setattr(events, "_STRETCH_FRAMES", 300)
     assert near(yard.events(within="deeds"), DEEDS)
 

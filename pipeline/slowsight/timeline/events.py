@@ -25,6 +25,7 @@ from slowsight.hierarchy import Array
 from slowsight.store.records import ClipRecord
 from slowsight.timeline import rest
 
+# A frame is compared with the resting samples around its block. A task is whole blocks, so tasks change no score.
 _STRETCH_FRAMES, _TASK_FRAMES, _BLOCK_FRAMES = 1 << 20, 1 << 16, 1 << 12
 _FEWEST_SAMPLES, _MOST_SAMPLES, _NEIGHBOURS = 128, 1024, 8
 _FAINTEST, _EDGE = 0.2, 0.35  # An event's least score, as a share of a typical one's. And where it ends, of its own.
