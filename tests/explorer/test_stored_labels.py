@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from http.client import IncompleteRead
 from pathlib import Path
 
 import hypothesis
@@ -256,7 +257,7 @@ def test_a_killed_server_keeps_every_label_that_it_confirmed(point, lab):
     with spawn(point if isinstance(point, int) else 10**9, "kill", *line, program=[KILLED]) as server:
         page, confirmed = Visitor(server.stdout.readline()), []
         clip, changes = page.clip(), [new_id() for _ in range(40)]
-        with pytest.raises(ConnectionError):  # noqa: PT012
+        with pytest.raises((ConnectionError, IncompleteRead)):  # noqa: PT012
             for number, change in enumerate(changes):
                 if number == 5:
                     threading.Timer(0.003, os.kill, (server.pid, signal.SIGKILL)).start()
