@@ -25,7 +25,8 @@ def one_thread() -> Iterator[None]:
     global _holders, _limited
     with _guard:
         if not _holders or _limited != len(sys.modules):
-            _limit.enter_context(_libraries(_limited := len(sys.modules)).limit(limits=1, user_api="blas"))
+            _limited = len(sys.modules)
+            _limit.enter_context(threads(1))
         _holders += 1
     try:
         yield
@@ -38,6 +39,11 @@ def one_thread() -> Iterator[None]:
 
 @contextmanager
 def threads(count: int) -> Iterator[None]:
-    """For a task that runs alone, such as an eigendecomposition, to use more."""
-    with _libraries(len(sys.modules)).limit(limits=count, user_api="blas"):
+    """Set every BLAS to so many threads, as a task that runs alone, such as an eigendecomposition, does to use more."""
+    with ExitStack() as restoring:
+        for library in _libraries(len(sys.modules)).select(user_api="blas").lib_controllers:
+            # Newer releases of threadpoolctl obey only the first thread that sets a limit, and any task may be first.
+            set_count = getattr(library, "_real_set_num_threads", library.set_num_threads)
+            restoring.callback(set_count, library.num_threads)
+            set_count(count)
         yield
