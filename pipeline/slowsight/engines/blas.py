@@ -42,7 +42,7 @@ def threads(count: int) -> Iterator[None]:
     """Set every BLAS to so many threads, as a task that runs alone, such as an eigendecomposition, does to use more."""
     with ExitStack() as restoring:
         for library in _libraries(len(sys.modules)).select(user_api="blas").lib_controllers:
-            # Newer releases of threadpoolctl obey only the first thread that sets a limit, and any task may be first.
+            # For OpenBLAS, the public setter obeys only the first thread that calls it, and tasks run on any thread.
             set_count = getattr(library, "_real_set_num_threads", library.set_num_threads)
             restoring.callback(set_count, library.num_threads)
             set_count(count)
