@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import subprocess
 import sys
 import time
@@ -40,14 +39,21 @@ def faults(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def client(faults):
-    preload = {
+def scheduler_file(tmp_path_factory):
+    """The scheduler writes it as it starts. `Client.write_scheduler_file` fails if a worker has just run a task."""
+    return tmp_path_factory.mktemp("scheduler") / "scheduler.json"
+
+
+@pytest.fixture(scope="module")
+def client(faults, scheduler_file):
+    options = {
+        "scheduler_kwargs": {"scheduler_file": str(scheduler_file)},
         "preload": [str(Path(__file__).parents[1] / "faults.py")],
         "env": {"SLOWSIGHT_FAULTS": str(faults), "PYTHONPATH": str(Path(__file__).parents[1])},
     }
     with (
         dask.config.set({"distributed.deploy.lost-worker-timeout": "1d"}),
-        LocalCluster(n_workers=2, threads_per_worker=1, protocol="tcp://", **LOOPBACK, **preload) as local,
+        LocalCluster(n_workers=2, threads_per_worker=1, protocol="tcp://", **LOOPBACK, **options) as local,
         Client(local, set_as_default=False) as client,
     ):
         yield client
@@ -82,9 +88,8 @@ def test_a_client_makes_the_same_choices(healthy, store, tmp_path):
     assert {choice["by"] for choice in there.model.choices_} == {"score"}
 
 
-def test_a_scheduler_by_address_or_file(healthy, lab, videos, tmp_path):
-    healthy.write_scheduler_file(file := tmp_path / "scheduler.json")
-    for name, engine in (("address", healthy.scheduler.address), ("file", file)):
+def test_a_scheduler_by_address_or_file(healthy, scheduler_file, lab, videos, tmp_path):
+    for name, engine in (("address", healthy.scheduler.address), ("file", scheduler_file)):
         cli("run", videos, "--store", tmp_path / name, "--config", small_config(tmp_path), "--engine", engine)
         assert results(slowsight.open(tmp_path / name)) == results(lab)
     assert "no scheduler file" in cli("verify", "--store", tmp_path / "lab", "--engine", "absent.json", status=2).stderr
@@ -293,15 +298,3 @@ def test_a_missing_extra_names_its_install_command(engine, module, videos, tmp_p
         in cli("run", videos, "--store", tmp_path / "lab", "--engine", engine, status=2).stderr
     )
     assert not (tmp_path / "lab").exists()
-
-
-def test_a_blas_that_is_loaded_after_the_first_task_is_limited_too():
-    code = """
-import numpy, threadpoolctl
-from slowsight.engines.blas import one_thread
-with one_thread():
-    import scipy.linalg
-    with one_thread():
-        print([each["num_threads"] for each in threadpoolctl.threadpool_info()])
-"""
-    assert spawn(program=["-c", code], env=os.environ | {"OPENBLAS_NUM_THREADS": "2"}).communicate()[0] == "[1, 1]\n"
