@@ -13,7 +13,7 @@ from benchmarks.common import coil32, command, data, markdown, missed, python, s
 
 # Each stage's seconds in a process that has loaded its libraries, begun at a moment that processes share.
 _STAGE = """
-import json, time, numpy, slowsight
+import json, time, numpy, slowsight, slowsight.stages.run, slowsight.stages.ingest.stage
 folder, workers, stage, source, start = sys.argv[1:]
 store = slowsight.open(folder, workers=int(workers))
 slowsight.SlowKernel(pairs=100, holdout=0).fit(numpy.random.randint(0, 255, (40, 8, 8), "uint8"))
