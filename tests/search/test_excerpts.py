@@ -16,7 +16,7 @@ from footage import cli, cli_json, write_video
 from slowsight import FootageError, SettingsError
 from slowsight.corpus.corpus import Corpus
 from slowsight.search import neighbours
-from slowsight.search.excerpts import confirming, leads, overlaps, queries, rivals, scenes, shortlist, sliding
+from slowsight.search.excerpts import confirming, leads, locate, overlaps, queries, rivals, scenes, shortlist, sliding
 from slowsight.search.excerpts.pieces import Piece
 from slowsight.search.excerpts.warps import GRID, Warp
 
@@ -292,4 +292,17 @@ def test_an_index_passes_over_other_scenes(archive, monkeypatch):
     ask = partial(archive.locate, EDITS["cropped"](CLIPS["stairs"][60:130]), fps=25)
     found = ask()
     assert set(found["clip"]) == {"stairs", "copy"}
+    pd.testing.assert_frame_equal(found, ask(exact=True))
+
+
+@pytest.mark.parametrize(("kept", "passes"), [({"hall again"}, 2), ({"hall", "hall again"}, 1)], ids=["few", "most"])
+def test_an_excerpt_whose_scene_the_index_mistakes_is_still_placed(kept, passes, archive, monkeypatch):
+    archive.index()
+    places, sieves = {list(archive.clips).index(name) for name in kept}, []
+    monkeypatch.setattr(scenes, "_LEAST_RANGES", 0)
+    monkeypatch.setattr(scenes, "in_reach", lambda *given: places)
+    monkeypatch.setattr(locate, "Sieve", lambda exact: sieves.append(scenes.Sieve(exact)) or sieves[-1])
+    ask = partial(archive.locate, CLIPS["stairs"][60:130], fps=25)
+    found = ask()
+    assert (list(found["clip"]), len(sieves)) == (["stairs"], passes)
     pd.testing.assert_frame_equal(found, ask(exact=True))

@@ -19,6 +19,7 @@ from slowsight.search import refining, shortlist
 from slowsight.search.measures import ByFrame
 from slowsight.stages import index
 from slowsight.store.storage import Storage
+from visitor import visiting
 
 QUERY = "clip1.mkv#30"
 
@@ -104,6 +105,15 @@ def test_it_reads_few_embeddings_and_an_exact_search_reads_all(hours, reads, mon
     hours.search("hour1#7777", k=3, exact=True)
     assert sum(reads) == total
     assert 0 < few < total / 4
+
+
+def test_the_explorer_searches_it(hours, monkeypatch):
+    searched, nearest = [], shortlist._nearest
+    monkeypatch.setattr(shortlist, "_nearest", lambda **given: searched.append(given) or nearest(**given))
+    with visiting(hours) as page:
+        hits = page.ask("search", clip=page.clip("hour1")["id"], start=7777, stop=7778, k=3)["rows"]
+    assert searched
+    assert [hit["frame"] for hit in hits] == hours.search("hour1#7777", 3, exact=True).frame.tolist()
 
 
 def test_one_long_scene_does_not_crowd_out_the_other_clips(hours, monkeypatch):

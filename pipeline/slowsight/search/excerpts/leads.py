@@ -20,7 +20,7 @@ from slowsight.search.excerpts import rescanning, rivals, sliding
 from slowsight.search.excerpts.confirming import Lead
 from slowsight.search.excerpts.pieces import clock
 from slowsight.search.excerpts.reels import Reel
-from slowsight.search.excerpts.scenes import SAME_SCENE, of_like_scenes
+from slowsight.search.excerpts.scenes import SAME_SCENE, Sieve
 
 _SAMPLES, _STEP_SECONDS, _COMPONENTS = 16, 0.12, 12
 _CHUNK_FRAMES, _TASK_FRAMES = 1 << 13, 1 << 16
@@ -60,15 +60,14 @@ def leads(
     reel: Reel,
     windows: Sequence[tuple[int, int]],
     engine: Engine,
-    exact: bool,
+    sieve: Sieve,
 ) -> list[list[tuple[int, Lead]]]:
     """Return each window's leads, with the number of the range that each is in."""
     resize = Counter(frames.clip.reading.get("resize") or "stretch" for frames in ranges).most_common(1)[0][0]
     scan = _Scan(corpus, [_probe(corpus, reel, window, resize) for window in windows], reel.timed, reel.step)
     parts = [(n, part) for n, own in enumerate(ranges) for part in own.blocks(_CHUNK_FRAMES)]
-    if not exact:
-        middles = np.stack([probe.middles for probe in scan.probes])
-        parts = [parts[place] for place in of_like_scenes(corpus, [part for _, part in parts], middles, engine)]
+    middles = np.stack([probe.middles for probe in scan.probes])
+    parts = [parts[place] for place in sieve.places(corpus, [part for _, part in parts], middles, engine)]
     chunks = [(n, part.widened(128) & ranges[n]) for n, part in parts]
     best: _Leads = [([], []) for _ in windows]
     distances = np.empty((len(chunks), len(windows)))

@@ -17,6 +17,7 @@ from slowsight.search.excerpts.growing import grown
 from slowsight.search.excerpts.leads import leads
 from slowsight.search.excerpts.pieces import Pair, Piece
 from slowsight.search.excerpts.reels import FEWEST_FRAMES, Reel
+from slowsight.search.excerpts.scenes import Sieve
 from slowsight.text import count
 
 _WINDOW_SECONDS, _BRIEF_SECONDS = 3.0, 1.3
@@ -39,14 +40,17 @@ def locate(
             )
         stretches = list(reel.stretches(reel.shown))
         shows, moves = shows or bool(stretches), moves or any(reel.moves(*each) for each in stretches)
-        found = pieces.joined(found + _in_reel(corpus, ranges, reel, engine, exact))
+        new = _in_reel(corpus, ranges, reel, engine, sieve := Sieve(exact))
+        if not new and sieve.has_passed_over:  # An edit can hide a scene from the index.
+            new = _in_reel(corpus, ranges, reel, engine, Sieve(exact=True))
+        found = pieces.joined(found + new)
     if not moves:
         cause = "never changes" if shows else "never changes from black or flat frames for as long as a second"
         raise FootageError(f"The query {name} {cause}, so it marks no moment. For its scene, use `slowsight search`.")
     return _table(corpus, pieces.distinct(found), reel)
 
 
-def _in_reel(corpus: Corpus, ranges: Sequence[FrameRange], reel: Reel, engine: Engine, exact: bool) -> list[Piece]:
+def _in_reel(corpus: Corpus, ranges: Sequence[FrameRange], reel: Reel, engine: Engine, sieve: Sieve) -> list[Piece]:
     """Try the liveliest window of each stretch that is not yet placed, then all the others, and then briefer ones."""
     found, tried, wanted = list[Piece](), set[_Window](), np.ones(len(reel.frames), bool)
     for seconds, most in (
@@ -58,18 +62,18 @@ def _in_reel(corpus: Corpus, ranges: Sequence[FrameRange], reel: Reel, engine: E
         stretches = [each for each in reel.stretches(wanted) if seconds > _BRIEF_SECONDS or reel.lasts(*each) > 3.5]
         if windows := [w for each in stretches for w in reel.windows(*each, seconds)[:most] if w not in tried]:
             tried.update(windows)
-            found += _confirmed(corpus, ranges, reel, windows, engine, exact)
+            found += _confirmed(corpus, ranges, reel, windows, engine, sieve)
             for piece in found:
                 wanted[(reel.seconds >= piece.start) & (reel.seconds <= piece.end)] = False
     return found
 
 
 def _confirmed(
-    corpus: Corpus, ranges: Sequence[FrameRange], reel: Reel, windows: list[_Window], engine: Engine, exact: bool
+    corpus: Corpus, ranges: Sequence[FrameRange], reel: Reel, windows: list[_Window], engine: Engine, sieve: Sieve
 ) -> list[Piece]:
     tasks, found = [], list[Piece]()
     frames = shared(reel.uncached())
-    for window, own in zip(windows, leads(corpus, ranges, reel, windows, engine, exact), strict=True):
+    for window, own in zip(windows, leads(corpus, ranges, reel, windows, engine, sieve), strict=True):
         for number in dict.fromkeys(number for number, _ in own):
             some = [lead for each, lead in own if each == number]
             tasks.append(Task(_follow, frames, corpus=corpus, frames=ranges[number], window=window, leads=some))

@@ -1,6 +1,7 @@
 """Which footage may show a scene, by the index, so that the rest need not be read."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from slowsight.store.kinds import INDEX
 
 SAME_SCENE = 0.3  # Footage that is no farther than this beyond the nearest may show the same scene.
 _LEAST_RANGES = 16
+_MOST_KEPT = 0.5  # To pass over less than the rest saves too little to be worth the risk of a miss.
 
 
 def can_narrow(corpus: Corpus, ranges: Sequence[FrameRange]) -> bool:
@@ -34,4 +36,19 @@ def of_like_scenes(corpus: Corpus, ranges: Sequence[FrameRange], codes: Array, e
     found, _ = shortlist(corpus, covered, vectors, _LEAST_RANGES, engine)
     nearest = np.reshape([own[0].distance if own else 0 for own in found], codes.shape[:2]).min(axis=1)
     like = in_reach(corpus, covered, vectors, np.repeat(nearest + SAME_SCENE, codes.shape[1]), engine)
-    return sorted({*rest, *like, *(near.home.number for own in found for near in own)})
+    kept = sorted({*rest, *like, *(near.home.number for own in found for near in own)})
+    is_few = sum(len(ranges[place]) for place in kept) <= _MOST_KEPT * sum(map(len, ranges))
+    return kept if is_few else list(range(len(ranges)))
+
+
+@dataclass
+class Sieve:
+    """Keeps the footage of like scenes, or all of it if it is ``exact``, and remembers whether it passed over any."""
+
+    exact: bool
+    has_passed_over: bool = False
+
+    def places(self, corpus: Corpus, ranges: Sequence[FrameRange], codes: Array, engine: Engine) -> Sequence[int]:
+        kept = range(len(ranges)) if self.exact else of_like_scenes(corpus, ranges, codes, engine)
+        self.has_passed_over |= len(kept) < len(ranges)
+        return kept
