@@ -157,6 +157,23 @@ def test_names_stay_in_the_folder_and_nothing_is_overwritten(store, tmp_path):
     assert "'=cmd()" in (out / "saved.csv").read_text("utf-8")
 
 
+@pytest.mark.parametrize("form", ["--json", "--csv", "--quiet"])
+def test_a_query_and_a_folder_whose_names_are_not_utf_8(form, original_lab, clips, tmp_path):
+    Image.fromarray(clips[0][5]).save(query := tmp_path / os.fsdecode(b"caf\xe9.png"))
+    cli("search", query, "-k", 1, "--store", original_lab, "--save", out := query.with_suffix(""), form)
+    saved = pd.read_csv(out / "saved.csv")
+    assert saved["query"].tolist() == [str(tmp_path / r"caf\xe9.png")]
+    assert (out / saved.file[0]).exists()
+
+
+def test_a_lost_source_whose_name_is_not_utf_8(store, tmp_path):
+    source = SOURCES["mp4"](tmp_path).rename(tmp_path / os.fsdecode(b"caf\xe9.mp4"))
+    store.ingest(tmp_path / "*.mp4", size=16)
+    source.unlink()
+    saved = store.save(bouts(r"caf\xe9.mp4", (3, 9)), tmp_path / "out")
+    assert (saved.from_source.tolist(), len(played(saved.file[0])[0])) == ([False], 6)
+
+
 def test_a_task_that_runs_twice_keeps_its_files_and_replaces_no_other(store, tmp_path, monkeypatch):
     store.ingest(SOURCES["mp4"](tmp_path), size=16)
     write_all, table = saving._write_all, bouts("a.mp4", (3, 9), note="mine")

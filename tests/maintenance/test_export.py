@@ -1,6 +1,7 @@
 """Embeddings, models and tables as files."""
 
 import io
+import os
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,11 @@ def test_export(lab, clips, tmp_path, monkeypatch):
     np.testing.assert_array_equal(np.load(tmp_path / "lower.npy"), lab.model.transform(clips[:4], layer=2))
     for bad, words in (("out.txt", "should end in"), ("absent/out.npy", "no folder")):
         assert words in cli("export", tmp_path / bad, "--store", tmp_path / "lab", status=2).stderr
+
+
+def test_a_file_whose_name_is_not_utf_8(lab, tmp_path):
+    lab.export(path := tmp_path / os.fsdecode(b"caf\xe9.parquet"))
+    assert set(pd.read_parquet(io.BytesIO(path.read_bytes()))["clip"]) == set(lab.clips)
 
 
 def test_names_stay_text_in_csv():

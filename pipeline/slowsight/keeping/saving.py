@@ -1,6 +1,6 @@
 """Writing the rows of a table as clips and images, and a table of what was written."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -68,14 +68,19 @@ def save(
             if tasks:
                 where.each(tasks, written.update, len(tasks), "Saving")
 
-    table = pd.DataFrame([written[number] for number in range(len(rows))]).astype({"source_frame": "Int64"})
-    given = pd.DataFrame([row.cells for row in rows])
+    table = _table_of(written[number] for number in range(len(rows))).astype({"source_frame": "Int64"})
+    given = _table_of(row.cells for row in rows)
     given = given.rename(columns={name: f"your_{name}" for name in ("file", "note") if f"your_{name}" not in given})
     table = table.join(given.drop(columns=table.columns, errors="ignore"))
     with creating(names.new("saved", ".csv")) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        write_csv(table.map(lambda cell: printable(cell) if isinstance(cell, str) else cell), file)
+        write_csv(table, file)
     _warn_of_stored(table)
-    return table.assign(file=[str(folder / name) for name in table.file])
+    return table.assign(file=pd.Series([str(folder / name) for name in table.file], dtype=object))
+
+
+def _table_of(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+    """A file's name need not be UTF-8, and the strings of pandas must be."""
+    return pd.DataFrame([{key: printable(x) if isinstance(x, str) else x for key, x in row.items()} for row in rows])
 
 
 def _ranges(corpus: Corpus, rows: Sequence[Row], pad: float, images: bool) -> list[FrameRange]:

@@ -62,7 +62,11 @@ def _parquet(blocks: Iterator[tuple[pd.DataFrame, Array]], metadata: dict[str, s
         "source": pa.string(),
     }
     schema = pa.schema(columns, metadata)
-    with replacing(path) as draft, pq.ParquetWriter(draft, schema, use_dictionary=["clip", "source"]) as writer:
+    with (
+        replacing(path) as draft,
+        draft.open("wb") as file,  # Arrow opens only paths that are UTF-8.
+        pq.ParquetWriter(file, schema, use_dictionary=["clip", "source"]) as writer,
+    ):
         for index, codes in blocks:
             vectors = pa.FixedSizeListArray.from_arrays(codes.ravel(), width)
             writer.write_table(

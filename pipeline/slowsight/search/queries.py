@@ -18,6 +18,7 @@ from slowsight.media.recording import Options, UnreadableError
 from slowsight.media.sources import Source
 from slowsight.model.fitted import Model
 from slowsight.store.records import ClipRecord
+from slowsight.text import printable
 
 _FORMS = f"{FORMS}, or give an image file"
 
@@ -57,7 +58,7 @@ def of_appearance(corpus: Corpus, given: Any, background: str | None) -> list[Qu
     if isinstance(given, str | os.PathLike):
         name = os.fspath(given)
         if kind_of(name) in ("image", "tiff"):
-            return [_outside(corpus, name, _image(name), background)]
+            return [_outside(corpus, printable(name), _image(name), background)]
         return [stored(corpus, named(corpus, name), name)]
     if hasattr(given, "__array__") or hasattr(given, "__array_interface__"):
         from slowsight.media.axes import in_standard_order
