@@ -7,6 +7,7 @@ import subprocess
 from itertools import count
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -237,3 +238,12 @@ def test_an_emptied_store_keeps_its_size_and_colour(fitted, store, videos):
         store.ingest(videos, size=32)
     store.ingest(videos)
     assert store.frames("clip0.mkv").shape == (80, 16, 16, 3)
+
+
+def test_prune_keeps_the_labels_of_a_clip_that_was_lost(lab, videos, tmp_path):
+    labels = lab.add_labels(pd.DataFrame({"clip": lab.clips, "label": "rest"}))
+    for folder in ("clips", "records/sources"):
+        shutil.rmtree(tmp_path / "lab" / folder)
+    lab.prune()
+    lab.ingest(videos)
+    assert lab.labels().equals(labels)

@@ -199,6 +199,11 @@ def test_a_kept_classifier_outlasts_a_refit_a_new_reading_and_damage(yard, tmp_p
         yard.predictions("who")
 
 
+def test_the_predictions_for_a_range_cover_it_and_no_more(yard):
+    yard.classify(table(WHO), keep_as="who", within="later")
+    assert covers(yard.predictions(within="later#100-250"), 100, 250)
+
+
 def test_keeping_again_replaces_the_bouts(yard):
     yard.classify(table(WHO), keep_as="who")
     yard.classify(table(WHO[:2]), keep_as="who", within="later")
