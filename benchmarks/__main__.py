@@ -27,7 +27,7 @@ MODULES = {
     "answers": ("rigs", "drift", "tracing", "splices"),
     "subjects": ("following", "cutting"),
     "questions": ("events", "hours", "actions", "wings", "states"),
-    "locating": ("excerpts", "overlaps", "many_overlaps"),
+    "locating": ("excerpts", "overlaps", "indexed_excerpts", "many_overlaps"),
     "million": ("million", "needle"),
     "keeping": ("align", "select"),
     "explorer": ("explorer", "seeking"),

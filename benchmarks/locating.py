@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import combinations, cycle, islice
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pandas as pd
 from PIL import Image
 
 import slowsight
-from benchmarks import edits, figures, pdq
+from benchmarks import edits, figures, montages, pdq
 from benchmarks.common import command, data, markdown, missed, scratch, timed
 from benchmarks.edits import EDITS, Video
 from benchmarks.pdq import Hashes
@@ -37,6 +38,13 @@ def _rows(store: slowsight.Store, path: Path, **more: object) -> pd.DataFrame:
     return pd.DataFrame()
 
 
+def is_placed(found: pd.DataFrame, clip: str, second: float) -> bool:
+    """Whether the first row puts an excerpt's start within half a second."""
+    if not len(found) or found["clip"][0] != clip:
+        return False
+    return bool(abs(found.start[0] - found.query_start[0] * found.speed[0] - second) <= 0.5)
+
+
 def excerpts() -> str:
     videos, rng, rows, times = _videos(), np.random.default_rng(0), [], []
     hashes, starts = {name: Hashes.of(video) for name, video in videos.items()}, _starts(videos, rng)
@@ -49,9 +57,7 @@ def excerpts() -> str:
                 path = edits.excerpt(folder / "query.mp4", videos[name], start, _SECONDS, chosen, rng)
                 found, ours = timed(lambda path=path: _rows(store, path))
                 (_, clip, second), theirs = timed(lambda path=path: pdq.locate(Hashes.of(Video.read(path)), hashes))
-                begins = found.start[0] - found.query_start[0] * found.speed[0] if len(found) else np.inf
-                right = abs(begins - start) <= 0.5 and found["clip"][0] == name
-                placed.append((right, clip == name and abs(second - start) <= 0.5))
+                placed.append((is_placed(found, name, start), clip == name and abs(second - start) <= 0.5))
                 times.append((ours, theirs))
             ours, theirs = 100 * np.mean(placed, axis=0)
             rows.append(
@@ -120,6 +126,38 @@ def overlaps() -> str:
         for name, own, seconds in (("slowsight", found, ours), ("PDQ", peer, theirs))
     ]
     return markdown(["Method", "Precision", "Recall", "Seconds"], rows)
+
+
+def _with_and_without_index(store: slowsight.Store, queries: list[tuple[Path, str, float]]) -> Iterator[list[str]]:
+    absent = sorted((data() / "actions").glob("*.mp4"))[::9]
+    for exact in (True, False):
+        runs = [timed(partial(_rows, store, path, exact=exact)) for path, _, _ in queries]
+        placed = sum(is_placed(found, *query[1:]) for (found, _), query in zip(runs, queries, strict=True))
+        vain = np.median([timed(partial(_rows, store, path, exact=exact))[1] for path in absent])
+        shared, seconds = timed(partial(store.overlaps, within=["edit0.mp4", "edit1.mp4"], exact=exact))
+        locating = f"{placed} of {len(queries)}", f"{np.median([each for _, each in runs]):.2f}", f"{vain:.2f}"
+        yield ["Exact" if exact else "Indexed", *locating, str(len(shared)), f"{seconds:.1f}"]
+
+
+def indexed_excerpts() -> str:
+    videos, rng, rows = _videos(), np.random.default_rng(0), []
+    objects = list(np.load(data() / "coil100_gray64.npz")["frames"])
+    with scratch() as folder:
+        (folder / "edits").mkdir()
+        _re_edits(folder / "edits", videos)
+        queries = [
+            (edits.excerpt(folder / f"{n}.mp4", videos[name], start, _SECONDS, [EDITS[n % 10]], rng), name, start)
+            for n, (name, start) in enumerate(islice(_starts(videos, rng), 30))
+        ]
+        store = slowsight.open(folder / "lab", progress=False)
+        store.run(data() / "video", size=montages.SIDE, report=False)
+        store.ingest({f"other{n}": montages.montage(n, 20_000, objects) for n in range(50)}, fps=25)
+        store.ingest([folder / "edits" / "edit0.mp4", folder / "edits" / "edit1.mp4"])
+        for fitted, refit in (("The 19 clips", False), ("Everything", True)):
+            store.run(refit=refit, report=False, index=True)
+            rows += [[fitted, *row] for row in _with_and_without_index(store, queries)]
+    header = ["Fitted on", "Way", "Placed", "`locate`, s", "In vain, s", "Overlaps found", "`overlaps`, s"]
+    return markdown(header, rows)
 
 
 def many_overlaps() -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 import slowsight
 from benchmarks import edits, surveillance
 from benchmarks.common import best, command, markdown, missed, scratch, timed
+from benchmarks.locating import is_placed
 from slowsight.hierarchy import Array
 
 
@@ -62,7 +63,7 @@ def needle() -> str:
             large = frames[start : start + 125].repeat(8, axis=1).repeat(8, axis=2)
             excerpt = edits.write(folder / "excerpt.mp4", edits.retouched(large, ["crop", "light"], rng), 25)
             found, seconds = timed(lambda excerpt=excerpt: store.locate(excerpt))
-            placed += len(found) > 0 and abs(found.start[0] - found.query_start[0] * found.speed[0] - start / 25) <= 0.5
+            placed += is_placed(found, "long.npy", start / 25)
             times.append((seconds, best(lambda: store.search("long.npy#100"))))
     locating, searching = np.median(times, axis=0)
     ratio = f"{locating / searching:.0f}{missed(locating / searching > 20)}"

@@ -1,5 +1,6 @@
 """Any amount of footage, cut together from the real clips. No two shots have the same edit."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -39,12 +40,12 @@ def shot(source: Array, frames: int, rng: np.random.Generator) -> Array:
     return lit[order] + (np.frombuffer(rng.bytes(frames * SIDE * SIDE), np.uint8) & 3).reshape(-1, SIDE, SIDE)
 
 
-def montage(seed: int, frames: int) -> Array:
+def montage(seed: int, frames: int, clips: Sequence[Array]) -> Array:
     """Shots of 2 to 40 seconds, from three of the clips."""
     rng, shots = np.random.default_rng(seed), []
-    chosen = rng.choice(len(sources()), 3, replace=False)
+    chosen = rng.choice(len(clips), 3, replace=False)
     while sum(map(len, shots)) < frames:
-        shots.append(shot(sources()[rng.choice(chosen)], rng.integers(50, 1000), rng))
+        shots.append(shot(clips[rng.choice(chosen)], rng.integers(50, 1000), rng))
     return np.concatenate(shots)[:frames]
 
 
@@ -53,10 +54,10 @@ def ten_million() -> Path:
 
     def build(folder: Path) -> None:
         store = slowsight.open(folder, progress=False)
-        sources()
         for first in range(0, CLIPS, _AT_ONCE):
             with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
-                clips = {f"hour{n}": pool.submit(montage, n, FRAMES) for n in range(first, first + _AT_ONCE)}
+                numbers = range(first, first + _AT_ONCE)
+                clips = {f"hour{n}": pool.submit(montage, n, FRAMES, sources()) for n in numbers}
             store.ingest({name: clip.result() for name, clip in clips.items()}, size=SIDE, fps=25)
         store.run(report=False)
 
