@@ -13,7 +13,7 @@ from slowsight.cli.questions import rows_outcome
 from slowsight.corpus.tables import records
 from slowsight.errors import SettingsError
 from slowsight.logs import log
-from slowsight.text import count, escaped, paragraphs
+from slowsight.text import count, escaped, paragraphs, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,4 +74,4 @@ def save(
 def _summary(saved: "pd.DataFrame", folder: str) -> str:
     if not len(saved):
         return "There is nothing to save."
-    return f"Saved {count(len(saved), 'file')} in {escaped(folder)}, with a table of them."
+    return f"Saved {count(len(saved), 'file')} in {escaped(printable(folder))}, with a table of them."
