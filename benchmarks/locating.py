@@ -12,11 +12,12 @@ from PIL import Image
 
 import slowsight
 from benchmarks import edits, figures, montages, pdq
-from benchmarks.common import command, data, markdown, missed, scratch, timed
+from benchmarks.common import command, data, markdown, missed, scratch, spread, timed
 from benchmarks.edits import EDITS, Video
 from benchmarks.pdq import Hashes
 
 _TRIES, _ABSENT, _SECONDS = 20, 100, 3
+_OVERLAP_SEEDS = 0, 10, 11  # The method was adjusted on seeds 1 to 5.
 _STORED_SHARE = 0.6  # Of a long clip, when the rest is to be other footage from the same camera.
 
 
@@ -77,9 +78,9 @@ def excerpts() -> str:
     return markdown(["", "slowsight", "PDQ"], rows)
 
 
-def _re_edits(folder: Path, videos: dict[str, Video]) -> list[tuple]:
+def _re_edits(folder: Path, videos: dict[str, Video], seed: int = 0) -> list[tuple]:
     """Write videos of black and then three excerpts, none used twice. Return where each excerpt is in both."""
-    rng, truth = np.random.default_rng(0), []
+    rng, truth = np.random.default_rng(seed), []
     starts = _starts(videos, rng)
     for number in range(12):
         frames, name = [np.zeros((240, 320), np.uint8)] * 25, f"edit{number}.mp4"
@@ -101,30 +102,31 @@ def _precision_and_recall(found: list[tuple], truth: list[tuple]) -> list[float]
     return [right / max(len(found), 1), right / len(truth)]
 
 
-def overlaps() -> str:
-    videos = _videos()
+def _overlaps_of(videos: dict[str, Video], seed: int) -> list[list[float]]:
+    """Precision, recall and seconds: ours, and then the peer's."""
     with scratch() as folder:
         (folder / "edits").mkdir()
-        truth = _re_edits(folder / "edits", videos)
+        truth = _re_edits(folder / "edits", videos, seed)
         (store := slowsight.open(folder / "lab", progress=False)).run(
             [data() / "video", folder / "edits"], report=False
         )
         table, ours = timed(store.overlaps)
-        videos |= {path.name: Video.read(path) for path in (folder / "edits").iterdir()}
+        videos = videos | {path.name: Video.read(path) for path in (folder / "edits").iterdir()}
     hashes = {name: Hashes.of(video) for name, video in videos.items()}
     pairs = [sorted(pair, key=lambda name: len(hashes[name].good)) for pair in combinations(hashes, 2)]
     peer, theirs = timed(lambda: [(a, *x[:2], b, *x[2:]) for a, b in pairs for x in pdq.overlaps(hashes[a], hashes[b])])
     found = list(
         table[["clip", "start", "end", "other", "other_start", "other_end"]].itertuples(index=False, name=None)
     )
-    rows = [
-        [
-            name,
-            *(f"{x:.2f}{missed(x < 0.95 and own is found)}" for x in _precision_and_recall(own, truth)),
-            f"{seconds:.1f}",
-        ]
-        for name, own, seconds in (("slowsight", found, ours), ("PDQ", peer, theirs))
-    ]
+    return [[*_precision_and_recall(own, truth), seconds] for own, seconds in ((found, ours), (peer, theirs))]
+
+
+def overlaps() -> str:
+    videos, rows = _videos(), []
+    figures_by_method = np.transpose([_overlaps_of(videos, seed) for seed in _OVERLAP_SEEDS], (1, 2, 0))
+    for name, (*shares, seconds) in zip(("slowsight", "PDQ"), figures_by_method, strict=True):
+        cells = (spread(each, 2) + missed(name == "slowsight" and each.mean() < 0.95) for each in shares)
+        rows.append([name, *cells, f"{seconds.mean():.1f}"])
     return markdown(["Method", "Precision", "Recall", "Seconds"], rows)
 
 

@@ -241,6 +241,14 @@ def test_overlaps_finds_each_shared_stretch_once_and_no_black(archive, tmp_path,
     assert_shared(archive.overlaps(), SHARED)
 
 
+def test_an_excerpt_is_found_though_its_votes_name_the_wrong_moment(archive, monkeypatch):
+    votes = shortlist.votes
+    monkeypatch.setattr(shortlist, "votes", lambda *given: (each.assign(other_frame=20) for each in votes(*given)))
+    excerpts = {"a copy": CLIPS["hall"][300:375], "another take": filmed(0, 7, 75)}
+    archive.run({name: EDITS["cropped"](frames) for name, frames in excerpts.items()}, fps=25, report=False)
+    assert_shared(archive.overlaps(), [("a copy", 0, 75, "hall", 300, 375)])
+
+
 def test_a_shared_black_lead_in_makes_no_duplicates(archive):
     archive.run({f"clip{n}": np.concatenate([BLACK, filmed(0, 20 + n, 60)]) for n in range(3)}, fps=25, report=False)
     assert archive.duplicates().empty

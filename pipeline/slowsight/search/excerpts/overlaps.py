@@ -1,7 +1,9 @@
 """The stretches that stored clips share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,9 @@ from slowsight.store.records import ClipRecord
 _WINDOW_SECONDS, _SHORTEST_SECONDS, _SLACK_SECONDS = 2.0, 1.4, 0.5
 _FAILURES, _FAILURE_SECONDS = 1, 4  # A shot gives up after so many votes fail, and one more for each so many seconds.
 _MORE_EFFORT = 3
+_EXCERPT_SECONDS = 30  # A clip so short may well be an excerpt, and costs little to sweep for.
+_SWEPT_SECONDS, _SWEPT_CLIPS = 3.0, 6
+_SWEPT_PIXELS = 1 << 23  # So many are compared on each side of a vote.
 _COLUMNS = {
     "other": str,
     "other_start": float,
@@ -35,6 +40,7 @@ _COLUMNS = {
 }
 
 _Found = list[tuple[ClipRecord, Piece]]
+_Way = Callable[[Reel, tuple[int, int], pd.DataFrame, dict[int, Pair], list[Piece]], None]
 
 
 def overlaps(
@@ -79,13 +85,18 @@ def _in_reel(corpus: Corpus, frames: FrameRange, votes: pd.DataFrame, others: di
     pairs, found = {number: Pair(corpus, reel, other) for number, other in others.items()}, list[Piece]()
     votes = _by_support(votes).assign(frame=lambda table: table.frame - frames.start)
     tried, wanted = list[tuple[int, float, float]](), reel.shown.copy()
-    for effort in (1, _MORE_EFFORT):  # Where some of a reel is shared, the rest is likely to be too.
+
+    def look(way: _Way) -> None:
         for shot in reel.stretches(wanted):
-            _follow(reel, shot, votes[votes.frame.between(shot[0], shot[1] - 1)], pairs, effort, tried, found)
+            way(reel, shot, votes[votes.frame.between(shot[0], shot[1] - 1)], pairs, found)
         for piece in found:
             wanted[(reel.seconds >= piece.start) & (reel.seconds <= piece.end)] = False
-        if not found:
-            break
+
+    look(partial(_follow, effort=1, tried=tried))
+    if found:  # Where some of a reel is shared, the rest is likely to be too.
+        look(partial(_follow, effort=_MORE_EFFORT, tried=tried))
+    if found or frames.clip.duration <= _EXCERPT_SECONDS:
+        look(_sweep)
     return [(frames.clip, piece) for piece in found]
 
 
@@ -94,9 +105,10 @@ def _follow(
     shot: tuple[int, int],
     votes: pd.DataFrame,
     pairs: dict[int, Pair],
+    found: list[Piece],
+    *,
     effort: int,
     tried: list[tuple[int, float, float]],
-    found: list[Piece],
 ) -> None:
     """Add the pieces that a shot's votes lead to, but for moments that are already placed in that clip."""
     patience = effort * (_FAILURES + reel.lasts(*shot) / _FAILURE_SECONDS)
@@ -116,6 +128,20 @@ def _follow(
                 found.append(grown(pair, piece))
             elif (patience := patience - 1) < 0:
                 return
+
+
+def _sweep(reel: Reel, shot: tuple[int, int], votes: pd.DataFrame, pairs: dict[int, Pair], found: list[Piece]) -> None:
+    """Seek a shot's liveliest window far around its votes in much longer clips.
+
+    An edit such as a crop can leave votes that name the right clip, and all at the wrong moment.
+    """
+    likeliest = votes.drop_duplicates("other").head(_SWEPT_CLIPS)
+    for window, vote in product(reel.windows(*shot, _SWEPT_SECONDS)[:1], likeliest.itertuples()):
+        clip = (pair := pairs[vote.other]).frames.clip
+        if clip.duration > 2 * reel.lasts(*shot):
+            reach = _SWEPT_PIXELS // (clip.shape[0] * clip.shape[1])
+            if piece := confirmed(pair, window, Lead(pair.seconds[vote.other_frame], 1.0, bool(vote.mirrored), reach)):
+                found.append(grown(pair, piece))
 
 
 def _by_support(votes: pd.DataFrame) -> pd.DataFrame:
