@@ -15,7 +15,7 @@ from slowsight.search.excerpts import pieces
 from slowsight.search.excerpts.confirming import Lead, confirmed
 from slowsight.search.excerpts.growing import grown
 from slowsight.search.excerpts.leads import leads
-from slowsight.search.excerpts.pieces import Pair, Piece
+from slowsight.search.excerpts.pieces import Pair, Piece, unplaced
 from slowsight.search.excerpts.reels import FEWEST_FRAMES, Reel
 from slowsight.search.excerpts.scenes import Sieve
 from slowsight.text import count
@@ -52,19 +52,17 @@ def locate(
 
 def _in_reel(corpus: Corpus, ranges: Sequence[FrameRange], reel: Reel, engine: Engine, sieve: Sieve) -> list[Piece]:
     """Try the liveliest window of each stretch that is not yet placed, then all the others, and then briefer ones."""
-    found, tried, wanted = list[Piece](), set[_Window](), np.ones(len(reel.frames), bool)
+    found, tried = list[Piece](), set[_Window]()
     for seconds, most in (
         (_WINDOW_SECONDS, 1),
         (_WINDOW_SECONDS, None),
         (_BRIEF_SECONDS, None),
         (_WINDOW_SECONDS, None),
     ):
-        stretches = [each for each in reel.stretches(wanted) if seconds > _BRIEF_SECONDS or reel.lasts(*each) > 3.5]
+        stretches = [each for each in unplaced(reel, found) if seconds > _BRIEF_SECONDS or reel.lasts(*each) > 3.5]
         if windows := [w for each in stretches for w in reel.windows(*each, seconds)[:most] if w not in tried]:
             tried.update(windows)
             found += _confirmed(corpus, ranges, reel, windows, engine, sieve)
-            for piece in found:
-                wanted[(reel.seconds >= piece.start) & (reel.seconds <= piece.end)] = False
     return found
 
 

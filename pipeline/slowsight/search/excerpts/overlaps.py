@@ -1,8 +1,7 @@
 """The stretches that stored clips share."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -16,7 +15,7 @@ from slowsight.engines.graph import Task
 from slowsight.search.excerpts import pieces, shortlist
 from slowsight.search.excerpts.confirming import Lead, confirmed
 from slowsight.search.excerpts.growing import grown
-from slowsight.search.excerpts.pieces import USUAL_RATE, Pair, Piece, clock
+from slowsight.search.excerpts.pieces import USUAL_RATE, Pair, Piece, clock, unplaced
 from slowsight.search.excerpts.queries import OVERLAP_FRAMES, REEL_FRAMES
 from slowsight.search.excerpts.reels import Reel
 from slowsight.search.excerpts.sliding import nearest
@@ -40,7 +39,6 @@ _COLUMNS = {
 }
 
 _Found = list[tuple[ClipRecord, Piece]]
-_Way = Callable[[Reel, tuple[int, int], pd.DataFrame, dict[int, Pair], list[Piece]], None]
 
 
 def overlaps(
@@ -84,20 +82,20 @@ def _in_reel(corpus: Corpus, frames: FrameRange, votes: pd.DataFrame, others: di
     reel = Reel(corpus.frames(frames), clock(corpus, frames, True, 1 / USUAL_RATE), bool(frames.clip.rate))
     pairs, found = {number: Pair(corpus, reel, other) for number, other in others.items()}, list[Piece]()
     votes = _by_support(votes).assign(frame=lambda table: table.frame - frames.start)
-    tried, wanted = list[tuple[int, float, float]](), reel.shown.copy()
-
-    def look(way: _Way) -> None:
-        for shot in reel.stretches(wanted):
-            way(reel, shot, votes[votes.frame.between(shot[0], shot[1] - 1)], pairs, found)
-        for piece in found:
-            wanted[(reel.seconds >= piece.start) & (reel.seconds <= piece.end)] = False
-
-    look(partial(_follow, effort=1, tried=tried))
-    if found:  # Where some of a reel is shared, the rest is likely to be too.
-        look(partial(_follow, effort=_MORE_EFFORT, tried=tried))
+    tried = list[tuple[int, float, float]]()
+    for effort in (1, _MORE_EFFORT):  # Where some of a reel is shared, the rest is likely to be too.
+        for shot in unplaced(reel, found):
+            _follow(reel, shot, _votes_in(shot, votes), pairs, effort, tried, found)
+        if not found:
+            break
     if found or frames.clip.duration <= _EXCERPT_SECONDS:
-        look(_sweep)
+        for shot in unplaced(reel, found):
+            found += _sweep(reel, shot, _votes_in(shot, votes), pairs)
     return [(frames.clip, piece) for piece in found]
+
+
+def _votes_in(shot: tuple[int, int], votes: pd.DataFrame) -> pd.DataFrame:
+    return votes[votes.frame.between(shot[0], shot[1] - 1)]
 
 
 def _follow(
@@ -105,10 +103,9 @@ def _follow(
     shot: tuple[int, int],
     votes: pd.DataFrame,
     pairs: dict[int, Pair],
-    found: list[Piece],
-    *,
     effort: int,
     tried: list[tuple[int, float, float]],
+    found: list[Piece],
 ) -> None:
     """Add the pieces that a shot's votes lead to, but for moments that are already placed in that clip."""
     patience = effort * (_FAILURES + reel.lasts(*shot) / _FAILURE_SECONDS)
@@ -130,7 +127,7 @@ def _follow(
                 return
 
 
-def _sweep(reel: Reel, shot: tuple[int, int], votes: pd.DataFrame, pairs: dict[int, Pair], found: list[Piece]) -> None:
+def _sweep(reel: Reel, shot: tuple[int, int], votes: pd.DataFrame, pairs: dict[int, Pair]) -> Iterator[Piece]:
     """Seek a shot's liveliest window far around its votes in much longer clips.
 
     An edit such as a crop can leave votes that name the right clip, and all at the wrong moment.
@@ -141,7 +138,7 @@ def _sweep(reel: Reel, shot: tuple[int, int], votes: pd.DataFrame, pairs: dict[i
         if clip.duration > 2 * reel.lasts(*shot):
             reach = _SWEPT_PIXELS // (clip.shape[0] * clip.shape[1])
             if piece := confirmed(pair, window, Lead(pair.seconds[vote.other_frame], 1.0, bool(vote.mirrored), reach)):
-                found.append(grown(pair, piece))
+                yield grown(pair, piece)
 
 
 def _by_support(votes: pd.DataFrame) -> pd.DataFrame:

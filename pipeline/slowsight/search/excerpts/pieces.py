@@ -133,6 +133,14 @@ def _within(seconds: Array, start: float, end: float, most: int) -> Array:
     return np.arange(first, stop, max(1, -((first - stop) // most)))
 
 
+def unplaced(reel: Reel, pieces: Iterable[Piece]) -> list[tuple[int, int]]:
+    """Return the stretches of a reel that none of the pieces covers."""
+    wanted = np.ones(len(reel.frames), bool)
+    for piece in pieces:
+        wanted[(reel.seconds >= piece.start) & (reel.seconds <= piece.end)] = False
+    return list(reel.stretches(wanted))
+
+
 def joined(pieces: Iterable[Piece]) -> list[Piece]:
     """Join the pieces of which one carries on from another, in both the query and the clip."""
     found: list[Piece] = []
