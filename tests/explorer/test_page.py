@@ -3,7 +3,7 @@
 import base64
 import io
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
@@ -64,6 +64,19 @@ class Tab:
     def add_label(self, name):
         self.page.get_by_label("New label").fill(name)
         self.press("Enter")
+
+    @contextmanager
+    def awaiting(self, route, action):
+        """Do something, and keep back the page's next request to a route until the block ends."""
+        held = []
+        self.page.route(f"**/api/{route}?*", lambda asked: asked.continue_() if held else held.append(asked))
+        action()
+        for _ in range(1200):
+            if held:
+                break
+            self.page.wait_for_timeout(50)
+        yield
+        held[0].continue_()
 
     def number(self):
         """Read the number that the pixels on the screen spell."""
@@ -200,6 +213,47 @@ def test_events_states_and_the_map_lead_to_their_moments(yard, visit):
     tab.sees("#screen[data-frame]")
     assert tab.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert tab.page.evaluate("document.documentElement.scrollHeight <= innerHeight")
+
+
+def test_events_are_not_counted_before_their_keys_work(yard, visit):
+    tab = visit(yard)
+    tab.open("later")
+    tab.add_label("seen")
+    tab.click("Events", "link")
+    with tab.awaiting("bouts", lambda: tab.click("Find events")):
+        assert "3 events" not in tab.page.inner_text("main")
+    tab.sees("h2", "3 events")
+    tab.press("a", "1")
+    tab.sees("#saving.saved", "3 ranges as seen")
+
+
+def test_a_label_is_renamed_before_its_ranges_have_been_counted(lab, visit):
+    tab = visit(lab)
+    tab.add_label("old")
+    tab.go_to("#5-9", 5)
+    with ExitStack() as renaming:
+        with tab.awaiting("labels", lambda: tab.press("1")):
+            tab.click("Change old")
+            tab.page.get_by_label("Name").fill("new")
+            renaming.enter_context(tab.awaiting("rename", lambda: tab.press("Enter")))
+        tab.page.wait_for_timeout(200)
+    tab.sees("#labels .label[title='new: 1 range']")
+    assert tab.page.locator("#labels .name").all_inner_texts() == ["new"]
+    assert labelled(lab) == [[5, 9, "new"]]
+
+
+def test_a_click_on_a_label_outlasts_a_new_count_of_its_ranges(lab, visit):
+    tab = visit(lab)
+    tab.add_label("a")
+    tab.go_to("#5-9", 5)
+    with tab.awaiting("labels", lambda: tab.press("1")):
+        tab.go_to("#20-26", 20)
+        tab.page.hover("#labels .label")
+        tab.page.mouse.down()
+    tab.sees("#labels .label[title='a: 1 range']")
+    tab.page.mouse.up()
+    tab.sees("#saving.saved", "6 frames as a")
+    assert labelled(lab) == [[5, 9, "a"], [20, 26, "a"]]
 
 
 def test_dropped_files_and_a_source_that_has_gone(lab, visit, videos, clips):

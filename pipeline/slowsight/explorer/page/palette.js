@@ -8,12 +8,14 @@ import { ask, upload } from "./jobs.js";
 import { bind } from "./keys.js";
 import { notify, report } from "./notices.js";
 import { recall, retain } from "./remembered.js";
-import { newId, noteSaved, redo, save, status, undo } from "./saving.js";
+import { isWaiting, newId, noteSaved, redo, save, status, undo } from "./saving.js";
 import { get } from "./server.js";
 import { announce, clips, on } from "./store.js";
 
 /** In the order of their keys. @type {string[]} */
 let names = [];
+/** @type {ReturnType<typeof entry>[]} */
+let entries = [];
 /** @type {{label: string, ranges: number}[]} */
 export let totals = [];
 /** @type {((label: string | null) => unknown) | null} */
@@ -62,37 +64,52 @@ export function markState(answer, state, label) {
   save("mark-state", { answer, state, label, overlap: overlap.checked }, text);
 }
 
+/** @param {string} name */
+const rangesOf = (name) => totals.find((each) => each.label.toLowerCase() === name.toLowerCase())?.ranges ?? 0;
+
 /** @param {string[]} changed */
 function setNames(changed) {
   names = changed;
   retain("labels", names);
-  const ranges = new Map(totals.map((each) => [each.label.toLowerCase(), each.ranges]));
-  fill(list, ...names.map((name, place) => entry(name, place, ranges.get(name.toLowerCase()) ?? 0)));
+  entries = names.map(entry);
+  fill(list, ...entries.map(({ element }) => element));
   if (!names.length)
     fill(list, h("li", { className: "muted" }, "Name the first thing that you want to label, such as “grooming”."));
+  showTotals();
+}
+
+/** The buttons stay where they are, since replacing one would lose its focus and a click that is under way. */
+function showTotals() {
+  for (const { showTotal } of entries) showTotal();
   announce("palette");
 }
 
-/** @param {string} name @param {number} place @param {number} ranges */
-function entry(name, place, ranges) {
+/** @param {string} name @param {number} place */
+function entry(name, place) {
+  const total = h("span", { className: "muted" });
   const give = h(
     "button",
-    { type: "button", className: "label", title: `${name}: ${count(ranges, "range")}`, onclick: () => apply?.(name) },
+    { type: "button", className: "label", onclick: () => apply?.(name) },
     place < 9 && h("kbd", {}, String(place + 1)),
     swatch(colourOf(place)),
     h("span", { className: "name" }, name),
-    h("span", { className: "muted" }, ranges.toLocaleString("en")),
+    total,
   );
-  const more = button("…", () => edit(name, ranges), {
+  const more = button("…", () => edit(name), {
     className: "quiet",
     title: "Rename it, or change its key",
     ariaLabel: `Change ${name}`,
   });
-  return h("li", {}, give, more);
+  const showTotal = () => {
+    give.title = `${name}: ${count(rangesOf(name), "range")}`;
+    total.textContent = rangesOf(name).toLocaleString("en");
+  };
+  return { element: h("li", {}, give, more), showTotal };
 }
 
-/** @param {string} old @param {number} ranges */
-function edit(old, ranges) {
+/** @param {string} old */
+function edit(old) {
+  const ranges = rangesOf(old);
   const name = h("input", { value: old, required: true, maxLength: 100 });
   const key = h("input", {
     type: "number",
@@ -104,7 +121,8 @@ function edit(old, ranges) {
   const others = names.filter((each) => each !== old);
   const change = () => {
     const renamed = name.value.trim() || old;
-    if (renamed !== old && ranges) save("rename", { old, new: renamed }, `${old} renamed to ${renamed}`);
+    // Only the server knows whether the label has ranges: some may not have been counted yet.
+    if (renamed !== old) save("rename", { old, new: renamed }, `${old} renamed to ${renamed}`);
     const rest = others.filter((each) => each.toLowerCase() !== renamed.toLowerCase());
     setNames(rest.toSpliced(key.valueAsNumber - 1, 0, renamed));
     box.close();
@@ -133,7 +151,10 @@ async function loadTotals() {
   const found = await get("labels");
   if (turn !== asked) return;
   totals = found;
-  setNames([...names, ...totals.map((each) => each.label).filter((label) => placeOf(label) < 0)]);
+  // While a renaming is on its way, the totals still have the old name.
+  const added = isWaiting("rename") ? [] : totals.map((each) => each.label).filter((label) => placeOf(label) < 0);
+  if (added.length || !entries.length) setNames([...names, ...added]);
+  else showTotals();
 }
 
 /** @param {File} file */

@@ -58,6 +58,9 @@ export function undo() {
 
 export const redo = () => enqueue("redo");
 
+/** Whether a change of some kind has yet to be saved. @param {string} route */
+export const isWaiting = (route) => waiting.some((step) => typeof step === "object" && step.route === route);
+
 /** Send what an earlier visit left unsaved, and warn before leaving with more. */
 export function resumeSaving() {
   for (const kept of retainedNames("unsaved:")) {

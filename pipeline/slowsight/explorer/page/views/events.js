@@ -40,7 +40,7 @@ export async function events(main, params, signal) {
     const ordering = select("Order", ORDERS, order, (value) => revisit({ order: value, first: null }));
     main.append(
       h("div", { className: "row" }, h("h2", {}, count(found.bouts, "event")), ordering, exportButton("events")),
+      await boutPage({ answer: "events", order }, params, describe, signal),
     );
-    main.append(await boutPage({ answer: "events", order }, params, describe, signal));
   }
 }

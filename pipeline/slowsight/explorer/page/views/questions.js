@@ -60,6 +60,7 @@ export function wayFields(kind) {
 
 /**
  * One page of an answer's bouts, and the buttons that turn it.
+ * Show its heading together with it, since the keys do nothing until the bouts have come.
  * @param {Params} which @param {URLSearchParams} params @param {(bout: Bout) => string} describe @param {AbortSignal} signal
  */
 export async function boutPage(which, params, describe, signal) {

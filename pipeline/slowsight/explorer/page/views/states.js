@@ -97,8 +97,6 @@ export async function states(main, params, signal) {
         h("h1", {}, `The bouts of state ${label}`),
         h("a", { href: link("states") }, "All states"),
       ),
-    );
-    main.append(
       await boutPage(
         { answer: "states", label },
         params,

@@ -63,8 +63,8 @@ export async function train(main, params, signal) {
         h("h1", {}, `Predicted as ${label}, the least sure first`),
         h("a", { href: link("train") }, "Back to training"),
       ),
+      await boutPage({ answer: "predictions", label, order: "confidence" }, params, guess, signal),
     );
-    main.append(await boutPage({ answer: "predictions", label, order: "confidence" }, params, guess, signal));
     return;
   }
   const { fields, values } = wayFields("train");
