@@ -1,4 +1,8 @@
-"""One BLAS thread for each task. Tasks already fill the cores, and the thread count changes a result's bits."""
+"""One BLAS thread and one OpenMP thread for each task.
+
+Tasks already fill the cores, and the thread count changes a result's bits. OpenMP's threads also spin while they wait
+for each other, which makes t-SNE and k-means many times slower when other work shares the cores.
+"""
 
 import sys
 import threading
@@ -21,15 +25,19 @@ def _libraries(modules: int) -> ThreadpoolController:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """The limit is process-wide, so the first task in sets it and the last one out puts the user's back."""
+    """BLAS has one limit for the process, so the first task in sets it and the last one out puts the user's back.
+
+    OpenMP has a limit for each thread, so every task sets its own.
+    """
     global _holders, _limited
     with _guard:
         if not _holders or _limited != len(sys.modules):
             _limited = len(sys.modules)
-            _limit.enter_context(threads(1))
+            _limit.enter_context(_set("blas", 1))
         _holders += 1
     try:
-        yield
+        with _set("openmp", 1):
+            yield
     finally:
         with _guard:
             _holders -= 1
@@ -39,9 +47,15 @@ def one_thread() -> Iterator[None]:
 
 @contextmanager
 def threads(count: int) -> Iterator[None]:
-    """Set every BLAS to so many threads, as a task that runs alone, such as an eigendecomposition, does to use more."""
+    """For a task that runs alone, such as an eigendecomposition, to use more. Some builds of BLAS run on OpenMP."""
+    with _set("openmp", count), _set("blas", count):
+        yield
+
+
+@contextmanager
+def _set(kind: str, count: int) -> Iterator[None]:
     with ExitStack() as restoring:
-        for library in _libraries(len(sys.modules)).select(user_api="blas").lib_controllers:
+        for library in _libraries(len(sys.modules)).select(user_api=kind).lib_controllers:
             # For OpenBLAS, the public setter obeys only the first thread that calls it, and tasks run on any thread.
             set_count = getattr(library, "_real_set_num_threads", library.set_num_threads)
             restoring.callback(set_count, library.num_threads)
