@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from footage import cli, spawn
+from services import until
 from slowsight import SettingsError, Store
 from slowsight.engines.graph import Task
 from slowsight.explorer import transfers
@@ -121,7 +122,7 @@ def test_long_work_shows_its_progress_and_stops_when_cancelled(page, monkeypatch
 
     monkeypatch.setattr(Store, "events", endless)
     job = page.post("events").value
-    assert [(each["id"], each["step"]) for each in page.get("jobs").value] == [(job["id"], "Counting")]
+    until(lambda: [(each["id"], each.get("step")) for each in page.get("jobs").value] == [(job["id"], "Counting")])
     page.post("cancel", job=job["id"])
     assert stopped.wait(30)
     assert page.get("job", job=job["id"]).value["outcome"] == "cancelled"

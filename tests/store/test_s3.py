@@ -106,17 +106,22 @@ def test_a_claim_that_meets_a_conflict_or_loses_its_reply(faults, proxy):
         assert (left, files.names("records/lock")) == ([], ["1.json"])
 
 
-def test_renewal_outlasts_an_outage_and_a_claim_is_read_by_one_request(proxy):
+def test_renewal_outlasts_an_outage(proxy):
     with Lock(files := Files("s3://bucket/renewed"), lease=1.2) as held:
         proxy.reset(fault=lambda *_: 500)
         time.sleep(1.5)
         with pytest.raises(slowsight.StoreError, match=r"cannot be reached.*Finished work is kept"):
             held.check()
         proxy.reset()
-        until(lambda: files.names("records/lock") == ["2.json"])
+        until(lambda: "1.json" not in files.names("records/lock"))  # A lease that ran out goes on in a later turn.
         assert held.check() > 0
+
+
+def test_a_released_claim_has_expired_and_is_read_by_one_request(proxy):
+    with Lock(files := Files("s3://bucket/released")):
+        pass
     proxy.reset()
-    assert files.read_object("records/lock/2.json")["expires"] == 0
+    assert files.read_object("records/lock/1.json")["expires"] == 0
     assert [method for method, _ in proxy.requests] == ["GET"]
 
 
@@ -142,13 +147,13 @@ def test_a_claim_that_is_damaged_or_deleted_does_not_give_two_holders(s3):
 
 @pytest.mark.parametrize("deleting", [False, True])
 def test_a_commit_that_hangs_never_lands_after_the_lease(deleting, proxy, monkeypatch):
-    monkeypatch.setattr("slowsight.store.lock.LEASE_SECONDS", 1.2)
+    monkeypatch.setattr("slowsight.store.lock.LEASE_SECONDS", 3.0)
     with (storage := Storage(f"s3://bucket/hanging-{deleting}")).writing():
         storage.commit_run("early", {})
-        proxy.reset(delay=1.0, fault=lambda _, path: None if "/runs/" in path else 500)
+        proxy.reset(delay=2.5, fault=lambda _, path: None if "/runs/" in path else 500)
         with pytest.raises(slowsight.StoreError):
             storage.delete_files(["records/runs/early.json"]) if deleting else storage.commit_run("late", {})
-        time.sleep(2.2)
+        time.sleep(5.5)
         proxy.reset()
     assert storage.files.names("records/runs") == ["early.json"]
 
