@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 from footage import cli, cli_json
 from scenes import LATER_VISITS, LOOKS, VISITS, by_frame, covers, recording, visited
 from slowsight import SettingsError
-from slowsight.timeline import covering
+from slowsight.timeline import clusters, covering
 
 
 def truth(acts, length):
@@ -61,6 +61,15 @@ def test_no_bout_is_shorter_than_asked(shortest, frames, task, yard, monkeypatch
     assert covers(found, 13, 890)
     assert (found.stop_frame - found.start_frame).min() >= frames
     assert (found.state.diff() != 0).all()
+
+
+def test_rare_states_beside_a_common_one_are_found_in_any_order_of_the_frames():
+    rng, centres = np.random.default_rng(0), np.r_[np.zeros((1, 3)), 7 * np.eye(3)]
+    points = np.repeat(centres, [900, 25, 25, 25], axis=0) + rng.normal(size=(975, 3))
+    for seed in range(12):
+        shuffled = np.random.default_rng(seed).permutation(points)
+        found = clusters._centres(shuffled, shuffled, 4)
+        assert np.linalg.norm(centres[:, None] - found, axis=2).min(axis=1).max() < 1.5
 
 
 def test_blocks_do_not_change_the_answer(yard, monkeypatch):

@@ -13,6 +13,7 @@ from slowsight.timeline.descriptions import Linear, Part, Space
 
 _USUAL_MOST, _NEARLY_BEST = 8, 0.06
 _DIMENSIONS, _FAINT = 12, 0.03
+_STARTS = 20  # With few, k-means often ends in a poor optimum, and the number of states changes with rounding.
 _LASTING = 0.08  # If less of the variance than this lasts, it is all noise.
 _STAYING = 0.2  # A state is still there a moment later in at least this share of its frames.
 
@@ -58,7 +59,7 @@ def _k_means(points: Array, later: Array, count: int) -> KMeans:
     """A cluster that frames only pass through, as at a sudden change, is no state. Its frames are left out."""
     kept = np.ones(len(points), bool)
     for _ in range(3):
-        fit = KMeans(count, n_init=4, random_state=0).fit(points[kept])
+        fit = KMeans(count, n_init=_STARTS, random_state=0).fit(points[kept])
         now, then = fit.predict(points), fit.predict(later)
         fleeting = (np.bincount(now, now == then) < _STAYING * np.bincount(now))[now] & kept
         kept &= ~fleeting
