@@ -16,6 +16,7 @@ import scenes
 from damage import full_disk
 from footage import numbers_in, require, spawn
 from numbered_sources import SOURCES
+from services import until
 from visitor import labelled, where
 
 pytestmark = pytest.mark.slow
@@ -71,10 +72,7 @@ class Tab:
         held = []
         self.page.route(f"**/api/{route}?*", lambda asked: asked.continue_() if held else held.append(asked))
         action()
-        for _ in range(1200):
-            if held:
-                break
-            self.page.wait_for_timeout(50)
+        until(lambda: self.page.wait_for_timeout(1) or held)  # Routes are served only during a call to Playwright.
         yield
         held[0].continue_()
 

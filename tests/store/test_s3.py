@@ -106,22 +106,18 @@ def test_a_claim_that_meets_a_conflict_or_loses_its_reply(faults, proxy):
         assert (left, files.names("records/lock")) == ([], ["1.json"])
 
 
-def test_renewal_outlasts_an_outage(proxy):
+def test_renewal_outlasts_an_outage_and_a_claim_is_read_by_one_request(proxy):
     with Lock(files := Files("s3://bucket/renewed"), lease=1.2) as held:
         proxy.reset(fault=lambda *_: 500)
         time.sleep(1.5)
         with pytest.raises(slowsight.StoreError, match=r"cannot be reached.*Finished work is kept"):
             held.check()
+        held._lease = 12  # So that the next turn outlasts a pause of the machine.
         proxy.reset()
-        until(lambda: "1.json" not in files.names("records/lock"))  # A lease that ran out goes on in a later turn.
+        until(lambda: files.names("records/lock") == ["2.json"])
         assert held.check() > 0
-
-
-def test_a_released_claim_has_expired_and_is_read_by_one_request(proxy):
-    with Lock(files := Files("s3://bucket/released")):
-        pass
     proxy.reset()
-    assert files.read_object("records/lock/1.json")["expires"] == 0
+    assert files.read_object("records/lock/2.json")["expires"] == 0
     assert [method for method, _ in proxy.requests] == ["GET"]
 
 
