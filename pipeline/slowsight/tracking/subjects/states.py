@@ -29,9 +29,11 @@ _NEVER_SEEN = 1e6
 # How a subject shares its blob.
 ALONE, TOUCHES, OVERLAPS = range(3)
 
-# A sighting is a body in the source's pixels, how far it moved along its axis in body lengths, and its profile.
+# A sighting is a body in the source's pixels, how far it moved along its axis in body lengths, how it shares its
+# blob, and its profile.
 ADVANCE = FIELDS
-SIGHTING = FIELDS + 1 + PROFILE
+CONTACT = FIELDS + 1
+SIGHTING = FIELDS + 2 + PROFILE
 
 
 class UpdateRule(NamedTuple):
@@ -115,7 +117,8 @@ def update(
         sighting[AREA] = body[AREA] * factor**2
         sighting[LEVEL] = body[LEVEL]
         sighting[ADVANCE] = advance
-        blobs.profile(contrast, body, sighting[ADVANCE + 1 :])
+        sighting[CONTACT] = contacts[n]
+        blobs.profile(contrast, body, sighting[-PROFILE:])
     return sightings
 
 
