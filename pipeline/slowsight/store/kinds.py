@@ -15,6 +15,7 @@ from slowsight.store.records import ClipRecord
 from slowsight.store.templates import HASH
 
 CHANGE_ID = "[0-9a-f]{32}"  # The name of a change to the labels.
+JOURNAL_FILE = r"\d{8}-[0-9a-f]{12}\.json"  # The name of an entry of a `Journal`: its turn, and a random part.
 SOURCE_NAME = "[a-z][a-z0-9_]*"  # The name of a source of features.
 FIRST_SOURCES = {"fine": 1, "coarse": 1, "motion": 1}  # What a set of features holds if its path names no sources.
 
@@ -62,6 +63,11 @@ class Kind:
         """The folder at the store's root in which items lie, or nothing if they lie in the root itself."""
         folder, slash, _ = self.path.partition("/")
         return folder if slash else ""
+
+    @property
+    def needs_no_lock(self) -> bool:
+        """Whether items are written without the store's lock, so that a half-written file may be in use."""
+        return self is LABELS or self.files == JOURNAL_FILE
 
     @property
     def inside_clip(self) -> bool:
@@ -184,6 +190,8 @@ CLASSIFIER = Kind(
 )
 LABELS = Kind("labels", "annotations/{footage}", made_from=(), rebuild=Rebuild.NEVER, files=rf"{CHANGE_ID}\.json")
 NAMED_LABELS = Kind("labels", "labels/{clip}", made_from=(), rebuild=Rebuild.NEVER, files=LABELS.files)  # Format 1.
+ZONES = Kind("zones", "zones/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
+METADATA = Kind("metadata", "metadata/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 FINGERPRINT = Kind(
     "fingerprint",
     "fingerprints/{footage}",  # Of labelled footage that is no longer stored.
@@ -231,6 +239,8 @@ KINDS = [
     CLASSIFIER,
     LABELS,
     NAMED_LABELS,
+    ZONES,
+    METADATA,
     FINGERPRINT,
     PREDICTIONS,
     REPORT,

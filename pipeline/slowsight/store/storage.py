@@ -178,10 +178,11 @@ class Storage:
     def drafts(self) -> dict[str, int]:
         """Return the size of each half-written file that a killed run left.
 
-        Labels and claims on the lock are written without the lock, so their drafts may be in use, and are left out.
+        The user's work and claims on the lock are written without it, so their drafts may be in use, and are left out.
         """
         locations = [name for name in self.files.names("") if target_of(name)]
-        locations += [folder for folder in kinds.top_folders() if folder != kinds.LABELS.top_folder]
+        unlocked = {kind.top_folder for kind in kinds.KINDS if kind.needs_no_lock}
+        locations += [folder for folder in kinds.top_folders() if folder not in unlocked]
         sizes = {}
         for location in locations:
             for name, size in self.files.walk(location):

@@ -1,0 +1,155 @@
+"""Metadata: the user's columns for each clip, and joining them to any table that is about clips."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import pandas as pd
+
+from slowsight.core.errors import SettingsError
+from slowsight.core.logs import log
+from slowsight.core.tables import text_of
+from slowsight.core.text import short_list, suggestion
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.names import spelling
+from slowsight.corpus.targets import clips_by_whole_name
+from slowsight.store.metadata import MetadataChange, MetadataRow, Value, metadata_journal
+from slowsight.store.records import ClipRecord
+
+SCALE = "px_per_cm"
+STARTED = "started"
+SUBJECT = "subject"
+
+# Tables are read by these columns wherever they have them, so metadata never joins under such a name.
+_READ_COLUMNS = frozenset(
+    """start end start_frame stop_frame clock frame time label state behaviour confidence event camera kind zone reason
+    left top width height footage kept_apart""".split()  # noqa: SIM905
+)
+_PREFIX = "metadata_"
+
+
+class _Metadata(NamedTuple):
+    columns: list[str]  # Those that any clip has, in the order in which they were first given.
+    by_clip: dict[str, dict[str, Value]]
+
+
+_READ: WeakKeyDictionary[Corpus, _Metadata] = WeakKeyDictionary()
+
+
+def metadata_of(corpus: Corpus, clip: ClipRecord) -> Mapping[str, Any]:
+    """Return a clip's values by their columns. ``started`` is text in ISO 8601."""
+    return _metadata(corpus).by_clip.get(clip.name, {})
+
+
+def metadata_columns(corpus: Corpus) -> list[str]:
+    """Return the columns in which any clip has a value."""
+    return _metadata(corpus).columns
+
+
+def px_per_cm(corpus: Corpus, clip: ClipRecord) -> float | None:
+    """Return the source's pixels in one centimetre, or None if the clip has no scale."""
+    scale = metadata_of(corpus, clip).get(SCALE)
+    return None if scale is None else float(scale)
+
+
+def clips_with(corpus: Corpus, column: str, value: str) -> list[ClipRecord]:
+    """Return the clips that have a value, as it is typed, in a column. Raise if there is no such column."""
+    require_column(corpus, column)
+    matching = []
+    for source in corpus.sources:
+        for clip in source.clips:
+            values = metadata_of(corpus, clip)
+            if column in values and spelling(text_of(values[column])) == spelling(value):
+                matching.append(clip)
+    return matching
+
+
+def require_column(corpus: Corpus, column: str) -> None:
+    columns = metadata_columns(corpus)
+    if not columns:
+        raise SettingsError(f"There is no column {column!r:.60}, since this store has no metadata. Add a table of it.")
+    if column not in columns:
+        advice = suggestion(column, columns) or f" Its columns are {short_list(columns)}."
+        raise SettingsError(f"The metadata has no column {column!r:.60}.{advice}")
+
+
+def with_metadata(corpus: Corpus, table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table that has a ``clip`` with the metadata of each row's clip. Joining it twice changes nothing.
+
+    The columns come last in bouts and frames, and after ``clip`` in any other table. One whose name the table uses, or
+    that has a meaning in bouts, is called ``metadata_NAME``.
+    """
+    if "clip" not in table or not metadata_columns(corpus):
+        return table
+    joined = table.copy()
+    is_about_frames = "start_frame" in table or "frame" in table
+    position = len(table.columns) if is_about_frames else list(table.columns).index("clip") + 1
+    for column in metadata_columns(corpus):
+        values = metadata_column(corpus, column, table["clip"])
+        if column in table and table[column].equals(values):
+            continue
+        name = _PREFIX + column if column in table or column in _READ_COLUMNS else column
+        if name not in joined:
+            joined.insert(position, name, values)
+            position += 1
+    return joined
+
+
+def metadata_column(corpus: Corpus, column: str, clips: pd.Series) -> pd.Series:
+    """Return the values of the clips of these names. If any clip's value is text, all are given as text."""
+    by_clip = {clip: values[column] for clip, values in _metadata(corpus).by_clip.items() if column in values}
+    if any(isinstance(value, str) for value in by_clip.values()):
+        by_clip = {clip: text_of(value) for clip, value in by_clip.items()}
+    return pd.Series(by_clip).reindex(clips).set_axis(clips.index)
+
+
+def _metadata(corpus: Corpus) -> _Metadata:
+    """Return the metadata, which is read once for each corpus."""
+    if corpus not in _READ:
+        _READ[corpus] = _applied(corpus, metadata_journal(corpus.storage).entries())
+    return _READ[corpus]
+
+
+def _applied(corpus: Corpus, changes: list[MetadataChange]) -> _Metadata:
+    if not changes:
+        return _Metadata([], {})
+    named = clips_by_whole_name(corpus)
+    cells: dict[tuple[str, str], Value | None] = {}
+    for change in changes:
+        cells |= _cells_of(corpus, change, named)
+
+    by_clip = defaultdict[str, dict[str, Value]](dict)
+    for (clip, column), value in cells.items():
+        if value is not None:
+            by_clip[clip][column] = value
+    used = set[str]().union(*by_clip.values())
+    columns = dict.fromkeys(column for change in changes for column in change.columns if column in used)
+    return _Metadata(list(columns), dict(by_clip))
+
+
+def _cells_of(
+    corpus: Corpus, change: MetadataChange, named: Mapping[str, list[ClipRecord]]
+) -> dict[tuple[str, str], Value | None]:
+    """Return what one table says, by clip and column. Two of its globs may disagree on a clip that came later."""
+    cells: dict[tuple[str, str], Value | None] = {}
+    contradicted = set()
+    for row in change.rows:
+        for clip in clips_of_row(corpus, row, named):
+            for column, value in row.values.items():
+                if cells.setdefault((clip.name, column), value) != value:
+                    contradicted.add((clip.name, column))
+    for name, column in sorted(contradicted):
+        log.warning("Two rows of metadata give %s different values of %s. Add a row for that clip.", name, column)
+    return cells | dict.fromkeys(contradicted)
+
+
+def clips_of_row(corpus: Corpus, row: MetadataRow, named: Mapping[str, list[ClipRecord]]) -> list[ClipRecord]:
+    """Return the clips that a row is about. ``named`` is from `clips_by_whole_name`."""
+    clips = [clip for name in row.clips for clip in named.get(name, ())]
+    if row.pattern:
+        clips += [clip for clip in corpus.clips if fnmatchcase(clip.name, row.pattern)]
+    if row.subject:
+        return [clip for clip in clips if clip.reading.subject == row.subject]
+    return clips
