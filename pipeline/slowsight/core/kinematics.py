@@ -1,0 +1,224 @@
+"""The one definition of a subject's smoothed path, of the distance along it, and of its speed.
+
+A tracker's jitter adds length to a path, the more so the slower the subject and the higher the frame rate. A fixed
+filter that removes it from a slow subject cuts the corners of a fast one. So the path is a smoothing spline (a
+Whittaker smoother) whose stiffness follows the ratio of the jitter to the speed, both measured from the track.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from slowsight.core.arrays import Array
+from slowsight.core.clock import ASSUMED_RATE, Clock
+from slowsight.core.jit import jit
+
+
+@dataclass(frozen=True)
+class PathRule:
+    """How a track becomes a path."""
+
+    # Seconds. Jitter is measured between frames this far apart, so that it is the same at every rate from 10 a second.
+    tick: float = 0.1
+    # The jitter is the median over this many ticks, since a tracker's jitter changes with what the subject does.
+    jitter_ticks: int = 30
+    # Pixels. No tracker is more exact.
+    least_jitter: float = 0.05
+    # Body lengths. What is rougher than this is movement that the camera was too slow for.
+    most_jitter: float = 0.15
+    # The spline smooths over `gain * (jitter / distance in a tick) ** 0.75` ticks. Jitter then adds under 1% to the
+    # distance, at any speed.
+    gain: float = 2.2
+    # The speed is measured on the spline, and the spline fitted again, this many times.
+    passes: int = 3
+    # Ticks. The spline smooths over no longer than this, even at rest.
+    longest: float = 30.0
+    # Seconds. The path goes straight on where the subject is not found for up to this long, and otherwise breaks.
+    longest_gap: float = 0.5
+
+
+PATHS = PathRule()
+
+# The median length of an error that has a standard deviation of 1 on each axis.
+_MEDIAN_JITTER_LENGTH = math.sqrt(2 * math.log(2))
+
+
+class SmoothPath(NamedTuple):
+    """A subject's path, with a row for each frame. Lengths are in pixel widths."""
+
+    xy: Array  # In the source's pixels. NaN where the subject was not found.
+    speed: Array  # A second, or a frame if the clip has no times, by central differences. NaN where not found.
+    steps: Array  # The distance from this frame to the next in which it is found. 0 where the path breaks.
+    is_followed: Array  # Whether the subject was found, or the path goes on through this frame.
+
+
+def smooth_path(
+    xy: Array, clock: Clock, *, aspect: float = 1.0, body_length: float = math.inf, smoothing: float = 1.0
+) -> SmoothPath:
+    """Return the path through a track's positions, which are NaN where the subject was not found.
+
+    A pixel is ``aspect`` times as wide as high. ``smoothing`` multiplies the time over which the path is smoothed,
+    and 0 keeps the positions as they are.
+    """
+    frames = len(xy)
+    is_found = ~np.isnan(xy[:, 0])
+    path = SmoothPath(np.full((frames, 2), np.nan), np.full(frames, np.nan), np.zeros(frames), is_found.copy())
+    for found in _unbroken_runs(is_found, clock):
+        times = clock.starts[found]
+        points = np.array([xy[:, 0][found], xy[:, 1][found] / aspect], float)
+        if smoothing:
+            seconds = times if clock.timed else times / ASSUMED_RATE
+            points = _smoothed(points, seconds, body_length, smoothing)
+        _fill(*path, found, points, times, aspect)
+    return path
+
+
+def _unbroken_runs(is_found: Array, clock: Clock) -> list[Array]:
+    """Return the frames in which the subject was found, split at long absences and at gaps in the recording."""
+    found = np.flatnonzero(is_found)
+    returns = np.flatnonzero(np.diff(found) > 1) + 1
+    absences = clock.starts[found[returns]] - clock.ends[found[returns - 1]]
+    longest = PATHS.longest_gap if clock.timed else PATHS.longest_gap * ASSUMED_RATE
+    breaks = np.union1d(returns[absences > longest], found.searchsorted(clock.after_gaps))
+    return [run for run in np.split(found, breaks) if len(run)]
+
+
+def _smoothed(points: Array, seconds: Array, body_length: float, smoothing: float) -> Array:
+    """Return the spline through points, which are a row of x and a row of y."""
+    count = len(seconds)
+    if count < 5:
+        return points
+    frame_length = (seconds[-1] - seconds[0]) / (count - 1)
+    tick_frames = min(max(PATHS.tick / frame_length, 1), (count - 1) // 4)
+    times = (seconds - seconds[0]) / frame_length
+    jitter = _jitter(points, times, round(tick_frames), body_length)
+    # A spline's stiffness is the fourth power of the frames that it smooths over.
+    scale = (smoothing * PATHS.gain * tick_frames) ** 4
+    stiffest = (smoothing * PATHS.longest * tick_frames) ** 4
+    smooth = points
+    for _ in range(PATHS.passes):
+        stiffness = _stiffness(smooth, times, jitter, tick_frames, scale, stiffest)
+        smooth = _spline(points, times, stiffness)
+    return smooth
+
+
+def _jitter(points: Array, times: Array, lag: int, body_length: float) -> Array:
+    """Return the standard deviation of the jitter around each point, from fourth differences over ``lag`` frames."""
+    sizes = _fourth_differences(points[:, ::lag], times[::lag]) if len(times) > 4 * lag else np.zeros(1)
+    block = min(PATHS.jitter_ticks, len(sizes))
+    blocks = sizes[: len(sizes) // block * block].reshape(-1, block)
+    medians = np.sort(blocks, axis=1)[:, block // 2] / _MEDIAN_JITTER_LENGTH
+    jitter = np.maximum(np.minimum(medians, PATHS.most_jitter * body_length), PATHS.least_jitter)
+    frames = np.full(len(jitter), block * lag)
+    frames[-1] += len(times) - frames.sum()
+    return np.repeat(jitter, frames)
+
+
+@jit
+def _fourth_differences(points: Array, times: Array) -> Array:
+    """Return the lengths of the fourth divided differences, scaled to keep the size of independent errors."""
+    sizes = np.empty(len(times) - 4)
+    for first in range(len(sizes)):
+        x = y = squares = 0.0
+        for point in range(first, first + 5):
+            product = 1.0
+            for other in range(first, first + 5):
+                if other != point:
+                    product *= times[point] - times[other]
+            weight = 1 / product
+            x += weight * points[0, point]
+            y += weight * points[1, point]
+            squares += weight * weight
+        sizes[first] = math.sqrt((x * x + y * y) / squares)
+    return sizes
+
+
+@jit
+def _stiffness(points: Array, times: Array, jitter: Array, tick_frames: float, scale: float, stiffest: float) -> Array:
+    """Return the spline's stiffness at each point, by the faster of its speeds just before and just after it."""
+    count = len(times)
+    reach = max(round(tick_frames / 2), 1)
+    ticks = (times[reach:] - times[:-reach]) / tick_frames
+    x, y = points[0], points[1]
+    squared_speeds = ((x[reach:] - x[:-reach]) ** 2 + (y[reach:] - y[:-reach]) ** 2) / ticks**2
+    fastest = np.zeros(count)
+    fastest[reach:] = squared_speeds
+    fastest[:-reach] = np.maximum(fastest[:-reach], squared_speeds)
+    squared_ratios = jitter**2 / fastest
+    stiffness: Array = np.minimum(scale * squared_ratios * np.sqrt(squared_ratios), stiffest)
+    return stiffness
+
+
+@jit
+def _spline(points: Array, times: Array, stiffness: Array) -> Array:
+    """Return the points that minimise the squared errors, plus each squared second difference times its stiffness.
+
+    The equations have five diagonals, and are solved by an LDL factorisation. Each row is made as it is needed.
+    """
+    count = len(times)
+    smooth = np.empty((2, count))
+    first_factors = np.empty(count)
+    second_factors = np.empty(count)
+    diagonal = next_diagonal = 1.0
+    beside = 0.0
+    x, y = points[0, 0], points[1, 0]
+    next_x, next_y = points[0, 1], points[1, 1]
+    for row in range(count):
+        last_diagonal = 1.0
+        next_beside = corner = last_x = last_y = 0.0
+        if row + 2 < count:  # Add the second difference over this row and the next two.
+            before = 1 / (times[row + 1] - times[row])
+            after = 1 / (times[row + 2] - times[row + 1])
+            middle = -before - after
+            weight = stiffness[row + 1]
+            diagonal += weight * before * before
+            beside += weight * before * middle
+            corner = weight * before * after
+            next_diagonal += weight * middle * middle
+            next_beside = weight * middle * after
+            last_diagonal += weight * after * after
+            last_x, last_y = points[0, row + 2], points[1, row + 2]
+        inverse = 1 / diagonal
+        first = first_factors[row] = beside * inverse
+        second = second_factors[row] = corner * inverse
+        smooth[0, row], smooth[1, row] = x * inverse, y * inverse
+        diagonal = next_diagonal - first * beside
+        beside = next_beside - first * corner
+        next_diagonal = last_diagonal - second * corner
+        x, next_x = next_x - first * x, last_x - second * x
+        y, next_y = next_y - first * y, last_y - second * y
+
+    x = y = next_x = next_y = 0.0
+    for row in range(count - 1, -1, -1):
+        x, next_x = smooth[0, row] - second_factors[row] * next_x - first_factors[row] * x, x
+        y, next_y = smooth[1, row] - second_factors[row] * next_y - first_factors[row] * y, y
+        smooth[0, row], smooth[1, row] = x, y
+    return smooth
+
+
+@jit
+def _fill(
+    xy: Array, speed: Array, steps: Array, is_followed: Array, found: Array, points: Array, times: Array, aspect: float
+) -> None:
+    """Put one unbroken run of points into the arrays of a `SmoothPath`. Speeds are those of `numpy.gradient`."""
+    last = len(found) - 1
+    is_followed[found[0] : found[last]] = True
+    before = velocity_x = velocity_y = 0.0
+    for row in range(last + 1):
+        frame = found[row]
+        xy[frame, 0] = points[0, row]
+        xy[frame, 1] = points[1, row] * aspect
+        if row == last:
+            speed[frame] = math.sqrt(velocity_x**2 + velocity_y**2) if last else np.nan
+            break
+        after = times[row + 1] - times[row]
+        step_x = points[0, row + 1] - points[0, row]
+        step_y = points[1, row + 1] - points[1, row]
+        steps[frame] = math.sqrt(step_x**2 + step_y**2)
+        share = after / (before + after) if row else 0.0  # The share of the step before this frame.
+        mean_x = share * velocity_x + (1 - share) * step_x / after
+        mean_y = share * velocity_y + (1 - share) * step_y / after
+        speed[frame] = math.sqrt(mean_x**2 + mean_y**2)
+        before, velocity_x, velocity_y = after, step_x / after, step_y / after
