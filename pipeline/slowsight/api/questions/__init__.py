@@ -4,6 +4,7 @@
 """
 
 from slowsight.api.questions.align import AlignMethods
+from slowsight.api.questions.audit import AuditMethods
 from slowsight.api.questions.classify import ClassifyMethods
 from slowsight.api.questions.evaluate import EvaluateMethods
 from slowsight.api.questions.events import EventMethods
@@ -27,6 +28,7 @@ class QuestionMethods(
     AlignMethods,
     TrackMethods,
     SelectMethods,
+    AuditMethods,
     EvaluateMethods,
 ):
     """Every question. ``slowsight --help`` lists them in the order of these bases."""

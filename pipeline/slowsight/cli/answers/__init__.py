@@ -1,11 +1,12 @@
 """How the commands print the answers to questions. A question needs nothing here unless it prints more than a table."""
 
 from slowsight.api.registry import Question
-from slowsight.cli.answers import align, classify, evaluate, events, locate, search, segments, states, track
+from slowsight.cli.answers import align, audit, classify, evaluate, events, locate, search, segments, states, track
 from slowsight.cli.answers.presenter import Presenter
 
 _PRESENTERS: dict[str, type[Presenter]] = {
     "align": align.AlignPresenter,
+    "audit": audit.AuditPresenter,
     "classify": classify.ClassifyPresenter,
     "compare": search.ComparePresenter,
     "diagnose": evaluate.DiagnosePresenter,
