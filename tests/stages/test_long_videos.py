@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import zarr
 
 import slowsight
 from footage import drifting, numbered, numbers_in, write_video
 from slowsight.readers import reading
 from slowsight.readers.video import spans
+from slowsight.stages.ingest import sharing
 from slowsight.stages.ingest.clip_sets import ClipSet
 
 FOOTAGE = np.concatenate([numbered(230), drifting(0, 230, (32, 32))], axis=1)
@@ -115,3 +117,39 @@ def test_an_interrupted_video_resumes_part_by_part(read, tmp_path, monkeypatch):
     frames, _, decoded = read(path, "lab")
     assert len(decoded) == 3
     assert frames.identical(read(path, "whole", sequential)[0])
+
+
+@pytest.mark.parametrize(
+    ("frames", "pixels", "cores", "parts"),
+    [
+        (6000, 1280 * 720, 2, 2),
+        (18_000, 1280 * 720, 2, 6),
+        (1800, 1920 * 1080, 16, 4),  # More would spend their time on getting to their first frames.
+        (6000, 160 * 120, 2, 2),  # Two full shards. It is too little work to share.
+        (100_000, 1280 * 720, 2, 25),
+    ],
+)
+def test_how_many_parts_cores_get(frames, pixels, cores, parts):
+    part_frames = sharing.even_part_frames(spans.Workload(frames, frames, pixels), cores, 4096, 64)
+    assert (np.ceil(frames / part_frames), part_frames % 64) == (parts, 0)
+
+
+def test_a_lone_video_is_shared_evenly_and_gives_the_same_frames(tmp_path, monkeypatch):
+    monkeypatch.setattr(sharing, "SHARING", sharing.SharingRule(least_pixels=1, least_frames=1))
+    monkeypatch.setattr("slowsight.store.arrays._CHUNK_BYTES", 1 << 14)
+    monkeypatch.setattr("slowsight.engines.threads.Threads.slots", 2)
+    path = write_video(tmp_path / "a.mkv", FOOTAGE, options={"g": "10"})
+    store = slowsight.open(tmp_path / "lab")
+    store.ingest(path, size=(64, 32))
+    (folder,) = (tmp_path / "lab" / "clips").glob("*/frames")
+    stored = zarr.open_array(folder, mode="r")
+    assert stored.shards[0] == 120
+    np.testing.assert_array_equal(stored[..., 0], FOOTAGE)
+
+    (folder / "zarr.json").unlink()
+    store.verify(repair=True)
+    np.testing.assert_array_equal(store.frames("a.mkv")[..., 0], FOOTAGE)
+
+    other = slowsight.open(tmp_path / "other")
+    other.ingest([path, write_video(tmp_path / "b.mkv", FOOTAGE[::-1], options={"g": "10"})], size=(64, 32))
+    assert len(list((tmp_path / "other").glob("clips/*/frames/c/*"))) == 2

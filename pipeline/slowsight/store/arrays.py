@@ -66,6 +66,11 @@ class Writer:
         shard_rows = min(full_shard_rows, _next_power_of_two(most_rows))
         return cls(files, name, tuple(dimensions), tuple(row_shape), dtype, shard_rows)
 
+    @property
+    def chunk_rows(self) -> int:
+        """The rows in a chunk. A shard holds a whole number of chunks."""
+        return min(self.shard_rows, rows_in(_CHUNK_BYTES, _row_bytes(self.row_shape, self.dtype)))
+
     def write(self, start: int, rows: NDArray[Any]) -> None:
         """Write rows from the beginning of a shard, to the end of a shard or of the array."""
         assert start % self.shard_rows == 0
@@ -90,12 +95,11 @@ class Writer:
 
     def _layout(self, length: int = 0) -> ShardLayout:
         dtype = np.dtype(self.dtype)
-        full_chunk_rows = rows_in(_CHUNK_BYTES, _row_bytes(self.row_shape, self.dtype))
         return ShardLayout(
             shape=(length, *self.row_shape),
             dtype=dtype,
             shard_rows=self.shard_rows,
-            chunk_rows=min(self.shard_rows, full_chunk_rows),
+            chunk_rows=self.chunk_rows,
             compressed=dtype not in _UNCOMPRESSED_TYPES,
         )
 

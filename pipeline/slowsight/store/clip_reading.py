@@ -176,5 +176,5 @@ class ClipReading(RootModel[dict[str, Any]]):
 
     @property
     def shard_frames(self) -> int | None:
-        """The frames in each shard of a region's array, where that is fewer than usual."""
+        """The frames in each shard, where that is fewer than usual: for a region, or a video that cores shared."""
         return self.root.get("shard_frames")

@@ -6,6 +6,7 @@ import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -345,7 +346,8 @@ class Storage:
 
     def frames_writer(self, item: Item, shape: Sequence[int], shard_frames: int | None = None) -> Writer:
         """Return a writer of a clip's frames. ``shard_frames`` makes its shards shorter than usual."""
-        return self.writer(item, "frames", ("time", "y", "x", "channel"), shape, "uint8", shard_frames or _ANY_LENGTH)
+        writer = self.writer(item, "frames", ("time", "y", "x", "channel"), shape, "uint8", _ANY_LENGTH)
+        return replace(writer, shard_rows=shard_frames) if shard_frames else writer
 
     def times_writer(self, item: Item, length: int) -> Writer:
         return self.writer(item, "time", ("time",), (), "float64", length)

@@ -87,9 +87,7 @@ def _shares_of_clip(corpus: Corpus, ranges: Sequence[FrameRange], marks: Sequenc
 
 def _require_one_unit(shares: Sequence[Share]) -> None:
     if not shares:
-        raise SettingsError(
-            "The table of bouts covers no frame to check. Give one with rows, or `within`."
-        )
+        raise SettingsError("The table of bouts covers no frame to check. Give one with rows, or `within`.")
     untimed = sorted({share.clip.name for share in shares if not share.clip.is_timed})
     if untimed and any(share.clip.is_timed for share in shares):
         raise SettingsError(

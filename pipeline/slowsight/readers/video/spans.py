@@ -1,10 +1,12 @@
 """Dividing a long video into spans that can be decoded apart, where its packets prove that this is safe."""
 
 import hashlib
+import math
 from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -36,6 +38,14 @@ class VideoSpan:
     frames: int  # How many frames the span has.
     lead_in: int  # The frames from this stamp up to the first are decoded too.
     skipping: Skipping | None = None
+
+
+class Workload(NamedTuple):
+    """About how many frames a video has, how many of them are to be stored, and how large they are."""
+
+    source_frames: float
+    stored_frames: float
+    frame_pixels: int
 
 
 def divide(source: Source, options: Options, frames: int, lead_in: int = 0) -> list[VideoSpan]:
@@ -138,11 +148,22 @@ def _is_worth_dividing(source: Source, reader: VideoReader, options: Options, sp
         return False
     if holds_counts(pixel_format) and not options.intensity and not options.subjects:
         return False  # The intensity window depends on every frame.
+    return _workload(source, reader, options).stored_frames >= _FEWEST_SPANS * span_frames
+
+
+def workload(source: Source) -> Workload:
+    """Return what a video's header promises."""
+    with open_video(source, video_file.blank(source)) as reader:
+        return _workload(source, reader, source.options)
+
+
+def _workload(source: Source, reader: VideoReader, options: Options) -> Workload:
     duration = (reader.container.duration or 0) / av.time_base
-    stored_rate = float(reader.stream.guessed_rate or 0)
+    source_frames = duration * float(reader.stream.guessed_rate or 0)
+    stored_frames = source_frames
     if options.fps and not source.options.rate:
-        stored_rate = options.fps
-    return duration * stored_rate >= _FEWEST_SPANS * span_frames
+        stored_frames = min(duration * options.fps, source_frames or math.inf)
+    return Workload(source_frames, stored_frames, math.prod(reader.size))
 
 
 def _kept_by_fps(

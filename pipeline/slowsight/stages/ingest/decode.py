@@ -19,6 +19,8 @@ from slowsight.sources.hashing import sampled_hash
 from slowsight.stages.ingest import preparing
 from slowsight.stages.ingest.changes import Job
 from slowsight.stages.ingest.clip_sets import ClipSet
+from slowsight.stages.ingest.preparing import Division
+from slowsight.stages.ingest.sharing import cores_for
 from slowsight.store.kinds import Item
 from slowsight.store.records import ClipRecord, SourceRecord, short_hash
 from slowsight.store.storage import Storage
@@ -62,12 +64,13 @@ class _Attempt:
         """Return the attempt with its source's hash on its record."""
         return _Attempt(self.job, self.record.model_copy(update={"hash": sampled_hash(self.job.source)}))
 
-    def clip_sets(self, storage: Storage, recordings: Sequence[Recording], is_divided: bool) -> list[ClipSet]:
+    def clip_sets(self, storage: Storage, recordings: Sequence[Recording], division: Division) -> list[ClipSet]:
         """Return the clips to write. The same attempt always gets the same version, and no committed clip has it."""
         record = self.record
-        version = short_hash(record.hash, record.modified, record.options, record.generation, is_divided)
+        layout = division.short_part_frames or bool(division.spans)
+        version = short_hash(record.hash, record.modified, record.options, record.generation, layout)
         next_record = record.model_copy(update={"generation": record.generation + 1, "clips": []})
-        return preparing.clip_sets(storage, self.job.source, recordings, next_record, version)
+        return preparing.clip_sets(storage, self.job.source, recordings, next_record, version, division)
 
     def succeeded(self, clips: list[ClipRecord], leftovers: list[Item]) -> "_Attempt":
         update = {"clips": clips, "generation": self.record.generation + 1, "damaged": False, "correction": ""}
@@ -104,12 +107,15 @@ def _round(
     """Take each attempt one step on, and return the attempts that need another."""
     unsettled: list[_Attempt] = []
     attempts_by_task = {}
+    total_size = sum(attempt.job.source.size for attempt in attempts)
+    slots = engine.slots if may_divide and attempts else 1
 
     def task_for(attempt: _Attempt) -> Task[_Attempt]:
         if attempt.clips:
             task = _read_in_spans(attempt, attempt.clips)
         else:
-            task = Task(_ingest, storage=storage, attempt=attempt, may_divide=may_divide)
+            cores = cores_for(attempt.job.source.size, total_size, slots)
+            task = Task(_ingest, storage=storage, attempt=attempt, may_divide=may_divide, cores=cores)
         attempts_by_task[task.key] = attempt
         return task
 
@@ -136,18 +142,18 @@ def _commit(storage: Storage, attempt: _Attempt) -> None:
         storage.delete(item)
 
 
-def _ingest(storage: Storage, attempt: _Attempt, may_divide: bool) -> _Attempt:
+def _ingest(storage: Storage, attempt: _Attempt, may_divide: bool, cores: int) -> _Attempt:
     """Read a source whole, or else divide it into spans for the next round."""
     source = attempt.job.source
     clip_sets: list[ClipSet] = []
     try:
         with reading.blaming_source():
             attempt = attempt.hashed()
-            spans = preparing.spans_of(storage, source) if may_divide else []
+            division = preparing.divide(storage, source, cores) if may_divide else Division()
         with reading.opened(source) as recordings:
-            clip_sets = attempt.clip_sets(storage, recordings, is_divided=bool(spans))
-            if spans:
-                return replace(attempt, spans=spans, clips=clip_sets[0].for_parts(spans))
+            clip_sets = attempt.clip_sets(storage, recordings, division)
+            if division.spans:
+                return replace(attempt, spans=division.spans, clips=clip_sets[0].for_parts(division.spans))
             clips = []
             for clip_set, recording in zip(clip_sets, recordings, strict=True):
                 clips += clip_set.write_whole(source, recording)

@@ -3,16 +3,19 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.readers.recording import Recording
 from slowsight.readers.video import spans
+from slowsight.readers.video.spans import VideoSpan
 from slowsight.settings.reading import Options
 from slowsight.sources.sources import Source
 from slowsight.stages.ingest.clip_sets import ClipSet
 from slowsight.stages.ingest.drafts import Draft
 from slowsight.stages.ingest.filling import buffered_frames
+from slowsight.stages.ingest.sharing import even_part_frames
+from slowsight.store.arrays import Writer
 from slowsight.store.kinds import FRAMES
 from slowsight.store.records import SourceRecord
 from slowsight.store.storage import Storage
@@ -26,26 +29,45 @@ _LEAD_IN = 100  # A part follows its subjects for this many frames before its fi
 _DraftMaker = Callable[[Recording, Options, dict[str, Any]], Draft]
 
 
-def spans_of(storage: Storage, source: Source) -> list[spans.VideoSpan]:
-    """Return the spans in which to read a long video, or none if the source is to be read in one piece."""
+class Division(NamedTuple):
+    """The spans in which to read a video. Without any, the source is read in one piece."""
+
+    spans: Sequence[VideoSpan] = ()
+    short_part_frames: int | None = None  # The stored frames in each, if that is less than a full shard.
+
+
+def divide(storage: Storage, source: Source, cores: int) -> Division:
+    """Divide a video that is long, or that has several cores to itself."""
     if source.kind != "video" or not source.size:
-        return []
+        return Division()
     options = source.options
+    writer = _frames_writer(storage, options)
+    part_frames = writer.shard_rows
+    # A track can depend on where the parts meet, and must not depend on the cores. Regions size their own shards.
+    if cores > 1 and not (options.subjects or options.regions or options.stream == "all"):
+        part_frames = even_part_frames(spans.workload(source), cores, writer.shard_rows, writer.chunk_rows)
     lead_in = _LEAD_IN if options.subjects and options.subjects.follow else 0
-    return spans.divide(source, options, _part_frames(storage, options), lead_in)
+    video_spans = spans.divide(source, options, part_frames, lead_in)
+    is_short = video_spans and part_frames < writer.shard_rows
+    return Division(video_spans, part_frames if is_short else None)
 
 
-def _part_frames(storage: Storage, options: Options) -> int:
-    """Return the number of frames in a part of a long video, which fill one shard."""
-    return storage.frames_writer(FRAMES.of(clip="", version=""), options.shape).shard_rows
+def _frames_writer(storage: Storage, options: Options) -> Writer:
+    """Return a writer with the usual layout. A part of a long video fills one of its shards."""
+    return storage.frames_writer(FRAMES.of(clip="", version=""), options.shape)
 
 
 def clip_sets(
-    storage: Storage, source: Source, recordings: Sequence[Recording], record: SourceRecord, version: str
+    storage: Storage,
+    source: Source,
+    recordings: Sequence[Recording],
+    record: SourceRecord,
+    version: str,
+    division: Division,
 ) -> list[ClipSet]:
     """Return the clips of each recording. Where they are regions or subjects, store a picture of the scene."""
     options = source.options
-    part_frames = _part_frames(storage, options)
+    part_frames = division.short_part_frames or _frames_writer(storage, options).shard_rows
 
     def draft(recording: Recording, view_options: Options, facts: dict[str, Any]) -> Draft:
         name = recording.clip_name(source.name)
@@ -54,7 +76,8 @@ def clip_sets(
         return Draft(storage, name, version, view_options, record, len(recordings), facts)
 
     if not (options.regions or options.subjects):
-        return [ClipSet([draft(recording, options, {})], options, part_frames) for recording in recordings]
+        layout = {"shard_frames": part_frames} if division.short_part_frames else {}
+        return [ClipSet([draft(recording, options, layout)], options, part_frames) for recording in recordings]
 
     cut = _subjects_of if options.subjects else _regions_of
     sets_and_scenes = [cut(source, recording, draft, part_frames) for recording in recordings]
