@@ -25,22 +25,26 @@ class PathRule:
     # The jitter is the median over this many ticks, since a tracker's jitter changes with what the subject does.
     jitter_ticks: int = 30
     # Pixels. No tracker is more exact.
-    least_jitter: float = 0.05
+    least_jitter: float = 0.1
     # Body lengths. What is rougher than this is movement that the camera was too slow for.
     most_jitter: float = 0.15
-    # The spline smooths over `gain * (jitter / distance in a tick) ** 0.75` ticks. Jitter then adds under 1% to the
+    # The spline smooths over `gain * (jitter / distance in a tick) ** 0.75` ticks. Jitter then adds about 1% to the
     # distance, at any speed.
-    gain: float = 2.2
+    gain: float = 2.3
     # The speed is measured on the spline, and the spline fitted again, this many times.
     passes: int = 3
     # Ticks. The spline smooths over no longer than this, even at rest.
     longest: float = 30.0
+    # A lone frame is a slip of the tracker if it lies over a body length from both neighbours, and the steps to it and
+    # back are this many times as long as the steps before and after them.
+    slip_ratio: float = 4.0
     # Seconds. The path goes straight on where the subject is not found for up to this long, and otherwise breaks.
     longest_gap: float = 0.5
 
 
 PATHS = PathRule()
 
+_MOST_STIFFNESS = 1e10  # A stiffer spline cannot be solved to a hundredth of a pixel in float64.
 # The median length of an error that has a standard deviation of 1 on each axis.
 _MEDIAN_JITTER_LENGTH = math.sqrt(2 * math.log(2))
 
@@ -90,13 +94,14 @@ def _smoothed(points: Array, seconds: Array, body_length: float, smoothing: floa
     count = len(seconds)
     if count < 5:
         return points
+    _mend_slips(points, body_length, PATHS.slip_ratio)
     frame_length = (seconds[-1] - seconds[0]) / (count - 1)
-    tick_frames = min(max(PATHS.tick / frame_length, 1), (count - 1) // 4)
+    tick_frames = min(max(PATHS.tick / frame_length, 1), count // 5)
     times = (seconds - seconds[0]) / frame_length
     jitter = _jitter(points, times, round(tick_frames), body_length)
     # A spline's stiffness is the fourth power of the frames that it smooths over.
     scale = (smoothing * PATHS.gain * tick_frames) ** 4
-    stiffest = (smoothing * PATHS.longest * tick_frames) ** 4
+    stiffest = min((smoothing * PATHS.longest * tick_frames) ** 4, _MOST_STIFFNESS)
     smooth = points
     for _ in range(PATHS.passes):
         stiffness = _stiffness(smooth, times, jitter, tick_frames, scale, stiffest)
@@ -104,9 +109,23 @@ def _smoothed(points: Array, seconds: Array, body_length: float, smoothing: floa
     return smooth
 
 
+@jit
+def _mend_slips(points: Array, body_length: float, ratio: float) -> None:
+    """Put each lone point that leaps away and back halfway between its neighbours."""
+    x, y = points[0], points[1]
+    squared_steps = (x[1:] - x[:-1]) ** 2 + (y[1:] - y[:-1]) ** 2
+    for row in range(2, len(x) - 2):
+        leap = min(squared_steps[row - 1], squared_steps[row])
+        if leap > body_length**2:
+            past = (x[row + 1] - x[row - 1]) ** 2 + (y[row + 1] - y[row - 1]) ** 2
+            if leap > ratio**2 * max(squared_steps[row - 2], squared_steps[row + 1], past / 4):
+                x[row] = (x[row - 1] + x[row + 1]) / 2
+                y[row] = (y[row - 1] + y[row + 1]) / 2
+
+
 def _jitter(points: Array, times: Array, lag: int, body_length: float) -> Array:
     """Return the standard deviation of the jitter around each point, from fourth differences over ``lag`` frames."""
-    sizes = _fourth_differences(points[:, ::lag], times[::lag]) if len(times) > 4 * lag else np.zeros(1)
+    sizes = _fourth_differences(_samples(points, lag), _samples(times[None], lag)[0])
     block = min(PATHS.jitter_ticks, len(sizes))
     blocks = sizes[: len(sizes) // block * block].reshape(-1, block)
     medians = np.sort(blocks, axis=1)[:, block // 2] / _MEDIAN_JITTER_LENGTH
@@ -114,6 +133,21 @@ def _jitter(points: Array, times: Array, lag: int, body_length: float) -> Array:
     frames = np.full(len(jitter), block * lag)
     frames[-1] += len(times) - frames.sum()
     return np.repeat(jitter, frames)
+
+
+@jit
+def _samples(rows: Array, lag: int) -> Array:
+    """Return the mean of the first half of each ``lag`` values along each row.
+
+    The more frames a tick has, the less smoothing white jitter needs. Jitter that lasts for several is kept whole.
+    """
+    size = (lag + 1) // 2
+    means = np.zeros((len(rows), rows.shape[1] // lag))
+    for row in range(len(rows)):
+        for number in range(means.shape[1]):
+            for column in range(number * lag, number * lag + size):
+                means[row, number] += rows[row, column] / size
+    return means
 
 
 @jit
@@ -137,9 +171,9 @@ def _fourth_differences(points: Array, times: Array) -> Array:
 
 @jit
 def _stiffness(points: Array, times: Array, jitter: Array, tick_frames: float, scale: float, stiffest: float) -> Array:
-    """Return the spline's stiffness at each point, by the faster of its speeds just before and just after it."""
+    """Return the spline's stiffness at each point, by the longer of its moves in the ticks before and after it."""
     count = len(times)
-    reach = max(round(tick_frames / 2), 1)
+    reach = round(tick_frames)
     ticks = (times[reach:] - times[:-reach]) / tick_frames
     x, y = points[0], points[1]
     squared_speeds = ((x[reach:] - x[:-reach]) ** 2 + (y[reach:] - y[:-reach]) ** 2) / ticks**2
