@@ -35,6 +35,10 @@ class DamagedStoreError(StoreError):
     """Stored data is missing or fails its checksum."""
 
 
+class FramesDroppedError(DamagedStoreError):
+    """A clip's frames were dropped for their age. Whatever can do without damaged frames can do without these."""
+
+
 class EngineError(SlowsightError):
     """The cluster cannot be reached, is unfit for the work, or was lost."""
 

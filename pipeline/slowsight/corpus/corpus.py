@@ -23,7 +23,7 @@ from slowsight.model.fitting.footage import Clip, Frames, Stretch
 from slowsight.settings.fitting import FitSettings
 from slowsight.settings.placement import device_here
 from slowsight.store.arrays import read_short, rows_in
-from slowsight.store.kinds import EMBEDDING, FRAMES, TRACK, Item
+from slowsight.store.kinds import DROPPED, EMBEDDING, FRAMES, TRACK, Item
 from slowsight.store.orphans import find_orphans
 from slowsight.store.records import ClipRecord, SourceRecord
 from slowsight.store.shards import Reader
@@ -92,6 +92,14 @@ class Corpus:
     @cached_property
     def _source_by_clip(self) -> dict[str, SourceRecord]:
         return {clip.name: source for source in self.sources for clip in source.clips}
+
+    def has_frames(self, clip: ClipRecord) -> bool:
+        """Return whether a clip still has its frames and features, which `prune` may drop for their age."""
+        return (clip.id, clip.version) not in self._dropped
+
+    @cached_property
+    def _dropped(self) -> set[tuple[str, str]]:
+        return self.storage.clip_versions(DROPPED)
 
     def left_out(self) -> list[str]:
         """Return a sentence on each kind of stored clip that `clips` leaves out."""

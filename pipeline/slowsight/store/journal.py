@@ -1,7 +1,7 @@
 """`Journal`: the user's own work, as a folder of entries that are each written once and need no lock.
 
-A journal's kind has ``rebuild=Rebuild.NEVER`` and ``files=JOURNAL_FILE``. What it holds is found by applying its entries
-in turn. An entry comes after all that its writer could see, whatever the clocks say, and no writer can lose another's.
+A journal's kind has ``rebuild=Rebuild.NEVER`` and ``files=JOURNAL_FILE``. Its entries are applied in turn. An entry
+comes after all that its writer could see, whatever the clocks say, and no writer can lose another's.
 """
 
 import uuid

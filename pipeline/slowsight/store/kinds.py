@@ -40,6 +40,7 @@ class Kind:
 
     An item counts once its record exists, or if its kind has none, once its group's ``zarr.json`` does.
     An item that is made from clips, and names none in its path or its record, is made from all of them.
+    A kind that ``ages`` is dropped with its clip's frames, by ``prune(older_than=)``. All others outlast them.
     """
 
     name: str
@@ -50,6 +51,7 @@ class Kind:
     arrays: str = ""
     files: str = ""
     row_per_frame: bool = False
+    ages: bool = False
 
     def of(self, clip: ClipRecord | None = None, /, **fields: str | int) -> "Item":
         """Return the item with these fields, and with those of a clip."""
@@ -136,12 +138,19 @@ CHECKSUMS = Kind(
     arrays="checksums",
     row_per_frame=True,
 )
+DROPPED = Kind(
+    "mark",
+    "dropped/{clip}-{version}.mark",  # An empty file, which says that the clip's frames were dropped for their age.
+    made_from=("clip",),
+    rebuild=Rebuild.DISPENSABLE,
+)
 BACKGROUND = Kind(
     "background",
     "clips/{clip}-{version}/background{windows}",
     made_from=("clip",),
     rebuild=Rebuild.FROM_STORE,
     arrays="background",
+    ages=True,
 )
 EMPTY_SCENE = Kind(
     "empty scene",
@@ -149,6 +158,7 @@ EMPTY_SCENE = Kind(
     made_from=("clip",),
     rebuild=Rebuild.FROM_STORE,
     arrays="background",
+    ages=True,
 )
 MODEL = Kind(
     "model",
@@ -166,6 +176,7 @@ EMBEDDING = Kind(
     record="records/embeddings/{model}/{clip}-{version}-layer{layer}.json",
     arrays="embedding|time",
     row_per_frame=True,
+    ages=True,
 )
 EMBEDDING_GROUP = Kind("group", "embeddings/{model}/zarr.json", made_from=("model",), rebuild=Rebuild.FROM_STORE)
 FEATURES = Kind(
@@ -176,6 +187,7 @@ FEATURES = Kind(
     record="records/features/{model}/{clip}-{version}{sources}.json",
     arrays=SOURCE_NAME,
     row_per_frame=True,
+    ages=True,
 )
 INDEX = Kind(
     "index",
@@ -229,6 +241,7 @@ KINDS = [
     TRACK,
     SCENE,
     CHECKSUMS,
+    DROPPED,
     BACKGROUND,
     EMPTY_SCENE,
     MODEL,

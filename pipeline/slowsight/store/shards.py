@@ -23,11 +23,15 @@ import numpy as np
 from numcodecs import zstd
 from numpy.typing import NDArray
 
-from slowsight.core.errors import DamagedStoreError
+from slowsight.core.errors import DamagedStoreError, FramesDroppedError
 from slowsight.core.remote import map_ahead
 from slowsight.store.files import Files
 
 ZSTD_LEVEL = 1
+WERE_DROPPED = (
+    "`prune` has dropped the frames and features for their age, and this needs them. "
+    "`slowsight run SOURCES --restore CLIP` reads them again."
+)
 _CHUNKS_PER_BLOCK = 16
 _MOST_CHUNKS_FETCHED_WHOLE = 8  # A remote shard this small takes one request, and not three in turn.
 _METADATA_BYTES = 1 << 14
@@ -97,7 +101,7 @@ class Reader:
     """A stored array, as an address that is cheap to send.
 
     ``owner`` names the array in errors. ``length`` is the number of rows that it must have, where that is known.
-    With ``assumed_format``, its metadata is not read.
+    With ``assumed_format``, its metadata is not read. If the file ``dropped_mark`` exists, the array is missing on purpose.
     """
 
     files: Files
@@ -105,6 +109,7 @@ class Reader:
     owner: str
     length: int | None = None
     assumed_format: ShardLayout | None = None
+    dropped_mark: str = ""
 
     @property
     def format(self) -> ShardLayout:
@@ -204,6 +209,8 @@ class Reader:
         try:
             yield
         except (FileNotFoundError, NotADirectoryError, ValueError, RuntimeError, TypeError, LookupError) as error:
+            if self.dropped_mark and self.files.exists(self.dropped_mark):
+                raise FramesDroppedError(f"{self.owner} cannot be read. {WERE_DROPPED}") from None
             cause = "part of it is missing" if isinstance(error, FileNotFoundError) else str(error)[:100]
             raise DamagedStoreError(
                 f"{self.owner} is damaged in the store ({self.name}: {cause}). "

@@ -223,7 +223,9 @@ class Storage:
 
     def reader(self, item: Item, array: str, owner: str, length: int | None = None) -> Reader:
         """Return a reader of one of the item's arrays. ``owner`` names the array in errors."""
-        return Reader(self.files, f"{item.path}/{array}", owner, length)
+        may_be_dropped = item.kind.ages or (item.kind == FRAMES and array == "frames")
+        mark = kinds.DROPPED.of(**item.fields).path if may_be_dropped else ""
+        return Reader(self.files, f"{item.path}/{array}", owner, length, dropped_mark=mark)
 
     def writer(
         self, item: Item, array: str, dimensions: Sequence[str], row: Sequence[int], dtype: str, most_rows: int
