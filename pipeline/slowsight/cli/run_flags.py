@@ -41,6 +41,9 @@ reading_flags = combined(
     _setting("--resize", "HOW", "How to fit frames to the size: stretch (default), crop or pad."),
     _repeated_setting("--regions", "NAME=TOP,LEFT,H,W", "Store a clip for this rectangle. Repeat the flag for more."),
     click.option("--follow", type=int, metavar="N", help="Find N subjects, and store a centred, turned clip for each."),
+    _repeated_setting("--point-at", "NAME=X,Y", "Follow the subject at this point, by this name. Repeat for each."),
+    _setting("--point-frame", "FRAME", "The source's frame that --point-at is in. Default: 0."),
+    _setting("--search-zone", "'X,Y X,Y X,Y...'", "Follow subjects only inside the polygon with these corners."),
     _setting("--tracks", "FILE", "Take the subjects' positions from a file, or from a pattern such as '{stem}.slp'."),
     click.option(
         "--centre-nodes",
@@ -52,7 +55,7 @@ reading_flags = combined(
     _setting("--heading-nodes", "[FROM,]TO", "With --tracks: the nodes that give the heading."),
     _setting("--tracks-offset", "TOP,LEFT", "With --tracks: the corner of the crop that the tracker analysed."),
     _setting("--tracks-shift", "FRAMES", "With --tracks: add this number, such as -1, to the file's frame numbers."),
-    _setting("--min-likelihood", "P", "With --tracks: ignore less likely points. Default: 0.6, or 0.2 for SLEAP."),
+    _setting("--min-likelihood", "P", "With --tracks: ignore less likely points. By default the file decides."),
     _setting("--encoding", "NAME", "With --tracks: a CSV file's text encoding. By default it is detected."),
     _setting("--subject-width", "PIXELS", "The width of the crop around a subject. Default: 2.4 body lengths."),
     _switch_setting("--turn-subjects/--no-turn-subjects", "Turn each subject to face up (default)."),

@@ -16,6 +16,7 @@ from slowsight.corpus import models
 from slowsight.corpus.backgrounds import Backgrounds
 from slowsight.corpus.names import ClipNames
 from slowsight.corpus.ranges import FrameRange, survey_of
+from slowsight.corpus.tracks import TrackReader
 from slowsight.engines.threads import in_turn, stop_if_cancelled
 from slowsight.hierarchy.device import HOST
 from slowsight.model.fitted import Model
@@ -28,6 +29,7 @@ from slowsight.store.orphans import find_orphans
 from slowsight.store.records import ClipRecord, SourceRecord
 from slowsight.store.shards import Reader
 from slowsight.store.storage import Storage
+from slowsight.tracking.doubt import CONFIDENCE
 
 _BLOCK_BYTES = 1 << 22  # Frames are embedded this many bytes at a time.
 _LARGE_BLOCK_BYTES = 1 << 24  # A GPU takes more, and a remote store gives a whole shard for one request.
@@ -186,9 +188,34 @@ class Corpus:
         """Return stored frames: ``(n, y, x, channel)`` in uint8."""
         return _read(self.array(frames.clip, FRAMES.of(frames.clip), "frames"), frames, at)
 
+    @cached_property
+    def tracks(self) -> TrackReader:
+        return TrackReader(self)
+
     def track(self, frames: FrameRange, at: Array | None = None) -> Array:
         """Return a subject's x, y, length and heading, ``(n, 4)``. They are NaN where it was not found."""
         return _read(self.array(frames.clip, TRACK.of(frames.clip), "track"), frames, at)
+
+    def confidence(self, frames: FrameRange) -> Array:
+        """Return how far a track can be trusted in each frame, from 0 to 1. It is 0 where the subject is not found."""
+        return self.verdicts(frames)[:, CONFIDENCE]
+
+    def verdicts(self, frames: FrameRange) -> Array:
+        """Return each frame's confidence, and its reason for doubt as a place in `REASONS`: ``(n, 2)``."""
+        return self.tracks.verdicts(frames)
+
+    def nodes(self, frames: FrameRange) -> Array:
+        """Return the x, y and likelihood of the nodes that ``clip.reading.nodes`` names: ``(n, node, 3)``.
+
+        The x and y are NaN where a node is unseen, and the likelihood is NaN where the track file gives none.
+        """
+        if not frames.clip.reading.nodes:
+            return np.empty((len(frames), 0, 3), np.float32)
+        return _read(self.array(frames.clip, TRACK.of(frames.clip), "nodes"), frames, None)
+
+    def corrections_stamp(self, clip: ClipRecord) -> str:
+        """Return a hash of the corrections to a subject and those followed with it, or nothing if there are none."""
+        return ""
 
     def seen(self, frames: FrameRange, at: Array | None = None) -> Array:
         """Return frames as the model sees them, which may be without their background."""

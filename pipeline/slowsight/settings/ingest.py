@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, create_model, field_validator, model_validator
 
 from slowsight.core.errors import SettingsError
+from slowsight.core.text import count
 from slowsight.settings.base import Number, Settings, Size
 from slowsight.settings.reading import DERIVED_FIELDS, Options, Subjects
 from slowsight.settings.reading_types import as_list, as_text
@@ -23,11 +24,20 @@ _NEEDS = {
     "tracks_shift": ["tracks"],
     "min_likelihood": ["tracks"],
     "encoding": ["tracks"],
-    "subject_width": ["follow", "tracks"],
-    "turn_subjects": ["follow", "tracks"],
+    "point_frame": ["point_at"],
+    "search_zone": ["follow", "point_at"],
+    "subject_width": ["follow", "point_at", "tracks"],
+    "turn_subjects": ["follow", "point_at", "tracks"],
 }
 # The pairs of settings that cannot be used together.
-_CONFLICTS = (("follow", "tracks"), ("crop", "regions"), ("crop", "tracks"), ("regions", "tracks"))
+_CONFLICTS = (
+    ("follow", "tracks"),
+    ("crop", "regions"),
+    ("crop", "tracks"),
+    ("regions", "tracks"),
+    ("point_at", "tracks"),
+    ("point_at", "regions"),
+)
 
 
 def _settings_for_options() -> type[Settings]:
@@ -51,12 +61,29 @@ class ReadSettings(_settings_for_options()):  # type: ignore[misc]
         for first, second in _CONFLICTS:
             if getattr(self, first) and getattr(self, second):
                 raise ValueError(f"the settings {first} and {second} cannot be used together. Leave one of them out.")
+        self._check_points()
         clips = len(self.regions) * (self.follow or 1)
         if clips > _MOST_VIEWS:
             raise ValueError(
                 f"these regions would give {clips:,} clips of one source, and the limit is {_MOST_VIEWS:,}."
             )
         return self
+
+    def _check_points(self) -> None:
+        if self.follow and self.point_at and self.follow != len(self.point_at):
+            raise ValueError(
+                f"follow is {self.follow}, and point_at names {count(len(self.point_at), 'subject')}. "
+                "Point at every subject, or leave follow out."
+            )
+        if len(set(self.point_at.values())) < len(self.point_at):
+            raise ValueError("point_at has one point for two subjects. Choose a point_frame in which they are apart.")
+        if not (self.point_at and self.search_zone):
+            return
+        from shapely import Polygon, intersects_xy  # It takes a while to import.
+
+        for name, point in self.point_at.items():
+            if not intersects_xy(Polygon(self.search_zone), *point):
+                raise ValueError(f"point_at puts {name!r} outside search_zone. Both give x and then y.")
 
     def overridden_by(self, entry: "ReadSettings") -> "ReadSettings":
         """Return these settings with an entry's in their place. Settings that conflict with the entry's are dropped."""
@@ -67,6 +94,10 @@ class ReadSettings(_settings_for_options()):  # type: ignore[misc]
                 inherited.pop(second, None)
             if overrides.get(second):
                 inherited.pop(first, None)
+        if "follow" in overrides and overrides["follow"] != len(inherited.get("point_at", ())):
+            inherited.pop("point_at", None)
+        if overrides.get("point_at"):
+            inherited.pop("follow", None)
         combined: ReadSettings = ReadSettings.parse(inherited | overrides)
         return combined
 
@@ -77,8 +108,11 @@ class ReadSettings(_settings_for_options()):  # type: ignore[misc]
     def options(self, shape: tuple[int, int, int]) -> Options:
         """Return the options that read frames of this ``(y, x, channel)`` shape."""
         values = {name: value for name, value in _given_values(self).items() if self.has_effect(name)}
-        if not self.follow:  # An entry turns following off with `follow: false`.
+        if self.point_at:
+            values["follow"] = len(self.point_at)
+        elif not self.follow:  # An entry turns following off with `follow: false`.
             values.pop("follow", None)
+            values.pop("point_at", None)
         return Options.from_values(values | {"size": shape[:2], "colour": shape[2] == 3})
 
 

@@ -23,6 +23,9 @@ class Subjects:
     """Which subjects to cut out of each frame, and how."""
 
     follow: types.SubjectCount = None
+    point_at: types.NamedPoints = field(default_factory=dict, hash=False)
+    point_frame: types.FrameNumber = 0
+    search_zone: types.SearchZone = ()
     tracks: types.TrackFile = None
     tracks_hash: str = ""  # Of the track file's content.
     tracks_stamp: str = ""  # Of the track file's size and time. While it is the same, the file is not hashed again.
@@ -90,13 +93,13 @@ def _values_for(kind: type[Options | Subjects], values: Mapping[str, Any]) -> di
 def _as_json(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: list(box) for name, box in value.items()}
-    return list(value) if isinstance(value, tuple) else value
+    return [_as_json(member) for member in value] if isinstance(value, tuple) else value
 
 
 def _from_json(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: tuple(box) for name, box in value.items()}
-    return tuple(value) if isinstance(value, list) else value
+    return tuple(map(_from_json, value)) if isinstance(value, list) else value
 
 
 DEFAULT_OPTIONS = Options()

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
@@ -14,7 +15,7 @@ _MOST_SUBJECTS = 100
 _MOST_TRACKED_FRAMES = 30_000_000  # The most frames that a track file may have.
 _FARTHEST_OFFSET = 1 << 20  # Pixels.
 _WIDEST_SUBJECT = 1 << 14  # Pixels.
-# A region's name becomes part of a clip's name, in which these characters have a meaning or cannot be stored.
+# A region's or a subject's name becomes part of a clip's name, in which these characters have a meaning or cannot be stored.
 _REGION_NAME = re.compile(r"[^:@#/\\\x00-\x1f\ud800-\udfff]{1,100}")
 
 
@@ -44,36 +45,53 @@ def _increasing(window: tuple[float, float]) -> tuple[float, float]:
     return window
 
 
-def _regions_by_name(value: Any) -> dict[str, Any]:
-    """Return each region's box by its checked name."""
-    regions = {}
-    for key, box in _named_boxes(value):
+def _by_name(noun: str, example: str, value: Any) -> dict[str, Any]:
+    """Return each region's box, or each subject's point, by its checked name."""
+    named = {}
+    for key, numbers in _named_numbers(noun, example, value):
         name = str(key).strip()  # YAML reads a name such as 1 as a number, and one such as "on" as a boolean.
         if isinstance(key, bool) or not _REGION_NAME.fullmatch(name):
             raise ValueError(
-                f"{key!r:.40} cannot name a region. Use text, in quotes if need be, without : @ # / or \\."
+                f"{key!r:.40} cannot name a {noun}. Use text, in quotes if need be, without : @ # / or \\."
             )
-        if name in regions:
+        if name in named:
             raise ValueError(f"{name!r} is given twice.")
-        regions[name] = box
-    return regions
+        named[name] = numbers
+    return named
 
 
-def _named_boxes(value: Any) -> list[tuple[Any, Any]]:
-    """Return the names and boxes in a mapping, or in texts such as ``left=0,0,480,320;right=0,320,480,320``."""
+def _named_numbers(noun: str, example: str, value: Any) -> list[tuple[Any, Any]]:
+    """Return the names and numbers in a mapping, or in texts such as ``left=0,0,480,320;right=0,320,480,320``."""
     if isinstance(value, Mapping):
         return list(value.items())
     texts = as_list(value)
     if not isinstance(texts, list | tuple) or not all(isinstance(text, str) and "=" in text for text in texts):
-        raise ValueError(
-            f"should name each region, as in left=0,0,480,320 or {{left: [0, 0, 480, 320]}}, not {value!r:.60}."
-        )
+        name, _, numbers = example.partition("=")
+        as_mapping = f"{{{name}: [{numbers.replace(',', ', ')}]}}"
+        raise ValueError(f"should name each {noun}, as in {example} or {as_mapping}, not {value!r:.60}.")
     pairs = []
     for assignment in ";".join(texts).split(";"):
         if assignment.strip():
-            name, _, box = assignment.partition("=")
-            pairs.append((name, box))
+            name, _, numbers = assignment.partition("=")
+            pairs.append((name, numbers))
     return pairs
+
+
+def _split_into_corners(value: Any) -> Any:
+    """Return a text such as ``0,0;100,0;50,80`` as a text for each corner."""
+    if not isinstance(value, str):
+        return value
+    return re.split(r"[;\s]+", re.sub(r"\s*,\s*", ",", value).strip("; "))
+
+
+def _enclosing(corners: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
+    if not corners:
+        return corners
+    from shapely import Polygon  # It takes a while to import.
+
+    if len(corners) < 3 or not Polygon(corners).is_valid:
+        raise ValueError("should be three or more corners of an area, in order round its edge.")
+    return corners
 
 
 _Index = Annotated[Whole, Field(ge=0)]
@@ -88,7 +106,7 @@ Region = Annotated[
     BeforeValidator(_split_at_commas),
     either("top, left, height and width in pixels, such as 0,80,480,480"),
 ]
-NamedRegions = Annotated[dict[str, Region], BeforeValidator(_regions_by_name)]
+NamedRegions = Annotated[dict[str, Region], BeforeValidator(partial(_by_name, "region", "left=0,0,480,320"))]
 IntensityWindow = Annotated[
     tuple[Number, Number],
     BeforeValidator(_split_at_commas),
@@ -100,6 +118,16 @@ SubjectCount = Annotated[
     Annotated[Whole, Field(ge=1, le=_MOST_SUBJECTS)] | _Off | None,
     either(f"the number of subjects, from 1 to {_MOST_SUBJECTS}"),
 ]
+_Position = Annotated[
+    tuple[_Distance, _Distance], BeforeValidator(_split_at_commas), either("x and y in pixels, such as 120,340")
+]
+NamedPoints = Annotated[
+    dict[str, _Position],
+    BeforeValidator(partial(_by_name, "subject", "male=120,340")),
+    Field(max_length=_MOST_SUBJECTS),
+]
+FrameNumber = Annotated[_Index, Field(le=_MOST_TRACKED_FRAMES)]
+SearchZone = Annotated[tuple[_Position, ...], BeforeValidator(_split_into_corners), AfterValidator(_enclosing)]
 SubjectWidth = Annotated[Number, Field(ge=2, le=_WIDEST_SUBJECT)]
 TrackFile = Annotated[Annotated[str, Field(min_length=1)] | None, BeforeValidator(as_text)]
 Nodes = Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)]

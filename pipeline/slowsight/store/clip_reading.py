@@ -45,6 +45,11 @@ class ClipReading(RootModel[dict[str, Any]]):
         """The version of the rules by which its track file was read, if it has one."""
         return int(self.root.get("track_rules", 1))
 
+    @property
+    def tracker(self) -> int:
+        """The version of the tracker that followed its subject, if one did."""
+        return int(self.root.get("tracker", 1))
+
     # The settings
 
     @property
@@ -168,6 +173,16 @@ class ClipReading(RootModel[dict[str, Any]]):
     def missing(self) -> tuple[tuple[int, int], ...]:
         """The start and stop of each run of frames in which its subject was not found."""
         return tuple(map(tuple, self.root.get("missing", ())))
+
+    @property
+    def doubted_frames(self) -> int | None:
+        """In how many frames its track is in doubt. Release 0.2.0 stored no confidence, and gives None."""
+        return self.root.get("doubted_frames")
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The names of its track file's nodes, if they are stored."""
+        return tuple(self.root.get("nodes", ()))
 
     @property
     def source_checksum(self) -> int | None:

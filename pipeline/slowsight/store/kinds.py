@@ -126,7 +126,7 @@ TRACK = Kind(
     "tracks/{clip}-{version}",
     made_from=("clip",),
     rebuild=Rebuild.FROM_SOURCE,
-    arrays="track",
+    arrays="track|tracked|confidence|nodes|change",  # Its attributes list those that it has.
     row_per_frame=True,
 )
 SCENE = Kind("scene", "scenes/{clip}-{version}", made_from=("clip",), rebuild=Rebuild.DISPENSABLE, arrays="pictures")

@@ -66,6 +66,11 @@ class ClipRecord(_Record):
         return self.name if view is None else self.name.removesuffix(f":{view}")
 
     @property
+    def arena_name(self) -> str:
+        """The name that a subject's clip shares with the other subjects of its recording and region."""
+        return self.name.rpartition(":")[0] if self.has_track else self.name
+
+    @property
     def duration(self) -> float:
         """The time at which the last frame ends."""
         frame_length = 1 / self.rate if self.rate else 1
@@ -131,14 +136,20 @@ class SourceRecord(_Record):
 
     @property
     def is_read_by_older_rules(self) -> bool:
-        """Whether an older release read the source or its track file, so that reading it again may change its clips."""
-        if self.is_of_earlier_rules and self.correction != "":
-            return True
-        if not self.clips or not self.options.get("tracks"):
-            return False
-        from slowsight.tracking import track_files  # Most stores have no track files, and need not wait for this.
+        """Whether an older release read the source or made its tracks, so that reading it again may change them."""
+        return (self.is_of_earlier_rules and self.correction != "") or self.has_older_tracks
 
-        return self.clips[0].reading.track_rules < track_files.RULES
+    @property
+    def has_older_tracks(self) -> bool:
+        """Whether an older tracker followed the subjects, or their track file was read by older rules."""
+        if not self.clips or not self.clips[0].has_track:
+            return False
+        from slowsight.tracking import doubt, track_files  # Most stores have no tracks, and need not wait for this.
+
+        reading = self.clips[0].reading
+        if "track_rules" in reading.root or self.options.get("tracks"):
+            return reading.track_rules < track_files.RULES
+        return reading.tracker < doubt.TRACKER
 
 
 class ModelRecord(_Record):

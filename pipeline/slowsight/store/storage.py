@@ -152,9 +152,11 @@ class Storage:
         return self.files.exists(item.group if item.kind.arrays else item.path)
 
     def array_names(self, item: Item) -> list[str]:
-        """Return the names of an item's arrays: a set of features lists them, and other kinds join them by ``|``."""
+        """Return the names of an item's arrays: features and tracks list them, and other kinds join them by ``|``."""
         if item.kind == kinds.FEATURES:
             return list(self.attributes(item).get("sources", kinds.FIRST_SOURCES))
+        if item.kind == kinds.TRACK:
+            return list(self.attributes(item).get("arrays", ["track"]))
         return [name for name in item.kind.arrays.split("|") if name]
 
     def has_all_shards(self, item: Item) -> bool:

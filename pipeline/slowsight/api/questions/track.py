@@ -1,5 +1,6 @@
-"""`track`."""
+"""`track` and `doubts`."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from slowsight.api.base import PathLike, StoreBase
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 class TrackMethods(StoreBase):
     @question(
-        "Give a followed subject's position, length and heading in each frame.",
+        "Give a followed subject's position, heading, speed and confidence in each frame.",
         HelpSection.WHERE,
         Gives.TABLE,
         Option("clip", NAME, metavar="CLIP", positional=True),
@@ -33,7 +34,9 @@ class TrackMethods(StoreBase):
         -------
         pandas.DataFrame
             A row for each frame: ``time``; ``x``, ``y`` and ``length`` in the upright source's pixels; ``heading`` in
-            radians, as atan2(dy, dx) with y downward; and ``found``. Where it is not found, the four are NaN.
+            radians, as atan2(dy, dx) with y downward; ``found``; the number of the stored ``frame``; ``speed`` in
+            pixels a second, as `measure` defines it; and ``confidence`` from 0 to 1, which is a doubt below 0.5.
+            Where the subject is not found, its pose and speed are NaN and its confidence is 0.
 
         Examples
         --------
@@ -41,8 +44,8 @@ class TrackMethods(StoreBase):
         >>> store.ingest("mouse.mp4", follow=1)["counts"]["ingested"]
         1
         >>> track = store.track("mouse.mp4:0", picture="path.png")
-        >>> list(track), bool(track.found.all())
-        (['time', 'x', 'y', 'length', 'heading', 'found'], True)
+        >>> list(track)
+        ['time', 'x', 'y', 'length', 'heading', 'found', 'frame', 'speed', 'confidence']
         """
         from slowsight.api.outputs import write_track_picture
         from slowsight.corpus.corpus import Corpus
@@ -55,3 +58,39 @@ class TrackMethods(StoreBase):
         if target:
             write_track_picture(target, corpus, record, table)
         return table
+
+    @question(
+        "List the stretches in which a track may be wrong, the worst first.",
+        HelpSection.WHERE,
+        Gives.BOUTS,
+    )
+    def doubts(self, *, within: str | Iterable[str] | None = None, html: PathLike | None = None) -> "pd.DataFrame":
+        """List the stretches in which a subject's track may be wrong, the worst first. It needs no model.
+
+        Parameters
+        ----------
+        within
+            The clips, globs or ranges to look at. By default, every clip that has a track.
+        html
+            An HTML file in which to draw the stretches on a timeline.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Bouts, with the chief ``reason``, the mean ``confidence``, and a ``score``: the bout's seconds, each
+            weighted by 1 less its confidence. A stretch that has been corrected is not listed.
+
+        Examples
+        --------
+        >>> store = slowsight.open("arena")
+        >>> _ = store.ingest("mouse.mp4", follow=1)
+        >>> list(store.doubts())[-3:]
+        ['reason', 'confidence', 'score']
+        """
+        from slowsight.questions.doubts import doubts, tracked_among
+
+        inquiry = self._inquiry(within, html, needs_model=False)
+        ranges = tracked_among(inquiry.ranges)
+        with self._engine() as engine:
+            table = doubts(inquiry.corpus, ranges, engine)
+        return inquiry.matches("doubts", table)

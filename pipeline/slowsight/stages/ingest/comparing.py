@@ -14,7 +14,7 @@ from slowsight.sources.sources import Source
 from slowsight.stages.ingest import regrouping
 from slowsight.stages.ingest.changes import Changes, Comparison, Job, frame_shape
 from slowsight.stages.ingest.finding import find
-from slowsight.stages.ingest.options import difference, has_earlier_tracks, keeping_exact_frames, with_track_file
+from slowsight.stages.ingest.options import difference, keeping_exact_frames, with_track_file
 from slowsight.stages.redo import Redo
 from slowsight.store.records import SourceRecord, taken_names, unused_name
 from slowsight.store.storage import Storage
@@ -143,8 +143,8 @@ class _SourceSorter:
             return _job(source, record, "the last attempt to read it failed")
         if not record.failure and (other_options or record.damaged):
             return _job(source, record, other_options)
-        if self._redo.reread and has_earlier_tracks(record):
-            return _job(source, record, "its track file is read by today's rules")
+        if self._redo.reread and record.has_older_tracks:
+            return _job(source, record, "its tracks are made by today's rules")
         return None
 
 

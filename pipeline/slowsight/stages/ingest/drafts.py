@@ -9,6 +9,7 @@ import numpy as np
 from slowsight.core.arrays import Array
 from slowsight.readers.survey import Survey
 from slowsight.settings.reading import Options
+from slowsight.store import tracks
 from slowsight.store.arrays import Writer
 from slowsight.store.clip_folders import clip_attributes
 from slowsight.store.clip_reading import ClipReading
@@ -18,8 +19,6 @@ from slowsight.store.storage import Storage
 
 if TYPE_CHECKING:
     from slowsight.tracking.scene import Scene
-
-_TRACK_FIELDS = ["x", "y", "length", "heading"]
 
 
 @dataclass(frozen=True)
@@ -70,12 +69,9 @@ class Draft:
         }
         self.storage.write_attributes(item, attributes)
 
-    def write_track(self, track: Array) -> None:
-        """Store the subject's pose in each frame."""
-        item = TRACK.of(**self.item.fields)
-        row_shape = (len(_TRACK_FIELDS),)
-        self.storage.writer(item, "track", ("time", "field"), row_shape, "float32", len(track)).write_all(track)
-        self.storage.write_attributes(item, {"fields": _TRACK_FIELDS})
+    def write_track(self, **arrays: Array) -> None:
+        """Store the subject's track. The arrays have the names that store/tracks.py lists."""
+        tracks.write_track(self.storage, TRACK.of(**self.item.fields), arrays)
 
     def write_checksums(self, checksums: Array, frames: int) -> None:
         """Store a checksum of each of the source's frames. Parts that an earlier release left have none."""

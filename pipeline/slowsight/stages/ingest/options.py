@@ -92,13 +92,6 @@ def keeping_exact_frames(options: Options, record: SourceRecord | None) -> Optio
     return options if difference(record, exact) else exact
 
 
-def has_earlier_tracks(record: SourceRecord) -> bool:
-    """Return whether a source's clips are from a track file that an earlier release read by other rules."""
-    if not (record.clips and record.options.get("tracks")):
-        return False
-    return record.clips[0].reading.track_rules < track_files.RULES
-
-
 def with_track_file(source: Source, record: SourceRecord | None, listings: track_files.Listings) -> Options:
     """Return the source's options with its track file's address and hash. If it has none, reading will say why."""
     options = source.options

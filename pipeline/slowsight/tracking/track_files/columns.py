@@ -50,13 +50,14 @@ class TrackColumns:
     heading: int | None
     length: int | None
     found: int | None
+    confidence: int | None
     nodes: list[NodeColumns]
     is_from_sleap: bool
 
     @property
     def used(self) -> list[int]:
         """The positions of all the columns that are read."""
-        columns = [self.when, self.subject, self.heading, self.length, self.found]
+        columns = [self.when, self.subject, self.heading, self.length, self.found, self.confidence]
         for node in self.nodes:
             columns += [node.x, node.y, node.likelihood]
         return [column for column in columns if column is not None]
@@ -66,8 +67,12 @@ def recognise(header: list[str]) -> TrackColumns | None:
     """Return the columns, or None if the header has no frame or time, or no pair of x and y."""
     words = [_simplified(cell) for cell in header]
     frame = _first(words, _FRAME)
-    if set(words) >= _OUR_EXPORT:  # Its times are used, since a thinned clip's frames are not its source's frames.
-        frame = None
+    confidence = None
+    if set(words) >= _OUR_EXPORT:
+        frame = None  # Its times are used, since a thinned clip's frames are not its source's frames.
+        confidence = _first(words, ["confidence"])
+    if confidence is not None:
+        words[confidence] = ""  # It is no likelihood.
     when = _first(words, _TIME) if frame is None else frame
     if when is None:
         return None
@@ -88,6 +93,7 @@ def recognise(header: list[str]) -> TrackColumns | None:
         heading=heading,
         length=length,
         found=_first(words, _FOUND),
+        confidence=confidence,
         nodes=nodes,
         is_from_sleap="frameidx" in words and ("track" in words or "instancescore" in words),
     )

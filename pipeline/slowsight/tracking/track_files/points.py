@@ -52,6 +52,8 @@ class Points:
     # Radians and pixels, for a file that states them.
     heading: Floats | None = None
     length: Floats | None = None
+    # From 0 to 1, for a file that `slowsight track` wrote. Unlike a likelihood, it drops no point.
+    confidence: Floats | None = None
     # The rows which state that their subject was not found.
     is_absent: NDArray[np.bool_] | None = None
     is_from_sleap: bool = False

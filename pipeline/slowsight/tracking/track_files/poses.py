@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slowsight.core.text import count, short_list
-from slowsight.tracking.track_files import anatomy, filling, landmarks
+from slowsight.tracking.track_files import anatomy, filling, landmarks, unseen
 from slowsight.tracking.track_files.anatomy import Anatomy
 from slowsight.tracking.track_files.points import Floats, Integers, Places, Points, TrackFileError, check_extent
 
 _POSE_FIELDS = 4  # x, y, length and heading.
+_MOST_NODE_PLACES = 2**26  # Nodes are kept if there are no more than this many in all frames and subjects.
 _ONE_POINT = "has one tracked point and no heading, so subjects face the way they travel"
 _NO_HEADING = "has a subject whose heading is never seen, so it faces the way it travels"
 
@@ -31,10 +32,13 @@ STRAYS = StrayRule()
 
 
 class Poses(NamedTuple):
-    """``values`` is ``(frame, subject, 4)``. ``is_filled`` marks the poses that bridge a gap in a track."""
+    """`Tracks` explains these fields. ``values`` are its poses."""
 
     values: NDArray[np.float32]
     is_filled: NDArray[np.bool_]
+    unlikeliness: NDArray[np.float32]
+    nodes: NDArray[np.float32]
+    node_names: list[str]
     subjects: list[str]
     notes: list[str]
 
@@ -46,6 +50,7 @@ class _Measurements(NamedTuple):
     centre: Places
     length: Floats
     heading: Floats
+    unlikeliness: Floats
 
 
 def measure(points: Points, centre_names: Sequence[str], heading_names: Sequence[str]) -> Poses:
@@ -66,7 +71,11 @@ def measure(points: Points, centre_names: Sequence[str], heading_names: Sequence
 
     values = np.full((frames, len(rows_by_subject), _POSE_FIELDS), np.nan, np.float32)
     is_filled = np.zeros(values.shape[:2], bool)
+    unlikeliness = np.zeros(values.shape[:2], np.float32)
+    kept_nodes = _nodes_to_keep(points, landmark_nodes, is_filled.size, notes)
+    nodes = np.full((*is_filled.shape, len(kept_nodes), 3), np.nan, np.float32)
     for column, (subject, subject_rows) in enumerate(rows_by_subject.items()):
+        nodes[points.frame[subject_rows], column] = _node_values(points, subject_rows, kept_nodes)
         measured = _measurements(points, subject_rows, roles)
         if not len(measured.frame):
             continue
@@ -76,13 +85,36 @@ def measure(points: Points, centre_names: Sequence[str], heading_names: Sequence
         values[covered, column] = _interpolated(measured, covered)
         is_filled[covered, column] = True
         is_filled[measured.frame, column] = False
+        unlikeliness[measured.frame, column] = measured.unlikeliness
 
     subjects = [points.subjects[subject] for subject in rows_by_subject]
     centre_nodes = [points.nodes[node] for node in roles.centre]
-    poses = _without_unseen_subjects(Poses(values, is_filled, subjects, notes), centre_nodes)
+    node_names = [points.nodes[node] for node in kept_nodes]
+    poses = Poses(values, is_filled, unlikeliness, nodes, node_names, subjects, notes)
+    poses = _without_unseen_subjects(poses, centre_nodes)
     if roles.note:
         poses.notes.append(roles.note)
     return poses
+
+
+def _nodes_to_keep(points: Points, landmark_nodes: list[int], poses: int, notes: list[str]) -> list[int]:
+    """Return the nodes to store with the track. A lone node says no more than the centre does."""
+    kept = [node for node in range(len(points.nodes)) if node not in landmark_nodes]
+    if len(kept) < 2:
+        return []
+    if poses * len(kept) > _MOST_NODE_PLACES:
+        notes.append("has too many tracked points to store, so only its poses are kept; join tracks or split the video")
+        return []
+    return kept
+
+
+def _node_values(points: Points, rows: Integers, nodes: list[int]) -> Floats:
+    """Return the x, y and likelihood of some nodes, in some rows."""
+    places = points.places[rows][:, nodes]
+    likelihoods = np.full(places.shape, np.nan) if points.likelihood is None else points.likelihood[rows][:, nodes]
+    values = np.stack([places.real, places.imag, likelihoods], axis=-1)
+    values[np.isnan(places), :2] = np.nan
+    return values
 
 
 def _distinct_sightings(points: Points) -> Integers:
@@ -149,7 +181,8 @@ def _measurements(points: Points, rows: Integers, roles: Anatomy) -> _Measuremen
     else:
         heading = points.heading[rows]
     is_placed = np.isfinite(centre)
-    return _Measurements(frame[is_placed], centre[is_placed], length[is_placed], heading[is_placed])
+    unlikeliness = unseen.likelihood_signs(points, rows[is_placed], roles.centre)
+    return _Measurements(frame[is_placed], centre[is_placed], length[is_placed], heading[is_placed], unlikeliness)
 
 
 def _lengths(points: Points, rows: Integers, ends: list[int]) -> Floats:
@@ -193,4 +226,11 @@ def _without_unseen_subjects(poses: Poses, centre_nodes: list[str]) -> Poses:
         return poses
     subjects = [poses.subjects[column] for column in np.flatnonzero(is_seen)]
     note = f"has {count(len(poses.subjects) - len(subjects), 'track')} whose centre is never seen, left out"
-    return Poses(poses.values[:, is_seen], poses.is_filled[:, is_seen], subjects, [*poses.notes, note])
+    return poses._replace(
+        values=poses.values[:, is_seen],
+        is_filled=poses.is_filled[:, is_seen],
+        unlikeliness=poses.unlikeliness[:, is_seen],
+        nodes=poses.nodes[:, is_seen],
+        subjects=subjects,
+        notes=[*poses.notes, note],
+    )

@@ -48,10 +48,14 @@ def read(
     if settings.tracks_offset:
         top, left = settings.tracks_offset
         measured.values[..., :2] += (left, top)
+        measured.nodes[..., :2] += (left, top)
     distinct_notes = dict.fromkeys(points.notes + measured.notes)
     return Tracks(
         poses=measured.values,
         is_filled=measured.is_filled,
+        unlikeliness=measured.unlikeliness,
+        nodes=measured.nodes,
+        node_names=tuple(measured.node_names),
         subjects=tuple(measured.subjects),
         notes=tuple(distinct_notes),
         file=name,

@@ -118,6 +118,8 @@ def _read_plain(table: Table, columns: TrackColumns) -> Points:
         _name_subjects(points, codes, names)
     if columns.heading is not None:
         points.heading = _radians(rows.numbers(columns.heading), header[columns.heading], points.notes)
+    if columns.confidence is not None:
+        points.confidence = rows.numbers(columns.confidence)
     if columns.length is not None:
         lengths = as_float32(rows.numbers(columns.length))
         points.length = np.where(lengths > 0, lengths, np.nan)

@@ -38,12 +38,16 @@ class Tracks:
     the top-left pixel is (0, 0), and y points down. The poses end at the last frame that the file speaks of, which
     may be before the video ends.
 
-    ``is_filled`` marks the poses that bridge a gap in a track. ``offset`` is the top and left that were added to the
-    file's positions, if the user gave any. ``notes`` read on from a clip's name.
+    ``is_filled`` marks the poses that bridge a gap in a track, and ``unlikeliness`` is the sign of an error that the
+    likelihoods give. ``nodes`` is ``(frame, subject, node, 3)``: x, y and likelihood. ``offset`` is the top and left
+    that were added to the file's positions, if the user gave any. ``notes`` read on from a clip's name.
     """
 
     poses: NDArray[np.float32]
     is_filled: NDArray[np.bool_]
+    unlikeliness: NDArray[np.float32]
+    nodes: NDArray[np.float32]
+    node_names: tuple[str, ...]
     subjects: tuple[str, ...]
     notes: tuple[str, ...] = ()
     file: str = ""
