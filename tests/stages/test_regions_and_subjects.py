@@ -355,7 +355,9 @@ def test_the_commands(video, tmp_path, monkeypatch):
     cli("ingest", video, "--follow", 3, "--size", 16, "--store", "lab")
     rows = [cli_json("track", f"a.mp4:{n}", "--store", "lab", "--picture", "path.png")[0] for n in range(3)]
     assert sorted((row["found"], row["x"] is None) for row in rows) == [(False, True), (True, False), (True, False)]
-    assert cli("track", "a.mp4:0", "--store", "lab", "--csv").stdout.startswith("time,x,y,length,heading,found\n0.0,")
+    assert cli("track", "a.mp4:0", "--store", "lab", "--csv").stdout.startswith(
+        "time,x,y,length,heading,found,frame,speed,confidence\n"
+    )
     assert "could be a.mp4:0" in cli("track", "a.mp4", "--store", "lab", status=2).stderr
 
 

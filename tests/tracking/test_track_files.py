@@ -292,7 +292,15 @@ def test_the_cutoff_may_be_set(tmp_path):
     text = files.deeplabcut_table(POINTS, likelihood=0.5).to_csv().replace("likelihood", "Confidence")
     assert_poses(from_text(tmp_path, text, min_likelihood=0.4).poses)
     with refused("no point with a likelihood of 0.6"):
-        from_text(tmp_path, text)
+        from_text(tmp_path, text, min_likelihood=0.6)
+
+
+def test_a_file_with_low_likelihoods_throughout_is_used_and_doubted(tmp_path):
+    poor = from_text(tmp_path, flat("{}_p", "0.4", "0.05"))
+    assert lost_frames(poor) == list(range(40, 70))
+    assert (poor.unlikeliness[:40] > 1).all()
+    assert "count down to 0.1" in poor.notes[0]
+    assert (from_text(tmp_path, flat("{}_p", "0.9", "0.05")).unlikeliness < 1).all()
 
 
 @pytest.mark.parametrize("name", ["a.slp", "a.h5", "a.csv"])
@@ -385,7 +393,7 @@ def test_spellings_of_a_name_are_one_subject_unless_they_are_seen_together(tmp_p
         ("row,x,y\n0,1,2\n", "no header row that names frame, x and y"),
         ("frame,x (mm),y (mm)\n0,1,2\n", "not in pixels"),
         ("frame,x_cm,y_cm\n0,1,2\n", "not in pixels"),
-        ("frame,x,y,p\n0,1,2,0.5\n", "no point with a likelihood of 0.6 or more"),
+        ("frame,x,y,p\n0,1,2,0.05\n", "no point with a likelihood of 0.6 or more"),
         ("time,x,y\n0,1,2\n0.05,1,2\n", "a row at 0.05 s, when no frame of the video begins"),
         ("time,x,y\n1700000000,1,2\n", "but the video runs from 0 to 3.33333 s"),
         ("title\nframe,x,y\n0,1,2\n\n1,one,2\n", "'one' on line 5, which is not a number"),

@@ -59,11 +59,11 @@ def write_track_picture(path: Path, corpus: Corpus, clip: ClipRecord, track: "pd
     """Draw a subject's track over the background."""
     from slowsight.corpus.stored_scenes import scene_of
     from slowsight.output.display import plots, subjects
-    from slowsight.questions.track import POSE_COLUMNS
+    from slowsight.store.tracks import POSE_FIELDS
 
     assert clip.reading.arena is not None  # Every clip with a track has an arena.
     unit = "seconds" if clip.rate else "frame"
     times = track["time"].to_numpy()
-    poses = track[POSE_COLUMNS].to_numpy()
+    poses = track[POSE_FIELDS].to_numpy()
     figure = subjects.path(clip.name, scene_of(corpus, clip), clip.reading.arena, times, poses, unit)
     plots.save(figure, path)

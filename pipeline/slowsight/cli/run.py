@@ -12,6 +12,7 @@ from slowsight.cli.opening import on_store
 from slowsight.cli.outcome import DONE, SET_ASIDE, Outcome
 from slowsight.cli.printing import Data, quoted, relative, shown
 from slowsight.cli.run_flags import fitting_flags, ingest_flags, run_flags
+from slowsight.cli.tracks import describe_tracks
 from slowsight.core.text import count, escaped, paragraphs
 
 if TYPE_CHECKING:
@@ -101,7 +102,8 @@ def _ingest_text(record: Data) -> str:
         sentences.append(f"Other sources: {', '.join(others)}.")
     if record["passed_over"]:
         sentences.append(describe_unread_files(record["passed_over"]))
-    return " ".join(sentences)
+    lines = [" ".join(sentences), describe_tracks(record["tracks"])]
+    return "\n".join(lines).strip()
 
 
 def _run_text(record: Data, state: Data) -> str:

@@ -12,6 +12,7 @@ from slowsight.cli.flags import model_flag
 from slowsight.cli.opening import on_store
 from slowsight.cli.outcome import Outcome
 from slowsight.cli.printing import Data, shown
+from slowsight.cli.tracks import describe_tracks
 from slowsight.core.text import count, escaped, paragraphs, short_list, table
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def status(store: "Store", model: str | None) -> Outcome:
         _totals(state),
         printing.listing(["clip", "frames", "seconds", "cuts", "embedded"], clip_rows),
         printing.listing(["classifier", "labels"], classifier_rows),
+        describe_tracks(state["tracks"]),
         *_remarks(state),
         _model_table(state),
         describe_model(state),
@@ -81,10 +83,14 @@ def _remarks(state: Data) -> Iterator[str]:
         yield "\n".join(f"Set aside: {shown(item['source'])}: {escaped(item['reason'])}." for item in state["failed"])
     if state["vanished"]:
         yield f"Vanished, with stored data kept: {short_list(state['vanished'])}."
-    if state["read_by_older_release"]:
+    older_tracks = set(state["older_tracks"])
+    older_readings = [name for name in state["read_by_older_release"] if name not in older_tracks]
+    if older_readings:
+        yield f"An older release read {short_list(older_readings)}. `--reread` reads them by today's rules."
+    if older_tracks:
         yield (
-            f"An older release read {short_list(state['read_by_older_release'])}. `--reread` reads "
-            f"them by today's rules."
+            f"An older release made the tracks of {short_list(state['older_tracks'])}. They stay as they are, and "
+            "`slowsight doubts` checks them. `--reread` makes them again by today's rules."
         )
 
 

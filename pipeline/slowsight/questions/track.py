@@ -22,12 +22,15 @@ def track_table(corpus: Corpus, clip: ClipRecord) -> pd.DataFrame:
     require_track(clip)
     whole = FrameRange.whole(clip)
     poses = corpus.track(whole).astype(float)
+    path = path_of(corpus, clip, poses=poses)
     columns = {
         "time": corpus.times(whole),
         **dict(zip(POSE_FIELDS, poses.T, strict=True)),
         "found": np.isfinite(poses[:, 0]),
         "frame": np.arange(clip.frames),
-        "speed": path_of(corpus, clip, poses=poses).speed,
+        "speed": path.speed,
         "confidence": corpus.confidence(whole).astype(float),
     }
-    return pd.DataFrame(columns)
+    table = pd.DataFrame(columns)
+    table.attrs["distance"] = float(path.steps.sum())
+    return table

@@ -26,8 +26,8 @@ _NEEDS = {
     "encoding": ["tracks"],
     "point_frame": ["point_at"],
     "search_zone": ["follow", "point_at"],
-    "subject_width": ["follow", "point_at", "tracks"],
-    "turn_subjects": ["follow", "point_at", "tracks"],
+    "subject_width": ["follow", "tracks", "point_at"],
+    "turn_subjects": ["follow", "tracks", "point_at"],
 }
 # The pairs of settings that cannot be used together.
 _CONFLICTS = (

@@ -15,8 +15,8 @@ _MOST_SUBJECTS = 100
 _MOST_TRACKED_FRAMES = 30_000_000  # The most frames that a track file may have.
 _FARTHEST_OFFSET = 1 << 20  # Pixels.
 _WIDEST_SUBJECT = 1 << 14  # Pixels.
-# A region's or a subject's name becomes part of a clip's name, in which these characters have a meaning or cannot be stored.
-_REGION_NAME = re.compile(r"[^:@#/\\\x00-\x1f\ud800-\udfff]{1,100}")
+# A region's or a subject's name ends a clip's name, in which these characters have a meaning or cannot be stored.
+_VIEW_NAME = re.compile(r"[^:@#/\\\x00-\x1f\ud800-\udfff]{1,100}")
 
 
 def as_list(value: Any) -> Any:
@@ -50,7 +50,7 @@ def _by_name(noun: str, example: str, value: Any) -> dict[str, Any]:
     named = {}
     for key, numbers in _named_numbers(noun, example, value):
         name = str(key).strip()  # YAML reads a name such as 1 as a number, and one such as "on" as a boolean.
-        if isinstance(key, bool) or not _REGION_NAME.fullmatch(name):
+        if isinstance(key, bool) or not _VIEW_NAME.fullmatch(name):
             raise ValueError(
                 f"{key!r:.40} cannot name a {noun}. Use text, in quotes if need be, without : @ # / or \\."
             )

@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypedDict
 
+from slowsight.store.records import TrackQuality
+
 
 @dataclass
 class RunCounts:
@@ -61,6 +63,7 @@ class RunRecord:
     settling: list[str] = field(default_factory=list)  # The addresses of sources that are still being recorded.
     passed_over: list[PassedOver] = field(default_factory=list)
     corrections: list[Replacement] = field(default_factory=list)  # What `--reread` is known to replace.
+    tracks: list[TrackQuality] = field(default_factory=list)  # Of the subjects' clips that the run stored.
     misfits: list[str] = field(default_factory=list)  # New clips that the model fits badly.
     labels_apart: int = 0  # Labels whose footage is in no clip.
     warnings: list[str] = field(default_factory=list)

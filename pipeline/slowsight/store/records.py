@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -34,6 +34,15 @@ def validated(record_type: type[R], content: object) -> R | None:
         return record_type.model_validate(content)
     except ValidationError:
         return None
+
+
+class TrackQuality(TypedDict):
+    """In how many of a clip's frames its subject was found, and its track is in doubt."""
+
+    clip: str
+    frames: int
+    found: int
+    doubted: int | None  # Release 0.2.0 did not count them.
 
 
 class _Record(BaseModel):
@@ -104,6 +113,11 @@ class ClipRecord(_Record):
     def missing(self) -> tuple[tuple[int, int], ...]:
         """The start and stop of each run of frames in which the subject was not found. Those frames are black."""
         return self.reading.missing
+
+    @property
+    def track_quality(self) -> TrackQuality:
+        found = self.frames - sum(stop - start for start, stop in self.missing)
+        return {"clip": self.name, "frames": self.frames, "found": found, "doubted": self.reading.doubted_frames}
 
 
 class SourceRecord(_Record):

@@ -149,6 +149,11 @@ def verdicts(poses: Array, clock: Clock, length: float, confidence: Array, reaso
     return rows
 
 
+def count_doubted(rows: Array) -> int:
+    """Return how many of some verdicts are doubts."""
+    return int(np.count_nonzero(rows[:, REASON]))
+
+
 def _places(poses: Array) -> Array:
     return np.asarray(poses[:, 0] + 1j * poses[:, 1])
 

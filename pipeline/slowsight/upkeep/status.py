@@ -49,6 +49,8 @@ def status(storage: Storage, model_id: str | None = None, *, look: bool = True) 
         "choices": description.get("choices", []),
         "ranks": description.get("ranks", []),
         "clips": _clip_rows(corpus, model_id, depth),
+        "tracks": [clip.track_quality for clip in corpus.clips if clip.has_track],
+        "older_tracks": [clip.name for source in sources if source.has_older_tracks for clip in source.clips],
         "classifiers": _classifier_rows(storage),
         "labels_apart": total(apart_sets(corpus)),
         "read_by_older_release": [clip.name for source in of_older_rules for clip in source.clips],

@@ -18,20 +18,12 @@ _MOST_ROWS = 10
 class TrackPresenter(Presenter):
     def text(self, answer: "pd.DataFrame") -> str:
         rows = [_pose_row(pose) for pose in answer.head(_MOST_ROWS).to_dict("records")]
+        doubted = (answer.found & (answer.confidence < 0.5)).sum()
         return paragraphs(
-            f"Found in {answer.found.sum():,} of {count(len(answer), 'frame')}. "
-            f"It travelled {_distance_travelled(answer):,.0f} source pixels.",
+            f"Found in {answer.found.sum():,} of {count(len(answer), 'frame')}, and in doubt in {doubted:,} of those. "
+            f"It travelled {answer.attrs['distance']:,.0f} source pixels.",
             printing.listing(list(answer), rows) + printing.more_rows(len(answer) - len(rows)),
         )
-
-
-def _distance_travelled(track: "pd.DataFrame") -> float:
-    """Return the length of a track, without the steps across gaps in the recording."""
-    from slowsight.core.clock import Clock
-
-    steps = (track.x.diff() ** 2 + track.y.diff() ** 2).pow(0.5)
-    after_gaps = Clock.from_times(track.time).after_gaps
-    return float(steps.drop(index=after_gaps).sum())
 
 
 def _pose_row(pose: Data) -> list[str]:
@@ -39,4 +31,5 @@ def _pose_row(pose: Data) -> list[str]:
         return "" if math.isnan(pose[column]) else f"{pose[column]:.{digits}f}"
 
     found = "yes" if pose["found"] else "no"
-    return [clock(pose["time"]), number("x", 1), number("y", 1), number("length", 1), number("heading", 2), found]
+    place = [number("x", 1), number("y", 1), number("length", 1), number("heading", 2)]
+    return [clock(pose["time"]), *place, found, str(pose["frame"]), number("speed", 1), number("confidence", 2)]

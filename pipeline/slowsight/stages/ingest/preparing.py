@@ -115,5 +115,6 @@ def _subjects_of(source: Source, recording: Recording, draft: _DraftMaker, part_
         draft(recording, crop_options, {"view": view, "subject": name, "arena": box})
         for view, name, box in zip(plan.views, plan.names or plan.views, plan.boxes, strict=True)
     ]
-    subject_set = SubjectSet(drafts, options, part_frames, plan, prepared.tracks)
+    nodes = prepared.tracks.node_names if prepared.tracks else ()
+    subject_set = SubjectSet(drafts, options, part_frames, plan, prepared.tracks, nodes)
     return subject_set, scene.of_subjects(prepared, options, recording)

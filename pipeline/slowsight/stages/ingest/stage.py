@@ -119,6 +119,7 @@ class Ingest:
             self.record.replaced.append(replacement)
         self.record.counts.ingested += len(source.clips)
         self.record.counts.frames_ingested += sum(clip.frames for clip in source.clips)
+        self.record.tracks += [clip.track_quality for clip in source.clips if clip.has_track]
 
     def _move_labels(self) -> None:
         """Move labels to the clips that now hold their footage, and warn of labels whose footage is in no clip."""

@@ -15,9 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slowsight.core.arrays import Array
-from slowsight.core.clock import Clock
 from slowsight.core.errors import DamagedStoreError
-from slowsight.core.intervals import Intervals
 from slowsight.core.memory import release_freed_memory
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.readers import reading
@@ -31,16 +29,17 @@ from slowsight.sources.sources import Source
 from slowsight.stages.ingest import checksums
 from slowsight.stages.ingest.clip_sets import ClipSet, JoinedParts, VideoPart, frames_of_part
 from slowsight.stages.ingest.filling import buffered_frames, fill
+from slowsight.stages.ingest.subject_tracks import SubjectTrack
 from slowsight.store.arrays import Writer, rows_in, write_array
 from slowsight.store.records import ClipRecord
 from slowsight.store.storage import Storage
-from slowsight.tracking import track_files
-from slowsight.tracking.subjects import headings, joins
+from slowsight.tracking import doubt, track_files
+from slowsight.tracking.subjects import confidence, headings, joins
 from slowsight.tracking.subjects.blobs import AXIS, X
-from slowsight.tracking.subjects.cutter import FILLED, POSE, Cutter, given_poses
+from slowsight.tracking.subjects.cutter import POSE, Cutter
 from slowsight.tracking.subjects.plan import CuttingPlan
 from slowsight.tracking.subjects.states import SIGHTING
-from slowsight.tracking.track_files import Tracks
+from slowsight.tracking.track_files import Tracks, given
 
 _CHECKPOINT = "A checkpoint"  # What a message about damage calls it.
 _CHECKPOINT_BYTES = 1 << 22  # A checkpoint's shards are short-lived, so they are small to save memory.
@@ -68,6 +67,7 @@ class SubjectSet(ClipSet):
 
     plan: CuttingPlan | None = None
     tracks: Tracks | None = None
+    nodes: tuple[str, ...] = ()  # The names of a track file's nodes.
 
     @property
     def _storage(self) -> Storage:
@@ -80,7 +80,7 @@ class SubjectSet(ClipSet):
 
     def write_whole(self, source: Source, recording: Recording) -> list[ClipRecord]:
         plan = self._plan()
-        poses = given_poses(self.tracks) if self.tracks else None
+        poses = given.rows_of(self.tracks, plan.width) if self.tracks else None
         cutter = Cutter(plan, self.options, poses, checksums.checksum_step(source))
         part = self._cut(recording, cutter, start=0, count=None)
         if self.tracks:
@@ -97,7 +97,7 @@ class SubjectSet(ClipSet):
         description, backgrounds = plan.parts()
         if self.tracks:
             self.tracks.check(spans[-1].number + spans[-1].frames, plan.size)
-            write_array(files, f"{folder}/poses", ("time", "subject", "field"), given_poses(self.tracks))
+            write_array(files, f"{folder}/poses", ("time", "subject", "field"), given.rows_of(self.tracks, plan.width))
         for number, background in enumerate(backgrounds):
             write_array(files, f"{folder}/background{number}", ("y", "x"), background)
         self._storage.write_json(self.checkpoints, "plan.json", description)
@@ -118,7 +118,8 @@ class SubjectSet(ClipSet):
         return self._slot_writers("crops", ("time", "y", "x", "channel"), self.options.shape, "uint8")
 
     def _sighting_writers(self) -> list[Writer]:
-        return self._slot_writers("sightings", ("time", "field"), (SIGHTING,), "float32")
+        fields = given.row_length(len(self.nodes)) if self._subjects.tracks else SIGHTING
+        return self._slot_writers("sightings", ("time", "field"), (fields,), "float32")
 
     def _slot_writers(self, name: str, axes: tuple[str, ...], row_shape: tuple[int, ...], dtype: str) -> list[Writer]:
         """Return the writers of one of the checkpoint's arrays for each slot. Their shards all have the same rows."""
@@ -185,8 +186,10 @@ class SubjectSet(ClipSet):
             "subject_width": plan.width,
             "source_checksum": sum(part["checksum"] for part in parts) % checksums.MODULUS,
         }
-        if not plan.arenas:
-            facts["track_rules"] = track_files.RULES
+        if plan.arenas:
+            facts["tracker"] = doubt.TRACKER
+        else:
+            facts |= {"track_rules": track_files.RULES, "nodes": list(self.nodes)}
         links = _Links(
             slots=joins.slots([part["ends"] for part in parts], plan.groups, plan.width),
             heading_weights=self._heading_weights(len(joined.times)) if plan.arenas else None,
@@ -213,7 +216,7 @@ class SubjectSet(ClipSet):
         part_frames = self.part_frames if len(slots) > 1 else frames
         sightings = _SubjectRows(self._sighting_writers(), slots, part_frames, frames).read(0, frames)
         track, is_reversed = self._track(sightings, joined)
-        found = ~np.isnan(track[:, X])
+        found = ~np.isnan(track.poses[:, X])
 
         crops = _SubjectRows(self._crop_writers(), slots, part_frames, frames)
         surveyor = Surveyor()
@@ -226,23 +229,24 @@ class SubjectSet(ClipSet):
             surveyor.add(shard)
             writer.write(start, shard)
 
-        draft.write_track(track)
+        facts = {**joined.facts, **track.write(draft)}
         draft.write_checksums(joined.links.checksums, frames)
         survey = with_missing(surveyor.finish(joined.times), found)
         notes = joined.notes + _notes_on_absence(found, self._subjects)
-        return draft.finish(survey, joined.times, joined.facts, notes)
+        return draft.finish(survey, joined.times, facts, notes)
 
-    def _track(self, sightings: Array, joined: JoinedParts) -> tuple[Array, Array]:
-        """Return a subject's pose in each frame, and whether its crop was cut with the tail taken for the head."""
-        track = sightings[:, :POSE].copy()
+    def _track(self, sightings: Array, joined: JoinedParts) -> tuple[SubjectTrack, Array]:
+        """Return a subject's track, and whether each crop was cut with the tail taken for the head."""
+        width = joined.facts["subject_width"]
+        is_reversed = np.zeros(len(sightings), bool)
         if self._subjects.tracks:
-            track[_filled_across_gaps(sightings[:, FILLED] == 1, joined.times)] = np.nan
-        if joined.links.heading_weights is None:
-            return track, np.zeros(len(track), bool)
-        is_reversed = headings.is_reversed(sightings, joined.links.heading_weights)
-        directions = np.where(is_reversed, -1, 1) * np.exp(1j * track[:, AXIS])
-        track[:, AXIS] = np.angle(directions)
-        return track, is_reversed
+            return SubjectTrack.from_file(sightings, joined.times, width), is_reversed
+        poses = sightings[:, :POSE].copy()
+        if joined.links.heading_weights is not None:
+            is_reversed = headings.is_reversed(sightings, joined.links.heading_weights)
+            directions = np.where(is_reversed, -1, 1) * np.exp(1j * poses[:, AXIS])
+            poses[:, AXIS] = np.angle(directions)
+        return SubjectTrack.followed(poses, confidence.assess(sightings), joined.times, width), is_reversed
 
     def _read_crops(self, crops: "_SubjectRows", start: int, shard: Array, is_reversed: Array, found: Array) -> None:
         """Fill a shard with the crops from frame ``start`` on: head up, and black where the subject was not found."""
@@ -271,16 +275,6 @@ class _SubjectRows(NamedTuple):
             part_start = part * self.part_frames
             pieces.append(reader.rows(max(start, part_start), min(stop, part_start + self.part_frames)))
         return np.concatenate(pieces)
-
-
-def _filled_across_gaps(is_filled: Array, times: Array) -> Array:
-    """Return the frames whose pose was made from poses on both sides of a gap in the recording."""
-    resumptions = Clock.from_times(times).after_gaps
-    is_across = np.zeros(len(is_filled), bool)
-    if len(resumptions):
-        for start, stop in Intervals.from_mask(is_filled):
-            is_across[start:stop] = ((start <= resumptions) & (resumptions <= stop)).any()
-    return is_across
 
 
 def _notes_on_absence(found: Array, subjects: Subjects) -> list[str]:

@@ -12,14 +12,10 @@ from slowsight.readers.recording import Box, Canvas, Picture, Pixels, Recording
 from slowsight.settings.reading import Options
 from slowsight.tracking.subjects import crops
 from slowsight.tracking.subjects.plan import CuttingPlan
-from slowsight.tracking.subjects.states import SIGHTING
 from slowsight.tracking.subjects.tracker import Tracker
-from slowsight.tracking.track_files import Tracks
 
 # A sighting begins with this many fields, which are its pose: x, y, length and axis.
 POSE = 4
-# In a track file's sighting, this field is 1 if the pose bridges a gap in the track.
-FILLED = POSE
 # The direction to the top of a picture, as x + iy.
 _UP = -1j
 
@@ -35,7 +31,7 @@ class Cut(NamedTuple):
 class Cutter:
     """Cuts a recording's pictures, which it must be given in order.
 
-    ``poses`` are a track file's `given_poses`, from the first picture on. Without them, the subjects are followed.
+    ``poses`` are a track file's `given.rows_of`, from the first picture on. Without them, subjects are followed.
     """
 
     def __init__(self, plan: CuttingPlan, options: Options, poses: Pixels | None, checksum_step: int) -> None:
@@ -68,20 +64,14 @@ class Cutter:
     def _sightings(self, canvas: Canvas) -> Pixels:
         if self._poses is None:
             return np.concatenate([tracker.step(canvas) for tracker in self._trackers])
-        sightings = np.full((len(self._plan.views), SIGHTING), np.nan, np.float32)
         if self.frames < len(self._poses):
-            sightings[:, : FILLED + 1] = self._poses[self.frames]
-        return sightings
+            return np.asarray(self._poses[self.frames])
+        return np.full(self._poses.shape[1:], np.nan, np.float32)
 
 
 def new_trackers(plan: CuttingPlan) -> list[Tracker]:
     """Return a tracker for each arena, which has seen no frame yet."""
     return [Tracker(arena, len(group)) for arena, group in zip(plan.arenas, plan.groups, strict=True)]
-
-
-def given_poses(tracks: Tracks) -> Pixels:
-    """Return the first fields of each frame's sightings: a track file's poses, and whether each is filled in."""
-    return np.concatenate([tracks.poses, tracks.is_filled[..., None]], axis=-1)
 
 
 def crops_of(

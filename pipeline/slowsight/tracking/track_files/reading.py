@@ -61,6 +61,7 @@ def read(
         file=name,
         claims=points.claims,
         offset=settings.tracks_offset,
+        states_confidence=points.confidence is not None,
     )
 
 

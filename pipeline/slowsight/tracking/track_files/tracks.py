@@ -53,6 +53,7 @@ class Tracks:
     file: str = ""
     claims: VideoClaims = field(default_factory=VideoClaims)
     offset: tuple[float, float] | None = None
+    states_confidence: bool = False  # `slowsight track` wrote the file, and ``unlikeliness`` is its confidence.
 
     def check(self, frames: int | None, size: tuple[int, int]) -> None:
         """Refuse a file of another video. ``size`` is (height, width), and ``frames`` is None until it is known."""
