@@ -16,7 +16,6 @@ from numbered_sources import FRAMES, GOP, SOURCES, UNEVEN, sequence
 from slowsight import SettingsError
 from slowsight.core.atomic import creating
 from slowsight.output import saving
-from slowsight.output.writing import write_clip
 from slowsight.readers import reading
 from slowsight.readers.video import decoding
 
@@ -194,9 +193,10 @@ def test_a_task_that_runs_twice_keeps_its_files_and_replaces_no_other(store, tmp
 
 
 @pytest.mark.parametrize("times", [[0.7, 0.701, 0.702, 0.703], [0.3, 0.301, 0.302, 0.303], [0, 0.04, 9, 9.04]])
-def test_the_fastest_rate_and_a_pause_keep_their_times(times, tmp_path):
-    write_clip(tmp_path / "a.mp4", zip(times, FRAMES[:4, ..., None], strict=True), timed=True)
-    np.testing.assert_allclose(played(tmp_path / "a.mp4")[0], np.subtract(times, times[0]), atol=1e-4)
+def test_the_fastest_rate_and_a_pause_keep_their_times(times, store, tmp_path):
+    store.ingest(write_video(tmp_path / "a.mkv", FRAMES[:4], times=np.rint(np.multiply(times, 1000))), size=16)
+    (file,) = store.save(bouts("a.mkv", (0, 4)), tmp_path / "out").file
+    np.testing.assert_allclose(played(file)[0], np.subtract(times, times[0]), atol=1e-4)
 
 
 def test_folders_that_will_not_do(store, tmp_path):

@@ -1,7 +1,8 @@
 """`export`, `report` and `save`, which take results away as files."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from slowsight.api.arguments import seconds_in
 from slowsight.api.base import PathLike, StoreBase, WhichModel
@@ -13,6 +14,8 @@ from slowsight.corpus.corpus import Corpus
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from slowsight.output.saved import SaveRequest
 
 
 class ExportMethods(StoreBase):
@@ -93,9 +96,12 @@ class ExportMethods(StoreBase):
         pad: float | str | None = None,
         images: bool = False,
         whole: bool = False,
+        show: str | Iterable[str] | None = None,
         encoding: str | None = None,
     ) -> "pd.DataFrame":
-        """Write bouts as MP4 clips and frames as PNG images, from their sources and at full resolution.
+        """Write bouts as MP4 clips and frames as PNG images, from their sources, or all of them as one video.
+
+        Rows that share ``event``, and run on from one of a camera's files into the next, make one clip.
 
         Parameters
         ----------
@@ -103,21 +109,27 @@ class ExportMethods(StoreBase):
             Any table of bouts, frames or labels, as a DataFrame or a file.
         folder
             Where to write the files, and ``saved.csv``, which lists them. Nothing in it is overwritten.
+            A path that ends in ``.mp4`` gives a digest instead: one video of all the rows, in order of clock time, with
+            the clock and each row's label and box drawn on it. It replaces an earlier digest, and no other video.
         pad
             The time to add before and after each row, in seconds or as ``"2s"``. A frame then gives a clip too.
+            It reaches into the camera's neighbouring files.
         images
             Whether to write one image of each bout: its ``frame``, or else its middle.
         whole
             Whether to write the whole picture. By default, a crop, a region or a subject gives only that part.
+        show
+            What to draw: any of ``track``, ``name``, ``zones``, ``clock``, ``label`` and ``box``. With the first three,
+            a subject is shown in its arena and not as a crop.
         encoding
             The file's text encoding. By default it is detected.
 
         Returns
         -------
         pandas.DataFrame
-            For each row, the ``file``, the bout or frame in it, the ``source_frame`` that it begins with, and the
-            table's other columns. If a source has gone or changed, its stored frames are written, ``from_source`` is
-            false, and ``note`` says why.
+            For each row, the ``file``, the bout or frame in it, the ``file_time`` and the ``source_frame`` at which
+            it begins, and the table's other columns. If a source has gone or changed, its stored frames are written,
+            ``from_source`` is false, and ``note`` says why.
 
         Examples
         --------
@@ -125,30 +137,43 @@ class ExportMethods(StoreBase):
         >>> saved = store.save(store.events(), "visits", pad="1s")
         >>> saved.start.round().tolist(), bool(saved.from_source.all())
         ([1.0, 5.0, 9.0], True)
+        >>> store.save(store.events(), "night.mp4").file.unique().tolist()
+        ['night.mp4']
         """
         from slowsight.output.rows import read_rows
         from slowsight.output.saving import save
+        from slowsight.output.videos.digest import digest
 
-        target = save_target(self._connection, folder, pad, images)
+        request = save_request(self._connection, folder, pad, images, whole, show)
         corpus = Corpus(self._existing())
         rows = read_rows(corpus, table, encoding)
+        write = digest if request.is_digest else save
         with self._engine() as engine:
-            return save(corpus, rows, target.folder, target.pad_seconds, images, whole, engine)
+            return write(corpus, rows, request, engine)
 
 
-class SaveTarget(NamedTuple):
-    """The checked arguments of `save`."""
-
-    folder: Path
-    pad_seconds: float
-
-
-def save_target(connection: Connection, folder: PathLike, pad: float | str | None, images: bool) -> SaveTarget:
+def save_request(
+    connection: Connection,
+    folder: PathLike,
+    pad: float | str | None,
+    images: bool,
+    whole: bool,
+    show: str | Iterable[str] | None,
+) -> "SaveRequest":
     """Check the arguments of `save`. A front calls this before a long question whose answer is to be saved."""
-    from slowsight.output.folders import checked_folder
+    from slowsight.output.folders import checked_folder, names_digest
+    from slowsight.output.saved import SaveRequest
+    from slowsight.output.videos.overlays import shown_in
 
     pad_seconds = seconds_in("pad", pad) or 0.0
     if pad_seconds and images:
         raise SettingsError("An image cannot be padded. Give either pad or images.")
+    shown = shown_in(show)
     sources = connection.existing_storage().sources()
-    return SaveTarget(checked_folder(folder, sources), pad_seconds)
+    is_digest = names_digest(folder)
+    if is_digest:
+        checked_folder(local_path(folder).parent, sources).mkdir(parents=True, exist_ok=True)
+        path = connection.output_path(folder, [".mp4"])
+    else:
+        path = checked_folder(folder, sources)
+    return SaveRequest(path, is_digest, pad_seconds, images, whole, shown)

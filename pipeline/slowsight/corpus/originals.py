@@ -75,11 +75,20 @@ class Original(ExitStack):
 
     def frames(self, frames: FrameRange, whole: bool = False) -> Iterator[tuple[float, Array]]:
         """Yield times and pixels. A stored frame lasts until the next, so frames that ``fps`` left out are included."""
+        for frame in range(frames.start, frames.stop):
+            for time, picture in self.pictures(frame):
+                yield time, self.draw(picture, time, whole)
+
+    def pictures(self, frame: int) -> Iterator[tuple[float, Picture]]:
+        """Yield the times and pictures of a stored frame, and of the frames after it that ``fps`` left out."""
         with _as_no_original():
-            for frame in range(frames.start, frames.stop):
-                yield self.times[frame], self.image(frame, whole)
-                for time, picture in self._left_out_after(frame):
-                    yield time, self._view.draw(picture, time, whole)
+            yield self.times[frame], self._picture_of(frame)
+            yield from self._left_out_after(frame)
+
+    def draw(self, picture: Picture, time: float, whole: bool = False) -> Array:
+        """Return one of `pictures` as `image` does."""
+        with _as_no_original():
+            return self._view.draw(picture, time, whole)
 
     def numbers(self, frames: Array) -> Array:
         """Return the source's numbers for stored frames. They differ only where ``fps`` left some out."""

@@ -10,7 +10,7 @@ from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.readers import framing, reading
-from slowsight.readers.recording import Canvas, Picture, Recording
+from slowsight.readers.recording import Box, Canvas, Picture, Recording
 from slowsight.readers.samples import canvas_of
 from slowsight.settings.reading import Options, Subjects
 from slowsight.store.records import ClipRecord, SourceRecord
@@ -161,6 +161,17 @@ class SourceView:
         """Return the subject's pose. Between sightings, it glides from one to the next."""
         times, poses = self._sightings
         return np.array([np.interp(time, times, row) for row in poses])
+
+
+def stored_layout(clip: ClipRecord, record: SourceRecord) -> tuple[Box | None, tuple[slice, slice]]:
+    """Return the box of the source that a clip's stored frames show, if it is fixed, and where it lies in them."""
+    if clip.has_track or clip.reading.source_size is None:
+        return None, (slice(None), slice(None))
+    layout = framing.layout(clip.reading.source_size, _ingest_options(clip, record), clip.reading.pixel_aspect)
+    height, width = layout.size
+    top = (clip.shape[0] - height) // 2
+    left = (clip.shape[1] - width) // 2
+    return layout.region, (slice(top, top + height), slice(left, left + width))
 
 
 def _ingest_options(clip: ClipRecord, record: SourceRecord) -> Options:

@@ -3,17 +3,25 @@
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
 
 from slowsight.core.errors import SettingsError
 from slowsight.core.urls import local_path
+from slowsight.engines.base import Engine
+from slowsight.engines.graph import Task
+from slowsight.engines.threads import in_this_process
 from slowsight.output.outputs import is_among_sources, local_sources
 from slowsight.sources import own_outputs
 from slowsight.sources.formats import kind_of
 from slowsight.store import root
 from slowsight.store.files import Files
 from slowsight.store.records import SourceRecord
+
+T = TypeVar("T")
 
 _MOST_BYTES = 72  # For each piece of a name. File systems allow 255 for the whole.
 
@@ -47,6 +55,39 @@ def _holds_frames_of(folder: Path, source: SourceRecord) -> bool:
     parent, _, name = source.address.rpartition("/")
     is_sequence = "#" in name and kind_of(name) in ("image", "tiff")
     return is_sequence and folder == Path(os.path.realpath(parent))
+
+
+def names_digest(name: str | os.PathLike[str]) -> bool:
+    """Return whether the place to save in is one video, and not a folder."""
+    text = os.fspath(name)
+    return text.lower().endswith(".mp4") and "://" not in text and not local_path(name).is_dir()
+
+
+@contextmanager
+def write_in_folder(
+    folder: Path, write: Callable[..., T], jobs: Sequence[Mapping[str, Any]], engine: Engine
+) -> Iterator[tuple[Path, list[T]]]:
+    """Call ``write`` with each job's arguments, as tasks. Give a hidden scratch folder, and the results in order.
+
+    The scratch folder lies in ``folder``, and lasts as long as the block. ``write`` gets it as ``scratch``.
+    Workers that do not see it write nothing, and leave their jobs to this process.
+    """
+    results: dict[int, T] = {}
+    with TemporaryDirectory(dir=folder.absolute(), prefix=".", suffix=".partial") as name:
+        scratch = Path(name)
+        for runner in (engine, in_this_process(engine)):
+            tasks = [
+                Task(_write_if_seen, write=write, number=number, job=job, scratch=scratch)
+                for number, job in enumerate(jobs)
+                if number not in results
+            ]
+            if tasks:
+                runner.each(tasks, results.update, len(tasks), "Saving")
+        yield scratch, [results[number] for number in range(len(jobs))]
+
+
+def _write_if_seen(write: Callable[..., T], number: int, job: Mapping[str, Any], scratch: Path) -> dict[int, T]:
+    return {number: write(**job, scratch=scratch)} if scratch.exists() else {}
 
 
 def safe_name(text: str) -> str:

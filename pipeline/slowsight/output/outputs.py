@@ -11,6 +11,7 @@ from PIL import Image
 from slowsight.core.errors import SettingsError
 from slowsight.core.urls import local_path
 from slowsight.corpus.vanished import found_in
+from slowsight.output.writing import is_digest
 from slowsight.sources import own_outputs
 from slowsight.sources.formats import kind_of
 from slowsight.sources.sequences import belongs_to
@@ -128,7 +129,7 @@ def _looks_like_footage(path: Path) -> bool:
         return _is_array_of_frames(path)
     if kind == "image":
         return not _is_our_picture(path)
-    return kind is not None
+    return kind is not None and not is_digest(path)
 
 
 def _is_array_of_frames(path: Path) -> bool:

@@ -1,63 +1,63 @@
-"""Writing the rows of a table as clips and images, and a table of what was written."""
+"""Writing the rows of a table into a folder, as clips and images."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from slowsight.core.arrays import Array
 from slowsight.core.atomic import creating
-from slowsight.core.logs import log
 from slowsight.core.table_writing import write_csv
-from slowsight.core.text import count, escaped, printable
+from slowsight.core.tables import text_of
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.originals import NoOriginalError, Original
-from slowsight.corpus.ranges import FrameRange, batches
+from slowsight.corpus.ranges import OPENING_FRAMES, FrameRange
 from slowsight.engines.base import Engine
-from slowsight.engines.graph import Task
-from slowsight.engines.threads import in_this_process
-from slowsight.output.folders import FreeNames, safe_name
+from slowsight.output.folders import FreeNames, safe_name, write_in_folder
 from slowsight.output.rows import FootageRow
+from slowsight.output.saved import Cells, SaveRequest, cells_of, saved_table
+from slowsight.output.videos.joining import Neighbours
+from slowsight.output.videos.playing import Played, Player, Showing
+from slowsight.output.videos.portions import Portion, Portions, check_lettering, shown_size
+from slowsight.output.videos.screen import Screen, even, size_for_text
 from slowsight.output.writing import write_clip, write_image
-from slowsight.store.records import SourceRecord
 
-_COLUMNS = ["file", "clip", "start", "end", "start_frame", "stop_frame", "source_frame", "from_source", "note"]
 _TASK_FRAMES = 2048
-_BLOCK_FRAMES = 256
-_MOST_WARNINGS = 10
-
-_Cells = dict[str, Any]  # A row of saved.csv.
 
 
 class _PlannedFile(NamedTuple):
-    row: int  # Its place in the table.
-    frames: FrameRange
     path: Path
+    portions: list[Portion]
+    portion_by_row: dict[int, int]  # For each row's place in the table, the number of the portion that holds it.
 
     @property
     def is_image(self) -> bool:
         return self.path.suffix == ".png"
 
+    @property
+    def first(self) -> FrameRange:
+        return self.portions[0].frames
 
-def save(
-    corpus: Corpus, rows: Sequence[FootageRow], folder: Path, pad: float, images: bool, whole: bool, engine: Engine
-) -> pd.DataFrame:
-    """Write a file for each row, and ``saved.csv``. Return that table, with the folder before each file's name."""
+
+def save(corpus: Corpus, rows: Sequence[FootageRow], request: SaveRequest, engine: Engine) -> pd.DataFrame:
+    """Write the files, and ``saved.csv``. Return that table, with the folder before each file's name."""
     if not rows:
-        return pd.DataFrame(columns=_COLUMNS)
+        return saved_table([], [])
+    maker = Portions(corpus, request.whole, request.shown)
+    maker.check([row.frame.clip for row in rows])
+    folder = request.path
     folder.mkdir(parents=True, exist_ok=True)
     names = FreeNames(folder.absolute(), corpus.sources)
-    files = _plan(corpus, rows, names, pad, images)
-    written = _write_files(corpus, files, folder, whole, engine)
+    files = list(_plan(corpus, rows, request, maker, names))
+    check_lettering(portion for file in files for portion in file.portions)
 
-    table = _saved_table(written, rows)
+    jobs = [{"corpus": corpus, "files": batch} for batch in _batches(files)]
+    with write_in_folder(folder, _write_batch, jobs, engine) as (_, batches):
+        cells = {row: row_cells for batch in batches for row, row_cells in batch.items()}
+    table = saved_table([cells[row] for row in range(len(rows))], rows)
     with creating(names.new("saved", ".csv")) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         write_csv(table, file)
-    _warn_of_stored_frames(table)
     paths = [str(folder / name) for name in table.file]
     return table.assign(file=pd.Series(paths, dtype=object))
 
@@ -65,35 +65,58 @@ def save(
 # Planning
 
 
-def _plan(corpus: Corpus, rows: Sequence[FootageRow], names: FreeNames, pad: float, images: bool) -> list[_PlannedFile]:
-    ranges = [row.frame if images or row.bout is None else row.bout for row in rows]
-    if pad:
-        ranges = _padded(corpus, ranges, pad)
+def _plan(
+    corpus: Corpus, rows: Sequence[FootageRow], request: SaveRequest, maker: Portions, names: FreeNames
+) -> Iterator[_PlannedFile]:
+    neighbours = Neighbours(corpus)
+    ranges = [request.frames_of(row) for row in rows]
+    padded = neighbours.padded(ranges, request.pad_seconds)
+    for numbers in _rows_by_file(rows, request, neighbours):
+        # The rows touch, so what they cover in each clip is one range.
+        by_clip: dict[str, FrameRange] = {}
+        for frames in (frames for number in numbers for frames in padded[number]):
+            start = by_clip.get(frames.clip.name, frames).start
+            by_clip[frames.clip.name] = FrameRange(frames.clip, start, frames.stop)
+        first_row = rows[numbers[0]]
+        is_image = request.is_single_frame(first_row)
+        portions = []
+        for name, frames in by_clip.items():
+            cues = [maker.cue(rows[number]) for number in numbers if ranges[number].clip.name == name]
+            portions.append(maker.of(frames, cues, is_still=is_image))
+
+        stem = _stem(first_row, by_clip[first_row.frame.clip.name], is_image, is_joined=len(numbers) > 1)
+        portion_by_row = {number: list(by_clip).index(ranges[number].clip.name) for number in numbers}
+        yield _PlannedFile(names.new(stem, ".png" if is_image else ".mp4"), portions, portion_by_row)
+
+
+def _rows_by_file(rows: Sequence[FootageRow], request: SaveRequest, neighbours: Neighbours) -> list[list[int]]:
+    """Return the numbers of each file's rows. Rows that share ``event`` and run on from file to file make one."""
     files = []
-    for number, (row, frames) in enumerate(zip(rows, ranges, strict=True)):
-        is_image = images or (row.bout is None and not pad)
-        path = names.new(_stem(row, frames, is_image), ".png" if is_image else ".mp4")
-        files.append(_PlannedFile(number, frames, path))
-    return files
+    by_event = defaultdict[object, list[tuple[FrameRange, int]]](list)
+    for number, row in enumerate(rows):
+        if row.bout is None or request.images or pd.isna(row.cells.get("event")):
+            files.append([number])
+        else:
+            by_event[row.cells["event"]].append((row.bout, number))
+    for bouts in by_event.values():
+        if len(bouts) > 1:
+            bouts.sort(key=lambda pair: neighbours.place(pair[0]))
+        previous = None
+        for bout, number in bouts:
+            if previous and previous.clip.name != bout.clip.name and neighbours.runs_on(previous, bout):
+                files[-1].append(number)
+            else:
+                files.append([number])
+            previous = bout
+    return sorted(files, key=min)
 
 
-def _padded(corpus: Corpus, ranges: Sequence[FrameRange], seconds: float) -> list[FrameRange]:
-    """Return each range with time added before and after it. Each clip's times are read once."""
-    padded = list(ranges)
-    by_name = sorted(range(len(ranges)), key=lambda number: ranges[number].clip.name)
-    for clip, numbers in groupby(by_name, lambda number: ranges[number].clip):
-        clock = corpus.clock(clip)
-        for number in numbers:
-            start, stop = clock.widen(ranges[number].start, ranges[number].stop, seconds)
-            padded[number] = FrameRange(clip, start, stop)
-    return padded
-
-
-def _stem(row: FootageRow, frames: FrameRange, is_image: bool) -> str:
+def _stem(row: FootageRow, frames: FrameRange, is_image: bool, is_joined: bool) -> str:
     """Return a file's name without its extension, such as ``day1_mp4_000250-000310_grooming``."""
     clip = safe_name(frames.clip.name) or "clip"
-    place = f"{frames.start:06}" if is_image else f"{frames.start:06}-{frames.stop:06}"
-    label = safe_name(_label(row.cells))
+    place = f"{frames.start:06}" if is_image or is_joined else f"{frames.start:06}-{frames.stop:06}"
+    event = f"event{text_of(row.cells['event'])} " if is_joined else ""
+    label = safe_name(event + _label(row.cells))
     return f"{clip}_{place}_{label}" if label else f"{clip}_{place}"
 
 
@@ -106,124 +129,71 @@ def _label(cells: Mapping[str, Any]) -> str:
     return ""
 
 
+def _batches(files: Sequence[_PlannedFile]) -> Iterator[list[_PlannedFile]]:
+    """Yield the files of each clip in order of time, so that neighbours are decoded in one pass."""
+    batch: list[_PlannedFile] = []
+    work = 0
+    for file in sorted(files, key=lambda file: (file.first.clip.name, file.first.start)):
+        if batch and (work >= _TASK_FRAMES or file.first.clip.name != batch[0].first.clip.name):
+            yield batch
+            batch = []
+            work = 0
+        batch.append(file)
+        work += sum(len(portion.frames) + OPENING_FRAMES for portion in file.portions)
+    yield batch
+
+
 # Writing
 
 
-def _write_files(corpus: Corpus, files: list[_PlannedFile], folder: Path, whole: bool, engine: Engine) -> list[_Cells]:
-    """Write the files, and return the cells that describe each.
-
-    Workers that do not see a marker in the folder write nothing, and leave their files to this process.
-    """
-    written: dict[int, _Cells] = {}
-    with NamedTemporaryFile(dir=folder.absolute(), prefix=".", suffix=".partial") as marker_file:
-        marker = Path(marker_file.name)
-        for runner in (engine, in_this_process(engine)):
-            tasks = []
-            for batch in _batches(file for file in files if file.row not in written):
-                record = corpus.source_of(batch[0].frames.clip)
-                tasks.append(Task(_write_batch, corpus=corpus, record=record, files=batch, whole=whole, marker=marker))
-            if tasks:
-                runner.each(tasks, written.update, len(tasks), "Saving")
-    return [written[file.row] for file in files]
-
-
-def _batches(files: Iterable[_PlannedFile]) -> Iterator[list[_PlannedFile]]:
-    """Yield the files of each clip in order of time, so that neighbours are decoded in one pass."""
-    ordered = sorted(files, key=lambda file: (file.frames.clip.name, file.frames.start))
-    for _, same_clip in groupby(ordered, lambda file: file.frames.clip.name):
-        with_frames = [(file, file.frames) for file in same_clip]
-        for batch in batches(with_frames, _TASK_FRAMES):
-            yield [file for file, _ in batch]
-
-
-def _write_batch(
-    corpus: Corpus, record: SourceRecord, files: list[_PlannedFile], whole: bool, marker: Path
-) -> dict[int, _Cells]:
-    if not marker.exists():
-        return {}
-    with Original(corpus, files[0].frames.clip, record) as original:
-        return {file.row: _write_file(corpus, original, file, whole) for file in files}
-
-
-def _write_file(corpus: Corpus, original: Original, file: _PlannedFile, whole: bool) -> _Cells:
-    frames = file.frames
-    times = original.times[frames.start : frames.stop]
-    note = ""
-    with creating(file.path) as draft:
-        try:
-            _write_from_source(draft, original, file, whole)
-        except NoOriginalError as error:
-            note = str(error)
-            _write_from_store(draft, corpus, file, times)
-
-    cells: _Cells = {"file": file.path.name, "clip": frames.clip.name}
-    if file.is_image:
-        cells.update(frame=frames.start, time=times[0])
-    else:
-        end = corpus.clock_over(frames).end
-        cells.update(start=times[0], end=end, start_frame=frames.start, stop_frame=frames.stop)
-    cells.update(source_frame=_source_frame(original, frames.start), from_source=not note, note=note)
+def _write_batch(corpus: Corpus, files: list[_PlannedFile], scratch: Path) -> dict[int, Cells]:
+    cells = {}
+    with Player(corpus) as player:
+        for file in files:
+            with creating(file.path) as draft:
+                all_played = _write_file(draft, player, file)
+            for row, number in file.portion_by_row.items():
+                played = all_played[number]
+                played = replace(played, note=played.note or _note_on_padding(file, all_played))
+                cells[row] = cells_of(corpus, file.path, file.portions[number].frames, played, file.is_image)
     return cells
 
 
-def _write_from_source(path: Path, original: Original, file: _PlannedFile, whole: bool) -> None:
+def _write_file(path: Path, player: Player, file: _PlannedFile) -> list[Played]:
+    first = file.portions[0]
+    if file.is_image and first.overlay is None:
+        pixels, played = player.image(first)
+        write_image(path, pixels)
+        return [played]
+
+    showing = _showing(file.portions)
+    frames = player.frames(file.portions, showing)
     if file.is_image:
-        write_image(path, original.image(file.frames.start, whole))
-        return
-    clip = file.frames.clip
-    is_subject_crop = clip.has_track and not whole  # It has square pixels.
-    pixel_aspect = 1 if is_subject_crop else clip.reading.pixel_aspect
-    write_clip(path, original.frames(file.frames, whole), bool(clip.rate), pixel_aspect)
+        [(_, frame)] = frames
+        write_image(path, frame.to_ndarray(format="rgb24"))
+    else:
+        is_square = showing.has_square_pixels or first.box is None
+        write_clip(path, frames, 1 if is_square else first.frames.clip.reading.pixel_aspect)
+    return showing.played
 
 
-def _write_from_store(path: Path, corpus: Corpus, file: _PlannedFile, times: Array) -> None:
-    if file.is_image:
-        write_image(path, corpus.frames(file.frames)[0])
-        return
-    write_clip(path, zip(times, _stored_frames(corpus, file.frames), strict=True), bool(file.frames.clip.rate))
+def _showing(portions: Sequence[Portion]) -> Showing:
+    """Return the screen for a file. Unless something is drawn on it, it has the source's own pixels."""
+    first = portions[0]
+    height, width = shown_size(first.frames.clip, first.box)
+    if first.overlay:
+        return Showing(Screen(*size_for_text(height, width, reduce=False)))
+    if len(portions) == 1:
+        return Showing(None, has_square_pixels=False)
+    # The first file's source may be gone, and its small stored frames must not set the size for the others.
+    if first.box:
+        _, _, height, width = first.box
+    return Showing(Screen(even(height), even(width)), has_square_pixels=False)
 
 
-def _stored_frames(corpus: Corpus, frames: FrameRange) -> Iterator[Array]:
-    for block in frames.blocks(_BLOCK_FRAMES):
-        yield from corpus.frames(block)
-
-
-def _source_frame(original: Original, frame: int) -> int | None:
-    try:
-        return int(original.numbers(np.array([frame]))[0])
-    except NoOriginalError:
-        return None
-
-
-# The table of what was written
-
-
-def _saved_table(written: Sequence[_Cells], rows: Sequence[FootageRow]) -> pd.DataFrame:
-    """Return what was written, and beside it the other columns of the user's table."""
-    ours = _printable_table(written).astype({"source_frame": "Int64"})
-    theirs = _printable_table([row.cells for row in rows])
-    new_names = {name: f"your_{name}" for name in ("file", "note") if f"your_{name}" not in theirs}
-    theirs = theirs.rename(columns=new_names)
-    return ours.join(theirs.drop(columns=ours.columns, errors="ignore"))
-
-
-def _printable_table(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
-    """Return rows as a DataFrame. The strings of pandas must be valid Unicode, and a file's name need not be."""
-    printable_rows = []
-    for row in rows:
-        printable_rows.append({name: printable(cell) if isinstance(cell, str) else cell for name, cell in row.items()})
-    return pd.DataFrame(printable_rows)
-
-
-def _warn_of_stored_frames(table: pd.DataFrame) -> None:
-    file_counts = table[~table.from_source].groupby(["clip", "note"]).size()
-    for (clip, note), files in file_counts.head(_MOST_WARNINGS).items():
-        log.warning(
-            "The source of %s cannot be used: %s. The small stored frames went into %s.",
-            escaped(clip),
-            note,
-            count(files, "file"),
-        )
-    if len(file_counts) > _MOST_WARNINGS:
-        others = count(len(file_counts) - _MOST_WARNINGS, "more clip")
-        log.warning("The same goes for %s. See the column note.", others)
+def _note_on_padding(file: _PlannedFile, all_played: list[Played]) -> str:
+    """Return why stored frames were used for padding from a neighbouring clip, if they were."""
+    for number, played in enumerate(all_played):
+        if played.note and number not in file.portion_by_row.values():
+            return f"its padding is from {file.portions[number].frames.clip.name}, and {played.note}"
+    return ""

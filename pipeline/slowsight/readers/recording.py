@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from numpy.typing import NDArray
 
 from slowsight.settings.reading import Options
 from slowsight.sources.errors import UnreadableError
+
+if TYPE_CHECKING:
+    import av
 
 Pixels = NDArray[Any]
 Box = tuple[int, int, int, int]  # Top, left, height and width, in the upright source's pixels.
@@ -77,11 +80,13 @@ class Picture(NamedTuple):
 
     ``render`` gives ``(y, x, channel)`` without padding: uint8, or floats in the source's own units.
     ``luma`` gives it in grey without copying it, where the decoder allows that.
+    ``yuv`` is the decoder's own frame, where that is upright and in 8-bit YUV, which an encoder takes as it is.
     """
 
     time: float | None
     render: Callable[[Options], Pixels]
     luma: Callable[[], Canvas | None] = lambda: None
+    yuv: "av.VideoFrame | None" = None
 
 
 @dataclass
