@@ -24,6 +24,9 @@ from slowsight.corpus.bouts import bout_table, bouts_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.output.rows import read_rows
+from slowsight.store.storage import Storage
+
+NO_FOOTAGE = Corpus(Storage("memory://no-footage"))
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +81,7 @@ def frames(marks, corpus):
 
 
 def rows_in(given, **options):
-    return [row for row in read_label_table(open_source(given, "labels"), **options).rows if row.label]
+    return [row for row in read_label_table(NO_FOOTAGE, open_source(given, "labels"), **options).rows if row.label]
 
 
 def tabs(*lines):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from slowsight.annotations.backup import follow_footage
 from slowsight.annotations.marks import Mark
 from slowsight.annotations.tables import own_bouts
+from slowsight.annotations.tables.joined import without_metadata
 from slowsight.annotations.tables.placing import MatchedTable, place_table
 from slowsight.annotations.tables.reading import read_label_table
 from slowsight.annotations.tables.source import open_source, say_code_page
@@ -39,10 +40,10 @@ def read_marks(
     """
     source = open_source(labels, "labels")
     if not isinstance(source.content, bytes):
-        unchanged_bouts = own_bouts.read(corpus, source.content)
+        unchanged_bouts = own_bouts.read(corpus, without_metadata(corpus, source.content))
         if unchanged_bouts is not None:
             return unchanged_bouts
-    table = read_label_table(source, encoding)
+    table = read_label_table(corpus, source, encoding)
     say_code_page(source.name, table.code_page)
     return place_table(corpus, follow_footage(corpus, table))
 

@@ -50,8 +50,9 @@ class LabelMethods(StoreBase):
         if not with_apart:
             return table
         from slowsight.annotations.backup import with_footage
+        from slowsight.annotations.tables.joined import without_metadata
 
-        table = with_footage(corpus, table)
+        table = with_footage(corpus, without_metadata(corpus, table))  # A backup may go to a store with other metadata.
         apart_sets = stored.apart_sets(corpus)
         return apart.with_rows_of(corpus, table, apart_sets) if apart_sets else table
 

@@ -31,14 +31,15 @@ def drawable_bouts(
     looked_at: Sequence[FrameRange] | None = None,
     absent: Sequence[str] = (),
 ) -> "pd.DataFrame":
-    """Return bouts that a notebook draws, and write their page if one is wanted.
+    """Return bouts with their metadata, which a notebook draws, and write their page if one is wanted.
 
     ``looked_at`` is the footage that the question examined. The ``absent`` labels get zeros if no row has them.
     """
+    from slowsight.corpus.metadata import with_metadata
     from slowsight.output.display.timelines import Bouts, timeline_page
 
     coverage = None if looked_at is None else Coverage.of(table, looked_at, absent)
-    bouts = Bouts.of(corpus, table, coverage)
+    bouts = Bouts.of(corpus, with_metadata(corpus, table), coverage)
     if page:
         write_page(page, timeline_page(bouts, title))
     return bouts

@@ -23,6 +23,7 @@ class HelpSection(Enum):
     """The headings of ``slowsight --help``, in order."""
 
     BRING_IN = "Bring footage in"
+    DESCRIBE = "Describe the scene and the clips"
     WHEN = "Ask when, and for how long"
     WHERE = "Ask where"
     LABEL = "Watch and label"

@@ -3,14 +3,25 @@
 from slowsight.api.arrays import ArrayMethods
 from slowsight.api.export import ExportMethods
 from slowsight.api.labels import LabelMethods
+from slowsight.api.metadata import MetadataMethods
 from slowsight.api.preview import PreviewMethods
 from slowsight.api.questions import QuestionMethods
 from slowsight.api.run import RunMethods
 from slowsight.api.status import StatusMethods
 from slowsight.api.upkeep import UpkeepMethods
+from slowsight.api.zones import ZoneMethods
 
 
 class StoreMethods(
-    RunMethods, PreviewMethods, StatusMethods, ArrayMethods, QuestionMethods, LabelMethods, ExportMethods, UpkeepMethods
+    RunMethods,
+    PreviewMethods,
+    StatusMethods,
+    ArrayMethods,
+    QuestionMethods,
+    LabelMethods,
+    ZoneMethods,
+    MetadataMethods,
+    ExportMethods,
+    UpkeepMethods,
 ):
     """What `slowsight.Store` can do, apart from serving the explorer."""

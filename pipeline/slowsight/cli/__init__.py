@@ -8,12 +8,30 @@ import click
 
 from slowsight.api.questions import QuestionMethods
 from slowsight.api.registry import HelpSection, questions_of
-from slowsight.cli import check_gpu, demo, explore, export, labels, plan, preview, run, save, status, upkeep
+from slowsight.cli import (
+    check_gpu,
+    demo,
+    explore,
+    export,
+    labels,
+    metadata,
+    plan,
+    preview,
+    run,
+    save,
+    status,
+    upkeep,
+    zones,
+)
 from slowsight.cli.questions import command_for
 from slowsight.version import __version__
 
 _OTHER_COMMANDS = {
     HelpSection.BRING_IN: [run.run, plan.plan, preview.preview, status.status, demo.demo],
+    HelpSection.DESCRIBE: [
+        *(zones.zones, zones.add_zones, zones.remove_zones),
+        *(metadata.metadata, metadata.add_metadata, metadata.add_scale, metadata.remove_metadata),
+    ],
     HelpSection.LABEL: [explore.explore, labels.labels],
     HelpSection.TAKE_AWAY: [save.save, export.timeline, export.export, export.report],
     HelpSection.STAGES: [run.ingest, run.fit, run.embed, run.index],

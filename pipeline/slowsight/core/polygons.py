@@ -33,7 +33,17 @@ class Zone:
     def contains(self, xy: ArrayLike) -> Array:
         """Return whether each position, ``(..., 2)``, lies in the zone or on its edge. NaN does not."""
         positions = np.asarray(xy, np.float64)
-        return np.asarray(shapely.intersects_xy(self.polygon, positions[..., 0], positions[..., 1]))
+        x = positions[..., 0]
+        y = positions[..., 1]
+        left, top, right, bottom = self.polygon.bounds
+        is_inside = np.asarray((x >= left) & (x <= right) & (y >= top) & (y <= bottom))
+        if self.polygon.equals(self.polygon.envelope):
+            return is_inside
+        # Threads may share a zone, but not a prepared polygon.
+        prepared = shapely.Polygon(self.points)
+        shapely.prepare(prepared)
+        is_inside[is_inside] = shapely.intersects_xy(prepared, x[is_inside], y[is_inside])
+        return is_inside
 
     def signed_distance(self, xy: ArrayLike) -> Array:
         """Return the pixels from each position, ``(..., 2)``, to the zone's edge. They are negative inside the zone.

@@ -1,8 +1,7 @@
 """Metadata: the user's columns for each clip, and joining them to any table that is about clips."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from fnmatch import fnmatchcase
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -14,7 +13,7 @@ from slowsight.core.tables import text_of
 from slowsight.core.text import short_list, suggestion
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.names import spelling
-from slowsight.corpus.targets import clips_by_whole_name
+from slowsight.corpus.targets import WholeNames, meant
 from slowsight.store.metadata import MetadataChange, MetadataRow, Value, metadata_journal
 from slowsight.store.records import ClipRecord
 
@@ -22,11 +21,13 @@ SCALE = "px_per_cm"
 STARTED = "started"
 SUBJECT = "subject"
 
-# Tables are read by these columns wherever they have them, so metadata never joins under such a name.
-_READ_COLUMNS = frozenset(
-    """start end start_frame stop_frame clock frame time label state behaviour confidence event camera kind zone reason
-    left top width height footage kept_apart""".split()  # noqa: SIM905
-)
+# Figures and readers go by these columns wherever a table has them, so metadata never joins under such a name.
+_LABEL_COLUMNS = {"label", "state", "behaviour"}
+_BOUT_COLUMNS = {
+    *("start", "end", "start_frame", "stop_frame", "clock", "frame", "time", "left", "top", "width", "height"),
+    *(SUBJECT, "confidence", "event", "camera", "kind", "zone", "reason", "query", "other"),
+    *("score", "within", "footage", "kept_apart"),
+}
 _PREFIX = "metadata_"
 
 
@@ -86,14 +87,25 @@ def with_metadata(corpus: Corpus, table: pd.DataFrame) -> pd.DataFrame:
     joined = table.copy()
     is_about_frames = "start_frame" in table or "frame" in table
     position = len(table.columns) if is_about_frames else list(table.columns).index("clip") + 1
+    reserved = _LABEL_COLUMNS | _BOUT_COLUMNS if is_about_frames else _LABEL_COLUMNS
     for column in metadata_columns(corpus):
         values = metadata_column(corpus, column, table["clip"])
         if column in table and table[column].equals(values):
             continue
-        name = _PREFIX + column if column in table or column in _READ_COLUMNS else column
+        name = _PREFIX + column if column in table or column in reserved else column
         if name not in joined:
             joined.insert(position, name, values)
             position += 1
+    return joined
+
+
+def joined_columns(corpus: Corpus, header: Sequence[str]) -> set[str]:
+    """Return those columns of a table of bouts that `with_metadata` has added."""
+    joined = {name for name in header if name.startswith(_PREFIX)}
+    for column in metadata_columns(corpus):
+        is_own = column in _LABEL_COLUMNS | _BOUT_COLUMNS or _PREFIX + column in joined
+        if column in header and not is_own:
+            joined.add(column)
     return joined
 
 
@@ -115,10 +127,10 @@ def _metadata(corpus: Corpus) -> _Metadata:
 def _applied(corpus: Corpus, changes: list[MetadataChange]) -> _Metadata:
     if not changes:
         return _Metadata([], {})
-    named = clips_by_whole_name(corpus)
+    names = WholeNames(corpus)
     cells: dict[tuple[str, str], Value | None] = {}
     for change in changes:
-        cells |= _cells_of(corpus, change, named)
+        cells |= _cells_of(corpus, change, names)
 
     by_clip = defaultdict[str, dict[str, Value]](dict)
     for (clip, column), value in cells.items():
@@ -129,14 +141,12 @@ def _applied(corpus: Corpus, changes: list[MetadataChange]) -> _Metadata:
     return _Metadata(list(columns), dict(by_clip))
 
 
-def _cells_of(
-    corpus: Corpus, change: MetadataChange, named: Mapping[str, list[ClipRecord]]
-) -> dict[tuple[str, str], Value | None]:
+def _cells_of(corpus: Corpus, change: MetadataChange, names: WholeNames) -> dict[tuple[str, str], Value | None]:
     """Return what one table says, by clip and column. Two of its globs may disagree on a clip that came later."""
     cells: dict[tuple[str, str], Value | None] = {}
     contradicted = set()
     for row in change.rows:
-        for clip in clips_of_row(corpus, row, named):
+        for clip in clips_of_row(corpus, row, names):
             for column, value in row.values.items():
                 if cells.setdefault((clip.name, column), value) != value:
                     contradicted.add((clip.name, column))
@@ -145,11 +155,16 @@ def _cells_of(
     return cells | dict.fromkeys(contradicted)
 
 
-def clips_of_row(corpus: Corpus, row: MetadataRow, named: Mapping[str, list[ClipRecord]]) -> list[ClipRecord]:
-    """Return the clips that a row is about. ``named`` is from `clips_by_whole_name`."""
-    clips = [clip for name in row.clips for clip in named.get(name, ())]
-    if row.pattern:
-        clips += [clip for clip in corpus.clips if fnmatchcase(clip.name, row.pattern)]
-    if row.subject:
-        return [clip for clip in clips if clip.reading.subject == row.subject]
-    return clips
+def clips_of_row(corpus: Corpus, row: MetadataRow, names: WholeNames) -> list[ClipRecord]:
+    """Return the clips that a row is about today."""
+    if not row.pattern:
+        return names.clips(row.clips)
+    clips = meant(corpus, row.pattern)
+    return [clip for clip in clips if shows_subject(clip, row.subject)] if row.subject else clips
+
+
+def shows_subject(clip: ClipRecord, subject: str) -> bool:
+    """Return whether a clip is that of a followed subject or a region of this name."""
+    view = clip.reading.view or ""
+    its_names = [clip.reading.subject or view, view, *view.split(":")]
+    return spelling(subject).casefold() in [spelling(name).casefold() for name in its_names]

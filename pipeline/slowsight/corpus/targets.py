@@ -1,38 +1,47 @@
 """Whole names, by which zones and metadata go on meaning the same footage as clips arrive or are read again."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.names import spelling
 from slowsight.store.records import ClipRecord
 
 
-def whole_names(corpus: Corpus, typed: str, clips: Sequence[ClipRecord]) -> list[str]:
-    """Return the whole names of the sources, regions or subjects that a typed name matched as these clips."""
-    ending = spelling(typed).replace("\\", "/").removeprefix("./")
-    names = []
-    for clip in clips:
-        outer_names = _outer_names(corpus.source_of(clip).name, clip)
-        meant = [name for name in outer_names if spelling(name).endswith(ending)]
-        names.append(meant[0] if meant else outer_names[0])
-    return list(dict.fromkeys(names))
+class WholeNames:
+    """The full name of each source, region and subject. Each stands for all the clips that are cut from it."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._clips = defaultdict[str, list[ClipRecord]](list)
+        self._outer_names: dict[str, list[str]] = {}
+        for source in corpus.sources:
+            for clip in source.clips:
+                self._outer_names[clip.name] = _outer_names(source.name, clip.name)
+                for name in self._outer_names[clip.name]:
+                    self._clips[name].append(clip)
+
+    def clips(self, names: Iterable[str]) -> list[ClipRecord]:
+        """Return the clips that these names stand for today."""
+        return [clip for name in names for clip in self._clips.get(name, ())]
+
+    def of(self, clips: Sequence[ClipRecord]) -> list[str]:
+        """Return the fewest names that stand for just these clips."""
+        wanted = {clip.name for clip in clips}
+        names: dict[str, None] = {}
+        for clip in clips:
+            for name in self._outer_names[clip.name]:
+                if name in names or name == clip.name or all(other.name in wanted for other in self._clips[name]):
+                    names[name] = None
+                    break
+        return list(names)
 
 
-def clips_by_whole_name(corpus: Corpus) -> dict[str, list[ClipRecord]]:
-    """Return the clips that each source, region and subject stands for."""
-    clips = defaultdict[str, list[ClipRecord]](list)
-    for source in corpus.sources:
-        for clip in source.clips:
-            for name in _outer_names(source.name, clip):
-                clips[name].append(clip)
-    return dict(clips)
-
-
-def _outer_names(source: str, clip: ClipRecord) -> list[str]:
+def _outer_names(source: str, clip: str) -> list[str]:
     """Return the names of a clip's source, of any stream or region that it is part of, and of the clip itself."""
-    names = [source]
-    for position in range(len(source) + 1, len(clip.name)):
-        if clip.name[position] == ":":
-            names.append(clip.name[:position])
-    return list(dict.fromkeys([*names, clip.name]))
+    parts = [clip[:position] for position in range(len(source) + 1, len(clip)) if clip[position] == ":"]
+    return list(dict.fromkeys([source, *parts, clip]))
+
+
+def meant(corpus: Corpus, glob: str) -> list[ClipRecord]:
+    patterns = [glob, f"*/{glob}", f"{glob}/*", f"{glob}:*"]
+    return corpus.names.matching(glob) or [c for c in corpus.clips if any(fnmatchcase(c.name, p) for p in patterns)]

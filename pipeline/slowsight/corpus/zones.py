@@ -1,21 +1,40 @@
 """The zones that hold for each clip."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from slowsight.core.errors import SettingsError
+from slowsight.core.logs import log
 from slowsight.core.polygons import Zone
+from slowsight.core.shapes import zone_from
 from slowsight.core.text import short_list, suggestion
 from slowsight.corpus.cameras import cameras_of
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.targets import clips_by_whole_name
+from slowsight.corpus.targets import WholeNames
 from slowsight.corpus.within import scope
 from slowsight.store.records import ClipRecord
-from slowsight.store.zones import ZoneChange, zone_journal
+from slowsight.store.zones import ZoneRule, ZoneTarget, zone_journal
 
-_READ: WeakKeyDictionary[Corpus, dict[str, dict[str, Zone]]] = WeakKeyDictionary()
+
+class HeldZone(NamedTuple):
+    """A zone of one clip, and the number of the rule that gave it."""
+
+    zone: Zone
+    rule: int
+
+
+class AppliedZones(NamedTuple):
+    """A store's rules, oldest first, and the zones that they leave each clip with, by the names of both."""
+
+    rules: list[ZoneRule]
+    by_clip: dict[str, dict[str, HeldZone]]
+
+
+_READ: WeakKeyDictionary[Corpus, AppliedZones] = WeakKeyDictionary()
 
 
 def zones_of(corpus: Corpus, clip: ClipRecord) -> dict[str, Zone]:
@@ -23,9 +42,7 @@ def zones_of(corpus: Corpus, clip: ClipRecord) -> dict[str, Zone]:
 
     This reads the records of all clips, once for each corpus. So a task should be sent the zones themselves.
     """
-    if corpus not in _READ:
-        _READ[corpus] = _applied(corpus, zone_journal(corpus.storage).entries())
-    return dict(_READ[corpus].get(clip.name, {}))
+    return {name: held.zone for name, held in applied_zones(corpus).by_clip.get(clip.name, {}).items()}
 
 
 def require_zones(corpus: Corpus, clips: Sequence[ClipRecord], names: Iterable[str]) -> None:
@@ -41,44 +58,47 @@ def _unknown_zone(corpus: Corpus, name: str, known: list[str]) -> str:
     if owners:
         return (
             f"The zone {name!r:.60} is on {short_list(owners, 3)}, and on none of the clips that were asked about. "
-            "Add it to them with `slowsight add-zones`."
+            "`slowsight zones` lists where each zone is, and `slowsight add-zones` adds one."
         )
     if not known:
         return f"There is no zone {name!r:.60}, since these clips have no zones. Add some with `slowsight add-zones`."
-    return f"There is no zone {name!r:.60}.{suggestion(name, known) or f' The zones are {short_list(known)}.'}"
+    return f"There is no zone {name!r:.60}.{suggestion(name, known)} The zones are {short_list(known)}."
 
 
-def _applied(corpus: Corpus, changes: list[ZoneChange]) -> dict[str, dict[str, Zone]]:
-    if not changes:
-        return {}
-    named = clips_by_whole_name(corpus)
-    by_clip = defaultdict[str, dict[str, Zone]](dict)
-    for change in changes:
-        clips = clips_of_change(corpus, change, named)
-        for name, points in change.zones.items():
-            zone = None if points is None else Zone(name, tuple(points))
-            for clip in clips:
+def applied_zones(corpus: Corpus) -> AppliedZones:
+    """Return the rules and their outcome, which are read once for each corpus."""
+    if corpus not in _READ:
+        rules = [rule for change in zone_journal(corpus.storage).entries() for rule in change.rules]
+        _READ[corpus] = AppliedZones(rules, _outcome(corpus, rules))
+    return _READ[corpus]
+
+
+def _outcome(corpus: Corpus, rules: list[ZoneRule]) -> dict[str, dict[str, HeldZone]]:
+    targets = TargetClips(corpus)
+    by_clip = defaultdict[str, dict[str, HeldZone]](dict)
+    of_other_size = defaultdict[str, set[str]](set)  # By zone.
+    for number, rule in enumerate(rules):
+        for name, shape in rule.shapes.items():
+            zone = None if shape is None else zone_from(name, shape)
+            for clip in targets.of(rule.target):
                 if zone is None:
                     by_clip[clip.name].pop(name, None)
-                elif clip.reading.source_size in change.sizes and is_in_view(zone, clip):
-                    by_clip[clip.name][name] = zone
+                    of_other_size[name].discard(clip.name)
+                elif rule.sizes and clip.reading.source_size not in (None, *rule.sizes):
+                    of_other_size[name].add(clip.name)
+                elif is_in_view(zone, clip):
+                    by_clip[clip.name][name] = HeldZone(zone, number)
+
+    for name, clips in of_other_size.items():
+        lacking = sorted(clip for clip in clips if name not in by_clip[clip])
+        if lacking:
+            log.warning(
+                "The zone %r was drawn on a picture of another size, so it does not hold for %s. "
+                "Add it for those clips, or remove it from them.",
+                name,
+                short_list(lacking, 3),
+            )
     return dict(by_clip)
-
-
-def clips_of_change(corpus: Corpus, change: ZoneChange, named: Mapping[str, list[ClipRecord]]) -> list[ClipRecord]:
-    """Return the clips that a change is for. ``named`` is from `clips_by_whole_name`."""
-    if not (change.clips or change.cameras or change.patterns):
-        return corpus.clips
-    clips = [clip for name in change.clips for clip in named.get(name, ())]
-    if change.cameras:
-        members = set(change.cameras)
-        for camera in cameras_of(corpus):
-            if any(clip.name in members for clip in camera.clips):
-                clips += camera.clips
-    for pattern in change.patterns:
-        with suppress(SettingsError):  # All that it matched may have been removed.
-            clips += [frames.clip for frames in scope(corpus, corpus.clips, pattern)]
-    return list({clip.name: clip for clip in clips}.values())
 
 
 def is_in_view(zone: Zone, clip: ClipRecord) -> bool:
@@ -88,3 +108,37 @@ def is_in_view(zone: Zone, clip: ClipRecord) -> bool:
         return True
     top, left, height, width = box
     return zone.share_in(left, top, width, height) > 0
+
+
+class TargetClips:
+    """Finds the clips that targets mean today."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._found: dict[ZoneTarget, list[ClipRecord]] = {}
+
+    @cached_property
+    def names(self) -> WholeNames:
+        return WholeNames(self._corpus)
+
+    def of(self, target: ZoneTarget) -> list[ClipRecord]:
+        if target not in self._found:
+            self._found[target] = list({clip.name: clip for clip in self._find(target)}.values())
+        return self._found[target]
+
+    def _find(self, target: ZoneTarget) -> list[ClipRecord]:
+        corpus = self._corpus
+        if target.kind == "all":
+            return corpus.clips
+        if target.kind == "name":
+            return self.names.clips([target.within])
+        clips = self.names.clips(target.members)
+        if target.kind == "pattern":
+            with suppress(SettingsError):  # All that it matched may have been removed.
+                clips += [frames.clip for frames in scope(corpus, corpus.clips, target.within)]
+            return clips
+        members = {clip.name for clip in clips}
+        for camera in cameras_of(corpus):
+            if camera.name == target.within or any(clip.name in members for clip in camera.clips):
+                clips += camera.clips
+        return clips

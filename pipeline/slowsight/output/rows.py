@@ -11,6 +11,7 @@ import pandas as pd
 
 from slowsight.annotations.marks import mark_table
 from slowsight.annotations.tables import columns
+from slowsight.annotations.tables.joined import sheets_without_metadata
 from slowsight.annotations.tables.placing import EndsOfRows, place_table
 from slowsight.annotations.tables.reading import NoLabelsError, read_label_table
 from slowsight.annotations.tables.row import LabelRow, RowSpan
@@ -52,7 +53,7 @@ def read_rows(corpus: Corpus, table: UserTable, encoding: str | None = None) -> 
     """Read a table of bouts or frames row by row. Any other table is read as labels."""
     source = open_source(table, "table")
     with naming(source.name):
-        bout_tables = _tables_of_bouts(source, encoding)
+        bout_tables = _tables_of_bouts(corpus, source, encoding)
     if not bout_tables:
         return _of_labels(corpus, source, encoding)
     say_code_page(source.name, bout_tables[0].sheet.code_page)
@@ -62,12 +63,12 @@ def read_rows(corpus: Corpus, table: UserTable, encoding: str | None = None) -> 
     return rows
 
 
-def _tables_of_bouts(source: TableSource, encoding: str | None) -> list[tables.Table]:
+def _tables_of_bouts(corpus: Corpus, source: TableSource, encoding: str | None) -> list[tables.Table]:
     """Return the table of bouts or frames in a text or a DataFrame, or the one on each worksheet."""
     if source.is_boris_project or source.is_elan_document:
         return []
     bout_tables = []
-    for sheet in tables.sheets_of(source.content, encoding):
+    for sheet in sheets_without_metadata(corpus, source, encoding):
         table = next((table for table in sheet.tables() if _is_header(table.header)), None)
         if table is None:
             continue
@@ -79,7 +80,7 @@ def _tables_of_bouts(source: TableSource, encoding: str | None) -> list[tables.T
 
 def _of_labels(corpus: Corpus, source: TableSource, encoding: str | None) -> list[FootageRow]:
     try:
-        labels = read_label_table(source, encoding)
+        labels = read_label_table(corpus, source, encoding)
     except NoLabelsError:
         raise SettingsError(
             "The table needs the column clip, with start_frame and stop_frame, frame, start and end, or time. "

@@ -17,17 +17,7 @@ _MOST_VALUES = 200_000
 
 def read(file: Path) -> dict[str, Any]:
     """Return the settings in a YAML file. Only the entries of ``sources`` are validated here."""
-    content = _content_of(file)
-    try:
-        _check_nodes(yaml.compose(content, yaml.SafeLoader), file)
-        values = yaml.safe_load(content)  # Given bytes, it heeds a byte-order mark.
-    except SettingsError:
-        raise
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise SettingsError(f"{file}{line}: {error.problem}. Indent with spaces, and quote globs.") from None
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise SettingsError(f"{file} is not YAML in UTF-8 or UTF-16: {str(error).splitlines()[0]}.") from None
+    values = load(file)
     if values is None:
         return {}
     if not isinstance(values, dict):
@@ -35,14 +25,31 @@ def read(file: Path) -> dict[str, Any]:
     return _with_paths_from(file.parent, values)
 
 
-def _content_of(file: Path) -> bytes:
+def load(file: Path, noun: str = "configuration") -> Any:
+    """Return what a YAML file holds. ``noun`` is what messages call the file."""
+    content = _content_of(file, noun)
+    if file.suffix.lower() == ".json":  # JSON is YAML, unless it is indented with tabs.
+        content = content.replace(b"\t", b" ")
+    try:
+        _check_nodes(yaml.compose(content, yaml.SafeLoader), file)
+        return yaml.safe_load(content)  # Given bytes, it heeds a byte-order mark.
+    except SettingsError:
+        raise
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise SettingsError(f"{file}{line}: {error.problem}. Indent with spaces, and quote globs.") from None
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise SettingsError(f"{file} is not YAML in UTF-8 or UTF-16: {str(error).splitlines()[0]}.") from None
+
+
+def _content_of(file: Path, noun: str) -> bytes:
     try:
         with file.open("rb") as stream:
             content = stream.read(_MOST_BYTES + 1)
     except OSError as error:
-        raise SettingsError(f"The configuration {file} cannot be read: {error.strerror}.") from None
+        raise SettingsError(f"The {noun} {file} cannot be read: {error.strerror}.") from None
     if len(content) > _MOST_BYTES:
-        raise SettingsError(f"{file} is over the limit of 1 MiB for a configuration. Use globs, not long lists.")
+        raise SettingsError(f"{file} is over the limit of 1 MiB for a {noun}. Use globs, not long lists.")
     return content
 
 

@@ -19,7 +19,7 @@ class MetadataRow(BaseModel):
     values: dict[str, Value | None]  # None removes a value.
     clips: list[str] = []  # Whole names of clips, regions or sources. Each stands for all that is cut from it.
     pattern: str = ""
-    subject: str = ""  # Of the clips that follow a subject, only those of this subject are meant.
+    subject: str = ""  # Of the clips that match the pattern, only those of this subject or region are meant.
 
 
 class MetadataChange(BaseModel):

@@ -101,7 +101,8 @@ class Reader:
     """A stored array, as an address that is cheap to send.
 
     ``owner`` names the array in errors. ``length`` is the number of rows that it must have, where that is known.
-    With ``assumed_format``, its metadata is not read. If the file ``dropped_mark`` exists, the array is missing on purpose.
+    With ``assumed_format``, its metadata is not read.
+    If the file ``dropped_mark`` exists, the array is missing on purpose.
     """
 
     files: Files

@@ -14,10 +14,12 @@ from slowsight.store.classifiers import ClassifierRecord
 from slowsight.store.clip_folders import described_source
 from slowsight.store.kinds import FRAMES, INDEX, MODEL, Item, Kind, Rebuild
 from slowsight.store.labels import Change
+from slowsight.store.metadata import MetadataChange
 from slowsight.store.named_labels import NamedChange
 from slowsight.store.records import ClipRecord, validated
 from slowsight.store.shards import Reader
 from slowsight.store.storage import Storage
+from slowsight.store.zones import ZoneChange
 from slowsight.upkeep import repair
 from slowsight.upkeep.damage import RECORD, Damage, without_advice
 
@@ -25,6 +27,8 @@ from slowsight.upkeep.damage import RECORD, Damage, without_advice
 _FILE_TYPES: dict[Kind, type[BaseModel]] = {
     kinds.LABELS: Change,
     kinds.NAMED_LABELS: NamedChange,
+    kinds.ZONES: ZoneChange,
+    kinds.METADATA: MetadataChange,
     kinds.CLASSIFIER: ClassifierRecord,
 }
 

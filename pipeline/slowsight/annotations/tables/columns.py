@@ -14,7 +14,7 @@ from slowsight.core.text import shortened
 from slowsight.core.times import seconds
 
 # The titles of each column, as `title` gives them. The first that a table has is used.
-_CLIP = (
+CLIP_TITLES = (
     "clip clipname file filename video name videoname videofile recording movie path filepath videopath "
     "mediafilename mediafilepath mediafile source"
 )
@@ -49,7 +49,7 @@ def _is_header(titles: Sequence[str]) -> bool:
     """A header says what each row is, and says either where or when."""
     has_labels = position_of(titles, _LABEL) is not None
     has_bouts = "rarity" in titles or "stopframe" in titles
-    has_clips = position_of(titles, _CLIP) is not None
+    has_clips = position_of(titles, CLIP_TITLES) is not None
     return (has_labels or has_bouts) and (has_clips or says_when(titles))
 
 
@@ -65,7 +65,7 @@ def _check_not_side_by_side(table: Table, titles: Sequence[str]) -> None:
 
 def _label_rows(table: Table, rows: Rows, column: str, footage: SpeaksFor) -> list[LabelRow]:
     titles = list(map(title, table.header))
-    clips: Sequence[str | None] = texts_of(table, rows, _CLIP) or [None] * len(rows)
+    clips: Sequence[str | None] = texts_of(table, rows, CLIP_TITLES) or [None] * len(rows)
     labels = texts_of(table, rows, _LABEL) or [EVENT] * len(rows)
     subjects = texts_of(table, rows, _SUBJECT) or [""] * len(rows)
     rates = rates_of(table, rows)
@@ -73,7 +73,7 @@ def _label_rows(table: Table, rows: Rows, column: str, footage: SpeaksFor) -> li
 
     spans = SpanColumns(table, rows)
     spans.check_titles()
-    known_positions = [position_of(titles, names) for names in (_CLIP, _LABEL, _SUBJECT, _RATE)]
+    known_positions = [position_of(titles, names) for names in (CLIP_TITLES, _LABEL, _SUBJECT, _RATE)]
     spans.check_no_unread_times(rows, list(zip(clips, subjects, strict=True)), known_positions)
 
     label_rows = []

@@ -4,17 +4,19 @@ from dataclasses import replace
 from itertools import chain
 
 from slowsight.annotations.tables import boris, boris_project, columns, elan, elan_document
+from slowsight.annotations.tables.joined import sheets_without_metadata
 from slowsight.annotations.tables.row import LabelTable
 from slowsight.annotations.tables.source import TableSource, naming
 from slowsight.core.errors import SettingsError
-from slowsight.core.tables import Sheet, sheets_of
+from slowsight.core.tables import Sheet
+from slowsight.corpus.corpus import Corpus
 
 
 class NoLabelsError(SettingsError):
     """The table has none of the layouts that labels come in."""
 
 
-def read_label_table(source: TableSource, encoding: str | None = None) -> LabelTable:
+def read_label_table(corpus: Corpus, source: TableSource, encoding: str | None = None) -> LabelTable:
     """Read labels in any form that docs/labels.md describes."""
     content = source.content
     with naming(source.name):
@@ -22,7 +24,7 @@ def read_label_table(source: TableSource, encoding: str | None = None) -> LabelT
             return boris_project.read(content)
         if source.is_elan_document and source.path is not None:
             return elan_document.read(source.path, content)
-        table = _of_sheets(source, encoding)
+        table = _of_sheets(corpus, source, encoding)
     if table is not None:
         return table
     if source.path is None:
@@ -32,10 +34,10 @@ def read_label_table(source: TableSource, encoding: str | None = None) -> LabelT
     )
 
 
-def _of_sheets(source: TableSource, encoding: str | None) -> LabelTable | None:
+def _of_sheets(corpus: Corpus, source: TableSource, encoding: str | None) -> LabelTable | None:
     """Return the labels in a text or a DataFrame, or on every worksheet that holds some."""
     tables = []
-    for sheet in sheets_of(source.content, encoding):
+    for sheet in sheets_without_metadata(corpus, source, encoding):
         with naming(source.name, sheet):
             table = _of_sheet(sheet)
         if table is None:

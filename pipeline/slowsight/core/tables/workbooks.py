@@ -64,9 +64,11 @@ def _filled_cells(sheet: Any) -> _Cells:
 
 
 def _shown(cell: Any) -> Any:
-    """Return a cell's value. Excel keeps a typed 1:04 as an hour and four minutes, so that is read as it is shown."""
+    """Return a cell's value. Excel keeps 1:04 as an hour and four minutes, and 007 as 7. Those are read as shown."""
     if isinstance(cell.value, datetime.time) and "s" not in cell.number_format.lower() and not cell.value.second:
         return f"{cell.value:%H:%M}"
+    if isinstance(cell.value, int) and len(cell.number_format) > 1 and set(cell.number_format) == {"0"}:
+        return str(cell.value).zfill(len(cell.number_format))
     return cell.value
 
 

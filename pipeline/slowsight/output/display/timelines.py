@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
+from slowsight.annotations.tables.joined import without_metadata
 from slowsight.core.errors import SlowsightError
 from slowsight.core.intervals import Intervals
 from slowsight.corpus.corpus import Corpus
@@ -77,7 +78,7 @@ def timeline_figure(bouts: Bouts) -> "Figure":
     from slowsight.output.display import bands
 
     origin = origin_of(bouts)
-    return bands.timeline(bouts, origin.clips, partial(_observed_time, origin))
+    return bands.timeline(without_metadata(origin.corpus, bouts), origin.clips, partial(_observed_time, origin))
 
 
 def timeline_view(bouts: Bouts) -> TimelineView:

@@ -1,0 +1,174 @@
+"""Adding, removing and listing a store's metadata."""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from slowsight.annotations.tables.file_names import clips_by_file_name
+from slowsight.annotations.tables.metadata import GivenMetadata, GivenRow
+from slowsight.annotations.upgrade import upgrade_labels
+from slowsight.annotations.zone_editing import lasting_pattern, whole_clips
+from slowsight.core.errors import SettingsError
+from slowsight.core.logs import log
+from slowsight.core.shapes import numbers_in
+from slowsight.core.tables import text_of
+from slowsight.core.text import count, short_list
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.metadata import (
+    SCALE,
+    SUBJECT,
+    clips_of_row,
+    metadata_column,
+    metadata_columns,
+    metadata_of,
+    require_column,
+    shows_subject,
+)
+from slowsight.corpus.targets import WholeNames, meant
+from slowsight.corpus.within import Within, names_in
+from slowsight.store.metadata import MetadataChange, MetadataRow, Value, metadata_journal
+from slowsight.store.records import ClipRecord
+
+
+def add(corpus: Corpus, table_name: str, given: GivenMetadata, keep_unmatched: bool) -> None:
+    """Check a table, and store all of it or nothing."""
+    if not given.rows:
+        raise SettingsError(f"{table_name} has no values to add. Fill in a row for each clip.")
+    names = WholeNames(corpus)
+    by_file_name = clips_by_file_name(corpus, {row.clip for row in given.rows if row.clip})
+    rows = [_placed(corpus, names, table_name, row, by_file_name.get(row.clip, [])) for row in given.rows]
+    clips_by_row = [clips_of_row(corpus, row, names) for row in rows]
+
+    unmatched = [row for row, clips in zip(given.rows, clips_by_row, strict=True) if not clips]
+    if unmatched and not keep_unmatched:
+        raise SettingsError(_unmatched_sentences(corpus, table_name, unmatched))
+    if unmatched:
+        log.info("Kept for clips that are yet to come: %s.", short_list([row.clip for row in unmatched]))
+    _require_agreement(table_name, given.rows, clips_by_row)
+    _say_what_changes(corpus, given.rows, clips_by_row)
+    _store(corpus, MetadataChange(columns=given.columns, rows=rows))
+
+
+def _placed(corpus: Corpus, names: WholeNames, table_name: str, row: GivenRow, named: list[ClipRecord]) -> MetadataRow:
+    """Return a row under the whole names of its clips, or as a pattern. ``named`` are the clips of its file name."""
+    where = f"{table_name}, {row.place}"
+    if not row.clip:
+        raise SettingsError(f"{where}: the row has values and names no clip. Fill it in, or write * for all clips.")
+    sources = sorted({corpus.source_of(clip).name for clip in named})
+    if len(sources) > 1:
+        raise SettingsError(
+            f"{where}: {row.clip!r:.200} could be {short_list(sources)}. Give the full name, or a glob."
+        )
+
+    clips = named or meant(corpus, row.clip)
+    subject = str(row.values.get(SUBJECT, ""))
+    of_subject = [clip for clip in clips if subject and shows_subject(clip, subject)]
+    has_several_views = len({clip.recording for clip in clips}) < len(clips)
+    if subject and has_several_views and not of_subject:
+        views = list(dict.fromkeys(clip.reading.view for clip in clips if clip.reading.view))
+        raise SettingsError(
+            f"{where}: {row.clip!r:.200} has no subject {subject!r:.60}. Its subjects are {short_list(views)}. "
+            "Name one of them, and put the animal's own name in another column."
+        )
+    if named:
+        return MetadataRow(values=dict(row.values), clips=names.of(of_subject or named))
+    picks = bool(of_subject) or not clips
+    pattern = lasting_pattern(corpus, row.clip, clips)
+    return MetadataRow(values=dict(row.values), pattern=pattern, subject=subject if picks else "")
+
+
+def _unmatched_sentences(corpus: Corpus, table_name: str, unmatched: Sequence[GivenRow]) -> str:
+    first, *others = unmatched
+    hint = corpus.names.hint(first.clip) or " `slowsight metadata` lists the clips."
+    more = f" Nor do these: {short_list([row.clip for row in others], 5)}." if others else ""
+    return (
+        f"{table_name}, {first.place}: {first.clip!r:.200} matches no clip.{hint}{more} Nothing was added. "
+        "Correct the name, or give --keep-unmatched if that footage is yet to be ingested."
+    )
+
+
+def _require_agreement(table_name: str, rows: Sequence[GivenRow], clips_by_row: Sequence[list[ClipRecord]]) -> None:
+    first_rows: dict[tuple[str, str], GivenRow] = {}
+    for row, clips in zip(rows, clips_by_row, strict=True):
+        for clip in clips:
+            for column, value in row.values.items():
+                first = first_rows.setdefault((clip.name, column), row)
+                if first.values[column] != value:
+                    raise SettingsError(
+                        f"{table_name}: {row.place} contradicts {first.place}. They give {clip.name} the {column} "
+                        f"{value!r:.60} and {first.values[column]!r:.60}. Nothing was added. Correct one of them, or "
+                        "add the exception afterwards in a table of its own."
+                    )
+
+
+def _say_what_changes(corpus: Corpus, rows: Sequence[GivenRow], clips_by_row: Sequence[list[ClipRecord]]) -> None:
+    changes = {}
+    for row, clips in zip(rows, clips_by_row, strict=True):
+        for clip in clips:
+            for column, before in metadata_of(corpus, clip).items():
+                now = text_of(row.values.get(column, before))
+                if now != text_of(before):
+                    changes[clip.name, column] = f"{column} of {clip.name} from {text_of(before)} to {now}"
+    if changes:
+        log.warning("Changed %s: %s.", count(len(changes), "earlier value"), short_list(list(changes.values()), 5))
+
+
+def remove(corpus: Corpus, columns: Sequence[str], within: Within) -> None:
+    """Take columns from some clips, or from all."""
+    for column in columns:
+        require_column(corpus, column)
+    _store(corpus, MetadataChange(columns=[], rows=_rows_for(corpus, within, dict.fromkeys(columns))))
+
+
+def add_scale(corpus: Corpus, points: object, cm: float, within: Within) -> None:
+    """Store the scale that two points give, which lie ``cm`` apart. It is in pixel widths, as distances are."""
+    numbers = numbers_in(points)
+    if numbers is None or numbers.shape not in ((2, 2), (4,)):
+        raise SettingsError(f"A length needs its two ends, as [[x, y], [x, y]] or 10,20,410,20, not {points!r:.60}.")
+    clips = whole_clips(corpus, within)
+    pictures = {(clip.reading.source_size, clip.reading.pixel_aspect): clip.name for clip in clips}
+    if len(pictures) > 1:
+        raise SettingsError(
+            f"A length is drawn on one picture, and those of {short_list(list(pictures.values()), 3)} differ in size. "
+            "Name the clips that it is for with within."
+        )
+    size, pixel_aspect = next(iter(pictures), (None, 1.0))
+    ends = numbers.reshape(2, 2)
+    if size and not ((ends >= 0) & (ends <= size[::-1])).all():
+        raise SettingsError(
+            f"An end of the length lies outside the picture, which is {size[1]} wide and {size[0]} high. "
+            "Give x and then y, in the source's pixels from its top left corner."
+        )
+    across, down = (ends[1] - ends[0]).tolist()
+    if across == down == 0:
+        raise SettingsError("The two ends of the length are the same point. Correct one of them.")
+    scale = math.hypot(across, down / pixel_aspect) / cm
+    _store(corpus, MetadataChange(columns=[SCALE], rows=_rows_for(corpus, within, {SCALE: scale})))
+
+
+def _rows_for(corpus: Corpus, within: Within, values: dict[str, Value | None]) -> list[MetadataRow]:
+    """Return rows that give values to the clips in ``within``. Globs and folders also cover the clips to come."""
+    texts = names_in(within)
+    if texts is None:
+        return [MetadataRow(values=values, pattern="*")]
+    names = WholeNames(corpus)
+    rows = []
+    for text in texts:
+        clips = whole_clips(corpus, text)
+        is_pattern = not corpus.names.matching(text) and meant(corpus, text) == clips
+        pattern = lasting_pattern(corpus, text, clips) if is_pattern else ""
+        rows.append(MetadataRow(values=values, pattern=pattern, clips=[] if is_pattern else names.of(clips)))
+    return rows
+
+
+def _store(corpus: Corpus, change: MetadataChange) -> None:
+    upgrade_labels(corpus)
+    metadata_journal(corpus.storage).append(change)
+
+
+def metadata_table(corpus: Corpus, clips: Sequence[ClipRecord]) -> pd.DataFrame:
+    """Return a row for each clip, with each column under its own name."""
+    names = pd.Series([clip.name for clip in clips], dtype=str)
+    columns = {column: metadata_column(corpus, column, names) for column in metadata_columns(corpus)}
+    return pd.DataFrame({"clip": names, **columns})
