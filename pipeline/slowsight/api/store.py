@@ -8,6 +8,7 @@ from slowsight.api.preview import PreviewMethods
 from slowsight.api.questions import QuestionMethods
 from slowsight.api.run import RunMethods
 from slowsight.api.status import StatusMethods
+from slowsight.api.track_export import TrackExportMethods
 from slowsight.api.upkeep import UpkeepMethods
 from slowsight.api.zones import ZoneMethods
 
@@ -17,6 +18,7 @@ class StoreMethods(
     PreviewMethods,
     StatusMethods,
     ArrayMethods,
+    TrackExportMethods,
     QuestionMethods,
     LabelMethods,
     ZoneMethods,

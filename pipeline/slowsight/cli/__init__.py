@@ -33,7 +33,7 @@ _OTHER_COMMANDS = {
         *(metadata.metadata, metadata.add_metadata, metadata.add_scale, metadata.remove_metadata),
     ],
     HelpSection.LABEL: [explore.explore, labels.labels],
-    HelpSection.TAKE_AWAY: [save.save, export.timeline, export.export, export.report],
+    HelpSection.TAKE_AWAY: [save.save, export.timeline, export.export, export.export_tracks, export.report],
     HelpSection.STAGES: [run.ingest, run.fit, run.embed, run.index],
     HelpSection.JUDGE: [status.use, check_gpu.check_gpu],
     HelpSection.UPKEEP: [upkeep.verify, upkeep.prune, upkeep.remove],

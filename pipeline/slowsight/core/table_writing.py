@@ -25,11 +25,11 @@ _NOT_TEXT = re.compile(
 def write_csv(table: "pd.DataFrame", file: IO[str], header: bool = True) -> None:
     """Write a table, with an apostrophe before any text that a spreadsheet would not keep as text."""
     texts = table.select_dtypes(["object", "string"])
-    guarded = table.assign(**texts.map(_guarded))
+    safe = table.assign(**texts.map(guarded))
     # Where lines end in a line feed, Python leaves a carriage return unquoted, and readers take it for a line's end.
     has_carriage_return = any(_has_carriage_return(texts[name]) for name in texts)
     quoting = csv.QUOTE_NONNUMERIC if has_carriage_return else csv.QUOTE_MINIMAL
-    guarded.to_csv(file, index=False, header=header, lineterminator="\n", quoting=quoting)
+    safe.to_csv(file, index=False, header=header, lineterminator="\n", quoting=quoting)
 
 
 def unguarded(cell: str) -> str:
@@ -46,7 +46,8 @@ def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
     return rows
 
 
-def _guarded(cell: object) -> object:
+def guarded(cell: object) -> object:
+    """Return a cell as `write_csv` writes it."""
     if isinstance(cell, str) and _NOT_TEXT.match(cell):
         return f"'{cell}"
     return cell

@@ -24,6 +24,8 @@ from slowsight.store.records import ClipRecord, SourceRecord
 
 _CHANGED = "it has changed since it was ingested"
 _MISREAD = "it has changed, or an older release read it otherwise, which `--reread` corrects"
+_UNCHECKED = "it may have changed, and the stored frames that would tell were dropped"
+_STAMPED_SUFFIXES = (".m4v", ".mkv", ".mov", ".mp4", ".webm")
 _NEAR_FRAMES = 48  # Up to this far ahead, reading on is quicker than seeking.
 _STORED_BLOCK_FRAMES = 64  # Stored frames are read for checking in blocks of this size.
 
@@ -56,7 +58,9 @@ class Original(ExitStack):
         self._most_decoded = most_decoded
         self._has_steady_clock = not clip.reading.clock_repaired
         self._may_be_thinned = bool(clip.reading.fps) and clip.reading.thinned
-        self._can_seek = self._has_steady_clock
+        self._has_stored_frames = corpus.has_frames(clip)
+        # With no stored frame to check it against, a seek is trusted only where the container stamps each frame.
+        self._can_seek = self._has_steady_clock and (self._has_stored_frames or _has_exact_stamps(clip, record))
         self._is_unchanged = False  # It is known once the source has been opened.
         self._stream: Timed | None = None
         self._latest: _Decoded | None = None  # What the stream gave last.
@@ -125,7 +129,10 @@ class Original(ExitStack):
         if verdict is Sameness.DIFFERENT and not is_sequence:
             return _CHANGED
         # Release 0.1.0 may have read other frames from the very same file.
-        self._is_unchanged = verdict is Sameness.SAME and not record.failure and facts.rules > 1
+        is_read_alike = facts.rules > 1 or record.correction == ""
+        self._is_unchanged = verdict is Sameness.SAME and not record.failure and is_read_alike
+        if not self._has_stored_frames and not self._is_unchanged:
+            return _UNCHECKED
 
         for recording in self.enter_context(reading.opened(source)):
             if recording.clip_name(record.name) == self._clip.recording:
@@ -201,6 +208,8 @@ class Original(ExitStack):
         self._latest = None
 
     def _matches_stored(self, picture: Picture, frame: int) -> bool:
+        if not self._has_stored_frames:
+            return self._is_unchanged
         block, row = divmod(frame, _STORED_BLOCK_FRAMES)
         return self._view.matches(picture, frame, self._stored_block(block)[row])
 
@@ -208,6 +217,11 @@ class Original(ExitStack):
         start = block * _STORED_BLOCK_FRAMES
         stop = min(start + _STORED_BLOCK_FRAMES, self._clip.frames)
         return self._corpus.frames(FrameRange(self._clip, start, stop))
+
+
+def _has_exact_stamps(clip: ClipRecord, record: SourceRecord) -> bool:
+    """Return whether a clip's times are the stamps that its container keeps for showing each frame."""
+    return clip.has_own_times and record.address.lower().endswith(_STAMPED_SUFFIXES)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from PIL import Image
 from slowsight.core.errors import SettingsError
 from slowsight.core.urls import local_path
 from slowsight.corpus.vanished import found_in
+from slowsight.output.tracks.recognising import is_track_export
 from slowsight.output.writing import is_digest
 from slowsight.sources import own_outputs
 from slowsight.sources.formats import kind_of
@@ -22,6 +23,7 @@ from slowsight.store.records import SourceRecord
 
 # The resolution of the pictures that slowsight draws. It tells an earlier picture from a photograph.
 PICTURE_DPI = 130
+PRINT_DPI = 390  # The resolution of figures that are meant for a paper.
 
 
 def output_path(
@@ -129,6 +131,8 @@ def _looks_like_footage(path: Path) -> bool:
         return _is_array_of_frames(path)
     if kind == "image":
         return not _is_our_picture(path)
+    if kind == "hdf5":
+        return not is_track_export(path)
     return kind is not None and not is_digest(path)
 
 
@@ -147,6 +151,6 @@ def _is_our_picture(path: Path) -> bool:
             if image.format == "PNG" and "Matplotlib" not in image.info.get("Software", ""):
                 return False
             dpi = image.info.get("dpi", [0])[0]
-            return not image.getexif() and round(dpi) == PICTURE_DPI
+            return not image.getexif() and round(dpi) in (PICTURE_DPI, PRINT_DPI)
     except (OSError, ValueError):
         return False

@@ -79,10 +79,10 @@ def _warn_of_stored_frames(table: pd.DataFrame) -> None:
     row_counts = table[~table.from_source].groupby(["clip", "note"]).size()
     for (clip, note), rows in row_counts.head(_MOST_WARNINGS).items():
         log.warning(
-            "The source of %s cannot be used: %s. The small stored frames were saved for %s.",
+            "For %s of %s, a source cannot be used: %s. Any small stored frames were saved in its place.",
+            count(rows, "row"),
             escaped(clip),
             note,
-            count(rows, "row"),
         )
     if len(row_counts) > _MOST_WARNINGS:
         others = count(len(row_counts) - _MOST_WARNINGS, "more clip")

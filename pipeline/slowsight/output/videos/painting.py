@@ -31,7 +31,7 @@ class PaintingRule:
     box_holds: float = 0.25
     # The arms of the corners that stand for a box at other times, as a share of its sides, and their opacity.
     corner_arms: float = 0.15
-    corner_opacity: float = 0.55
+    corner_opacity: float = 0.8
     # Seconds of the track that trail behind a subject.
     trail: float = 2.0
     # Below this confidence a track is in doubt, and the subject's name gets a question mark.
@@ -85,7 +85,7 @@ class Painter:
     # Captions
 
     def _captions(self, cues: list[Cue], time: float, remark: str) -> Iterator[tuple[str, Colour]]:
-        """Yield the lines from the bottom up. The clock has a line of its own, so that it is never shortened."""
+        """Yield the lines from the top down. The clock has a line of its own, so that it is never shortened."""
         if "clock" in self._overlay.shown:
             yield self._time_text(time, "%Y-%m-%d %H:%M:%S %Z"), WHITE
             yield self._overlay.title, WHITE
@@ -96,7 +96,7 @@ class Painter:
             if len(labels) > _RULE.most_labels:
                 listed = _RULE.most_labels - 1
                 labels = [*labels[:listed], f"and {len(labels) - listed:,} more"]
-            yield from ((label, _LABEL_COLOUR) for label in reversed(labels))
+            yield from ((label, _LABEL_COLOUR) for label in labels)
 
     def _time_text(self, time: float, date_format: str) -> str:
         if not self._near.clip.is_timed:

@@ -42,14 +42,14 @@ class Pen:
         self._screen = screen
         side = math.sqrt(screen.height * screen.width)
         self.letters = max(round(side / _STYLE.letters_per_side), _STYLE.least_letters)
-        self.row_height = _tag_height(self.letters)
+        self._row_height = _tag_height(self.letters)
         self._line_width = max(round(self.letters * _STYLE.line), 2)
         self._tag_cover = lru_cache(_KEPT_TAGS)(self._new_tag_cover)
         self._tag = lru_cache(_KEPT_TAGS)(self._new_tag)
 
     def caption(self, row: int, text: str, colour: Colour = WHITE) -> list[Ink]:
-        """Return a line of text at the left, in a row that is counted from the bottom."""
-        return self._tag(text, self.letters, 0, self._screen.height - row * self.row_height, colour)
+        """Return a line of text at the left, in a row that is counted from the top. Players cover the bottom."""
+        return self._tag(text, self.letters, 0, (row + 1) * self._row_height, colour)
 
     def name(self, text: str, point: Sequence[float], colour: Colour) -> list[Ink]:
         """Return small text whose bottom left corner is at a point, or as near to it as keeps the text in sight."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from itertools import groupby
 from typing import NamedTuple
 
@@ -15,12 +16,14 @@ from slowsight.corpus.originals import NoOriginalError, Original
 from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.source_views import stored_layout
 from slowsight.output.videos.painting import Painter
-from slowsight.output.videos.pen import Pen
+from slowsight.output.videos.pen import WHITE, Pen
 from slowsight.output.videos.portions import Portion, shown_size, whole_box
-from slowsight.output.videos.screen import Screen, as_picture
+from slowsight.output.videos.screen import Screen, as_picture, size_for_text
 from slowsight.readers.recording import Box
 
 _BLOCK_FRAMES = 256
+_NO_FRAMES = ", and its stored frames were dropped, so a card stands for it"
+_CARD_TEXT = "This footage is gone."
 _STORED_REMARK = "stored frames, not the source"
 
 
@@ -50,11 +53,18 @@ class Played:
     note: str = ""  # Why stored frames were used, if they were.
 
 
+class _Origin(Enum):
+    SOURCE = auto()
+    STORE = auto()
+    CARD = auto()  # It stands for footage of which nothing is left.
+
+
 class _TimedPicture(NamedTuple):
     frame: int  # The stored frame that it belongs to.
     time: float
     picture: av.VideoFrame
     box: Box | None  # The part of the source's picture that it shows.
+    origin: _Origin
 
 
 @dataclass
@@ -81,7 +91,7 @@ class Player(ExitStack):
             played = Played(showing.seconds)
             showing.played.append(played)
             pictures = self._with_lengths(portion, self._pictures(portion, played))
-            for length, frame in self._on_screen(portion, pictures, showing, played):
+            for length, frame in self._on_screen(portion, pictures, showing):
                 showing.seconds += length
                 yield length, frame
             played.source_frame = self.source_frame(portion, portion.frames.start)
@@ -94,7 +104,11 @@ class Player(ExitStack):
             pixels = _cut(self._original(portion).image(frame, whole=portion.box is not None), portion)
         except NoOriginalError as error:
             played.note = str(error)
-            pixels = self._corpus.frames(FrameRange.single(portion.frames.clip, frame))[0]
+            if self._corpus.has_frames(portion.frames.clip):
+                pixels = self._corpus.frames(FrameRange.single(portion.frames.clip, frame))[0]
+            else:
+                played.note += _NO_FRAMES
+                pixels = _card(portion).to_ndarray(format="rgb24")
         played.source_frame = self.source_frame(portion, frame)
         return pixels, played
 
@@ -122,7 +136,13 @@ class Player(ExitStack):
                 yield timed
         except NoOriginalError as error:
             played.note = str(error)
-            yield from self._stored_pictures(portion, FrameRange(frames.clip, next_frame, frames.stop))
+            rest = FrameRange(frames.clip, next_frame, frames.stop)
+            if self._corpus.has_frames(frames.clip):
+                yield from self._stored_pictures(portion, rest)
+            elif rest:
+                played.note += _NO_FRAMES
+                time = self._corpus.clock_over(rest).starts[0]
+                yield _TimedPicture(next_frame, time, _card(portion), portion.box, _Origin.CARD)
 
     def _source_pictures(self, portion: Portion) -> Iterator[_TimedPicture]:
         original = self._original(portion)
@@ -132,7 +152,7 @@ class Player(ExitStack):
                 decoded = picture.yuv if is_unaltered else None
                 if decoded is None or decoded.height % 2 or decoded.width % 2:
                     decoded = as_picture(_cut(original.draw(picture, time, whole=portion.box is not None), portion))
-                yield _TimedPicture(frame, time, decoded, portion.box)
+                yield _TimedPicture(frame, time, decoded, portion.box, _Origin.SOURCE)
                 if portion.is_still:
                     break
 
@@ -141,7 +161,7 @@ class Player(ExitStack):
         for block in frames.blocks(_BLOCK_FRAMES):
             numbers = range(block.start, block.stop)
             for frame, time, pixels in zip(numbers, self._corpus.times(block), self._corpus.frames(block), strict=True):
-                yield _TimedPicture(frame, time, as_picture(pixels[inner]), box)
+                yield _TimedPicture(frame, time, as_picture(pixels[inner]), box, _Origin.STORE)
 
     # Lengths
 
@@ -168,7 +188,7 @@ class Player(ExitStack):
         is_left_out = latest.time > clock.starts[-1]
         if is_left_out and (frames.stop == frames.clip.frames or last_step <= 0):
             last_step = step
-        yield _watchable(last_step), latest
+        yield (PACE.still if latest.origin is _Origin.CARD else _watchable(last_step)), latest
 
     def _has_playable_rate(self, portion: Portion) -> bool:
         clip = portion.frames.clip
@@ -180,7 +200,7 @@ class Player(ExitStack):
     # The screen
 
     def _on_screen(
-        self, portion: Portion, pictures: Iterator[tuple[float, _TimedPicture]], showing: Showing, played: Played
+        self, portion: Portion, pictures: Iterator[tuple[float, _TimedPicture]], showing: Showing
     ) -> Iterator[tuple[float, av.VideoFrame]]:
         for box, same_box in groupby(pictures, lambda pair: pair[1].box):
             painter = None
@@ -194,8 +214,13 @@ class Player(ExitStack):
                     yield length, screen.frame(timed.picture, area)
                     continue
                 painter = painter or Painter(self._corpus, portion.frames, portion.overlay, Pen(screen), box, area)
-                inks = painter.inks(timed.frame, timed.time, _STORED_REMARK if played.note else "")
+                inks = painter.inks(timed.frame, timed.time, _STORED_REMARK if timed.origin is _Origin.STORE else "")
                 yield length, screen.frame(timed.picture, area, inks)
+
+
+def _card(portion: Portion) -> av.VideoFrame:
+    screen = Screen(*size_for_text(*shown_size(portion.frames.clip, portion.box), reduce=True))
+    return screen.frame(None, screen.whole, Pen(screen).name(_CARD_TEXT, (0, screen.height), WHITE))
 
 
 def _watchable(seconds: float) -> float:
