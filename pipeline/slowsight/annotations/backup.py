@@ -13,7 +13,6 @@ from slowsight.core.logs import log
 from slowsight.core.text import count, short_list
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.names import spelling
-from slowsight.corpus.ranges import FrameRange
 from slowsight.store.labels import footage_id
 from slowsight.store.records import ClipRecord, name_id, short_hash
 from slowsight.store.templates import HASH
@@ -48,7 +47,7 @@ def _view_hash(corpus: Corpus, clip: ClipRecord) -> str:
     footage = footage_of(corpus, clip)
     positions = ""
     if clip.has_track:
-        track = corpus.track(FrameRange.whole(clip))
+        track = corpus.tracks.as_cut(clip)
         positions = hashlib.sha256(track[:, :2].tobytes()).hexdigest()
     content = footage.content or footage.id
     return short_hash(content, recording_key(footage), clip.pace, clip.reading.crop, positions)

@@ -55,6 +55,8 @@ def add(corpus: Corpus, change_id: str, marks: Iterable[Mark], overlap: bool) ->
     for mark in marks:
         subject = checked_subject(mark.subject)
         by_clip[mark.frames.clip.name].append(replace(mark, label=checked_name(mark.label), subject=subject))
+    for clip_marks in by_clip.values():
+        corpus.tracks.require_crops(clip_marks[0].frames.clip)  # Until then, its name may mean either of two animals.
     upgrade_labels(corpus)
     for clip_marks in by_clip.values():
         _add_to_clip(corpus, change_id, clip_marks, overlap)

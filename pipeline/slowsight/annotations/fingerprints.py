@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from slowsight.core.clock import Clock
 from slowsight.core.errors import DamagedStoreError
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.ranges import FrameRange
 from slowsight.store.kinds import CHECKSUMS, FINGERPRINT, FRAMES, Item
 from slowsight.store.labels import Footage
 from slowsight.store.records import ClipRecord
@@ -89,13 +88,20 @@ class Fingerprint:
 
     @cached_property
     def track(self) -> Values:
-        """A subject's x, y and length, in the source's pixels."""
+        """A subject's x, y and length, in the source's pixels, by which its crops were cut."""
         if self._saved is not None:
             return self._saved[:, _FIELDS.index("x") :]
         if self.clip.has_track:
             with suppress(DamagedStoreError):
-                return self._corpus.track(FrameRange.whole(self.clip))[:, :3].astype(np.float64)
+                return self._corpus.tracks.as_cut(self.clip)[:, :3].astype(np.float64)
         return np.full((self.clip.frames, 3), np.nan)
+
+    @cached_property
+    def unplaced_track(self) -> Values:
+        """A stored subject's track as it was before the user placed or hid it anywhere."""
+        if not self.clip.reading.corrections or self._corpus.tracks.awaits_crops(self.clip):
+            return self.track
+        return self._corpus.tracks.corrected(self._corpus.clip(self.clip.name)).swapped.astype(np.float64)
 
     @property
     def has_source_hashes(self) -> bool:

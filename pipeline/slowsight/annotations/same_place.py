@@ -94,8 +94,9 @@ def _distances(old: Fingerprint, subjects: Sequence[Fingerprint], passage: Passa
     is_shown = (new_frames >= 0) & passage.times.contains(old.clock.starts)
     distances = np.full((len(subjects), len(old.clock)), np.nan)
     for number, subject in enumerate(subjects):
-        offsets = subject.track[new_frames[is_shown], :2] - old.track[is_shown, :2]
-        distances[number, is_shown] = np.hypot(offsets[:, 0], offsets[:, 1])
+        for track in (subject.track, subject.unplaced_track):  # A subject that the user has placed is the same animal.
+            offsets = track[new_frames[is_shown], :2] - old.track[is_shown, :2]
+            distances[number, is_shown] = np.fmin(distances[number, is_shown], np.hypot(offsets[:, 0], offsets[:, 1]))
     return distances
 
 

@@ -32,7 +32,9 @@ class ArrayMethods(StoreBase):
         from slowsight.corpus import views
 
         corpus = Corpus(self._existing())
-        return views.frames(corpus, corpus.clip(clip))
+        record = corpus.clip(clip)
+        corpus.tracks.require_crops(record)
+        return views.frames(corpus, record)
 
     def embeddings(self, clip: str, layer: int = -1, model: WhichModel = None) -> "xr.DataArray":
         """Give a clip's embedding, which is read only when it is used. A lower layer is computed if it is not stored.

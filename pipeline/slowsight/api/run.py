@@ -157,6 +157,7 @@ class RunMethods(StoreBase):
         storage = self._existing()
         run = self._new_run(storage, "fit", chosen)
         with run.holding(self._connection.wait):
+            run.follow_corrections()
             labelled_ranges = []
             if labels is not None:
                 corpus = Corpus(storage)

@@ -100,6 +100,8 @@ def _ingest_text(record: Data) -> str:
     sentences = [_stage_text(record, "ingest")]
     if others:
         sentences.append(f"Other sources: {', '.join(others)}.")
+    if record["counts"]["recut"]:
+        sentences.append(f"Cut {count(record['counts']['recut'], 'clip')} again, by the corrections.")
     if record["passed_over"]:
         sentences.append(describe_unread_files(record["passed_over"]))
     lines = [" ".join(sentences), describe_tracks(record["tracks"])]

@@ -16,7 +16,7 @@ from slowsight.corpus import models
 from slowsight.corpus.backgrounds import Backgrounds
 from slowsight.corpus.names import ClipNames
 from slowsight.corpus.ranges import FrameRange, survey_of
-from slowsight.corpus.tracks import TrackReader
+from slowsight.corpus.tracks import TrackReader, awaiting_sentence
 from slowsight.engines.threads import in_turn, stop_if_cancelled
 from slowsight.hierarchy.device import HOST
 from slowsight.model.fitted import Model
@@ -119,10 +119,17 @@ class Corpus:
         return sentences
 
     def usable_clips(self) -> list[ClipRecord]:
-        """Return `clips`, with a warning if any are left out."""
+        """Return `clips`, with a warning if any are left out, or have crops that are out of date."""
         for sentence in self.left_out():
             log.warning("%s", sentence)
+        if self.awaiting_crops:
+            log.warning("%s", awaiting_sentence(self.awaiting_crops))
         return self.clips
+
+    @cached_property
+    def awaiting_crops(self) -> list[ClipRecord]:
+        """The clips whose crops were cut before the latest change to their corrections."""
+        return [clip for clip in self.clips if clip.has_track and self.tracks.awaits_crops(clip)]
 
     def clips_by_embedding(self, layer: int = -1) -> tuple[list[ClipRecord], list[ClipRecord]]:
         """Return the clips that have a stored embedding at a layer, and those that lack one."""
@@ -147,7 +154,16 @@ class Corpus:
             raise StoreError(f"This store is not yet embedded by model {self.model_id}. Run `slowsight embed` first.")
         if lacking:
             log.warning("Left out, for lack of an embedding: %s. Run `slowsight embed`.", count(len(lacking), "clip"))
-        return ready
+        return self._without_stale_crops(ready)
+
+    def _without_stale_crops(self, clips: list[ClipRecord]) -> list[ClipRecord]:
+        stale_names = {clip.name for clip in self.awaiting_crops}
+        current = [clip for clip in clips if clip.name not in stale_names]
+        if not current:
+            raise StoreError(awaiting_sentence(self.awaiting_crops))
+        if stale_names:
+            log.warning("Left out until then: %s.", count(len(clips) - len(current), "clip"))
+        return current
 
     def _check_shapes(self, clips: list[ClipRecord]) -> None:
         for clip in clips:
@@ -193,7 +209,9 @@ class Corpus:
         return TrackReader(self)
 
     def track(self, frames: FrameRange, at: Array | None = None) -> Array:
-        """Return a subject's x, y, length and heading, ``(n, 4)``. They are NaN where it was not found."""
+        """Return a subject's x, y, length and heading, ``(n, 4)``, as corrected. They are NaN where not found."""
+        if self.tracks.is_corrected(frames.clip):
+            return _read(self.tracks.corrected(frames.clip).poses, frames, at)
         return _read(self.array(frames.clip, TRACK.of(frames.clip), "track"), frames, at)
 
     def confidence(self, frames: FrameRange) -> Array:
@@ -209,13 +227,15 @@ class Corpus:
 
         The x and y are NaN where a node is unseen, and the likelihood is NaN where the track file gives none.
         """
-        if not frames.clip.reading.nodes:
-            return np.empty((len(frames), 0, 3), np.float32)
-        return _read(self.array(frames.clip, TRACK.of(frames.clip), "nodes"), frames, None)
+        return self.tracks.nodes(frames)
+
+    def pixel_change(self, frames: FrameRange) -> Array:
+        """Return the share of a subject's picture that changes in each frame, or NaN where no crop shows it."""
+        return self.tracks.pixel_change(frames)
 
     def corrections_stamp(self, clip: ClipRecord) -> str:
         """Return a hash of the corrections to a subject and those followed with it, or nothing if there are none."""
-        return ""
+        return self.tracks.stamp(clip)
 
     def seen(self, frames: FrameRange, at: Array | None = None) -> Array:
         """Return frames as the model sees them, which may be without their background."""
@@ -245,6 +265,7 @@ class Corpus:
 
     def require_embedded(self, clip: ClipRecord, layer: int = -1) -> None:
         """Raise unless `embedding` can give this layer of a clip."""
+        self.tracks.require_crops(clip)
         self._check_shapes([clip])
         if not any(self.storage.is_committed(self.embedding_item(clip, stored)) for stored in (layer, -1)):
             raise StoreError(

@@ -94,6 +94,11 @@ class Original(ExitStack):
         with _as_no_original():
             return self._view.draw(picture, time, whole)
 
+    def crop(self, frame: int, pose: Array) -> Array:
+        """Return a subject's crop at the stored size, cut from a frame by any pose."""
+        with _as_no_original():
+            return self._view.small_crop(self._picture_of(frame), pose)
+
     def numbers(self, frames: Array) -> Array:
         """Return the source's numbers for stored frames. They differ only where ``fps`` left some out."""
         if not self._may_be_thinned:

@@ -53,12 +53,13 @@ class SourceView:
         """Return whether a picture is the one that a stored frame was made from."""
         was_decoded_fast = self._clip.reading.is_fast_decoded
         if self._clip.has_track:
-            if not self._is_found[frame]:
+            pose = self._poses_as_cut[frame]
+            if np.isnan(pose[0]):
                 return True
             allowed = _TOLERANCE.recut_crop
             if was_decoded_fast:
                 allowed += _TOLERANCE.fast_decoding
-            errors = np.abs(self._small_crop(picture, frame) - stored.astype(int))
+            errors = np.abs(self.small_crop(picture, pose) - stored.astype(int))
             return bool(errors.mean() <= allowed)
 
         errors = np.abs(self._small_frame(picture) - stored.astype(int))
@@ -85,10 +86,11 @@ class SourceView:
         values = picture.render(self._options)
         return framing.finish(values, self._stored_window(values), self._options)
 
-    def _small_crop(self, picture: Picture, frame: int) -> Array:
+    def small_crop(self, picture: Picture, pose: Array) -> Array:
+        """Return a subject's crop as it would be stored."""
         canvas = canvas_of(picture, self._recording, self._options)
         windowed = canvas.windowed(self._stored_window(canvas.values))
-        return self._cut(windowed, self._track[frame], self._options)
+        return self._cut(windowed, pose, self._options)
 
     # At the source's size
 
@@ -144,7 +146,11 @@ class SourceView:
 
     @cached_property
     def _is_found(self) -> Array:
-        return FrameRange.whole(self._clip).found()
+        return np.isfinite(self._track[:, 0])
+
+    @cached_property
+    def _poses_as_cut(self) -> Array:
+        return self._corpus.tracks.as_cut(self._clip)
 
     @cached_property
     def _track(self) -> Array:

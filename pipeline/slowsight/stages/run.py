@@ -108,6 +108,11 @@ class Run:
         with self.timing("ingest"):
             Ingest(self.storage, self.record, self.warn, self._decoding_engine).apply(changes)
 
+    def follow_corrections(self) -> None:
+        """Cut corrected crops again before a stage reads them, unless this run has ingested, which does so too."""
+        if "ingest" not in self.record.timings:
+            Ingest(self.storage, self.record, self.warn, self._decoding_engine).follow_corrections()
+
     def _decoding_engine(self, jobs: Sequence[Job]) -> Engine:
         """Return the run's engine, or separate processes if a decoder may have crashed a thread, and so a whole run."""
         source_has_crashed = any(job.previous and job.previous.failure == CRASHES for job in jobs)
@@ -134,6 +139,7 @@ class Run:
 
     def embed(self, model_id: str | None = None, layer: int = -1) -> None:
         """Embed the clips that lack an embedding, by default with the newest fit, which then becomes current."""
+        self.follow_corrections()
         pointer = self.storage.pointer()
         corpus = Corpus(self.storage, models.resolve(self.storage, model_id or pointer.next))
         self.record.model = corpus.model_id

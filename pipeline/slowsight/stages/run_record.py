@@ -14,6 +14,7 @@ class RunCounts:
     frames_ingested: int = 0
     unchanged: int = 0  # Sources that were found as they are on record.
     failed_before: int = 0  # Sources that an earlier run set aside, and that are still set aside.
+    recut: int = 0  # Clips whose crops were cut again, to follow corrections.
     embedded: int = 0
     frames_embedded: int = 0
     indexed: int = 0

@@ -180,6 +180,11 @@ class ClipReading(RootModel[dict[str, Any]]):
         return self.root.get("doubted_frames")
 
     @property
+    def corrections(self) -> str:
+        """A hash of the corrections by which its crops were cut, or nothing if there were none."""
+        return str(self.root.get("corrections", ""))
+
+    @property
     def nodes(self) -> tuple[str, ...]:
         """The names of its track file's nodes, if they are stored."""
         return tuple(self.root.get("nodes", ()))

@@ -34,7 +34,11 @@ class Journal(Generic[Entry]):
 
     def entries(self) -> list[Entry]:
         """Return the entries, oldest first. Raise if one is damaged, since those before it may no longer hold."""
-        entries = []
+        return list(self.by_name().values())
+
+    def by_name(self) -> dict[str, Entry]:
+        """Return `entries` by the names of their files."""
+        entries = {}
         for path, content in self.storage.files.read_folder(self.folder.path, is_ours).items():
             entry = validated(self.entry_type, json_object(content))
             if entry is None:
@@ -42,8 +46,15 @@ class Journal(Generic[Entry]):
                     f"{self.storage.files.url(path)} is damaged. It holds some of your {self.folder.kind.name}. "
                     "Put it back from a backup, or delete it and give them again."
                 )
-            entries.append(entry)
+            entries[path.rpartition("/")[2]] = entry
         return entries
+
+    def delete(self, name: str) -> None:
+        """Take back an entry."""
+        paths = [f"{self.folder.path}/{name}"]
+        with self.storage.explaining_write_errors():
+            self.storage.files.remove(paths)
+            self.storage.files.flush_folders_of(paths)
 
     def append(self, entry: Entry) -> None:
         """Add an entry, whole or not at all. A store of an earlier format is marked as one of today's."""

@@ -204,6 +204,7 @@ LABELS = Kind("labels", "annotations/{footage}", made_from=(), rebuild=Rebuild.N
 NAMED_LABELS = Kind("labels", "labels/{clip}", made_from=(), rebuild=Rebuild.NEVER, files=LABELS.files)  # Format 1.
 ZONES = Kind("zones", "zones/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 METADATA = Kind("metadata", "metadata/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
+CORRECTIONS = Kind("corrections", "corrections/{arena}", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 FINGERPRINT = Kind(
     "fingerprint",
     "fingerprints/{footage}",  # Of labelled footage that is no longer stored.
@@ -254,6 +255,7 @@ KINDS = [
     NAMED_LABELS,
     ZONES,
     METADATA,
+    CORRECTIONS,
     FINGERPRINT,
     PREDICTIONS,
     REPORT,

@@ -80,6 +80,11 @@ class ClipRecord(_Record):
         return self.name.rpartition(":")[0] if self.has_track else self.name
 
     @property
+    def subject_name(self) -> str:
+        """The end of the name of a subject's clip, which tells it from the others of its arena."""
+        return self.name.rpartition(":")[2]
+
+    @property
     def duration(self) -> float:
         """The time at which the last frame ends."""
         frame_length = 1 / self.rate if self.rate else 1

@@ -167,14 +167,14 @@ def _is_still(places: Array, length: float) -> bool:
 
 
 def _has_strayed(poses: Array, is_jump: Array, clock: Clock, length: float) -> Array:
-    """Return the frames of each stretch that a jump begins or ends, and that is brief or does not move."""
+    """Return the frames of each brief stretch between two jumps, and of each stretch at rest beside a jump."""
     has_strayed = np.zeros(len(poses), bool)
     if not is_jump.any():
         return has_strayed
     places = _places(poses)
     weights = clock.weights
     for start, stop in pairwise([0, *np.flatnonzero(is_jump), len(poses)]):
-        is_brief = weights[start:stop].sum() < DOUBT.excursion
+        is_brief = start > 0 and stop < len(poses) and weights[start:stop].sum() < DOUBT.excursion
         has_strayed[start:stop] = is_brief or _is_still(places[start:stop], length)
     return has_strayed
 

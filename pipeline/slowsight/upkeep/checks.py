@@ -12,6 +12,7 @@ from slowsight.readers.survey import FrameDigest
 from slowsight.store import index, kinds, root
 from slowsight.store.classifiers import ClassifierRecord
 from slowsight.store.clip_folders import described_source
+from slowsight.store.corrections import Correction
 from slowsight.store.kinds import FRAMES, INDEX, MODEL, Item, Kind, Rebuild
 from slowsight.store.labels import Change
 from slowsight.store.metadata import MetadataChange
@@ -30,6 +31,7 @@ _FILE_TYPES: dict[Kind, type[BaseModel]] = {
     kinds.ZONES: ZoneChange,
     kinds.METADATA: MetadataChange,
     kinds.CLASSIFIER: ClassifierRecord,
+    kinds.CORRECTIONS: Correction,
 }
 
 

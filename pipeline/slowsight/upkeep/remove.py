@@ -11,7 +11,7 @@ from slowsight.core.logs import log
 from slowsight.core.text import count, short_list
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.vanished import found_in
-from slowsight.store import classifiers, index, kinds
+from slowsight.store import classifiers, corrections, index, kinds
 from slowsight.store.kinds import CLASSIFIER, FRAMES, INDEX, LABELS, Item, Rebuild
 from slowsight.store.labels import LabelSet, footage_id
 from slowsight.store.orphans import Orphans, find_orphans
@@ -50,6 +50,7 @@ def remove(
 
     labels = _labels_to_remove(targets, orphans, inventory)
     items = _items_made_from(storage, targets, orphans)
+    items += _corrections_to(storage, targets)
     if classifier:
         items += _items_of_classifier(storage, classifier)
     if targets.sources or labels or classifier:
@@ -121,6 +122,14 @@ def _items_made_from(storage: Storage, targets: RemovalTargets, orphans: Orphans
     return items
 
 
+def _corrections_to(storage: Storage, targets: RemovalTargets) -> list[Item]:
+    """Return the corrections to the tracks of the targets, which go with them as their labels do."""
+    arenas = set(targets.sources)
+    for source in targets.sources.values():
+        arenas.update(clip.arena_name for clip in source.clips)
+    return sorted(storage.find(kinds.CORRECTIONS).intersection(map(corrections.folder_of, arenas)))
+
+
 def _clip_ids(targets: RemovalTargets, orphans: Orphans) -> set[str]:
     """Return the id of every clip that any version of the target sources has had."""
     clip_ids = set(targets.resumed_clips)
@@ -181,7 +190,7 @@ def _delete(storage: Storage, removal: _Removal) -> None:
         with suppress(OSError):  # The disk may be full.
             storage.write_groups()  # The store then remembers its frame size even if no clip is left.
     for item in removal.items:
-        if item.clip is None:  # It is made from many clips, as the report is.
+        if item.clip is None and "clip" in item.kind.made_from:  # It is made from many clips, as the report is.
             storage.delete(item)
         elif item.kind == FRAMES:
             storage.withdraw(item)

@@ -6,6 +6,7 @@
 from slowsight.api.questions.align import AlignMethods
 from slowsight.api.questions.audit import AuditMethods
 from slowsight.api.questions.classify import ClassifyMethods
+from slowsight.api.questions.corrections import CorrectionMethods
 from slowsight.api.questions.evaluate import EvaluateMethods
 from slowsight.api.questions.events import EventMethods
 from slowsight.api.questions.locate import LocateMethods
@@ -27,6 +28,7 @@ class QuestionMethods(
     LocateMethods,
     AlignMethods,
     TrackMethods,
+    CorrectionMethods,
     SelectMethods,
     AuditMethods,
     EvaluateMethods,

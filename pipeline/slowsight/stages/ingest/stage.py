@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from slowsight.annotations.moving import move_labels
 from slowsight.annotations.stored import apart_sentence, apart_sets, total
@@ -22,6 +22,9 @@ from slowsight.store.records import SourceRecord
 from slowsight.store.storage import Storage
 from slowsight.upkeep.remove import remove
 from slowsight.upkeep.repair import describe_clip
+
+if TYPE_CHECKING:
+    from slowsight.stages.ingest.recutting import Recut
 
 _OTHER_FRAMES = "it now gives other frames or times, by an edit or by today's rules"
 
@@ -47,10 +50,45 @@ class Ingest:
             arrivals.note(self.storage, {job.source.name: _stored_hash(job.previous) for job in changes.jobs})
             self._read(changes.jobs)
             self.storage.write_groups()
+        self._recut()
         self._move_labels()
         if changes.superseded:
             self._remove_superseded(changes.superseded)
         self._advise(changes)
+
+    def follow_corrections(self) -> None:
+        """Bring the crops, and the labels on them, up to date with the corrections. No source is looked for."""
+        if self._recut():
+            self._move_labels()
+
+    def _recut(self) -> bool:
+        """Cut again the crops that do not follow their corrections. Return whether there were any."""
+        corpus = Corpus(self.storage)
+        stale_names = {clip.name for clip in corpus.awaiting_crops}
+        sources = [source for source in corpus.sources if any(clip.name in stale_names for clip in source.clips)]
+        if not sources:
+            return False
+        from slowsight.stages.ingest.recutting import recut  # Numba takes a while to import.
+
+        log.info("Cutting the crops of %s again, by the corrections.", count(len(sources), "source"))
+        arrivals.note(self.storage, {source.name: _stored_hash(source) for source in sources})
+        recut(self.storage, sources, self.engine_for([]), self._record_recut)
+        return True
+
+    def _record_recut(self, outcome: "Recut") -> None:
+        source = outcome.source
+        names = [clip.name for clip in source.clips]
+        if outcome.failure:
+            self.warn(f"The crops of {short_list(names)} cannot follow the corrections: {outcome.failure}.")
+            return
+        self.record.counts.recut += len(names)
+        self.record.tracks = [track for track in self.record.tracks if track["clip"] not in names]
+        self.record.tracks += [clip.track_quality for clip in source.clips]
+        if outcome.unapplied:
+            self.warn(
+                f"Not applied, for being of other footage or subjects than {short_list([source.name])} now has: "
+                f"{count(outcome.unapplied, 'correction')}. `slowsight corrections` lists them."
+            )
 
     def _compare_frames(self, changes: Changes) -> None:
         """Turn each comparison into a job, or else into an unchanged source."""

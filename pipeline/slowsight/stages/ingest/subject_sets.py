@@ -29,7 +29,7 @@ from slowsight.sources.sources import Source
 from slowsight.stages.ingest import checksums
 from slowsight.stages.ingest.clip_sets import ClipSet, JoinedParts, VideoPart, frames_of_part
 from slowsight.stages.ingest.filling import buffered_frames, fill
-from slowsight.stages.ingest.subject_tracks import SubjectTrack
+from slowsight.stages.ingest.subject_tracks import ChangeMeter, SubjectTrack, notes_on_absence
 from slowsight.store.arrays import Writer, rows_in, write_array
 from slowsight.store.records import ClipRecord
 from slowsight.store.storage import Storage
@@ -46,8 +46,6 @@ _CHECKPOINT_BYTES = 1 << 22  # A checkpoint's shards are short-lived, so they ar
 _READ_BACK_FRAMES = 256  # Crops are read back this many at a time, so that only one whole shard is held.
 _HEADING_PIECES = 32  # Heads are told from tails by up to this many pieces of the sightings.
 _HEADING_PIECE_FRAMES = 2048
-_NOTED_BELOW = 0.99  # A clip gets a note if its subject is found in less than this share of its frames.
-_ADVISED_BELOW = 0.9  # Below this share, the note suggests that there are fewer subjects.
 
 
 class _Links(NamedTuple):
@@ -220,6 +218,7 @@ class SubjectSet(ClipSet):
 
         crops = _SubjectRows(self._crop_writers(), slots, part_frames, frames)
         surveyor = Surveyor()
+        change = ChangeMeter(track.poses, joined.facts, joined.times, self._subjects.turn_subjects)
         writer = draft.writer
         buffer = np.empty((min(writer.shard_rows, frames), *self.options.shape), np.uint8)
         for start in range(0, frames, len(buffer)):
@@ -227,12 +226,13 @@ class SubjectSet(ClipSet):
             shard = buffer[: frames - start]
             self._read_crops(crops, start, shard, is_reversed, found)
             surveyor.add(shard)
+            change.add(start, shard)
             writer.write(start, shard)
 
-        facts = {**joined.facts, **track.write(draft)}
+        facts = {**joined.facts, **track.write(draft, change.values)}
         draft.write_checksums(joined.links.checksums, frames)
         survey = with_missing(surveyor.finish(joined.times), found)
-        notes = joined.notes + _notes_on_absence(found, self._subjects)
+        notes = joined.notes + notes_on_absence(found, is_followed=bool(self._subjects.follow))
         return draft.finish(survey, joined.times, facts, notes)
 
     def _track(self, sightings: Array, joined: JoinedParts) -> tuple[SubjectTrack, Array]:
@@ -275,14 +275,3 @@ class _SubjectRows(NamedTuple):
             part_start = part * self.part_frames
             pieces.append(reader.rows(max(start, part_start), min(stop, part_start + self.part_frames)))
         return np.concatenate(pieces)
-
-
-def _notes_on_absence(found: Array, subjects: Subjects) -> list[str]:
-    """Return a note for a clip whose subject is often not found."""
-    share = found.mean()
-    if share >= _NOTED_BELOW:
-        return []
-    note = f"has its subject in {np.floor(100 * share):.0f}% of its frames, and the rest are marked as not found"
-    if subjects.follow and share < _ADVISED_BELOW:
-        note += "; if there are fewer subjects, lower `follow`, and see what is found with `slowsight preview`"
-    return [note]

@@ -1,5 +1,6 @@
 """A subject's finished track: its poses, the verdict on each, and what its clip's record says of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,11 @@ from slowsight.core.clock import Clock
 from slowsight.core.intervals import Intervals
 from slowsight.stages.ingest.drafts import Draft
 from slowsight.tracking import doubt
+from slowsight.tracking.pixel_change import CropView, pixel_change
 from slowsight.tracking.track_files import given
+
+_NOTED_BELOW = 0.99  # A clip gets a note if its subject is found in less than this share of its frames.
+_ADVISED_BELOW = 0.9  # Below this share, the note suggests that there are fewer subjects.
 
 
 @dataclass(frozen=True)
@@ -41,13 +46,39 @@ class SubjectTrack:
         nodes = rows[:, given.NODES :].reshape(len(rows), -1, 3) if rows.shape[1] > given.NODES else None
         return cls(poses, doubt.verdicts(poses, clock, length, *doubt.judged(signs)), nodes)
 
-    def write(self, draft: Draft) -> dict[str, Any]:
+    def write(self, draft: Draft, change: Array) -> dict[str, Any]:
         """Store the track, and return the facts for its clip's record."""
-        arrays = {"track": self.poses, "confidence": self.verdicts}
+        arrays = {"track": self.poses, "confidence": self.verdicts, "change": change}
         if self.nodes is not None:
             arrays["nodes"] = self.nodes
         draft.write_track(**arrays)
         return {"doubted_frames": doubt.count_doubted(self.verdicts)}
+
+
+class ChangeMeter:
+    """Measures how much a subject's picture changes, from its finished crops. ``facts`` are those of its clip."""
+
+    def __init__(self, poses: Array, facts: Mapping[str, Any], times: Array, is_turned: bool) -> None:
+        self._poses = poses
+        self._view = CropView(facts["subject_width"], is_turned, facts.get("pixel_aspect", 1.0))
+        self._rate = 1 / float(np.median(np.diff(times))) if facts["timed"] and len(times) > 1 else 0
+        self.values = np.full(len(poses), np.nan, np.float32)
+
+    def add(self, start: int, crops: Array) -> None:
+        """Take the crops from a frame on."""
+        frames = slice(start, start + len(crops))
+        self.values[frames] = pixel_change(crops, self._poses[frames], self._view, self._rate)
+
+
+def notes_on_absence(found: Array, is_followed: bool) -> list[str]:
+    """Return a note for a clip whose subject is often not found."""
+    share = found.mean()
+    if share >= _NOTED_BELOW:
+        return []
+    note = f"has its subject in {np.floor(100 * share):.0f}% of its frames, and the rest are marked as not found"
+    if is_followed and share < _ADVISED_BELOW:
+        note += "; if there are fewer subjects, lower `follow`, and see what is found with `slowsight preview`"
+    return [note]
 
 
 def _filled_across_gaps(is_filled: Array, clock: Clock) -> Array:
