@@ -67,7 +67,8 @@ class PreviewMethods(StoreBase):
             results = preview(found, n, engine)
 
         scenes = [(result.summary["name"], result.scene) for result in results if result.scene]
-        figure = subjects.previews(scenes, ", either way up") if scenes else None
+        guides = [found.sources[result.summary["source"]].options.subjects for result in results if result.scene]
+        figure = subjects.previews(scenes, ", either way up", guides) if scenes else None
         written = None
         if target and figure:
             plots.save(figure, target)

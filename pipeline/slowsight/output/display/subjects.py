@@ -7,13 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Polygon, Rectangle
 from matplotlib.patheffects import withStroke
 
 from slowsight.core.arrays import Array
 from slowsight.core.text import escaped
 from slowsight.output.display.plots import set_title
 from slowsight.readers.recording import Box
+from slowsight.settings.reading import Subjects
 from slowsight.tracking.scene import FRAMES, Scene
 
 _REGION_COLOUR = "#36c5f0"
@@ -23,8 +24,13 @@ _MOST_NAMED_REGIONS = 96  # More regions are drawn without their names.
 _TITLE_LETTERS = 44
 
 
-def previews(scenes: Sequence[tuple[str, Scene]], remark: str = "") -> Figure:
-    """Draw a row for each named scene: its frames with what was found in them, and then its crops."""
+def previews(
+    scenes: Sequence[tuple[str, Scene]], remark: str = "", settings: Sequence[Subjects | None] = ()
+) -> Figure:
+    """Draw a row for each named scene: its frames with what was found in them, and then its crops.
+
+    Where a scene's ``settings`` are given, its frames also show the user's points and zone, and axes in pixels.
+    """
     aspects = [_aspect(scene) for _, scene in scenes]
     columns = max(_panel_count(scene) for _, scene in scenes)
     panel_width = 3.2 if columns > 2 else 5
@@ -33,6 +39,10 @@ def previews(scenes: Sequence[tuple[str, Scene]], remark: str = "") -> Figure:
     rows = figure.subplots(len(scenes), columns, squeeze=False, height_ratios=aspects)
     for panels, (name, scene) in zip(rows, scenes, strict=True):
         _draw_scene(panels, name, scene, remark)
+    for panels, (_, scene), subjects in zip(rows, scenes, settings, strict=False):
+        if subjects and subjects.follow:
+            for axes, number in zip(panels, scene.numbers, strict=False):
+                _draw_guidance(axes, subjects, number)
     return figure
 
 
@@ -100,9 +110,24 @@ def _draw_regions(axes: Axes, scene: Scene) -> None:
     for name, (top, left, height, width) in scene.regions.items():
         axes.add_patch(Rectangle((left - 0.5, top - 0.5), width, height, fill=False, color=_REGION_COLOUR, lw=1))
         if len(scene.regions) <= _MOST_NAMED_REGIONS:
-            label = axes.annotate(escaped(name), (left, top), (2, -2), textcoords="offset points", va="top")
-            label.set(color=_REGION_COLOUR, fontsize=7, parse_math=False)
-            label.set_path_effects([withStroke(linewidth=1.5, foreground="black")])
+            _draw_name(axes, name, left, top)
+
+
+def _draw_guidance(axes: Axes, subjects: Subjects, frame: int) -> None:
+    axes.set_axis_on()
+    axes.tick_params(labelsize=6, length=2, pad=1)
+    if subjects.search_zone:
+        axes.add_patch(Polygon(subjects.search_zone, fill=False, color=_REGION_COLOUR, lw=1, linestyle="--"))
+    if frame == subjects.point_frame:
+        for name, (x, y) in subjects.point_at.items():
+            axes.plot(x, y, "+", color=_REGION_COLOUR, markersize=9)
+            _draw_name(axes, name, x, y)
+
+
+def _draw_name(axes: Axes, name: str, x: float, y: float) -> None:
+    label = axes.annotate(escaped(name), (x, y), (2, -2), textcoords="offset points", va="top")
+    label.set(color=_REGION_COLOUR, fontsize=7, parse_math=False)
+    label.set_path_effects([withStroke(linewidth=1.5, foreground="black")])
 
 
 def _draw_subjects(axes: Axes, crop_width: float, poses: Array) -> None:
