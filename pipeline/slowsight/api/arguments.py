@@ -157,5 +157,5 @@ _TYPE_CHECKS: dict[str, Check] = {
     **dict.fromkeys(["sources", "video"], _require_footage),
     **dict.fromkeys(["classifier", "encoding", "name", "url"], require_text),
     "model": _require_model,
-    "names": _require_names,
+    **dict.fromkeys(["names", "restore"], _require_names),
 }

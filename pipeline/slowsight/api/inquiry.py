@@ -32,8 +32,11 @@ class Inquiry:
         self.page = connection.page_path(html)
         self.corpus = connection.corpus_with(model) if needs_model else Corpus(connection.existing_storage())
         # Every clip that could be asked about.
-        self.clips = self.corpus.embedded_clips() if needs_model else self.corpus.usable_clips()
+        self.clips = self.corpus.embedded_clips(with_dropped=True) if needs_model else self.corpus.usable_clips()
         self.ranges = scope(self.corpus, self.clips, within)
+        if needs_model:
+            self.clips = [clip for clip in self.clips if self.corpus.has_frames(clip)]
+            self.ranges = self.corpus.having_frames(self.ranges)
 
     def store_features(self, engine: Engine, by: str | None = None) -> None:
         """Store the features of the ranges for later questions, unless another run holds the store."""

@@ -10,6 +10,7 @@ from slowsight.api.connection import id_of
 from slowsight.core.errors import SettingsError
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.index import require_library
+from slowsight.corpus.within import names_in
 from slowsight.engines.threads import Threads
 from slowsight.settings.config import Config
 from slowsight.settings.fitting import FitSettings
@@ -35,6 +36,7 @@ class RunMethods(StoreBase):
         refit: bool = False,
         retry: bool = False,
         reread: bool = False,
+        restore: str | Iterable[str] | None = None,
         **settings: object,
     ) -> dict[str, Any]:
         """Ingest what is new, fit if there is no model, embed, apply kept classifiers, and write the report.
@@ -51,6 +53,8 @@ class RunMethods(StoreBase):
             Whether to read again the sources that an earlier run set aside.
         reread
             Whether to read again, by today's rules, the clips that an older release read.
+        restore
+            Clips, globs or cameras to read again, where `prune` has dropped their frames.
         **settings
             Any settings of docs/configuration.md. They override the settings in the file.
 
@@ -69,7 +73,7 @@ class RunMethods(StoreBase):
 
         chosen = self._connection.config(config, sources=sources, **settings)
         run = self._new_run(self._storage_for(chosen), "run", chosen)
-        run_all(run, self._connection.wait, Redo(refit, retry, reread))
+        run_all(run, self._connection.wait, Redo(refit, retry, reread, _names(restore)))
         return run.record.as_json()
 
     def ingest(
@@ -79,6 +83,7 @@ class RunMethods(StoreBase):
         config: PathLike | None = None,
         retry: bool = False,
         reread: bool = False,
+        restore: str | Iterable[str] | None = None,
         **settings: object,
     ) -> dict[str, Any]:
         """Read the sources that are new or changed into the store.
@@ -94,6 +99,8 @@ class RunMethods(StoreBase):
             Whether to read again the sources that an earlier run set aside.
         reread
             Whether to read again, by today's rules, the clips that an older release read.
+        restore
+            Clips, globs or cameras to read again, where `prune` has dropped their frames.
         **settings
             The reading settings of docs/configuration.md, such as ``size``, ``fps``, ``regions`` and ``follow``.
 
@@ -114,7 +121,7 @@ class RunMethods(StoreBase):
         if chosen.sources is None:
             raise SettingsError("Nothing was given to ingest. Name files, folders or globs.")
         run = self._new_run(self._connection.storage(), "ingest", chosen)
-        ingest_only(run, self._connection.wait, Redo(retry=retry, reread=reread))
+        ingest_only(run, self._connection.wait, Redo(retry=retry, reread=reread, restore=_names(restore)))
         return run.record.as_json()
 
     def fit(
@@ -226,13 +233,14 @@ class RunMethods(StoreBase):
         refit: bool = False,
         retry: bool = False,
         reread: bool = False,
+        restore: str | Iterable[str] | None = None,
         **settings: object,
     ) -> dict[str, Any]:
         """Say what `run` would do, and change nothing.
 
         Parameters
         ----------
-        sources, config, refit, retry, reread, **settings
+        sources, config, refit, retry, reread, restore, **settings
             As for `run`.
 
         Returns
@@ -252,7 +260,7 @@ class RunMethods(StoreBase):
 
         chosen = self._connection.config(config, sources=sources, **settings)
         storage = self._storage_for(chosen)
-        changes = changes_for(storage, chosen, Redo(refit, retry, reread))
+        changes = changes_for(storage, chosen, Redo(refit, retry, reread, _names(restore)))
         workers = Threads(chosen.engine.workers).slots
         return plan(storage, changes, settings_for(storage, chosen.fit, refit), workers)
 
@@ -264,3 +272,7 @@ class RunMethods(StoreBase):
     def _storage_for(self, config: Config) -> Storage:
         """Return the storage. Without sources to ingest, the store must exist already."""
         return self._existing() if config.sources is None else self._connection.storage()
+
+
+def _names(restore: str | Iterable[str] | None) -> tuple[str, ...]:
+    return tuple(names_in(restore) or ())

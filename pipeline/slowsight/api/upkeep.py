@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from datetime import timedelta
+from functools import cache
 from typing import Any
 
 from slowsight.annotations.moving import move_labels
@@ -10,6 +12,7 @@ from slowsight.api.arguments import require_count
 from slowsight.api.base import StoreBase
 from slowsight.core.errors import SettingsError, StoreError
 from slowsight.corpus.corpus import Corpus
+from slowsight.settings.age import age_in_seconds
 from slowsight.store import arrivals
 from slowsight.store.storage import Storage
 
@@ -40,11 +43,16 @@ class UpkeepMethods(StoreBase):
         with lock, self._engine() as engine:
             return verify(storage, engine, repair)
 
-    def prune(self, *, keep: int = 0, dry_run: bool = False) -> dict[str, Any]:
+    def prune(
+        self, *, older_than: str | timedelta | None = None, keep: int = 0, dry_run: bool = False
+    ) -> dict[str, Any]:
         """Delete old models, replaced versions of clips, and what killed runs left. Your own files stay.
 
         Parameters
         ----------
+        older_than
+            Also drop the frames and features of the clips that were ingested longer ago than this, such as ``"30d"``.
+            Their events, tracks, labels and predictions stay. So do the frames that labels or a kept classifier need.
         keep
             How many of the newest old models to keep, besides the current model and a refit under way.
         dry_run
@@ -54,18 +62,37 @@ class UpkeepMethods(StoreBase):
         -------
         dict
             The ``models`` deleted, the totals of ``files`` and ``bytes``, and the ``items``, each with its reason.
+            ``clips`` are those that lost their frames, and ``kept`` says why any old ones did not.
 
         Examples
         --------
         >>> slowsight.open("lab").prune(dry_run=True)["items"]
         []
+        >>> slowsight.open("lab").prune(older_than="0s")["clips"]
+        ['day0.mp4', 'day1.mp4', 'day2.mp4']
         """
+        from slowsight.stages.ageing import drop_old_frames
         from slowsight.upkeep.prune import prune
 
         require_count("keep", keep, least=0)
+        seconds = None if older_than is None else age_in_seconds("older_than", older_than)
         storage = self._existing()
-        with self._deleting(storage, dry_run):
-            return prune(storage, keep, dry_run)
+        with self._deleting(storage, dry_run), ExitStack() as resources:
+            engine = cache(lambda: resources.enter_context(self._engine()))  # It is started only if there is work.
+            pruned = prune(storage, keep, dry_run)
+            ageing = drop_old_frames(storage, seconds, engine, dry_run)
+        # A dry run finds the embeddings of an old model on an old clip twice.
+        listed = {item.path for item in pruned.items}
+        items = pruned.items + [item for item in ageing.items if item.path not in listed]
+        return {
+            "models": pruned.models,
+            "clips": ageing.dropped,
+            "kept": [{"clip": name, "reason": reason} for name, reason in ageing.kept.items()],
+            "files": sum(item.files for item in items),
+            "bytes": sum(item.bytes for item in items),
+            "items": [item._asdict() for item in items],
+            "dry_run": dry_run,
+        }
 
     def remove(
         self,

@@ -102,6 +102,8 @@ def _ingest_text(record: Data) -> str:
         sentences.append(f"Other sources: {', '.join(others)}.")
     if record["counts"]["recut"]:
         sentences.append(f"Cut {count(record['counts']['recut'], 'clip')} again, by the corrections.")
+    if record["dropped"]:
+        sentences.append(f"Dropped the frames of {count(len(record['dropped']), 'old clip')}.")
     if record["passed_over"]:
         sentences.append(describe_unread_files(record["passed_over"]))
     lines = [" ".join(sentences), describe_tracks(record["tracks"])]
@@ -141,9 +143,9 @@ def _next_steps(state: Data) -> str:
 
 
 def _how_to_open_embeddings(state: Data, layer: int = _TOP_LAYER) -> str:
-    if not state["clips"]:
+    clip = next((clip for clip in state["clips"] if not clip["dropped"]), None)
+    if clip is None:
         return ""
-    clip = state["clips"][0]
     store = relative(state["store"])
     layer_argument = "" if layer == _TOP_LAYER else f", layer={layer}"
     lines = [

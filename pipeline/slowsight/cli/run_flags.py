@@ -65,6 +65,8 @@ ingest_flags = combined(
     reading_flags,
     _setting("--settle", "SECONDS", "Leave a file for the next run if it was modified this recently."),
     _switch_setting("--require-sources", "Fail if a place that was given holds no source."),
+    _setting("--prune-older-than", "AGE", "Then drop the frames of clips that were ingested longer ago, such as 30d."),
+    _repeated_setting("--restore", "WHERE", "Read again these clips, whose frames were dropped. Repeat for more."),
     click.option("--retry", is_flag=True, help="Try again to read the sources that were set aside."),
     click.option("--reread", is_flag=True, help="Read again, by today's rules, the clips that an older release read."),
 )

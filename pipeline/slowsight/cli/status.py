@@ -67,6 +67,8 @@ def _totals(state: Data) -> str:
 def _clip_row(clip: Data) -> list[object]:
     seconds = "" if clip["seconds"] is None else f"{clip['seconds']:.1f}"
     embedded = "yes" if clip["embedded"] else "no"
+    if clip["dropped"]:
+        embedded = "frames dropped"
     if clip["damaged"]:
         embedded = "to rebuild"
     return [clip["name"], f"{clip['frames']:,}", seconds, len(clip["cuts"]), embedded]

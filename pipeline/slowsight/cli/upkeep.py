@@ -37,12 +37,15 @@ def verify(store: "Store", repair: bool) -> Outcome:
 
 
 @click.command()
+@click.option(
+    "--older-than", metavar="AGE", help="Also drop the frames of clips that were ingested longer ago, such as 30d."
+)
 @click.option("--keep", type=int, default=0, metavar="N", help="Also keep the N newest old models.")
 @_dry_run_flag
-@on_store(writes=True)
-def prune(store: "Store", keep: int, dry_run: bool) -> Outcome:
-    """Remove old models and leftovers."""
-    removed = store.prune(keep=keep, dry_run=dry_run)
+@on_store(computes=True, writes=True)
+def prune(store: "Store", older_than: str | None, keep: int, dry_run: bool) -> Outcome:
+    """Remove old models and leftovers, and on request the frames of old clips."""
+    removed = store.prune(older_than=older_than, keep=keep, dry_run=dry_run)
     return Outcome(removed, _prune_text(removed))
 
 
@@ -93,6 +96,13 @@ def _verb(removed: Data) -> str:
 def _prune_text(removed: Data) -> str:
     models = f", with the models {short_list(removed['models'])}" if removed["models"] else ""
     summary = f"{_verb(removed)} {count(removed['files'], 'file')} ({file_size(removed['bytes'])}){models}."
+    if removed["clips"]:
+        summary += (
+            f"\nThat includes the frames and features of {count(len(removed['clips']), 'old clip')}: "
+            f"{short_list(removed['clips'], 3)}. Their events, tracks and predictions stay."
+        )
+    kept = [[row["clip"], row["reason"]] for row in removed["kept"]]
+    summary = paragraphs(summary, printing.listing(["old clip", "keeps its frames, because"], kept))
     if not removed["dry_run"]:
         return summary
     rows = [[item["path"], file_size(item["bytes"]), f"{item['kind']} {item['reason']}"] for item in removed["items"]]

@@ -9,7 +9,7 @@ import numpy as np
 
 from slowsight.core.arrays import Array
 from slowsight.core.clock import GAPS, Clock
-from slowsight.core.errors import SettingsError, StoreError
+from slowsight.core.errors import FramesDroppedError, SettingsError, StoreError
 from slowsight.core.logs import log
 from slowsight.core.text import count, short_list
 from slowsight.corpus import models
@@ -27,7 +27,7 @@ from slowsight.store.arrays import read_short, rows_in
 from slowsight.store.kinds import DROPPED, EMBEDDING, FRAMES, TRACK, Item
 from slowsight.store.orphans import find_orphans
 from slowsight.store.records import ClipRecord, SourceRecord
-from slowsight.store.shards import Reader
+from slowsight.store.shards import WERE_DROPPED, Reader
 from slowsight.store.storage import Storage
 from slowsight.tracking.doubt import CONFIDENCE
 
@@ -99,6 +99,19 @@ class Corpus:
         """Return whether a clip still has its frames and features, which `prune` may drop for their age."""
         return (clip.id, clip.version) not in self._dropped
 
+    def clips_with_frames(self) -> list[ClipRecord]:
+        return [clip for clip in self.clips if self.has_frames(clip)]
+
+    def having_frames(self, ranges: Sequence[FrameRange], may_be_none: bool = False) -> list[FrameRange]:
+        """Return the ranges whose clips have their frames, with a warning of the others. Raise if that leaves none."""
+        kept = [frames for frames in ranges if self.has_frames(frames.clip)]
+        dropped = list(dict.fromkeys(frames.clip.name for frames in ranges if not self.has_frames(frames.clip)))
+        if dropped and not (kept or may_be_none):
+            raise FramesDroppedError(f"{short_list(dropped, 3)} cannot be used. {WERE_DROPPED}")
+        if dropped:
+            log.warning("Left out: %s. %s", short_list(dropped, 3), WERE_DROPPED)
+        return kept
+
     @cached_property
     def _dropped(self) -> set[tuple[str, str]]:
         return self.storage.clip_versions(DROPPED)
@@ -132,22 +145,30 @@ class Corpus:
         return [clip for clip in self.clips if clip.has_track and self.tracks.awaits_crops(clip)]
 
     def clips_by_embedding(self, layer: int = -1) -> tuple[list[ClipRecord], list[ClipRecord]]:
-        """Return the clips that have a stored embedding at a layer, and those that lack one."""
+        """Return the clips that have a stored embedding at a layer, and those that have frames and lack one."""
         versions = self.storage.clip_versions(EMBEDDING, model=self.model_id, layer=str(self.model.depth(layer)))
         self._check_shapes(self.clips)
         ready = []
         lacking = []
-        for clip in self.clips:
+        for clip in self.clips_with_frames():
             if (clip.id, clip.version) in versions:
                 ready.append(clip)
             else:
                 lacking.append(clip)
         return ready, lacking
 
-    def embedded_clips(self) -> list[ClipRecord]:
-        """Return the clips that questions can use, with a warning if any are left out."""
+    def embedded_clips(self, with_dropped: bool = False) -> list[ClipRecord]:
+        """Return the clips that questions can use, with a warning if any are left out.
+
+        ``with_dropped`` adds the clips that have lost their frames, for a caller that deals with those itself.
+        """
         self.usable_clips()
         ready, lacking = self.clips_by_embedding()
+        if self._dropped and with_dropped:
+            unembedded = {clip.name for clip in lacking}
+            ready = [clip for clip in self.clips if clip.name not in unembedded]
+        elif self._dropped:
+            self.having_frames([FrameRange.whole(clip) for clip in self.clips])
         if not ready and not lacking:
             raise StoreError(f"{self.storage.address} has no clips to use. Ingest some video first.")
         if not ready:
@@ -267,6 +288,7 @@ class Corpus:
         """Raise unless `embedding` can give this layer of a clip."""
         self.tracks.require_crops(clip)
         self._check_shapes([clip])
+        self.having_frames([FrameRange.whole(clip)])
         if not any(self.storage.is_committed(self.embedding_item(clip, stored)) for stored in (layer, -1)):
             raise StoreError(
                 f"{clip.name} is not yet embedded by model {self.model_id}. "

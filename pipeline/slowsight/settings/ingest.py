@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, create_model, field_validator, mode
 
 from slowsight.core.errors import SettingsError
 from slowsight.core.text import count
+from slowsight.settings.age import Age
 from slowsight.settings.base import Number, Settings, Size
 from slowsight.settings.reading import DERIVED_FIELDS, Options, Subjects
 from slowsight.settings.reading_types import as_list, as_text
@@ -147,6 +148,7 @@ class IngestSettings(ReadSettings):
     colour: bool | None = None
     settle: Annotated[Number, Field(ge=0)] = 0
     require_sources: bool = False
+    prune_older_than: Age = None
 
     @field_validator("size")
     @classmethod

@@ -94,9 +94,10 @@ def fit_in(
 ) -> Model:
     """Fit a model on the store's clips. A first model is current at once, and a later one once it is embedded."""
     corpus = Corpus(storage)
-    if not corpus.clips:
+    clips = corpus.clips_with_frames()
+    if not clips:
         raise FootageError(f"There are no frames in {storage.address} to fit on. Ingest some video first.")
-    recipe = _recipe(corpus.clips, settings, labels)
+    recipe = _recipe(clips, settings, labels)
     checkpoints = _Checkpoints(storage, recipe)
     stored_models = storage.models()
     same_recipe = [model_id for model_id, record in stored_models.items() if record.recipe == recipe]
@@ -136,7 +137,7 @@ def _fit(
     checkpoints: "_Checkpoints",
     labels: Sequence[tuple[FrameRange, str]],
 ) -> Model:
-    clips = corpus.clips
+    clips = corpus.clips_with_frames()
     store_backgrounds(corpus.storage, clips, settings.applied_background, engine)
     footage = [corpus.footage(FrameRange.whole(clip), settings).clip for clip in clips]
     labelled = joined([Labelled(corpus.footage(frames, settings), label) for frames, label in labels])

@@ -20,7 +20,7 @@ from slowsight.store.storage import Storage
 
 
 def run_all(run: Run, wait: bool, redo: Redo) -> None:
-    """Ingest, fit if a model is needed, embed, index if asked, apply the kept classifiers, and write the report.
+    """Ingest, fit if a model is needed, embed, index, apply kept classifiers, prune, and write the report.
 
     With ``wait``, a store that another run holds is waited for.
     """
@@ -43,7 +43,9 @@ def run_all(run: Run, wait: bool, redo: Redo) -> None:
         if config.index:
             run.index(corpus)
         apply_kept(run, corpus)
-        if config.report and corpus.clips and (fit_settings or not is_up_to_date(corpus)):
+        run.prune()
+        corpus = Corpus(storage, run.record.model) if run.record.dropped else corpus
+        if config.report and corpus.clips_with_frames() and (fit_settings or not is_up_to_date(corpus)):
             run.report(corpus)
 
 
@@ -51,6 +53,7 @@ def ingest_only(run: Run, wait: bool, redo: Redo) -> None:
     """Take the first stage alone."""
     with _holding_with_changes(run, wait, redo) as changes:
         run.ingest(changes)
+        run.prune()
 
 
 def changes_for(storage: Storage, config: Config, redo: Redo) -> Changes:

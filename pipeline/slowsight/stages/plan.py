@@ -103,7 +103,8 @@ def _layers_and_unembedded(
     layers: Sequence[LayerPlan[Any]]
     if fit:
         layers = fit.plan(changes.shape)
-        unembedded = Corpus(storage).usable_clips()
+        corpus = Corpus(storage)
+        unembedded = [clip for clip in corpus.usable_clips() if corpus.has_frames(clip)]
     else:
         corpus = Corpus(storage, models.resolve(storage, storage.pointer().next))
         corpus.usable_clips()  # It warns of the clips that are left out.

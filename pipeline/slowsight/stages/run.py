@@ -23,6 +23,7 @@ from slowsight.engines.threads import Threads
 from slowsight.model.fitted import Model
 from slowsight.output.report import stamped
 from slowsight.settings import placement
+from slowsight.settings.age import age_in_seconds
 from slowsight.settings.config import Config
 from slowsight.settings.fitting import FitSettings
 from slowsight.stages.embed import Embedded, embed
@@ -179,6 +180,19 @@ class Run:
         self.record.model = corpus.model_id
         self.record.counts.indexed = len(plan.clips)
         self.record.counts.frames_indexed = sum(clip.frames for clip in plan.clips)
+
+    def prune(self) -> None:
+        """Drop the frames of old clips, if the settings give an age."""
+        age = self.config.ingest.prune_older_than
+        if age is None:
+            return
+        from slowsight.stages.ageing import drop_old_frames
+
+        with self.timing("prune"):
+            ageing = drop_old_frames(self.storage, age_in_seconds("prune_older_than", age), lambda: self.engine)
+        self.record.dropped = ageing.dropped
+        if ageing.kept:
+            log.info("Old, and kept for labels or a classifier: %s.", short_list(list(ageing.kept), 3))
 
     def report(self, corpus: Corpus) -> None:
         """Write the store's report."""

@@ -60,6 +60,7 @@ class RunRecord:
     timings: dict[str, float] = field(default_factory=dict)  # Seconds, by stage.
     failed: list[FailedSource] = field(default_factory=list)
     replaced: list[Replacement] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)  # The clips whose frames were dropped for their age.
     vanished: list[str] = field(default_factory=list)  # The addresses of sources that are gone.
     settling: list[str] = field(default_factory=list)  # The addresses of sources that are still being recorded.
     passed_over: list[PassedOver] = field(default_factory=list)

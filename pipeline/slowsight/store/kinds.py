@@ -144,6 +144,7 @@ DROPPED = Kind(
     made_from=("clip",),
     rebuild=Rebuild.DISPENSABLE,
 )
+UNFINISHED_DROP = Kind("mark", "dropped/unfinished.mark", made_from=(), rebuild=Rebuild.DISPENSABLE)
 BACKGROUND = Kind(
     "background",
     "clips/{clip}-{version}/background{windows}",
@@ -219,6 +220,13 @@ PREDICTIONS = Kind(
     rebuild=Rebuild.FROM_STORE,
     files=r"bouts\.json",
 )
+FINAL_BOUTS = Kind(
+    "final bouts",
+    "bouts/{classifier}/{clip}-{version}",  # A kept classifier's, on a clip that has lost its frames.
+    made_from=("clip",),
+    rebuild=Rebuild.DISPENSABLE,
+    files=r"bouts\.json",
+)
 REPORT = Kind("report", "report.html", made_from=("clip", "model"), rebuild=Rebuild.FROM_STORE)
 VIDEO_PARTS = Kind(
     "checkpoint",
@@ -243,6 +251,7 @@ KINDS = [
     SCENE,
     CHECKSUMS,
     DROPPED,
+    UNFINISHED_DROP,
     BACKGROUND,
     EMPTY_SCENE,
     MODEL,
@@ -258,6 +267,7 @@ KINDS = [
     CORRECTIONS,
     FINGERPRINT,
     PREDICTIONS,
+    FINAL_BOUTS,
     REPORT,
     VIDEO_PARTS,
     FIT_LAYER,

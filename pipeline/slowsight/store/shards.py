@@ -29,7 +29,7 @@ from slowsight.store.files import Files
 
 ZSTD_LEVEL = 1
 WERE_DROPPED = (
-    "`prune` has dropped the frames and features for their age, and this needs them. "
+    "This needs frames, which `prune` has dropped for their age. "
     "`slowsight run SOURCES --restore CLIP` reads them again."
 )
 _CHUNKS_PER_BLOCK = 16

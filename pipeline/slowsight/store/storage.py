@@ -1,6 +1,7 @@
 """A store's items and records: finding, reading, writing and deleting them, in the order that keeps them safe."""
 
 import errno
+import math
 import os
 import re
 import uuid
@@ -204,6 +205,10 @@ class Storage:
         """Write the item's record, which makes its data count."""
         self._commit(item.record, record)
 
+    def commit_mark(self, path: str) -> None:
+        """Write an empty file, whose presence is all that it says. That takes next to no room on a full disk."""
+        self.files.put(path, b"", self.check_lease())
+
     def attributes(self, item: Item) -> dict[str, Any]:
         """Return the attributes of the item's Zarr group. Raise if they are missing or damaged."""
         content = self.files.read_object(item.group) or {}
@@ -348,6 +353,13 @@ class Storage:
     def times(self, clip: ClipRecord) -> Reader:
         return self.reader(FRAMES.of(clip), "time", f"The clip {clip.name}", clip.frames)
 
+    def ingested_at(self, clip: ClipRecord) -> float:
+        """Return when a clip's times were written, in seconds since 1970. If they are missing, it is never."""
+        try:
+            return self.files.modified(f"{FRAMES.of(clip).path}/time/zarr.json")
+        except FileNotFoundError:
+            return math.inf
+
     def frames_writer(self, item: Item, shape: Sequence[int], shard_frames: int | None = None) -> Writer:
         """Return a writer of a clip's frames. ``shard_frames`` makes its shards shorter than usual."""
         writer = self.writer(item, "frames", ("time", "y", "x", "channel"), shape, "uint8", _ANY_LENGTH)
@@ -453,6 +465,13 @@ class Storage:
             if kinds.is_ours(path):
                 return self.files.read_object(path) or {}
         return {}
+
+    def first_run_began(self) -> float:
+        """Return when the earliest run on record began, in seconds since 1970, or 0 if there is none."""
+        for name in self.files.names(kinds.RUNS):
+            if kinds.is_ours(f"{kinds.RUNS}/{name}"):
+                return datetime.fromisoformat(name.partition("-")[0]).timestamp()
+        return 0.0
 
     def was_cut_short(self, *stages: str) -> bool:
         """Return whether the latest run is under way, was killed, or failed in one of these stages.

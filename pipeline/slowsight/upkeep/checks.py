@@ -13,6 +13,7 @@ from slowsight.store import index, kinds, root
 from slowsight.store.classifiers import ClassifierRecord
 from slowsight.store.clip_folders import described_source
 from slowsight.store.corrections import Correction
+from slowsight.store.final_bouts import FinalBouts
 from slowsight.store.kinds import FRAMES, INDEX, MODEL, Item, Kind, Rebuild
 from slowsight.store.labels import Change
 from slowsight.store.metadata import MetadataChange
@@ -30,6 +31,7 @@ _FILE_TYPES: dict[Kind, type[BaseModel]] = {
     kinds.NAMED_LABELS: NamedChange,
     kinds.ZONES: ZoneChange,
     kinds.METADATA: MetadataChange,
+    kinds.FINAL_BOUTS: FinalBouts,
     kinds.CLASSIFIER: ClassifierRecord,
     kinds.CORRECTIONS: Correction,
 }
@@ -50,6 +52,8 @@ def check_model(storage: Storage, model: str) -> list[Damage]:
 
 def check_clip(storage: Storage, source: str, clip: ClipRecord, inner_kinds: list[Kind], settled: bool) -> list[Damage]:
     """Check a clip of the source of this name, and then the items of ``inner_kinds`` that lie in its folder."""
+    if storage.is_committed(kinds.DROPPED.of(clip)):
+        return _check_dropped(storage, source, clip)
     damage = _check_frames(storage, source, clip)
     if damage and damage.kind == FRAMES.name:
         return [damage]
@@ -69,10 +73,7 @@ def _check_frames(storage: Storage, source: str, clip: ClipRecord) -> Damage | N
     described = _clip_in_group(storage, item)
     mismatch = _mismatch(clip, storage.frames(clip), storage.times(clip))
     if not mismatch:
-        if described == clip:
-            return None
-        reason = f"The description of {clip.name} is missing or damaged ({item.group})"
-        return Damage(RECORD, clip.name, reason, partial(repair.describe_clip, source=source, clip=clip))
+        return None if described == clip else _undescribed(source, clip)
 
     if described and described != clip and _matches_stored_arrays(storage, described):
         reason = f"The record of {source} does not describe the frames of {clip.name}"
@@ -83,6 +84,21 @@ def _check_frames(storage: Storage, source: str, clip: ClipRecord) -> Damage | N
     if not _mismatch(clip, frames, times):
         return Damage(RECORD, clip.name, mismatch, partial(repair.describe_arrays, clip=clip))
     return Damage(FRAMES.name, clip.name, mismatch, repair.fix_for(item, clip))
+
+
+def _check_dropped(storage: Storage, source: str, clip: ClipRecord) -> list[Damage]:
+    """Check the times and the description of a clip whose frames were dropped."""
+    item = FRAMES.of(clip)
+    try:
+        _read_through(storage.times(clip))
+    except DamagedStoreError as error:
+        return [Damage(FRAMES.name, clip.name, without_advice(error), repair.fix_for(item, clip))]
+    return [] if _clip_in_group(storage, item) == clip else [_undescribed(source, clip)]
+
+
+def _undescribed(source: str, clip: ClipRecord) -> Damage:
+    reason = f"The description of {clip.name} is missing or damaged ({FRAMES.of(clip).group})"
+    return Damage(RECORD, clip.name, reason, partial(repair.describe_clip, source=source, clip=clip))
 
 
 def _clip_in_group(storage: Storage, item: Item) -> ClipRecord | None:

@@ -1,6 +1,7 @@
 """Delete old models and leftovers. Only this and `remove` delete what a run completed."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from slowsight.core.errors import DamagedStoreError
 from slowsight.core.logs import log
@@ -21,7 +22,7 @@ class _Unwanted(NamedTuple):
     reason: str
 
 
-class _Pruned(NamedTuple):
+class PrunedItem(NamedTuple):
     """One row of what `prune` deleted. The fields are named as in its JSON."""
 
     kind: str
@@ -30,9 +31,21 @@ class _Pruned(NamedTuple):
     files: int
     bytes: int
 
+    @classmethod
+    def of(cls, item: Item, reason: str, sizes: Mapping[str, int]) -> "PrunedItem":
+        """Return the row for an item whose deleted files have these sizes."""
+        return cls(item.kind.name, item.path, reason, len(sizes), sum(sizes.values()))
 
-def prune(storage: Storage, keep: int, dry_run: bool) -> dict[str, Any]:
-    """Delete what a store no longer needs, and return a listing as JSON values.
+
+class Pruned(NamedTuple):
+    """The old models that `prune` deleted, and everything that went."""
+
+    models: list[str]
+    items: list[PrunedItem]
+
+
+def prune(storage: Storage, keep: int, dry_run: bool) -> Pruned:
+    """Delete what a store no longer needs, and say what that was.
 
     It keeps the current model, a refit under way, the ``keep`` newest others, and every clip's present version. It also
     keeps each model that a kept classifier was learned with, and labelled footage that no run has looked for yet.
@@ -48,22 +61,16 @@ def prune(storage: Storage, keep: int, dry_run: bool) -> dict[str, Any]:
     for item, reason in _Needs(storage, old_models, inventory).unwanted():
         sizes = storage.own_files(item)
         if sizes:
-            pruned.append(_Pruned(item.kind.name, item.path, reason, len(sizes), sum(sizes.values())))
+            pruned.append(PrunedItem.of(item, reason, sizes))
         for name in sizes:
             loose_drafts.pop(name, None)
         if not dry_run:
             storage.delete(item)
 
-    pruned += [_Pruned("draft", name, _INTERRUPTED, 1, size) for name, size in sorted(loose_drafts.items())]
+    pruned += [PrunedItem("draft", name, _INTERRUPTED, 1, size) for name, size in sorted(loose_drafts.items())]
     if not dry_run:
         storage.delete_files(list(drafts))
-    return {
-        "models": old_models,
-        "files": sum(row.files for row in pruned),
-        "bytes": sum(row.bytes for row in pruned),
-        "items": [row._asdict() for row in pruned],
-        "dry_run": dry_run,
-    }
+    return Pruned(old_models, pruned)
 
 
 def _old_models(storage: Storage, keep: int) -> list[str]:

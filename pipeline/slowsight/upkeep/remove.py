@@ -165,7 +165,8 @@ def _items_of_classifier(storage: Storage, name: str) -> list[Item]:
     item = classifiers.item_of(name)
     if item not in storage.find(CLASSIFIER):
         classifiers.read(storage, name)  # This raises, with the names that there are.
-    return [*classifiers.predictions_of(storage, name), item]
+    final_bouts = sorted(storage.find(kinds.FINAL_BOUTS, classifier=name_id(name)))
+    return [*classifiers.predictions_of(storage, name), *final_bouts, item]
 
 
 def _listing(removal: _Removal, inventory: LabelInventory, dry_run: bool) -> dict[str, Any]:

@@ -105,7 +105,8 @@ def _clip_rows(corpus: Corpus, model_id: str | None, depth: int) -> list[dict[st
     for source in corpus.sources:
         for clip in source.clips:
             embedding = EMBEDDING.of(clip, model=model_id or "", layer=depth)
-            is_embedded = embedding in embeddings
+            has_frames = corpus.has_frames(clip)
+            is_embedded = has_frames and embedding in embeddings
             row = {
                 "name": clip.name,
                 "source": source.address,
@@ -114,8 +115,9 @@ def _clip_rows(corpus: Corpus, model_id: str | None, depth: int) -> list[dict[st
                 "started": clip.reading.started,
                 "cuts": list(clip.cuts),
                 "embedded": is_embedded,
-                "indexed": (clip.id, clip.version) in indexed,
+                "indexed": has_frames and (clip.id, clip.version) in indexed,
                 "damaged": source.damaged,
+                "dropped": not has_frames,
                 "notes": list(clip.notes),
                 "frames_path": storage.url(FRAMES.of(clip)),
                 "embedding_path": storage.url(embedding) if is_embedded else None,

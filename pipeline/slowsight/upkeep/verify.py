@@ -113,6 +113,8 @@ def _items_in_use(storage: Storage, clips: dict[str, ClipRecord], model_ids: lis
     for kind in _item_kinds():
         if not kind.inside_clip:
             items += [item for item in storage.find(kind) if _is_in_use(item, clips, model_ids)]
+    dropped = storage.clip_versions(kinds.DROPPED)  # An interrupted `prune` may have left parts of their features.
+    items = [item for item in items if not (item.kind.ages and (item.clip, item.version) in dropped)]
     # A subject's track must be there, so it is checked even if there is no trace of it.
     tracks = {TRACK.of(clip) for clip in clips.values() if clip.has_track}
     items += tracks.difference(items)

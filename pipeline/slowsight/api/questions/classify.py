@@ -163,20 +163,22 @@ class ClassifyMethods(StoreBase):
             absent_labels,
             kept_predictions,
         )
+        from slowsight.stages.final_bouts import split_by_frames, with_final_bouts
         from slowsight.stages.kept import kept_for, model_for
         from slowsight.store import classifiers
 
         page = self._connection.page_path(html)
         corpus = self._corpus(model)
         record = classifiers.read(corpus.storage, classifier)
-        clips = corpus.embedded_clips()
+        clips = corpus.embedded_clips(with_dropped=True)
         if within is None:
             clips = kept_for(corpus, record, clips)
             if not clips:
                 raise SettingsError(
                     f"No clip matches {short_list(record.within or [])}, for which {record.name!r} was kept."
                 )
-        ranges = scope(corpus, clips, within)
+        ranges, final = split_by_frames(corpus, record, scope(corpus, clips, within))
         with self._engine() as engine:
             table = kept_predictions(corpus, record, model_for(corpus, record), ranges, engine)
-        return drawable_bouts(corpus, table, page, "predictions", sightings(ranges), absent_labels(table))
+        table = with_final_bouts(corpus, record, table, final)
+        return drawable_bouts(corpus, table, page, "predictions", sightings(ranges + final), absent_labels(table))

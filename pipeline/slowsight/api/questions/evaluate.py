@@ -82,6 +82,7 @@ class EvaluateMethods(StoreBase):
         from slowsight.model.fitting.diagnose import diagnose
 
         corpus = self._corpus(model)
-        clips = [corpus.footage(FrameRange.whole(clip)).clip for clip in corpus.usable_clips()]
+        wholes = corpus.having_frames([FrameRange.whole(clip) for clip in corpus.usable_clips()])
+        clips = [corpus.footage(whole).clip for whole in wholes]
         with self._engine() as engine:
             return diagnose(corpus.model, clips, engine)

@@ -66,7 +66,7 @@ def report(corpus: Corpus, engine: Engine) -> str:
 
 
 def _sample_of_clips(corpus: Corpus) -> list[ClipRecord]:
-    embedded = corpus.embedded_clips()
+    embedded, _ = corpus.clips_by_embedding()
     chosen = random("report").permutation(len(embedded))[:_CLIPS]
     return [embedded[index] for index in sorted(chosen)]
 

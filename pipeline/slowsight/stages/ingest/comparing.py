@@ -15,6 +15,7 @@ from slowsight.stages.ingest import regrouping
 from slowsight.stages.ingest.changes import Changes, Comparison, Job, frame_shape
 from slowsight.stages.ingest.finding import find
 from slowsight.stages.ingest.options import difference, keeping_exact_frames, with_track_file
+from slowsight.stages.ingest.restoring import require_restorable, sources_to_restore
 from slowsight.stages.redo import Redo
 from slowsight.store.records import SourceRecord, taken_names, unused_name
 from slowsight.store.storage import Storage
@@ -41,6 +42,7 @@ def compare(storage: Storage, given: Any, settings: IngestSettings, redo: Redo) 
         else:
             sorter.add(source)
     changes.vanished = sorter.vanished()
+    require_restorable(storage, redo.restore, changes)
     return changes
 
 
@@ -58,6 +60,7 @@ class _SourceSorter:
         self._storage = storage
         self._redo = redo
         self._changes = changes
+        self._to_restore = sources_to_restore(storage, redo.restore)
         self._corrections = grouping.corrections
         self._by_address = {record.address: record for record in records}
         self._taken_names = taken_names(records)
@@ -141,7 +144,7 @@ class _SourceSorter:
         # After a failure, the options on record are those of the failed attempt.
         if record.failure and (other_options or retry or record.unreachable):
             return _job(source, record, "the last attempt to read it failed")
-        if not record.failure and (other_options or record.damaged):
+        if not record.failure and (other_options or record.damaged or record.name in self._to_restore):
             return _job(source, record, other_options)
         if self._redo.reread and record.has_older_tracks:
             return _job(source, record, "its tracks are made by today's rules")
