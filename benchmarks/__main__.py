@@ -29,7 +29,7 @@ MODULES = {
     "questions": ("events", "hours", "actions", "wings", "states"),
     "locating": ("excerpts", "overlaps", "indexed_excerpts", "many_overlaps"),
     "million": ("million", "needle"),
-    "keeping": ("align", "select"),
+    "keeping": ("align", "select", "digest"),
     "explorer": ("explorer", "seeking"),
 }
 HOMES = {name: module for module, names in MODULES.items() for name in names}

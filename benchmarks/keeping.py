@@ -1,4 +1,7 @@
-"""`align` on two passes of a corridor, and `select` against SLEAP's poses."""
+"""`align` on two passes of a corridor, `select` against SLEAP's poses, and the speed of a digest."""
+
+import subprocess
+from pathlib import Path
 
 import av
 import numpy as np
@@ -8,7 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances_argmin
 
 import slowsight
-from benchmarks.common import SEEDS, data, markdown, missed, scratch, spread
+from benchmarks.common import SEEDS, command, data, markdown, missed, scratch, spread, timed
 from benchmarks.subjects import FLIES, fly_of, sleap_points
 from slowsight.core.arrays import Array
 from slowsight.questions.align.warping import best_path
@@ -95,3 +98,36 @@ def select() -> str:
             (store := slowsight.open(folder)).run([data() / "video" / name for name in FLIES], report=False, **settings)
             rows += [[f"`{name}`", title, *compared(store, name)] for name in FLIES]
     return markdown(["Clip", "Stored as", "`select`", "Evenly spaced", "K-means on pixels", "99th percentiles"], rows)
+
+
+def _ffmpeg(*arguments: object) -> None:
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, arguments)], check=True)
+
+
+def _ffmpeg_digest(video: Path, starts: Array, seconds: int, folder: Path) -> None:
+    """Seek to each bout, write the time on it and encode it as a digest is encoded. Then join the pieces."""
+    pieces = [folder / f"piece{start}.mp4" for start in starts]
+    drawing = "drawtext=text='%{pts\\:hms}':fontsize=28:box=1"
+    encoding = "-c:v", "libx264", "-preset", "superfast", "-crf", 23, "-bf", 0
+    for start, piece in zip(starts, pieces, strict=True):
+        _ffmpeg("-ss", start, "-t", seconds, "-i", video, "-vf", drawing, *encoding, piece)
+    (folder / "pieces.txt").write_text("".join(f"file {piece.name}\n" for piece in pieces))
+    _ffmpeg("-f", "concat", "-i", folder / "pieces.txt", "-c", "copy", "-movflags", "+faststart", folder / "peer.mp4")
+
+
+def digest(counts: tuple[int, ...] = (3, 30), seconds: int = 10) -> str:
+    rows = []
+    with scratch() as folder:
+        once, video = folder / "once.mp4", folder / "yard_20260301_220000.mp4"
+        source = data() / "video" / "imageio_cockatoo.mp4"
+        _ffmpeg("-i", source, "-an", "-pix_fmt", "yuv420p", "-g", 40, "-preset", "veryfast", once)
+        _ffmpeg("-stream_loop", -1, "-i", once, "-t", 2 * seconds * max(counts), "-c", "copy", video)
+        slowsight.open(folder / "store").ingest(video)
+        for count in counts:
+            starts = 2 * seconds * np.arange(count) + 1
+            bouts = pd.DataFrame({"clip": video.name, "start": starts, "end": starts + seconds, "event": range(count)})
+            bouts.to_csv(folder / "bouts.csv", index=False)
+            ours = command("save", folder / "bouts.csv", folder / "night.mp4", "--store", folder / "store")
+            _, peer = timed(lambda starts=starts: _ffmpeg_digest(video, starts, seconds, folder))
+            rows.append([count, f"{count * seconds / ours.seconds:.1f}", f"{ours.seconds / peer:.2f}", ours.peak >> 20])
+    return markdown(["Bouts", "Seconds of footage a second", "Time, as a multiple of FFmpeg's", "Peak MB"], rows)

@@ -40,7 +40,7 @@ def bouts(*rows, **more):
 
 
 def is_yellow(pixels):
-    return (pixels[..., 0] > 150) & (pixels[..., 0] > pixels[..., 2].astype(int) + 80)
+    return (pixels[..., 0] > 170) & (pixels[..., 0] > pixels[..., 2].astype(int) + 80)
 
 
 @pytest.fixture(autouse=True)

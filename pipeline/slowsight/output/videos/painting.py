@@ -20,6 +20,7 @@ from slowsight.output.videos.screen import Area, Colour, Ink
 from slowsight.readers.recording import Box
 
 _LABEL_COLOUR: Colour = (255, 221, 51)
+_ZONE_COLOUR: Colour = (120, 255, 140)
 # These are told apart with the common kinds of colour blindness (Okabe and Ito, 2008).
 _SUBJECT_COLOURS: list[Colour] = [(230, 159, 0), (86, 180, 233), (0, 158, 115), (204, 121, 167), (213, 94, 0)]
 _CIRCLE = np.exp(2j * np.pi * np.linspace(0, 1, 13)).view(float).reshape(-1, 2)
@@ -140,10 +141,10 @@ class Painter:
     @cached_property
     def _zones(self) -> list[Ink]:
         outlines = [_closed(self._on_screen(np.array(zone.points))) for zone in self._overlay.zones]
-        inks = self._pen.lines(outlines, WHITE)
+        inks = self._pen.lines(outlines, _ZONE_COLOUR)
         for zone, outline in zip(self._overlay.zones, outlines, strict=True):
             top_left = outline[outline.sum(axis=1).argmin()]
-            inks += self._pen.name(zone.name, top_left, WHITE)
+            inks += self._pen.name(zone.name, top_left, _ZONE_COLOUR)
         return inks
 
     @cached_property
