@@ -67,7 +67,8 @@ def test_uneven_times_and_the_time_of_day(store):
     times = np.datetime64("2026-03-01T23:59:58") + np.array([0, 1, 2, 6, 7]) * np.timedelta64(1, "s")
     store.ingest({"lapse": xr.DataArray(np.zeros((5, 8, 8), np.uint8), {"time": times}, ("time", "y", "x"))}, size=8)
     found = store.summarise(pd.DataFrame({"clip": ["lapse"], "start_frame": 2, "stop_frame": 5}), 5)
-    assert found[["seconds", "clock"]].values.tolist() == [[3, "2026-03-01T23:59:58"], [3, "2026-03-02T00:00:03"]]
+    assert found["seconds"].tolist() == [3, 3]
+    assert [clock.isoformat() for clock in found["clock"]] == ["2026-03-01T23:59:58", "2026-03-02T00:00:03"]
 
 
 def test_the_picture_shows_each_label_for_its_share_of_the_time(yard, tmp_path):

@@ -51,7 +51,8 @@ SHARED_OPTIONS = {
         Option(
             "within",
             NAME,
-            "Look only at this clip, glob or range, such as CLIP@12:00-15:00. Repeat the flag for more.",
+            "Look only at this clip, folder, camera, range (CLIP@12:00-15:00), clock time (2026-03-01T22:00/06:00) or "
+            "COLUMN=VALUE. Repeat the flag for more.",
             metavar="WHERE",
             repeated=True,
         ),

@@ -36,10 +36,11 @@ def drawable_bouts(
     ``looked_at`` is the footage that the question examined. The ``absent`` labels get zeros if no row has them.
     """
     from slowsight.corpus.metadata import with_metadata
+    from slowsight.corpus.wall_clock import with_clock
     from slowsight.output.display.timelines import Bouts, timeline_page
 
     coverage = None if looked_at is None else Coverage.of(table, looked_at, absent)
-    bouts = Bouts.of(corpus, with_metadata(corpus, table), coverage)
+    bouts = Bouts.of(corpus, with_metadata(corpus, with_clock(corpus, table)), coverage)
     if page:
         write_page(page, timeline_page(bouts, title))
     return bouts

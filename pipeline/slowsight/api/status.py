@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 class StatusMethods(StoreBase):
     def status(self, *, model: WhichModel = None) -> dict[str, Any]:
-        """Describe the clips, the models, the certificate, and the sources that were set aside or have vanished.
+        """Describe the clips, cameras, models and certificate, and the sources that were set aside or have vanished.
 
         Parameters
         ----------
@@ -32,8 +32,11 @@ class StatusMethods(StoreBase):
         >>> clip["name"], clip["frames"], clip["embedded"]
         ('day1.mp4', 100, True)
         """
-        Corpus(self._connection.storage()).usable_clips()  # This warns of clips that are left out.
-        return self._connection.state(model, look_for_sources=True)
+        from slowsight.corpus.camera_rows import with_cameras
+
+        corpus = Corpus(self._connection.storage())
+        corpus.usable_clips()  # This warns of clips that are left out.
+        return with_cameras(corpus, self._connection.state(model, look_for_sources=True))
 
     @property
     def clips(self) -> list[str]:

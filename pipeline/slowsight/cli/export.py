@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from slowsight.api.questions.summary import BOUTS_OPTION
+from slowsight.api.questions.summary import BOUTS_OPTION, BY_CLOCK_OPTION
 from slowsight.cli import printing
 from slowsight.cli.flags import (
     argument_for,
@@ -32,10 +32,11 @@ if TYPE_CHECKING:
 @click.option(
     "--path", default="timeline.png", metavar="FILE", help="The picture or page to write. Default: timeline.png."
 )
+@flag_for(BY_CLOCK_OPTION)
 @on_store()
-def timeline(store: "Store", bouts_argument: str | None, bouts: str | None, path: str, encoding: str | None) -> Outcome:
+def timeline(store: "Store", bouts_argument: str | None, bouts: str | None, path: str, **options: Any) -> Outcome:
     """Draw a table of bouts or of labels as a timeline."""
-    store.timeline(given_once(BOUTS_OPTION, bouts_argument, bouts, required=True), path, encoding=encoding)
+    store.timeline(given_once(BOUTS_OPTION, bouts_argument, bouts, required=True), path, **options)
     return _wrote([path])
 
 

@@ -31,7 +31,8 @@ def flag_for(option: Option, default: Any = None, required: bool = False) -> Dec
     """Return an option's flag."""
     names = option.flags or ("--" + option.name.replace("_", "-"),)
     if option.kind.type is bool:
-        return click.option(*names, option.name, is_flag=True, help=option.help)
+        unset = None if "/" in names[0] else False  # A pair of switches may both be left out.
+        return click.option(*names, option.name, is_flag=True, default=unset, help=option.help)
     metavar = option.metavar or option.kind.metavar
     settings: dict[str, Any] = {"type": option.kind.type, "metavar": metavar, "required": required}
     if option.repeated:

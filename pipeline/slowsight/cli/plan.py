@@ -8,6 +8,7 @@ import click
 
 from slowsight.api.descriptions import advice_on_plan, describe_unread_files
 from slowsight.cli import printing
+from slowsight.cli.cameras import camera_table
 from slowsight.cli.opening import on_store
 from slowsight.cli.outcome import Outcome
 from slowsight.cli.printing import Data, relative
@@ -23,6 +24,7 @@ _SOURCE_LISTS = {
     "settling": "Still being recorded",
     "vanished": "Vanished",
 }
+_CAMERAS_MAY_CHANGE = "New files are grouped here by their names. Unless --camera is given, their scenes will decide."
 
 
 @click.command()
@@ -42,6 +44,8 @@ def plan(store: "Store", sources: list[str] | None, config: str | None, **settin
     text = paragraphs(
         _totals(forecast),
         printing.listing(clip_header, [_clip_row(clip) for clip in clips]),
+        camera_table(forecast["cameras"], forecast["clock_warnings"]),
+        _CAMERAS_MAY_CHANGE if len(clips) > 1 else "",
         _remarks(forecast, clips),
         printing.listing(["would be set aside", "because"], failures),
         printing.listing(["would be replaced", "because"], replacements),

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -60,8 +61,9 @@ def titled(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) 
 
 
 def bouts(title: str, answer: "pd.DataFrame", more_columns: Sequence[str]) -> str:
-    """Return the first rows of a table of bouts: the clip, the start, the end and ``more_columns``."""
-    return first_rows(title, answer, ["clip", "start", "end", *more_columns])
+    """Return the first rows of a table of bouts: the clip, the start, the end, any clock and ``more_columns``."""
+    has_clock = "clock" in answer and "clock" not in more_columns
+    return first_rows(title, answer, ["clip", "start", "end", *(["clock"] if has_clock else []), *more_columns])
 
 
 def first_rows(title: str, answer: "pd.DataFrame", columns: Sequence[str] | None = None) -> str:
@@ -74,6 +76,11 @@ def first_rows(title: str, answer: "pd.DataFrame", columns: Sequence[str] | None
         is_timed = row.get("clip") not in untimed
         rows.append([_cell(column, row[column], is_timed) for column in columns])
     return titled(title, columns, rows) + more_rows(len(answer) - len(rows))
+
+
+def date_and_time(iso_text: str | None) -> str:
+    """Return a date and time to the second, with its offset from UTC if it has one."""
+    return re.sub(r"\.\d+", "", iso_text or "").replace("T", " ")
 
 
 def more_rows(left_out: int) -> str:
@@ -93,6 +100,8 @@ def _cell(column: str, value: Any, is_timed: bool) -> object:
         return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if column == "clock":
+        return date_and_time(value)
     if not isinstance(value, float):
         return value
     if column in ("start", "end", "time") and not is_timed:

@@ -59,6 +59,9 @@ reading_flags = combined(
     _setting("--encoding", "NAME", "With --tracks: a CSV file's text encoding. By default it is detected."),
     _setting("--subject-width", "PIXELS", "The width of the crop around a subject. Default: 2.4 body lengths."),
     _switch_setting("--turn-subjects/--no-turn-subjects", "Turn each subject to face up (default)."),
+    _setting("--camera", "NAME", "The camera that these files are of. By default, cameras are told by their scenes."),
+    _setting("--timezone", "ZONE", "The time zone of the camera's clock, such as Europe/Berlin."),
+    _switch_setting("--utc-clock", "The times in the files' names and tags are truly UTC, and not local time."),
     _repeated_setting("--exclude", "GLOB", "Pass over the files whose names match. Repeat the flag for more."),
 )
 ingest_flags = combined(

@@ -5,6 +5,7 @@ It lies outside `core.tables`, which imports NumPy, because `slowsight --help` l
 
 import csv
 import re
+from datetime import datetime
 from typing import IO, TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ _NOT_TEXT = re.compile(
 
 def write_csv(table: "pd.DataFrame", file: IO[str], header: bool = True) -> None:
     """Write a table, with an apostrophe before any text that a spreadsheet would not keep as text."""
+    table = with_dates_as_text(table)
     texts = table.select_dtypes(["object", "string"])
     safe = table.assign(**texts.map(guarded))
     # Where lines end in a line feed, Python leaves a carriage return unquoted, and readers take it for a line's end.
@@ -40,10 +42,21 @@ def unguarded(cell: str) -> str:
 
 
 def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
-    """Return a table's rows, with None for NaN."""
-    with_none = table.astype(object).where(table.notna(), None)
+    """Return a table's rows, with None for NaN, and dates as text."""
+    with_none = with_dates_as_text(table).astype(object).where(table.notna(), None)
     rows: list[dict[str, Any]] = with_none.to_dict("records")
     return rows
+
+
+def with_dates_as_text(table: "pd.DataFrame") -> "pd.DataFrame":
+    """Return a table whose ``clock`` is in ISO 8601. It has milliseconds in every row, or in none."""
+    if list(table.columns).count("clock") != 1:
+        return table
+    cells = table["clock"].astype(object).where(table["clock"].notna(), None).tolist()
+    has_fractions = any(isinstance(cell, datetime) and cell.microsecond for cell in cells)
+    digits = "milliseconds" if has_fractions else "seconds"
+    texts = [cell.isoformat(timespec=digits) if isinstance(cell, datetime) else cell for cell in cells]
+    return table.assign(clock=texts)
 
 
 def guarded(cell: object) -> object:

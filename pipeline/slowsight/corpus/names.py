@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 
 from slowsight.core.errors import SettingsError
 from slowsight.core.text import escaped, short_list, suggestion
@@ -39,6 +40,35 @@ class ClipNames:
         with_slashes = name.replace("\\", "/").removeprefix("./")
         return self._spelled_as(name) or self._spelled_as(with_slashes)
 
+    def meant(self, text: str) -> list[ClipRecord]:
+        """Return the clips of a name, or else those that match it as a glob.
+
+        As a glob, a recording's name means all of its regions and subjects, and a folder's name all that is in it.
+        """
+        clips = self.matching(text)
+        if clips:
+            return clips
+        glob = spelling(text).rstrip("/")
+        patterns = [glob, f"*/{glob}", f"{glob}/*", f"{glob}:*"]
+        matching = []
+        for name, same_name in self._by_name.items():
+            if any(fnmatchcase(name, pattern) for pattern in patterns):
+                matching += same_name
+        return matching
+
+    def in_folder(self, folder: str) -> list[ClipRecord]:
+        """Return the clips whose sources lie in a folder, given by its path or by the end of its path."""
+        typed = spelling(folder.replace("\\", "/")).rstrip("/")
+        if not typed:
+            return []
+        absolute = spelling(os.path.abspath(os.path.expanduser(folder)).replace(os.sep, "/"))  # noqa: PTH100, PTH111
+        for pattern in (f"{absolute}/*", f"{typed}/*", f"*/{typed}/*"):
+            prefix = pattern.removesuffix("*")  # A folder's name may have brackets, which a glob would misread.
+            paths = [path for path in self._by_path if path.startswith(prefix) or fnmatchcase(path, pattern)]
+            if paths:
+                return [clip for path in paths for clip in self._by_path[path]]
+        return []
+
     def one(self, name: str) -> ClipRecord:
         """Return the one clip that a name means. Raise if there is none, or several."""
         clips = self.matching(name)
@@ -72,3 +102,4 @@ def _short_names(name: str) -> Iterator[str]:
             yield name[position + 1 :]
         elif character == ":":
             yield name[:position]
+            yield name[:position].rpartition("/")[2]

@@ -1,9 +1,25 @@
-"""Clock time: the date and time at which each clip began."""
+"""Clock time: the date and time at which each stored clip began."""
 
+from collections.abc import Sequence
+from datetime import tzinfo
+
+import numpy as np
 import pandas as pd
 
+from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.finding_cameras import evidence_of, register_of
+from slowsight.corpus.metadata import STARTED, metadata_of
+from slowsight.corpus.per_corpus import once_per_corpus
+from slowsight.corpus.series import neighbours, series_of
+from slowsight.corpus.starts import Start, starts_from
+from slowsight.store.cameras import seam_key
 from slowsight.store.records import ClipRecord
+
+NO_CLOCK_REMEDY = (
+    "Name the files by their start, as in hall_20260301_235900.mp4, or give a column `started` to "
+    "`slowsight add-metadata`. A clip without times also needs --rate."
+)
 
 
 def started(corpus: Corpus, clip: ClipRecord) -> pd.Timestamp | None:
@@ -11,6 +27,59 @@ def started(corpus: Corpus, clip: ClipRecord) -> pd.Timestamp | None:
 
     It is in the camera's time zone where that is known. Otherwise it has no zone, and is what the camera's clock read.
     """
-    if not clip.is_timed or not clip.reading.started:
-        return None
-    return pd.Timestamp(clip.reading.started)
+    start = starts_of(corpus).get(clip.name)
+    return None if start is None else timestamps(np.array([start.moment]), [start.zone]).iloc[0]
+
+
+@once_per_corpus
+def starts_of(corpus: Corpus) -> dict[str, Start]:
+    """Return the start of each clip that has one, by its name."""
+    members = [member for series in series_of(corpus) for member in series if member.clip.is_timed]
+    evidence = {}
+    for member in members:
+        stated = metadata_of(corpus, member.clip).get(STARTED, "")
+        evidence[member.clip.name] = evidence_of(member)._replace(stated=stated)
+    own = {name: start for name, start in zip(evidence, starts_from(list(evidence.values())), strict=True) if start}
+
+    # Some recorders put the start of a whole recording in the name of each of its files, or only in the first.
+    starts = dict(own)
+    for series in series_of(corpus):
+        for earlier, later in neighbours(series):
+            before = starts.get(earlier.clip.name)
+            start = own.get(later.clip.name)
+            repeats_name = start and start.origin.startswith("name") and start == own.get(earlier.clip.name)
+            may_follow = before and later.clip.is_timed and (start is None or repeats_name)
+            if before and may_follow and register_of(corpus).seams.get(seam_key(earlier.clip, later.clip)):
+                moment = before.moment + earlier.clip.duration
+                starts[later.clip.name] = before._replace(moment=moment, origin="the file before")
+    return starts
+
+
+def with_clock(corpus: Corpus, table: pd.DataFrame) -> pd.DataFrame:
+    """Return bouts with ``clock``, the date and time at which each starts, if any of the store's clips has a start."""
+    starts = starts_of(corpus)
+    if "clock" in table or not starts:
+        return table
+    of_rows = [starts.get(name) for name in table["clip"].tolist()]
+    if of_rows and not any(of_rows):
+        return table
+    moments = np.array([start.moment if start else np.nan for start in of_rows]) + table["start"].to_numpy()
+    clock = timestamps(moments, [start.zone if start else None for start in of_rows])
+    joined = table.copy()
+    joined.insert(table.columns.get_loc("stop_frame") + 1, "clock", clock.set_axis(table.index))
+    return joined
+
+
+def timestamps(moments: Array, zones: Sequence[tzinfo | None]) -> pd.Series:
+    """Return moments as dates and times in their zones, to the millisecond. NaN gives NaT.
+
+    A column of dates has one zone, so moments in several zones give a column of `pandas.Timestamp` objects.
+    """
+    in_utc = pd.Series(pd.to_datetime(np.round(moments * 1000), unit="ms", utc=True)).dt.as_unit("us")
+    rows_by_zone: dict[tzinfo | None, list[int]] = {}
+    for row in np.flatnonzero(~np.isnan(moments)).tolist():
+        rows_by_zone.setdefault(zones[row], []).append(row)
+    if len(rows_by_zone) <= 1:
+        return in_utc.dt.tz_convert(next(iter(rows_by_zone), None))
+    parts = [in_utc[rows].dt.tz_convert(zone).astype(object) for zone, rows in rows_by_zone.items()]
+    return pd.concat(parts).reindex(in_utc.index, fill_value=pd.NaT)

@@ -1,26 +1,34 @@
-"""Footage as people name it: a clip, a glob, a moment such as ``CLIP@12:04``, or a range such as ``CLIP#100-160``."""
+"""Footage as people name it: a clip, a glob, a camera, a range such as ``CLIP@12:04-12:06``, or a time by the clock."""
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from slowsight.core.clock import Clock
+from slowsight.core.clock import SAME_TIME, Clock
+from slowsight.core.clock_intervals import ClockInterval, clock_interval
 from slowsight.core.errors import SettingsError
-from slowsight.core.text import count, shortened
+from slowsight.core.logs import log
+from slowsight.core.tables import text_of
+from slowsight.core.text import count, short_list, shortened, suggestion
+from slowsight.core.time_zones import reading_at
 from slowsight.core.times import seconds
+from slowsight.corpus.cameras import cameras_named, cameras_of, unknown_camera, warn_of_overlaps
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.names import spelling
-from slowsight.corpus.ranges import FrameRange, united
+from slowsight.corpus.metadata import clips_with, metadata_columns, metadata_of
+from slowsight.corpus.ranges import FrameRange, shared_ranges, united
+from slowsight.corpus.starts import Start
+from slowsight.corpus.wall_clock import NO_CLOCK_REMEDY, starts_of
 from slowsight.store.records import ClipRecord
 
 Within = str | Iterable[str] | None
 FORMS = "Name a frame as CLIP@SECONDS, CLIP@MM:SS or CLIP#INDEX, and a range as CLIP@12:04-12:06 or CLIP#100-160"
 _PLACE = re.compile(r"(.+)([@#])([^@#]*)", re.DOTALL)
+_CAMERA = "camera"  # As in camera=NAME, which means the camera even where a folder has its name.
 _PRINTED_TO = 0.01  # Seconds. Times are printed rounded to this.
 _DASH = re.compile(r"(?<![eE])[-–]")  # After an e, a dash is the sign of an exponent.
 
@@ -104,53 +112,151 @@ def names_in(within: Within) -> list[str] | None:
     return [os.fspath(name) for name in names]
 
 
-def scope(corpus: Corpus, clips: Sequence[ClipRecord], within: Within) -> list[FrameRange]:
-    """Return the ranges of these clips that a question is limited to. They are disjoint, and in the clips' order."""
+def scope(corpus: Corpus, clips: Sequence[ClipRecord], within: Within, *, missing_ok: bool = False) -> list[FrameRange]:
+    """Return the ranges of these clips that a question is limited to. They are disjoint, and in the clips' order.
+
+    Texts of one kind add up, and each kind narrows the others. The kinds are footage, clock time, and each column of
+    the metadata. With ``missing_ok``, a text that matches nothing is no error.
+    """
     names = names_in(within)
+    ranges = [FrameRange.whole(clip) for clip in clips]
     if names is None:
-        return [FrameRange.whole(clip) for clip in clips]
+        return ranges
     position = {clip.name: number for number, clip in enumerate(clips)}
-    ranges = []
+    by_kind = defaultdict[str, list[FrameRange]](list)
+    intervals = []
     for name in names:
-        usable = [frames for frames in _ranges_meant(corpus, name) if frames.clip.name in position]
-        if not usable:
+        kind, meant = _meaning(corpus, name, missing_ok)
+        if isinstance(meant, ClockInterval):
+            intervals.append(meant)
+            continue
+        usable = [frames for frames in meant if frames.clip.name in position]
+        if not usable and not missing_ok:
             raise SettingsError(f"within={name!r:.200} matches only clips that are damaged or not yet embedded.")
-        ranges += usable
+        by_kind[kind] += usable
+
+    for chosen in by_kind.values():
+        ranges = shared_ranges(ranges, united(chosen))
+    if not ranges and clips and not missing_ok:
+        raise SettingsError(f"No footage is within all of {short_list(names)}. Leave one of them out.")
+    if intervals:
+        ranges = _on_clock(corpus, ranges, intervals, missing_ok)
     return sorted(united(ranges), key=lambda frames: position[frames.clip.name])
+
+
+def _meaning(corpus: Corpus, name: str, missing_ok: bool) -> tuple[str, list[FrameRange] | ClockInterval]:
+    """Return a text's kind, and what it means. The name of a clip or a folder comes before any other reading."""
+    clips = corpus.names.meant(name) or corpus.names.in_folder(name)
+    column, sign, _ = name.partition("=")
+    kind = column.strip() if sign and not clips and column.strip() != _CAMERA else ""
+    may_be_interval = _is_folder_of_day(corpus, name, clips) if clips else not _PLACE.fullmatch(name)
+    try:
+        interval = clock_interval(name) if may_be_interval else None
+        return kind, interval or _ranges_meant(corpus, name)
+    except SettingsError:
+        if missing_ok:
+            return kind, []
+        raise
+
+
+def _is_folder_of_day(corpus: Corpus, name: str, clips: list[ClipRecord]) -> bool:
+    """Return whether a name is the date on which all its clips began. It then means that day, on every camera."""
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d", name):
+        return False
+    starts = [starts_of(corpus).get(clip.name) for clip in clips]
+    return all(start and reading_at(start.moment, start.zone).date().isoformat() == name for start in starts)
 
 
 def _ranges_meant(corpus: Corpus, name: str) -> list[FrameRange]:
     """Return the ranges that a name or a glob means. Either may end in a range, which holds for each of its clips."""
-    clips = _clips_meant(corpus, name)
+    match = _PLACE.fullmatch(name)
+    clips = corpus.names.meant(name) if match else clips_meant(corpus, name)
     if clips:
         return [FrameRange.whole(clip) for clip in clips]
     clip_name = name
-    match = _PLACE.fullmatch(name)
     if match:
         clip_name, sign, place = match.groups()
-        clips = _clips_meant(corpus, clip_name)
+        clips = clips_meant(corpus, clip_name)
         if clips:
             return [named(corpus, f"{clip.name}{sign}{place}") for clip in clips]
-    hint = corpus.names.hint(clip_name) or " `slowsight status` lists them."
-    raise SettingsError(f"within={name!r:.200} matches no clip.{hint}")
+    column, sign, _ = clip_name.partition("=")
+    if sign:
+        values = {text_of(metadata_of(corpus, clip).get(column.strip(), "")) for clip in corpus.clips}
+        raise SettingsError(
+            f"within={name!r:.200} matches no clip. The values are {short_list(sorted(values - {''}))}."
+        )
+    cameras = [camera.name for camera in cameras_of(corpus)]
+    hint = corpus.names.hint(clip_name) or suggestion(clip_name, cameras) or " `slowsight status` lists them."
+    raise SettingsError(f"within={name!r:.200} matches no clip, folder or camera.{hint}")
 
 
-def _clips_meant(corpus: Corpus, name: str) -> list[ClipRecord]:
-    """Return the clips of a name, or else those that match it as a glob.
+def clips_meant(corpus: Corpus, name: str) -> list[ClipRecord]:
+    """Return the clips of a name, a glob, a camera, a source's folder or ``COLUMN=VALUE``. There may be none.
 
-    As a glob, a recording's name means all of its regions and subjects, and a folder's name all that is in it.
+    Raise for a column that the metadata lacks, and for an unknown camera in ``camera=NAME``.
     """
-    clips = corpus.names.matching(name)
+    is_given_camera = any(source.camera == name for source in corpus.sources)
+    clips = corpus.names.matching(name) if is_given_camera else corpus.names.meant(name)
     if clips:
         return clips
-    glob = spelling(name).rstrip("/")
-    patterns = [glob, f"*/{glob}", f"{glob}/*", f"{glob}:*"]
-    matching = []
-    for source in corpus.sources:
-        for clip in source.clips:
-            if any(fnmatchcase(spelling(clip.name), pattern) for pattern in patterns):
-                matching.append(clip)
-    return matching
+    column, sign, value = (part.strip() for part in name.partition("="))
+    cameras = cameras_named(corpus, value if sign and column == _CAMERA else name)
+    clips = [clip for camera in cameras for clip in camera.clips] or corpus.names.in_folder(name)
+    if clips or not sign:
+        return clips
+    if column == _CAMERA and column not in metadata_columns(corpus):
+        raise unknown_camera(corpus, value)
+    return clips_with(corpus, column, value)
+
+
+def _on_clock(
+    corpus: Corpus, ranges: list[FrameRange], intervals: list[ClockInterval], missing_ok: bool
+) -> list[FrameRange]:
+    """Return the parts of some ranges that lie in any interval. Only the clips at its edges have their times read."""
+    starts = starts_of(corpus)
+    clips = list({frames.clip.name: frames.clip for frames in ranges}.values())
+    known = [clip for clip in clips if clip.name in starts]
+    inside = []
+    for clip in known:
+        for interval in intervals:
+            inside += _frames_during(corpus, clip, starts[clip.name], interval)
+    found = shared_ranges(ranges, united(inside))
+    if missing_ok:
+        return found
+
+    lacking = short_list([clip.name for clip in clips if clip.name not in starts])
+    if not known:
+        raise SettingsError(f"An interval of clock time needs a clock, and {lacking} had none. {NO_CLOCK_REMEDY}")
+    if lacking:
+        log.warning("Left out, for lack of a clock: %s. %s", lacking, NO_CLOCK_REMEDY)
+    if not found:
+        first = min((starts[clip.name] for clip in known), key=lambda start: start.moment)
+        last = max(starts[clip.name].moment + clip.duration for clip in known)
+        raise SettingsError(
+            f"Nothing was recorded in that interval of clock time. The footage runs from "
+            f"{reading_at(first.moment, first.zone):%Y-%m-%d %H:%M:%S} to "
+            f"{reading_at(last, first.zone):%Y-%m-%d %H:%M:%S}. `slowsight status` says which clock was taken."
+        )
+    warn_of_overlaps(corpus, {frames.clip.name: frames.clip for frames in found}.values())
+    return found
+
+
+def _frames_during(corpus: Corpus, clip: ClipRecord, start: Start, interval: ClockInterval) -> list[FrameRange]:
+    if interval.has_zone and start.zone is None:
+        raise SettingsError(
+            f"The interval has a time zone, and the clock of {clip.name} has none. Leave the zone out of the interval, "
+            "or ingest with `timezone`."
+        )
+    ranges = []
+    for begins, ends in interval.moments(start.zone, start.moment, start.moment + clip.duration):
+        begins -= start.moment
+        ends -= start.moment
+        if begins <= 0 and ends >= clip.duration:
+            ranges.append(FrameRange.whole(clip))
+        elif begins < clip.duration and ends > SAME_TIME:
+            clock = corpus.clock(clip)
+            ranges.append(FrameRange(clip, *clock.frames(max(begins, 0), ends, clock.rounding)))
+    return ranges
 
 
 def by_clip(ranges: Iterable[FrameRange]) -> list[list[FrameRange]]:

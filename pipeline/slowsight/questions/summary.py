@@ -1,31 +1,40 @@
-"""Time budgets: the seconds, bouts and mean length of each label, for each clip and bin of time."""
+"""Time budgets: the seconds, bouts and mean length of each label, for each clip or camera and each bin of time."""
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from datetime import datetime, timedelta
-from itertools import product
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
 
 from slowsight.annotations.marks import Mark, MarkTable, are_numbers, join_marks
 from slowsight.core.arrays import Array
-from slowsight.core.clock import SAME_TIME, Clock
-from slowsight.core.errors import SettingsError
+from slowsight.core.clock import SAME_TIME
 from slowsight.core.intervals import Intervals
 from slowsight.core.logs import log
 from slowsight.core.text import short_list
 from slowsight.core.times import duration
+from slowsight.corpus.bins import MOST_ROWS, Bins, bins_of, bins_table, identity_of, too_many_rows
+from slowsight.corpus.cameras import cameras_of
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.ranges import FrameRange, ranges_by_name
-from slowsight.store.records import ClipRecord
+from slowsight.corpus.metadata import with_metadata
+from slowsight.corpus.ranges import ranges_by_name
 
-_MOST_ROWS = 5_000_000
 _IN_SECONDS = ["start", "end", "seconds", "observed", "mean_length"]
 
-_Columns = dict[str, Array]
+_Kind = tuple[str, str]  # A subject and a label.
+
+
+@dataclass
+class _Piece:
+    """The part of a bout that lies in one clip."""
+
+    mark: Mark
+    whole_length: float  # With the parts in the files after it.
+    is_first: bool = True
 
 
 def bin_seconds(every: str | float | timedelta | None) -> float:
@@ -35,124 +44,127 @@ def bin_seconds(every: str | float | timedelta | None) -> float:
     return duration("every", every)
 
 
-def summarise(corpus: Corpus, table: MarkTable, every: float, absent: Sequence[str] = ()) -> pd.DataFrame:
-    """Return a row for each clip, bin, subject and label. Bins in which nothing was looked at are left out.
+def summarise(
+    corpus: Corpus, table: MarkTable, every: float, absent: Sequence[str] = (), by_clock: bool | None = None
+) -> pd.DataFrame:
+    """Return a row for each bin, subject and label. Bins in which nothing was looked at are left out.
 
-    A bout counts in the bin in which it starts. The ``absent`` labels get rows of zeros.
+    A bout counts once, in the bin in which it starts. The ``absent`` labels get rows of zeros.
     """
     marks = join_marks(corpus, table.marks)
-    labels = _sorted_labels({mark.label for mark in marks} | set(absent), table.column)
-    if not labels:
-        return _as_table([], table.column, is_numbered=are_numbers(labels, table.column))
-    marks_of = defaultdict[str, list[Mark]](list)
+    names = {mark.label for mark in marks} | set(absent)
+    is_numbered = are_numbers(names, table.column)
+    labels = sorted(names, key=int) if is_numbered else sorted(names)
+    pieces = _pieces(corpus, marks)
+    observed = _observed(corpus, table, marks) if labels else {}
+
+    all_bins = []
+    parts = []
+    rows = 0
+    for bins in bins_of(corpus, observed, every, by_clock):
+        subjects = {subject for clip in bins.clips for subject, _ in pieces.get(clip.name, ())}
+        kinds = list(product(sorted(subjects) or [""], labels))
+        rows += len(bins) * len(kinds)
+        if rows > MOST_ROWS:
+            raise too_many_rows(every)
+        all_bins.append(bins)
+        parts.append(_sums(bins, kinds, pieces))
+
+    summary = _as_table(all_bins, parts).astype({"label": int if is_numbered else str})
+    return with_metadata(corpus, summary.rename(columns={"label": table.column}))
+
+
+def _observed(corpus: Corpus, table: MarkTable, marks: list[Mark]) -> dict[str, Intervals]:
+    """Return the time that was looked at in each clip."""
+    marked = defaultdict[str, list[tuple[float, float]]](list)
     for mark in marks:
-        marks_of[mark.frames.clip.name].append(mark)
-    ranges_of = ranges_by_name([*(mark.frames for mark in marks), *table.looked_at])
-
-    parts: list[_Columns] = []
-    rows_left = _MOST_ROWS
-    for name in sorted(ranges_of):
-        parts.append(_of_clip(corpus, ranges_of[name], marks_of[name], labels, every, rows_left))
-        rows_left -= len(parts[-1]["clip"])
-    return _as_table(parts, table.column, is_numbered=are_numbers(labels, table.column))
+        marked[mark.frames.clip.name].append((mark.start, mark.end))
+    observed = {}
+    for name, ranges in ranges_by_name([*(mark.frames for mark in marks), *table.looked_at]).items():
+        of_frames = corpus.clock(ranges[0].clip).time_in(Intervals((frames.start, frames.stop) for frames in ranges))
+        # A label's times may begin before its first frame, and whoever gave them looked at that time too.
+        observed[name] = of_frames | Intervals(marked[name])
+    return observed
 
 
-def _sorted_labels(labels: set[str], column: str) -> list[str]:
-    return sorted(labels, key=int) if are_numbers(labels, column) else sorted(labels)
-
-
-def _of_clip(
-    corpus: Corpus, ranges: list[FrameRange], marks: list[Mark], labels: list[str], every: float, most_rows: int
-) -> _Columns:
-    """Return one clip's rows. In a clip without times, the columns of seconds count frames."""
-    clip = ranges[0].clip
-    clock = corpus.clock(clip)
-    observed = clock.time_in(Intervals((frames.start, frames.stop) for frames in ranges))
-    # A label's times may begin before its first frame, and whoever gave them looked at that time too.
-    observed |= Intervals((mark.start, mark.end) for mark in marks)
-    subjects = sorted({mark.subject for mark in marks}) if marks else [""]
-    kinds = list(product(subjects, labels))
-    bin_length = every if clock.timed else math.inf
-    starts, ends = _bins(clock, observed, bin_length, most_rows // len(kinds))
-
-    pairs_of = defaultdict[tuple[str, str], list[tuple[float, float]]](list)
+def _pieces(corpus: Corpus, marks: list[Mark]) -> dict[str, dict[_Kind, list[_Piece]]]:
+    """Return each clip's bouts by their kinds, in order. One that runs on into a camera's next file is one bout."""
+    pieces: dict[str, dict[_Kind, list[_Piece]]] = {}
     for mark in marks:
-        pairs_of[mark.subject, mark.label].append((mark.start, mark.end))
-    seconds = np.zeros((len(starts), len(kinds)))
+        of_clip = pieces.setdefault(mark.frames.clip.name, {})
+        of_clip.setdefault((mark.subject, mark.label), []).append(_Piece(mark, mark.end - mark.start))
+    if len(pieces) < 2:
+        return pieces
+
+    for camera in cameras_of(corpus):
+        for recording in camera.recordings:
+            for later, earlier in pairwise(reversed(recording)):
+                shared_kinds = pieces.get(earlier.name, {}).keys() & pieces.get(later.name, {}).keys()
+                if shared_kinds and identity_of(corpus, earlier) == identity_of(corpus, later):
+                    for kind in shared_kinds:
+                        _join_if_touching(pieces[earlier.name][kind][-1], pieces[later.name][kind][0])
+    return pieces
+
+
+def _join_if_touching(earlier: _Piece, later: _Piece) -> None:
+    frames = earlier.mark.frames
+    if frames.stop == frames.clip.frames and later.mark.frames.start == 0:
+        earlier.whole_length += later.whole_length
+        later.is_first = False
+
+
+def _sums(bins: Bins, kinds: list[_Kind], pieces: Mapping[str, dict[_Kind, list[_Piece]]]) -> dict[str, Array]:
+    """Return the columns of a row for each bin and kind. In a clip without times, the seconds count frames."""
+    seconds = np.zeros((len(bins), len(kinds)))
     counts = np.zeros_like(seconds)
     lengths = np.zeros_like(seconds)
-    for number, kind in enumerate(kinds):
-        bouts = Intervals(pairs_of[kind])
-        seconds[:, number] = bouts.total_before(ends) - bouts.total_before(starts)
-        first_bins = np.maximum(starts.searchsorted(bouts.starts + SAME_TIME) - 1, 0)
-        counts[:, number] = np.bincount(first_bins, minlength=len(starts))
-        lengths[:, number] = np.bincount(first_bins, bouts.lengths, minlength=len(starts))
+    observed = np.zeros(len(bins))
+    for clip in bins.clips:
+        rows, starts, ends = bins.of_clip(clip)
+        looked_at = bins.observed[clip.name]
+        observed[rows] += looked_at.total_before(ends) - looked_at.total_before(starts)
+        for kind, of_kind in pieces.get(clip.name, {}).items():
+            column = kinds.index(kind)
+            times = Intervals((piece.mark.start, piece.mark.end) for piece in of_kind)
+            seconds[rows, column] += times.total_before(ends) - times.total_before(starts)
+
+            firsts = [piece for piece in of_kind if piece.is_first]
+            first_bins = np.maximum(starts.searchsorted([piece.mark.start + SAME_TIME for piece in firsts]) - 1, 0)
+            counts[rows, column] += np.bincount(first_bins, minlength=len(starts))
+            lengths[rows, column] += np.bincount(first_bins, [piece.whole_length for piece in firsts], len(starts))
 
     return {
-        "clip": np.full(seconds.size, clip.name, object),
-        "start": np.repeat(starts, len(kinds)),
-        "end": np.repeat(ends, len(kinds)),
-        "subject": np.tile(np.array([subject for subject, _ in kinds], object), len(starts)),
-        "label": np.tile(np.array([label for _, label in kinds], object), len(starts)),
+        "bin": np.repeat(np.arange(len(bins)), len(kinds)),
+        "subject": np.tile(np.array([subject for subject, _ in kinds], object), len(bins)),
+        "label": np.tile(np.array([label for _, label in kinds], object), len(bins)),
         "seconds": seconds.ravel(),
-        "observed": np.repeat(observed.total_before(ends) - observed.total_before(starts), len(kinds)),
-        "bouts": counts.ravel().astype(np.int64),
+        "observed": np.repeat(observed, len(kinds)),
+        "bouts": counts.ravel(),
         "mean_length": (lengths / np.where(counts > 0, counts, np.nan)).ravel(),
-        "clock": np.repeat(_dates(clip, starts), len(kinds)),
-        "timed": np.full(seconds.size, clock.timed),
+        "timed": np.full(seconds.size, bins.clips[0].is_timed),
     }
 
 
-def _bins(clock: Clock, observed: Intervals, every: float, most: int) -> tuple[Array, Array]:
-    """Return the start and the end of each bin in which something was observed."""
-    length = min(every, clock.end)
-    too_many = SettingsError(f"Bins of {every:g} s would give more rows than the limit of {_MOST_ROWS:,}.")
-    if length < SAME_TIME:
-        raise too_many
-    firsts = np.floor((observed.starts + SAME_TIME) / length)
-    stops = np.maximum(np.ceil((observed.stops - SAME_TIME) / length), firsts + 1)
-    numbers = Intervals.between(firsts, stops)
-    if numbers.total > most:
-        raise too_many
-    starts = length * np.concatenate([np.arange(first, stop) for first, stop in numbers])
-    return starts, np.minimum(starts + length, clock.end)
+def _as_table(all_bins: list[Bins], parts: list[dict[str, Array]]) -> pd.DataFrame:
+    """Join the sums to their bins, and leave out the columns that no clip has a use for."""
+    types = {"bin": np.int64, "subject": str, "label": str, "seconds": float, "observed": float}
+    types |= {"bouts": np.int64, "mean_length": float, "timed": bool}
+    bins_before = 0
+    for bins, part in zip(all_bins, parts, strict=True):
+        part["bin"] += bins_before
+        bins_before += len(bins)
+    columns = {name: np.concatenate([part[name] for part in parts]) if parts else [] for name in types}
+    sums = pd.DataFrame(columns).astype(types)
 
-
-def _dates(clip: ClipRecord, starts: Array) -> Array:
-    """Return the date and time of each bin, or None where the recording does not say when it began."""
-    if not (clip.is_timed and clip.reading.started):
-        return np.full(len(starts), None)
-    began = datetime.fromisoformat(clip.reading.started)
-    dates = [(began + timedelta(seconds=start)).isoformat(timespec="seconds") for start in starts.tolist()]
-    return np.array(dates, object)
-
-
-def _as_table(parts: list[_Columns], column: str, is_numbered: bool) -> pd.DataFrame:
-    """Join the clips' rows, and leave out the columns that no clip has a use for."""
-    types: dict[str, Any] = {
-        "clip": str,
-        "start": float,
-        "end": float,
-        "subject": str,
-        "label": int if is_numbered else str,
-        "seconds": float,
-        "observed": float,
-        "bouts": np.int64,
-        "mean_length": float,
-        "timed": bool,
-    }
-    columns: dict[str, Any] = {name: [] for name in [*types, "clock"]}
-    if parts:
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in columns}
-    table = pd.DataFrame(columns).astype(types).round(dict.fromkeys(_IN_SECONDS, 9))
+    of_bins = bins_table(all_bins).iloc[sums.pop("bin")].reset_index(drop=True)
+    table = pd.concat([of_bins.iloc[:, :3], sums, of_bins.iloc[:, 3:]], axis="columns")
+    table = table.round(dict.fromkeys(_IN_SECONDS, 9))
     is_untimed = ~table.pop("timed")
     if is_untimed.any():
         _count_frames(table, is_untimed)
-    if table["clock"].isna().all():
-        del table["clock"]
     if (table["subject"] == "").all():
         del table["subject"]
-    return table.rename(columns={"label": column})
+    return table
 
 
 def _count_frames(table: pd.DataFrame, is_untimed: pd.Series) -> None:

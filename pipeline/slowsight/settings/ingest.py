@@ -11,6 +11,7 @@ from slowsight.core.errors import SettingsError
 from slowsight.core.text import count
 from slowsight.settings.age import Age
 from slowsight.settings.base import Number, Settings, Size
+from slowsight.settings.camera import CameraFacts, CameraName, TimeZone
 from slowsight.settings.reading import DERIVED_FIELDS, Options, Subjects
 from slowsight.settings.reading_types import as_list, as_text
 
@@ -52,10 +53,13 @@ def _settings_for_options() -> type[Settings]:
 
 
 class ReadSettings(_settings_for_options()):  # type: ignore[misc]
-    """What may differ from one rig to the next: the options in settings/reading.py, and how sources are found."""
+    """What may differ from one rig to the next: the options to read by, how sources are found, and their camera."""
 
     grouping: Literal["auto", "together", "apart"] = "auto"
     exclude: Annotated[list[str], BeforeValidator(as_list)] = Field(default_factory=list)
+    camera: CameraName = ""
+    timezone: TimeZone = ""
+    utc_clock: bool = False
 
     @model_validator(mode="after")
     def _compatible(self) -> Self:
@@ -101,6 +105,10 @@ class ReadSettings(_settings_for_options()):  # type: ignore[misc]
             inherited.pop("follow", None)
         combined: ReadSettings = ReadSettings.parse(inherited | overrides)
         return combined
+
+    @property
+    def camera_facts(self) -> CameraFacts:
+        return CameraFacts(self.camera, self.timezone, self.utc_clock)
 
     def has_effect(self, name: str) -> bool:
         """Return whether a setting needs no other, or has one that it needs."""

@@ -1,4 +1,4 @@
-"""The dates and times in the names of images. A spelling counts only if every name of a kind bears it out.
+"""The dates and times in the names of images and videos. A spelling counts only if every name of a kind bears it out.
 
 In the patterns, ``a``, ``b`` and ``c`` are the three parts of a date. An order, such as "dmy", says which is which.
 """
@@ -104,6 +104,7 @@ _TIMES_TO_THE_SECOND = (_CLOCK, _COMPACT_CLOCK)
 _TIMES_TO_THE_MINUTE = (r"(?P<H>\d\d?)[-_.:h](?P<M>\d\d)(?:m(?![a-z]))?", r"(?P<H>\d\d)(?P<M>\d\d)")
 _DATE_TO_TIME = r"(?:[-_ ]at[-_ ]|[-_T @.,]{1,3}|(?<=\D)|(?=(?:\d{4}|\d{6}|\d{9})(?!\d)))"
 _HALF_AND_ZONE = r"(?:[-_ \u202f]?(?P<half>[ap])m(?![a-z]))?(?P<zone>Z(?![a-z\d])|\+\d\d:?\d\d|-\d\d:\d\d)?"
+_PARTED_TIME = re.compile(r"\d[-_ T]\d\d[-.:h]\d\d$")  # No counter is written as 00.01.
 _UNIX_TIME = r"(?P<unix>1[2-9]\d{8})(?P<glued>(?:\d{3}){1,3})?" + _FRACTION
 
 
@@ -146,7 +147,7 @@ def stamps(stems: Sequence[str]) -> list[Stamp] | None:
     """Return the stamp of each of these names, which have one skeleton, or None if they have none."""
     for pattern, spelling in _candidates(stems[0]):
         parsed = _parse_all(stems, pattern, spelling)
-        if parsed and orders(parsed) and _is_believable(parsed):
+        if parsed and orders(parsed) and _is_believable(parsed, stems[0]):
             return parsed
     return None
 
@@ -261,11 +262,12 @@ def _utc_offset(zone: str) -> int:
     return -offset if zone[0] == "-" else offset
 
 
-def _is_believable(parsed: Sequence[Stamp]) -> bool:
+def _is_believable(parsed: Sequence[Stamp], stem: str) -> bool:
     """Return whether stamps are real. Counters can look like times of day: 0001 after a date, or 01_02_03 alone."""
     if parsed[0].zone is None:
         return _runs_like_a_clock(parsed)
-    return parsed[0].resolution == DAY or not _counts_from_midnight(parsed)
+    is_parted_time = _PARTED_TIME.search(stem, parsed[0].start, parsed[0].stop)
+    return parsed[0].resolution == DAY or bool(is_parted_time) or not _counts_from_midnight(parsed)
 
 
 def _runs_like_a_clock(parsed: Sequence[Stamp]) -> bool:

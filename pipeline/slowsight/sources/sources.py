@@ -11,6 +11,7 @@ import fsspec
 
 from slowsight.core.remote import map_ahead
 from slowsight.core.urls import file_system
+from slowsight.settings.camera import CameraFacts
 from slowsight.settings.reading import DEFAULT_OPTIONS, Options
 from slowsight.sources.fetching import RemoteFile, reaching
 from slowsight.sources.formats import Kind
@@ -41,6 +42,7 @@ class Source:
     touched: float = 0.0  # When one of its local files was last written, renamed or copied.
     naming: Naming = field(default_factory=Naming)
     options: Options = DEFAULT_OPTIONS
+    camera_facts: CameraFacts = field(default_factory=CameraFacts)
 
     def with_options(self, options: Options) -> "Source":
         """Return the same source, to be read with these options."""

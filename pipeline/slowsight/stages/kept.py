@@ -1,12 +1,11 @@
 """What a run does for the classifiers that the store keeps."""
 
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 from slowsight.annotations.footage import sort_out
 from slowsight.annotations.upgrade import labels_of
-from slowsight.core.errors import DamagedStoreError, EngineError, SettingsError, SlowsightError, StoreError
+from slowsight.core.errors import DamagedStoreError, EngineError, SlowsightError, StoreError
 from slowsight.core.logs import log
 from slowsight.core.text import count, short_list
 from slowsight.corpus.corpus import Corpus
@@ -26,10 +25,8 @@ def kept_for(corpus: Corpus, record: ClassifierRecord, clips: list[ClipRecord]) 
     """Return the clips, among these, that a classifier was kept for."""
     if record.within is None:
         return clips
-    names = set()
-    for name in record.within:
-        with suppress(SettingsError):  # A clip that it was kept for may have been removed.
-            names |= {frames.clip.name for frames in scope(corpus, clips, name)}
+    # A clip that it was kept for may have been removed.
+    names = {frames.clip.name for frames in scope(corpus, clips, record.within, missing_ok=True)}
     return [clip for clip in clips if clip.name in names]
 
 

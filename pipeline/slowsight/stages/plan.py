@@ -13,6 +13,7 @@ from slowsight.stages.ingest import regrouping
 from slowsight.stages.ingest.changes import Changes
 from slowsight.stages.ingest.expected import ExpectedClips, expected_clips
 from slowsight.stages.ingest.filling import buffered_frames
+from slowsight.stages.planned_cameras import planned_cameras
 from slowsight.stages.run_record import Replacement
 from slowsight.store.storage import Storage
 
@@ -78,6 +79,7 @@ def plan(storage: Storage, changes: Changes, fit: FitSettings | None, workers: i
         "changed": [job.source.address for job in jobs if job.previous],
         "replaced": _certain_replacements(changes),
         "readings": [source.reading for source in expected],
+        **planned_cameras(storage, changes, expected),
         "corrections": changes.corrections,
         "passed_over": changes.passed_over,
         "to_compare": [comparison.job.source.address for comparison in changes.comparisons],

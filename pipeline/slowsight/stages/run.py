@@ -15,6 +15,7 @@ from slowsight.core.logs import log
 from slowsight.core.text import count, short_list
 from slowsight.corpus import models
 from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.finding_cameras import store_cameras
 from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.sameness import CRASHES
 from slowsight.engines import choice
@@ -108,6 +109,17 @@ class Run:
         self.record.settings |= {"size": [height, width], "colour": channels == 3}
         with self.timing("ingest"):
             Ingest(self.storage, self.record, self.warn, self._decoding_engine).apply(changes)
+            self._find_cameras(has_changes=bool(changes.jobs or changes.refreshed))
+
+    def _find_cameras(self, has_changes: bool) -> None:
+        """Give each new clip its camera, and warn of clocks that overlap."""
+        corpus = Corpus(self.storage)
+        store_cameras(corpus)
+        if has_changes:
+            from slowsight.corpus.cameras import overlapping_clocks  # An idle run need not wait for pandas.
+
+            for warning in overlapping_clocks(corpus, corpus.clips):
+                self.warn(warning)
 
     def follow_corrections(self) -> None:
         """Cut corrected crops again before a stage reads them, unless this run has ingested, which does so too."""

@@ -2,11 +2,13 @@
 
 from typing import Any, NamedTuple
 
+from slowsight.settings.camera import CameraFacts
 from slowsight.store.kinds import FRAMES, Item
 from slowsight.store.records import UNKNOWN_SIZE, ClipRecord, SourceRecord
 from slowsight.store.storage import Storage
 
 _COPIED_FIELDS = {"name", "address", "generation", "size", "modified", "hash", "stamp", "mount", "options"}
+_COPIED_FIELDS |= set(CameraFacts._fields)
 _UNKNOWN_STATE = {"size": UNKNOWN_SIZE, "modified": 0, "hash": "", "options": {}}
 
 

@@ -227,6 +227,13 @@ FINAL_BOUTS = Kind(
     rebuild=Rebuild.DISPENSABLE,
     files=r"bouts\.json",
 )
+CAMERAS = Kind(
+    "register of cameras",
+    "cameras/found",  # It holds no picture, and outlasts a removal so that the cameras keep their names.
+    made_from=(),
+    rebuild=Rebuild.FROM_STORE,
+    files=r"cameras\.json",
+)
 REPORT = Kind("report", "report.html", made_from=("clip", "model"), rebuild=Rebuild.FROM_STORE)
 VIDEO_PARTS = Kind(
     "checkpoint",
@@ -268,6 +275,7 @@ KINDS = [
     FINGERPRINT,
     PREDICTIONS,
     FINAL_BOUTS,
+    CAMERAS,
     REPORT,
     VIDEO_PARTS,
     FIT_LAYER,

@@ -8,6 +8,7 @@ from typing import Any, TypedDict, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from slowsight.settings.camera import CameraFacts
 from slowsight.store.clip_reading import ClipReading
 
 R = TypeVar("R", bound=BaseModel)
@@ -142,6 +143,13 @@ class SourceRecord(_Record):
     unreachable: bool = False  # The failure was one of access, so every run tries again.
     damaged: bool = False  # Its clips failed verification, and are to be ingested again.
     correction: str | None = None  # Empty once today's rules were seen to give the clips that older rules gave.
+    camera: str = ""  # These three are the settings of the same names.
+    timezone: str = ""
+    utc_clock: bool = False
+
+    @property
+    def camera_facts(self) -> CameraFacts:
+        return CameraFacts(self.camera, self.timezone, self.utc_clock)
 
     @property
     def is_state_unknown(self) -> bool:

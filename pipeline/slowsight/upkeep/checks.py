@@ -10,6 +10,7 @@ from slowsight.corpus import models
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.readers.survey import FrameDigest
 from slowsight.store import index, kinds, root
+from slowsight.store.cameras import Register
 from slowsight.store.classifiers import ClassifierRecord
 from slowsight.store.clip_folders import described_source
 from slowsight.store.corrections import Correction
@@ -34,6 +35,7 @@ _FILE_TYPES: dict[Kind, type[BaseModel]] = {
     kinds.FINAL_BOUTS: FinalBouts,
     kinds.CLASSIFIER: ClassifierRecord,
     kinds.CORRECTIONS: Correction,
+    kinds.CAMERAS: Register,
 }
 
 

@@ -1,7 +1,7 @@
-"""The one picture of a table of bouts: a band for each clip, coloured by label along its time."""
+"""The one picture of a table of bouts: a band for each clip or camera, coloured by label along its time."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from matplotlib.patches import Patch
 from slowsight.core.arrays import Array
 from slowsight.core.intervals import Intervals
 from slowsight.core.text import clock, escaped, printable
+from slowsight.corpus.corpus import Corpus
+from slowsight.output.display.clock_rows import DAY, clock_rows
 from slowsight.store.records import ClipRecord
 
 COLOURS = ("#1b6ca8", "#d9822b", "#3a9d5d", "#c8434f", "#8561b5", "#e2bf2d", "#4bb5c9", "#8a5a44", "#dd84bd", "#28334a")
@@ -37,9 +39,8 @@ _LINE_HEIGHT = 0.2
 _BOTTOM_MARGIN = 0.55
 _RIGHT_MARGIN = 0.4
 
-_TICK_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200)
+_TICK_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200)
 _MOST_TICKS = 10
-_DAY = 86400
 
 
 class _LegendEntry(NamedTuple):
@@ -48,52 +49,92 @@ class _LegendEntry(NamedTuple):
 
 
 def timeline(bouts: pd.DataFrame, clips: Mapping[str, ClipRecord], observed: Callable[[str], Intervals]) -> Figure:
-    """Draw the clips that have bouts, and any others that there is room for. Labels that overlap get a lane each.
+    """Draw the clips that have bouts, and any others that there is room for.
 
     ``observed`` gives the time that was looked at in a clip. The rest of its band is left blank.
     """
     with_bouts = set(bouts["clip"].unique())
     all_names = sorted(with_bouts) + sorted(clips.keys() - with_bouts)
     names = sorted(all_names[:_MOST_CLIPS])
-    label_column = next((name for name in _LABEL_COLUMNS if name in bouts), None)
-    table = _drawn_bouts(bouts, names, label_column)
-    colours = _colours(table.kind)
-    lanes = min(len(colours), _MOST_LANES) if _any_overlap(table) else 1
-    observed_times = [observed(name) for name in names]
-    longest = _latest_time(table, observed_times)
+    observed_times = {name: observed(name) for name in names}
+    drawn = pd.DataFrame(bouts[bouts["clip"].isin(names)])
+    longest = _latest_time(drawn, observed_times.values())
     is_timed = any(clips[name].is_timed for name in names)
-
-    rows = max(len(names), 1)
-    row_height = 0.26 + 0.08 * lanes
     titles = [_row_title(clips[name], is_timed) for name in names]
-    figure, axes = _layout(rows * row_height, titles, _legend(label_column, colours))
-
-    for row, times in enumerate(observed_times):
-        stretches = list(zip(times.starts, times.lengths, strict=True))
-        axes.broken_barh(stretches, (row - 0.4, 0.8), color=_OBSERVED_COLOUR)
-    for name, clip_bouts in table.groupby("clip"):
-        row = names.index(name)
-        band = _band(clip_bouts, colours, lanes, longest)
-        axes.imshow(band, extent=(0, longest, row + 0.4, row - 0.4), aspect="auto", interpolation="nearest", zorder=2)
+    figure, axes = _draw_bands(drawn, observed_times, titles, (0, longest), has_lanes=_any_overlap(drawn))
 
     if is_timed:
-        _set_time_ticks(axes, longest)
+        ticks = _ticks(0, longest)
+        axes.set_xticks(ticks, [clock(tick).removesuffix(".00") for tick in ticks])
     axis_title = "time" if is_timed else "frame"
     if len(all_names) > len(names):
         axis_title += f" ({len(all_names) - len(names):,} more clips are not drawn)"
-    axes.set(xlim=(0, longest), ylim=(rows - 0.5, -0.5), xlabel=axis_title)
+    axes.set(xlabel=axis_title)
     return figure
+
+
+def timeline_by_clock(corpus: Corpus, bouts: pd.DataFrame, observed: Mapping[str, Intervals]) -> Figure:
+    """Draw a band for each camera along the clock. Footage of more than a day gets a band for each day."""
+    rows = clock_rows(corpus, pd.DataFrame(bouts), observed)
+    first = 0.0
+    last = float(DAY)
+    if rows.midnight:
+        first = min(times.starts[0] for times in rows.observed.values())
+        last = _latest_time(rows.bouts, rows.observed.values())
+    titles = [_short(title) for title in rows.observed]
+    figure, axes = _draw_bands(rows.bouts, rows.observed, titles, (first, last), has_lanes=_any_overlap(bouts))
+
+    ticks = _ticks(first, last)
+    labels = [f"{int(tick // 3600 % 24):02}:{clock(tick % 3600).zfill(8).removesuffix('.00')}" for tick in ticks]
+    are_whole_minutes = not np.any(ticks % 60)
+    axes.set_xticks(ticks, [label[: len("HH:MM")] if are_whole_minutes else label for label in labels])
+    axis_title = f"clock, from {rows.midnight:%a %Y-%m-%d}" if rows.midnight else "clock"
+    if rows.left_out:
+        axis_title += f" ({rows.left_out:,} more bands are not drawn)"
+    axes.set(xlabel=axis_title)
+    return figure
+
+
+def _draw_bands(
+    bouts: pd.DataFrame,
+    observed: Mapping[str, Intervals],
+    titles: list[str],
+    limits: tuple[float, float],
+    has_lanes: bool,
+) -> tuple[Figure, Axes]:
+    """Draw a band for each key of ``observed``, with the bouts whose ``clip`` it is. Lanes keep the labels apart."""
+    label_column = next((name for name in _LABEL_COLUMNS if name in bouts), None)
+    table = _labelled(bouts).assign(kind=lambda labelled: _kinds(labelled, label_column))
+    colours = _colours(table.kind)
+    lanes = min(len(colours), _MOST_LANES) if has_lanes else 1
+    rows = max(len(observed), 1)
+    row_height = 0.26 + 0.08 * lanes
+    figure, axes = _layout(rows * row_height, titles, _legend(label_column, colours))
+
+    first, last = limits
+    for row, (name, times) in enumerate(observed.items()):
+        stretches = list(zip(times.starts, times.lengths, strict=True))
+        axes.broken_barh(stretches, (row - 0.4, 0.8), color=_OBSERVED_COLOUR)
+        of_row = table[table["clip"] == name]
+        if len(of_row):
+            shifted = of_row.assign(start=of_row.start - first, end=of_row.end - first)
+            band = _band(shifted, colours, lanes, last - first)
+            extent = (first, last, row + 0.4, row - 0.4)
+            axes.imshow(band, extent=extent, aspect="auto", interpolation="nearest", zorder=2)
+    axes.set(xlim=limits, ylim=(rows - 0.5, -0.5))
+    return figure, axes
 
 
 # What is drawn
 
 
-def _drawn_bouts(bouts: pd.DataFrame, names: Sequence[str], label_column: str | None) -> pd.DataFrame:
-    """Return the labelled bouts of some clips in order, with a column ``kind`` that decides their colours."""
-    table = pd.DataFrame(bouts[bouts["clip"].isin(names)])
-    table["kind"] = _kinds(table, label_column)
-    is_unlabelled = table.kind.isin([-1, ""])
-    return table[~is_unlabelled].sort_values(["clip", "start_frame"])
+def _labelled(bouts: pd.DataFrame) -> pd.DataFrame:
+    """Return the bouts that have a label, but for those that only say that a behaviour was absent."""
+    table = pd.DataFrame(bouts)
+    if "behaviour" in table and "label" in table:
+        table = table[table["label"] != "not " + table["behaviour"].astype(str)]
+    label_column = next((name for name in _LABEL_COLUMNS if name in table), None)
+    return table if label_column is None else table[~table[label_column].isin([-1, ""])]
 
 
 def _kinds(table: pd.DataFrame, label_column: str | None) -> "pd.Series | str":
@@ -106,14 +147,15 @@ def _kinds(table: pd.DataFrame, label_column: str | None) -> "pd.Series | str":
     return labels.where(table.subject == "", table.subject + ": " + labels)
 
 
-def _any_overlap(table: pd.DataFrame) -> bool:
+def _any_overlap(bouts: pd.DataFrame) -> bool:
     """Return whether a bout starts before an earlier one in its clip has stopped."""
+    table = _labelled(bouts).sort_values(["clip", "start_frame"])
     latest_stop = table.groupby("clip").stop_frame.cummax()
     latest_earlier_stop = latest_stop.groupby(table["clip"]).shift()
     return bool((latest_earlier_stop > table.start_frame).any())
 
 
-def _latest_time(table: pd.DataFrame, observed_times: Sequence[Intervals]) -> float:
+def _latest_time(table: pd.DataFrame, observed_times: Iterable[Intervals]) -> float:
     """Return where the time axis ends, which is never at 0."""
     ends = [table.end.max() if len(table) else 0]
     ends += [times.stops.max(initial=0) for times in observed_times]
@@ -179,11 +221,13 @@ def _draw_legend(figure: Figure, legend: list[_LegendEntry], columns: int) -> No
         text.set_parse_math(False)
 
 
-def _set_time_ticks(axes: Axes, longest: float) -> None:
-    whole_days = _DAY * (longest // (_MOST_TICKS * _DAY) + 1)
-    spacing = next((seconds for seconds in _TICK_SECONDS if longest < _MOST_TICKS * seconds), whole_days)
-    ticks = np.arange(0, longest * 1.001, spacing)  # A tick at the very end is included.
-    axes.set_xticks(ticks, [clock(tick).removesuffix(".00") for tick in ticks])
+def _ticks(first: float, last: float) -> Array:
+    """Return round times between two others."""
+    length = last - first
+    whole_days = DAY * (length // (_MOST_TICKS * DAY) + 1)
+    spacing = next((seconds for seconds in _TICK_SECONDS if length < _MOST_TICKS * seconds), whole_days)
+    # A tick at the very end is included.
+    return spacing * np.arange(math.ceil(first / spacing), math.floor((last + length / 1000) / spacing) + 1)
 
 
 def _row_title(clip: ClipRecord, axis_is_timed: bool) -> str:

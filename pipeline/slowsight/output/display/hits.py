@@ -12,6 +12,7 @@ from slowsight.core.arrays import Array
 from slowsight.core.errors import SlowsightError
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.wall_clock import with_clock
 from slowsight.output.display.origin import AnswerTable, Origin, find_origin, origin_of, set_origin
 from slowsight.questions.search.hits import Hit
 from slowsight.questions.search.queries import Query
@@ -48,7 +49,8 @@ class Hits(AnswerTable):
             "similarity": np.exp(-hits.distance.to_numpy(float).clip(0)),
             **_bout_columns(corpus, ranges, hits),
         }
-        table: Hits = cls({name: columns[name] for name in _COLUMNS}).astype({"query": str, "clip": str})
+        plain = pd.DataFrame({name: columns[name] for name in _COLUMNS}).astype({"query": str, "clip": str})
+        table = cls(with_clock(corpus, plain))
 
         certificate = corpus.model.certificate
         origin = Origin(

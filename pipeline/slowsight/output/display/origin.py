@@ -25,6 +25,8 @@ class Origin:
     clips: Mapping[str, ClipRecord]
     # For bouts: the footage that the question looked at.
     coverage: Coverage | None = None
+    # For bouts: whether they are drawn by the clock. None leaves that to their clips.
+    by_clock: bool | None = None
     # For hits: the queries by their labels.
     queries: Mapping[str, "Query"] = field(default_factory=dict)
     # For hits: the similarity above which the certificate calls two frames the same.

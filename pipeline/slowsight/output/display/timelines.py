@@ -11,8 +11,12 @@ import pandas as pd
 from slowsight.annotations.tables.joined import without_metadata
 from slowsight.core.errors import SlowsightError
 from slowsight.core.intervals import Intervals
+from slowsight.core.table_writing import with_dates_as_text
+from slowsight.corpus.bins import following_clock
+from slowsight.corpus.cameras import camera_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.coverage import Coverage
+from slowsight.corpus.ranges import FrameRange, has_steady_rate, ranges_by_name
 from slowsight.output.display.origin import AnswerTable, Origin, find_origin, origin_of, set_origin, untimed_clips
 from slowsight.output.display.pages import render
 from slowsight.output.display.stills import with_stills
@@ -69,16 +73,21 @@ class TimelineView(NamedTuple):
     # The rest are from the table's attrs, and are None where the question does not give them.
     transitions: list[list[int]] | None
     accuracy: list[dict[str, Any]] | None
+    tested: str | None
     learned_from: list[str] | None
     to_label: list[dict[str, Any]] | None
 
 
 def timeline_figure(bouts: Bouts) -> "Figure":
-    """Draw a band for each clip."""
+    """Draw a band for each camera along the clock, or else one for each clip."""
     from slowsight.output.display import bands
 
     origin = origin_of(bouts)
-    return bands.timeline(without_metadata(origin.corpus, bouts), origin.clips, partial(_observed_time, origin))
+    table = without_metadata(origin.corpus, bouts)
+    observed = _observed_by_clock(origin, set(table["clip"]))
+    if observed:
+        return bands.timeline_by_clock(origin.corpus, table, observed)
+    return bands.timeline(table, origin.clips, partial(_observed_time, origin))
 
 
 def timeline_view(bouts: Bouts) -> TimelineView:
@@ -97,6 +106,7 @@ def timeline_view(bouts: Bouts) -> TimelineView:
         colours=bands.COLOURS,
         transitions=bouts.attrs.get("transitions"),
         accuracy=bouts.attrs.get("accuracy"),
+        tested=bouts.attrs.get("tested"),
         learned_from=bouts.attrs.get("learned_from"),
         to_label=bouts.attrs.get("to_label"),
     )
@@ -104,7 +114,7 @@ def timeline_view(bouts: Bouts) -> TimelineView:
 
 def timeline_page(bouts: Bouts, title: str) -> str:
     """Return a page of HTML with the timeline and the first rows."""
-    listed = pd.DataFrame(bouts.head(_LISTED_ROWS)).round(3)
+    listed = with_dates_as_text(pd.DataFrame(bouts.head(_LISTED_ROWS))).round(3)
     return render(
         "timeline",
         title=title,
@@ -136,10 +146,33 @@ def _strongest_events(bouts: Bouts) -> list[dict[str, Any]]:
     return rows
 
 
+def _observed_by_clock(origin: Origin, with_bouts: set[str]) -> dict[str, Intervals]:
+    """Return the time that was looked at in each clip, or nothing if the table is not drawn by the clock."""
+    corpus = origin.corpus
+    looked_at = ranges_by_name(origin.coverage.ranges if origin.coverage else ())
+    for name in with_bouts - looked_at.keys():
+        looked_at[name] = [FrameRange.whole(origin.clips[name])]
+    clips = [ranges[0].clip for ranges in looked_at.values()]
+    if len(following_clock(corpus, clips, 0, origin.by_clock)) < len(clips):
+        return {}
+    cameras = {camera_of(corpus, clip).name for clip in clips}
+    if origin.by_clock is None and len(cameras) == len(clips):
+        return {}
+    return {name: _time_in(corpus, ranges) for name, ranges in looked_at.items()}
+
+
 def _observed_time(origin: Origin, clip_name: str) -> Intervals:
     """Return the time that was looked at in one clip."""
-    clock = origin.corpus.clock(origin.clips[clip_name])
     if origin.coverage is None:
-        return clock.observed
-    ranges = [frames for frames in origin.coverage.ranges if frames.clip.name == clip_name]
-    return clock.time_in(Intervals((frames.start, frames.stop) for frames in ranges))
+        return _time_in(origin.corpus, [FrameRange.whole(origin.clips[clip_name])])
+    return _time_in(origin.corpus, [frames for frames in origin.coverage.ranges if frames.clip.name == clip_name])
+
+
+def _time_in(corpus: Corpus, ranges: Sequence[FrameRange]) -> Intervals:
+    """Return the time that some ranges of one clip cover. The times of a whole, steady clip need not be read."""
+    if not ranges:
+        return Intervals()
+    clip = ranges[0].clip
+    if len(ranges[0]) == clip.frames and has_steady_rate(clip):
+        return Intervals([(0.0, clip.duration)])
+    return corpus.clock(clip).time_in(Intervals((frames.start, frames.stop) for frames in ranges))

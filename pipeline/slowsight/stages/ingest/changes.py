@@ -89,12 +89,13 @@ class Changes:
         return list(by_place.values())[:_MOST_SAMPLE_FILES]
 
     def keep(self, source: Source, record: SourceRecord, **other_fields: Any) -> None:
-        """Note that a source is the one on record. Refresh the record if its address, times or fields are new."""
+        """Note that a source is the one on record. Refresh the record if anything about it is new."""
         if record.failure:
             self.failed_before += 1
         else:
             self.unchanged += 1
         update = {"address": source.address, "modified": source.modified, "stamp": source.stamp, **other_fields}
+        update |= source.camera_facts._asdict()
         if any(getattr(record, name) != value for name, value in update.items()):
             update["mount"] = presence.mount_of(source.address)
             self.refreshed.append(record.model_copy(update=update))

@@ -14,10 +14,11 @@ from slowsight.sources.sources import Source
 from slowsight.stages.ingest import regrouping
 from slowsight.stages.ingest.changes import Changes, Comparison, Job, frame_shape
 from slowsight.stages.ingest.finding import find
+from slowsight.stages.ingest.naming import NewNames
 from slowsight.stages.ingest.options import difference, keeping_exact_frames, with_track_file
 from slowsight.stages.ingest.restoring import require_restorable, sources_to_restore
 from slowsight.stages.redo import Redo
-from slowsight.store.records import SourceRecord, taken_names, unused_name
+from slowsight.store.records import SourceRecord
 from slowsight.store.storage import Storage
 from slowsight.tracking import track_files
 
@@ -63,7 +64,7 @@ class _SourceSorter:
         self._to_restore = sources_to_restore(storage, redo.restore)
         self._corrections = grouping.corrections
         self._by_address = {record.address: record for record in records}
-        self._taken_names = taken_names(records)
+        self._new_names = NewNames(grouping.sources.values(), records)
         self._track_listings: track_files.Listings = {}
 
         absent = [record for record in records if record.address not in grouping.sources]
@@ -99,7 +100,7 @@ class _SourceSorter:
         return [record.address for record in self._absent.vanished.values() if record.clips]
 
     def _as_new(self, source: Source) -> Job:
-        return Job(replace(source, name=unused_name(source.name, self._taken_names)))
+        return Job(replace(source, name=self._new_names.name_for(source)))
 
     def _update(self, source: Source, record: SourceRecord, verdict: Sameness) -> None:
         """Read a source again if it has changed or is due, compare its frames if that is unsure, or else keep it."""
@@ -182,7 +183,8 @@ class _AbsentRecords:
         return record
 
     def _with_same_name(self, source: Source, content: Callable[[], str | None]) -> SourceRecord | None:
-        record = self._by_name.get(source.name)
+        folder = source.address.removesuffix(source.name).rstrip("/").rpartition("/")[2]
+        record = self._by_name.get(f"{folder}/{source.name}") or self._by_name.get(source.name)
         if record is None:
             return None
         was_moved = record.name in self.vanished and source.stamp and source.stamp == record.stamp

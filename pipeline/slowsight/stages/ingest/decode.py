@@ -51,6 +51,7 @@ class _Attempt:
             mount=presence.mount_of(source.address),
             options=source.options.recorded(),
             correction="",
+            **source.camera_facts._asdict(),
         )
         previous = job.previous
         if previous:

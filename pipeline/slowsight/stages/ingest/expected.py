@@ -53,6 +53,7 @@ def _described(source: Source, recording: Recording) -> dict[str, Any]:
         "frames": kept_frames,
         "seconds": seconds,
         "times_from": times_from or None,
+        "started": recording.facts.get("started"),
         "size": list(recording.facts.get("source_size", ())),
         "axes": in_words(_with_time_axis(axes)) if axes else None,
         "stream": recording.facts.get("stream"),

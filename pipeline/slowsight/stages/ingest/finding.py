@@ -51,7 +51,8 @@ def find(
                 empty_places.append(entry.path)
         for source in sources:
             if source.address not in found:
-                found[source.address] = replace(source, name=printable(source.name), options=for_kind(options, source))
+                named = replace(source, name=printable(source.name), camera_facts=entry_settings.camera_facts)
+                found[source.address] = named.with_options(for_kind(options, source))
     check_used(all_settings)
 
     passed_over = _counted({address: advice for address, advice in other_files.items() if address not in found})

@@ -107,10 +107,10 @@ class Ingest:
         self.record.counts.failed_before = changes.failed_before
 
     def _refresh(self, record: SourceRecord) -> None:
-        """Commit a source's new address or time. Its clips keep the address too, in case the record is lost."""
+        """Commit a source's new address, time or camera. Its clips keep a copy, in case the record is lost."""
         before = self.storage.source(record.name)
         self.storage.commit_source(record)
-        if before and before.address != record.address:
+        if before and (before.address, before.camera_facts) != (record.address, record.camera_facts):
             for clip in record.clips:
                 describe_clip(self.storage, record.name, clip)
 

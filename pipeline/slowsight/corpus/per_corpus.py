@@ -1,0 +1,23 @@
+"""Keeping what was worked out about all of a corpus's clips."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+from slowsight.corpus.corpus import Corpus
+
+T = TypeVar("T")
+
+
+def once_per_corpus(function: Callable[[Corpus], T]) -> Callable[[Corpus], T]:
+    """Keep a function's result for as long as its corpus lives. The result must not refer to the corpus."""
+    results = WeakKeyDictionary[Corpus, T]()
+
+    @wraps(function)
+    def remembering(corpus: Corpus) -> T:
+        if corpus not in results:
+            results[corpus] = function(corpus)
+        return results[corpus]
+
+    return remembering
