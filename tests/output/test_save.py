@@ -119,6 +119,35 @@ def test_rotation_regions_odd_sizes_and_colour(store, tmp_path):
     assert np.abs(shown[:, 4:32:8, 4:24:8] - upright[1:5, 12:40:8, 4:24:8, 1].astype(int)).mean() < 3
 
 
+@pytest.mark.parametrize(
+    ("codec", "form", "height", "coded_as", "stated"),
+    [
+        ("libx264", "yuv420p", 32, "ITU601", 2),
+        ("libx264", "yuv420p", 600, "ITU709", 2),
+        ("libx264", "yuv444p", 600, "ITU601", 6),
+        ("libx264", "yuv420p", 32, "ITU709", 1),
+        ("mjpeg", "yuvj422p", 600, "ITU601", 5),
+    ],
+)
+def test_a_clip_has_the_colours_that_players_show_for_its_source(
+    codec, form, height, coded_as, stated, store, tmp_path
+):
+    colours = np.array([[220, 30, 30], [30, 200, 60], [10, 10, 10], [245, 245, 245]], np.uint8)
+    rgb = av.VideoFrame.from_ndarray(colours[None].repeat(height, 0).repeat(16, 1), "rgb24")
+    levels = "JPEG" if "j" in form else "MPEG"
+    frame = rgb.reformat(format=form, dst_colorspace=coded_as, dst_color_range=levels)
+    with av.open(str(tmp_path / "a.mkv"), "w") as output:
+        stream = output.add_stream(codec, 25, width=64, height=height, pix_fmt=form)
+        stream.codec_context.colorspace = frame.colorspace = stated
+        for frame.pts in range(3):
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode())
+    store.ingest(tmp_path / "a.mkv", size=16)
+    with av.open(store.save(bouts("a.mkv", (0, 3)), tmp_path / "out").file[0]) as saved:
+        shown = next(saved.decode(video=0)).to_ndarray(format="rgb24")
+    np.testing.assert_allclose(shown[10, 8::16], colours, atol=5)
+
+
 def test_a_followed_subject(store, tmp_path):
     scene = filmed(wandering(0, 60))
     store.ingest(write_video(tmp_path / "a.mkv", scene), size=16, follow=1)

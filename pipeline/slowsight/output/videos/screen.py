@@ -16,7 +16,9 @@ from slowsight.core.arrays import Array
 
 Colour = tuple[int, int, int]  # Red, green and blue, from 0 to 255.
 
-_EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INP
+_EXACT = (
+    Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INP | Interpolation.FULL_CHR_H_INT
+)
 _UNSTATED_COLOURS = 2
 _TALLEST_SD = 576  # Players take a taller video that does not state its colours to be BT.709.
 _BLACK = np.array([16, 128, 128], np.uint8)

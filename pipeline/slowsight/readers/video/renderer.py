@@ -85,7 +85,9 @@ class Renderer:
         """Return a frame as a picture, which is drawn only when asked."""
         if self._lacks_palette:
             frame = _as_grey(frame)
-        return Picture(time, partial(self._render, frame), partial(self._luma, frame))
+        is_turned = self._transposed or self._flips_rows or self._flips_columns
+        yuv = frame if frame.format.name in _PLAIN_LUMA and not is_turned else None
+        return Picture(time, partial(self._render, frame), partial(self._luma, frame), yuv)
 
     def _render(self, frame: av.VideoFrame, options: Options) -> Pixels:
         # With small frames, Python's share of the work is what keeps threads waiting, so the choices are made once.
