@@ -75,7 +75,8 @@ def smooth_path(
         if smoothing:
             seconds = times if clock.timed else times / ASSUMED_RATE
             points = _smoothed(points, seconds, body_length, smoothing)
-        _fill(*path, found, points, times, aspect)
+        path.is_followed[found[0] : found[-1]] = True
+        _fill(path.xy, path.speed, path.steps, found, points, times, float(aspect))
     return path
 
 
@@ -94,9 +95,9 @@ def _smoothed(points: Array, seconds: Array, body_length: float, smoothing: floa
     count = len(seconds)
     if count < 5:
         return points
-    _mend_slips(points, body_length, PATHS.slip_ratio)
+    _mend_slips(points, float(body_length), PATHS.slip_ratio)
     frame_length = (seconds[-1] - seconds[0]) / (count - 1)
-    tick_frames = min(max(PATHS.tick / frame_length, 1), count // 5)
+    tick_frames = float(min(max(PATHS.tick / frame_length, 1), count // 5))
     times = (seconds - seconds[0]) / frame_length
     jitter = _jitter(points, times, round(tick_frames), body_length)
     # A spline's stiffness is the fourth power of the frames that it smooths over.
@@ -112,15 +113,21 @@ def _smoothed(points: Array, seconds: Array, body_length: float, smoothing: floa
 @jit
 def _mend_slips(points: Array, body_length: float, ratio: float) -> None:
     """Put each lone point that leaps away and back halfway between its neighbours."""
-    x, y = points[0], points[1]
-    squared_steps = (x[1:] - x[:-1]) ** 2 + (y[1:] - y[:-1]) ** 2
-    for row in range(2, len(x) - 2):
-        leap = min(squared_steps[row - 1], squared_steps[row])
-        if leap > body_length**2:
-            past = (x[row + 1] - x[row - 1]) ** 2 + (y[row + 1] - y[row - 1]) ** 2
-            if leap > ratio**2 * max(squared_steps[row - 2], squared_steps[row + 1], past / 4):
-                x[row] = (x[row - 1] + x[row + 1]) / 2
-                y[row] = (y[row - 1] + y[row + 1]) / 2
+    for row in range(2, points.shape[1] - 2):
+        leap = min(_squared_distance(points, row - 1, row), _squared_distance(points, row, row + 1))
+        if leap <= body_length**2:
+            continue
+        beside = max(_squared_distance(points, row - 2, row - 1), _squared_distance(points, row + 1, row + 2))
+        if leap > ratio**2 * max(beside, _squared_distance(points, row - 1, row + 1) / 4):
+            for axis in range(2):
+                points[axis, row] = (points[axis, row - 1] + points[axis, row + 1]) / 2
+
+
+@jit
+def _squared_distance(points: Array, first: int, second: int) -> float:
+    right: float = points[0, second] - points[0, first]
+    down: float = points[1, second] - points[1, first]
+    return right * right + down * down
 
 
 def _jitter(points: Array, times: Array, lag: int, body_length: float) -> Array:
@@ -174,14 +181,14 @@ def _stiffness(points: Array, times: Array, jitter: Array, tick_frames: float, s
     """Return the spline's stiffness at each point, by the longer of its moves in the ticks before and after it."""
     count = len(times)
     reach = round(tick_frames)
-    ticks = (times[reach:] - times[:-reach]) / tick_frames
-    x, y = points[0], points[1]
-    squared_speeds = ((x[reach:] - x[:-reach]) ** 2 + (y[reach:] - y[:-reach]) ** 2) / ticks**2
-    fastest = np.zeros(count)
-    fastest[reach:] = squared_speeds
-    fastest[:-reach] = np.maximum(fastest[:-reach], squared_speeds)
-    squared_ratios = jitter**2 / fastest
-    stiffness: Array = np.minimum(scale * squared_ratios * np.sqrt(squared_ratios), stiffest)
+    moves = np.zeros(count + reach)  # The squared distance in the tick before each point.
+    for row in range(count - reach):
+        ticks = (times[row + reach] - times[row]) / tick_frames
+        moves[row + reach] = _squared_distance(points, row, row + reach) / (ticks * ticks)
+    stiffness = np.empty(count)
+    for row in range(count):
+        ratio = jitter[row] / math.sqrt(max(moves[row], moves[row + reach]))
+        stiffness[row] = min(scale * ratio * ratio * ratio, stiffest)
     return stiffness
 
 
@@ -233,12 +240,9 @@ def _spline(points: Array, times: Array, stiffness: Array) -> Array:
 
 
 @jit
-def _fill(
-    xy: Array, speed: Array, steps: Array, is_followed: Array, found: Array, points: Array, times: Array, aspect: float
-) -> None:
+def _fill(xy: Array, speed: Array, steps: Array, found: Array, points: Array, times: Array, aspect: float) -> None:
     """Put one unbroken run of points into the arrays of a `SmoothPath`. Speeds are those of `numpy.gradient`."""
     last = len(found) - 1
-    is_followed[found[0] : found[last]] = True
     before = velocity_x = velocity_y = 0.0
     for row in range(last + 1):
         frame = found[row]

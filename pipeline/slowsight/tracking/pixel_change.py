@@ -6,7 +6,6 @@ an oval around the subject counts, so a cable or a neighbour does not. And since
 subject, both are sampled at the same places of the source.
 """
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -69,15 +68,12 @@ def pixel_change(crops: Array, poses: Array, view: CropView, rate: float) -> Arr
     pixel = view.width / crops.shape[2]
     ups = np.where(view.is_turned & ~np.isnan(headings), headings, -1j)
     oval = _oval(has_heading=not np.isnan(headings).any())
-    shares = _changed_shares(
-        _blurred(crops[compared], pixel),
-        centres,
-        1j * ups * pixel,
-        np.nan_to_num(headings, nan=1) * lengths,
-        oval,
-        CHANGES.cutoff,
-        CHANGES.faint_cutoff,
-    )
+    pictures = _blurred(crops[compared], pixel)
+    rights = 1j * ups * pixel  # The step in the source to a crop's next column.
+    bodies = (np.nan_to_num(headings, nan=1) * lengths)[:-1]
+    before = _sampled(pictures[:-1], np.zeros_like(bodies), bodies / rights[:-1], oval)
+    after = _sampled(pictures[1:], (centres[:-1] - centres[1:]) / rights[1:], bodies / rights[1:], oval)
+    shares = _changed_shares(before, after)
     pairs = np.minimum(compared.searchsorted(found, side="right") - 1, len(shares) - 1)
     change[found] = shares[pairs]
     return change
@@ -109,34 +105,31 @@ def _blurred(crops: Array, pixel: float) -> Array:
     return np.asarray(ndimage.gaussian_filter(grey, sigma, output=np.float32, truncate=2.5, axes=(1, 2)))
 
 
-@jit
-def _changed_shares(
-    pictures: Array, centres: Array, rights: Array, bodies: Array, oval: Array, cutoff: float, faint_cutoff: float
-) -> Array:
-    """Compare each picture with the next. ``rights`` are the steps in the source to a picture's next column."""
-    shares = np.empty(len(pictures) - 1, np.float32)
-    for number in range(len(shares)):
-        places = centres[number] + oval * bodies[number]
-        before = _sampled(pictures[number], (places - centres[number]) * (1 / rights[number]))
-        after = _sampled(pictures[number + 1], (places - centres[number + 1]) * (1 / rights[number + 1]))
-        differences = after - before
-        differences -= differences.mean()  # A flicker of the light is no movement.
-        least = max(min(cutoff, faint_cutoff * (before.max() - before.min())), 1)
-        shares[number] = np.mean(np.abs(differences) > least)
-    return shares
+def _changed_shares(before: Array, after: Array) -> Array:
+    """Return the share of the levels that changed, in each row of two arrays."""
+    differences = after - before
+    differences -= differences.mean(axis=1, keepdims=True)  # A flicker of the light is no movement.
+    cutoffs = np.clip(CHANGES.faint_cutoff * np.ptp(before, axis=1, keepdims=True), 1, CHANGES.cutoff)
+    return np.asarray(np.mean(np.abs(differences) > cutoffs, axis=1))
 
 
 @jit
-def _sampled(picture: Array, offsets: Array) -> Array:
-    """Interpolate a picture at offsets from its centre, as x + iy. Beyond the picture, its edge is repeated."""
-    rows, columns = picture.shape
-    values = np.empty(len(offsets))
-    for number, offset in enumerate(offsets):
-        x = min(max(offset.real + (columns - 1) / 2, 0), columns - 1)
-        y = min(max(offset.imag + (rows - 1) / 2, 0), rows - 1)
-        left, top = math.floor(x), math.floor(y)
-        right, bottom = min(left + 1, columns - 1), min(top + 1, rows - 1)
-        upper = picture[top, left] + (x - left) * (picture[top, right] - picture[top, left])
-        lower = picture[bottom, left] + (x - left) * (picture[bottom, right] - picture[bottom, left])
-        values[number] = upper + (y - top) * (lower - upper)
-    return values
+def _sampled(pictures: Array, centres: Array, bodies: Array, oval: Array) -> Array:
+    """Interpolate each picture at the places of an oval. Beyond a picture, its edge is repeated.
+
+    An oval's centre, from the picture's centre, and its body's length and direction are x + iy in the picture's pixels.
+    """
+    count, rows, columns = pictures.shape
+    levels = np.empty((count, len(oval)), np.float32)
+    for number in range(count):
+        picture = pictures[number]
+        for sample in range(len(oval)):
+            place = centres[number] + oval[sample] * bodies[number]
+            x = min(max(place.real + (columns - 1) / 2, 0), columns - 1)
+            y = min(max(place.imag + (rows - 1) / 2, 0), rows - 1)
+            left, top = int(x), int(y)
+            right, bottom = min(left + 1, columns - 1), min(top + 1, rows - 1)
+            upper = picture[top, left] + (x - left) * (picture[top, right] - picture[top, left])
+            lower = picture[bottom, left] + (x - left) * (picture[bottom, right] - picture[bottom, left])
+            levels[number, sample] = upper + (y - top) * (lower - upper)
+    return levels

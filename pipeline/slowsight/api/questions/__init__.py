@@ -10,6 +10,7 @@ from slowsight.api.questions.corrections import CorrectionMethods
 from slowsight.api.questions.evaluate import EvaluateMethods
 from slowsight.api.questions.events import EventMethods
 from slowsight.api.questions.locate import LocateMethods
+from slowsight.api.questions.measures import MeasureMethods
 from slowsight.api.questions.search import SearchMethods
 from slowsight.api.questions.segments import SegmentMethods
 from slowsight.api.questions.select import SelectMethods
@@ -29,6 +30,7 @@ class QuestionMethods(
     AlignMethods,
     TrackMethods,
     CorrectionMethods,
+    MeasureMethods,
     SelectMethods,
     AuditMethods,
     EvaluateMethods,

@@ -1,7 +1,19 @@
 """How the commands print the answers to questions. A question needs nothing here unless it prints more than a table."""
 
 from slowsight.api.registry import Question
-from slowsight.cli.answers import align, audit, classify, evaluate, events, locate, search, segments, states, track
+from slowsight.cli.answers import (
+    align,
+    audit,
+    classify,
+    evaluate,
+    events,
+    locate,
+    measures,
+    search,
+    segments,
+    states,
+    track,
+)
 from slowsight.cli.answers.presenter import Presenter
 
 _PRESENTERS: dict[str, type[Presenter]] = {
@@ -13,6 +25,7 @@ _PRESENTERS: dict[str, type[Presenter]] = {
     "evaluate": evaluate.EvaluatePresenter,
     "events": events.EventsPresenter,
     "locate": locate.LocatePresenter,
+    "measure": measures.MeasurePresenter,
     "overlaps": locate.OverlapsPresenter,
     "predictions": classify.ClassifyPresenter,
     "search": search.SearchPresenter,

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -18,7 +19,7 @@ from slowsight.core.text import escaped
 from slowsight.hierarchy.kernels import distance
 from slowsight.model.fitted import Model
 from slowsight.output.display.pages import data_url
-from slowsight.output.outputs import PICTURE_DPI
+from slowsight.output.outputs import PICTURE_DPI, PRINT_DPI
 from slowsight.questions.search.queries import Query
 from slowsight.settings.fitting import LayerPlan
 
@@ -55,6 +56,12 @@ def save(figure: Figure, path: Path) -> None:
     """Write a figure in the format that the path's extension names."""
     with replacing(path) as draft:
         figure.savefig(draft, format=path.suffix[1:].lower(), dpi=PICTURE_DPI)
+
+
+def save_for_print(figure: Figure, path: Path) -> None:
+    """Write a figure as journals ask: sharp, and in SVG and PDF with text that can be edited."""
+    with replacing(path) as draft, rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}):
+        figure.savefig(draft, format=path.suffix[1:].lower(), dpi=PRINT_DPI)
 
 
 def set_title(axes: Axes, text: str, most_letters: int) -> None:

@@ -1,0 +1,58 @@
+"""The figures and the page that `measure` was asked to write."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from slowsight.api.base import PathLike
+from slowsight.api.connection import Connection
+from slowsight.api.outputs import write_page
+from slowsight.core.errors import SettingsError
+from slowsight.corpus.metadata import metadata_columns, require_column
+from slowsight.engines.base import Engine
+from slowsight.questions.measures.cohort import Cohort
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_USUAL_GROUP = "group"
+
+
+class MeasureFigures:
+    """Checks what is to be drawn before the work, and draws it afterwards. ``files`` are by the figure's name."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        cohort: Cohort,
+        page: Path | None,
+        files: Mapping[str, PathLike | None],
+        group_by: str | None,
+    ) -> None:
+        self._cohort = cohort
+        self._page = page
+        checked = {name: connection.picture_path(file) for name, file in files.items()}
+        self._files = {name: path for name, path in checked.items() if path}
+        if len(set(self._files.values())) < len(self._files):
+            raise SettingsError(f"{' and '.join(self._files)} are separate figures. Give each its own file.")
+        if group_by is not None:
+            require_column(cohort.corpus, group_by)
+        elif _USUAL_GROUP in metadata_columns(cohort.corpus):
+            group_by = _USUAL_GROUP
+        self._group_by = group_by
+
+    def write(self, table: "pd.DataFrame", engine: Engine) -> None:
+        if not (self._page or self._files):
+            return
+        from slowsight.output.display import arenas, groups, measures, plots  # Matplotlib takes a while to import.
+
+        drawers = {
+            "groups": lambda: groups.by_group(self._cohort, table, self._group_by),
+            "paths": lambda: arenas.paths(self._cohort, self._group_by),
+            "occupancy": lambda: arenas.occupancies(self._cohort, self._group_by, engine),
+        }
+        figures = {name: draw() for name, draw in drawers.items() if self._page or name in self._files}
+        for name, path in self._files.items():
+            plots.save_for_print(figures[name], path)
+        if self._page:
+            write_page(self._page, measures.page(table, figures, self._cohort.thresholds))

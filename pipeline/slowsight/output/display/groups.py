@@ -1,0 +1,171 @@
+"""Each measure by group, with a dot for each animal. Where the table has bins, with a line for each animal."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from slowsight.core.arrays import Array
+from slowsight.core.errors import SettingsError
+from slowsight.core.tables import text_of
+from slowsight.core.text import escaped, shortened
+from slowsight.corpus.metadata import metadata_of
+from slowsight.output.display.bands import COLOURS
+from slowsight.questions.measures.cohort import Cohort
+
+_ANIMAL = "animal"  # The column of the metadata that tells which clips show the same animal.
+_NO_GROUP = "no group"
+_MOST_GROUPS = 24
+_PAGE_WIDTH = 7.2  # Inches: two columns of a journal.
+_PANEL_HEIGHT = 1.9
+_FONT = 8
+_MINUTES_FROM = 180  # Seconds. A longer time axis is in minutes.
+
+
+class _Plotted(NamedTuple):
+    """One panel: what its axis is called, and the value in each row of the table."""
+
+    title: str
+    values: pd.Series
+
+
+def groups_of(cohort: Cohort, column: str | None) -> dict[str, str]:
+    """Return each clip's group as text, in order of group. Without a column, all are in a group with no name."""
+    values = {
+        setting.clip.name: metadata_of(cohort.corpus, setting.clip).get(column) if column else ""
+        for setting in cohort.settings
+    }
+    # Numbers, such as doses, go in their own order, and not in that of their digits.
+    ordered = sorted(values, key=lambda clip: (values[clip] is None, isinstance(values[clip], str), values[clip] or 0))
+    return {
+        clip: _NO_GROUP if values[clip] is None else shortened(escaped(text_of(values[clip])), 24) for clip in ordered
+    }
+
+
+def group_colours(groups: dict[str, str]) -> dict[str, str]:
+    names = dict.fromkeys(groups.values())
+    return {name: COLOURS[number % len(COLOURS)] for number, name in enumerate(names)}
+
+
+def by_group(cohort: Cohort, table: pd.DataFrame, column: str | None) -> Figure:
+    """Draw a panel for each measure, with each group's mean and its standard error.
+
+    The clips of one ``animal`` in one group are averaged, so that no animal counts twice.
+    """
+    groups = groups_of(cohort, column)
+    colours = group_colours(groups)
+    if len(colours) > _MOST_GROUPS:
+        raise SettingsError(f"{column} has {len(colours)} values, and at most {_MOST_GROUPS} groups can be drawn.")
+    animals = {
+        setting.clip.name: text_of(metadata_of(cohort.corpus, setting.clip).get(_ANIMAL, setting.clip.name))
+        for setting in cohort.settings
+    }
+    keys = [table["clip"].map(groups), table["clip"].map(animals)]
+    has_bins = "start" in table and table["start"].nunique() > 1
+    panels = _panels(table)
+    panel_width = 2.4 if has_bins else max(1.8, 0.7 + 0.45 * len(colours))
+    figure, grid = _grid(len(panels), panel_width)
+    for axes, panel in zip(grid, panels, strict=True):
+        if has_bins:
+            _draw_courses(axes, panel.values.groupby([*keys, table["start"]]).mean(), colours)
+        else:
+            _draw_dots(axes, panel.values.groupby(keys).mean(), colours)
+        axes.set_ylabel(panel.title, fontsize=_FONT, parse_math=False)
+        _begin_at_zero(axes, panel.values)
+    if has_bins and column:
+        _add_legend(figure, colours)
+    return figure
+
+
+def _panels(table: pd.DataFrame) -> list[_Plotted]:
+    """Return the measures that have any value. Centimetres and pixels get separate panels."""
+    panels = []
+    for name, per in (("distance", ""), ("mean_speed", "/s"), ("neighbour_distance", "")):
+        for unit in table["unit"].unique() if name in table else ():
+            title = f"{name.replace('_', ' ').capitalize()} ({unit}{per})"
+            panels.append(_Plotted(title, table[name].where(table["unit"] == unit)))
+    measures = list(table.columns[table.columns.get_loc("mean_speed") + 1 :])
+    for name in measures:
+        subject, _, kind = name.rpartition("_")
+        subject = shortened(escaped(subject), 18)
+        titles = {"seconds": " (s)", "frames": " (frames)", "entries": ", entries", "latency": ", latency (s)"}
+        is_trouble_free = subject in ("missing", "doubtful") and not table[name].any()
+        if subject and kind in titles and not is_trouble_free:
+            panels.append(_Plotted(subject[0].upper() + subject[1:] + titles[kind], table[name]))
+    return [panel for panel in panels if panel.values.notna().any()]
+
+
+def _grid(panels: int, panel_width: float) -> tuple[Figure, list[Axes]]:
+    columns = min(panels, max(1, int(_PAGE_WIDTH / panel_width + 1e-9)))
+    rows = math.ceil(panels / columns)
+    figure = Figure((panel_width * columns, _PANEL_HEIGHT * rows + 0.2), layout="constrained")
+    grid = [figure.add_subplot(rows, columns, number + 1) for number in range(panels)]
+    for axes in grid:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=_FONT - 1, length=2.5)
+    return figure, grid
+
+
+def _draw_dots(axes: Axes, values: pd.Series, colours: dict[str, str]) -> None:
+    """Draw values that are indexed by group and animal. Under each group stands how many have a value."""
+    labels = []
+    height = max(float(values.max()), 1e-9)
+    for place, (group, colour) in enumerate(colours.items()):
+        own = values[group].dropna()
+        labels.append(f"{group}\nn = {len(own)}".strip())
+        if own.empty:
+            continue
+        sideways = _side_by_side(own.to_numpy() / height)
+        axes.plot(place + sideways, own, "o", color=colour, markersize=3.5, mew=0, alpha=0.8, clip_on=False, zorder=3)
+        axes.hlines(own.mean(), place - 0.3, place + 0.3, color="black", linewidth=1)
+        if len(own) > 1:
+            axes.errorbar(place, own.mean(), own.sem(), color="black", linewidth=0.8, capsize=2.5, capthick=0.8)
+    axes.set_xlim(-0.6, len(colours) - 0.4)
+    is_crowded = len(colours) > 1 and max(map(len, colours)) > 8
+    turned = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    if is_crowded:
+        labels = [label.replace("\n", ", ") for label in labels]
+    axes.set_xticks(range(len(colours)), labels, parse_math=False, **turned)
+
+
+def _side_by_side(heights: Array) -> Array:
+    """Return how far to move each dot sideways, so that dots at about one height do not hide one another."""
+    levels = np.round(heights * 25)
+    offsets = np.zeros(len(heights))
+    for level in np.unique(levels):
+        members = np.flatnonzero(levels == level)
+        spacing = min(0.12, 0.7 / len(members))
+        offsets[members] = (np.arange(len(members)) - (len(members) - 1) / 2) * spacing
+    return offsets
+
+
+def _draw_courses(axes: Axes, values: pd.Series, colours: dict[str, str]) -> None:
+    """Draw values that are indexed by group, animal and the start of the bin."""
+    by_bin = values.unstack()
+    is_long = by_bin.columns.max() >= _MINUTES_FROM
+    times = by_bin.columns.to_numpy() / (60 if is_long else 1)
+    for group, colour in colours.items():
+        own = by_bin[by_bin.index.get_level_values(0) == group]
+        mean, error = own.mean().to_numpy(), own.sem().to_numpy()
+        axes.plot(times, own.to_numpy().T, ".-", color=colour, linewidth=0.5, markersize=2, alpha=0.35)
+        axes.fill_between(times, mean - error, mean + error, color=colour, alpha=0.2, linewidth=0)
+        axes.plot(times, mean, color=colour, linewidth=1.5)
+    axes.set_xlabel("Start of the bin (min)" if is_long else "Start of the bin (s)", fontsize=_FONT)
+
+
+def _begin_at_zero(axes: Axes, values: pd.Series) -> None:
+    highest = max(axes.dataLim.y1, 0)
+    top = 1.08 * highest if highest > 0 else 1
+    axes.set_ylim(-0.03 * top, top)
+    axes.locator_params(axis="y", nbins=5, integer=bool((values.dropna() % 1 == 0).all()))
+
+
+def _add_legend(figure: Figure, colours: dict[str, str]) -> None:
+    lines = [Line2D([], [], color=colour) for colour in colours.values()]
+    legend = figure.legend(lines, list(colours), loc="outside upper center", ncols=6, frameon=False, fontsize=_FONT)
+    for text in legend.get_texts():
+        text.set_parse_math(False)

@@ -1,0 +1,1 @@
+"""How far did each animal go, where did it stay, when did it rest, and with whom?"""
