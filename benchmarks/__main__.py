@@ -26,6 +26,7 @@ MODULES = {
     "choosing": ("recipes", "cost"),
     "answers": ("rigs", "drift", "tracing", "splices"),
     "subjects": ("following", "cutting"),
+    "measures": ("known_paths", "beside_movement", "many_measures"),
     "questions": ("events", "hours", "actions", "wings", "states"),
     "locating": ("excerpts", "overlaps", "indexed_excerpts", "many_overlaps"),
     "million": ("million", "needle"),

@@ -145,7 +145,7 @@ def differences_from_movement(store: slowsight.Store, clip: str, smoothing: floa
     record = corpus.clip(clip)
     path = path_of(corpus, record, smoothing=smoothing)
     times = corpus.times(FrameRange.whole(record))
-    position = load_poses.from_numpy(path.xy[:, :, None, None]).position.assign_coords(time=times).squeeze(drop=True)
+    position = load_poses.from_numpy(path.xy[:, :, None, None]).position.assign_coords(time=times)
     row = store.measure(within=clip, smoothing=smoothing, margin=0).iloc[0]
     thresholds = Thresholds(smoothing=smoothing)
     (setting,) = Cohort(corpus, [FrameRange.whole(record)], thresholds).settings
@@ -153,7 +153,7 @@ def differences_from_movement(store: slowsight.Store, clip: str, smoothing: floa
     _, _, theirs = plots.plot_occupancy(position, ax=Figure().add_subplot(), bins=[grid.x_edges, grid.y_edges])
     in_zones = [roi.PolygonOfInterest(zone.points).contains_point(position).sum() for zone in setting.zones.values()]
     pairs = {
-        "speed": (path.speed, kinematics.compute_speed(position)),
+        "speed": (path.speed, kinematics.compute_speed(position).squeeze()),
         "path length": (row["distance"], kinematics.compute_path_length(position)),
         "map": (grid.seconds, theirs["h"].T / record.rate),
         "zone": (row[[f"{name}_seconds" for name in setting.zones]], np.array(in_zones) / record.rate),
@@ -174,7 +174,9 @@ def beside_movement() -> str:
             x, y = store.track(store.clips[0])[["x", "y"]].mean()
             store.add_zones({"corner": [[0, 0], [x + 100, 0], [x + 100, y + 100], [0, y + 100]]})
             for smoothing in (0, 1):
-                found = pd.DataFrame([differences_from_movement(store, clip, smoothing) for clip in store.clips]).max()
+                found = np.max(
+                    [list(differences_from_movement(store, clip, smoothing).values()) for clip in store.clips], 0
+                )
                 rows.append([f"`{name}`", smoothing, *(f"{each:.0e}{missed(not each < 1e-6)}" for each in found)])
     return markdown(["Clip", "`smoothing`", "Speed", "Path length", "Map of occupancy", "Time in a zone"], rows)
 

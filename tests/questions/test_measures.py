@@ -197,4 +197,4 @@ def test_speed_length_and_occupancy_are_those_of_movement(original):
     pytest.importorskip("movement")
     from benchmarks.measures import differences_from_movement
 
-    assert max(differences_from_movement(original, "pair.mkv:1", 1).values()) < 1e-6
+    assert all(share < 1e-6 for share in differences_from_movement(original, "pair.mkv:1", 1).values())
