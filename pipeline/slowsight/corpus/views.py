@@ -23,7 +23,7 @@ def frames(corpus: Corpus, clip: ClipRecord) -> xr.DataArray:
     whole = FrameRange.whole(clip)
     return xr.DataArray(
         _lazy_array(corpus.frames, whole, clip.shape, "uint8"),
-        coords={"time": _times(corpus, whole)},
+        coords={"time": time_coordinate(corpus, whole)},
         dims=("time", "y", "x", "channel"),
         name="frames",
         attrs={"clip": clip.name, "cuts": list(clip.cuts), **clip.reading.as_dict()},
@@ -38,14 +38,15 @@ def embeddings(corpus: Corpus, clip: ClipRecord, layer: int) -> xr.DataArray:
     read = partial(corpus.embedding, layer=layer)
     return xr.DataArray(
         _lazy_array(read, whole, model.code_shape(layer), "float32"),
-        coords={"time": _times(corpus, whole)},
+        coords={"time": time_coordinate(corpus, whole)},
         dims=model.dimensions(layer),
         name="embedding",
         attrs={"clip": clip.name, "model": corpus.model_id, "layer": model.depth(layer)},
     )
 
 
-def _times(corpus: Corpus, whole: FrameRange) -> xr.Variable:
+def time_coordinate(corpus: Corpus, whole: FrameRange) -> xr.Variable:
+    """Return the times of a clip's frames, with their unit."""
     units = "s" if whole.clip.is_timed else "frames"
     return xr.Variable("time", corpus.times(whole), {"units": units})
 

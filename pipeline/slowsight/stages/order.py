@@ -20,7 +20,7 @@ from slowsight.store.storage import Storage
 
 
 def run_all(run: Run, wait: bool, redo: Redo) -> None:
-    """Ingest, fit if a model is needed, embed, index, apply kept classifiers, prune, and write the report.
+    """Ingest, score, fit if a model is needed, embed, index, apply kept classifiers, prune, and write the report.
 
     With ``wait``, a store that another run holds is waited for.
     """
@@ -36,6 +36,7 @@ def run_all(run: Run, wait: bool, redo: Redo) -> None:
         run.ingest(changes)
         if changes.settling and not Corpus(storage).clips:
             return  # On a first night, all the footage may still be being recorded.
+        run.score()
         if fit_settings:
             run.fit(fit_settings)
         run.embed()

@@ -31,6 +31,7 @@ from slowsight.stages.embed import Embedded, embed
 from slowsight.stages.fit import fit_in
 from slowsight.stages.ingest.changes import Changes, Job
 from slowsight.stages.ingest.stage import Ingest
+from slowsight.stages.novelty import score_new
 from slowsight.stages.run_record import RunRecord
 from slowsight.store.storage import Storage, run_name
 from slowsight.upkeep.records import restore_records
@@ -138,6 +139,11 @@ class Run:
         engine = Isolated(self.engine.cores, self.engine.needs)
         engine.on_progress = self._on_progress
         return engine
+
+    def score(self) -> None:
+        """Store the scores that `events` goes by, for the footage that lacks them."""
+        with self.timing("score"):
+            score_new(Corpus(self.storage), lambda: self.engine)
 
     def fit(self, settings: FitSettings, labels: Sequence[tuple[FrameRange, str]] = ()) -> Model:
         """Fit a model on the store's clips."""

@@ -190,6 +190,14 @@ FEATURES = Kind(
     row_per_frame=True,
     ages=True,
 )
+NOVELTY = Kind(
+    "novelty",
+    "novelty/{by}/{clip}-{version}-{piece}-{plan}",  # A few minutes of a clip, and a hash of their memory.
+    made_from=("clip",),
+    rebuild=Rebuild.FROM_STORE,
+    record="records/novelty/{by}/{clip}-{version}-{piece}-{plan}.json",
+    arrays="scores|ticks|pictures",
+)
 INDEX = Kind(
     "index",
     "index/{model}/{part}",  # Its record names its clips.
@@ -265,6 +273,7 @@ KINDS = [
     EMBEDDING,
     EMBEDDING_GROUP,
     FEATURES,
+    NOVELTY,
     INDEX,
     CLASSIFIER,
     LABELS,

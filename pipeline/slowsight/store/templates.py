@@ -9,7 +9,12 @@ from slowsight.store.files import Files
 
 HASH = "[0-9a-f]{12}"
 _FIELD = re.compile(r"\{(\w+)\}")
-_VALUE_PATTERNS = {"layer": r"\d+", "windows": r"\d+", "sources": f"(?:-{HASH})?"}  # Every other field is a hash.
+_VALUE_PATTERNS = {
+    "layer": r"\d+",
+    "windows": r"\d+",
+    "piece": r"\d+",
+    "sources": f"(?:-{HASH})?",
+}  # Every other field is a hash.
 
 
 class _Folder(NamedTuple):

@@ -26,6 +26,7 @@ _PRESENTERS: dict[str, type[Presenter]] = {
     "events": events.EventsPresenter,
     "locate": locate.LocatePresenter,
     "measure": measures.MeasurePresenter,
+    "novelty": events.NoveltyPresenter,
     "overlaps": locate.OverlapsPresenter,
     "predictions": classify.ClassifyPresenter,
     "search": search.SearchPresenter,

@@ -20,7 +20,7 @@ from slowsight.output.display.hits import Gallery, Hits, galleries
 from slowsight.output.display.layers import LayerSection, layer_sections
 from slowsight.output.display.pages import render
 from slowsight.output.display.timelines import Bouts, TimelineView, timeline_view
-from slowsight.questions.events.events import events
+from slowsight.questions.events.events import Wanted, events
 from slowsight.questions.search import queries
 from slowsight.questions.search.nearest import nearest
 from slowsight.questions.states.states import states
@@ -46,6 +46,7 @@ def report(corpus: Corpus, engine: Engine) -> str:
     layers = layer_sections(corpus, clips, engine)
     searched = _searched_clips(clips)
     timeline_ranges = _timeline_ranges(model, clips)
+    found = events(corpus, timeline_ranges, Wanted(), engine)
     return render(
         "report",
         state=status.status(corpus.storage, model.id),
@@ -58,7 +59,8 @@ def report(corpus: Corpus, engine: Engine) -> str:
         map_columns=MAP_COLUMNS,
         galleries=_sample_searches(corpus, searched, engine),
         searched_clips=len(searched),
-        events=_view(corpus, events(corpus, timeline_ranges, engine), timeline_ranges),
+        events=_view(corpus, found.table, found.searched) if found.searched else None,
+        unfit=found.unfit,
         states=_states_view(corpus, timeline_ranges, engine),
         timeline_clips=len(timeline_ranges),
         timeline_frames=sum(map(len, timeline_ranges)),

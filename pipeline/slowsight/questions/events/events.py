@@ -1,192 +1,233 @@
-"""When something departs from a scene's resting state.
+"""When something unusual happened in front of a fixed camera, and where in the picture."""
 
-Codes say how far each frame is from rest. Pixels then confirm that a departure is more than light and noise.
-"""
-
-from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from skimage.filters import threshold_otsu
 
 from slowsight.core.arrays import Array
-from slowsight.core.intervals import Intervals
-from slowsight.core.smoothing import running_rank
-from slowsight.corpus.bouts import Bout, bout_table, bouts_of
+from slowsight.core.clock import SAME_TIME
+from slowsight.core.logs import log
+from slowsight.core.text import short_list
+from slowsight.corpus.bouts import Bout, bout_table
+from slowsight.corpus.cameras import cameras_of
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.ranges import FrameRange, frames_in
-from slowsight.corpus.within import by_clip
+from slowsight.corpus.ranges import FrameRange, ranges_by_name, united
+from slowsight.corpus.zones import require_zones, zones_of
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
-from slowsight.engines.threads import stop_if_cancelled
-from slowsight.features.flow import grey
-from slowsight.features.layers import COARSE
-from slowsight.features.reader import FeatureReader
-from slowsight.questions.events import rest
+from slowsight.questions.events.blocks import CameraBlocks
+from slowsight.questions.events.finding import Findings, Search, find
+from slowsight.questions.events.jobs import APPEARANCE, Jobs
+from slowsight.questions.events.places import CellEdges
+from slowsight.questions.events.things import THINGS
 from slowsight.store.records import ClipRecord
 
-# A frame is compared with the resting samples around its block. A task is whole blocks, so tasks change no score.
-_STRETCH_FRAMES, _TASK_FRAMES, _BLOCK_FRAMES = 1 << 20, 1 << 16, 1 << 12
-_FEWEST_SAMPLES, _MOST_SAMPLES, _NEIGHBOURS = 128, 1024, 8
-_FAINTEST, _EDGE = 0.2, 0.35  # An event's least score, as a share of a typical one's. And where it ends, of its own.
-_KINDS, _REACH = 2048, 2
+_COLUMNS = {
+    "event": np.int64,
+    "camera": str,
+    "score": float,
+    "rarity": float,
+    "frame": np.int64,
+    "time": float,
+    **dict.fromkeys(["left", "top", "width", "height"], np.int64),
+}
+_BLOCKS_IN_TASK = 6
+_COMPARED_EVENTS = 2048  # Rarity is estimated from at most this many of a camera's events.
+
+UNFIT_SUBJECT = "it follows a subject, so it has no fixed scene"
+UNFIT_CAMERA = "the camera moves"
+UNFIT_DROPPED = "its frames were dropped before it was scored in this way"
 
 
-class _Rest(NamedTuple):
-    """The resting samples' frames and codes, how far each is from the others, and the least score of an event."""
+@dataclass(frozen=True)
+class Wanted:
+    """Which events to list. The fields are the arguments of `Store.events`."""
 
-    frames: Array
-    codes: Array
-    noise: Array
-    faintest: Array
-
-
-def events(corpus: Corpus, ranges: Sequence[FrameRange], engine: Engine) -> pd.DataFrame:
-    """Return a bout for each event in these ranges. The resting state is learned from their whole clips."""
-    bouts: list[Bout] = []
-    engine.each((_graph(corpus, own) for own in by_clip(ranges)), bouts.extend, None, "Finding events")
-    table = bout_table(bouts, ["score", "frame", "time", "kind"])
-    kinds = table.pop("kind")
-    table.insert(table.columns.get_loc("frame"), "rarity", _rarity(np.stack(kinds)) if len(table) else [])
-    return table.astype({"score": float, "rarity": float, "frame": np.int64, "time": float})
+    by: str = APPEARANCE
+    zone: Sequence[str] = ()
+    outside: Sequence[str] = ()
+    sensitivity: float = 1.0
+    shortest: float = 0.0
 
 
-def _graph(corpus: Corpus, ranges: list[FrameRange]) -> Task[list[Bout]]:
-    whole, stretches = FrameRange.whole(ranges[0].clip), []
-    if len(whole) <= _TASK_FRAMES:
-        return Task(_in_short_clip, corpus=corpus, ranges=ranges)
-    for stretch in whole.blocks(-(-len(whole) // -(-len(whole) // _STRETCH_FRAMES))):
-        if own := [part for frames in ranges if (part := frames & stretch)]:
-            resting = Task(_rest, corpus=corpus, frames=stretch)
-            scores = (
-                Task(_scores, resting, corpus=corpus, frames=b) for each in own for b in each.blocks(_TASK_FRAMES)
-            )
-            stretches.append(Task(_events, resting, *scores, corpus=corpus, ranges=own))
-    return Task(_joined, *stretches)
+class Busy(NamedTuple):
+    """A camera's name, its last clip that was searched, and the share of the time that a thing was in each cell."""
+
+    name: str
+    clip: ClipRecord
+    shares: Array
 
 
-def _in_short_clip(corpus: Corpus, ranges: list[FrameRange]) -> list[Bout]:
-    resting = _rest(corpus, FrameRange.whole(ranges[0].clip))
-    return _events(resting, *(_scores(resting, corpus, frames) for frames in ranges), corpus=corpus, ranges=ranges)
+class Events(NamedTuple):
+    """The table of events, the footage that was searched, why any clip is unfit, and where each camera is busy."""
+
+    table: pd.DataFrame
+    searched: list[FrameRange]
+    unfit: dict[str, str]
+    busy: list[Busy]
 
 
-def _joined(*stretches: list[Bout]) -> list[Bout]:
-    bouts: list[Bout] = []
-    for bout in (bout for stretch in stretches for bout in stretch):
-        if bouts and bouts[-1].stop_frame == bout.start_frame:
-            first = bouts.pop()
-            stronger = max(first, bout, key=lambda each: each.more["score"])
-            bout = first._replace(end=bout.end, stop_frame=bout.stop_frame, more=stronger.more)
-        bouts.append(bout)
-    return bouts
+def events(corpus: Corpus, ranges: Sequence[FrameRange], wanted: Wanted, engine: Engine) -> Events:
+    """Find the events in some ranges. Scores that are not stored are computed, and not kept."""
+    unfit = {frames.clip.name: UNFIT_SUBJECT for frames in ranges if frames.clip.has_track}
+    searches = list(_searches(corpus, ranges, wanted))
+    findings: list[Findings] = []
+    tasks = (Task(find, corpus=corpus, search=search) for search in searches)
+    engine.each(tasks, findings.append, len(searches), "Finding events")
+
+    moving = {(frames.clip.name, frames.start) for found in findings for frames in found.moving}
+    unfit |= {name: UNFIT_CAMERA for name, _ in moving}
+    scored = [frames for search in searches for frames in search.ranges]
+    searched = united(frames for frames in scored if (frames.clip.name, frames.start) not in moving)
+    scored_names = {frames.clip.name for frames in scored}
+    for frames in ranges:
+        if frames.clip.name not in scored_names and not corpus.has_frames(frames.clip):
+            unfit.setdefault(frames.clip.name, UNFIT_DROPPED)
+    bouts = [bout for found in findings for bout in found.bouts]
+    table = _table(corpus, bouts, wanted.shortest)
+    return Events(table, searched, dict(sorted(unfit.items())), _busy(searches, findings))
 
 
-def _rest(corpus: Corpus, frames: FrameRange) -> _Rest | None:
-    wanted = np.clip(len(frames) // 32, _FEWEST_SAMPLES, _MOST_SAMPLES)
-    if len(at := frames.found_spread(min(int(wanted), max(len(frames) // 4, 16)))) < 4:
-        return None
-    features, parts = FeatureReader(corpus, frames.clip), np.array_split(at, -(-len(at) // 64))
-    codes = np.concatenate([_around(partial(features.at, source=COARSE), frames.clip, part) for part in parts])
-    pixels = np.concatenate([_pixels(corpus, frames.clip, part) for part in parts])
-    resting = rest.at_rest(samples := rest.Samples(at / frames_in(frames.clip, 100) * 100, codes, pixels))
-    found = _Rest(at[resting], codes[resting], np.zeros(resting.sum()), samples.light[resting])
-    distances = _distances(found, at, codes)
-    found = found._replace(noise=running_rank(distances[resting], 4 * _NEIGHBOURS + 1, mode="mirror"))
-    away = (_excess(found, at, distances) / samples.light)[~resting]
-    typical = np.median(away[away >= threshold_otsu(away)]) if len(away) > 2 and np.ptp(away) else 0.0
-    return found._replace(faintest=_FAINTEST * typical * found.faintest)
+def watched_ranges(corpus: Corpus, ranges: Sequence[FrameRange], wanted: Wanted) -> list[FrameRange]:
+    """Return the ranges whose clips have one of the zones to keep to, if any are given. Raise for an unknown zone."""
+    require_zones(corpus, [frames.clip for frames in ranges], [*wanted.zone, *wanted.outside])
+    if not wanted.zone:
+        return list(ranges)
+    return [frames for frames in ranges if zones_of(corpus, frames.clip).keys() & set(wanted.zone)]
 
 
-def _around(read: Callable[[Array], Array], clip: ClipRecord, at: Array) -> Array:
-    """Return the mean over each frame and its neighbours, in which there is less noise. It stays within one shot."""
-    near = at[:, None] + np.arange(-_REACH, _REACH + 1)
-    edges = np.unique([0, *clip.cuts, *np.ravel(clip.missing), clip.frames]).astype(np.int64)
-    shot = np.searchsorted(edges, at, side="right")[:, None]
-    needed, place = np.unique(near.clip(edges[shot - 1], edges[shot] - 1), return_inverse=True)
-    values, place = read(needed), place.reshape(near.shape)
-    mean: Array = reduce(np.add, (values[column] for column in place.T)) / np.float32(near.shape[1])
-    return mean
+def warn_of_unfit(unfit: dict[str, str]) -> None:
+    for reason in sorted(set(unfit.values())):
+        names = [name for name, own_reason in unfit.items() if own_reason == reason]
+        log.warning("Unfit for events, since %s: %s.", reason, short_list(names))
 
 
-def _pixels(corpus: Corpus, clip: ClipRecord, at: Array) -> Array:
-    return _around(lambda frames: grey(corpus.frames(FrameRange.whole(clip), frames)), clip, at)
+def _busy(searches: list[Search], findings: list[Findings]) -> list[Busy]:
+    last_clips = {search.camera: search.ranges[-1].clip for search in searches if search.ranges}
+    by_camera = defaultdict[str, list[Findings]](list)
+    for found in findings:
+        if found.seconds:
+            by_camera[found.camera].append(found)
+    cameras = []
+    for name, own in sorted(by_camera.items()):
+        shares = np.sum([found.busy for found in own], axis=0) / sum(found.seconds for found in own)
+        cameras.append(Busy(name, last_clips[name], shares))
+    return cameras
 
 
-def _distances(resting: _Rest, frames: Array, codes: Array) -> Array:
-    """Return how far frames are from the resting samples around them, other than those they share frames with."""
-    low, high = np.searchsorted(resting.frames, frames[[0, -1]]) + np.array([-_NEIGHBOURS, _NEIGHBOURS])
-    near = slice(max(low, 0), high + 1)
-    centre = resting.codes[near].mean(axis=0)
-    own, others = codes - centre, resting.codes[near] - centre
-    squared = np.einsum("ij,ij->i", others, others) - 2 * own @ others.T
-    shared = np.abs(frames[:, None] - resting.frames[near]) <= 2 * _REACH
-    squared[shared & ~shared.all(axis=1, keepdims=True)] = np.inf
-    distances: Array = np.sqrt(np.maximum(squared.min(axis=1) + np.einsum("ij,ij->i", own, own), 0))
-    return distances
+# Planning the search
 
 
-def _excess(resting: _Rest, frames: Array, distances: Array) -> Array:
-    """Return the part of each distance that noise does not explain."""
-    noise = np.interp(frames, resting.frames, resting.noise)
-    excess: Array = np.sqrt(np.maximum(distances**2 - (1.25 * noise) ** 2, 0))
-    return excess
+def _searches(corpus: Corpus, ranges: Sequence[FrameRange], wanted: Wanted) -> Iterator[Search]:
+    jobs = Jobs(corpus, wanted.by)
+    by_clip = ranges_by_name(ranges)
+    rule = THINGS.with_sensitivity(wanted.sensitivity)
+    for camera, asked in jobs.cameras(ranges):
+        job_of = cache(partial(jobs.job, camera))
+        for own in _consecutive(camera, asked):
+            parts = [part for index in own for part in job_of(index).parts]
+            reported = [part.frames & frames for part in parts for frames in by_clip.get(part.frames.clip.name, [])]
+            # A thing may begin or end in the block on either side.
+            read = [job_of(index) for index in range(camera.around(own[0], 1).start, camera.around(own[-1], 1).stop)]
+            watched = None
+            if wanted.zone or wanted.outside:
+                clips = [part.frames.clip for job in read for part in job.parts]
+                watched = {clip.name: _watched_cells(corpus, clip, wanted) for clip in clips}
+            yield Search(camera.name, read, [frames for frames in reported if frames], watched, rule)
 
 
-def _scores(resting: _Rest | None, corpus: Corpus, frames: FrameRange) -> Array:
-    if resting is None:
-        return np.zeros(len(frames), np.float32)
-    features, scores = FeatureReader(corpus, frames.clip), []
-    for block in frames.blocks(_BLOCK_FRAMES):
-        stop_if_cancelled()
-        numbers = np.arange(block.start, block.stop)
-        codes = _around(partial(features.at, source=COARSE), frames.clip, numbers)
-        scores.append(_excess(resting, numbers, _distances(resting, numbers, codes)) * block.found())
-    return np.concatenate(scores, dtype=np.float32)
+def _consecutive(camera: CameraBlocks, asked: list[int]) -> list[list[int]]:
+    """Gather blocks into runs of a few that follow one another in one recording."""
+    runs: list[list[int]] = []
+    for index in asked:
+        if runs and len(runs[-1]) < _BLOCKS_IN_TASK and runs[-1][-1] in camera.around(index, 1):
+            runs[-1].append(index)
+        else:
+            runs.append([index])
+    return runs
 
 
-def _events(resting: _Rest | None, *blocks: Array, corpus: Corpus, ranges: list[FrameRange]) -> list[Bout]:
-    if resting is None:
+def _watched_cells(corpus: Corpus, clip: ClipRecord, wanted: Wanted) -> Array:
+    zones = zones_of(corpus, clip)
+    inside = [zones[name] for name in wanted.zone if name in zones] if wanted.zone else None
+    outside = [zones[name] for name in wanted.outside if name in zones]
+    return CellEdges.of(corpus, clip).watched(inside, outside)
+
+
+# From the bouts of pieces to the table
+
+
+def _table(corpus: Corpus, bouts: list[Bout], shortest: float) -> pd.DataFrame:
+    by_clip = defaultdict[str, list[Bout]](list)
+    for bout in sorted(bouts, key=lambda bout: bout.start_frame):
+        by_clip[bout.clip].append(bout)
+    rows = []
+    number = 0
+    for camera in cameras_of(corpus):
+        found = [event for clips in camera.recordings for event in _joined(clips, by_clip)]
+        found = [event for event in found if _is_listed(event, shortest)]
+        footprints = [np.max([bout.more["footprint"] for _, bout in event], axis=0) for event in found]
+        for event, rarity in zip(found, _rarities(footprints), strict=True):
+            number += 1
+            strongest = max((bout for _, bout in event), key=lambda bout: bout.more["strength"])
+            for clip, bout in event:
+                box = CellEdges.of(corpus, clip).box(*(bout.more["cells"] or strongest.more["cells"]))
+                more = {**bout.more, **box, "event": number, "camera": camera.name, "rarity": rarity}
+                rows.append(bout._replace(more=more))
+    table = bout_table(rows, list(_COLUMNS)).astype(_COLUMNS)
+    return table.sort_values("event", kind="stable", ignore_index=True)
+
+
+_Event = list[tuple[ClipRecord, Bout]]  # A bout for each clip that it runs through.
+
+
+def _joined(recording: list[ClipRecord], by_clip: dict[str, list[Bout]]) -> list[_Event]:
+    """Return a recording's events. Bouts that touch are of one event, within a clip and from one clip to the next."""
+    found: list[_Event] = []
+    runs_on = False
+    for clip in recording:
+        bouts = _merged(by_clip.get(clip.name, []))
+        for bout in bouts:
+            if not (runs_on and bout.start_frame == 0):
+                found.append([])
+            found[-1].append((clip, bout))
+        runs_on = bool(bouts) and bouts[-1].stop_frame == clip.frames
+    return found
+
+
+def _merged(bouts: list[Bout]) -> list[Bout]:
+    """Make one of a clip's bouts that touch, as those of consecutive pieces do."""
+    merged: list[Bout] = []
+    for bout in bouts:
+        if not merged or bout.start - merged[-1].end > SAME_TIME:
+            merged.append(bout)
+            continue
+        earlier = merged.pop()
+        stronger = max(earlier, bout, key=lambda each: each.more["strength"])
+        footprint = np.maximum(earlier.more["footprint"], bout.more["footprint"])
+        more = {**stronger.more, "footprint": footprint}
+        merged.append(earlier._replace(end=bout.end, stop_frame=bout.stop_frame, more=more))
+    return merged
+
+
+def _is_listed(event: _Event, shortest: float) -> bool:
+    has_thing = any(bout.more["cells"] for _, bout in event)
+    return has_thing and sum(bout.end - bout.start for _, bout in event) >= shortest - SAME_TIME
+
+
+def _rarities(footprints: list[Array]) -> list[float]:
+    """Return one over the number of events that cover each one's cells. Those that are partly alike count partly."""
+    if not footprints:
         return []
-    clip, found = ranges[0].clip, []
-    features, smoothing = FeatureReader(corpus, clip), frames_in(clip, 0.2) | 1
-    for frames, raw in zip(ranges, np.split(np.concatenate(blocks), np.cumsum(list(map(len, ranges)))), strict=False):
-        scores = running_rank(raw, smoothing)
-        faintest = np.interp(np.arange(frames.start, frames.stop), resting.frames, resting.faintest).astype(np.float32)
-        for start, stop in _departures(scores, faintest, frames_in(clip, 0.5), frames.found()):
-            stop_if_cancelled()
-            event, peak = FrameRange(clip, frames.start + start, frames.start + stop), scores[start:stop].argmax()
-            some = np.unique([event.start + peak, *event.found_spread(3)])
-            after = min(int(np.searchsorted(resting.frames, event.start + peak)), len(resting.frames) - 1)
-            around = np.unique([max(after - 1, 0), after])
-            pixels = _pixels(corpus, clip, np.r_[resting.frames[around], some])
-            if any(
-                all(rest.changed(each, one).any() for one in pixels[: len(around)]) for each in pixels[len(around) :]
-            ):
-                departures = features.at(event.found_spread(8), COARSE) - resting.codes[around].mean(axis=0)
-                more = {"score": float(scores[start + peak]), "frame": event.start + int(peak)}
-                found.append((event, more | {"kind": departures.mean(axis=0).astype(np.float16)}))
-    return bouts_of(corpus, found)
-
-
-def _departures(scores: Array, faintest: Array, pause: int, found: Array) -> list[tuple[int, int]]:
-    """Return the runs above the faintest score, each cut back to where it is a fair share of its own height."""
-    chosen = np.zeros(len(scores), bool)
-    for start, stop in Intervals.from_mask(scores > faintest / 2):
-        if ((own := scores[start:stop]) > faintest[start:stop]).any():
-            chosen[start:stop] = own > _EDGE * np.quantile(own, 0.75)
-    for start, stop in Intervals.from_mask(~chosen):
-        chosen[start:stop] = start > 0 and stop < len(scores) and stop - start <= pause
-    return list(Intervals.from_mask(chosen & found))
-
-
-def _rarity(kinds: Array) -> Array:
-    """Return one over the number of events of each one's kind, counting those that are alike in part by that part."""
-    unit = kinds.astype(np.float32)
-    unit /= np.linalg.norm(unit, axis=1, keepdims=True) + 1e-9
-    step = -(-len(unit) // _KINDS)
-    blocks = np.array_split(unit, step)
-    alike = np.concatenate([(np.maximum(block @ unit[::step].T, 0) ** 4).sum(axis=1) for block in blocks])
-    rarity: Array = 1 / (1 + step * np.maximum(alike - (np.arange(len(unit)) % step == 0), 0))
-    return rarity
+    unit = np.reshape(footprints, (len(footprints), -1)).astype(np.float32)
+    unit /= np.linalg.norm(unit, axis=1, keepdims=True)
+    step = int(np.ceil(len(unit) / _COMPARED_EVENTS))
+    alike = np.concatenate([((batch @ unit[::step].T) ** 4).sum(axis=1) for batch in np.array_split(unit, step)])
+    is_compared = np.arange(len(unit)) % step == 0
+    rarities: list[float] = (1 / (1 + step * np.maximum(alike - is_compared, 0))).tolist()
+    return rarities

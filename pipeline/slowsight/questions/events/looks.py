@@ -1,0 +1,121 @@
+"""How a scene looks from one while to the next, which shows what lasts: a new view, or a visitor who stays.
+
+A look is the median of a few consecutive samples, so it shows only what keeps still.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from slowsight.core.arrays import Array
+from slowsight.questions.events import patches
+
+
+@dataclass(frozen=True)
+class LookRule:
+    """When looks show a new view, and when they show a stay. Distances are in each place's own unit."""
+
+    # Consecutive samples that make one look.
+    samples: int = 5
+    # Two looks of a place differ beyond this distance, and a place with this much contrast has something to see.
+    differ: float = 4.0
+    # Two looks show different views if more than this share of the places with something to see are this far apart.
+    moved_share: float = 0.6
+    moved: float = 2.5
+    # Seconds. A view lasts at least this long. What fills the picture for less is a thing in front of the camera.
+    shortest_view: float = 5.0
+    # Seconds. What keeps still for longer has become part of the scene.
+    longest_stay: float = 1200.0
+    # A look that comes on more occasions than this is usual, as a traffic light's are.
+    most_occasions: int = 6
+    # The first or last look holds a thing if it differs from the other in this many places, and is this much rougher.
+    fewest_places: int = 12
+    rougher: float = 2.0
+
+
+LOOKS = LookRule()
+
+
+class Looks:
+    """The looks of consecutive samples, which are `halved` pictures taken at some ``seconds``."""
+
+    def __init__(self, pictures: Array, seconds: Array, units: Array) -> None:
+        count = len(pictures) // LOOKS.samples
+        # The samples that are left over are skipped in the middle, since the two ends tell most.
+        self._first_samples = np.linspace(0, len(pictures) - LOOKS.samples, count).astype(np.int64)
+        members = self._first_samples[:, None] + np.arange(LOOKS.samples)
+        middle = LOOKS.samples // 2
+        self._seconds = seconds[members[:, middle]]
+        self._patches = patches.patches_of(np.sort(pictures[members], axis=1)[:, middle])
+        self._units = units
+        self._distances = patches.pairwise_distances(self._patches) / units[:, None, None]
+        self._view_edges = self._find_view_edges()
+
+    @property
+    def view_starts(self) -> Array:
+        """The sample with which each view begins. A knock, or a switch to infrared, gives a camera a new view."""
+        return self._first_samples[self._view_edges[:-1]]
+
+    def without_stays(self, samples: Array) -> Array:
+        """Return patches, ``(place, n, pixel)``, with each that shows a stay replaced by the place's empty look."""
+        empty = np.concatenate([self._empty_looks(start, stop) for start, stop in pairwise(self._view_edges)], axis=1)
+        nearest = (samples @ patches.directions(self._patches).mT).argmax(axis=2)
+        replacements = np.take_along_axis(empty, nearest, axis=1)
+        places, stays = np.nonzero(replacements != nearest)
+        cleared = samples.copy()
+        cleared[places, stays] = self._patches[places, replacements[places, stays]]
+        return cleared
+
+    def _find_view_edges(self) -> list[int]:
+        """Return the looks at which the view changes for good, between 0 and the number of looks."""
+        has_contrast = self._patches.std(axis=2) > LOOKS.differ * self._units[:, None]
+        can_tell = has_contrast[:, :, None] | has_contrast[:, None]
+        has_moved = can_tell & (self._distances > LOOKS.moved)
+        is_same_view = has_moved.sum(axis=0) <= LOOKS.moved_share * can_tell.sum(axis=0)
+        seconds = self._seconds
+        edges = [0]
+        for look in range(1, len(seconds)):
+            shorter_side = min(seconds[look] - seconds[edges[-1]], seconds[-1] - seconds[look])
+            if shorter_side >= LOOKS.shortest_view and not is_same_view[:look, look:].any():
+                edges.append(look)
+        return [*edges, len(seconds)]
+
+    def _empty_looks(self, start: int, stop: int) -> Array:
+        """Return, for each place and each look of one view, the look that shows the place empty. It may be itself.
+
+        A look is a stay if the place has one other look both before it first comes and after it last comes.
+        """
+        order = self._closed(start, stop)
+        matches = self._distances[:, order][:, :, order] <= LOOKS.differ
+        first = matches.argmax(axis=2)
+        last = len(order) - 1 - matches[:, :, ::-1].argmax(axis=2)
+        occasions = matches[:, :, 0] + (matches[:, :, 1:] & ~matches[:, :, :-1]).sum(axis=2)
+        seconds = self._seconds[order]
+        could_stay = (occasions <= LOOKS.most_occasions) & (seconds[last] - seconds[first] <= LOOKS.longest_stay)
+
+        surrounds = (first[:, None] < first[:, :, None]) & (last[:, None] > last[:, :, None])
+        surrounds &= ~matches & could_stay[:, :, None]
+        # Of the looks that surround a stay, the empty one reaches furthest, and of those it is the commonest.
+        reach = (last - first) * len(order) + matches.sum(axis=2)
+        widest = np.where(surrounds, reach[:, None], 0).argmax(axis=2)
+        empty = np.where(surrounds.any(axis=2), order[widest], order)
+        _, own = np.unique(order, return_index=True)
+        return empty[:, own]
+
+    def _closed(self, start: int, stop: int) -> Array:
+        """Return a view's looks in order. If a thing is there at one end only, the other end is put beyond it.
+
+        So a visitor who is there from the start of a short recording, or stays to its end, is surrounded too.
+        """
+        order = np.arange(start, stop)
+        differs = self._distances[:, start, stop - 1] > LOOKS.differ
+        is_short = self._seconds[-1] - self._seconds[0] <= LOOKS.longest_stay
+        if not is_short or differs.sum() < LOOKS.fewest_places:
+            return order
+        at_start, at_end = patches.roughness(self._patches[:, [start, stop - 1]])[differs].sum(axis=0)
+        if at_end > LOOKS.rougher * at_start:
+            return np.append(order, start)
+        if at_start > LOOKS.rougher * at_end:
+            return np.append(stop - 1, order)
+        return order

@@ -1,0 +1,131 @@
+"""A camera's memory of what is usual. A patch is usual if one like it was seen at that place at several other times.
+
+Giving each patch a kernel of its own is the idea of Caponnetto, Poggio and Smale (2008). The rest is ours.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from slowsight.core.arrays import Array
+from slowsight.questions.events import patches
+from slowsight.questions.events.looks import Looks
+
+
+@dataclass(frozen=True)
+class MemoryRule:
+    """How samples are grouped, and how a distance becomes a score."""
+
+    # Samples. With fewer, nothing can be called unusual.
+    fewest_samples: int = 8
+    # The samples of a recording fall into at least this many groups of consecutive ones, and those of a view too.
+    groups: int = 8
+    groups_in_view: int = 5
+    # Seconds. No group lasts longer, so that several groups have nearly the same light.
+    longest_group: float = 150.0
+    # A patch is as unusual as its distance from the group that is this near, counting from 1, and leaving out its own.
+    rank: int = 3
+    # A place's unit is this percentile of its own distances, so water has a large unit and a wall a small one,
+    percentile: float = 20.0
+    # with these grey levels for rounding, and this share of its contrast for trembling and for shifts of tone.
+    floor: float = 0.25
+    contrast_share: float = 0.04
+    # Seconds. A tick is smoothed with its two neighbours if they are at most this far apart, which drops torn frames.
+    smoothing: float = 0.5
+    # A place is restless if its usual distance is more than this share of its contrast, and this many times the noise.
+    restless_contrast: float = 0.2
+    restless_noise: float = 2.0
+    # The camera moves if more than this share of the places is restless.
+    restless_share: float = 0.7
+
+
+MEMORY = MemoryRule()
+
+_NOISE_AFTER_HALVING = 20 / 64  # The share of white noise that `patches.halved` leaves.
+_MEDIAN_OF_NOISE = 0.6745  # The median size of normal noise, in standard deviations.
+_TICKS_AT_ONCE = 128  # So few keep the products with one group in the processor's cache.
+
+
+class Memory:
+    """Samples of a recording, taken at some ``seconds``, and groups of samples from ``other_times``.
+
+    All are `halved` pictures. There must be `MemoryRule.fewest_samples` of the recording's.
+    """
+
+    def __init__(self, pictures: Array, seconds: Array, other_times: Sequence[Array] = ()) -> None:
+        self._seconds = seconds
+        self._other_sizes = [len(group) for group in other_times]
+        samples = patches.patches_of(np.concatenate([pictures, *other_times]))
+        own_samples = samples[:, : len(pictures)]
+
+        self._remember(samples, view_starts=np.array([0]))
+        self._usual = np.percentile(self._distances(own_samples, seconds), MEMORY.percentile, axis=1)
+        self._contrast = np.median(own_samples.std(axis=2), axis=1)
+        self._units = self._usual + MEMORY.floor + MEMORY.contrast_share * self._contrast
+
+        looks = Looks(pictures, seconds, self._units)
+        self._remember(looks.without_stays(samples), looks.view_starts)
+
+    def scores(self, grey: Array, seconds: Array) -> Array:
+        """Return how unusual each cell of consecutive grey frames is, ``(n, row, column)``, in its place's unit."""
+        distances = []
+        for start in range(0, len(grey), _TICKS_AT_ONCE):
+            ticks = slice(start, start + _TICKS_AT_ONCE)
+            pictures = patches.halved(grey[ticks])
+            distances.append(self._distances(patches.patches_of(pictures), seconds[ticks]))
+        scores = np.concatenate(distances, axis=1) / self._units[:, None]
+        return patches.cells_of(_smoothed(scores, seconds), pictures.shape[1:])
+
+    def camera_moves(self, grey: Array) -> bool:
+        """Return whether hardly any place keeps its look. A few ``grey`` frames show how much of that is noise."""
+        frames = grey.astype(np.float32)
+        finest_detail = (frames[:, ::2, ::2] + frames[:, 1::2, 1::2] - frames[:, 1::2, ::2] - frames[:, ::2, 1::2]) / 2
+        noise = _NOISE_AFTER_HALVING * np.median(np.abs(finest_detail)) / _MEDIAN_OF_NOISE
+        least = np.maximum(MEMORY.restless_contrast * self._contrast, MEMORY.restless_noise * noise + MEMORY.floor)
+        return bool(np.mean(self._usual > least) > MEMORY.restless_share)
+
+    def _remember(self, samples: Array, view_starts: Array) -> None:
+        starts = _group_starts(self._seconds, view_starts)
+        self._group_seconds = self._seconds[starts]
+        edges = [*starts, *np.cumsum([len(self._seconds), *self._other_sizes])]
+        groups = [samples[:, start:stop] for start, stop in pairwise(edges)]
+        self._directions = [patches.directions(group) for group in groups]
+        self._energies = [np.median(patches.energies(group), axis=1, keepdims=True) for group in groups]
+
+    def _distances(self, queries: Array, seconds: Array) -> Array:
+        """Return each patch's distance from the nearest sample of the group of `MemoryRule.rank`: ``(place, n)``."""
+        own_groups = np.maximum(np.searchsorted(self._group_seconds, seconds, side="right") - 1, 0)
+        energy = patches.energies(queries)
+        nearest = np.full((MEMORY.rank, *energy.shape), np.inf, np.float32)
+        for group, directions in enumerate(self._directions):
+            projection = (directions @ queries.mT).max(axis=1)
+            distances = patches.distances(energy, projection, self._energies[group])
+            distances[:, own_groups == group] = np.inf
+            for ranked in nearest:  # Insertion into a sorted list is far faster than sorting along so short an axis.
+                further = np.maximum(ranked, distances)
+                np.minimum(ranked, distances, out=ranked)
+                distances = further
+        furthest: Array = nearest[-1]
+        return furthest
+
+
+def _group_starts(seconds: Array, view_starts: Array) -> Array:
+    """Return the first sample of each group. Each view has groups of its own, and so is a new memory."""
+    groups = max(MEMORY.groups, (seconds[-1] - seconds[0]) / MEMORY.longest_group)
+    starts = []
+    for start, stop in pairwise([*view_starts, len(seconds)]):
+        count = max(MEMORY.groups_in_view, round(groups * (stop - start) / len(seconds)))
+        starts.append(np.linspace(start, stop, count, endpoint=False).astype(np.int64))
+    return np.unique(np.concatenate(starts))
+
+
+def _smoothed(scores: Array, seconds: Array) -> Array:
+    """Return the median of each tick's scores, ``(place, n)``, and those of its neighbours where they are close."""
+    padded = np.pad(scores, ((0, 0), (1, 1)), mode="reflect")
+    before = padded[:, :-2]
+    after = padded[:, 2:]
+    medians = np.maximum(np.minimum(before, after), np.minimum(np.maximum(before, after), scores))
+    steps = np.abs(np.diff(np.pad(seconds, 1, mode="reflect")))
+    return np.where(steps[:-1] + steps[1:] <= MEMORY.smoothing, medians, scores)

@@ -1,0 +1,114 @@
+"""Unusual motion: how much faster a thing moves than things usually do at that height in the picture."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from slowsight.core.arrays import Array
+from slowsight.core.smoothing import running_rank
+from slowsight.questions.events.patches import CELL, halved
+
+
+@dataclass(frozen=True)
+class SpeedRule:
+    """How speed is measured, by the method of Lucas and Kanade (1981), and how it becomes a score."""
+
+    # Pixels: the blur before slopes are taken.
+    blur: float = 0.5
+    # Seconds over which one flow is fitted. The swing of limbs cancels in that time, and travel does not.
+    fitted: float = 0.7
+    # Added to a window's squared slopes: squared grey levels, so that a flat window has no flow,
+    ridge: float = 1.0
+    # and a share of its squared change, so that what appears or flickers has little.
+    change_share: float = 0.5
+    # Flow is measured at this many sizes, each half the last, since fast things can only be followed in a small one.
+    sizes: int = 3
+    # A row's usual speed is at least this share of the whole picture's, and this many pixels a second.
+    least_share: float = 0.8
+    least_speed: float = 0.5
+    # A score is a speed over the usual one, to this power. That puts it on the scale of appearance's scores.
+    power: float = 2.5
+    # Seconds. A tick's greatest score is the median of those in this time, since an unusual thing stays so.
+    sustained: float = 2.1
+
+
+SPEED = SpeedRule()
+
+_WINDOW = CELL // 2  # Pixels: the side of the square in which one flow is fitted.
+_SMALLEST_SIDE = 8  # Pixels.
+
+
+def speeds(grey: Array, seconds: Array) -> Array:
+    """Return the speed, in pixels a second, in each window of consecutive grey frames."""
+    count, height, width = grey.shape
+    fastest = np.zeros((count, height // _WINDOW, width // _WINDOW), np.float32)
+    if count < 2:
+        return fastest
+    frames = ndimage.gaussian_filter(grey.astype(np.float32), (0, SPEED.blur, SPEED.blur))
+    for halvings in range(SPEED.sizes):
+        scale = 2**halvings
+        enlarged = _flow(frames, seconds).repeat(scale, axis=1).repeat(scale, axis=2)
+        np.maximum(fastest, scale * enlarged, out=fastest)
+        if any(side % (2 * _WINDOW) or side < 2 * _SMALLEST_SIDE for side in frames.shape[1:]):
+            break
+        frames = halved(frames)
+    return fastest
+
+
+def usual_speeds(samples: Sequence[Array]) -> Array:
+    """Return the usual speed of what moves in each row of windows, from samples of `speeds`.
+
+    Rows differ, since what is nearer to the camera seems faster. Weighting by squared speed leaves out what is still.
+    """
+    sampled = np.stack(samples).astype(np.float64)
+    weights = np.square(sampled) + 1e-9
+    by_row = np.average(sampled, axis=(0, 2), weights=weights)
+    overall = np.average(sampled, weights=weights)
+    return np.maximum(by_row, max(SPEED.least_share * overall, SPEED.least_speed)).astype(np.float32)
+
+
+def motion_scores(window_speeds: Array, usual: Array, seconds: Array) -> Array:
+    """Return how unusual the motion in each cell is: ``(n, row, column)``."""
+    count, rows, columns = window_speeds.shape
+    ratios = (window_speeds / usual[:, None]).reshape(count, rows // 2, 2, columns // 2, 2).max(axis=(2, 4))
+    greatest = ratios.max(axis=(1, 2))
+    sustained = running_rank(greatest, _ticks_in(SPEED.sustained, seconds), mode="mirror")
+    scores: Array = (ratios * (sustained / np.maximum(greatest, 1e-6))[:, None, None]) ** SPEED.power
+    return scores
+
+
+def _flow(frames: Array, seconds: Array) -> Array:
+    """Return the size of the flow from each frame to the next, in pixels a second. The last frame repeats."""
+    steps = np.diff(seconds).astype(np.float32)
+    step = np.median(steps)
+    change = np.diff(frames, axis=0) * (step / steps)[:, None, None]
+    # What comes in at the border has come from nowhere, and would seem very fast.
+    change[:, [0, -1]] = 0
+    change[:, :, [0, -1]] = 0
+    down, across = np.gradient((frames[1:] + frames[:-1]) / 2, axis=(1, 2))
+
+    def mean(product: Array) -> Array:
+        rows = product[:, ::2] + product[:, 1::2]
+        windows = (rows[:, :, ::2] + rows[:, :, 1::2]) / 4
+        means: Array = ndimage.uniform_filter1d(windows, _ticks_in(SPEED.fitted, seconds), axis=0)
+        return means
+
+    ridge = SPEED.ridge + SPEED.change_share * mean(change * change)
+    xx = mean(across * across) + ridge
+    yy = mean(down * down) + ridge
+    xy = mean(across * down)
+    xt = mean(across * change)
+    yt = mean(down * change)
+    flow = np.hypot(yy * xt - xy * yt, xx * yt - xy * xt) / (xx * yy - xy * xy)
+    pooled: Array = ndimage.uniform_filter(flow / step, (1, 2, 2))
+    return np.concatenate([pooled, pooled[-1:]])
+
+
+def _ticks_in(length: float, seconds: Array) -> int:
+    """Return the odd number of ticks that last about this many seconds."""
+    if len(seconds) < 2:
+        return 1
+    ticks = length * (len(seconds) - 1) / (seconds[-1] - seconds[0])
+    return 2 * int(ticks / 2) + 1

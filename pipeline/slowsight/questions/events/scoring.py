@@ -1,0 +1,183 @@
+"""The task that scores one block: it samples the block's memory, and compares the block's ticks with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from slowsight.core.arrays import Array
+from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.ranges import FrameRange
+from slowsight.engines.threads import stop_if_cancelled
+from slowsight.questions.events import motion, stored
+from slowsight.questions.events.blocks import BLOCKS, frame_lengths, ticks_of
+from slowsight.questions.events.jobs import MOTION, Job, Part, Sampled
+from slowsight.questions.events.memory import MEMORY, Memory
+from slowsight.questions.events.patches import grey_of, grid_of, halved
+from slowsight.questions.events.stored import Scored
+
+
+@dataclass(frozen=True)
+class SampleRule:
+    """How many samples a memory has."""
+
+    # Samples in all, whatever the camera's age, so that each day costs as much as the first.
+    samples: int = 256
+    # Of those, this many are from each block of another time.
+    other_time: int = 24
+    # Seconds of footage for each picture that is stored, which is all that a memory has of dropped frames.
+    kept: float = 30.0
+    # The usual speed is taken from this many bursts of ticks in the recording, and this many at each other time.
+    bursts: int = 24
+    other_bursts: int = 12
+    # Frames that show how noisy the camera is.
+    noise_frames: int = 4
+
+
+SAMPLES = SampleRule()
+
+_BYTES_AT_ONCE = 1 << 21  # Of stored frames.
+
+
+def scores_of(corpus: Corpus, job: Job) -> list[Scored]:
+    """Return the scores of each of a job's parts. Those that are not stored are computed, and not kept."""
+    computed = iter(_compute(corpus, job, [part for part in job.parts if not part.is_stored]))
+    scores = []
+    for part in job.parts:
+        scores.append(stored.read(corpus.storage, part.item, part.frames.clip) if part.is_stored else next(computed)[0])
+    return scores
+
+
+def store_scores(corpus: Corpus, job: Job) -> list[Part]:
+    """Compute and write the scores that a job lacks. Return their parts, which have yet to be committed."""
+    lacking = [part for part in job.parts if not part.is_stored]
+    for part, (scored, pictures) in zip(lacking, _compute(corpus, job, lacking), strict=True):
+        stored.write(corpus.storage, part.item, scored, pictures)
+    return lacking
+
+
+class _Timeline:
+    """Ranges of frames, laid end to end in the seconds that they count for."""
+
+    def __init__(self, corpus: Corpus, ranges: Sequence[FrameRange]) -> None:
+        self.ranges = ranges
+        self.starts: dict[tuple[str, int], Array] = {}
+        self.total = 0.0
+        for frames in ranges:
+            lengths = frame_lengths(corpus, frames)
+            self.starts[frames.clip.name, frames.start] = self.total + np.cumsum(lengths) - lengths
+            self.total += float(lengths.sum())
+
+    def seconds_of(self, frames: FrameRange) -> Array:
+        """Return when each frame of one of the ranges begins. An empty range need not be one of them."""
+        return self.starts[frames.clip.name, frames.start] if frames else np.empty(0)
+
+    def spread(self, count: int) -> tuple[Array, list[Array]]:
+        """Return at most ``count`` evenly spaced instants, and for each range the rows that are shown at them."""
+        count = min(count, sum(map(len, self.ranges)))
+        instants = (np.arange(count) + 0.5) * self.total / count
+        starts = [self.seconds_of(frames) for frames in self.ranges]
+        own_instants = np.split(instants, np.searchsorted(instants, [seconds[0] for seconds in starts[1:]]))
+        rows = [np.searchsorted(seconds, own, "right") - 1 for seconds, own in zip(starts, own_instants, strict=True)]
+        return instants, rows
+
+
+def _compute(corpus: Corpus, job: Job, parts: list[Part]) -> list[tuple[Scored, Array]]:
+    """Return the scores of some of a job's parts, each with the pictures to keep."""
+    if not parts:
+        return []
+    timeline = _Timeline(corpus, [sampled.frames for sampled in job.near])
+    ticks = []
+    seconds = []
+    grey = []
+    for part in parts:
+        starts = timeline.seconds_of(part.frames)
+        rows = ticks_of(starts - starts[:1])
+        ticks.append(part.frames.start + rows)
+        seconds.append(starts[rows])
+        grey.append(_read_grey(corpus, part.frames, rows))
+
+    levels, camera_moves = _levels(corpus, job, timeline, np.concatenate(grey), np.concatenate(seconds))
+    own_levels = np.split(levels, np.cumsum([len(own) for own in ticks[:-1]], dtype=np.int64))
+    results = []
+    for number, part in enumerate(parts):
+        scored = Scored(ticks[number], part.frames.stop, own_levels[number], camera_moves)
+        results.append((scored, _pictures_to_keep(grey[number], seconds[number])))
+    return results
+
+
+def _levels(corpus: Corpus, job: Job, timeline: _Timeline, grey: Array, seconds: Array) -> tuple[Array, bool]:
+    """Return the stored form of the scores of a block's ticks, and whether the camera moves."""
+    usual = np.zeros((len(grey), *grid_of(grey.shape[1:])), np.uint8)
+    if not len(grey) or sum(map(len, timeline.ranges)) < MEMORY.fewest_samples:
+        return usual, False
+    memory = _memory(corpus, job, timeline)
+    if memory.camera_moves(grey[:: max(len(grey) // SAMPLES.noise_frames, 1)]):
+        return usual, True
+    stop_if_cancelled()
+    if job.by == MOTION:
+        scores = motion.motion_scores(motion.speeds(grey, seconds), _usual_speeds(corpus, job), seconds)
+    else:
+        scores = memory.scores(grey, seconds)
+    return stored.levels_of(scores), False
+
+
+def _memory(corpus: Corpus, job: Job, timeline: _Timeline) -> Memory:
+    other_times = []
+    for sampled in filter(None, job.other_times):
+        other_timeline = _Timeline(corpus, [each.frames for each in sampled])
+        other_times.append(_samples(corpus, sampled, other_timeline, SAMPLES.other_time)[0])
+    count = SAMPLES.samples - sum(map(len, other_times))
+    return Memory(*_samples(corpus, job.near, timeline, count), other_times)
+
+
+def _samples(corpus: Corpus, sampled: list[Sampled], timeline: _Timeline, count: int) -> tuple[Array, Array]:
+    """Return pictures that are spread evenly over a timeline, and their seconds."""
+    instants, own_rows = timeline.spread(count)
+    pictures = []
+    for (frames, kept), rows in zip(sampled, own_rows, strict=True):
+        if not len(rows):
+            continue
+        if kept is None:
+            pictures.append(halved(_read_grey(corpus, frames, rows)))
+        else:
+            few = stored.read_pictures(corpus.storage, kept, frames.clip)
+            pictures.append(few[rows * len(few) // len(frames)])
+    return np.concatenate(pictures), instants
+
+
+def _usual_speeds(corpus: Corpus, job: Job) -> Array:
+    """Return the usual speed in each row, from bursts of ticks all over a job's memory."""
+    sets = [(job.near, SAMPLES.bursts), *((sampled, SAMPLES.other_bursts) for sampled in job.other_times)]
+    burst_ticks = round(motion.SPEED.fitted / BLOCKS.tick) + 1
+    samples = []
+    for sampled, count in sets:
+        timeline = _Timeline(corpus, [frames for frames, kept in sampled if kept is None])
+        if not timeline.ranges:
+            continue
+        for frames, rows in zip(timeline.ranges, timeline.spread(count)[1], strict=True):
+            seconds = timeline.seconds_of(frames)
+            ticks = ticks_of(seconds - seconds[0])
+            for first in np.minimum(np.searchsorted(ticks, rows), max(len(ticks) - burst_ticks, 0)):
+                burst = ticks[first : first + burst_ticks]
+                speeds = motion.speeds(_read_grey(corpus, frames, burst), seconds[burst])
+                samples.append(speeds[(len(burst) - 1) // 2])
+    return motion.usual_speeds(samples)
+
+
+def _read_grey(corpus: Corpus, frames: FrameRange, rows: Array) -> Array:
+    """Return some rows of a range as grey frames. Large frames are read a few at a time."""
+    shape = frames.clip.shape
+    step = max(_BYTES_AT_ONCE // int(np.prod(shape)), 1)
+    grey = [grey_of(np.empty((0, *shape), np.uint8))]
+    for start in range(0, len(rows), step):
+        stop_if_cancelled()
+        grey.append(grey_of(corpus.frames(frames, frames.start + rows[start : start + step])))
+    return np.concatenate(grey)
+
+
+def _pictures_to_keep(grey: Array, seconds: Array) -> Array:
+    count = int(np.ptp(seconds) / SAMPLES.kept) + 1 if len(grey) else 0
+    rows = ((np.arange(count) + 0.5) * len(grey) / max(count, 1)).astype(np.int64)
+    pictures: Array = np.rint(halved(grey[rows])).astype(np.uint8)
+    return pictures

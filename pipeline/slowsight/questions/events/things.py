@@ -1,0 +1,113 @@
+"""From scores to things: the cells that are unusual together, for long enough and over enough of the picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from slowsight.core.arrays import Array
+from slowsight.core.intervals import Intervals
+from slowsight.questions.events.stored import SCORES, levels_of
+
+
+@dataclass(frozen=True)
+class ThingRule:
+    """What makes a thing of unusual cells that touch in space and time. What is usual scores 1."""
+
+    # A cell is unusual above the first score, and a thing reaches the second.
+    unusual: float = 2.5
+    reached: float = 4.0
+    # Seconds times the score above `unusual`. So a faint thing must last, and a raindrop does not.
+    evidence: float = 3.5
+    # Seconds. A slower frame gives only this much evidence, since it may be torn.
+    longest_tick: float = 0.5
+    # Cells that a thing covers in its course. A burnt-in clock's digits cover fewer.
+    cells: float = 5.0
+    # A thing is present while its greatest score is above this share of that score's percentile over its course.
+    present_share: float = 0.2
+    percentile: float = 90.0
+    # The thing itself is in the cells above this share of its greatest score. The rest is its shadow or its light.
+    own_share: float = 0.3
+    # Seconds. A pause no longer than this does not end an event.
+    pause: float = 1.0
+
+    def with_sensitivity(self, sensitivity: float) -> "ThingRule":
+        """Return the rule that asks this many times less of a thing."""
+        return ThingRule(
+            unusual=1 + (self.unusual - 1) / sensitivity,
+            reached=1 + (self.reached - 1) / sensitivity,
+            evidence=self.evidence / sensitivity,
+            cells=self.cells / sensitivity,
+        )
+
+
+THINGS = ThingRule()
+
+_TOUCHING = np.ones((3, 3, 3), bool)
+_SIDE_BY_SIDE = ndimage.generate_binary_structure(2, 1)[None]  # Within one tick.
+
+
+def things_in(levels: Array, lengths: Array, watched: Array | None, rule: ThingRule) -> Array:
+    """Return the stored scores, ``(tick, row, column)``, of the cells where a thing is. All others become 0.
+
+    ``lengths`` are the ticks' seconds. If ``watched`` is given, a thing counts only in the cells where it is true.
+    """
+    things = np.zeros_like(levels)
+    is_unusual = levels > levels_of(np.array(rule.unusual))
+    weights = np.minimum(lengths, rule.longest_tick)
+    for start, stop in Intervals.from_mask(is_unusual.any(axis=(1, 2))):
+        if SCORES[levels[start:stop].max()] < rule.reached:
+            continue
+        labels, _ = ndimage.label(is_unusual[start:stop], _TOUCHING)
+        for label, extent in enumerate(ndimage.find_objects(labels), 1):
+            own_levels = np.where(labels[extent] == label, levels[start:stop][extent], 0)
+            own_weights = weights[start:stop][extent[0]]
+            if not _is_enough(own_levels, own_weights, rule):
+                continue
+            is_thing = _thing_itself(own_levels, rule)
+            if is_thing.any(axis=0).sum() < min(rule.cells, levels[0].size / 4):
+                continue
+            own_levels = own_levels * is_thing
+            if watched is not None:
+                own_levels = _filled(own_levels) * watched[start:stop][extent]
+            if _is_enough(own_levels, own_weights, rule):
+                found = things[start:stop][extent]
+                np.maximum(found, own_levels, out=found)
+    return things
+
+
+def presences(things: Array, lengths: Array, rule: ThingRule) -> Intervals:
+    """Return the runs of ticks in which some thing is present, with short pauses bridged."""
+    present = things.any(axis=(1, 2))
+    for start, stop in Intervals.from_mask(~present):
+        is_between = start > 0 and stop < len(present)
+        present[start:stop] = is_between and lengths[start:stop].sum() <= rule.pause + 1e-6
+    return Intervals.from_mask(present)
+
+
+def strongest_cells(cells: Array) -> tuple[slice, slice]:
+    """Return the rows and columns around the strongest thing in one tick. Parts that nearly touch are one thing."""
+    labels, _ = ndimage.label(ndimage.binary_dilation(cells > 0), _TOUCHING[0])
+    is_own = (cells > 0) & (labels == labels.flat[cells.argmax()])
+    extent: tuple[slice, slice] = ndimage.find_objects(is_own.astype(np.uint8))[0]
+    return extent
+
+
+def _is_enough(levels: Array, weights: Array, rule: ThingRule) -> bool:
+    greatest = SCORES[levels.max(axis=(1, 2))]
+    evidence = np.maximum(greatest - rule.unusual, 0) @ weights
+    return bool(greatest.max() >= rule.reached and evidence >= rule.evidence)
+
+
+def _thing_itself(levels: Array, rule: ThingRule) -> Array:
+    scores = SCORES[levels]
+    greatest = scores.max(axis=(1, 2), keepdims=True)
+    is_present = greatest > rule.present_share * np.percentile(greatest, rule.percentile)
+    is_thing: Array = (levels > 0) & is_present & (scores > rule.own_share * greatest)
+    return is_thing
+
+
+def _filled(levels: Array) -> Array:
+    """Give the cells inside a thing's outline its greatest score. A plain thing on plain ground shows no more."""
+    is_inside = ndimage.binary_fill_holes(levels > 0, _SIDE_BY_SIDE) & (levels == 0)
+    return np.where(is_inside, levels.max(axis=(1, 2), keepdims=True), levels)
