@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from slowsight.core.errors import SettingsError
-from slowsight.corpus.cameras import cameras_of
+from slowsight.corpus.cameras import camera_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.wall_clock import started
@@ -44,8 +44,6 @@ class Portions:
         for clip in corpus.clips:
             if clip.has_track:
                 self._subjects[clip.recording].append(clip)
-        cameras = cameras_of(corpus) if "clock" in shown else []
-        self._camera_names = {clip.name: camera.name for camera in cameras for clip in camera.clips}
 
     def check(self, clips: Sequence[ClipRecord]) -> None:
         """Raise if something is to be drawn that none of these clips has."""
@@ -89,7 +87,7 @@ class Portions:
     def _title(self, clip: ClipRecord, has_clock: bool) -> str:
         """Return the name that, with the time beside it, says where a frame is from."""
         if not clip.has_track:
-            return self._camera_names.get(clip.name, clip.name) if has_clock else clip.name
+            return camera_of(self._corpus, clip).name if has_clock else clip.name
         return clip.name if self.box(clip) is None else clip.recording
 
     def _subjects_in_view(self, clip: ClipRecord) -> list[ClipRecord]:
