@@ -132,6 +132,11 @@ def test_a_drawn_length_gives_the_scale(cohort):
         cohort.add_scale([[1, 1], [1000, 13]], cm=6)
     with pytest.raises(SettingsError, match="same point"):
         cohort.add_scale("3,3,3,3", cm=6)
+    cohort.add_scale([[1, 1], [10, 13]], cm=3)
+    cohort.ingest({"same size": numbered(10), "larger": numbered(10).repeat(2, axis=1)})
+    scales = cohort.metadata().set_index("clip").px_per_cm
+    assert scales["same size"] == 5
+    assert pd.isna(scales["larger"])
 
 
 def test_joining_keeps_a_tables_own_columns_and_happens_once(cohort, tmp_path):

@@ -144,7 +144,8 @@ def add_scale(corpus: Corpus, points: object, cm: float, within: Within) -> None
     if across == down == 0:
         raise SettingsError("The two ends of the length are the same point. Correct one of them.")
     scale = math.hypot(across, down / pixel_aspect) / cm
-    _store(corpus, MetadataChange(columns=[SCALE], rows=_rows_for(corpus, within, {SCALE: scale})))
+    rows = [row.model_copy(update={"size": size}) for row in _rows_for(corpus, within, {SCALE: scale})]
+    _store(corpus, MetadataChange(columns=[SCALE], rows=rows))
 
 
 def _rows_for(corpus: Corpus, within: Within, values: dict[str, Value | None]) -> list[MetadataRow]:

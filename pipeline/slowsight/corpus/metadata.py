@@ -159,7 +159,7 @@ def clips_of_row(corpus: Corpus, row: MetadataRow, names: WholeNames) -> list[Cl
     """Return the clips that a row is about today."""
     if not row.pattern:
         return names.clips(row.clips)
-    clips = meant(corpus, row.pattern)
+    clips = [clip for clip in meant(corpus, row.pattern) if row.size in (None, clip.reading.source_size)]
     return [clip for clip in clips if shows_subject(clip, row.subject)] if row.subject else clips
 
 

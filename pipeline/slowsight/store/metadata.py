@@ -20,6 +20,9 @@ class MetadataRow(BaseModel):
     clips: list[str] = []  # Whole names of clips, regions or sources. Each stands for all that is cut from it.
     pattern: str = ""
     subject: str = ""  # Of the clips that match the pattern, only those of this subject or region are meant.
+    size: tuple[int, int] | None = (
+        None  # And only those whose picture has this height and width, as for a drawn length.
+    )
 
 
 class MetadataChange(BaseModel):

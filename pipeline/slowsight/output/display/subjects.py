@@ -24,9 +24,7 @@ _MOST_NAMED_REGIONS = 96  # More regions are drawn without their names.
 _TITLE_LETTERS = 44
 
 
-def previews(
-    scenes: Sequence[tuple[str, Scene]], remark: str = "", settings: Sequence[Subjects | None] = ()
-) -> Figure:
+def previews(scenes: Sequence[tuple[str, Scene]], remark: str = "", settings: Sequence[Subjects | None] = ()) -> Figure:
     """Draw a row for each named scene: its frames with what was found in them, and then its crops.
 
     Where a scene's ``settings`` are given, its frames also show the user's points and zone, and axes in pixels.

@@ -107,7 +107,8 @@ def _picture(corpus: Corpus, clip: ClipRecord) -> tuple[Array, Box] | None:
     if scene:
         height, width = scene.pictures.shape[1:3]
         return scene.pictures[0], (0, 0, height * scene.factor, width * scene.factor)
-    if clip.has_track or clip.reading.resize != "stretch" or not corpus.has_frames(clip):
+    is_place_known = clip.reading.source_size and clip.reading.resize == "stretch" and not clip.has_track
+    if not (is_place_known and corpus.has_frames(clip)):
         return None
     return corpus.frames(FrameRange.single(clip, 0))[0], clip.reading.crop or (0, 0, *_size(clip))
 
