@@ -164,6 +164,7 @@ def test_changing_the_camera_or_the_zone_decodes_nothing(store, tmp_path):
     assert cli_json("ingest", tmp_path / "in", *flags)["counts"]["ingested"] == 0
     assert cameras(store) == {"porch": (2, 2)}
     assert store.status()["clips"][0]["started"] == "2026-07-01T22:00:00+02:00"
+    assert "no longer set" in store.ingest(tmp_path / "in", camera="porch")["warnings"][0]
     with pytest.raises(
         SettingsError, match=r"timezone: 'Europe/Berln' is not a time zone. Did you mean 'Europe/Berlin'"
     ):
@@ -213,7 +214,7 @@ def test_bouts_have_a_clock_that_reads_back(site, visit, tmp_path):
     copy.add_labels(pd.concat([visit, visit.head(1).assign(clip="yard/2026-03-01/235940.mkv", start=0.5)]))
     text = cli("labels", "--csv", "--store", address(copy)).stdout
     clocks = pd.read_csv(io.StringIO(text))["clock"].tolist()
-    assert clocks == [row["clock"] for row in cli_json("labels", "--store", address(copy))]
+    assert clocks == [row["clock"] for row in cli_json("labels", "--store", address(copy))["bouts"]]
     assert clocks[::3] == ["2026-03-01T23:59:54.000+01:00", "2026-03-01T23:59:40.500"]
     (tmp_path / "labels.csv").write_text(text)
     pd.testing.assert_frame_equal(copy.summarise(tmp_path / "labels.csv"), copy.summarise(copy.labels()))

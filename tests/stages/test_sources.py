@@ -45,8 +45,11 @@ def test_two_files_of_one_name(store, tmp_path):
     paths = [write_video(tmp_path / folder / "clip.mkv", drifting(n, 5 + n)) for n, folder in enumerate("ab")]
     store.ingest(paths, size=16)
     store.ingest(paths[::-1])
-    assert [(clip["name"], clip["frames"]) for clip in store.status()["clips"]] == [("clip.mkv", 5), ("clip.mkv~2", 6)]
-    with pytest.raises(SettingsError, match=r"Did you mean 'clip\.mkv'"):
+    assert [(clip["name"], clip["frames"]) for clip in store.status()["clips"]] == [
+        ("a/clip.mkv", 5),
+        ("b/clip.mkv", 6),
+    ]
+    with pytest.raises(SettingsError, match=r"Did you mean '[ab]/clip\.mkv'"):
         store.frames("clip.mk")
 
 

@@ -135,7 +135,7 @@ def test_a_source_of_the_same_name_does_not_displace_one_whose_record_is_lost(st
         if folder == "a":
             first(tmp_path, "records/sources/*").unlink()
     store.prune()
-    np.testing.assert_array_equal([store.frames(name)[..., 0] for name in ("clip.mkv", "clip.mkv~2")], clips[:2])
+    np.testing.assert_array_equal([store.frames(name)[..., 0] for name in ("clip.mkv", "b/clip.mkv")], clips[:2])
 
 
 @pytest.mark.parametrize("claim", ['{"pid": 1}', "[1]", "", '{"pid": "x", "pid_space": null}'])

@@ -146,10 +146,11 @@ def scope(corpus: Corpus, clips: Sequence[ClipRecord], within: Within, *, missin
 
 def _meaning(corpus: Corpus, name: str, missing_ok: bool) -> tuple[str, list[FrameRange] | ClockInterval]:
     """Return a text's kind, and what it means. The name of a clip or a folder comes before any other reading."""
-    clips = corpus.names.meant(name) or corpus.names.in_folder(name)
+    is_range = bool(_PLACE.fullmatch(name))
+    clips = [] if is_range else corpus.names.meant(name) or corpus.names.in_folder(name)
     column, sign, _ = name.partition("=")
-    kind = column.strip() if sign and not clips and column.strip() != _CAMERA else ""
-    may_be_interval = _is_folder_of_day(corpus, name, clips) if clips else not _PLACE.fullmatch(name)
+    kind = column.strip() if sign and not (clips or is_range) and column.strip() != _CAMERA else ""
+    may_be_interval = _is_folder_of_day(corpus, name, clips) if clips else not is_range
     try:
         interval = clock_interval(name) if may_be_interval else None
         return kind, interval or _ranges_meant(corpus, name)
@@ -195,8 +196,9 @@ def clips_meant(corpus: Corpus, name: str) -> list[ClipRecord]:
 
     Raise for a column that the metadata lacks, and for an unknown camera in ``camera=NAME``.
     """
-    is_given_camera = any(source.camera == name for source in corpus.sources)
-    clips = corpus.names.matching(name) if is_given_camera else corpus.names.meant(name)
+    clips = corpus.names.matching(name)
+    if not clips and not any(source.camera == name for source in corpus.sources):
+        clips = corpus.names.meant(name)
     if clips:
         return clips
     column, sign, value = (part.strip() for part in name.partition("="))

@@ -9,6 +9,7 @@ from slowsight.core.errors import EngineError, SlowsightError, StoreError
 from slowsight.core.logs import log
 from slowsight.core.text import count
 from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.finding_cameras import store_cameras
 from slowsight.engines.base import Engine
 from slowsight.stages.kept import kept_for
 from slowsight.store import arrivals, classifiers
@@ -55,7 +56,7 @@ def drop_old_frames(
 
 
 def _save_cameras_and_events(storage: Storage, engine: Callable[[], Engine]) -> None:
-    pass
+    store_cameras(Corpus(storage))
 
 
 def _save_predictions(

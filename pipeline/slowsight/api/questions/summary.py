@@ -21,7 +21,7 @@ BOUTS_OPTION = Option("bouts", INPUT, metavar="BOUTS.csv", positional=True, flag
 BY_CLOCK_OPTION = Option(
     "by_clock",
     SWITCH,
-    "Follow the clock across a camera's files, or count from each clip's first frame. By default, a trial does that.",
+    "Go by the clock across a camera's files (default), or from each clip's first frame (default for a trial).",
     flags=("--by-clock/--from-start",),
 )
 
@@ -35,7 +35,7 @@ def bin_length(name: str, every: Any) -> float:
 
 class SummaryMethods(StoreBase):
     @question(
-        "Give the seconds, bouts and mean length of each label, by clip and bin of time.",
+        "Give the seconds, bouts and mean length of each label, by clip or camera and bin of time.",
         HelpSection.WHEN,
         Gives.TABLE,
         BOUTS_OPTION,

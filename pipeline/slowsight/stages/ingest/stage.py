@@ -12,6 +12,7 @@ from slowsight.core.text import count, short_list
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.vanished import vanished_among
 from slowsight.engines.base import Engine
+from slowsight.settings.camera import CameraFacts
 from slowsight.stages.ingest import decode, regrouping
 from slowsight.stages.ingest.changes import Changes, Comparison, Job
 from slowsight.stages.ingest.finding import advice_on
@@ -43,6 +44,7 @@ class Ingest:
         if changes.comparisons:
             self._compare_frames(changes)
         self._record_findings(changes)
+        self._warn_of_unset_cameras(changes.refreshed)
         for record in changes.refreshed:
             self._refresh(record)
         if changes.jobs:
@@ -105,6 +107,15 @@ class Ingest:
         self.record.corrections = changes.corrections
         self.record.counts.unchanged = changes.unchanged
         self.record.counts.failed_before = changes.failed_before
+
+    def _warn_of_unset_cameras(self, refreshed: Sequence[SourceRecord]) -> None:
+        """Warn if a setting about the camera was left out of this run, since clocks and cameras then change."""
+        stored = {record.name: record for record in self.storage.sources()}
+        for setting in CameraFacts._fields:
+            unset = [record.name for record in refreshed if not getattr(record, setting)]
+            names = [name for name in unset if name in stored and getattr(stored[name], setting)]
+            if names:
+                self.warn(f"{setting} is no longer set for {short_list(names)}. To keep it, give it on every run.")
 
     def _refresh(self, record: SourceRecord) -> None:
         """Commit a source's new address, time or camera. Its clips keep a copy, in case the record is lost."""
