@@ -34,17 +34,10 @@ class MemoryRule:
     contrast_share: float = 0.04
     # Seconds. A tick is smoothed with its two neighbours if they are at most this far apart, which drops torn frames.
     smoothing: float = 0.5
-    # A place is restless if its usual distance is more than this share of its contrast, and this many times the noise.
-    restless_contrast: float = 0.2
-    restless_noise: float = 2.0
-    # The camera moves if more than this share of the places is restless.
-    restless_share: float = 0.7
 
 
 MEMORY = MemoryRule()
 
-_NOISE_AFTER_HALVING = 20 / 64  # The share of white noise that `patches.halved` leaves.
-_MEDIAN_OF_NOISE = 0.6745  # The median size of normal noise, in standard deviations.
 _TICKS_AT_ONCE = 128  # So few keep the products with one group in the processor's cache.
 
 
@@ -61,9 +54,9 @@ class Memory:
         own_samples = samples[:, : len(pictures)]
 
         self._remember(samples, view_starts=np.array([0]))
-        self._usual = np.percentile(self._distances(own_samples, seconds), MEMORY.percentile, axis=1)
-        self._contrast = np.median(own_samples.std(axis=2), axis=1)
-        self._units = self._usual + MEMORY.floor + MEMORY.contrast_share * self._contrast
+        usual = np.percentile(self._distances(own_samples, seconds), MEMORY.percentile, axis=1)
+        contrast = np.median(own_samples.std(axis=2), axis=1)
+        self._units = usual + MEMORY.floor + MEMORY.contrast_share * contrast
 
         looks = Looks(pictures, seconds, self._units)
         self._remember(looks.without_stays(samples), looks.view_starts)
@@ -77,14 +70,6 @@ class Memory:
             distances.append(self._distances(patches.patches_of(pictures), seconds[ticks]))
         scores = np.concatenate(distances, axis=1) / self._units[:, None]
         return patches.cells_of(_smoothed(scores, seconds), pictures.shape[1:])
-
-    def camera_moves(self, grey: Array) -> bool:
-        """Return whether hardly any place keeps its look. A few ``grey`` frames show how much of that is noise."""
-        frames = grey.astype(np.float32)
-        finest_detail = (frames[:, ::2, ::2] + frames[:, 1::2, 1::2] - frames[:, 1::2, ::2] - frames[:, ::2, 1::2]) / 2
-        noise = _NOISE_AFTER_HALVING * np.median(np.abs(finest_detail)) / _MEDIAN_OF_NOISE
-        least = np.maximum(MEMORY.restless_contrast * self._contrast, MEMORY.restless_noise * noise + MEMORY.floor)
-        return bool(np.mean(self._usual > least) > MEMORY.restless_share)
 
     def _remember(self, samples: Array, view_starts: Array) -> None:
         starts = _group_starts(self._seconds, view_starts)

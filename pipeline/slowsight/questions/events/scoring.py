@@ -9,7 +9,7 @@ from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.threads import stop_if_cancelled
-from slowsight.questions.events import motion, stored
+from slowsight.questions.events import motion, steadiness, stored
 from slowsight.questions.events.blocks import BLOCKS, frame_lengths, ticks_of
 from slowsight.questions.events.jobs import MOTION, Job, Part, Sampled
 from slowsight.questions.events.memory import MEMORY, Memory
@@ -111,24 +111,21 @@ def _levels(corpus: Corpus, job: Job, timeline: _Timeline, grey: Array, seconds:
     usual = np.zeros((len(grey), *grid_of(grey.shape[1:])), np.uint8)
     if not len(grey) or sum(map(len, timeline.ranges)) < MEMORY.fewest_samples:
         return usual, False
-    memory = _memory(corpus, job, timeline)
-    if memory.camera_moves(grey[:: max(len(grey) // SAMPLES.noise_frames, 1)]):
+    other_times = [_other_time(corpus, sampled) for sampled in job.other_times if sampled]
+    pictures, instants = _samples(corpus, job.near, timeline, SAMPLES.samples - sum(map(len, other_times)))
+    if steadiness.camera_moves(pictures, grey[:: max(len(grey) // SAMPLES.noise_frames, 1)]):
         return usual, True
     stop_if_cancelled()
     if job.by == MOTION:
         scores = motion.motion_scores(motion.speeds(grey, seconds), _usual_speeds(corpus, job), seconds)
     else:
-        scores = memory.scores(grey, seconds)
+        scores = Memory(pictures, instants, other_times).scores(grey, seconds)
     return stored.levels_of(scores), False
 
 
-def _memory(corpus: Corpus, job: Job, timeline: _Timeline) -> Memory:
-    other_times = []
-    for sampled in filter(None, job.other_times):
-        other_timeline = _Timeline(corpus, [each.frames for each in sampled])
-        other_times.append(_samples(corpus, sampled, other_timeline, SAMPLES.other_time)[0])
-    count = SAMPLES.samples - sum(map(len, other_times))
-    return Memory(*_samples(corpus, job.near, timeline, count), other_times)
+def _other_time(corpus: Corpus, sampled: list[Sampled]) -> Array:
+    timeline = _Timeline(corpus, [each.frames for each in sampled])
+    return _samples(corpus, sampled, timeline, SAMPLES.other_time)[0]
 
 
 def _samples(corpus: Corpus, sampled: list[Sampled], timeline: _Timeline, count: int) -> tuple[Array, Array]:
