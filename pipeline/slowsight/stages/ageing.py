@@ -12,6 +12,7 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.finding_cameras import store_cameras
 from slowsight.engines.base import Engine
 from slowsight.stages.kept import kept_for
+from slowsight.stages.novelty import score_new
 from slowsight.store import arrivals, classifiers
 from slowsight.store.records import ClipRecord
 from slowsight.store.storage import Storage
@@ -57,6 +58,7 @@ def drop_old_frames(
 
 def _save_cameras_and_events(storage: Storage, engine: Callable[[], Engine]) -> None:
     store_cameras(Corpus(storage))
+    score_new(Corpus(storage), engine)
 
 
 def _save_predictions(
