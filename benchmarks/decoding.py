@@ -11,7 +11,7 @@ import pandas as pd
 import slowsight
 from benchmarks.answers import traced
 from benchmarks.common import data, in_turn, markdown, missed, one_core, scratch, spread
-from benchmarks.questions import found_and_false
+from benchmarks.events import found_and_false
 
 _THINNED = ("sleap_flies_clip.mp4", "dlc_openfield_mouse.mp4", "opencv_box.mp4")
 _WAYS = ("exact", "fast")

@@ -28,8 +28,9 @@ def _costs(folder: Path, frames: int) -> dict[str, tuple[float, int]]:
     store.fit()
     lines = {
         "`embed`": ["embed"],
-        "The first question, which stores the features": ["events"],
+        "The first `events`, which stores the scores": ["events"],
         "`events`": ["events"],
+        "The first `states`, which stores the features": ["states"],
         "`states`": ["states"],
         "`classify`": ["classify", folder / "labels.csv"],
         "`search`, by motion": ["search", "long.npy#100-150", "--by", "motion"],

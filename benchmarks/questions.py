@@ -1,81 +1,19 @@
-"""Events, actions, labels and states against known answers, each beside the same method on pixels."""
+"""Actions, labels and states against known answers, each beside the same method on pixels."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import ndimage
 from sklearn.metrics import balanced_accuracy_score
 
 import slowsight
-from benchmarks import figures, surveillance
+from benchmarks import figures
 from benchmarks.common import data, markdown, missed, scratch, spread
 from benchmarks.pixels import both
 from benchmarks.subjects import FLIES, fly_of, sleap_points
 from slowsight.core.arrays import Array
-from slowsight.core.intervals import Intervals
 
-Spans = Sequence[Sequence[float]]
 _TESTED, _LABELLED = FLIES
-_HOURS = (10, 11, 12)  # The method was developed on the seeds under 10.
-
-
-def _matched(truth: Spans, found: Spans) -> Array:
-    """How many true spans are found at an intersection over union of 0.5, and how many found ones are false."""
-    a, b = np.reshape(truth, (-1, 1, 2)), np.reshape(found, (1, -1, 2))
-    shared = (np.minimum(a[..., 1], b[..., 1]) - np.maximum(a[..., 0], b[..., 0])).clip(0)
-    right = int((2 * shared >= np.ptp(a, axis=2) + np.ptp(b, axis=2) - shared).any(axis=1).sum())
-    return np.array([right, len(found) - right])
-
-
-def found_and_false(found: pd.DataFrame, truth: pd.DataFrame) -> Array:
-    return sum(
-        _matched(own[["start", "end"]].values, found[found["clip"] == clip][["start", "end"]].values)
-        for clip, own in truth.groupby("clip")
-    )
-
-
-def events() -> str:
-    truth, rows = pd.read_csv(data() / "events.tsv", sep="\t"), []
-    with scratch() as folder:
-        slowsight.open(folder / "lab").run([data() / "video" / name for name in set(truth["clip"])], report=False)
-        for method, store in both(folder / "lab"):
-            right, false = found_and_false(store.events(), truth)
-            short = method == "slowsight" and (right < len(truth) or false > 1)
-            rows.append([method, f"{right} of {len(truth)}", f"{false}{missed(short)}"])
-    return markdown(["Method", "Found", "False"], rows)
-
-
-def _mog2(frames: Array, history: int, threshold: int, pixels: int) -> list[tuple[int, int]]:
-    """Runs of frames with enough foreground, smoothed over a second."""
-    import cv2
-
-    model = cv2.createBackgroundSubtractorMOG2(history, threshold, detectShadows=False)
-    masks = (cv2.morphologyEx(model.apply(frame), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)) for frame in frames)
-    busy = np.array([np.count_nonzero(mask) >= pixels for mask in masks])
-    return list(Intervals.from_mask(ndimage.median_filter(busy, surveillance.RATE)))
-
-
-def hours() -> str:
-    clips = {f"hour{seed}": surveillance.hours(seed) for seed in _HOURS}
-    total, scores = sum(len(spans) for _, spans in clips.values()), {}
-    with scratch() as folder:
-        sources = {name: frames for name, (frames, _) in clips.items()}
-        slowsight.open(folder / "lab").run(sources, size=32, fps=surveillance.RATE, report=False)
-        for method, store in both(folder / "lab"):
-            found = store.events().set_index("clip")[["start_frame", "stop_frame"]]
-            scores[method] = sum(_matched(s, found[found.index == name].values) for name, (_, s) in clips.items())
-    settings = [(history, threshold, 4) for history in (100, 500, 2000, 8000) for threshold in (16, 36, 100)]
-    trials = {each: sum(_matched(s, _mog2(frames, *each)) for frames, s in clips.values()) for each in settings}
-    scores["MOG2, with its defaults"] = trials[500, 16, 4]
-    scores["MOG2, the best of 12 settings"] = max(trials.values(), key=lambda pair: pair[0] - pair[1])
-    short = any(scores["slowsight"][0] < right or scores["slowsight"][1] > false for right, false in trials.values())
-    rows = [
-        [method, f"{total - right} of {total}", f"{false}{missed(short and method == 'slowsight')}"]
-        for method, (right, false) in scores.items()
-    ]
-    return markdown(["Method", "Missed", "False"], rows)
 
 
 def _first_hits(store: slowsight.Store, people: dict[str, str], actions: dict[str, str], by: str = "motion") -> float:
