@@ -67,7 +67,7 @@ def _along_walls(times: Array) -> Array:
     return _MIDDLE + (170 - 130 * np.sin(angles / 2.7) ** 8) * radii * np.exp(1j * angles)
 
 
-# The smoothing was chosen on paths like the first six. The others were written afterwards.
+# The smoothing and the margin were chosen on paths like the first seven, and not on the others.
 _PATHS: dict[str, Callable[[Array], Array]] = {
     "Slow: 0.3 bodies a second": lambda t: _wander(t, 0.3 * _BODY, 10),
     "Walking: 2 bodies a second": lambda t: _wander(t, 2 * _BODY, 11),
@@ -75,9 +75,10 @@ _PATHS: dict[str, Callable[[Array], Array]] = {
     "Circling at 4 radians a second": lambda t: _MIDDLE - 45 + 60 * np.exp(4j * t),
     "At rest for half the time": lambda t: _wander(t, _bursts(t, 3 * _BODY, 0.5, 13), 13),
     "Reversing at full speed, every 3 s": lambda t: _MIDDLE + 300 * (np.abs(t / 3.03 % 2 - 1) - 0.5),
+    "A spiral that speeds up": lambda t: _MIDDLE + (25 + 1.2 * t) * np.exp(1j * (0.3 * t + 0.006 * t**2)),
+    "Held out: loops from wall to wall": lambda t: _MIDDLE + 95 * np.exp(0.31j * t) + 70 * np.exp(-1.13j * t),
     "Held out: a figure of eight": lambda t: _MIDDLE + 160 * np.sin(0.9 * t) + 110j * np.sin(1.8 * t),
     "Held out: along the walls, with pauses": _along_walls,
-    "Held out: a spiral that speeds up": lambda t: _MIDDLE + (25 + 1.2 * t) * np.exp(1j * (0.3 * t + 0.006 * t**2)),
     "Held out: darts, for a fifth of the time": lambda t: _wander(t, _bursts(t, 6 * _BODY, 0.2, 15), 15),
 }
 

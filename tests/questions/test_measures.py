@@ -114,6 +114,13 @@ def test_a_visit_goes_on_after_the_animal_hides(original):
     assert original.summarise(bouts, "clip").seconds.tolist() == pytest.approx([(bouts.end - bouts.start).sum()])
 
 
+def test_walking_beside_a_zone_is_not_hesitating(copy):
+    notched = [[0, 0], [160, 0], [160, 70], [125, 70], [125, 56], [95, 56], [95, 70], [0, 70]]
+    copy.add_zones({"notched": notched})  # At 28 s, the animal walks for 1.5 s at 4 px from the notch's edge.
+    (row,) = copy.measure(within=f"{SOLO}@24-30").itertuples()
+    assert (row.notched_entries, row.notched_seconds) == (2, pytest.approx(4.5, abs=0.11))
+
+
 def test_a_scale_for_some_clips(original, copy, caplog):
     copy.add_metadata(pd.DataFrame({"clip": ["solo.mkv"], "px_per_cm": [4], "group": ["treated"]}))
     table = copy.measure()

@@ -75,6 +75,11 @@ class Animal:
     def is_slow(self) -> Array:
         return self.path.speed < self.pixels(self.thresholds.immobile_below)
 
+    @cached_property
+    def distance_before(self) -> Array:
+        """The length of the path up to each frame."""
+        return np.append(0, np.cumsum(self.path.steps))
+
     def pixels(self, length: Length) -> float:
         return length.pixels(self.setting.px_per_cm, self.body_length)
 

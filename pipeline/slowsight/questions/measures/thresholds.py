@@ -74,8 +74,10 @@ class Thresholds:
     shortest: float = 1.0
     # A subject that goes no further than this out of a zone, and comes back, has not left.
     margin: Length = Length(0.25, "bodies")  # noqa: RUF009
-    # Seconds. If it stays out for longer than this, the margin shrinks in proportion.
+    # If it stays out for more seconds than this, or travels more margins out there than this, the margin shrinks in
+    # proportion. To rest or to walk beside a zone is not to hesitate.
     hesitation: float = 1.5
+    detour: float = 2.0
     # Between the centres of two subjects.
     near: Length = Length(2, "bodies")  # noqa: RUF009
     following_within: Length = Length(3, "bodies")  # noqa: RUF009

@@ -41,8 +41,12 @@ def stays_in(animal: Animal, zone: Zone) -> Stays:
 def _is_hesitation(animal: Animal, zone: Zone, absences: Runs) -> Array:
     """Return whether the subject kept within the margin of the zone through each absence."""
     thresholds = animal.thresholds
-    seconds = np.maximum(animal.seconds_found(absences), thresholds.hesitation)
-    margins = animal.pixels(thresholds.margin) * thresholds.hesitation / seconds
+    margin = animal.pixels(thresholds.margin)
+    if not margin:
+        return animal.seconds_found(absences) == 0
+    travelled = animal.distance_before[absences.stops] - animal.distance_before[absences.starts]
+    excess = np.maximum(animal.seconds_found(absences) / thresholds.hesitation, travelled / margin / thresholds.detour)
+    margins = margin / np.maximum(excess, 1)
 
     # Distances are slow to take, and the middle of most absences is already too far.
     middles = (absences.starts + absences.stops) // 2
