@@ -198,8 +198,9 @@ def _cohort(folder: Path, clips: int, seconds: int) -> slowsight.Store:
             clip = ClipRecord.model_validate(source.clips[0].model_dump() | {"name": f"{name}:0"})
             for kind in (FRAMES, TRACK):
                 storage.copy_arrays(kind.of(source.clips[0]), kind.of(clip))
+                storage.write_attributes(kind.of(clip), storage.attributes(kind.of(source.clips[0])))
             storage.commit_source(source.model_copy(update={"name": name, "clips": [clip]}))
-    store.add_zones({name: (np.array(points) / 2).tolist() for name, points in _ZONES.items()})
+    store.add_zones({"centre": {"circle": [100, 100, 45]}, "left": {"rectangle": [0, 0, 90, 200]}})
     return store
 
 

@@ -36,14 +36,24 @@ class Runs(NamedTuple):
     starts: Array
     stops: Array
 
+    @classmethod
+    def of(cls, is_chosen: Array) -> "Runs":
+        padded = np.zeros(len(is_chosen) + 2, bool)
+        padded[1:-1] = is_chosen
+        (edges,) = (padded[1:] != padded[:-1]).nonzero()
+        return cls(edges[::2], edges[1::2])
+
     def where(self, is_kept: Array) -> "Runs":
         return Runs(self.starts[is_kept], self.stops[is_kept])
 
     def mask(self, frames: int) -> Array:
         """Return whether each of this many frames lies in a run."""
-        edges = np.column_stack([self.starts, self.stops]).ravel()
-        is_run = np.arange(len(edges) + 1) % 2 == 1
-        return np.repeat(is_run, np.diff(edges, prepend=0, append=frames))
+        edges = np.full(2 * len(self.starts) + 2, frames)
+        edges[0] = 0
+        edges[1:-1:2] = self.starts
+        edges[2:-1:2] = self.stops
+        is_run = np.arange(len(edges) - 1) % 2 == 1
+        return is_run.repeat(edges[1:] - edges[:-1])
 
 
 class Animal:
@@ -85,12 +95,12 @@ class Animal:
 
     def runs(self, is_chosen: Array) -> Runs:
         """Return the runs of chosen frames, cut at the gaps in the recording."""
-        starts, stops = np.flatnonzero(np.diff(is_chosen, prepend=False, append=False)).reshape(-1, 2).T
+        runs = Runs.of(is_chosen)
         gaps = self.clock.after_gaps
+        if not len(gaps):
+            return runs
         cuts = gaps[is_chosen[gaps] & is_chosen[gaps - 1]]
-        if len(cuts):
-            return Runs(np.union1d(starts, cuts), np.union1d(stops, cuts))
-        return Runs(starts, stops)
+        return Runs(np.union1d(runs.starts, cuts), np.union1d(runs.stops, cuts))
 
     def seconds_found(self, runs: Runs) -> Array:
         """Return for how long the subject was found in each run. A clip without times counts as video."""

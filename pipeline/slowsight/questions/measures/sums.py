@@ -30,25 +30,23 @@ def sums_of(animal: Animal, others: list[Animal], edges: Array | None = None) ->
     company = company_of(animal, others) if others else None
     is_doubtful = animal.corpus.verdicts(FrameRange.whole(animal.clip))[:, REASON] > 0
     masks = behaviours_of(animal, company) | {"doubtful": is_doubtful & animal.is_found}
-    totals = {f"{name}_seconds": bins.seconds(bins.time_in(mask)) for name, mask in masks.items()}
+    totals = {f"{name}_seconds": bins.seconds(mask) for name, mask in masks.items()}
 
-    asked = bins.time_in(animal.is_asked)
-    totals["seconds"] = bins.seconds(asked)
+    totals["seconds"] = bins.seconds(animal.is_asked)
     totals["distance"] = bins.sum(animal.path.steps) / scale
-    totals["time on the path"] = bins.seconds(bins.time_in(animal.path.is_followed))
+    totals["time on the path"] = bins.seconds(animal.path.is_followed)
     totals["length by time"] = totals["seconds"] * animal.body_length / scale
     if company:
-        totals["time with another"] = bins.seconds(bins.time_in(~np.isnan(company.distance)))
+        totals["time with another"] = bins.seconds(~np.isnan(company.distance))
         totals["distance by time"] = bins.sum(np.nan_to_num(company.distance) * animal.clock.lengths) / scale
 
     firsts = {}
     for name, zone in animal.setting.zones.items():
         stays = stays_in(animal, zone)
-        inside = bins.time_in(stays.is_inside)
-        totals[f"{name}_seconds"] = bins.seconds(inside)
+        totals[f"{name}_seconds"] = bins.seconds(stays.is_inside)
         totals[f"{name}_entries"] = bins.count(stays.entries)
-        firsts[name] = bins.first(inside)
-    return Sums(totals, firsts, bins.first(asked))
+        firsts[name] = bins.first(stays.is_inside)
+    return Sums(totals, firsts, bins.first(animal.is_asked))
 
 
 class _Tally:
@@ -59,18 +57,19 @@ class _Tally:
         self._clock = animal.clock
         self._edges = edges
 
-    def time_in(self, is_chosen: Array) -> Intervals:
-        runs = self._animal.runs(is_chosen & self._animal.is_asked)
-        return Intervals.between(self._clock.starts[runs.starts], self._clock.ends[runs.stops - 1])
+    def seconds(self, is_chosen: Array) -> Array:
+        """Return how long the chosen frames last in each bin."""
+        begins, ends = self._times_of(is_chosen)
+        if len(self._edges) == 2:  # The only bin holds all that was asked about.
+            return np.asarray((ends - begins).sum(keepdims=True))
+        return np.diff(Intervals.between(begins, ends).total_before(self._edges))
 
-    def seconds(self, time: Intervals) -> Array:
-        return np.diff(time.total_before(self._edges))
-
-    def first(self, time: Intervals) -> Array:
-        """Return the seconds from each bin's start to the first of some time in it, or NaN if it has none."""
+    def first(self, is_chosen: Array) -> Array:
+        """Return the seconds from each bin's start to its first chosen moment, or NaN if it has none."""
+        run_begins, run_ends = self._times_of(is_chosen)
         starts, ends = self._edges[:-1], self._edges[1:]
-        upcoming = time.stops.searchsorted(starts + SAME_TIME)
-        firsts = np.maximum(np.append(time.starts, np.inf)[upcoming], starts)
+        upcoming = run_ends.searchsorted(starts + SAME_TIME)
+        firsts = np.maximum(np.append(run_begins, np.inf)[upcoming], starts)
         return np.where(firsts < ends - SAME_TIME, firsts - starts, np.nan)
 
     def count(self, frames: Array) -> Array:
@@ -81,6 +80,13 @@ class _Tally:
         """Add up a value of each frame. A frame that lies in two bins is shared between them."""
         starts, ends = self._clock.starts, self._clock.ends
         values = values * self._animal.is_asked
+        if len(self._edges) == 2:
+            return np.asarray(values.sum(keepdims=True, dtype=float))
         frames = np.maximum(starts.searchsorted(self._edges, side="right") - 1, 0)
         shares_left = np.clip((ends[frames] - self._edges) / (ends[frames] - starts[frames]), 0, 1)
         return np.diff(np.cumsum(values, dtype=float)[frames] - shares_left * values[frames])
+
+    def _times_of(self, is_chosen: Array) -> tuple[Array, Array]:
+        """Return when each run of chosen frames begins and ends."""
+        runs = self._animal.runs(is_chosen & self._animal.is_asked)
+        return self._clock.starts[runs.starts], self._clock.ends[runs.stops - 1]

@@ -26,15 +26,14 @@ def stays_in(animal: Animal, zone: Zone) -> Stays:
     """
     frames = animal.clip.frames
     is_inside = zone.contains(animal.path.xy)
-    edges = np.flatnonzero(np.diff(is_inside, prepend=False, append=False))
-    absences = Runs(edges[1:-1:2], edges[2::2])
+    inside = Runs.of(is_inside)
+    absences = Runs(inside.stops[:-1], inside.starts[1:])
     is_visiting = is_inside | absences.where(_is_hesitation(animal, zone, absences)).mask(frames)
     is_visiting &= animal.is_asked
 
     is_counted = is_visiting & animal.is_found
     counted = np.flatnonzero(is_counted)
-    visit_starts = np.flatnonzero(np.diff(is_visiting, prepend=False))[::2]
-    firsts = np.unique(counted.searchsorted(visit_starts))
+    firsts = np.unique(counted.searchsorted(Runs.of(is_visiting).starts))
     return Stays(is_counted, counted[firsts[firsts < len(counted)]])
 
 
