@@ -125,6 +125,13 @@ def test_a_bad_table_is_refused_and_nothing_is_added(cohort, columns, message):
     assert list(cohort.metadata()) == ["clip"]
 
 
+def test_a_stray_word_and_a_second_spelling_are_warned_of(cohort, tmp_path, caplog):
+    (tmp_path / "animals.csv").write_text("clip,group,weight\na.mkv,Control,21\nb.mkv,control,about 20\n")
+    assert cohort.add_metadata(tmp_path / "animals.csv").weight.tolist()[:2] == ["21", "about 20"]
+    assert "'weight' is kept as text, since it has 'about 20' on line 3" in caplog.text
+    assert "'Control' and 'control'" in caplog.text
+
+
 def test_a_drawn_length_gives_the_scale(cohort):
     table = cohort.add_scale([[1, 1], [10, 13]], cm=6, within="a.mkv")
     assert table.px_per_cm.dropna().tolist() == [2.5]

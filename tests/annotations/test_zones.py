@@ -4,6 +4,7 @@ import json
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from PIL import Image
@@ -13,6 +14,7 @@ from footage import write_video
 from slowsight import SettingsError
 from slowsight.cli import main
 from slowsight.core.shapes import shape_text, zone_from
+from slowsight.corpus.cameras import camera_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.zones import require_zones, zones_of
 from slowsight.store.storage import Storage
@@ -119,6 +121,23 @@ def test_later_files_get_the_zones_of_the_store_a_folder_and_a_glob_but_not_of_a
     assert holders(site, "folder") == ["hall/a.mkv", "hall/b.mkv", "hall/d.mkv"]
     assert holders(site, "glob") == ["hall/a.mkv", "shed/a.mkv"]
     assert holders(site, "clip") == ["hall/a.mkv"]
+
+
+def test_a_cameras_later_files_get_its_zones_from_any_folder(site, tmp_path):
+    corpus = Corpus(Storage(tmp_path / "lab"))
+    site.add_zones({"door": DOOR}, within=camera_of(corpus, corpus.clip("a.mkv")).name)
+    film(tmp_path / "card/new.mkv", 1)
+    film(tmp_path / "card/other.mkv", 2)
+    site.ingest(tmp_path / "card")
+    assert holders(site, "door") == ["hall/a.mkv", "hall/b.mkv", "new.mkv"]
+
+
+def test_a_group_has_zones_for_as_long_as_its_clips_are_in_it(site):
+    site.add_metadata(pd.DataFrame({"clip": ["a.mkv", "b.mkv", "c.mkv"], "rig": [1, 2, 1]}))
+    site.add_zones({"door": DOOR}, within="rig=1")
+    site.add_zones({"both": DOOR}, within=["rig=1", "hall"])
+    site.add_metadata(pd.DataFrame({"clip": ["c.mkv"], "Rig": [2]}))
+    assert holders(site, "door") == holders(site, "both") == ["hall/a.mkv"]
 
 
 def test_a_zone_is_not_laid_on_a_picture_of_another_size(site, tmp_path, caplog):

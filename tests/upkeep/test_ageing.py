@@ -5,11 +5,13 @@ import os
 import shutil
 import time
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 import slowsight
+from footage import write_video
 from slowsight import SettingsError, StoreError
 from slowsight.cli import main
 from slowsight.store.files import Files
@@ -135,6 +137,28 @@ def test_a_clip_that_a_classifier_has_yet_to_label_keeps_its_frames(lab, clips):
     lab.classify(labels_on("clip0.mkv", "clip2.mkv"), keep_as="kinds")
     lab.ingest({"new": clips[4]}, prune_older_than="0s")
     assert dropped(lab) == ["clip1.mkv", "clip3.mkv"]
+
+
+def test_events_that_were_never_asked_for_outlast_the_frames_and_can_be_saved(store, tmp_path):
+    scene = np.kron(np.random.default_rng(0).integers(60, 200, (8, 8)), np.ones((8, 8)))
+    frames = (scene + np.random.default_rng(1).normal(0, 1, (1200, 64, 64))).astype(np.uint8)
+    frames[200:240, 10:30, 10:30] = frames[900:950, 40:60, 30:50] = 0
+    for night in range(3):
+        write_video(tmp_path / f"night{night}.mkv", frames[400 * night : 400 * (night + 1)])
+    store.ingest([tmp_path / "night0.mkv", tmp_path / "night1.mkv"])
+    expected = slowsight.open(shutil.copytree(tmp_path / "lab", tmp_path / "whole")).events()
+    assert len(store.prune(older_than="0s")["clips"]) == 2
+    assert expected["clip"].tolist() == ["night0.mkv"]
+    pd.testing.assert_frame_equal(store.events(), expected)
+
+    store.ingest(tmp_path / "night2.mkv", prune_older_than="0s")
+    events = store.events()
+    assert events["clip"].tolist() == ["night0.mkv", "night2.mkv"]
+    assert events.camera.nunique() == 1
+    store.add_zones({"corner": {"rectangle": [0, 0, 32, 32]}})
+    assert store.events(zone="corner")["clip"].tolist() == ["night0.mkv"]
+    assert len(store.save(events, tmp_path / "saved")) == 2
+    assert store.verify()["damaged"] == []
 
 
 def test_lost_records_come_back_with_the_clips_still_dropped(aged, videos, tmp_path):

@@ -1,23 +1,25 @@
 """Adding, removing and listing a store's metadata."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 import pandas as pd
 
+from slowsight.annotations.reach import clips_by_text, lasting_pattern, whole_clips
 from slowsight.annotations.tables.file_names import clips_by_file_name
 from slowsight.annotations.tables.metadata import GivenMetadata, GivenRow
 from slowsight.annotations.upgrade import upgrade_labels
-from slowsight.annotations.zone_editing import lasting_pattern, whole_clips
 from slowsight.core.errors import SettingsError
 from slowsight.core.logs import log
 from slowsight.core.shapes import numbers_in
 from slowsight.core.tables import text_of
-from slowsight.core.text import count, short_list
+from slowsight.core.text import count, one_line, short_list
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.metadata import (
     SCALE,
     SUBJECT,
+    clips_matching,
     clips_of_row,
     metadata_column,
     metadata_columns,
@@ -25,8 +27,8 @@ from slowsight.corpus.metadata import (
     require_column,
     shows_subject,
 )
-from slowsight.corpus.targets import WholeNames, meant
-from slowsight.corpus.within import Within, names_in
+from slowsight.corpus.targets import WholeNames
+from slowsight.corpus.within import Within
 from slowsight.store.metadata import MetadataChange, MetadataRow, Value, metadata_journal
 from slowsight.store.records import ClipRecord
 
@@ -48,6 +50,20 @@ def add(corpus: Corpus, table_name: str, given: GivenMetadata, keep_unmatched: b
     _require_agreement(table_name, given.rows, clips_by_row)
     _say_what_changes(corpus, given.rows, clips_by_row)
     _store(corpus, MetadataChange(columns=given.columns, rows=rows))
+    _warn_of_spellings(Corpus(corpus.storage), given.columns)
+
+
+def _warn_of_spellings(corpus: Corpus, columns: Sequence[str]) -> None:
+    """Warn of values such as Control and control, which would pass for two groups."""
+    for column in columns:
+        spellings = defaultdict[str, set[str]](set)
+        for clip in corpus.clips:
+            value = metadata_of(corpus, clip).get(column)
+            if isinstance(value, str):
+                spellings[one_line(value).casefold().rstrip(".")].add(repr(value))
+        alike = [" and ".join(sorted(texts)) for texts in spellings.values() if len(texts) > 1]
+        if alike:
+            log.warning("The column %r has %s, which count as different values.", column, short_list(alike, 3))
 
 
 def _placed(corpus: Corpus, names: WholeNames, table_name: str, row: GivenRow, named: list[ClipRecord]) -> MetadataRow:
@@ -61,7 +77,7 @@ def _placed(corpus: Corpus, names: WholeNames, table_name: str, row: GivenRow, n
             f"{where}: {row.clip!r:.200} could be {short_list(sources)}. Give the full name, or a glob."
         )
 
-    clips = named or meant(corpus, row.clip)
+    clips = named or clips_matching(corpus, row.clip)
     subject = str(row.values.get(SUBJECT, ""))
     of_subject = [clip for clip in clips if subject and shows_subject(clip, subject)]
     has_several_views = len({clip.recording for clip in clips}) < len(clips)
@@ -74,7 +90,7 @@ def _placed(corpus: Corpus, names: WholeNames, table_name: str, row: GivenRow, n
     if named:
         return MetadataRow(values=dict(row.values), clips=names.of(of_subject or named))
     picks = bool(of_subject) or not clips
-    pattern = lasting_pattern(corpus, row.clip, clips)
+    pattern = lasting_pattern(corpus, row.clip)
     return MetadataRow(values=dict(row.values), pattern=pattern, subject=subject if picks else "")
 
 
@@ -150,16 +166,16 @@ def add_scale(corpus: Corpus, points: object, cm: float, within: Within) -> None
 
 def _rows_for(corpus: Corpus, within: Within, values: dict[str, Value | None]) -> list[MetadataRow]:
     """Return rows that give values to the clips in ``within``. Globs and folders also cover the clips to come."""
-    texts = names_in(within)
-    if texts is None:
+    if within is None:
         return [MetadataRow(values=values, pattern="*")]
     names = WholeNames(corpus)
     rows = []
-    for text in texts:
-        clips = whole_clips(corpus, text)
-        is_pattern = not corpus.names.matching(text) and meant(corpus, text) == clips
-        pattern = lasting_pattern(corpus, text, clips) if is_pattern else ""
-        rows.append(MetadataRow(values=values, pattern=pattern, clips=[] if is_pattern else names.of(clips)))
+    for text, clips in clips_by_text(corpus, names, within).items():
+        matching = {clip.name for clip in clips_matching(corpus, text)}
+        if matching == {clip.name for clip in clips} and not corpus.names.matching(text):
+            rows.append(MetadataRow(values=values, pattern=lasting_pattern(corpus, text)))
+        else:
+            rows.append(MetadataRow(values=values, clips=names.of(clips)))
     return rows
 
 

@@ -1,22 +1,24 @@
 """Adding, removing and listing a store's zones."""
 
-import os
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import NamedTuple
 
 import pandas as pd
 
+from slowsight.annotations.reach import clips_by_text, lasting_pattern
 from slowsight.annotations.upgrade import upgrade_labels
 from slowsight.core.errors import SettingsError
 from slowsight.core.logs import log
 from slowsight.core.polygons import Zone
 from slowsight.core.shapes import shape_text, zone_from
 from slowsight.core.text import short_list
-from slowsight.corpus.cameras import cameras_of
+from slowsight.corpus.cameras import cameras_named
 from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.targets import WholeNames
 from slowsight.corpus.within import Within, names_in, scope
 from slowsight.corpus.zones import TargetClips, applied_zones, is_in_view, require_zones
 from slowsight.store.records import ClipRecord
@@ -30,11 +32,12 @@ _WHOLLY_INSIDE = 0.98  # A zone that was drawn along the picture's edge may stra
 
 
 class GivenZone(NamedTuple):
-    """A zone as the user gave it. A ``shape`` of None removes it."""
+    """A zone as the user gave it. A ``shape`` of None removes it. ``place`` is its file and line, if it has any."""
 
     name: object
     shape: object
     within: Within
+    place: str = ""
 
 
 def add(corpus: Corpus, given: Sequence[GivenZone]) -> None:
@@ -42,23 +45,28 @@ def add(corpus: Corpus, given: Sequence[GivenZone]) -> None:
     if not given:
         raise SettingsError("No zone was given. Name at least one, with its shape.")
     finder = TargetClips(corpus)
-    targets_by_within: dict[tuple[str, ...], list[ZoneTarget]] = {}
+    targets_of = cache(partial(_targets, corpus, finder.names))
     rules: list[ZoneRule] = []
     for zone in given:
-        name = _checked_name(zone.name)
-        within = tuple(names_in(zone.within) or ())
-        if within not in targets_by_within:
-            targets_by_within[within] = _targets(corpus, finder, within)
-        targets = targets_by_within[within]
-        shape = None if zone.shape is None else shape_text(name, zone.shape)
-        if shape:
-            _require_in_picture(zone_from(name, shape), [clip for target in targets for clip in finder.of(target)])
-        for target in targets:
-            sizes = {clip.reading.source_size for clip in finder.of(target) if clip.reading.source_size}
-            rules.append(ZoneRule(target=target, shapes={name: shape}, sizes=sorted(sizes)))
+        try:
+            rules += _rules(zone, targets_of(tuple(names_in(zone.within) or ())), finder)
+        except SettingsError as error:
+            raise SettingsError(f"{zone.place}: {error}" if zone.place else str(error)) from None
     _require_agreement(rules)
     upgrade_labels(corpus)
     zone_journal(corpus.storage).append(ZoneChange(rules=rules))
+
+
+def _rules(zone: GivenZone, targets: Sequence[ZoneTarget], finder: TargetClips) -> list[ZoneRule]:
+    name = _checked_name(zone.name)
+    shape = None if zone.shape is None else shape_text(name, zone.shape)
+    if shape:
+        _require_in_picture(zone_from(name, shape), [clip for target in targets for clip in finder.of(target)])
+    rules = []
+    for target in targets:
+        sizes = {clip.reading.source_size for clip in finder.of(target) if clip.reading.source_size}
+        rules.append(ZoneRule(target=target, shapes={name: shape}, sizes=sorted(sizes)))
+    return rules
 
 
 def remove(corpus: Corpus, names: Sequence[str], within: Within) -> None:
@@ -80,47 +88,26 @@ def _checked_name(given: object) -> str:
     return name
 
 
-def _targets(corpus: Corpus, finder: TargetClips, within: Sequence[str]) -> list[ZoneTarget]:
+def _targets(corpus: Corpus, names: WholeNames, within: Sequence[str]) -> list[ZoneTarget]:
     if not within:
         return [ZoneTarget(kind="all")]
-    return [target for text in within for target in _targets_of(corpus, finder, text)]
+    targets = []
+    for text, clips in clips_by_text(corpus, names, within).items():
+        targets += _targets_of(corpus, text, clips, tuple(names.of(clips)))
+    return targets
 
 
-def _targets_of(corpus: Corpus, finder: TargetClips, text: str) -> list[ZoneTarget]:
-    """Return what one entry of ``within`` means, now and as more clips arrive."""
-    clips = whole_clips(corpus, text)
-    members = tuple(finder.names.of(clips))
+def _targets_of(corpus: Corpus, text: str, clips: list[ClipRecord], members: tuple[str, ...]) -> list[ZoneTarget]:
+    """Return what one text means as more clips arrive. Today it means these clips, which have these whole names."""
     is_one_source = len({corpus.source_of(clip).name for clip in clips}) == 1
     if is_one_source and corpus.names.matching(text):
         return [ZoneTarget(kind="name", within=name) for name in members]
-    if any(camera.name == text for camera in cameras_of(corpus)):
+    of_camera = [clip for camera in cameras_named(corpus, text.removeprefix("camera=")) for clip in camera.clips]
+    if {clip.name for clip in of_camera} == {clip.name for clip in clips}:
         return [ZoneTarget(kind="camera", within=text, members=members)]
     if "=" in text:  # A clip leaves such a group when its metadata is corrected.
         return [ZoneTarget(kind="pattern", within=text)]
-    return [ZoneTarget(kind="pattern", within=lasting_pattern(corpus, text, clips), members=members)]
-
-
-def whole_clips(corpus: Corpus, within: Within) -> list[ClipRecord]:
-    """Return the clips that ``within`` means. Raise if it means only part of one."""
-    ranges = scope(corpus, corpus.clips, within)
-    for frames in ranges:
-        if len(frames) < frames.clip.frames:
-            raise SettingsError(
-                f"within={within!r:.200} is only part of {frames.clip.name}, and this holds for whole clips. "
-                "Leave out the range."
-            )
-    return [frames.clip for frames in ranges]
-
-
-def lasting_pattern(corpus: Corpus, text: str, clips: Sequence[ClipRecord]) -> str:
-    """Return a pattern that means the same from any working folder."""
-    absolute = os.path.abspath(text)  # noqa: PTH100  Links are not followed.
-    try:
-        is_path = whole_clips(corpus, absolute) == list(clips)
-    except SettingsError:
-        return text
-    is_glob_of_names = "/" not in text and not os.path.isdir(text)  # noqa: PTH112
-    return absolute if is_path and not is_glob_of_names else text
+    return [ZoneTarget(kind="pattern", within=lasting_pattern(corpus, text), members=members)]
 
 
 def _require_in_picture(zone: Zone, clips: Sequence[ClipRecord]) -> None:
@@ -170,7 +157,9 @@ def zone_table(corpus: Corpus, clips: Sequence[ClipRecord] | None = None) -> pd.
     return pd.DataFrame(rows, columns=["zone", "within", "clips", "shape", "points"]).astype({"clips": int})
 
 
-def _standing(corpus: Corpus, rules: Sequence[ZoneRule], holders: Mapping[Any, int]) -> list[tuple[int, str]]:
+def _standing(
+    corpus: Corpus, rules: Sequence[ZoneRule], holders: Mapping[tuple[int, str], int]
+) -> list[tuple[int, str]]:
     """Return the number and zone of each rule that holds for a clip, may hold for a later one, or limits another."""
     finder = TargetClips(corpus)
     latest = {}  # By zone and target.

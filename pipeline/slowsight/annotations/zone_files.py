@@ -53,17 +53,16 @@ def _of_table(source: TableSource, within: Within, encoding: str | None) -> list
         if "shape" not in titles:
             rows = rows.without_remarks()
         names = texts_of(table, rows, _NAME)
-        places = texts_of(table, rows, _WITHIN) or [""] * len(rows)
-        if within is not None and any(places):
+        clips = texts_of(table, rows, _WITHIN) or [""] * len(rows)
+        if within is not None and any(clips):
             raise SettingsError(f"{source.name} says which clips its zones are for, so leave out within.")
-        if "shape" in titles:
-            shapes = [None if shape == "none" else shape for shape in texts_of(table, rows, "shape")]
-            return [
-                GivenZone(name, shape, place or within)
-                for name, shape, place in zip(names, shapes, places, strict=True)
-            ]
-        corners = _corners_by_zone(table, rows, list(zip(names, places, strict=True)))
-    return [GivenZone(name, points, place or within) for (name, place), points in corners.items()]
+        zones = []
+        for line, name, clip in zip(rows.lines.tolist(), names, clips, strict=True):
+            zones.append(GivenZone(name, None, clip or within, f"{source.name}, line {line:,}"))
+        if "shape" not in titles:
+            return _from_corners(table, rows, zones)
+    shapes = texts_of(table, rows, "shape")
+    return [zone if shape == "none" else zone._replace(shape=shape) for zone, shape in zip(zones, shapes, strict=True)]
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -72,16 +71,18 @@ def _is_header(cells: list[str]) -> bool:
     return has_shapes and not titles.isdisjoint(_NAME.split())
 
 
-def _corners_by_zone(table: Table, rows: Rows, keys: list[tuple[str, str]]) -> dict[tuple[str, str], list[list[float]]]:
+def _from_corners(table: Table, rows: Rows, corners: list[GivenZone]) -> list[GivenZone]:
     """Gather a table that has a row for each corner. A row with no name goes on with the zone above it."""
     titles = [title(name).removesuffix("px") for name in table.header]
-    points = np.stack([rows.numbers(titles.index(axis)) for axis in "xy"], axis=1)
-    corners = defaultdict[tuple[str, str], list[list[float]]](list)
-    zone = None
-    for line, key, point in zip(rows.lines.tolist(), keys, points, strict=True):
-        if key[0]:
-            zone = key
-        if zone is None or np.isnan(point).any():
+    positions = np.stack([rows.numbers(titles.index(axis)) for axis in "xy"], axis=1)
+    first_corners: dict[tuple[object, str], GivenZone] = {}
+    points = defaultdict[tuple[object, str], list[list[float]]](list)
+    key = None
+    for line, corner, position in zip(rows.lines.tolist(), corners, positions, strict=True):
+        if corner.name:
+            key = corner.name, str(corner.within)
+        if key is None or np.isnan(position).any():
             raise LineError(line, "a corner needs its zone, its x and its y. Fill them in, or delete the row.")
-        corners[zone].append(point.tolist())
-    return corners
+        first_corners.setdefault(key, corner)
+        points[key].append(position.tolist())
+    return [first._replace(shape=points[key]) for key, first in first_corners.items()]

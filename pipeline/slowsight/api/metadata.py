@@ -73,10 +73,12 @@ class MetadataMethods(StoreBase):
         from slowsight.annotations import metadata_editing
         from slowsight.annotations.tables.metadata import read_metadata
         from slowsight.annotations.tables.source import open_source
+        from slowsight.corpus.metadata import metadata_columns
 
         corpus = Corpus(self._existing())
         source = open_source(table, "metadata")
-        metadata_editing.add(corpus, source.name, read_metadata(source, encoding), keep_unmatched)
+        given = read_metadata(source, encoding, metadata_columns(corpus))
+        metadata_editing.add(corpus, source.name, given, keep_unmatched)
         return self.metadata()
 
     def add_scale(self, points: ArrayLike, cm: float, within: str | Iterable[str] | None = None) -> "pd.DataFrame":

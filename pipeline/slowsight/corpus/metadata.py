@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -13,7 +12,8 @@ from slowsight.core.tables import text_of
 from slowsight.core.text import short_list, suggestion
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.names import spelling
-from slowsight.corpus.targets import WholeNames, meant
+from slowsight.corpus.per_corpus import once_per_corpus
+from slowsight.corpus.targets import WholeNames
 from slowsight.store.metadata import MetadataChange, MetadataRow, Value, metadata_journal
 from slowsight.store.records import ClipRecord
 
@@ -34,9 +34,6 @@ _PREFIX = "metadata_"
 class _Metadata(NamedTuple):
     columns: list[str]  # Those that any clip has, in the order in which they were first given.
     by_clip: dict[str, dict[str, Value]]
-
-
-_READ: WeakKeyDictionary[Corpus, _Metadata] = WeakKeyDictionary()
 
 
 def metadata_of(corpus: Corpus, clip: ClipRecord) -> Mapping[str, Any]:
@@ -117,14 +114,9 @@ def metadata_column(corpus: Corpus, column: str, clips: pd.Series) -> pd.Series:
     return pd.Series(by_clip).reindex(clips).set_axis(clips.index)
 
 
+@once_per_corpus
 def _metadata(corpus: Corpus) -> _Metadata:
-    """Return the metadata, which is read once for each corpus."""
-    if corpus not in _READ:
-        _READ[corpus] = _applied(corpus, metadata_journal(corpus.storage).entries())
-    return _READ[corpus]
-
-
-def _applied(corpus: Corpus, changes: list[MetadataChange]) -> _Metadata:
+    changes = metadata_journal(corpus.storage).entries()
     if not changes:
         return _Metadata([], {})
     names = WholeNames(corpus)
@@ -159,8 +151,13 @@ def clips_of_row(corpus: Corpus, row: MetadataRow, names: WholeNames) -> list[Cl
     """Return the clips that a row is about today."""
     if not row.pattern:
         return names.clips(row.clips)
-    clips = [clip for clip in meant(corpus, row.pattern) if row.size in (None, clip.reading.source_size)]
+    clips = [clip for clip in clips_matching(corpus, row.pattern) if row.size in (None, clip.reading.source_size)]
     return [clip for clip in clips if shows_subject(clip, row.subject)] if row.subject else clips
+
+
+def clips_matching(corpus: Corpus, pattern: str) -> list[ClipRecord]:
+    """Return the clips of a name, a glob or a folder. A camera is no pattern, since cameras go by the metadata."""
+    return corpus.names.meant(pattern) or corpus.names.in_folder(pattern)
 
 
 def shows_subject(clip: ClipRecord, subject: str) -> bool:

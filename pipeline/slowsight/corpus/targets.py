@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.store.records import ClipRecord
@@ -40,8 +39,3 @@ def _outer_names(source: str, clip: str) -> list[str]:
     """Return the names of a clip's source, of any stream or region that it is part of, and of the clip itself."""
     parts = [clip[:position] for position in range(len(source) + 1, len(clip)) if clip[position] == ":"]
     return list(dict.fromkeys([source, *parts, clip]))
-
-
-def meant(corpus: Corpus, glob: str) -> list[ClipRecord]:
-    patterns = [glob, f"*/{glob}", f"{glob}/*", f"{glob}:*"]
-    return corpus.names.matching(glob) or [c for c in corpus.clips if any(fnmatchcase(c.name, p) for p in patterns)]

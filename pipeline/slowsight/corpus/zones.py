@@ -2,18 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from slowsight.core.errors import SettingsError
 from slowsight.core.logs import log
 from slowsight.core.polygons import Zone
 from slowsight.core.shapes import zone_from
 from slowsight.core.text import short_list, suggestion
-from slowsight.corpus.cameras import cameras_of
+from slowsight.corpus.cameras import camera_of
 from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.per_corpus import once_per_corpus
 from slowsight.corpus.targets import WholeNames
 from slowsight.corpus.within import scope
 from slowsight.store.records import ClipRecord
@@ -32,9 +31,6 @@ class AppliedZones(NamedTuple):
 
     rules: list[ZoneRule]
     by_clip: dict[str, dict[str, HeldZone]]
-
-
-_READ: WeakKeyDictionary[Corpus, AppliedZones] = WeakKeyDictionary()
 
 
 def zones_of(corpus: Corpus, clip: ClipRecord) -> dict[str, Zone]:
@@ -65,12 +61,10 @@ def _unknown_zone(corpus: Corpus, name: str, known: list[str]) -> str:
     return f"There is no zone {name!r:.60}.{suggestion(name, known)} The zones are {short_list(known)}."
 
 
+@once_per_corpus
 def applied_zones(corpus: Corpus) -> AppliedZones:
-    """Return the rules and their outcome, which are read once for each corpus."""
-    if corpus not in _READ:
-        rules = [rule for change in zone_journal(corpus.storage).entries() for rule in change.rules]
-        _READ[corpus] = AppliedZones(rules, _outcome(corpus, rules))
-    return _READ[corpus]
+    rules = [rule for change in zone_journal(corpus.storage).entries() for rule in change.rules]
+    return AppliedZones(rules, _outcome(corpus, rules))
 
 
 def _outcome(corpus: Corpus, rules: list[ZoneRule]) -> dict[str, dict[str, HeldZone]]:
@@ -132,13 +126,8 @@ class TargetClips:
             return corpus.clips
         if target.kind == "name":
             return self.names.clips([target.within])
-        clips = self.names.clips(target.members)
-        if target.kind == "pattern":
-            with suppress(SettingsError):  # All that it matched may have been removed.
-                clips += [frames.clip for frames in scope(corpus, corpus.clips, target.within)]
-            return clips
-        members = {clip.name for clip in clips}
-        for camera in cameras_of(corpus):
-            if camera.name == target.within or any(clip.name in members for clip in camera.clips):
-                clips += camera.clips
-        return clips
+        members = self.names.clips(target.members)
+        if target.kind == "camera":
+            cameras = {camera_of(corpus, clip).name: camera_of(corpus, clip) for clip in members}
+            members = [clip for camera in cameras.values() for clip in camera.clips]
+        return members + [frames.clip for frames in scope(corpus, corpus.clips, target.within, missing_ok=True)]

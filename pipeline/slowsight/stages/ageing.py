@@ -48,17 +48,13 @@ def drop_old_frames(
     clips = [clip for clip in free if clip.name not in kept]
     if clips and not dry_run:
         log.info("Dropping the frames of %s.", count(len(clips), "old clip"))
-        _save_cameras_and_events(storage, engine)
+        store_cameras(Corpus(storage))
+        score_new(Corpus(storage), engine)
     items = drop(storage, clips, dry_run)
 
     after = Corpus(storage)
     kept |= {clip.name: "it has labels" for clip in clips if not dry_run and after.has_frames(clip)}
     return Ageing([clip.name for clip in clips if clip.name not in kept], kept, items)
-
-
-def _save_cameras_and_events(storage: Storage, engine: Callable[[], Engine]) -> None:
-    store_cameras(Corpus(storage))
-    score_new(Corpus(storage), engine)
 
 
 def _save_predictions(

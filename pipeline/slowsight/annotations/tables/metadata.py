@@ -1,5 +1,6 @@
 """Reading a table of metadata: which clips each row names, and its values."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from slowsight.annotations.tables import columns
@@ -31,8 +32,11 @@ class GivenMetadata(NamedTuple):
     rows: list[GivenRow]
 
 
-def read_metadata(source: TableSource, encoding: str | None) -> GivenMetadata:
-    """Read the table in a text or a DataFrame, or the one on each worksheet."""
+def read_metadata(source: TableSource, encoding: str | None, known_columns: Sequence[str]) -> GivenMetadata:
+    """Read the table in a text or a DataFrame, or the one on each worksheet.
+
+    A column that differs from one of the ``known_columns`` only in its letter case is that column.
+    """
     parts = []
     with naming(source.name):
         for sheet in sheets_of(source.content, encoding):
@@ -50,7 +54,7 @@ def read_metadata(source: TableSource, encoding: str | None) -> GivenMetadata:
     rows = []
     for table in parts:
         with naming(source.name, table.sheet):
-            given = _read(table)
+            given = _read(table, [*known_columns, *names])
         names |= dict.fromkeys(given.columns)
         rows += given.rows
     return GivenMetadata(list(names), rows)
@@ -67,13 +71,15 @@ def _table_on(sheet: Sheet) -> Table | None:
     return next(iter(with_clip + headed), None)
 
 
-def _read(table: Table) -> GivenMetadata:
+def _read(table: Table, known_columns: Sequence[str]) -> GivenMetadata:
+    known = {name.casefold(): name for name in known_columns}
     header_line = table.sheet.head[table.index].number
     clip_position = position_of(list(map(title, table.header)), columns.CLIP_TITLES)
     rows = table.rows(text=None)
     by_column = {}
     for position, cell in enumerate(table.header):
         name = _MEANINGS.get(title(cell), one_line(unguarded(name_of(cell))))
+        name = name if name in known_columns else known.get(name.casefold(), name)
         if position == clip_position or _is_row_number(position, name):
             continue
         if not name:

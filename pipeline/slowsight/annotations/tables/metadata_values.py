@@ -8,6 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from slowsight.annotations.tables.values import LineError, is_text, name_of
+from slowsight.core.logs import log
 from slowsight.core.table_writing import unguarded
 from slowsight.core.tables import Cell, Rows, Table, TableError
 from slowsight.core.tables.frames import FrameSheet
@@ -18,6 +19,7 @@ from slowsight.store.metadata import Value
 
 # Ids that only look like numbers: 007, 12E3, and more digits than a float holds.
 _ID = re.compile(r"[-+]?0\d+|\d+[eE]\d+|\d{16,}")
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
 _NO_VALUE = {text for text in MISSING if text.lower() != "none"}  # None may be a treatment.
 _SWITCHES = {"true": True, "false": False}
 _MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d) 00:00:00$")  # How a workbook's dates are read.
@@ -44,7 +46,7 @@ def column_values(table: Table, rows: Rows, position: int, name: str) -> list[Va
     if filled and all(text.lower() in _SWITCHES for text in filled):
         return [_SWITCHES.get(text.lower()) for text in texts]
     if name != SUBJECT and filled and _may_be_numbers(cells, is_frame):
-        numbers = _numbers(with_decimal, position, texts)
+        numbers = _numbers(with_decimal, position, name, texts)
         if numbers is not None:
             return numbers
     if not is_frame:
@@ -60,11 +62,14 @@ def _may_be_numbers(cells: Sequence[Cell], is_frame: bool) -> bool:
     return not any(_ID.fullmatch(cell) or cell.lower() == "none" for cell in written)
 
 
-def _numbers(rows: Rows, position: int, texts: Sequence[str]) -> list[Value | None] | None:
-    """Return a column as numbers, unless a cell is none, or unless names such as 1.1 and 1.10 would become one."""
+def _numbers(rows: Rows, position: int, name: str, texts: Sequence[str]) -> list[Value | None] | None:
+    """Return a column as numbers, unless a cell is no number, or names such as 1.1 and 1.10 would become one."""
     try:
         numbers = rows.numbers(position).tolist()
-    except TableError:
+    except TableError as error:
+        number_like = [text for text in texts if _NUMBER.fullmatch(text)]
+        if 2 * len(number_like) >= sum(map(bool, texts)):
+            log.warning("The column %r is kept as text, since it %s.", name, error)
         return None
     fractions = {text: number for text, number in zip(texts, numbers, strict=True) if number % 1 > 0}
     if len(set(fractions.values())) < len(fractions) or any(map(math.isinf, numbers)):

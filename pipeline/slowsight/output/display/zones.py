@@ -17,7 +17,7 @@ from slowsight.core.errors import DamagedStoreError, SettingsError
 from slowsight.core.logs import log
 from slowsight.core.polygons import Zone
 from slowsight.core.text import escaped
-from slowsight.corpus.cameras import cameras_of
+from slowsight.corpus.cameras import camera_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.originals import NoOriginalError, Original
 from slowsight.corpus.ranges import FrameRange
@@ -60,7 +60,6 @@ def zone_figure(corpus: Corpus, clips: Sequence[ClipRecord]) -> Figure:
 
 def _panels(corpus: Corpus, clips: Sequence[ClipRecord]) -> list[tuple[tuple[Zone, ...], list[ClipRecord]]]:
     """Return the zones and the clips of each panel. A recording's regions and subjects share one."""
-    camera_names = {clip.name: camera.name for camera in cameras_of(corpus) for clip in camera.clips}
     by_recording = defaultdict[str, list[ClipRecord]](list)
     for clip in clips:
         by_recording[clip.recording].append(clip)
@@ -69,7 +68,7 @@ def _panels(corpus: Corpus, clips: Sequence[ClipRecord]) -> list[tuple[tuple[Zon
         zones = tuple(dict.fromkeys(zone for view in views for zone in zones_of(corpus, view).values()))
         first = views[0]
         # An arena may be nudged between animals, so each recording of subjects is shown.
-        camera = first.recording if first.has_track else camera_names[first.name]
+        camera = first.recording if first.has_track else camera_of(corpus, first).name
         panels[zones, camera, _size(first)].append(first)
     return [(zones, same_view) for (zones, _, _), same_view in panels.items()]
 
