@@ -133,7 +133,8 @@ class TrackReader:
         poses = all_poses[:, number]
         clock = self._corpus.clock(clip)
         length = doubt.usual_length(poses, _crop_width(clip))
-        signs = doubt.path_signs(poses, clock, length) | {"contact": doubt.contact_signs(all_poses, number, length)}
+        signs = doubt.path_signs(poses, clock, length, is_blob=not self._source(clip).options.get("tracks"))
+        signs["contact"] = doubt.contact_signs(all_poses, number, length)
         return doubt.verdicts(poses, clock, length, *doubt.judged(signs))
 
     def uncorrected(self, clip: ClipRecord) -> ArenaTracks:

@@ -49,6 +49,8 @@ class DoubtRule:
     still: float = 0.25
     # A log ratio. A body that is this much longer or shorter than usual is unlike itself.
     length: float = 0.4
+    # A body that is measured between nodes may be shorter by this many times that ratio, as when it rears or curls up.
+    curling: float = 2.0
     # Body lengths. Two subjects whose centres are this close can be taken for each other.
     contact: float = 0.4
     # Radians. No animal turns this far from one frame to the next.
@@ -111,16 +113,26 @@ def distances_to_others(poses: Array, subject: int) -> Array:
     return nearest
 
 
-def path_signs(poses: Array, clock: Clock, length: float) -> dict[str, Array]:
-    """Return the signs that one subject's poses give, where no tracker has judged them."""
+def path_signs(poses: Array, clock: Clock, length: float, *, is_blob: bool = False) -> dict[str, Array]:
+    """Return the signs that one subject's poses give, where no tracker has judged them.
+
+    ``is_blob`` says that they are of a blob. A blob's track can also change its object where the blob splits, and stay
+    on a thing at rest.
+    """
+    places = _places(poses)
     jumps = jump_signs(poses, clock, length)
     with np.errstate(divide="ignore", invalid="ignore"):
-        unlike = np.abs(np.log(poses[:, 2] / length)) / DOUBT.length
-    never_moves = _is_still(_places(poses), length) and clock.weights.sum() > DOUBT.excursion
+        longer = np.log(poses[:, 2] / length) / DOUBT.length
+        is_split = np.abs(np.diff(longer, prepend=np.nan)) > 1
+    is_break = (jumps > 1) | (is_blob & is_split)
+    has_strayed = _is_between(is_break, clock)
+    if is_blob:
+        has_strayed |= _is_left_behind(is_break, places, length)
+    never_moves = _is_still(places, length) and clock.weights.sum() > DOUBT.excursion
     return {
-        "jump": np.maximum(jumps, CLEAR_SIGN * _has_strayed(poses, jumps > 1, clock, length)),
-        "unlike itself": unlike,
         "never moves": np.full(len(poses), CLEAR_SIGN * never_moves),
+        "jump": np.maximum(jumps, CLEAR_SIGN * has_strayed),
+        "unlike itself": np.maximum(longer, -longer if is_blob else -longer / DOUBT.curling),
     }
 
 
@@ -166,17 +178,22 @@ def _is_still(places: Array, length: float) -> bool:
     return bool(np.percentile(np.abs(places - middle), 90) < DOUBT.still * length)
 
 
-def _has_strayed(poses: Array, is_jump: Array, clock: Clock, length: float) -> Array:
-    """Return the frames of each brief stretch between two jumps, and of each stretch at rest beside a jump."""
-    has_strayed = np.zeros(len(poses), bool)
-    if not is_jump.any():
-        return has_strayed
-    places = _places(poses)
+def _is_between(is_break: Array, clock: Clock) -> Array:
+    """Return the frames between two breaks that are close in time."""
+    is_between = np.zeros(len(is_break), bool)
     weights = clock.weights
-    for start, stop in pairwise([0, *np.flatnonzero(is_jump), len(poses)]):
-        is_brief = start > 0 and stop < len(poses) and weights[start:stop].sum() < DOUBT.excursion
-        has_strayed[start:stop] = is_brief or _is_still(places[start:stop], length)
-    return has_strayed
+    for start, stop in pairwise(np.flatnonzero(is_break)):
+        is_between[start:stop] = weights[start:stop].sum() < DOUBT.excursion
+    return is_between
+
+
+def _is_left_behind(is_break: Array, places: Array, length: float) -> Array:
+    """Return the frames of each stretch at rest that a break begins or ends."""
+    is_left = np.zeros(len(is_break), bool)
+    if is_break.any():
+        for start, stop in pairwise([0, *np.flatnonzero(is_break), len(is_break)]):
+            is_left[start:stop] = _is_still(places[start:stop], length)
+    return is_left
 
 
 def _is_reversed(headings: Array, clock: Clock) -> Array:
