@@ -277,3 +277,10 @@ def test_a_timeline_has_a_band_for_each_camera(site, visit):
     assert "00:00:00" in [label.get_text() for label in axes.get_xticklabels()]
     [axes] = timeline_figure(site.timeline(visit, by_clock=False)).axes
     assert len(axes.get_yticklabels()) == 3
+
+
+@pytest.mark.slow
+def test_real_cameras(store, data):
+    segments = data / "troubles" / "events_segments" / "events_segments"
+    store.ingest([data / "scenes" / "walkway", segments, data / "actions" / "action1_person[12]_*"])
+    assert cameras(store) == {"walkway": (6, 6), "cam": (6, 1), "action1_person": (6, 6)}

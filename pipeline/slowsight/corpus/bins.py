@@ -15,7 +15,7 @@ from slowsight.core.clock import SAME_TIME
 from slowsight.core.errors import SettingsError
 from slowsight.core.intervals import Intervals
 from slowsight.core.text import short_list
-from slowsight.core.time_zones import moment_of, reading_at
+from slowsight.core.time_zones import moment_of
 from slowsight.corpus.cameras import Camera, camera_of, warn_of_overlaps
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.metadata import SCALE, STARTED, metadata_of
@@ -168,7 +168,7 @@ def _by_clock(
     known = starts_of(corpus)
     clips = sorted(clips, key=lambda clip: known[clip.name].moment)
     first = known[clips[0].name]
-    midnight = datetime.combine(reading_at(first.moment, first.zone).date(), time())
+    midnight = datetime.combine(first.date_and_time.date(), time())
     zero = first._replace(moment=moment_of(midnight, first.zone))
     offsets = {clip.name: round(known[clip.name].moment - zero.moment, 6) for clip in clips}
     recorded = Intervals(

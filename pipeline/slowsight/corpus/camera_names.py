@@ -12,7 +12,9 @@ from slowsight.store.records import unused_name
 _SEPARATORS = "-_. /([#"
 _COUNTER = re.compile(r"([-_. ]\d+|0\d+|\d{3,})$")
 # Recorders begin their files' names with these, so they tell no camera from another.
-_SAYS_NOTHING = re.compile(r"(vid|video|img|mov|mvi|dsc|pxl|rec|clip|part|seg|segment|chunk|out|file)?", re.IGNORECASE)
+_SAYS_NOTHING = re.compile(
+    r"(?i)[a-z]?|vid|video|img|mov|mvi|dscf?|pxl|g[hxl]|rec|clip|part|seg|segment|chunk|out|file"
+)
 
 
 def default_names(cameras: Sequence[Sequence[Member]], taken: set[str], given: set[str]) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 from slowsight.corpus.cameras import cameras_of, overlapping_clocks
@@ -51,6 +50,4 @@ def clock_cells(start: Start | None) -> dict[str, str | None]:
 
 def start_text(start: Start | None) -> str | None:
     """Return a start in ISO 8601, with an offset from UTC if its zone is known."""
-    if start is None:
-        return None
-    return datetime.fromtimestamp(round(start.moment, 6), start.zone or UTC).replace(tzinfo=start.zone).isoformat()
+    return None if start is None else start.date_and_time.isoformat()

@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from slowsight.core.intervals import Intervals
-from slowsight.core.time_zones import moment_of, reading_at, zone_of
+from slowsight.core.time_zones import moment_of, zone_of
 from slowsight.settings.camera import CameraFacts
 from slowsight.sources.recorders import FileName
 
+_DAY = timedelta(days=1)
 _ORDERS = {"d": "day", "m": "month", "y": "year"}
 
 
@@ -48,6 +49,11 @@ class Start(NamedTuple):
     origin: str  # Which clock was taken, in words.
     slack: float = CLOCKS.slack  # The seconds by which it may be wrong.
 
+    @property
+    def date_and_time(self) -> datetime:
+        """The start in its zone, or with no zone if that is not known."""
+        return datetime.fromtimestamp(self.moment, self.zone or UTC).replace(tzinfo=self.zone)
+
 
 def starts_from(clips: Sequence[Evidence]) -> list[Start | None]:
     """Return the start of each clip. Clips are taken together, since the hour that autumn repeats needs them all."""
@@ -55,8 +61,12 @@ def starts_from(clips: Sequence[Evidence]) -> list[Start | None]:
     nights = defaultdict[tuple[str, str, date], dict[int, Start]](dict)
     for number, (clip, start) in enumerate(zip(clips, starts, strict=True)):
         if start and clip.facts.timezone:
-            nights[clip.file.family, clip.view, reading_at(start.moment, start.zone).date()][number] = start
-    for night in nights.values():
+            nights[clip.file.family, clip.view, start.date_and_time.date()][number] = start
+    for (_, _, day), night in nights.items():
+        zone = next(iter(night.values())).zone
+        midnight = datetime.combine(day, datetime.min.time())
+        if moment_of(midnight + _DAY, zone) - moment_of(midnight, zone) <= _DAY.total_seconds():
+            continue
         for number, moment in _in_repeated_hour(clips, night).items():
             starts[number] = night[number]._replace(moment=moment)
     return starts
@@ -120,7 +130,7 @@ def _in_repeated_hour(clips: Sequence[Evidence], night: dict[int, Start]) -> dic
 
     def settle_neighbours(number: int) -> None:
         reached = [number]
-        while reached:
+        while reached and choices:
             current = reached.pop()
             begins = settled[current]
             ends = begins + clips[current].seconds
@@ -138,7 +148,7 @@ def _in_repeated_hour(clips: Sequence[Evidence], night: dict[int, Start]) -> dic
                     del choices[other]
                     reached.append(other)
 
-    for number in list(settled) if choices else ():
+    for number in list(settled):
         settle_neighbours(number)
     while choices:
         latest = max(choices, key=lambda number: choices[number][0])

@@ -28,7 +28,7 @@ def started(corpus: Corpus, clip: ClipRecord) -> pd.Timestamp | None:
     It is in the camera's time zone where that is known. Otherwise it has no zone, and is what the camera's clock read.
     """
     start = starts_of(corpus).get(clip.name)
-    return None if start is None else timestamps(np.array([start.moment]), [start.zone]).iloc[0]
+    return None if start is None else pd.Timestamp(start.date_and_time)
 
 
 @once_per_corpus

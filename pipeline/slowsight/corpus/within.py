@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import tzinfo
 from itertools import groupby
 from typing import Any
 
@@ -21,7 +22,6 @@ from slowsight.corpus.cameras import cameras_named, cameras_of, unknown_camera, 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.metadata import clips_with, metadata_columns, metadata_of
 from slowsight.corpus.ranges import FrameRange, shared_ranges, united
-from slowsight.corpus.starts import Start
 from slowsight.corpus.wall_clock import NO_CLOCK_REMEDY, starts_of
 from slowsight.store.records import ClipRecord
 
@@ -165,7 +165,7 @@ def _is_folder_of_day(corpus: Corpus, name: str, clips: list[ClipRecord]) -> boo
     if not re.fullmatch(r"\d{4}-\d\d-\d\d", name):
         return False
     starts = [starts_of(corpus).get(clip.name) for clip in clips]
-    return all(start and reading_at(start.moment, start.zone).date().isoformat() == name for start in starts)
+    return all(start and start.date_and_time.date().isoformat() == name for start in starts)
 
 
 def _ranges_meant(corpus: Corpus, name: str) -> list[FrameRange]:
@@ -218,10 +218,13 @@ def _on_clock(
     starts = starts_of(corpus)
     clips = list({frames.clip.name: frames.clip for frames in ranges}.values())
     known = [clip for clip in clips if clip.name in starts]
-    inside = []
+    by_zone = defaultdict[tzinfo | None, list[ClipRecord]](list)
     for clip in known:
+        by_zone[starts[clip.name].zone].append(clip)
+    inside = []
+    for zone, in_zone in by_zone.items():
         for interval in intervals:
-            inside += _frames_during(corpus, clip, starts[clip.name], interval)
+            inside += _frames_during(corpus, in_zone, zone, interval)
     found = shared_ranges(ranges, united(inside))
     if missing_ok:
         return found
@@ -236,28 +239,34 @@ def _on_clock(
         last = max(starts[clip.name].moment + clip.duration for clip in known)
         raise SettingsError(
             f"Nothing was recorded in that interval of clock time. The footage runs from "
-            f"{reading_at(first.moment, first.zone):%Y-%m-%d %H:%M:%S} to "
+            f"{first.date_and_time:%Y-%m-%d %H:%M:%S} to "
             f"{reading_at(last, first.zone):%Y-%m-%d %H:%M:%S}. `slowsight status` says which clock was taken."
         )
     warn_of_overlaps(corpus, {frames.clip.name: frames.clip for frames in found}.values())
     return found
 
 
-def _frames_during(corpus: Corpus, clip: ClipRecord, start: Start, interval: ClockInterval) -> list[FrameRange]:
-    if interval.has_zone and start.zone is None:
+def _frames_during(
+    corpus: Corpus, clips: list[ClipRecord], zone: tzinfo | None, interval: ClockInterval
+) -> list[FrameRange]:
+    """Return the frames that lie in an interval, of clips whose clocks are in one zone."""
+    if interval.has_zone and zone is None:
         raise SettingsError(
-            f"The interval has a time zone, and the clock of {clip.name} has none. Leave the zone out of the interval, "
-            "or ingest with `timezone`."
+            f"The interval has a time zone, and the clock of {short_list([clip.name for clip in clips], 3)} has none. "
+            "Leave the zone out of the interval, or ingest with `timezone`."
         )
+    starts = np.array([starts_of(corpus)[clip.name].moment for clip in clips])
+    ends = starts + [clip.duration for clip in clips]
     ranges = []
-    for begins, ends in interval.moments(start.zone, start.moment, start.moment + clip.duration):
-        begins -= start.moment
-        ends -= start.moment
-        if begins <= 0 and ends >= clip.duration:
-            ranges.append(FrameRange.whole(clip))
-        elif begins < clip.duration and ends > SAME_TIME:
-            clock = corpus.clock(clip)
-            ranges.append(FrameRange(clip, *clock.frames(max(begins, 0), ends, clock.rounding)))
+    for first, last in interval.moments(zone, starts.min(), ends.max()):
+        for number in np.flatnonzero((ends > first) & (starts + SAME_TIME < last)):
+            clip = clips[number]
+            if first <= starts[number] and ends[number] <= last:
+                ranges.append(FrameRange.whole(clip))
+            else:
+                clock = corpus.clock(clip)
+                frames = clock.frames(max(first - starts[number], 0), last - starts[number], clock.rounding)
+                ranges.append(FrameRange(clip, *frames))
     return ranges
 
 
