@@ -46,8 +46,12 @@ node_modules: package.json
 	npm install --no-package-lock --no-audit --no-fund --ignore-scripts
 	touch $@
 
-bench: $(VENV)/.bench
+bench: $(VENV)/.bench $(VENV)/dvr-scan
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# DVR-Scan needs its own build of OpenCV, so it is installed apart.
+$(VENV)/dvr-scan: | $(BIN)/python
+	$(BIN)/pip install --quiet --target $@ dvr-scan-headless==1.8.2.1
 
 # All that `slowsight check-gpu` needs, for a machine that has no network.
 gpu-wheels: | $(BIN)/python
