@@ -1,6 +1,7 @@
 """The paths of a cohort and where it spent its time, as a panel for each animal or group."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from slowsight.questions.measures.cohort import Cohort
 from slowsight.questions.measures.occupancy import Occupancy, occupancy
 
 _MOST_PANELS = 48
+_LETTERS_PER_INCH = 19  # Of a panel's width, before the layout widens it.
 _MOST_PATH_POINTS = 20_000
 _PAGE_WIDTH = 7.2  # Inches: two columns of a journal.
 _FONT = 7
@@ -41,7 +43,7 @@ def paths(cohort: Cohort, column: str | None) -> Figure:
     colours = group_colours(groups)
     setting_of = {setting.clip.name: setting for setting in cohort.settings}
     settings = [setting_of[name] for name in _as_many_as_fit(groups)]
-    figure, grid = _grid(settings)
+    figure, grid = _grid(settings, [groups[setting.clip.name] for setting in settings])
     for axes, setting in zip(grid, settings, strict=True):
         group = groups[setting.clip.name]
         points = _drawn_points(Animal(cohort.corpus, setting, cohort.thresholds))
@@ -49,7 +51,7 @@ def paths(cohort: Cohort, column: str | None) -> Figure:
         first = points[~np.isnan(points[:, 0])][:1]
         axes.plot(*first.T, "o", color="white", markeredgecolor="black", markersize=3.5, markeredgewidth=0.7)
         _draw_arena(axes, [setting], "black")
-        _name(axes, setting.clip.name, group, len(grid))
+        _name(axes, setting.clip.name, group)
     return figure
 
 
@@ -73,15 +75,17 @@ def occupancies(cohort: Cohort, column: str | None, engine: Engine) -> Figure:
     # One long rest would leave all else dark, so the scale is of square roots, and the top hundredth is cut off.
     visited = np.concatenate([cells[cells > 0] for cells in percentages])
     scale = PowerNorm(0.5, 0, np.percentile(visited, 99) if len(visited) else 1)
-    figure, grid = _grid([pool.settings[0] for pool in shown])
+    figure, grid = _grid([pool.settings[0] for pool in shown], [pool.title for pool in shown], below=0.7)
     for axes, pool, cells in zip(grid, shown, percentages, strict=True):
         _, x_edges, y_edges = pool.maps[0]
         extent = x_edges[0], x_edges[-1], y_edges[-1], y_edges[0]
         image = axes.imshow(cells, cmap="magma", norm=scale, extent=extent, interpolation="none")
         _draw_arena(axes, pool.settings, "white")
         name = pool.settings[0].clip.name if len(pool.maps) == 1 else f"mean of {len(pool.maps)} clips"
-        _name(axes, name, pool.title, len(grid))
-    bar = figure.colorbar(image, ax=grid, extend="max", location="bottom", shrink=0.5, aspect=30, fraction=0.05)
+        _name(axes, name, pool.title)
+    bar = figure.colorbar(
+        image, ax=grid, extend="max", location="bottom", shrink=0.5, aspect=30, fraction=0.05, pad=0.02
+    )
     bar.set_label("Time in each cell (%)", fontsize=_FONT + 1)
     bar.ax.tick_params(labelsize=_FONT)
     return figure
@@ -121,17 +125,22 @@ def _drawn_points(animal: Animal) -> Array:
     return np.asarray(points[is_kept | (is_break & np.append(False, ~is_break[:-1]))])
 
 
-def _grid(settings: Sequence[Setting]) -> tuple[Figure, list[Axes]]:
-    columns = _columns(len(settings))
-    rows = math.ceil(len(settings) / columns)
+def _grid(settings: Sequence[Setting], groups: Sequence[str], below: float = 0) -> tuple[Figure, list[Axes]]:
+    """Return a panel for each arena, with ``below`` inches under them. A group of several panels begins a row."""
+    sizes = list(Counter(groups).values())
+    if min(sizes) == 1:
+        sizes = [len(groups)]
+    most_columns = 4 if len(groups) <= 24 else 6
+    columns = math.ceil(max(sizes) / math.ceil(max(sizes) / most_columns))
+    places: list[int] = []
+    rows = 0
+    for size in sizes:
+        places += range(rows * columns, rows * columns + size)
+        rows += math.ceil(size / columns)
     width = min(_PAGE_WIDTH / columns, 3.5)
     shape = float(np.clip(max(map(_shape, settings)), 0.3, 1.5))
-    figure = Figure((width * columns, rows * (width * shape + 0.5) + 0.3), layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(len(settings))]
-
-
-def _columns(panels: int) -> int:
-    return min(panels, 4 if panels <= 24 else 6)
+    figure = Figure((width * columns, rows * (width * shape + 0.55) + below), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, place + 1) for place in places]
 
 
 def _shape(setting: Setting) -> float:
@@ -141,8 +150,9 @@ def _shape(setting: Setting) -> float:
     return height / width / setting.clip.reading.pixel_aspect
 
 
-def _name(axes: Axes, name: str, group: str, panels: int) -> None:
-    set_title(axes, name, min(112 // _columns(panels), 52))
+def _name(axes: Axes, name: str, group: str) -> None:
+    inches = axes.bbox.width / axes.figure.dpi
+    set_title(axes, name, round(_LETTERS_PER_INCH * inches))
     axes.title.set(text=f"{group}\n{axes.get_title()}".strip(), fontsize=_FONT)
 
 
@@ -157,9 +167,10 @@ def _draw_arena(axes: Axes, settings: Sequence[Setting], colour: str) -> None:
     for name, zone in first.zones.items():
         if all(setting.zones.get(name) == zone for setting in settings):
             axes.add_patch(Polygon(zone.points, fill=False, color=colour, linewidth=0.6, linestyle="--", zorder=3))
-            corner = np.maximum(min(zone.points, key=sum), (left, top))
-            label = axes.annotate(shortened(escaped(name), 16), corner, (2, -2), textcoords="offset points", va="top")
-            label.set(color=colour, fontsize=_FONT - 1, parse_math=False, in_layout=False, clip_on=True)
+            place = zone.polygon.centroid.x, max(zone.polygon.bounds[1], top)
+            label = axes.annotate(shortened(escaped(name), 16), place, (0, -3), textcoords="offset points")
+            label.set(color=colour, fontsize=_FONT - 1, ha="center", va="top", parse_math=False)
+            label.set(in_layout=False, clip_on=True)
     is_one_scale = all(setting.px_per_cm == first.px_per_cm for setting in settings)
     _draw_scale_bar(axes, width, first.px_per_cm if is_one_scale else None)
 

@@ -23,7 +23,8 @@ _MOST_GROUPS = 24
 _PAGE_WIDTH = 7.2  # Inches: two columns of a journal.
 _PANEL_HEIGHT = 1.9
 _FONT = 8
-_MINUTES_FROM = 180  # Seconds. A longer time axis is in minutes.
+_WHOLE_BIN = 0.95  # A bin with less than this share of the longest one's time is not drawn.
+_TIME_UNITS = {"h": 3600, "min": 60, "s": 1}
 
 
 class _Plotted(NamedTuple):
@@ -60,41 +61,61 @@ def by_group(cohort: Cohort, table: pd.DataFrame, column: str | None) -> Figure:
     colours = group_colours(groups)
     if len(colours) > _MOST_GROUPS:
         raise SettingsError(f"{column} has {len(colours)} values, and at most {_MOST_GROUPS} groups can be drawn.")
-    animals = {
-        setting.clip.name: text_of(metadata_of(cohort.corpus, setting.clip).get(_ANIMAL, setting.clip.name))
-        for setting in cohort.settings
-    }
-    keys = [table["clip"].map(groups), table["clip"].map(animals)]
-    has_bins = "start" in table and table["start"].nunique() > 1
-    panels = _panels(table)
+    keys = [table["clip"].map(groups), _animals(cohort, table)]
+    has_bins = "start" in table and _elapsed(table, keys[1]).nunique() > 1
+    panels = _panels(table, has_bins)
+    if has_bins:
+        keys.append(_elapsed(table, keys[1]))
     panel_width = 2.4 if has_bins else max(1.8, 0.7 + 0.45 * len(colours))
     figure, grid = _grid(len(panels), panel_width)
     for axes, panel in zip(grid, panels, strict=True):
         if has_bins:
-            _draw_courses(axes, panel.values.groupby([*keys, table["start"]]).mean(), colours)
+            _draw_courses(axes, panel.values.groupby(keys).mean(), colours)
         else:
             _draw_dots(axes, panel.values.groupby(keys).mean(), colours)
         axes.set_ylabel(panel.title, fontsize=_FONT, parse_math=False)
         _begin_at_zero(axes, panel.values)
+    figure.align_ylabels()
     if has_bins and column:
         _add_legend(figure, colours)
     return figure
 
 
-def _panels(table: pd.DataFrame) -> list[_Plotted]:
+def _animals(cohort: Cohort, table: pd.DataFrame) -> pd.Series:
+    """Return whom each row is about: the metadata's animal, or else the camera whose bin it is, or else the clip."""
+    animals = {setting.clip.name: metadata_of(cohort.corpus, setting.clip).get(_ANIMAL) for setting in cohort.settings}
+    named = table["clip"].map({clip: text_of(animal) for clip, animal in animals.items() if animal is not None})
+    cameras = table["camera"] if "camera" in table else table["clip"]
+    return named.where(named.notna(), cameras.where(cameras.notna(), table["clip"]))
+
+
+def _elapsed(table: pd.DataFrame, animals: pd.Series) -> pd.Series:
+    """Return when each bin starts: in its clip, or where bins follow the clock, after the animal's first bin."""
+    if "camera" not in table:
+        return table["start"]
+    moments = pd.to_datetime(table["clock"], utc=True)
+    since_first = (moments - moments.groupby(animals).transform("min")).dt.total_seconds()
+    return since_first.where(table["camera"].notna(), table["start"])
+
+
+def _panels(table: pd.DataFrame, has_bins: bool) -> list[_Plotted]:
     """Return the measures that have any value. Centimetres and pixels get separate panels."""
+    titles = {"seconds": " (s)", "frames": " (frames)", "entries": ", entries"}
+    if has_bins:  # The totals of a bin that was cut short would look like a decline.
+        table = table.where(table["seconds"] >= _WHOLE_BIN * table["seconds"].max())
+    else:
+        titles["latency"] = ", latency (s)"
     panels = []
     for name, per in (("distance", ""), ("mean_speed", "/s"), ("neighbour_distance", "")):
-        for unit in table["unit"].unique() if name in table else ():
+        for unit in table["unit"].dropna().unique() if name in table else ():
             title = f"{name.replace('_', ' ').capitalize()} ({unit}{per})"
             panels.append(_Plotted(title, table[name].where(table["unit"] == unit)))
     measures = list(table.columns[table.columns.get_loc("mean_speed") + 1 :])
     for name in measures:
         subject, _, kind = name.rpartition("_")
         subject = shortened(escaped(subject), 18)
-        titles = {"seconds": " (s)", "frames": " (frames)", "entries": ", entries", "latency": ", latency (s)"}
-        is_trouble_free = subject in ("missing", "doubtful") and not table[name].any()
-        if subject and kind in titles and not is_trouble_free:
+        is_left_out = subject == "doubtful" or (subject == "missing" and not table[name].any())
+        if subject and kind in titles and not is_left_out:
             panels.append(_Plotted(subject[0].upper() + subject[1:] + titles[kind], table[name]))
     return [panel for panel in panels if panel.values.notna().any()]
 
@@ -146,15 +167,15 @@ def _side_by_side(heights: Array) -> Array:
 def _draw_courses(axes: Axes, values: pd.Series, colours: dict[str, str]) -> None:
     """Draw values that are indexed by group, animal and the start of the bin."""
     by_bin = values.unstack()
-    is_long = by_bin.columns.max() >= _MINUTES_FROM
-    times = by_bin.columns.to_numpy() / (60 if is_long else 1)
+    unit = next((unit for unit, seconds in _TIME_UNITS.items() if by_bin.columns.max() >= 3 * seconds), "s")
+    times = by_bin.columns.to_numpy() / _TIME_UNITS[unit]
     for group, colour in colours.items():
         own = by_bin[by_bin.index.get_level_values(0) == group]
         mean, error = own.mean().to_numpy(), own.sem().to_numpy()
         axes.plot(times, own.to_numpy().T, ".-", color=colour, linewidth=0.5, markersize=2, alpha=0.35)
         axes.fill_between(times, mean - error, mean + error, color=colour, alpha=0.2, linewidth=0)
         axes.plot(times, mean, color=colour, linewidth=1.5)
-    axes.set_xlabel("Start of the bin (min)" if is_long else "Start of the bin (s)", fontsize=_FONT)
+    axes.set_xlabel(f"Start of the bin ({unit})", fontsize=_FONT)
 
 
 def _begin_at_zero(axes: Axes, values: pd.Series) -> None:

@@ -20,6 +20,7 @@ from slowsight.questions.measures.sums import Sums, sums_of
 from slowsight.questions.measures.visits import SOCIAL, why_unknown
 
 _WELL_FOUND = 0.95  # A subject that is found for less than this share of its time gets a warning.
+_OFTEN_DOUBTED = 0.1  # So does one that is in doubt for more than this share.
 
 
 def measure(cohort: Cohort, every: float, by_clock: bool | None, engine: Engine) -> pd.DataFrame:
@@ -134,10 +135,13 @@ def _warn_of_gaps(cohort: Cohort, sums: Sequence[Sums]) -> None:
             short_list(unscaled),
         )
     often_lost = []
+    often_doubted = []
     without_freezing = []
     for setting, own in zip(cohort.settings, sums, strict=True):
         if own.totals["missing_seconds"].sum() > (1 - _WELL_FOUND) * own.totals["seconds"].sum():
             often_lost.append(setting.clip.name)
+        if own.totals["doubtful_seconds"].sum() > _OFTEN_DOUBTED * own.totals["seconds"].sum():
+            often_doubted.append(setting.clip.name)
         if setting.clip.is_timed and "freezing_seconds" not in own.totals:
             without_freezing.append(setting.clip.name)
     if often_lost:
@@ -146,6 +150,13 @@ def _warn_of_gaps(cohort: Cohort, sums: Sequence[Sums]) -> None:
             "missing_seconds, so compare totals with care.",
             100 * _WELL_FOUND,
             short_list(often_lost),
+        )
+    if often_doubted:
+        log.warning(
+            "The track is in doubt for over %.0f%% of the time in %s, so its measures may be wrong. "
+            "`slowsight doubts` lists the stretches to check.",
+            100 * _OFTEN_DOUBTED,
+            short_list(often_doubted),
         )
     if without_freezing:
         log.warning("Freezing is left empty for %s: %s.", short_list(without_freezing), why_unknown("freezing"))
