@@ -131,7 +131,8 @@ class Painter:
         arms_after = corners + _RULE.corner_arms * (np.roll(corners, -1, axis=0) - corners)
         brackets = list(np.stack([arms_before, corners, arms_after], axis=1))
         when = self._time_text(self._peak_time(cue), "%H:%M:%S")
-        return self._pen.lines(brackets, WHITE, _RULE.corner_opacity) + self._pen.name(f"at {when}", corners[0], WHITE)
+        bottom_left = corners[3]  # At the top, the time would cover a face.
+        return self._pen.lines(brackets, WHITE, _RULE.corner_opacity) + self._pen.name(f"at {when}", bottom_left, WHITE)
 
     def _peak_time(self, cue: Cue) -> float:
         return float(self._corpus.clock(self._near.clip).starts[cue.peak])
@@ -165,7 +166,7 @@ class Painter:
         first_row = max(row - frames_in(self._near.clip, _RULE.trail), 0)
         position = self._position(track, row, time)
         trail = self._on_screen(np.vstack([track.poses[first_row : row + 1, :2], position]))
-        is_found = np.isfinite(trail).all(axis=1)
+        is_found = np.isfinite(trail[:, 0])
         paths = [trail[start:stop] for start, stop in Intervals.from_mask(is_found)]
         centre = trail[-1]
         length, heading = np.nan_to_num(track.poses[row, 2]), track.poses[row, 3]

@@ -51,7 +51,7 @@ class Pen:
         """Return a line of text at the left, in a row that is counted from the top. Players cover the bottom."""
         return self._tag(text, self.letters, 0, (row + 1) * self._row_height, colour)
 
-    def name(self, text: str, point: Sequence[float], colour: Colour) -> list[Ink]:
+    def name(self, text: str, point: Array | Sequence[float], colour: Colour) -> list[Ink]:
         """Return small text whose bottom left corner is at a point, or as near to it as keeps the text in sight."""
         return self._tag(text, round(self.letters * _STYLE.small), round(point[0]), round(point[1]), colour)
 

@@ -113,7 +113,7 @@ def shown_size(clip: ClipRecord, box: Box | None) -> tuple[float, float]:
 
 def check_lettering(portions: Iterable[Portion]) -> None:
     """Warn if any text that is to be drawn has letters that no font has."""
-    texts = set()
+    texts: set[str] = set()
     for portion in portions:
         overlay = portion.overlay
         if overlay is None:

@@ -149,5 +149,5 @@ class Screen:
         targets = np.split(values, [pixels, pixels + pixels // 4])
         for target, plane, step in zip(targets, picture.planes, (1, 2, 2), strict=True):
             top, left, height, width = (length // step for length in area)
-            lines = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)  # type: ignore[arg-type]
+            lines = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
             target.reshape(-1, self.width // step)[top : top + height, left : left + width] = lines[:height, :width]
