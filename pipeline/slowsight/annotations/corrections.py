@@ -91,7 +91,7 @@ def undo(corpus: Corpus, correction_id: str) -> str:
 
 def listed(corpus: Corpus, within: Within = None) -> pd.DataFrame:
     """Return a row for each correction, by arena and oldest first."""
-    arenas = set()
+    arenas: set[str] = set()
     for folder in corpus.tracks.corrected_folders:
         arenas.update(correction.arena for correction in correction_journal(corpus.storage, folder).entries())
     table = _table(corpus, sorted(arenas))

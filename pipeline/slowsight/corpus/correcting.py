@@ -215,7 +215,7 @@ class Corrector:
         if not has_heading.any():
             return np.full(len(times), _UPWARD)
         headings = np.interp(times, self._clock.starts[has_heading], np.unwrap(poses[has_heading, 3]))
-        return np.angle(np.exp(1j * headings))
+        return np.asarray(np.angle(np.exp(1j * headings)))
 
     # Doubts
 

@@ -133,7 +133,11 @@ class TrackReader:
         poses = all_poses[:, number]
         clock = self._corpus.clock(clip)
         length = doubt.usual_length(poses, _crop_width(clip))
-        signs = doubt.path_signs(poses, clock, length, is_blob=not self._source(clip).options.get("tracks"))
+        is_followed = not self._source(clip).options.get("tracks")
+        signs = doubt.path_signs(poses, clock, length, is_blob=is_followed)
+        if is_followed:  # That tracker lost subjects on a floor of their own shade, which looks the same as hiding.
+            is_found = np.isfinite(poses[:, 0])
+            signs["not found"] = np.where(~is_found & np.logical_or.accumulate(is_found), np.inf, 0)
         signs["contact"] = doubt.contact_signs(all_poses, number, length)
         return doubt.verdicts(poses, clock, length, *doubt.judged(signs))
 

@@ -156,7 +156,8 @@ def verdicts(poses: Array, clock: Clock, length: float, confidence: Array, reaso
     is_worse = reversals[:, CONFIDENCE] < rows[:, CONFIDENCE]
     rows[is_worse] = reversals[is_worse]
     for start, stop in Intervals.from_mask(np.isnan(poses[:, 0])):
-        is_hiding = _may_be_hiding(poses, start, stop, clock, length)
+        is_doubted = (reason[start:stop] == REASONS.index("not found")).any()
+        is_hiding = not is_doubted and _may_be_hiding(poses, start, stop, clock, length)
         rows[start:stop] = 0, REASONS.index("" if is_hiding else "not found")
     return rows
 

@@ -100,8 +100,9 @@ def _recut_clip(corpus: Corpus, source: SourceRecord, clip: ClipRecord, draft: D
             stop_if_cancelled()
             rows = block.rows_in(whole)
             crops = _copied_crops(corpus, block, origins, faces_up)
-            for frame in block.start + np.flatnonzero(found[rows] & (origins.subjects[rows] == NO_TRACK)):
-                crops[frame - block.start] = original.crop(frame, corrected.poses[frame])
+            is_lacking = found[rows] & (origins.subjects[rows] == NO_TRACK)
+            for row in np.flatnonzero(is_lacking).tolist():
+                crops[row] = original.crop(block.start + row, corrected.poses[block.start + row])
             surveyor.add(crops)
             change.add(block.start, crops)
             writer.write(block.start, crops)
