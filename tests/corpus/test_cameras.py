@@ -104,6 +104,14 @@ def test_a_camera_is_one_by_night_in_infrared_and_behind_a_visitor(store, tmp_pa
     assert cameras(store) == {"in": (4, 4), "porch": (2, 2)}
 
 
+def test_a_phones_unrelated_videos_are_not_one_camera(store, tmp_path):
+    for hour in (10, 11, 12):
+        moving = np.concatenate([scene(100 * hour + number, 1) for number in range(FRAMES)])
+        film(tmp_path / "in" / f"VID_20260301_{hour}0000.mkv", moving)
+    store.ingest(tmp_path / "in")
+    assert len(cameras(store)) == 3
+
+
 def test_cages_that_look_alike_and_record_at_once_are_two_cameras(store, tmp_path):
     for cage in ("cage1", "cage2"):
         film(tmp_path / "in" / f"{cage}_20260301_120000.mkv", scene(0))

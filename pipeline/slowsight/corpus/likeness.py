@@ -23,6 +23,8 @@ class OutlineRule:
     fewest_edges: float = 0.08
     # If the early and the late frames are less alike than this, their edges are noise, or the camera moves.
     least_steadiness: float = 0.15
+    # Grey levels. Unsteady detail below this is the noise of a dark picture. Above it, the camera moves.
+    noise: float = 4.0
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ _SEAMS = SeamRule()
 
 
 def outline_of(frames: Array) -> Array | None:
-    """Return the directions of the edges that stay put in some frames, or None if there are too few of them.
+    """Return the directions of the edges that stay put in some frames, or None if the frames are dark or blank.
 
     Directions do not depend on brightness, or on which side of an edge is the brighter. So a scene has much the same
     outline by day, by night and in infrared.
@@ -53,15 +55,17 @@ def outline_of(frames: Array) -> Array | None:
     middle = len(pictures) // 2
     early = _edges(pictures[: max(middle, 1)])
     late = _edges(pictures[middle:])
-    if early is None or late is None or likeness(early, late) < _OUTLINES.least_steadiness:
-        return None
-    return _edges(pictures)
+    is_steady = early is not None and late is not None and likeness(early, late) >= _OUTLINES.least_steadiness
+    is_faint = min(_detail(picture).std() for picture in pictures) < _OUTLINES.noise
+    return None if is_faint and not is_steady else _edges(pictures)
+
+
+def _detail(picture: Array) -> Array:
+    return np.asarray(picture - gaussian_filter(picture, _OUTLINES.shading, mode="nearest"))
 
 
 def _edges(pictures: Array) -> Array | None:
-    picture = np.median(pictures, axis=0)
-    detail = picture - gaussian_filter(picture, _OUTLINES.shading, mode="nearest")
-    down, across = np.gradient(detail)
+    down, across = np.gradient(_detail(np.median(pictures, axis=0)))
     slopes = across + 1j * down
     steepness = np.abs(slopes)
     if np.mean(steepness > _OUTLINES.faintest_slope) < _OUTLINES.fewest_edges:
