@@ -203,7 +203,7 @@ def test_kinds_of_within_narrow_each_other(site):
 @pytest.mark.parametrize(
     ("within", "message"),
     [
-        ("hal", "matches no clip, folder or camera. Did you mean 'hall'"),
+        ("hal", "Did you mean 'hall'.* one of the cameras: hall, mouse, yard"),
         ("camera=shed", "There is no camera 'shed'. The cameras are hall, mouse, yard"),
         (["mouse", "2026-03-01"], "needs a clock, and mouse.mkv had none. Name the files"),
         ("2025-01-01", "Nothing was recorded .* runs from 2026-03-01 23:59:40"),

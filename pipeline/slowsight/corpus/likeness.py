@@ -39,6 +39,8 @@ class SeamRule:
     reach: int = 5
     # Grey levels, summed over the picture. This much may change where nothing else did, as a clock's digit does.
     least_change: float = 110.0
+    # Grey levels. A mean change of this much is a cut, however fast the camera was moving.
+    cut: float = 12.0
 
 
 _OUTLINES = OutlineRule()
@@ -98,7 +100,7 @@ def is_seamless(ending: Array, beginning: Array) -> bool:
     nearby = np.delete(changes, seam, axis=0).max(axis=0, initial=0)
     allowed = _SEAMS.coding_noise + _SEAMS.ratio * maximum_filter(nearby, _SEAMS.reach)
     unexplained = np.maximum(changes[seam] - allowed, 0).sum()
-    return bool(unexplained <= _SEAMS.least_change)
+    return bool(unexplained <= _SEAMS.least_change and changes[seam].mean() < _SEAMS.cut)
 
 
 def _small_grey(frames: Array) -> Array:

@@ -188,7 +188,9 @@ def _ranges_meant(corpus: Corpus, name: str) -> list[FrameRange]:
         )
     cameras = [camera.name for camera in cameras_of(corpus)]
     hint = corpus.names.hint(clip_name) or suggestion(clip_name, cameras) or " `slowsight status` lists them."
-    raise SettingsError(f"within={name!r:.200} matches no clip, folder or camera.{hint}")
+    raise SettingsError(
+        f"within={name!r:.200} matches no clip.{hint} Nor is it a folder, or one of the cameras: {short_list(cameras)}."
+    )
 
 
 def clips_meant(corpus: Corpus, name: str) -> list[ClipRecord]:
