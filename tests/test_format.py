@@ -79,6 +79,26 @@ def test_tracks_labels_a_classifier_and_an_index_give_what_they_gave(tmp_path, c
     pd.testing.assert_frame_equal(again, found["predictions"], atol=1e-3)
 
 
+def test_tracks_of_the_second_release_are_checked_and_corrected_and_never_made_again_unasked(tmp_path):
+    store = unpacked(SECOND, tmp_path)
+    before = store.track("arena:0")
+    assert before.confidence.min() > 0.5
+    assert store.doubts(within="arena").empty
+    labels = store.labels()
+
+    store.correct("hide", "arena:0#25-35")
+    with pytest.raises(slowsight.SettingsError, match="arena:0"):
+        store.predictions("halves", within="arena:0")
+    counts = store.run(report=False)["counts"]
+    assert (counts["ingested"], counts["recut"], counts["embedded"]) == (0, 1, 1)
+    is_kept = ~before.frame.between(25, 34)
+    pd.testing.assert_frame_equal(store.track("arena:0").dropna(subset="x").iloc[:, :6], before[is_kept].iloc[:, :6])
+    pd.testing.assert_frame_equal(store.labels(), labels)
+    bouts = store.predictions("halves", within="arena:0")
+    assert bouts[bouts.label == "not found"][["start_frame", "stop_frame"]].values.tolist() == [[25, 35]]
+    assert "arena:0" in store.status()["older_tracks"]
+
+
 def test_bound_labels_those_kept_apart_and_a_classifier_without_its_footage_give_what_they_gave(tmp_path):
     store, frames = unpacked(BOUND, tmp_path), np.load(BOUND / "frames.npz")
     assert (store.status()["format"], store.verify()["damaged"], store.prune()["items"]) == (2, [], [])

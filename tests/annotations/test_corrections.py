@@ -176,6 +176,16 @@ def test_embeddings_are_refused_until_they_follow_and_swaps_need_no_source(read,
     assert store.corrections().empty
 
 
+def test_crops_that_were_dropped_for_their_age_are_cut_from_the_source(read, store):
+    read(with_swap(TRUTH, 50))
+    before = crops(store)
+    assert len(store.prune(older_than=0)["clips"]) == 2
+    store.correct("swap", "a.mkv:0#50")
+    assert_tracks(store, TRUTH)
+    read(with_swap(TRUTH, 50))
+    assert np.abs(crops(store)[:, 50:] - before[::-1, 50:]).max() <= 1
+
+
 def test_nodes_and_pixel_change_follow_a_swap(original, store, tmp_path):
     nodes = ["head", "thorax", "abdomen"]
     file = write_deeplabcut_csv(tmp_path / "a.csv", with_swap(NODES, 50), nodes=nodes)

@@ -163,8 +163,10 @@ class SourceRecord(_Record):
 
     @property
     def is_read_by_older_rules(self) -> bool:
-        """Whether an older release read the source or made its tracks, so that reading it again may change them."""
-        return (self.is_of_earlier_rules and self.correction != "") or self.has_older_tracks
+        """Whether an older release read the source or its track file, so that reading it again may change its clips."""
+        if self.is_of_earlier_rules and self.correction != "":
+            return True
+        return bool(self.options.get("tracks")) and self.has_older_tracks
 
     @property
     def has_older_tracks(self) -> bool:
