@@ -147,6 +147,7 @@ def test_events_that_were_never_asked_for_outlast_the_frames_and_can_be_saved(st
         write_video(tmp_path / f"night{night}.mkv", frames[400 * night : 400 * (night + 1)])
     store.ingest([tmp_path / "night0.mkv", tmp_path / "night1.mkv"])
     expected = slowsight.open(shutil.copytree(tmp_path / "lab", tmp_path / "whole")).events()
+    store.events(by="motion", within="night0.mkv#0-50")
     assert len(store.prune(older_than="0s")["clips"]) == 2
     assert expected["clip"].tolist() == ["night0.mkv"]
     pd.testing.assert_frame_equal(store.events(), expected)
@@ -157,6 +158,7 @@ def test_events_that_were_never_asked_for_outlast_the_frames_and_can_be_saved(st
     assert events.camera.nunique() == 1
     store.add_zones({"corner": {"rectangle": [0, 0, 32, 32]}})
     assert store.events(zone="corner")["clip"].tolist() == ["night0.mkv"]
+    assert store.novelty("night2.mkv", by="motion").values.any()
     assert len(store.save(events, tmp_path / "saved")) == 2
     assert store.verify()["damaged"] == []
 

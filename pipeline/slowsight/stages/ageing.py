@@ -8,13 +8,17 @@ from slowsight.annotations.upgrade import upgrade
 from slowsight.core.errors import EngineError, SlowsightError, StoreError
 from slowsight.core.logs import log
 from slowsight.core.text import count
+from slowsight.corpus.cameras import camera_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.finding_cameras import store_cameras
+from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
+from slowsight.questions.events.jobs import MOTION
 from slowsight.stages.kept import kept_for
-from slowsight.stages.novelty import score_new
-from slowsight.store import arrivals, classifiers
-from slowsight.store.records import ClipRecord
+from slowsight.stages.novelty import Unscored, score_new
+from slowsight.store import classifiers
+from slowsight.store.kinds import NOVELTY
+from slowsight.store.records import ClipRecord, name_id
 from slowsight.store.storage import Storage
 from slowsight.upkeep.dropping import drop, ingested_before, sort_by_need
 from slowsight.upkeep.prune import PrunedItem
@@ -40,8 +44,7 @@ def drop_old_frames(
         return Ageing([], {}, drop(storage, [], dry_run))
     if not dry_run:
         upgrade(Corpus(storage))  # An earlier release would take the clips for damaged ones.
-        if arrivals.read(storage):  # A run was stopped before it had moved labels to the clips that it read.
-            move_labels(Corpus(storage))
+        move_labels(Corpus(storage))  # No run may yet have looked for them in the clips that replaced their footage.
 
     free, kept = sort_by_need(storage, old)
     kept |= _save_predictions(storage, free, engine, dry_run)
@@ -50,11 +53,22 @@ def drop_old_frames(
         log.info("Dropping the frames of %s.", count(len(clips), "old clip"))
         store_cameras(Corpus(storage))
         score_new(Corpus(storage), engine)
+        _score_motion(Corpus(storage), clips, engine)
     items = drop(storage, clips, dry_run)
 
     after = Corpus(storage)
     kept |= {clip.name: "it has labels" for clip in clips if not dry_run and after.has_frames(clip)}
     return Ageing([clip.name for clip in clips if clip.name not in kept], kept, items)
+
+
+def _score_motion(corpus: Corpus, clips: Sequence[ClipRecord], engine: Callable[[], Engine]) -> None:
+    """Score these clips by motion too, on each camera for which that has been asked. It is too slow to do for all."""
+    scored = {item.clip for item in corpus.storage.recorded(NOVELTY, by=name_id(MOTION))}
+    cameras = {camera_of(corpus, clip).name for clip in corpus.clips if clip.id in scored}
+    ranges = [FrameRange.whole(clip) for clip in clips if camera_of(corpus, clip).name in cameras]
+    unscored = Unscored(corpus, ranges, MOTION)
+    if unscored:
+        unscored.store(engine())
 
 
 def _save_predictions(

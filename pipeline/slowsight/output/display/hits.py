@@ -11,6 +11,7 @@ import pandas as pd
 from slowsight.core.arrays import Array
 from slowsight.core.errors import SlowsightError
 from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.metadata import with_metadata
 from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.wall_clock import with_clock
 from slowsight.output.display.origin import AnswerTable, Origin, find_origin, origin_of, set_origin
@@ -50,7 +51,7 @@ class Hits(AnswerTable):
             **_bout_columns(corpus, ranges, hits),
         }
         plain = pd.DataFrame({name: columns[name] for name in _COLUMNS}).astype({"query": str, "clip": str})
-        table = cls(with_clock(corpus, plain))
+        table = cls(with_metadata(corpus, with_clock(corpus, plain)))
 
         certificate = corpus.model.certificate
         origin = Origin(
@@ -65,7 +66,7 @@ class Hits(AnswerTable):
     def _repr_html_(self) -> str | None:
         from slowsight.output.display.pages import render
 
-        if find_origin(self) and list(self.columns) == _COLUMNS and len(self):
+        if find_origin(self) and set(_COLUMNS) <= set(self.columns) and len(self):
             with suppress(LookupError, SlowsightError):  # The table has been edited, or the store has changed.
                 shown = self.head(_SHOWN_IN_NOTEBOOK)
                 return render("hits", galleries=galleries(shown), more=len(self) - len(shown))
