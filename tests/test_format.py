@@ -95,7 +95,7 @@ def test_tracks_of_the_second_release_are_checked_and_corrected_and_never_made_a
     pd.testing.assert_frame_equal(store.track("arena:0").dropna(subset="x").iloc[:, :6], before[is_kept].iloc[:, :6])
     pd.testing.assert_frame_equal(store.labels(), labels)
     bouts = store.predictions("halves", within="arena:0")
-    assert bouts[bouts.label == "not found"][["start_frame", "stop_frame"]].values.tolist() == [[25, 35]]
+    assert bouts[bouts.label == ""][["start_frame", "stop_frame"]].values.tolist() == [[25, 35]]
     assert "arena:0" in store.status()["older_tracks"]
 
 
