@@ -10,7 +10,7 @@ import slowsight
 from arenas import filmed, wandering
 from damage import harm
 from footage import cli, cli_json, snapshot
-from scenes import DEEDS, LATER_VISITS, by_frame, covers, near, recording, visited
+from scenes import DEEDS, LATER_VISITS, VISITS, by_frame, covers, near, recording, visited
 from slowsight import SettingsError
 from slowsight.questions.classify import kept, training
 from slowsight.store import classifiers
@@ -37,10 +37,50 @@ def test_labels_carry_over_to_other_footage(yard):
     assert near(someone := found[found.label != "nobody"], LATER_VISITS)
     assert someone.label.tolist() == [label for *_, label in LATER_VISITS]
     assert found.confidence.between(0.6, 1).all()
-    assert found.attrs["accuracy"] == [
-        {"label": label, "ranges": 2, "accuracy": pytest.approx(1, abs=0.05), "chance": 1 / 3}
-        for label in ("cross", "disc", "nobody")
-    ]
+    rows = pd.DataFrame(found.attrs["accuracy"])
+    assert rows.label.tolist() == ["cross", "disc", "nobody"]
+    assert rows.seconds.tolist() == pytest.approx([5.2, 2.8, 8], abs=0.3)
+    assert (rows.accuracy.isna().all(), found.attrs["untested"]) == (True, 1)
+
+
+def test_a_figure_from_one_clip_is_given_only_for_that_clip(yard, tmp_path):
+    table(WHO).to_csv(tmp_path / "labels.csv", index=False)
+    said = cli(
+        "classify",
+        tmp_path / "labels.csv",
+        "--keep-as",
+        "who",
+        "--html",
+        tmp_path / "page.html",
+        "--store",
+        where(yard),
+    )
+    for text in (said.stdout, (tmp_path / "page.html").read_text()):
+        assert "2 clips without labels are untested" in text
+    assert "%" not in said.stdout
+    own = pd.DataFrame(yard.predictions(within="visits").attrs["accuracy"])
+    assert (own.accuracy > 0.95).all()
+    assert set(own.held_out) == {"ranges"}
+    assert {row["accuracy"] for row in yard.predictions(within="later").attrs["accuracy"]} == {None}
+
+
+def test_accuracy_is_on_other_animals_where_the_labels_allow_it(yard):
+    labels = pd.concat([table(WHO), table([*LATER_VISITS, (110, 150, "nobody")], "later")])
+    found = yard.classify(labels, by="appearance")
+    assert [(row["held_out"], row["accuracy"] > 0.9) for row in found.attrs["accuracy"]] == [("clips", True)] * 3
+    yard.add_metadata(pd.DataFrame({"clip": ["visits", "later"], "animal": "one"}))
+    assert yard.classify(labels, by="appearance").attrs["untested"] == 1
+
+
+def test_footage_that_fits_no_label_is_doubted_and_can_be_left_without_one(yard):
+    yard.run({"stranger": visited([(40, 100, "disc"), (150, 220, "bar")], 300, seed=3)}, fps=25, report=False)
+    confidence = by_frame(yard.classify(table(WHO), within="stranger"), "confidence")
+    assert confidence[160:210].max() < 0.5 < confidence[50:90].min()
+    found = yard.classify(table(WHO), within="stranger", min_confidence=0.5)
+    assert found.label.tolist() == ["nobody", "disc", "nobody", "", "nobody"]
+    assert near(found[found.label == ""], [(150, 220)])
+    with pytest.raises(SettingsError, match="between 0 and 1"):
+        yard.classify(table(WHO), min_confidence=50)
 
 
 def test_motion_is_chosen_where_only_it_tells(yard):
@@ -48,7 +88,8 @@ def test_motion_is_chosen_where_only_it_tells(yard):
     found = yard.classify(table(rows, "deeds"), within="deeds")
     assert "motion" in found.attrs["learned_from"]
     assert min(row["accuracy"] for row in found.attrs["accuracy"]) > 0.9
-    assert max(row["accuracy"] for row in yard.classify(table(rows, "deeds"), by="appearance").attrs["accuracy"]) < 0.9
+    by_appearance = yard.classify(table(rows, "deeds"), within="deeds", by="appearance")
+    assert max(row["accuracy"] for row in by_appearance.attrs["accuracy"]) < 0.9
 
 
 def test_a_direction_can_be_learned(yard):
@@ -79,18 +120,34 @@ def test_what_to_label_next_is_not_labelled_yet(yard):
     found = yard.classify(table(WHO))
     assert 3 <= len(wanted := pd.DataFrame(found.attrs["to_label"])) <= 10
     assert (wanted["clip"][:2] == "deeds").all()  # Nothing like it was labelled.
+    assert "later" in set(wanted["clip"])
     labelled = {frame for start, stop, _ in WHO for frame in range(start, stop)}
     assert all(
         labelled.isdisjoint(range(r.start_frame, r.stop_frame)) for r in wanted.itertuples() if r.clip == "visits"
     )
 
 
-def test_labels_that_overlap(yard, caplog):
-    found = yard.classify(table([*WHO, (40, 60, "cross")]), within="later")
-    assert "15 frames are not learned from, such as visits#45 (cross, disc)" in caplog.text
-    found = yard.classify(table([(0, 250, "day"), (45, 80, "disc")]), within="later")
-    assert "always overlap another, and take its place: disc" in caplog.text
+def test_labels_that_overlap_at_a_border_or_everywhere_still_exclude_each_other(yard, caplog):
+    found = yard.classify(table([*WHO, (35, 48, "nobody")]), within="later")
+    assert "3 frames are not learned from, such as visits#45 (disc, nobody)" in caplog.text
+    assert covers(found, 0, 400)
+    discs = [visit for visit in VISITS if visit[2] == "disc"]
+    found = yard.classify(table([(0, 600, "day"), *discs]), within="later")
     assert near(found[found.label == "disc"], LATER_VISITS[1:2])
+
+
+def test_behaviours_that_overlap_are_each_predicted_and_kept(yard):
+    someone = [(start, stop, "someone") for start, stop, _ in VISITS]
+    discs = [visit for visit in VISITS if visit[2] == "disc"]
+    found = yard.classify(table(someone + discs), within="later", keep_as="both")
+    assert near(found[found.label == "someone"], LATER_VISITS)
+    assert near(found[found.label == "disc"], LATER_VISITS[1:2])
+    for name, bouts in found.groupby("behaviour"):
+        assert set(bouts.label) == {name, f"not {name}"}
+        assert covers(bouts, 0, 400)
+    pd.testing.assert_frame_equal(yard.predictions(), found)
+    seconds = yard.summarise(found, None).set_index("label").seconds
+    assert seconds[["someone", "disc"]].tolist() == pytest.approx([8, 2.8], abs=0.4)
 
 
 def test_one_range_of_each_is_learned_but_not_scored(yard, caplog):
@@ -246,13 +303,10 @@ def test_a_classifier_for_clips_without_tracks_learns_from_none_after_a_refit(la
     lab.classify(pd.DataFrame({"clip": ["clip0.mkv", "clip1.mkv"], "label": ["a", "b"]}), keep_as="kept")
     record = classifiers.read((corpus := lab._corpus(None)).storage, "kept")
     monkeypatch.setattr(ClipRecord, "has_track", True)
-    monkeypatch.setattr(
-        kept, "train", lambda *given: pytest.fail("it took tracks") if given[3] else kept._trained(record)
-    )
-    assert (
-        kept.for_model(corpus, record.model_copy(update={"model": "earlier"}), corpus.model_id, None).model
-        == corpus.model_id
-    )
+    same = training.Training(kept.trained_in(record), None)
+    monkeypatch.setattr(kept, "train", lambda *given: pytest.fail("it took tracks") if given[4] else same)
+    earlier = record.model_copy(update={"model": "earlier"})
+    assert kept.for_model(corpus, earlier, corpus.model_id, [], None).model == corpus.model_id
 
 
 def test_a_kept_classifier_outlasts_its_footage_and_never_learns_from_what_takes_the_name(yard):

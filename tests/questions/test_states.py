@@ -99,7 +99,7 @@ def test_the_path_is_the_best_of_all(seed, frames, shortest, cost):
 
 def test_a_run_that_a_border_cuts_short_joins_its_neighbour():
     blocks = [[(0, 50, 0), (50, 98, 1), (98, 100, 2)], [(100, 103, 0), (103, 200, 1)], [(200, 300, 1)]]
-    arrays = [np.array([(a, b, a, b, n, b - a) for a, b, n in block], covering.RUN) for block in blocks]
+    arrays = [np.array([(a, b, a, b, n, b - a, 0) for a, b, n in block], covering.RUN) for block in blocks]
     ((_, runs),) = covering._joined(*arrays, number=0, shortest=10)
     assert runs[["start_frame", "stop_frame", "number"]].tolist() == [(0, 50, 0), (50, 300, 1)]
 

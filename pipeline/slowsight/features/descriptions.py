@@ -1,8 +1,7 @@
 """Frames as `states` and `classify` see them: the values of the parts that `parts` names."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +11,24 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange, frames_in
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.features import layers, motion
-from slowsight.features.linear import Description, Linear, concatenate
-from slowsight.features.parts import COARSE, DIRECTION, FINE, MOTION, OF_MOTION, OF_TRACK, TOP, Part
+from slowsight.features.linear import Description, Linear, concatenate, rows_of
+from slowsight.features.parts import (
+    COARSE,
+    DIRECTION,
+    FINE,
+    MOTION,
+    OF_MOTION,
+    OF_TRACK,
+    OVER_SPANS,
+    TOP,
+    Part,
+    family_of,
+)
 from slowsight.features.reader import FeatureReader
 from slowsight.features.registry import sources_by_name
 from slowsight.features.source import FeatureSource
 from slowsight.features.track_rates import track_parts
+from slowsight.features.track_spans import span_parts
 
 _BLOCK_FRAMES = 1 << 12
 _NEAR_FRAMES = 64  # Frames that are no further apart are read as one span.
@@ -40,13 +51,6 @@ class MotionWindowRule:
 WINDOW = MotionWindowRule()
 
 
-class _Values(NamedTuple):
-    """A part's distinct rows, and which of them each frame has."""
-
-    rows: Array
-    row_of_frame: Array
-
-
 def describe(corpus: Corpus, frames: FrameRange, numbers: Array, parts: Collection[Part]) -> Description:
     """Return the parts at increasing frame numbers in a range."""
     reader = FeatureReader(corpus, frames.clip)
@@ -55,6 +59,10 @@ def describe(corpus: Corpus, frames: FrameRange, numbers: Array, parts: Collecti
         description[TOP] = corpus.embedding(frames, numbers)
     for source in _plain_sources(parts):
         description[source.name] = reader.at(numbers, source)
+    over_spans = _over_spans(parts)
+    if over_spans:
+        blocks = np.split(numbers, np.flatnonzero(np.diff(numbers // _BLOCK_FRAMES)) + 1)
+        description |= concatenate([span_parts(corpus, frames.clip, block, over_spans) for block in blocks])
     over_time = [part for part in parts if part not in description]
     if over_time:
         pieces = [_describe_span(corpus, reader, frames, near, over_time) for near in _near_groups(numbers)]
@@ -74,17 +82,21 @@ def describe_mirrored(corpus: Corpus, frames: FrameRange, numbers: Array, parts:
     return description
 
 
+def describe_all(corpus: Corpus, frames: FrameRange, parts: Collection[Part]) -> Iterator[Description]:
+    """Yield the parts of every frame in a range, a block of frames at a time."""
+    reader = FeatureReader(corpus, frames.clip)
+    for block in frames.blocks(_BLOCK_FRAMES):
+        yield _read(corpus, reader, block, parts)
+
+
 def linear_scores(linear: Linear, corpus: Corpus, frames: FrameRange) -> Array:
     """Return each frame's score for each class, ``(frames, classes)``."""
-    reader = FeatureReader(corpus, frames.clip)
-    blocks = []
-    for block in frames.blocks(_BLOCK_FRAMES):
-        scores = linear.bias.astype(np.float32)
-        for part, values in _read(corpus, reader, block, linear.weights).items():
-            products = values.rows @ linear.weights[part]
-            scores = scores + products[values.row_of_frame]
-        blocks.append(scores)
+    blocks = [linear.scores(description) for description in describe_all(corpus, frames, linear.weights)]
     return np.concatenate(blocks, dtype=np.float32)
+
+
+def _over_spans(parts: Collection[Part]) -> list[Part]:
+    return [part for part in parts if family_of(part) in OVER_SPANS]
 
 
 def _plain_sources(parts: Collection[Part]) -> list[FeatureSource]:
@@ -104,30 +116,25 @@ def _describe_span(
     corpus: Corpus, reader: FeatureReader, frames: FrameRange, numbers: Array, parts: Collection[Part]
 ) -> Description:
     span = FrameRange(frames.clip, int(numbers[0]), int(numbers[-1]) + 1)
-    description = {}
-    for part, values in _read(corpus, reader, span, parts).items():
-        description[part] = values.rows[values.row_of_frame[numbers - span.start]]
-    return description
+    return rows_of(_read(corpus, reader, span, parts), numbers - span.start)
 
 
-def _read(corpus: Corpus, reader: FeatureReader, frames: FrameRange, parts: Collection[Part]) -> dict[Part, _Values]:
+def _read(corpus: Corpus, reader: FeatureReader, frames: FrameRange, parts: Collection[Part]) -> Description:
     """Return the parts of every frame in a range, in the order given."""
     stop_if_cancelled()
-    per_frame = reader.read_several(frames, _plain_sources(parts))
+    description = reader.read_several(frames, _plain_sources(parts))
     if TOP in parts:
-        per_frame[TOP] = corpus.embedding(frames)
+        description[TOP] = corpus.embedding(frames)
     if any(part in OF_TRACK for part in parts):
-        per_frame |= track_parts(corpus, frames)
-    in_order = np.arange(len(frames))
-    values = {part: _Values(rows, in_order) for part, rows in per_frame.items()}
+        description |= track_parts(corpus, frames)
+    if _over_spans(parts):
+        description |= span_parts(corpus, frames.clip, np.arange(frames.start, frames.stop), _over_spans(parts))
     if any(part in OF_MOTION for part in parts):
-        values |= _motion_parts(corpus, reader, frames, with_direction=DIRECTION in parts)
-    return {part: values[part] for part in parts}
+        description |= _motion_parts(corpus, reader, frames, with_direction=DIRECTION in parts)
+    return {part: description[part] for part in parts}
 
 
-def _motion_parts(
-    corpus: Corpus, reader: FeatureReader, frames: FrameRange, with_direction: bool
-) -> dict[Part, _Values]:
+def _motion_parts(corpus: Corpus, reader: FeatureReader, frames: FrameRange, with_direction: bool) -> Description:
     """Return the motion in the window around each frame.
 
     Cells are counted from the clip's start, so a frame's motion does not depend on the range that it is read in.
@@ -151,9 +158,9 @@ def _motion_parts(
     amount = WINDOW.amount_weight * np.log1p(moving, dtype=np.float32)
 
     rows = np.column_stack([motion.described(means, order, moving), amount])
-    values = {MOTION: _Values(rows, row_of_frame)}
+    values = {MOTION: rows[row_of_frame]}
     if with_direction:
-        values[DIRECTION] = _Values(motion.direction(means), row_of_frame)
+        values[DIRECTION] = motion.direction(means)[row_of_frame]
     return values
 
 

@@ -3,7 +3,8 @@
 Each source of features is a part, under its own name. The other parts are listed here. `descriptions` computes them.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from slowsight.core.clock import LONGEST_WEIGHT
 from slowsight.corpus.corpus import Corpus
@@ -21,21 +22,76 @@ MOTION = layers.MOTION.name  # As a part, it is taken over a window of frames, a
 DIRECTION = "direction"  # How much more moves to the right than to the left.
 PACE = "pace"  # How fast a tracked subject goes and turns.
 TURNING = "turning"  # The side to which it goes and turns.
+# These are taken over several spans of time, and are NaN where they could not be measured.
+TRAVEL = "travel"  # How a tracked subject goes, turns and stretches.
+COMPANION = "companion"  # The nearest other subject's distance, approach, facing and speed.
+# These two are families, with a part for each node of a track file, such as "posture:head".
+POSTURE = "posture"  # Where the node is on the body.
+GESTURE = "gesture"  # How fast the node moves on the body.
 
+OVER_SPANS = (TRAVEL, COMPANION, POSTURE, GESTURE)
 OF_MOTION = (MOTION, DIRECTION)
 OF_TRACK = (PACE, TURNING)
 
 # The versions of the steps in `descriptions` that make those parts. Raise one with any change to its results.
 _MOTION_WINDOWS = {"motion windows": 2}
 _TRACK_RATES = {"track rates": 2}
+_TRACK_SPANS = {"track spans": 1}
 # These versions count seconds where version 1 counted frames, which matters only on slow or uneven clips.
 _SAME_ON_PLAIN_VIDEO = {"motion windows": 2, "track rates": 2}
+
+_MOST_NODES = 64  # They bound the width of a description.
 
 _IN_WORDS = {
     DIRECTION: "the direction of motion",
     PACE: "the track's speed and turning",
     TURNING: "the side of its turns",
+    TRAVEL: "the track's speed and turning",
+    COMPANION: "the nearest other subject",
+    POSTURE: "the track's nodes",
+    GESTURE: "the track's nodes",
 }
+
+
+def family_of(part: Part) -> str:
+    """Return `POSTURE` or `GESTURE` for a part of one node, and any other part as it is."""
+    family = part.partition(":")[0]
+    return family if family in OVER_SPANS else part
+
+
+def node_of(part: Part) -> str:
+    return part.partition(":")[2]
+
+
+def node_parts(family: str, nodes: Iterable[str]) -> tuple[Part, ...]:
+    return tuple(f"{family}:{node}" for node in nodes)
+
+
+def shows_looks(part: Part) -> bool:
+    """Return whether a part comes from how a frame looks, so that another animal or rig shifts it."""
+    return family_of(part) not in OF_MOTION + OF_TRACK + OVER_SPANS
+
+
+class TrackParts(NamedTuple):
+    """The parts that the tracks of some clips give. Each is empty if they give none."""
+
+    own: tuple[Part, ...] = ()
+    companion: tuple[Part, ...] = ()
+    posture: tuple[Part, ...] = ()
+    gesture: tuple[Part, ...] = ()
+
+    @classmethod
+    def of(cls, clips: Sequence[ClipRecord]) -> "TrackParts":
+        """Return the parts that all of these clips have."""
+        if not all(clip.has_track for clip in clips):
+            return cls()
+        nodes = sorted(set.intersection(*(set(clip.reading.nodes) for clip in clips)))
+        nodes = nodes[:_MOST_NODES] if len(nodes) > 1 else []
+        return cls((PACE, TRAVEL), (COMPANION,), node_parts(POSTURE, nodes), node_parts(GESTURE, nodes))
+
+    @property
+    def of_movement(self) -> tuple[Part, ...]:
+        return self.own + self.companion + self.gesture
 
 
 def versions_behind(parts: Iterable[Part]) -> dict[str, int]:
@@ -48,6 +104,8 @@ def versions_behind(parts: Iterable[Part]) -> dict[str, int]:
             versions |= _MOTION_WINDOWS
         elif part in OF_TRACK:
             versions |= _TRACK_RATES
+        elif family_of(part) in OVER_SPANS:
+            versions |= _TRACK_SPANS
         elif part != TOP:
             versions[part] = sources[part].version if part in sources else 0
     return versions
@@ -72,4 +130,4 @@ def in_words(corpus: Corpus, part: Part) -> str:
     source = sources_by_name().get(part)
     if source and source.in_words:
         return source.in_words(corpus)
-    return _IN_WORDS.get(part, part)
+    return _IN_WORDS.get(family_of(part), part)

@@ -10,6 +10,7 @@ from slowsight.core.clock import SAME_TIME
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange, frames_in
 from slowsight.features.parts import PACE, TURNING, Part
+from slowsight.features.spans import times_as_video
 
 
 @dataclass(frozen=True)
@@ -61,18 +62,10 @@ def _rates(corpus: Corpus, frames: FrameRange) -> Array:
     numbers = np.arange(len(frames))
     before = np.maximum(numbers - 1, 0)
     after = np.minimum(numbers + 1, len(frames) - 1)
-    times = _times_as_video(corpus, frames)
+    times = times_as_video(corpus, frames)
     per_second = 1 / np.maximum(times[after] - times[before], SAME_TIME)
 
     step = np.nan_to_num((position[after] - position[before]) * facing.conj())
     velocity = step / np.fmax(length, 1) * per_second
     turn = np.nan_to_num(np.angle(facing[after] * facing[before].conj()))
     return np.stack([velocity.real, velocity.imag, turn * per_second])
-
-
-def _times_as_video(corpus: Corpus, frames: FrameRange) -> Array:
-    """Return the frames' times. A time-lapse is sped up, so that its subjects move about as fast as those in video."""
-    usual_step = 1 / (frames.clip.rate or 1)
-    usual_weight = 100 / frames_in(frames.clip, 100)
-    times: Array = corpus.times(frames) * usual_weight / usual_step
-    return times

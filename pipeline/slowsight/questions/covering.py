@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax
 
 from slowsight.core.arrays import Array
 from slowsight.core.clock import ASSUMED_RATE, SAME_TIME, Clock
@@ -19,10 +18,20 @@ from slowsight.questions.decoding import best_classes, latest_starts
 from slowsight.store.records import ClipRecord
 
 NOT_FOUND = -1  # The class of frames that lack their subject.
+NO_FIT = -2  # The class of frames that fit no other well enough.
 
-# A run of frames of one class. ``number`` is the class, and ``sure`` is the sum of its probability over the frames.
+# A run of frames of one class. ``number`` is the class, and ``sure`` is the sum of the frames' confidence in it.
+# ``behaviour`` is the number of the set of classes that it is from. The runs of each set cover every frame.
 RUN = np.dtype(
-    [("start_frame", "i8"), ("stop_frame", "i8"), ("start", "f8"), ("end", "f8"), ("number", "i4"), ("sure", "f8")]
+    [
+        ("start_frame", "i8"),
+        ("stop_frame", "i8"),
+        ("start", "f8"),
+        ("end", "f8"),
+        ("number", "i4"),
+        ("sure", "f8"),
+        ("behaviour", "i4"),
+    ]
 )
 _TASK_FRAMES = 1 << 16
 
@@ -76,18 +85,37 @@ class Shortest:
         return max(round(frames), self.fewest_frames)
 
 
+class Belief(NamedTuple):
+    """Each frame's log-probability for each class of one set, and how far to trust it, from 0 to 1.
+
+    A frame's confidence in a class is the product of the probability and the trust.
+    """
+
+    logs: Array
+    trust: Array
+
+    @classmethod
+    def trusted(cls, logs: Array) -> "Belief":
+        return cls(logs, np.ones(len(logs), np.float32))
+
+    @classmethod
+    def joined(cls, blocks: Sequence["Belief"]) -> "Belief":
+        return cls(np.concatenate([block.logs for block in blocks]), np.concatenate([block.trust for block in blocks]))
+
+
 @dataclass(frozen=True, eq=False)
 class Rule:
     """How frames get their classes.
 
-    ``scores`` gives ``(frames, classes)``, as log-probabilities up to a constant. Each frame's scores count by its
-    weight in seconds, so a change of rate does not change the result. ``change_costs`` takes those weights, and gives
-    what a change of class costs at each frame, in the same units.
+    ``beliefs`` gives a belief for each set of classes. Each frame counts by its weight in seconds, so a change of rate
+    does not change the result. ``change_costs`` takes those weights, and gives what a change of class costs at each
+    frame, in the same units. Bouts with less confidence than ``min_confidence`` get the class `NO_FIT`.
     """
 
-    scores: Callable[[Corpus, FrameRange], Array]
+    beliefs: Callable[[Corpus, FrameRange], Sequence[Belief]]
     shortest: Shortest
     change_costs: Callable[[Array], Array]
+    min_confidence: float | None = None
 
 
 def cover(
@@ -115,17 +143,18 @@ def covered(corpus: Corpus, ranges: Sequence[FrameRange], rule: Rule, engine: En
 
 
 def table_of(results: RunsOfRanges) -> pd.DataFrame:
-    """Return runs as bouts, with the class's ``number`` and its mean probability as ``confidence``."""
+    """Return runs as bouts: the class's ``number``, its mean ``confidence``, and its ``behaviour``."""
     in_order = sorted(results, key=lambda pair: (pair[0].clip.name, pair[0].start))
     names = np.array([frames.clip.name for frames, _ in in_order], object)
-    arrays = [runs for _, runs in in_order]
-    runs = np.concatenate(arrays)
+    arrays = [runs[runs["start_frame"].argsort(kind="stable")] for _, runs in in_order]
+    runs = np.concatenate([np.empty(0, RUN), *arrays])
     mean_probability = runs["sure"] / (runs["stop_frame"] - runs["start_frame"])
 
-    columns: dict[str, Any] = {"clip": np.repeat(names, list(map(len, arrays)))}
+    columns: dict[str, Any] = {"clip": np.repeat(names, np.array(list(map(len, arrays)), int))}
     for name in ("start", "end", "start_frame", "stop_frame", "number"):
         columns[name] = runs[name]
     columns["confidence"] = np.where(runs["number"] == NOT_FOUND, np.nan, mean_probability.clip(0, 1))
+    columns["behaviour"] = runs["behaviour"]
     return pd.DataFrame(columns).astype({"clip": str})
 
 
@@ -152,30 +181,51 @@ def _runs(corpus: Corpus, rule: Rule, frames: FrameRange, block: FrameRange) -> 
     margin = max(DECODING.margin_frames, DECODING.margin_bouts * rule.shortest.usual_frames(frames.clip))
     wide = block.widened(margin) & frames
     clock = corpus.clock_over(wide)
-    logs = log_softmax(rule.scores(corpus, wide), axis=1)
-    classes = _classes(rule, wide, clock, logs)
     inner = block.rows_in(wide)
-    return _as_runs(block, clock.part(inner.start, inner.stop), classes[inner], logs[inner])
+    of_behaviours = []
+    for number, belief in enumerate(rule.beliefs(corpus, wide)):
+        classes = _classes(rule, wide, clock, belief)
+        # A frame that fits no class keeps its confidence in the likeliest one.
+        likeliest = np.where(classes < 0, belief.logs.argmax(axis=1), classes)
+        confidence = np.exp(belief.logs[np.arange(len(wide)), likeliest], dtype=np.float64) * belief.trust
+        runs = _as_runs(block, clock.part(inner.start, inner.stop), classes[inner], confidence[inner])
+        runs["behaviour"] = number
+        of_behaviours.append(_without_unsure(runs, rule.min_confidence))
+    return np.concatenate(of_behaviours)
 
 
-def _as_runs(frames: FrameRange, clock: Clock, classes: Array, logs: Array) -> Array:
+def _without_unsure(runs: Array, min_confidence: float | None) -> Array:
+    """Give `NO_FIT` to the unsure runs that were too brief to get it when the changes were weighed."""
+    if min_confidence is None:
+        return runs
+    is_unsure = runs["sure"] < min_confidence * (runs["stop_frame"] - runs["start_frame"])
+    runs["number"][is_unsure & (runs["number"] != NOT_FOUND)] = NO_FIT
+    return _merged(runs)
+
+
+def _as_runs(frames: FrameRange, clock: Clock, classes: Array, confidence: Array) -> Array:
     """Cut frames into runs wherever their class changes, and at each gap."""
     changes = np.flatnonzero(np.diff(classes)) + 1
     starts = np.union1d(np.append(0, changes), clock.after_gaps)
     stops = np.append(starts[1:], len(frames))
-    probabilities = np.exp(logs[np.arange(len(frames)), classes], dtype=np.float64)
     runs = np.empty(len(starts), RUN)
     runs["start_frame"] = frames.start + starts
     runs["stop_frame"] = frames.start + stops
     runs["start"] = clock.starts[starts]
     runs["end"] = clock.ends[stops - 1]
     runs["number"] = classes[starts]
-    runs["sure"] = np.add.reduceat(probabilities, starts)
+    runs["sure"] = np.add.reduceat(confidence, starts)
     return runs
 
 
-def _classes(rule: Rule, frames: FrameRange, clock: Clock, logs: Array) -> Array:
+def _classes(rule: Rule, frames: FrameRange, clock: Clock, belief: Belief) -> Array:
     """Return each frame's class. Each sighting of the subject, between gaps in the recording, is decided alone."""
+    logs = belief.logs
+    if rule.min_confidence is not None:
+        # One more class stands for no fit. It wins where every other class has less confidence than is asked for.
+        no_fit = np.log(rule.min_confidence / np.maximum(belief.trust, np.finfo(np.float32).tiny))
+        logs = np.column_stack([logs, no_fit])
+        logs = logs - np.maximum(no_fit, 0)[:, None]
     weights = clock.weights
     evidence = np.maximum(logs, DECODING.least_log + logs / DECODING.flattening) * weights[:, None]
     costs = rule.change_costs(weights)
@@ -185,12 +235,20 @@ def _classes(rule: Rule, frames: FrameRange, clock: Clock, logs: Array) -> Array
         for start, stop in clock.split_at_gaps(*sighting):
             latest = latest_starts(clock.part(start, stop), shortest, rule.shortest.fewest_frames)
             classes[start:stop] = best_classes(evidence[start:stop], latest, costs[start:stop])
+    classes[classes == belief.logs.shape[1]] = NO_FIT
     return classes
 
 
 def _joined(*blocks: Array, number: int, shortest: float) -> list[tuple[int, Array]]:
-    """Join the blocks of a range. A run that a border has cut too short takes the class of a neighbour."""
-    runs = _merged(np.concatenate(blocks))
+    """Join the blocks of a range."""
+    runs = np.concatenate(blocks)
+    of_behaviours = [_mended(runs[runs["behaviour"] == each], shortest) for each in np.unique(runs["behaviour"])]
+    return [(number, np.concatenate(of_behaviours))]
+
+
+def _mended(runs: Array, shortest: float) -> Array:
+    """Join one behaviour's runs. A run that a border has cut too short takes the class of a neighbour."""
+    runs = _merged(runs)
     while True:
         is_found = runs["number"] != NOT_FOUND
         is_short = runs["end"] - runs["start"] < shortest - SAME_TIME
@@ -202,7 +260,7 @@ def _joined(*blocks: Array, number: int, shortest: float) -> list[tuple[int, Arr
         elif len(joins_next):
             runs["number"][joins_next[0]] = runs["number"][joins_next[0] + 1]
         else:
-            return [(number, runs)]
+            return runs
         runs = _merged(runs)
 
 

@@ -85,7 +85,7 @@ def _apply(run: "Run", corpus: Corpus, record: ClassifierRecord, embedded: list[
 
     log.info("Classifying %s by %s.", count(len(clips), "clip"), short_list([record.name]))
     with run.timing("classify"):
-        learned = kept.for_model(corpus, record, model_id, run.engine)
+        learned = kept.for_model(corpus, record, model_id, clips, run.engine)
         if learned is not record:
             classifiers.write(corpus.storage, learned)
         wholes = [FrameRange.whole(clip) for clip in clips]

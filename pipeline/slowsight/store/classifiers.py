@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from slowsight.core.errors import SettingsError
 from slowsight.core.text import short_list, suggestion
@@ -13,6 +13,45 @@ from slowsight.store.records import name_id, validated
 from slowsight.store.storage import Storage
 
 _FILE = "classifier.json"
+
+_Vectors = dict[str, list[float]]  # By part.
+_Matrices = dict[str, list[list[float]]]
+
+
+class CentringRecord(BaseModel):
+    """How a classifier finds a clip's offset."""
+
+    scales: _Vectors
+    centres: list[list[float]]
+    known: list[list[float]]
+    shares: list[float]
+    scatter: float
+    drift: float
+
+
+class FamiliarityRecord(BaseModel):
+    """The features of some labelled frames, by which a classifier knows footage that is unlike them."""
+
+    scales: _Vectors
+    frames: _Matrices
+    usual: float
+
+
+class BehaviourRecord(BaseModel):
+    """What a classifier learned of one set of labels that exclude each other."""
+
+    name: str = ""
+    weights: _Matrices
+    bias: list[float]
+    usual: _Vectors = {}
+    centring: CentringRecord | None = None
+    familiarity: FamiliarityRecord | None = None
+    accuracy: list[dict[str, Any]]  # A row for each label, in the order of the weights.
+
+    @property
+    def parts(self) -> list[str]:
+        """The parts of a frame's description that it reads."""
+        return [*self.weights, *(self.centring.scales if self.centring else ())]
 
 
 class ClassifierRecord(BaseModel):
@@ -29,13 +68,30 @@ class ClassifierRecord(BaseModel):
     within: list[str] | None
     by: str | None
     shortest: float | None
+    min_confidence: float | None = None
     with_track: bool = True  # Whether all that it was kept for had tracks, so that it may learn from them.
     model: str
     versions: dict[str, int] = {}  # Of the features that it learned with. One that is not named was the first.
-    weights: dict[str, list[list[float]]]
-    bias: list[float]
     briefest: float
-    accuracy: list[dict[str, Any]]  # A row for each label, in the order of the weights.
+    behaviours: list[BehaviourRecord]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_behaviours(cls, content: Any) -> Any:
+        """Read a record of release 0.2.0, which has the fields of its one behaviour among its own."""
+        if isinstance(content, dict) and "behaviours" not in content:
+            return content | {"behaviours": [content | {"name": ""}]}
+        return content
+
+    @property
+    def accuracy(self) -> list[dict[str, Any]]:
+        """A row for each label of each behaviour."""
+        return [row for behaviour in self.behaviours for row in behaviour.accuracy]
+
+    @property
+    def parts(self) -> set[str]:
+        """The parts of a frame's description that it reads."""
+        return {part for behaviour in self.behaviours for part in behaviour.parts}
 
 
 class ClassifierRecords(NamedTuple):

@@ -8,6 +8,7 @@ from slowsight.api.base import PathLike, StoreBase, WhichModel
 from slowsight.api.options import (
     INPUT,
     NAME,
+    POSITIVE_NUMBER,
     SWITCH,
     Option,
 )
@@ -24,6 +25,11 @@ class ClassifyMethods(StoreBase):
         HelpSection.WHEN,
         Gives.LABELLED_BOUTS,
         Option("labels", INPUT, metavar="LABELS.csv", positional=True, flags=("--labels",)),
+        Option(
+            "min_confidence",
+            POSITIVE_NUMBER,
+            "Leave frames without a label where the confidence is under this, such as 0.5. By default all get one.",
+        ),
         Option("keep_as", NAME, "Keep the classifier under this name, so that each run applies it to new clips."),
         Option("replace", SWITCH, "With --keep-as: replace a classifier of the same name, and its labels."),
         title="Bouts",
@@ -37,27 +43,31 @@ class ClassifyMethods(StoreBase):
         within: str | Iterable[str] | None = None,
         by: str | None = None,
         shortest: float | str | None = None,
+        min_confidence: float | None = None,
         keep_as: str | None = None,
         replace: bool = False,
         html: PathLike | None = None,
         model: WhichModel = None,
         encoding: str | None = None,
     ) -> "pd.DataFrame":
-        """Learn from a few labelled ranges, and give every frame one label.
+        """Learn from a few labelled ranges, and label every frame, also of other animals and rigs.
 
         Parameters
         ----------
         labels
             A file or a DataFrame, in a form that docs/labels.md describes. By default, the stored `labels`. A
-            single label is learned against the rest of its clips, which is called "other". Frames with several labels
-            are not learned from.
+            single label is learned against the rest of its clips, which is called "other". Labels that overlap are
+            each learned and predicted.
         within
-            The clips, globs or ranges to label. The labels may be of other footage.
+            The clips, globs or ranges to label. The labels may be of other footage. The classifier also learns from
+            the unlabelled frames of these clips.
         by
             Whether to go only by "appearance", only by "motion", or by the source of features of this name. By
             default, cross-validation chooses between appearance and motion.
         shortest
             The least length of a bout, in seconds or as ``"2min"``.
+        min_confidence
+            A number between 0 and 1. Frames with less confidence, such as those that fit no label, get an empty label.
         keep_as
             A name under which to keep the classifier in the store. Each `run` then applies it to new clips that match
             ``within``, and `predictions` gives its bouts.
@@ -73,9 +83,14 @@ class ClassifyMethods(StoreBase):
         Returns
         -------
         pandas.DataFrame
-            Bouts that cover every frame, with ``label`` and ``confidence``. The label is empty where a subject was not
-            found. ``attrs`` has what it was ``learned_from``, each label's cross-validated ``accuracy``, and the
-            ranges that are most worth labelling next, ``to_label``.
+            Bouts that cover every frame, with ``label`` and ``confidence``, which is low on footage unlike any that was
+            labelled. The label is empty where a subject was not found. If labels overlap, the column ``behaviour``
+            names sets of labels that exclude each other, and the bouts of each set cover every frame.
+
+            ``attrs`` has what it was ``learned_from``, and the ranges that are most worth labelling next, ``to_label``.
+            Its ``accuracy`` has a row for each label, with the predicted ``seconds``. The accuracy is measured on
+            animals that are held out. If the labels do not allow that, and some clips have no labels, it is None, and
+            ``untested`` counts those clips. ``tested`` says so in words.
 
         Examples
         --------
@@ -94,10 +109,13 @@ class ClassifyMethods(StoreBase):
             require_free_name,
         )
 
+        if min_confidence is not None and min_confidence >= 1:
+            raise SettingsError(f"min_confidence is a number between 0 and 1, such as 0.5, not {min_confidence}.")
         request = ClassifierRequest(
             by=features_in("by", by),
             shortest=seconds_in("shortest", shortest),
             within=names_in(within),
+            min_confidence=min_confidence,
         )
         inquiry = self._inquiry(request.within, html, model)
         corpus = inquiry.corpus
@@ -107,13 +125,13 @@ class ClassifyMethods(StoreBase):
         job = ClassifierJob(corpus, inquiry.ranges, marks, request)
         with self._engine() as engine:
             inquiry.store_features(engine, request.by)
-            trained = job.train(engine)
+            training = job.train(engine)
             if keep_as is None:
-                table = job.classify(trained, engine)
+                table = job.classify(training, engine)
                 return inquiry.bouts("classify", table, absent_labels(table))
             with corpus.storage.writing(self._connection.wait):
                 require_free_name(corpus, keep_as, replace)  # Another call may have taken the name by now.
-                with job.keeping(trained, keep_as, engine) as table:
+                with job.keeping(training, keep_as, engine) as table:
                     return inquiry.bouts("classify", table, absent_labels(table))
 
     @question(

@@ -1,4 +1,4 @@
-"""The frames that a classifier learns from: a bounded number, drawn from the labelled ranges."""
+"""The frames that a classifier learns from: a bounded number from the labelled ranges, and from whole clips."""
 
 import math
 from collections import defaultdict
@@ -12,13 +12,14 @@ from slowsight.core.arrays import Array
 from slowsight.core.errors import SettingsError
 from slowsight.core.text import count
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.ranges import FrameRange, frames_in
+from slowsight.corpus.ranges import FrameRange, frames_in, ranges_by_name
 from slowsight.corpus.within import by_clip
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.features.descriptions import describe, describe_mirrored
 from slowsight.features.linear import Description, concatenate
 from slowsight.features.parts import Part
+from slowsight.features.track_spans import sides_swapped
 from slowsight.store.records import ClipRecord
 
 T = TypeVar("T")
@@ -49,16 +50,30 @@ class ExampleRule:
     rest_clips: int = 32
     # About how many ranges the rest is cut into, so that some can be held out.
     rest_ranges: int = 40
+    # Frames in the survey of whole clips, from which a classifier learns without labels.
+    survey_total: int = 1024
+    # The least and the most frames that the survey takes from one clip.
+    survey_of_clip: tuple[int, int] = (8, 256)
+    # The most clips with labels, and the most without, that are surveyed by choice.
+    survey_clips: int = 16
 
 
 EXAMPLES = ExampleRule()
 
 
-class Examples(NamedTuple):
-    """Frames' parts, the appearance of their mirror images, and the number of each frame's label and range."""
+class Described(NamedTuple):
+    """Some frames' parts, those of their parts that differ in a mirror, and each frame's clip and number."""
 
     parts: Description
     mirrored: Description
+    clips: Array
+    frames: Array
+
+
+class Examples(NamedTuple):
+    """Labelled frames, and the number of each one's label and range."""
+
+    described: Described
     labels: Array
     ranges: Array
 
@@ -74,22 +89,39 @@ def examples_of(
 ) -> Examples:
     """Draw frames from the labelled ranges, and describe them. With ``mirror``, describe their mirror images too."""
     clips = {frames.clip.name: frames.clip for frames, _ in labelled}
+    drawn = {name: np.array(sorted(examples)) for name, examples in _draw(labelled, names).items() if examples}
+    wanted = [(clips[name], rows[:, 0]) for name, rows in drawn.items()]
+    described = _described(corpus, wanted, parts, mirror, engine, "Reading the labelled frames")
+    _, labels, ranges = np.concatenate(list(drawn.values())).T
+    return Examples(described, labels, ranges)
+
+
+def survey_of(
+    corpus: Corpus, clips: Sequence[ClipRecord], parts: list[Part], mirror: bool, engine: Engine
+) -> Described:
+    """Describe frames from all over each of these clips, whether or not they have labels."""
+    of_clip = int(np.clip(EXAMPLES.survey_total // len(clips), *EXAMPLES.survey_of_clip))
+    wanted = [(clip, FrameRange.whole(clip).found_spread(of_clip)) for clip in clips]
+    return _described(corpus, wanted, parts, mirror, engine, "Surveying the clips")
+
+
+def _described(
+    corpus: Corpus, wanted: list[tuple[ClipRecord, Array]], parts: list[Part], mirror: bool, engine: Engine, title: str
+) -> Described:
     tasks: list[Task[dict[int, tuple[Description, Description]]]] = []
-    drawn = []
-    for name, examples in _draw(labelled, names).items():
-        for rows in np.array_split(np.array(sorted(examples)), math.ceil(len(examples) / _TASK_EXAMPLES)):
-            frames = rows[:, 0]
-            task = Task(
-                _read, corpus=corpus, number=len(tasks), clip=clips[name], frames=frames, parts=parts, mirror=mirror
-            )
+    for clip, numbers in wanted:
+        for first in range(0, len(numbers), _TASK_EXAMPLES):
+            frames = numbers[first : first + _TASK_EXAMPLES]
+            task = Task(_read, corpus=corpus, number=len(tasks), clip=clip, frames=frames, parts=parts, mirror=mirror)
             tasks.append(task)
-            drawn.append(rows)
     read: dict[int, tuple[Description, Description]] = {}
-    engine.each(tasks, read.update, len(tasks), "Reading the labelled frames")
-    plain = concatenate([read[number][0] for number in sorted(read)])
-    mirrored = concatenate([read[number][1] for number in sorted(read)])
-    _, labels, ranges = np.concatenate(drawn).T
-    return Examples(plain, mirrored, labels, ranges)
+    engine.each(tasks, read.update, len(tasks), title)
+    return Described(
+        parts=concatenate([read[number][0] for number in sorted(read)]),
+        mirrored=concatenate([read[number][1] for number in sorted(read)]),
+        clips=np.repeat([clip.name for clip, _ in wanted], [len(numbers) for _, numbers in wanted]),
+        frames=np.concatenate([numbers for _, numbers in wanted]),
+    )
 
 
 def _draw(labelled: LabelledRanges, names: list[str]) -> dict[str, list[_Example]]:
@@ -98,7 +130,7 @@ def _draw(labelled: LabelledRanges, names: list[str]) -> dict[str, list[_Example
     examples = defaultdict[str, list[_Example]](list)
     for label_number, name in enumerate(names):
         range_numbers = [number for number, (_, label) in enumerate(labelled) if label == name]
-        range_numbers = _thinned(range_numbers, of_one_label)
+        range_numbers = thinned(range_numbers, of_one_label)
         of_one_range = of_one_label // max(len(range_numbers), EXAMPLES.fewest_shares)
         for range_number in range_numbers:
             frames, _ = labelled[range_number]
@@ -107,9 +139,9 @@ def _draw(labelled: LabelledRanges, names: list[str]) -> dict[str, list[_Example
     return examples
 
 
-def _thinned(items: list[T], most: int) -> list[T]:
+def thinned(items: list[T], most: int) -> list[T]:
     """Return at most ``most`` of the items, evenly spaced."""
-    return items[:: math.ceil(len(items) / most)]
+    return items[:: max(math.ceil(len(items) / most), 1)]
 
 
 def _without_edges(frames: FrameRange) -> FrameRange:
@@ -122,22 +154,23 @@ def _read(
 ) -> dict[int, tuple[Description, Description]]:
     whole = FrameRange.whole(clip)
     plain = describe(corpus, whole, frames, parts)
-    mirrored = describe_mirrored(corpus, whole, frames, parts) if mirror else {}
+    mirrored = describe_mirrored(corpus, whole, frames, parts) | sides_swapped(plain) if mirror else {}
     return {number: (plain, mirrored)}
 
 
-def rest_of(ranges: list[FrameRange], label: str) -> list[FrameRange]:
-    """Return pieces from all over the labelled clips that are clear of a label's ranges."""
+def rest_of(ranges: list[FrameRange], others: list[FrameRange], label: str) -> list[FrameRange]:
+    """Return pieces from all over a label's clips that are clear of its ranges, and of the ranges of other labels."""
     labelled_frames = sum(map(len, ranges))
     if labelled_frames < EXAMPLES.fewest_frames:
         raise SettingsError(
             f"There are too few labels: {count(labelled_frames, 'frame')} of {label!r}. "
             "Label more, or add another label."
         )
+    others_by_name = ranges_by_name(others)
     rest = []
-    for same_clip in _thinned(by_clip(ranges), EXAMPLES.rest_clips):
-        rest += _clear_of(same_clip)
-    if not rest:
+    for same_clip in thinned(by_clip(ranges), EXAMPLES.rest_clips):
+        rest += _clear_of(same_clip + others_by_name[same_clip[0].clip.name])
+    if not rest and not others:
         raise SettingsError(
             f"There are too few labels: {label!r} covers the whole of its clips, which leaves nothing to tell it from. "
             "Add another label, or give it a start and an end."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import pandas as pd
 
@@ -18,8 +18,10 @@ from slowsight.corpus.within import by_clip
 from slowsight.engines.base import Engine
 from slowsight.questions import covering
 from slowsight.questions.classify import kept
-from slowsight.questions.classify.classify import labelled_ranges, labelled_table, rule_of
-from slowsight.questions.classify.training import Trained, train
+from slowsight.questions.classify.behaviours import behaviours_in
+from slowsight.questions.classify.classifier import rule_of
+from slowsight.questions.classify.table import labelled_table
+from slowsight.questions.classify.training import Training, train
 from slowsight.store import classifiers
 from slowsight.store.classifiers import ClassifierRecord
 
@@ -31,6 +33,7 @@ class ClassifierRequest:
     by: str | None
     shortest: float | None  # Seconds.
     within: list[str] | None
+    min_confidence: float | None
 
 
 class ClassifierJob:
@@ -43,45 +46,36 @@ class ClassifierJob:
         self._ranges = ranges
         self._marks = marks
         self._request = request
-        self._labelled = labelled_ranges(corpus, marks)
-        labelled_frames = [frames for frames, _ in self._labelled]
-        self._with_track = all(frames.clip.has_track for frames in (*ranges, *labelled_frames))
+        self._behaviours = behaviours_in(corpus, marks)
+        self._clips = [of_clip[0].clip for of_clip in by_clip(ranges)]
+        self._with_track = all(clip.has_track for clip in [*self._clips, *(mark.frames.clip for mark in marks)])
 
-    def train(self, engine: Engine) -> Trained:
-        """Learn the classifier, and warn of labels whose accuracy could not be measured."""
-        trained = train(self._corpus, self._labelled, self._request.by, self._with_track, engine)
-        untested = [row["label"] for row in trained.accuracy if row["accuracy"] is None]
-        if untested:
-            log.warning("One range is too few to measure accuracy. Label another of %s.", short_list(untested))
-        return trained
+    def train(self, engine: Engine) -> Training:
+        return train(self._corpus, self._behaviours, self._clips, self._request.by, self._with_track, engine)
 
-    def classify(self, trained: Trained, engine: Engine) -> pd.DataFrame:
+    def classify(self, training: Training, engine: Engine) -> pd.DataFrame:
         """Return the bouts of the ranges, and store nothing."""
-        rule = rule_of(trained, self._request.shortest)
-        table = covering.covered(self._corpus, self._ranges, rule, engine, "Classifying")
-        return labelled_table(self._corpus, table, trained, self._labelled)
+        rule = rule_of(training.trained, self._request.shortest, self._request.min_confidence)
+        return self._named(training, covering.covered(self._corpus, self._ranges, rule, engine, "Classifying"))
+
+    def _named(self, training: Training, table: pd.DataFrame) -> pd.DataFrame:
+        named = labelled_table(self._corpus, table, training.trained.classifiers, self._marks, training.survey)
+        _warn_if_untested(named)
+        return named
 
     @contextmanager
-    def keeping(self, trained: Trained, name: str, engine: Engine) -> Iterator[pd.DataFrame]:
+    def keeping(self, training: Training, name: str, engine: Engine) -> Iterator[pd.DataFrame]:
         """Give the bouts of the ranges to a ``with`` block, and keep the classifier if the block does not raise.
 
         So only a classifier that has worked is stored. The caller must hold the store's lock.
         """
         corpus = self._corpus
-        record = kept.record_of(
-            corpus,
-            trained,
-            self._marks,
-            name=name,
-            within=self._request.within,
-            by=self._request.by,
-            shortest=self._request.shortest,
-            with_track=self._with_track,
-        )
-        whole_clips = [FrameRange.whole(of_clip[0].clip) for of_clip in by_clip(self._ranges)]
+        asked = asdict(self._request) | {"name": name, "with_track": self._with_track}
+        record = kept.record_of(corpus, training.trained, self._marks, **asked)
+        whole_clips = [FrameRange.whole(clip) for clip in self._clips]
         results: covering.RunsOfRanges = []
         kept.apply(corpus, record, whole_clips, engine, lambda frames, runs: results.append((frames, runs)))
-        yield kept.predictions(corpus, record, self._ranges, results, engine)
+        yield self._named(training, kept.bouts(corpus, record, self._ranges, results, engine))
 
         upgrade(Corpus(corpus.storage))
         classifiers.write(corpus.storage, record)
@@ -105,9 +99,20 @@ def kept_predictions(
     corpus: Corpus, record: ClassifierRecord, model_id: str, ranges: Sequence[FrameRange], engine: Engine
 ) -> pd.DataFrame:
     """Return a kept classifier's bouts under a model. Bouts that a run has stored are not computed again."""
-    learned = kept.for_model(corpus, record, model_id, engine)
+    learned = kept.for_model(corpus, record, model_id, [frames.clip for frames in ranges], engine)
     stored = kept.stored_runs(corpus, record, ranges) if learned is record else []
-    return kept.predictions(corpus, learned, ranges, stored, engine)
+    table = kept.named(corpus, learned, kept.bouts(corpus, learned, ranges, stored, engine))
+    _warn_if_untested(table)
+    return table
+
+
+def _warn_if_untested(table: pd.DataFrame) -> None:
+    """Warn of clips and of labels whose accuracy could not be measured."""
+    if table.attrs["untested"]:
+        log.warning("%s", table.attrs["tested"])
+    unmeasured = [row["label"] for row in table.attrs["accuracy"] if row["ranges"] == 1]
+    if unmeasured:
+        log.warning("One range is too few to measure accuracy. Label another of %s.", short_list(unmeasured))
 
 
 def absent_labels(table: pd.DataFrame) -> list[str]:

@@ -16,13 +16,15 @@ from slowsight.core.text import short_list
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
-from slowsight.features.linear import Linear
 from slowsight.features.parts import versions_behind
 from slowsight.features.registry import sources_by_name
 from slowsight.questions import covering
-from slowsight.questions.classify.classify import labelled_ranges, labelled_table, rule_of
-from slowsight.questions.classify.training import Trained, train
-from slowsight.questions.classify.versions import is_outdated
+from slowsight.questions.classify.behaviours import behaviours_in
+from slowsight.questions.classify.classifier import Trained, rule_of
+from slowsight.questions.classify.records import learned_fields, trained_in
+from slowsight.questions.classify.table import labelled_table
+from slowsight.questions.classify.training import train
+from slowsight.questions.classify.versions import is_outdated, learned_the_same, tracks_stamp
 from slowsight.store.classifiers import ClassifierRecord
 from slowsight.store.kinds import PREDICTIONS, Item
 from slowsight.store.records import ClipRecord, name_id
@@ -50,34 +52,18 @@ class _EarlierCorpus(Corpus):
 def record_of(corpus: Corpus, trained: Trained, marks: Sequence[Mark], **asked: object) -> ClassifierRecord:
     """Return the record of a classifier that has just been learned from these marks.
 
-    ``asked`` holds the ``name``, ``within``, ``by`` and ``shortest`` that the user gave, and ``with_track``.
+    ``asked`` holds the ``name``, ``with_track`` and the other arguments that are kept.
     """
-    return ClassifierRecord.model_validate(asked | {"labelled": bind(corpus, marks)} | _learned(corpus, trained))
+    return ClassifierRecord.model_validate(asked | {"labelled": bind(corpus, marks)} | learned_fields(corpus, trained))
 
 
-def _learned(corpus: Corpus, trained: Trained) -> dict[str, object]:
-    """Return the fields of a record that change when its classifier is learned again."""
-    weights = {part: values.tolist() for part, values in trained.linear.weights.items()}
-    return {
-        "model": corpus.model_id,
-        "versions": versions_behind(weights),
-        "weights": weights,
-        "bias": trained.linear.bias.tolist(),
-        "accuracy": trained.accuracy,
-        "briefest": trained.briefest,
-    }
-
-
-def _trained(record: ClassifierRecord) -> Trained:
-    weights = {part: np.array(values, np.float32) for part, values in record.weights.items()}
-    linear = Linear(weights, np.array(record.bias))
-    return Trained([row["label"] for row in record.accuracy], linear, record.accuracy, record.briefest)
-
-
-def for_model(corpus: Corpus, record: ClassifierRecord, model_id: str, engine: Engine) -> ClassifierRecord:
+def for_model(
+    corpus: Corpus, record: ClassifierRecord, model_id: str, clips: Sequence[ClipRecord], engine: Engine
+) -> ClassifierRecord:
     """Return the classifier for a model: as it is, or learned again from the labels whose footage is stored.
 
-    It is learned again if it has another model, or if it learned with another version of its features.
+    It is learned again if it has another model, or if it learned with another version of its features. It then
+    also learns from the unlabelled footage of the ``clips``.
     """
     is_current = not is_outdated(corpus, record)
     if record.model == model_id and is_current:
@@ -88,6 +74,8 @@ def for_model(corpus: Corpus, record: ClassifierRecord, model_id: str, engine: E
             "Upgrade slowsight, or remove the classifier."
         )
     marks, apart = sort_out(corpus, labels_of(corpus, record))
+    if record.model == model_id and not apart and learned_the_same(record, [mark.frames.clip for mark in marks]):
+        return record.model_copy(update={"versions": versions_behind(record.parts)})
     lost = set()
     for label_set in apart:
         lost |= {label.label for label in label_set.labels}
@@ -100,10 +88,10 @@ def for_model(corpus: Corpus, record: ClassifierRecord, model_id: str, engine: E
             f"again, or remove it."
         )
     log.info("Learning the classifier %s again, for the current model and features.", short_list([record.name]))
-    labelled = labelled_ranges(corpus, marks)
-    with_track = record.with_track and all(frames.clip.has_track for frames, _ in labelled)
-    trained = train(corpus, labelled, record.by, with_track, engine)
-    return record.model_copy(update=_learned(corpus, trained))
+    with_track = record.with_track and all(mark.frames.clip.has_track for mark in marks)
+    distinct_clips = list({clip.name: clip for clip in clips}.values())
+    training = train(corpus, behaviours_in(corpus, marks), distinct_clips, record.by, with_track, engine)
+    return record.model_copy(update=learned_fields(corpus, training.trained))
 
 
 def _seen_by(corpus: Corpus, record: ClassifierRecord) -> Corpus:
@@ -121,7 +109,7 @@ def apply(
     done: Callable[[FrameRange, Array], object],
 ) -> None:
     """Hand over the runs of each range as soon as they are known."""
-    rule = rule_of(_trained(record), record.shortest)
+    rule = rule_of(trained_in(record), record.shortest, record.min_confidence)
     covering.cover(_seen_by(corpus, record), ranges, rule, engine, done, "Classifying")
 
 
@@ -132,8 +120,9 @@ def _item(record: ClassifierRecord, clip: ClipRecord) -> Item:
 def write_runs(corpus: Corpus, record: ClassifierRecord, whole: FrameRange, runs: Array) -> None:
     """Store what a classifier makes of a whole clip. The store must be held."""
     corpus.storage.check_lease()
+    stamp = {"tracks": tracks_stamp(corpus, record, whole.clip)}
     columns = {name: runs[name].tolist() for name in _COLUMNS}
-    corpus.storage.write_json(_item(record, whole.clip), _FILE, columns)
+    corpus.storage.write_json(_item(record, whole.clip), _FILE, columns | stamp)
 
 
 def stored_runs(corpus: Corpus, record: ClassifierRecord, ranges: Sequence[FrameRange]) -> Found:
@@ -149,21 +138,24 @@ def stored_runs(corpus: Corpus, record: ClassifierRecord, ranges: Sequence[Frame
 
 
 def _read_runs(corpus: Corpus, record: ClassifierRecord, clip: ClipRecord) -> Array | None:
-    """Return a clip's stored runs, or None if they are missing or damaged."""
+    """Return a clip's stored runs, or None if they are missing, damaged, or made from other tracks."""
     content = corpus.storage.read_json(_item(record, clip), _FILE)
     if content is None:
         return None
     try:
+        content = {"behaviour": [0] * len(content["number"]), "tracks": ""} | content  # Release 0.2.0 had neither.
+        if content["tracks"] != tracks_stamp(corpus, record, clip):
+            return None
         columns = [content[name] for name in _COLUMNS]
         return np.array(list(zip(*columns, strict=True)), covering.RUN)
     except (KeyError, TypeError, ValueError):
         return None
 
 
-def predictions(
+def bouts(
     corpus: Corpus, record: ClassifierRecord, ranges: Sequence[FrameRange], known: Found, engine: Engine
 ) -> pd.DataFrame:
-    """Return a classifier's bouts. The ranges whose runs are not ``known`` are computed."""
+    """Return a classifier's bouts, with classes as numbers. Ranges whose runs are not ``known`` are computed."""
     wanted = {(frames.clip.name, frames.start, frames.stop): frames for frames in ranges}
     results: Found = []
     for frames, runs in known:
@@ -173,6 +165,10 @@ def predictions(
             results.append((frames, runs))
     if wanted:
         apply(corpus, record, list(wanted.values()), engine, lambda frames, runs: results.append((frames, runs)))
+    return covering.table_of(results)
+
+
+def named(corpus: Corpus, record: ClassifierRecord, table: pd.DataFrame) -> pd.DataFrame:
+    """Return those bouts as `classify` gives them."""
     marks, _ = sort_out(corpus, labels_of(corpus, record))
-    labelled = [(mark.frames, mark.label) for mark in marks]
-    return labelled_table(_seen_by(corpus, record), covering.table_of(results), _trained(record), labelled)
+    return labelled_table(_seen_by(corpus, record), table, trained_in(record).classifiers, marks)

@@ -1,4 +1,4 @@
-"""Logistic regression on some parts of the examples, scored with whole ranges held out."""
+"""Logistic regression on some parts of the examples and of the unlabelled survey, scored on what is held out."""
 
 import warnings
 from collections.abc import Mapping
@@ -13,30 +13,49 @@ from sklearn.utils.extmath import randomized_svd
 
 from slowsight.core.arrays import Array
 from slowsight.features.linear import Description, Linear, Space, concatenate
-from slowsight.features.parts import COARSE, DIRECTION, FINE, PACE, TURNING, Part
-from slowsight.questions.classify.examples import Examples
-
-_NEVER_HELD_OUT = -1
+from slowsight.features.parts import COARSE, DIRECTION, FINE, GESTURE, PACE, POSTURE, TRAVEL, TURNING, Part
+from slowsight.questions.classify.examples import Described
+from slowsight.questions.classify.folds import NEVER_HELD_OUT, by_range
+from slowsight.questions.classify.lesson import Lesson
 
 
 @dataclass(frozen=True)
 class RegressionRule:
     """How a classifier is fitted and scored."""
 
-    # The folds of the cross-validation.
-    folds: int = 5
     # Principal components. The regression sees only these, which bounds its work.
     dimensions: int = 96
+    # The components are found in about this many rows.
+    component_rows: int = 1024
     # scikit-learn's C: the inverse of the penalty on the slopes.
     strength: float = 30.0
-    # Ranges. Beyond this many, the examples weigh no more against that penalty.
-    most_ranges: int = 200
-    # How much each part varies in the vector that is learned from. A part that is not listed has 1.
+    # How much each part or family varies in the vector that is learned from. One that is not listed has 1.
     weights: Mapping[Part, float] = field(
-        default_factory=lambda: {FINE: 0.8, COARSE: 0.8, DIRECTION: 0.5, PACE: 0.6, TURNING: 0.4}
+        default_factory=lambda: {
+            FINE: 0.8,
+            COARSE: 0.8,
+            DIRECTION: 0.5,
+            PACE: 0.6,
+            TURNING: 0.4,
+            TRAVEL: 0.5,
+            POSTURE: 0.7,
+            GESTURE: 0.5,
+        }
     )
     # The least and the greatest factor on the scores, and how many are tried, to make probabilities honest.
     sharpness: tuple[float, float, int] = (0.25, 2, 13)
+
+
+@dataclass(frozen=True)
+class SelfTrainingRule:
+    """How a classifier learns from its own guesses on the survey, which shows each label on other animals."""
+
+    # Rounds of guessing and fitting again.
+    rounds: int = 3
+    # The guesses of one label weigh as much as this many labelled ranges, so they fade as labels are added.
+    ranges: float = 3.0
+    # Frames. A label with fewer guesses weighs less, or a few odd frames would count as ranges.
+    fewest_frames: int = 16
 
 
 @dataclass(frozen=True)
@@ -54,27 +73,38 @@ class SpyRule:
 
 
 REGRESSION = RegressionRule()
+SELF_TRAINING = SelfTrainingRule()
 SPIES = SpyRule()
 
 
 class PartChoice(NamedTuple):
-    """The parts to learn from, and whether to learn from the frames' mirror images too."""
+    """The parts to learn from, and whether to use mirror images, to take out offsets, and to learn from guesses."""
 
     parts: tuple[Part, ...]
     mirror: bool = False
+    centred: bool = True
+    self_trained: bool = False
 
 
 class Trial(NamedTuple):
-    """A candidate's classifier, and how it did on ranges that were held out.
+    """A candidate's classifier, and how it did on what was held out.
 
     ``recalls`` is the share of each label's held-out frames that got it, or NaN. ``merits`` says how well each
-    held-out range was labelled, and ``shares`` how much each of those ranges counts.
+    held-out range was labelled, and ``shares`` how much each of those ranges counts. ``certainty`` is the greatest
+    probability that it gives each frame of the survey.
     """
 
+    candidate: PartChoice
     linear: Linear
+    scales: Description
+    certainty: Array
     recalls: Array
     merits: Array
     shares: Array
+
+    @property
+    def merit(self) -> float:
+        return float(self.shares @ self.merits)
 
 
 class _Fit(NamedTuple):
@@ -83,6 +113,10 @@ class _Fit(NamedTuple):
     slopes: Array
     bias: Array
 
+    def scores(self, points: Array) -> Array:
+        scores: Array = points @ self.slopes + self.bias
+        return scores
+
 
 class _Rows(NamedTuple):
     """What a regression learns from, with a row for each example and each mirror image."""
@@ -90,10 +124,11 @@ class _Rows(NamedTuple):
     points: Array
     labels: Array
     weights: Array
-    folds: Array
+    ranges: Array
+    is_unsure: Array
 
     def where(self, chosen: Array) -> "_Rows":
-        return _Rows(self.points[chosen], self.labels[chosen], self.weights[chosen], self.folds[chosen])
+        return _Rows(*(column[chosen] for column in self))
 
 
 class _HeldOut(NamedTuple):
@@ -105,68 +140,88 @@ class _HeldOut(NamedTuple):
     ranges: Array
 
 
-def trial(examples: Examples, candidate: PartChoice, against_rest: bool) -> Trial:
-    """Fit and score a candidate. With ``against_rest``, label 1 is only the rest of the footage."""
-    sides = _sides(examples, candidate)
-    description = concatenate(sides)
-    space = Space(description, REGRESSION.weights)
-    vectors = space.vectors(description)
-    dimensions = min(REGRESSION.dimensions, *vectors.shape)
-    axes = randomized_svd(vectors, dimensions, n_iter=2, random_state=0)[2].T
+class _Projection:
+    """A candidate's principal components, and the examples and the survey in them, as ``(sides, frames, components)``.
 
-    weights = _balanced_weights(examples)
-    folds = _folds(examples)
-    copies = len(sides)
-    rows = _Rows(
-        vectors @ axes, np.tile(examples.labels, copies), np.tile(weights / copies, copies), np.tile(folds, copies)
-    )
-    held_out = _cross_validate(examples, rows, weights, folds, against_rest)
+    The second side, if there is one, has the mirror images.
+    """
+
+    def __init__(self, lesson: Lesson, candidate: PartChoice) -> None:
+        self._candidate = candidate
+        self._offsets = lesson.offsets if candidate.centred else {}
+        clip_names = np.unique(lesson.survey.clips)
+        described = [lesson.examples.described, lesson.survey]
+        self._clips = [clip_names.searchsorted(each.clips) for each in described]
+        sides = [sides_of(lesson, candidate, each) for each in described]
+        description = concatenate([*sides[0], *sides[1]])
+        self.space = Space(description, REGRESSION.weights)
+        vectors = self.space.vectors(description)
+        some = vectors[:: len(vectors) // REGRESSION.component_rows + 1]
+        dimensions = min(REGRESSION.dimensions, *some.shape)
+        self.axes = randomized_svd(some, dimensions, n_iter=2, random_state=0)[2].T
+        points = np.split(vectors @ self.axes, [len(sides[0]) * len(described[0].clips)])
+        self._points = [each.reshape(len(sides[0]), -1, dimensions) for each in points]
+
+    def points(self, offsets: Description) -> list[Array]:
+        """Return the examples and the survey, as they are with these offsets in place of the lesson's."""
+        if not self._offsets or offsets is self._offsets:
+            return self._points
+        shifts = []
+        for part, scale in self.space.scales.items():
+            change = np.zeros((self._clips[1].max() + 1, len(scale)), np.float32)
+            if part in self._offsets:
+                change += self._offsets[part] - offsets.get(part, 0)
+            shifts.append(change * scale)
+        shift = np.hstack(shifts) @ self.axes
+        return [points + shift[clips] for points, clips in zip(self._points, self._clips, strict=True)]
+
+
+def sides_of(lesson: Lesson, candidate: PartChoice, described: Described) -> list[Description]:
+    """Return the candidate's parts of some frames, and then of their mirror images if it learns from those."""
+    clips = np.unique(lesson.survey.clips).searchsorted(described.clips)
+    plain = {}
+    mirrored = {}
+    for part in candidate.parts:
+        plain[part] = described.parts[part]
+        mirrored[part] = described.mirrored.get(part, plain[part])
+        if candidate.centred and part in lesson.offsets:
+            offsets = lesson.offsets[part]
+            plain[part] = plain[part] - offsets[clips]
+            mirrored[part] = mirrored[part] - (offsets + lesson.mirror_offsets.get(part, 0))[clips]
+    return [plain, mirrored] if candidate.mirror else [plain]
+
+
+def trial(lesson: Lesson, candidate: PartChoice) -> Trial:
+    """Fit and score a candidate."""
+    projection = _Projection(lesson, candidate)
+    held_out = _cross_validate(lesson, candidate, projection)
     sharpness = _sharpness(held_out)
-    fit = _fit(rows, against_rest)
-    linear = space.linear(sharpness * axes @ fit.slopes, sharpness * fit.bias)
-    return _scored(linear, held_out, sharpness)
+    examples, survey = projection.points(lesson.offsets)
+    fit = _fit(_rows(lesson, examples), survey, candidate)
+    linear = projection.space.linear(sharpness * projection.axes @ fit.slopes, sharpness * fit.bias)
+    certainty = softmax(sharpness * fit.scores(survey[0]), axis=1).max(axis=1)
+    return Trial(candidate, linear, projection.space.scales, certainty, *_scored(held_out, sharpness))
 
 
-def _sides(examples: Examples, candidate: PartChoice) -> list[Description]:
-    """Return the candidate's parts of the examples, and then of their mirror images if it learns from those."""
-    plain = {part: examples.parts[part] for part in candidate.parts}
-    if not candidate.mirror:
-        return [plain]
-    mirrored = {part: examples.mirrored.get(part, plain[part]) for part in candidate.parts}
-    return [plain, mirrored]
+def _rows(lesson: Lesson, points: Array) -> _Rows:
+    sides = len(points)
+    columns = [lesson.examples.labels, lesson.weights / sides, lesson.examples.ranges, lesson.is_unsure]
+    return _Rows(np.concatenate(points), *(np.tile(column, sides) for column in columns))
 
 
-def _balanced_weights(examples: Examples) -> Array:
-    """Return each example's weight. Labels weigh alike, and so do a label's ranges, however long they are."""
-    _, firsts, range_of, frames = np.unique(examples.ranges, return_index=True, return_inverse=True, return_counts=True)
-    ranges_of_label = np.bincount(examples.labels[firsts])
-    label_weight = min(len(firsts), REGRESSION.most_ranges) / len(ranges_of_label)
-    weights: Array = label_weight / ranges_of_label[examples.labels] / frames[range_of]
-    return weights
-
-
-def _folds(examples: Examples) -> Array:
-    """Return each example's fold. Neighbouring ranges are alike, so they share one. A label's only range has none."""
-    folds = np.full(len(examples.labels), _NEVER_HELD_OUT)
-    for label in np.unique(examples.labels):
-        has_label = examples.labels == label
-        ranges, range_of = np.unique(examples.ranges[has_label], return_inverse=True)
-        if len(ranges) > 1:
-            folds[has_label] = range_of * REGRESSION.folds // len(ranges)
-    return folds
-
-
-def _cross_validate(examples: Examples, rows: _Rows, weights: Array, folds: Array, against_rest: bool) -> _HeldOut:
-    """Score each fold's examples by a fit to the other folds. Mirror images are not scored."""
-    points = rows.points[: len(folds)]
-    scores = np.zeros((len(folds), examples.labels.max() + 1))
-    is_tested = folds != _NEVER_HELD_OUT
-    for fold in np.unique(folds[is_tested]):
-        fit = _fit(rows.where(rows.folds != fold), against_rest)
-        scores[folds == fold] = points[folds == fold] @ fit.slopes + fit.bias
-    shares = weights[is_tested] / weights[is_tested].sum()
-    _, ranges = np.unique(examples.ranges[is_tested], return_inverse=True)
-    return _HeldOut(scores[is_tested], examples.labels[is_tested], shares, ranges)
+def _cross_validate(lesson: Lesson, candidate: PartChoice, projection: _Projection) -> _HeldOut:
+    """Score each fold's examples by a fit that has none of their labels. Mirror images are not scored."""
+    folds = lesson.folds.numbers
+    labels = lesson.examples.labels
+    scores = np.zeros((len(folds), labels.max() + 1))
+    for fold, offsets in lesson.fold_offsets.items():
+        examples, survey = projection.points(offsets)
+        rows = _rows(lesson, examples).where(np.tile(folds != fold, len(examples)))
+        scores[folds == fold] = _fit(rows, survey, candidate).scores(examples[0][folds == fold])
+    is_tested = folds != NEVER_HELD_OUT
+    shares = lesson.weights[is_tested] / lesson.weights[is_tested].sum()
+    _, ranges = np.unique(lesson.examples.ranges[is_tested], return_inverse=True)
+    return _HeldOut(scores[is_tested], labels[is_tested], shares, ranges)
 
 
 def _sharpness(held_out: _HeldOut) -> float:
@@ -184,8 +239,8 @@ def _sharpness(held_out: _HeldOut) -> float:
     return float(max(np.geomspace(*REGRESSION.sharpness), key=log_likelihood))
 
 
-def _scored(linear: Linear, held_out: _HeldOut, sharpness: float) -> Trial:
-    """A range's merit is the mean of its accuracy and of the probability that its label was given."""
+def _scored(held_out: _HeldOut, sharpness: float) -> tuple[Array, Array, Array]:
+    """Return the recalls, merits and shares. A merit is the mean of a range's accuracy and its label's probability."""
     scores, labels, shares, ranges = held_out
     classes = scores.shape[1]
     accuracy = (scores.argmax(axis=1) == labels).astype(float)
@@ -194,16 +249,27 @@ def _scored(linear: Linear, held_out: _HeldOut, sharpness: float) -> Trial:
         recalls = np.bincount(labels, shares * accuracy, classes) / np.bincount(labels, shares, classes)
     range_shares = np.bincount(ranges, shares)
     merits = np.bincount(ranges, shares * (accuracy + probability) / 2) / range_shares
-    return Trial(linear, recalls, merits, range_shares)
+    return recalls, merits, range_shares
 
 
-def _fit(rows: _Rows, against_rest: bool) -> _Fit:
+def _fit(rows: _Rows, survey: Array, candidate: PartChoice) -> _Fit:
     """Fit the rows, with labels that weigh alike."""
-    if against_rest:
+    if rows.is_unsure.any():
         rows = rows.where(~_suspects(rows))
     classes = rows.labels.max() + 1
     weights = _shares_of_label(rows.labels, rows.weights) * rows.weights.sum() / classes
-    return _regression(rows.points, rows.labels, weights, REGRESSION.strength)
+    fit = _regression(rows.points, rows.labels, weights, REGRESSION.strength)
+    if not candidate.self_trained:
+        return fit
+    sides = len(survey)
+    points = np.concatenate([rows.points, *survey])
+    for _ in range(SELF_TRAINING.rounds):
+        guesses = fit.scores(survey).sum(axis=0).argmax(axis=1)
+        frames = np.maximum(np.bincount(guesses), SELF_TRAINING.fewest_frames)
+        guess_weights = SELF_TRAINING.ranges / frames[guesses] / sides
+        labels = np.concatenate([rows.labels, np.tile(guesses, sides)])
+        fit = _regression(points, labels, np.concatenate([weights, np.tile(guess_weights, sides)]), REGRESSION.strength)
+    return fit
 
 
 def _shares_of_label(labels: Array, weights: Array) -> Array:
@@ -212,12 +278,12 @@ def _shares_of_label(labels: Array, weights: Array) -> Array:
 
 
 def _suspects(rows: _Rows) -> Array:
-    """Return which rows of label 1, the rest of the footage, seem to be more of label 0. Some rest is always left.
+    """Return which rows of the unlabelled rest of the footage seem to be more of label 0. Some rest is always left.
 
     Some ranges of label 0 are hidden in the rest in turn. What scores nearly as they do is taken to be more of it.
     """
     is_rest = rows.labels == 1
-    turn_of_row = rows.folds % SPIES.turns
+    turn_of_row = by_range(rows.ranges, rows.labels) % SPIES.turns
     turns = np.unique(turn_of_row[~is_rest])
     votes = np.zeros(len(rows.labels))
     for turn in turns:
@@ -230,7 +296,7 @@ def _suspects(rows: _Rows) -> Array:
         if spy_level > rest_level:
             votes[likeness > (spy_level + rest_level) / 2] += 1
     most_votes = max(len(turns) / 2, votes[is_rest].min())
-    suspects: Array = is_rest & (votes > most_votes)
+    suspects: Array = rows.is_unsure & (votes > most_votes)
     return suspects
 
 

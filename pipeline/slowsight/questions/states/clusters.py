@@ -1,7 +1,7 @@
 """K-means in the directions in which frames differ for longer than a moment."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.metrics import silhouette_score
 
 from slowsight.core.arrays import Array
 from slowsight.features.linear import Linear, Space
-from slowsight.features.parts import Part
+from slowsight.features.parts import COMPANION, GESTURE, POSTURE, TRAVEL, Part
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,10 @@ class ClusterRule:
     least_kept: float = 0.8
     # A cluster's spread counts as at least this share of all the variance, so that scores are not too sure.
     least_spread: float = 0.02
+    # How much each part or family varies, if not by 1. What is averaged over seconds always lasts, so it counts less.
+    weights: Mapping[Part, float] = field(
+        default_factory=lambda: {TRAVEL: 0.4, COMPANION: 0.7, POSTURE: 0.7, GESTURE: 0.4}
+    )
 
 
 CLUSTERING = ClusterRule()
@@ -53,7 +57,7 @@ class Clusters(NamedTuple):
 
 def clusters(now: Mapping[Part, Array], later: Mapping[Part, Array], n: int | None) -> Clusters:
     """Cluster sampled frames, given the frames a moment after them."""
-    space = Space(now, {})
+    space = Space(now, CLUSTERING.weights)
     vectors = space.vectors(now)
     later_vectors = space.vectors(later)
     lasting_covariance = vectors.T @ later_vectors / len(vectors)

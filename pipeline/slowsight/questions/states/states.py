@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import log_softmax
 
 from slowsight.core.arrays import Array
 from slowsight.core.clock import ASSUMED_RATE
@@ -16,9 +17,9 @@ from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.features.descriptions import describe, linear_scores
 from slowsight.features.linear import Linear, concatenate
-from slowsight.features.parts import COARSE, MOTION, PACE, Part
+from slowsight.features.parts import COARSE, MOTION, Part, TrackParts
 from slowsight.questions import covering
-from slowsight.questions.covering import NOT_FOUND, Shortest
+from slowsight.questions.covering import NOT_FOUND, Belief, Shortest
 from slowsight.questions.states.clusters import Clusters, clusters
 from slowsight.questions.states.samples import USUAL_SHORTEST, StateSample, sample_frames
 from slowsight.store.records import ClipRecord
@@ -53,12 +54,11 @@ class _StateScores:
     linear: Linear
     centred: Part | None
 
-    def __call__(self, corpus: Corpus, frames: FrameRange) -> Array:
+    def __call__(self, corpus: Corpus, frames: FrameRange) -> list[Belief]:
         scores = linear_scores(self.linear, corpus, frames)
-        if self.centred is None:
-            return scores
-        centred: Array = scores - _baseline(corpus, frames.clip, self.centred) @ self.linear.weights[self.centred]
-        return centred
+        if self.centred is not None:
+            scores -= _baseline(corpus, frames.clip, self.centred) @ self.linear.weights[self.centred]
+        return [Belief.trusted(log_softmax(scores, axis=1))]
 
 
 class _SampledFrame(NamedTuple):
@@ -73,13 +73,13 @@ def states(
 
     ``by`` is "appearance", "motion", the name of a source of features, or None for both appearance and motion.
     """
-    appearance, parts = _parts(by, with_track=all(frames.clip.has_track for frames in ranges))
+    appearance, parts = _parts(by, [frames.clip for frames in ranges])
     least = USUAL_SHORTEST if shortest is None else Shortest.given(shortest)
     samples = sample_frames(corpus, ranges, parts, least, engine)
     clips = [ranges[sample.range_number].clip for sample in samples]
     fit, centred = engine.compute(Task(_fit, corpus=corpus, samples=samples, clips=clips, n=n, appearance=appearance))
     rule = covering.Rule(_StateScores(fit.linear, centred), least, _change_costs)
-    table = covering.covered(corpus, ranges, rule, engine, "Finding states")
+    table = covering.covered(corpus, ranges, rule, engine, "Finding states").drop(columns="behaviour")
 
     numbers = table.pop("number").to_numpy()
     lengths = _lengths(table, ranges)
@@ -99,15 +99,17 @@ def states(
     return table
 
 
-def _parts(by: str | None, with_track: bool) -> tuple[Part | None, list[Part]]:
+def _parts(by: str | None, clips: list[ClipRecord]) -> tuple[Part | None, list[Part]]:
     """Return the part that describes appearance, if any, and all the parts to go by."""
-    of_motion = [MOTION, PACE] if with_track else [MOTION]
+    of_track = TrackParts.of(clips)
+    of_motion = [MOTION, *of_track.of_movement]
     if by is None:
-        return COARSE, [COARSE, *of_motion]
+        return COARSE, [COARSE, *of_track.posture, *of_motion]
     if by == "motion":
         return None, of_motion
-    appearance = COARSE if by == "appearance" else by
-    return appearance, [appearance]
+    if by == "appearance":
+        return COARSE, [COARSE, *of_track.posture]
+    return by, [by]
 
 
 def _change_costs(weights: Array) -> Array:

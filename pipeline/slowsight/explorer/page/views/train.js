@@ -13,10 +13,22 @@ import { on, store } from "../store.js";
 import { boutPage, persistent, questionForm, segmentationFields } from "./questions.js";
 
 /**
+ * @typedef {object} LabelScore
+ * @property {string} label
+ * @property {number} ranges
+ * @property {number | null} accuracy
+ * @property {number} chance
+ * @property {string | null} held_out What the accuracy was measured on, or null if some clips are untested.
+ * @property {number | null} seconds The predicted time, or null if a clip has no times.
+ * @property {number} frames
+ */
+
+/**
  * @typedef {object} Training
  * @property {string[]} learned_from The features that the classifier uses.
- * @property {{label: string, ranges: number, accuracy: number | null, chance: number}[]} accuracy
- * @property {Bout[]} to_label The bouts of which the classifier is least certain.
+ * @property {LabelScore[]} accuracy
+ * @property {string} tested What the accuracy holds for, in words.
+ * @property {Bout[]} to_label The ranges that are most worth labelling next.
  * @property {number} bouts The number of predicted bouts.
  */
 
@@ -25,22 +37,28 @@ function describePrediction(bout) {
   return `${bout.label}? ${percent(bout.confidence ?? 0)} sure`;
 }
 
-/** @param {number | null} accuracy */
-function accuracyCell(accuracy) {
-  if (accuracy === null) return "needs two ranges";
+/** @param {LabelScore} score */
+function predictedCell({ seconds, frames }) {
+  return seconds === null ? count(frames, "frame") : `${seconds.toFixed(1)} s`;
+}
+
+/** @param {LabelScore} score */
+function accuracyCell({ accuracy, held_out }) {
+  if (accuracy === null) return held_out ? "needs two ranges" : "untested";
   return h("span", {}, h("meter", { value: accuracy }), ` ${percent(accuracy)}`);
 }
 
 /** @param {Training} training */
 function accuracyTable(training) {
-  const rows = training.accuracy.map(({ label, ranges, accuracy, chance }) => [
-    labelChip(label),
-    ranges.toLocaleString("en"),
-    accuracyCell(accuracy),
-    percent(chance),
-    h("a", { href: viewLink("train", { label }) }, "See its bouts"),
+  const rows = training.accuracy.map((score) => [
+    labelChip(score.label),
+    score.ranges.toLocaleString("en"),
+    predictedCell(score),
+    accuracyCell(score),
+    score.accuracy === null ? "" : percent(score.chance),
+    h("a", { href: viewLink("train", { label: score.label }) }, "See its bouts"),
   ]);
-  return table(["Label", "Ranges", "Accuracy", "Chance", ""], rows);
+  return table(["Label", "Ranges", "Predicted", "Accuracy", "Chance", ""], rows);
 }
 
 /** Return advice on what to do before the first training. */
@@ -57,7 +75,7 @@ function firstSteps() {
   const verb = rangeCount > 1 ? "are" : "is";
   const advice =
     `There ${verb} ${count(rangeCount, "labelled range")}. ` +
-    "Training gives every frame a label, and measures how often it is right.";
+    "Training gives every frame a label. Label two animals or more to measure how often it is right on others.";
   return emptyState("Ready to train", advice);
 }
 
@@ -102,8 +120,7 @@ function keptClassifierButtons() {
  * @param {AbortSignal} signal
  */
 function trainingResult(training, summary, signal) {
-  const features = training.learned_from.join(" and ");
-  const accuracyNote = `Accuracy is on labelled ranges that were held out in turn. It learned from ${features}.`;
+  const accuracyNote = `${training.tested} It uses ${training.learned_from.join(", ")}.`;
   const advice = training.to_label.length
     ? "Press Y where the guess is right, or the right label's key. Then train again."
     : "Nothing is left to ask about.";
@@ -113,7 +130,7 @@ function trainingResult(training, summary, signal) {
     row(h("h2", {}, count(training.bouts, "predicted bout")), exportButton("predictions")),
     summary,
     h("p", { className: "muted" }, accuracyNote),
-    h("h2", {}, "The least certain"),
+    h("h2", {}, "Most worth labelling next"),
     h("p", { className: "muted" }, advice),
     cardGrid(training.to_label, describePrediction, signal),
   );
