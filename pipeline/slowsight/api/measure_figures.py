@@ -1,6 +1,6 @@
 """The figures and the page that `measure` was asked to write."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from slowsight.questions.measures.cohort import Cohort
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 _USUAL_GROUP = "group"
 
@@ -46,7 +47,7 @@ class MeasureFigures:
             return
         from slowsight.output.display import arenas, groups, measures, plots  # Matplotlib takes a while to import.
 
-        drawers = {
+        drawers: dict[str, Callable[[], Figure]] = {
             "groups": lambda: groups.by_group(self._cohort, table, self._group_by),
             "paths": lambda: arenas.paths(self._cohort, self._group_by),
             "occupancy": lambda: arenas.occupancies(self._cohort, self._group_by, engine),

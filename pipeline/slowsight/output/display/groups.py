@@ -146,11 +146,12 @@ def _draw_dots(axes: Axes, values: pd.Series, colours: dict[str, str]) -> None:
         if len(own) > 1:
             axes.errorbar(place, own.mean(), own.sem(), color="black", linewidth=0.8, capsize=2.5, capthick=0.8)
     axes.set_xlim(-0.6, len(colours) - 0.4)
-    is_crowded = len(colours) > 1 and max(map(len, colours)) > 8
-    turned = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    if is_crowded:
+    places = range(len(colours))
+    if len(colours) > 1 and max(map(len, colours)) > 8:
         labels = [label.replace("\n", ", ") for label in labels]
-    axes.set_xticks(range(len(colours)), labels, parse_math=False, **turned)
+        axes.set_xticks(places, labels, parse_math=False, rotation=40, ha="right", rotation_mode="anchor")
+    else:
+        axes.set_xticks(places, labels, parse_math=False)
 
 
 def _side_by_side(heights: Array) -> Array:

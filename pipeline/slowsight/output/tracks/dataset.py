@@ -110,7 +110,7 @@ class _Poses:
             "space_unit": tracks.unit,
         }
         if self._is_timed:
-            attrs["fps"] = self._rate
+            attrs["fps"] = round(self._rate, 6)
         if self._is_interpolated:
             attrs["comment"] = "The clips' frames have different times, and were interpolated."
         return xr.Dataset(coords=coordinates, attrs=attrs)

@@ -1,5 +1,6 @@
 """`ExportedTracks`: the tracks to export, in one stated unit. Every format reads them from here, a clip at a time."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -83,7 +84,7 @@ class ExportedTracks:
         starts = [started(self.corpus, clip) for clip in self.clips]
         own = {
             "clip": [clip.name for clip in self.clips],
-            "subject": [clip.reading.subject for clip in self.clips],
+            "subject": _subject_names(self.clips),
             "unit": self.unit,
             "time_unit": ["s" if clip.is_timed else "frame" for clip in self.clips],
         }
@@ -107,6 +108,13 @@ class ExportedTracks:
         table["length"] *= np.hypot(ahead_x, ahead_y).fillna(1) / scale
         table["heading"] = np.arctan2(ahead_y, ahead_x)
         table["speed"] /= scale
+
+
+def _subject_names(clips: Sequence[ClipRecord]) -> list[str] | list[int]:
+    """Return the subjects' names. If they were only numbered, these are numbers, which CSV need not mark as text."""
+    names = [str(clip.reading.subject) for clip in clips]
+    are_numbers = all(re.fullmatch(r"0|[1-9][0-9]{0,8}", name) for name in names)
+    return [int(name) for name in names] if are_numbers else names
 
 
 def exported_tracks(corpus: Corpus, ranges: Sequence[FrameRange], unit: str | None) -> ExportedTracks:

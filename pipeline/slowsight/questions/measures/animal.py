@@ -53,7 +53,7 @@ class Runs(NamedTuple):
         edges[1:-1:2] = self.starts
         edges[2:-1:2] = self.stops
         is_run = np.arange(len(edges) - 1) % 2 == 1
-        return is_run.repeat(edges[1:] - edges[:-1])
+        return np.asarray(is_run.repeat(edges[1:] - edges[:-1]))
 
 
 class Animal:

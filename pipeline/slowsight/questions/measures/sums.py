@@ -84,7 +84,8 @@ class _Tally:
             return np.asarray(values.sum(keepdims=True, dtype=float))
         frames = np.maximum(starts.searchsorted(self._edges, side="right") - 1, 0)
         shares_left = np.clip((ends[frames] - self._edges) / (ends[frames] - starts[frames]), 0, 1)
-        return np.diff(np.cumsum(values, dtype=float)[frames] - shares_left * values[frames])
+        before_edges: Array = np.cumsum(values, dtype=float)[frames] - shares_left * values[frames]
+        return np.diff(before_edges)
 
     def _times_of(self, is_chosen: Array) -> tuple[Array, Array]:
         """Return when each run of chosen frames begins and ends."""

@@ -42,7 +42,7 @@ def _is_hesitation(animal: Animal, zone: Zone, absences: Runs) -> Array:
     thresholds = animal.thresholds
     margin = animal.pixels(thresholds.margin)
     if not margin:
-        return animal.seconds_found(absences) == 0
+        return np.asarray(animal.seconds_found(absences) == 0)
     travelled = animal.distance_before[absences.stops] - animal.distance_before[absences.starts]
     excess = np.maximum(animal.seconds_found(absences) / thresholds.hesitation, travelled / margin / thresholds.detour)
     margins = margin / np.maximum(excess, 1)
