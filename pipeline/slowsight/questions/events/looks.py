@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from slowsight.core.arrays import Array
-from slowsight.questions.events import patches
+from slowsight.model import patches
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from slowsight.core.arrays import Array
-from slowsight.questions.events import patches
+from slowsight.model import patches
 from slowsight.questions.events.looks import Looks
 
 

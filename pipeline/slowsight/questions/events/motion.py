@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from slowsight.core.arrays import Array
 from slowsight.core.smoothing import running_rank
-from slowsight.questions.events.patches import CELL, halved
+from slowsight.model.patches import CELL, halved
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from slowsight.core.errors import FootageError
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.views import time_coordinate
+from slowsight.model.patches import grid_of
 from slowsight.questions.events.events import UNFIT_DROPPED, UNFIT_SUBJECT
 from slowsight.questions.events.jobs import Job, Jobs
-from slowsight.questions.events.patches import grid_of
 from slowsight.questions.events.places import CellEdges
 from slowsight.questions.events.scoring import scores_of
 from slowsight.questions.events.stored import SCORES

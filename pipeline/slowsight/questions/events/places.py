@@ -10,7 +10,7 @@ from slowsight.core.arrays import Array
 from slowsight.core.polygons import Zone
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.source_views import stored_layout
-from slowsight.questions.events.patches import grid_of
+from slowsight.model.patches import grid_of
 from slowsight.store.records import ClipRecord
 
 

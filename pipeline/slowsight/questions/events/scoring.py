@@ -9,11 +9,12 @@ from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.threads import stop_if_cancelled
-from slowsight.questions.events import motion, steadiness, stored
+from slowsight.model import steadiness
+from slowsight.model.patches import grey_of, grid_of, halved
+from slowsight.questions.events import motion, stored
 from slowsight.questions.events.blocks import BLOCKS, frame_lengths, ticks_of
 from slowsight.questions.events.jobs import MOTION, Job, Part, Sampled
 from slowsight.questions.events.memory import MEMORY, Memory
-from slowsight.questions.events.patches import grey_of, grid_of, halved
 from slowsight.questions.events.stored import Scored
 
 

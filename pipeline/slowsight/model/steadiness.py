@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slowsight.core.arrays import Array
-from slowsight.questions.events.patches import patches_of
+from slowsight.model.patches import patches_of
 
 
 @dataclass(frozen=True)
