@@ -55,21 +55,24 @@ class Memory:
 
         self._remember(samples, view_starts=np.array([0]))
         usual = np.percentile(self._distances(own_samples, seconds), MEMORY.percentile, axis=1)
-        contrast = np.median(own_samples.std(axis=2), axis=1)
-        self._units = usual + MEMORY.floor + MEMORY.contrast_share * contrast
+        self._noise = usual[:, None] + MEMORY.floor
+        self._brightness = np.median(own_samples.mean(axis=2), axis=1, keepdims=True)
+        contrast = np.median(own_samples.std(axis=2), axis=1, keepdims=True)
+        self._trembling = MEMORY.contrast_share * contrast
 
-        looks = Looks(pictures, seconds, self._units)
+        looks = Looks(pictures, seconds, (self._noise + self._trembling)[:, 0])
         self._remember(looks.without_stays(samples), looks.view_starts)
 
     def scores(self, grey: Array, seconds: Array) -> Array:
         """Return how unusual each cell of consecutive grey frames is, ``(n, row, column)``, in its place's unit."""
-        distances = []
+        scores = []
         for start in range(0, len(grey), _TICKS_AT_ONCE):
             ticks = slice(start, start + _TICKS_AT_ONCE)
             pictures = patches.halved(grey[ticks])
-            distances.append(self._distances(patches.patches_of(pictures), seconds[ticks]))
-        scores = np.concatenate(distances, axis=1) / self._units[:, None]
-        return patches.cells_of(_smoothed(scores, seconds), pictures.shape[1:])
+            queries = patches.patches_of(pictures)
+            light = np.median(queries.mean(axis=2) / self._brightness, axis=0)
+            scores.append(self._distances(queries, seconds[ticks]) / (self._noise + light * self._trembling))
+        return patches.cells_of(_smoothed(np.concatenate(scores, axis=1), seconds), pictures.shape[1:])
 
     def _remember(self, samples: Array, view_starts: Array) -> None:
         starts = _group_starts(self._seconds, view_starts)

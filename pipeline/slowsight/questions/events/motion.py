@@ -25,11 +25,14 @@ class SpeedRule:
     change_share: float = 0.5
     # Flow is measured at this many sizes, each half the last, since fast things can only be followed in a small one.
     sizes: int = 3
+    # Pixels from one frame to the next. A slower flow is taken from the next larger size, which is more exact.
+    least_flow: float = 0.45
     # A row's usual speed is at least this share of the whole picture's, and this many pixels a second.
     least_share: float = 0.8
     least_speed: float = 0.5
-    # A score is a speed over the usual one, to this power. That puts it on the scale of appearance's scores.
-    power: float = 2.5
+    # A score is a speed over this many times the usual one, to a power. That gives the scale of appearance's scores.
+    margin: float = 1.2
+    power: float = 4.0
     # Seconds. A tick's greatest score is the median of those in this time, since an unusual thing stays so.
     sustained: float = 2.1
 
@@ -49,12 +52,14 @@ def speeds(grey: Array, seconds: Array) -> Array:
     frames = ndimage.gaussian_filter(grey.astype(np.float32), (0, SPEED.blur, SPEED.blur))
     for halvings in range(SPEED.sizes):
         scale = 2**halvings
-        enlarged = _flow(frames, seconds).repeat(scale, axis=1).repeat(scale, axis=2)
-        np.maximum(fastest, scale * enlarged, out=fastest)
+        flow = _flow(frames, seconds)
+        if halvings:
+            flow[flow < SPEED.least_flow] = 0
+        np.maximum(fastest, scale * flow.repeat(scale, axis=1).repeat(scale, axis=2), out=fastest)
         if any(side % (2 * _WINDOW) or side < 2 * _SMALLEST_SIDE for side in frames.shape[1:]):
             break
         frames = halved(frames)
-    return fastest
+    return fastest / np.float32(np.median(np.diff(seconds)))
 
 
 def usual_speeds(samples: Sequence[Array]) -> Array:
@@ -72,7 +77,8 @@ def usual_speeds(samples: Sequence[Array]) -> Array:
 def motion_scores(window_speeds: Array, usual: Array, seconds: Array) -> Array:
     """Return how unusual the motion in each cell is: ``(n, row, column)``."""
     count, rows, columns = window_speeds.shape
-    ratios = (window_speeds / usual[:, None]).reshape(count, rows // 2, 2, columns // 2, 2).max(axis=(2, 4))
+    by_window = window_speeds / (SPEED.margin * usual[:, None])
+    ratios = by_window.reshape(count, rows // 2, 2, columns // 2, 2).max(axis=(2, 4))
     greatest = ratios.max(axis=(1, 2))
     sustained = running_rank(greatest, _ticks_in(SPEED.sustained, seconds), mode="mirror")
     scores: Array = (ratios * (sustained / np.maximum(greatest, 1e-6))[:, None, None]) ** SPEED.power
@@ -80,10 +86,9 @@ def motion_scores(window_speeds: Array, usual: Array, seconds: Array) -> Array:
 
 
 def _flow(frames: Array, seconds: Array) -> Array:
-    """Return the size of the flow from each frame to the next, in pixels a second. The last frame repeats."""
+    """Return the size of the flow from each frame to the next, in pixels a usual step. The last frame repeats."""
     steps = np.diff(seconds).astype(np.float32)
-    step = np.median(steps)
-    change = np.diff(frames, axis=0) * (step / steps)[:, None, None]
+    change = np.diff(frames, axis=0) * (np.median(steps) / steps)[:, None, None]
     # What comes in at the border has come from nowhere, and would seem very fast.
     change[:, [0, -1]] = 0
     change[:, :, [0, -1]] = 0
@@ -102,7 +107,7 @@ def _flow(frames: Array, seconds: Array) -> Array:
     xt = mean(across * change)
     yt = mean(down * change)
     flow = np.hypot(yy * xt - xy * yt, xx * yt - xy * xt) / (xx * yy - xy * xy)
-    pooled: Array = ndimage.uniform_filter(flow / step, (1, 2, 2))
+    pooled: Array = ndimage.uniform_filter(flow, (1, 2, 2))
     return np.concatenate([pooled, pooled[-1:]])
 
 

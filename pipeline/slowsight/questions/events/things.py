@@ -14,17 +14,17 @@ from slowsight.questions.events.stored import SCORES, levels_of
 class ThingRule:
     """What makes a thing of unusual cells that touch in space and time. What is usual scores 1."""
 
-    # A cell is unusual above the first score, and a thing reaches the second.
-    unusual: float = 2.5
+    # A cell may be part of a thing above the first score, speaks for one above the second, and one reaches the third.
+    faint: float = 1.6
+    unusual: float = 2.2
     reached: float = 4.0
     # Seconds times the score above `unusual`. So a faint thing must last, and a raindrop does not.
-    evidence: float = 3.5
+    evidence: float = 4.0
     # Seconds. A slower frame gives only this much evidence, since it may be torn.
     longest_tick: float = 0.5
     # Cells that a thing covers in its course. A burnt-in clock's digits cover fewer.
     cells: float = 5.0
-    # A thing is present while its greatest score is above this share of that score's percentile over its course.
-    present_share: float = 0.2
+    # A thing is present while its greatest score is above the square root of this percentile of that score.
     percentile: float = 90.0
     # The thing itself is in the cells above this share of its greatest score. The rest is its shadow or its light.
     own_share: float = 0.3
@@ -34,6 +34,7 @@ class ThingRule:
     def with_sensitivity(self, sensitivity: float) -> "ThingRule":
         """Return the rule that asks this many times less of a thing."""
         return ThingRule(
+            faint=1 + (self.faint - 1) / sensitivity,
             unusual=1 + (self.unusual - 1) / sensitivity,
             reached=1 + (self.reached - 1) / sensitivity,
             evidence=self.evidence / sensitivity,
@@ -53,13 +54,15 @@ def things_in(levels: Array, lengths: Array, watched: Array | None, rule: ThingR
     ``lengths`` are the ticks' seconds. If ``watched`` is given, a thing counts only in the cells where it is true.
     """
     things = np.zeros_like(levels)
-    is_unusual = levels > levels_of(np.array(rule.unusual))
+    could_be_thing = levels > levels_of(np.array(rule.faint))
     weights = np.minimum(lengths, rule.longest_tick)
-    for start, stop in Intervals.from_mask(is_unusual.any(axis=(1, 2))):
+    for start, stop in Intervals.from_mask(could_be_thing.any(axis=(1, 2))):
         if SCORES[levels[start:stop].max()] < rule.reached:
             continue
-        labels, _ = ndimage.label(is_unusual[start:stop], _TOUCHING)
-        for label, extent in enumerate(ndimage.find_objects(labels), 1):
+        labels, _ = ndimage.label(could_be_thing[start:stop], _TOUCHING)
+        extents = ndimage.find_objects(labels)
+        for label in np.unique(labels[SCORES[levels[start:stop]] >= rule.reached]):
+            extent = extents[label - 1]
             own_levels = np.where(labels[extent] == label, levels[start:stop][extent], 0)
             own_weights = weights[start:stop][extent[0]]
             if not _is_enough(own_levels, own_weights, rule):
@@ -102,7 +105,7 @@ def _is_enough(levels: Array, weights: Array, rule: ThingRule) -> bool:
 def _thing_itself(levels: Array, rule: ThingRule) -> Array:
     scores = SCORES[levels]
     greatest = scores.max(axis=(1, 2), keepdims=True)
-    is_present = greatest > rule.present_share * np.percentile(greatest, rule.percentile)
+    is_present = greatest > np.sqrt(np.percentile(greatest, rule.percentile))
     is_thing: Array = (levels > 0) & is_present & (scores > rule.own_share * greatest)
     return is_thing
 
