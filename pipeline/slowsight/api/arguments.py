@@ -86,17 +86,11 @@ def seconds_in(name: str, value: Any) -> float | None:
 
 def features_in(name: str, value: Any) -> str | None:
     """Return "appearance", "motion" or the name of a source of features, or None if the argument was left out."""
-    from slowsight.features.registry import sources_by_name
-
     if value is None:
         return None
-    features = str(value).strip().lower()
-    sources = [source for source in sources_by_name() if source != "motion"]
-    if features not in ("appearance", "motion", *sources):
-        raise SettingsError(
-            f"{name} should be appearance or motion, or a source of features ({', '.join(sources)}), not {value!r:.40}."
-        )
-    return features
+    if not isinstance(value, str) or not value.strip():
+        raise SettingsError(f"{name} should be appearance or motion, or a source of features, not {value!r:.40}.")
+    return value.strip().lower()
 
 
 # Paths, data and models

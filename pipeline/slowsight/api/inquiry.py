@@ -38,6 +38,21 @@ class Inquiry:
             self.clips = [clip for clip in self.clips if self.corpus.has_frames(clip)]
             self.ranges = self.corpus.having_frames(self.ranges)
 
+    def go_by(self, by: str | None, *, whole_clips: bool = False) -> None:
+        """Raise for unknown features, and leave out the footage that an encoder has not reached.
+
+        A question that samples all over each clip that it is asked about needs ``whole_clips``.
+        """
+        from slowsight.features.encoded import encoded_parts, encoder_records
+        from slowsight.features.registry import require_known
+
+        if by is None:
+            return
+        require_known(self.corpus, by)
+        record = encoder_records(self.corpus).get(by)
+        if record:
+            self.ranges = encoded_parts(self.corpus, record, self.ranges, whole_clips)
+
     def store_features(self, engine: Engine, by: str | None = None) -> None:
         """Store the features of the ranges for later questions, unless another run holds the store."""
         from slowsight.stages.features import store_if_free

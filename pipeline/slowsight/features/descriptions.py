@@ -57,7 +57,7 @@ def describe(corpus: Corpus, frames: FrameRange, numbers: Array, parts: Collecti
     description = {}
     if TOP in parts:
         description[TOP] = corpus.embedding(frames, numbers)
-    for source in _plain_sources(parts):
+    for source in _plain_sources(corpus, parts):
         description[source.name] = reader.at(numbers, source)
     over_spans = _over_spans(parts)
     if over_spans:
@@ -99,9 +99,9 @@ def _over_spans(parts: Collection[Part]) -> list[Part]:
     return [part for part in parts if family_of(part) in OVER_SPANS]
 
 
-def _plain_sources(parts: Collection[Part]) -> list[FeatureSource]:
+def _plain_sources(corpus: Corpus, parts: Collection[Part]) -> list[FeatureSource]:
     """Return the sources whose vectors are among these parts just as they are."""
-    sources = sources_by_name()
+    sources = sources_by_name(corpus)
     return [sources[part] for part in parts if part in sources and part != MOTION]
 
 
@@ -122,7 +122,7 @@ def _describe_span(
 def _read(corpus: Corpus, reader: FeatureReader, frames: FrameRange, parts: Collection[Part]) -> Description:
     """Return the parts of every frame in a range, in the order given."""
     stop_if_cancelled()
-    description = reader.read_several(frames, _plain_sources(parts))
+    description = reader.read_several(frames, _plain_sources(corpus, parts))
     if TOP in parts:
         description[TOP] = corpus.embedding(frames)
     if any(part in OF_TRACK for part in parts):

@@ -94,9 +94,9 @@ class TrackParts(NamedTuple):
         return self.own + self.companion + self.gesture
 
 
-def versions_behind(parts: Iterable[Part]) -> dict[str, int]:
+def versions_behind(corpus: Corpus, parts: Iterable[Part]) -> dict[str, int]:
     """Return the present version of each source and step that these parts come from. An unknown source has 0."""
-    sources = sources_by_name()
+    sources = sources_by_name(corpus)
     versions: dict[str, int] = {}
     for part in parts:
         if part in OF_MOTION:
@@ -111,9 +111,9 @@ def versions_behind(parts: Iterable[Part]) -> dict[str, int]:
     return versions
 
 
-def changed_since(parts: Iterable[Part], recorded: Mapping[str, int]) -> dict[str, int]:
+def changed_since(corpus: Corpus, parts: Iterable[Part], recorded: Mapping[str, int]) -> dict[str, int]:
     """Return the present versions behind these parts that are not the recorded ones. No record means version 1."""
-    present = versions_behind(parts)
+    present = versions_behind(corpus, parts)
     return {name: version for name, version in present.items() if recorded.get(name, 1) != version}
 
 
@@ -127,7 +127,7 @@ def in_words(corpus: Corpus, part: Part) -> str:
     """Return what a classifier that uses this part says that it learned from."""
     if part == TOP:
         return f"appearance in layer {len(corpus.model.plans)}"
-    source = sources_by_name().get(part)
+    source = sources_by_name(corpus).get(part)
     if source and source.in_words:
         return source.in_words(corpus)
     return _IN_WORDS.get(family_of(part), part)

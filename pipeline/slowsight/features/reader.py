@@ -31,6 +31,9 @@ class FeatureReader:
         """Return several sources' vectors by name. That saves time where the sources share a pass."""
         stored: dict[str, Array] = {}
         for group in by_pass(sources):
+            if group[0].is_encoded:
+                stored[group[0].name] = self.at(np.arange(frames.start, frames.stop), group[0])
+                continue
             item = self._stored_item(group[0])
             if item is None:
                 stored |= compute_pass(self._corpus, frames, group)
@@ -54,6 +57,8 @@ class FeatureReader:
 
     def _stored_item(self, source: FeatureSource) -> Item | None:
         """Return the item that holds the source's present version, or None if that is not stored."""
+        if source.is_encoded:
+            return None
         if source.compute not in self._items:
             item = features_item(self._clip, self._corpus.model_id, versions_of(stored_with(source)))
             self._items[source.compute] = item if self._corpus.storage.is_committed(item) else None

@@ -62,6 +62,8 @@ class FeatureSource:
         Turns stored vectors into the float32 vectors that questions use.
     in_words
         Optionally, what a classifier says that it learned from. By default that is the name.
+    is_encoded
+        Whether `encode` added it to one store. Its vectors are then only read, by ``compute_at``.
     """
 
     name: str
@@ -71,9 +73,10 @@ class FeatureSource:
     compute_at: Callable[[Corpus, ClipRecord, Array], Array] | None = None
     decode: Callable[[Array], Array] = as_float32
     in_words: Callable[[Corpus], str] | None = None
+    is_encoded: bool = False
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(SOURCE_NAME, self.name):
+        if not self.is_encoded and not re.fullmatch(SOURCE_NAME, self.name):
             raise ValueError(f"Name a source of features in lower-case letters, digits and _, not {self.name!r}.")
 
 

@@ -31,7 +31,10 @@ def store_if_free(corpus: Corpus, ranges: Sequence[FrameRange], engine: Engine, 
 
     If ``by`` names a source, its features are stored. Otherwise those of the model's layers are.
     """
-    sources = stored_with(sources_by_name().get(by or "", MOTION))
+    source = sources_by_name(corpus).get(by or "", MOTION)
+    if source.is_encoded:
+        return
+    sources = stored_with(source)
     clips = _lacking(corpus, _worth_storing(ranges), sources)
     if not clips:
         return

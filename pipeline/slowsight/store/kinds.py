@@ -17,6 +17,7 @@ from slowsight.store.templates import HASH
 CHANGE_ID = "[0-9a-f]{32}"  # The name of a change to the labels.
 JOURNAL_FILE = r"\d{8}-[0-9a-f]{12}\.json"  # The name of an entry of a `Journal`: its turn, and a random part.
 SOURCE_NAME = "[a-z][a-z0-9_]*"  # The name of a source of features.
+ENCODER_NAME = "[a-z0-9][a-z0-9_.-]{0,63}"  # The name of one that the user adds, which is in no path.
 FIRST_SOURCES = {"fine": 1, "coarse": 1, "motion": 1}  # What a set of features holds if its path names no sources.
 
 
@@ -190,6 +191,16 @@ FEATURES = Kind(
     row_per_frame=True,
     ages=True,
 )
+ENCODER = Kind("encoder", "encoders/{encoder}", made_from=(), rebuild=Rebuild.NEVER, files=r"encoder\.json")
+VECTORS = Kind(
+    "encoding",
+    "encoded/{encoder}/{clip}-{version}/{start}-{stop}-{seen}",  # Some of a clip's frames. They outlast a refit.
+    made_from=("clip",),
+    rebuild=Rebuild.FROM_STORE,
+    record="records/encoded/{encoder}/{clip}-{version}/{start}-{stop}-{seen}.json",
+    arrays="vectors|seen",
+    ages=True,
+)
 NOVELTY = Kind(
     "novelty",
     "novelty/{by}/{clip}-{version}-{piece}-{plan}",  # A few minutes of a clip, and a hash of their memory.
@@ -273,6 +284,8 @@ KINDS = [
     EMBEDDING,
     EMBEDDING_GROUP,
     FEATURES,
+    ENCODER,
+    VECTORS,
     NOVELTY,
     INDEX,
     CLASSIFIER,

@@ -13,6 +13,9 @@ _VALUE_PATTERNS = {
     "layer": r"\d+",
     "windows": r"\d+",
     "piece": r"\d+",
+    "start": r"\d+",
+    "stop": r"\d+",
+    "seen": r"\d+",
     "sources": f"(?:-{HASH})?",
 }  # Every other field is a hash.
 

@@ -14,6 +14,7 @@ from slowsight.store.cameras import Register
 from slowsight.store.classifiers import ClassifierRecord
 from slowsight.store.clip_folders import described_source
 from slowsight.store.corrections import Correction
+from slowsight.store.encoders import EncoderRecord, Piece
 from slowsight.store.final_bouts import FinalBouts
 from slowsight.store.kinds import FRAMES, INDEX, MODEL, Item, Kind, Rebuild
 from slowsight.store.labels import Change
@@ -36,6 +37,7 @@ _FILE_TYPES: dict[Kind, type[BaseModel]] = {
     kinds.CLASSIFIER: ClassifierRecord,
     kinds.CORRECTIONS: Correction,
     kinds.CAMERAS: Register,
+    kinds.ENCODER: EncoderRecord,
 }
 
 
@@ -182,6 +184,9 @@ def _expected_length(storage: Storage, item: Item, clip: ClipRecord | None) -> i
     if item.kind == INDEX:
         part = index.read_part(storage, item)
         return part.runs if part else None
+    if item.kind == kinds.VECTORS:
+        piece = Piece.of(item)
+        return piece.stop - piece.start
     if clip and item.kind.row_per_frame:
         return clip.frames
     return None

@@ -93,7 +93,7 @@ def _run_checks(engine: Engine, tasks: Iterator[Task[list[Damage]]], total: int,
 
 def _is_settled(storage: Storage) -> bool:
     """Return whether no run is under way or was cut short, so that whole data should have a record."""
-    return not storage.was_cut_short("score", "fit", "embed", "index")
+    return not storage.was_cut_short("score", "fit", "embed", "index", "encode")
 
 
 def _item_kinds() -> list[Kind]:

@@ -118,6 +118,7 @@ class ClassifyMethods(StoreBase):
             min_confidence=min_confidence,
         )
         inquiry = self._inquiry(request.within, html, model)
+        inquiry.go_by(request.by, whole_clips=True)
         corpus = inquiry.corpus
         if keep_as is not None:
             require_free_name(corpus, keep_as, replace)

@@ -111,6 +111,7 @@ class SearchMethods(StoreBase):
         features = features_in("by", by) or "appearance"
         by_features = features != "appearance"
         inquiry = self._inquiry(within, html, model)
+        inquiry.go_by(features)
         corpus = inquiry.corpus
         asked = queries.of_footage(corpus, query) if by_features else queries.of_appearance(corpus, query, background)
         with self._engine() as engine:

@@ -83,8 +83,9 @@ class SelectMethods(StoreBase):
         features = features_in("by", by) or "appearance"
         if features == "motion":
             raise SettingsError("select picks single frames, which show no motion. Select by appearance.")
-        source = FINE if features == "appearance" else sources_by_name()[features]
         inquiry = self._inquiry(within, html, model)
+        inquiry.go_by(features)
+        source = FINE if features == "appearance" else sources_by_name(inquiry.corpus)[features]
         earlier_frames = []
         for table in _as_list(earlier):
             earlier_frames += [row.frame for row in read_rows(inquiry.corpus, table)]

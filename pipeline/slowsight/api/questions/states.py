@@ -77,6 +77,7 @@ class StateMethods(StoreBase):
         features = features_in("by", by)
         seconds = seconds_in("shortest", shortest)
         inquiry = self._inquiry(within, html, model)
+        inquiry.go_by(features, whole_clips=True)
         with self._engine() as engine:
             inquiry.store_features(engine, features)
             table = states(inquiry.corpus, inquiry.ranges, n, features, seconds, engine)

@@ -68,14 +68,18 @@ def for_model(
     is_current = not is_outdated(corpus, record)
     if record.model == model_id and is_current:
         return record
-    if record.by not in (None, "appearance", *sources_by_name()):
+    if record.by not in (None, "appearance", *sources_by_name(corpus)):
         raise SettingsError(
-            f"The classifier {record.name!r} goes by {record.by!r}, and this slowsight has no such source of features. "
-            "Upgrade slowsight, or remove the classifier."
+            f"The classifier {record.name!r} goes by {record.by!r}, and this store has no such source of features. "
+            "Encode it again, upgrade slowsight, or remove the classifier."
         )
     marks, apart = sort_out(corpus, labels_of(corpus, record))
-    if record.model == model_id and not apart and learned_the_same(record, [mark.frames.clip for mark in marks]):
-        return record.model_copy(update={"versions": versions_behind(record.parts)})
+    if (
+        record.model == model_id
+        and not apart
+        and learned_the_same(corpus, record, [mark.frames.clip for mark in marks])
+    ):
+        return record.model_copy(update={"versions": versions_behind(corpus, record.parts)})
     lost = set()
     for label_set in apart:
         lost |= {label.label for label in label_set.labels}

@@ -20,7 +20,7 @@ def learned_fields(corpus: Corpus, trained: Trained) -> dict[str, object]:
     behaviours = [_record_of(classifier) for classifier in trained.classifiers]
     return {
         "model": corpus.model_id,
-        "versions": versions_behind(part for behaviour in behaviours for part in behaviour.parts),
+        "versions": versions_behind(corpus, (part for behaviour in behaviours for part in behaviour.parts)),
         "behaviours": behaviours,
         "briefest": trained.briefest,
     }

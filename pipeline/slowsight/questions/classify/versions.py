@@ -16,7 +16,7 @@ def is_outdated(corpus: Corpus, record: ClassifierRecord) -> bool:
 
     One that has lost some of its labelled footage is spared, if the new version gives the same on every stored clip.
     """
-    changed = changed_since(record.parts, record.versions)
+    changed = changed_since(corpus, record.parts, record.versions)
     if not changed:
         return False
     if not all(is_unchanged_on(clip, changed) for clip in corpus.clips):
@@ -25,9 +25,9 @@ def is_outdated(corpus: Corpus, record: ClassifierRecord) -> bool:
     return not apart
 
 
-def learned_the_same(record: ClassifierRecord, labelled: Iterable[ClipRecord]) -> bool:
+def learned_the_same(corpus: Corpus, record: ClassifierRecord, labelled: Iterable[ClipRecord]) -> bool:
     """Return whether the features' new versions give the labelled clips the values that the classifier learned."""
-    changed = changed_since(record.parts, record.versions)
+    changed = changed_since(corpus, record.parts, record.versions)
     return all(is_unchanged_on(clip, changed) for clip in labelled)
 
 

@@ -85,7 +85,7 @@ def _query_batches(
 
             yield _QueryBatch([number], ByMotion.of(corpus, query.frames))
         elif query.frames and by != "appearance":
-            yield _QueryBatch([number], BySource.of(corpus, query.frames, sources_by_name()[by]))
+            yield _QueryBatch([number], BySource.of(corpus, query.frames, sources_by_name(corpus)[by]))
         elif query.frames and len(query.frames) > 1:
             yield _QueryBatch([number], ByMean.of(corpus, query.frames))
         else:
