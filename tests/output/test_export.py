@@ -31,6 +31,21 @@ def test_export(lab, clips, tmp_path, monkeypatch):
         assert words in cli("export", tmp_path / bad, "--store", tmp_path / "lab", status=2).stderr
 
 
+def test_export_within(lab, tmp_path):
+    where = ("--store", tmp_path / "lab")
+    cli("export", tmp_path / "part.npy", "--within", "clip3.mkv#70-", "--within", "clip1.mkv@0.4-0.6", *where)
+    index = pd.read_csv(tmp_path / "part.index.csv")
+    assert index["clip"].tolist() == 5 * ["clip1.mkv"] + 10 * ["clip3.mkv"]
+    assert index.frame.tolist() == [*range(10, 15), *range(70, 80)]
+    wanted = np.concatenate([lab.embeddings("clip1.mkv")[10:15], lab.embeddings("clip3.mkv")[70:]])
+    np.testing.assert_array_equal(np.load(tmp_path / "part.npy"), wanted)
+    lab.export(tmp_path / "part.parquet", within="clip[02]*")
+    assert set(pd.read_parquet(tmp_path / "part.parquet")["clip"]) == {"clip0.mkv", "clip2.mkv"}
+    for name, within, words in (("model.npz", "clip0.mkv", "holds the model"), ("none.npy", "x*", "matches no clip")):
+        assert words in cli("export", tmp_path / name, "--within", within, *where, status=2).stderr
+        assert not (tmp_path / name).exists()
+
+
 def test_a_file_whose_name_is_not_utf_8(lab, tmp_path):
     lab.export(path := tmp_path / os.fsdecode(b"caf\xe9.parquet"))
     assert set(pd.read_parquet(io.BytesIO(path.read_bytes()))["clip"]) == set(lab.clips)

@@ -19,13 +19,17 @@ if TYPE_CHECKING:
 
 
 class ExportMethods(StoreBase):
-    def export(self, path: PathLike, *, layer: int = -1, model: WhichModel = None) -> list[Path]:
-        """Write all embeddings, or the model, to a file. A path that would replace footage is refused.
+    def export(
+        self, path: PathLike, *, within: str | Iterable[str] | None = None, layer: int = -1, model: WhichModel = None
+    ) -> list[Path]:
+        """Write embeddings, or the model, to a file. A path that would replace footage is refused.
 
         Parameters
         ----------
         path
             The file, which ends in ``.parquet`` or ``.npy`` for embeddings, or in ``.npz`` for the model.
+        within
+            The clips, globs, cameras, ranges or clock times whose embeddings to write. By default, every clip.
         layer
             The layer, counted from 1, or from -1 for the top.
         model
@@ -40,18 +44,23 @@ class ExportMethods(StoreBase):
         --------
         >>> [path.name for path in slowsight.open("lab").export("codes.npy")]
         ['codes.npy', 'codes.index.csv']
+        >>> [path.name for path in slowsight.open("lab").export("start.parquet", within="day*@0-2")]
+        ['start.parquet']
         """
         from slowsight.output import export
 
         suffix = local_path(path).suffix.lower()
         if suffix not in (".parquet", ".npy", ".npz"):
             raise SettingsError(f"{path} should end in .parquet or .npy for embeddings, or in .npz for the model.")
+        if suffix == ".npz" and within is not None:
+            raise SettingsError("within chooses embeddings, and a .npz file holds the model. Give .parquet or .npy.")
         target = self._connection.output_path(path, [suffix])
+        if suffix != ".npz":
+            inquiry = self._inquiry(within, None, model)
+            return export.embeddings(inquiry.corpus, inquiry.ranges, layer, target)
         corpus = self._corpus(model)
-        if suffix == ".npz":
-            corpus.model.save(target)
-            return [target]
-        return export.embeddings(corpus, layer, target)
+        corpus.model.save(target)
+        return [target]
 
     def report(self, path: PathLike | None = None, *, model: WhichModel = None) -> str:
         """Write one self-contained page on the store and a model.

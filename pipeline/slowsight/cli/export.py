@@ -42,12 +42,13 @@ def timeline(store: "Store", bouts_argument: str | None, bouts: str | None, path
 
 @click.command()
 @click.argument("path", metavar="FILE")
+@within_flag
 @layer_flag
 @model_flag
 @on_store()
-def export(store: "Store", path: str, layer: int, model: str | None) -> Outcome:
+def export(store: "Store", path: str, **arguments: Any) -> Outcome:
     """Write embeddings (.parquet, .npy) or the model (.npz)."""
-    files = store.export(path, layer=layer, model=model)
+    files = store.export(path, **arguments)
     return _wrote([str(file) for file in files])
 
 

@@ -30,24 +30,24 @@ class _ExportBlock(NamedTuple):
     codes: Array
 
 
-def embeddings(corpus: Corpus, layer: int, path: Path) -> list[Path]:
-    """Write every frame's embedding with its clip, frame and time, and return the files that were written."""
-    clips = corpus.embedded_clips()
+def embeddings(corpus: Corpus, ranges: Sequence[FrameRange], layer: int, path: Path) -> list[Path]:
+    """Write the embedding of each frame in the ranges with its clip, frame and time, and return the files written."""
     depth = corpus.model.depth(layer)
     shape = corpus.model.code_shape(layer)
-    blocks = _blocks(corpus, clips, depth, shape)
+    blocks = _blocks(corpus, ranges, depth, shape)
     if path.suffix.lower() == ".parquet":
         _write_parquet(path, blocks, corpus, depth, shape)
         return [path]
-    frames = sum(clip.frames for clip in clips)
+    frames = sum(map(len, ranges))
     _write_npy(path, blocks, (frames, *shape))
     return [path, index_beside(path)]
 
 
-def _blocks(corpus: Corpus, clips: Sequence[ClipRecord], layer: int, shape: Sequence[int]) -> Iterator[_ExportBlock]:
+def _blocks(corpus: Corpus, ranges: Sequence[FrameRange], layer: int, shape: Sequence[int]) -> Iterator[_ExportBlock]:
     block_frames = rows_in(_BLOCK_BYTES, _FLOAT32.itemsize * math.prod(shape))
-    for clip in clips:
-        for block in FrameRange.whole(clip).blocks(block_frames):
+    for frames in ranges:
+        clip = frames.clip
+        for block in frames.blocks(block_frames):
             times = corpus.times(block) if clip.is_timed else np.nan
             table = pd.DataFrame({"clip": clip.name, "frame": np.arange(block.start, block.stop), "time": times})
             yield _ExportBlock(clip, table, corpus.embedding(block, layer=layer))
