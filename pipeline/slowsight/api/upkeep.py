@@ -1,4 +1,4 @@
-"""`verify`, `prune` and `remove`."""
+"""`verify`, `prune`, `remove` and `let_in`."""
 
 import os
 from collections.abc import Iterable
@@ -101,16 +101,18 @@ class UpkeepMethods(StoreBase):
         vanished: bool = False,
         classifier: str | None = None,
         apart: bool = False,
+        keep_out: bool = False,
         dry_run: bool = False,
     ) -> dict[str, Any]:
         """Delete clips, with their labels and all that was made from them. Models and kept classifiers stay.
 
-        The sources themselves are not touched, so a run that finds them reads them again.
+        The sources themselves are never touched, so a run that finds them reads them again, unless they are kept out.
 
         Parameters
         ----------
         names
-            Clips or sources. With ``vanished``, also folders whose missing sources are gone for good.
+            Clips, sources, or globs of their names or paths. A clip's own name is never taken for a glob.
+            With ``vanished``, a glob or a folder means only its missing sources, and says that they are gone for good.
         vanished
             Whether to remove the sources that have vanished. A source whose folder is empty or missing is kept,
             because its disk may not be mounted, unless the folder is among the ``names``.
@@ -118,26 +120,31 @@ class UpkeepMethods(StoreBase):
             A kept classifier to delete, with its labels and its bouts.
         apart
             Whether to delete only labels that are kept apart: the labels of the ``names``, or else all such labels.
+        keep_out
+            Whether later runs should pass over these sources, until `let_in` names them. The ``names`` may then also
+            be paths of sources that are not in the store.
         dry_run
             Whether only to list what would be deleted.
 
         Returns
         -------
         dict
-            The ``sources``, ``clips`` and ``items`` removed, and the vanished sources that were ``kept``. ``labels``
-            has the stored labels that go with the clips, as rows that `add_labels` can take back.
+            The ``sources``, ``clips`` and ``items`` removed, the sources ``kept_out``, and the vanished sources that
+            were ``kept``. ``labels`` has the stored labels that go with the clips, as rows for `add_labels`.
             ``classifiers`` lists the kept classifiers that learned from the clips, and go on without them.
 
         Examples
         --------
         >>> slowsight.open("lab").remove("day2.mp4")["clips"]
         ['day2.mp4']
+        >>> slowsight.open("lab").remove("day*", dry_run=True)["clips"]
+        ['day0.mp4', 'day1.mp4']
         """
         from slowsight.upkeep.remove import remove, remove_apart
 
-        if isinstance(names, str | os.PathLike):
-            names = [names]
-        names = [os.fspath(name) for name in names]
+        names = _as_texts(names)
+        if keep_out and (apart or not (names or vanished)):
+            raise SettingsError("keep_out is for sources, and none is to be removed. Name clips, without apart.")
         if apart and (vanished or classifier):
             raise SettingsError("apart removes only labels. Remove vanished sources or a classifier in another call.")
         if not (names or vanished or classifier or apart):
@@ -151,10 +158,43 @@ class UpkeepMethods(StoreBase):
                     move_labels(Corpus(storage))
             if apart:
                 return remove_apart(storage, names, dry_run)
-            return remove(storage, names, vanished, dry_run, classifier)
+            return remove(storage, names, vanished, dry_run, classifier, keep_out)
+
+    def let_in(self, names: str | Iterable[str]) -> list[str]:
+        """Let sources in again that `remove` has kept out. The next run that finds them reads them.
+
+        Parameters
+        ----------
+        names
+            The sources' names or paths, their folders, or globs. ``"*"`` means all of them.
+
+        Returns
+        -------
+        list of str
+            The addresses of the sources.
+
+        Examples
+        --------
+        >>> store = slowsight.open("lab")
+        >>> removed = store.remove("day2.mp4", keep_out=True)
+        >>> store.status()["kept_out"] == store.let_in("day2.mp4") == removed["sources"]
+        True
+        """
+        from slowsight.upkeep.keeping_out import let_in
+
+        names = _as_texts(names)
+        if not names:
+            raise SettingsError("Name the sources to let in. `slowsight status` lists those that are kept out.")
+        return let_in(self._existing(), names)
 
     def _deleting(self, storage: Storage, dry_run: bool) -> AbstractContextManager[object]:
         """Hold the store's lock for a deletion. A dry run needs no lock."""
         if dry_run:
             return nullcontext()
         return storage.writing(self._connection.wait, only_deleting=True)
+
+
+def _as_texts(names: str | Iterable[str]) -> list[str]:
+    if isinstance(names, str | os.PathLike):
+        names = [names]
+    return [os.fspath(name) for name in names]

@@ -36,7 +36,7 @@ _OTHER_COMMANDS = {
     HelpSection.TAKE_AWAY: [save.save, export.timeline, export.export, export.export_tracks, export.report],
     HelpSection.STAGES: [run.ingest, run.fit, run.embed, run.index],
     HelpSection.JUDGE: [status.use, check_gpu.check_gpu],
-    HelpSection.UPKEEP: [upkeep.verify, upkeep.prune, upkeep.remove],
+    HelpSection.UPKEEP: [upkeep.verify, upkeep.prune, upkeep.remove, upkeep.let_in],
 }
 
 _HELP = """Ask unlabelled video when something happened, where else, for how long, and where an excerpt is from.

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _SOURCE_LISTS = {
     "to_compare": "To be read again, and replaced only if their frames have changed",
     "settling": "Still being recorded",
+    "kept_out": "Kept out",
     "vanished": "Vanished",
 }
 _CAMERAS_MAY_CHANGE = "New files are grouped here by their names. Unless --camera is given, their scenes will decide."

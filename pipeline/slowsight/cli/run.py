@@ -94,6 +94,7 @@ def _ingest_text(record: Data) -> str:
         "set aside": len(record["failed"]),
         "set aside before": record["counts"]["failed_before"],
         "still being recorded": len(record["settling"]),
+        "kept out": len(record["kept_out"]),
         "vanished": len(record["vanished"]),
     }
     others = [f"{number:,} {condition}" for condition, number in other_sources.items() if number]

@@ -87,6 +87,9 @@ def _remarks(state: Data) -> Iterator[str]:
         yield "\n".join(f"Set aside: {shown(item['source'])}: {escaped(item['reason'])}." for item in state["failed"])
     if state["vanished"]:
         yield f"Vanished, with stored data kept: {short_list(state['vanished'])}."
+    if state["kept_out"]:
+        kept_out = short_list([printing.relative(source) for source in state["kept_out"]])
+        yield f"Kept out of runs: {kept_out}. `slowsight let-in NAME` lets one in again."
     older_tracks = set(state["older_tracks"])
     older_readings = [name for name in state["read_by_older_release"] if name not in older_tracks]
     if older_readings:

@@ -1,4 +1,4 @@
-"""The commands `verify`, `prune` and `remove`."""
+"""The commands `verify`, `prune`, `remove` and `let-in`."""
 
 import shlex
 from collections import Counter
@@ -11,7 +11,7 @@ from slowsight.cli import printing
 from slowsight.cli.opening import on_store
 from slowsight.cli.outcome import DONE, FAILED, Outcome
 from slowsight.cli.printing import Data, relative
-from slowsight.core.text import count, escaped, file_size, paragraphs, short_list
+from slowsight.core.text import count, escaped, file_size, paragraphs, short_list, table
 
 if TYPE_CHECKING:
     from slowsight.library import Store
@@ -21,6 +21,7 @@ _IRREPLACEABLE = {
     "labels": "No run can rebuild labels. Put the file back from a backup. Or delete it, and add a saved table again.",
     "zones": "No run can rebuild zones. Put the file back from a backup. Or delete it, and add those zones again.",
     "metadata": "No run can rebuild metadata. Put the file back from a backup. Or delete it, and add that table again.",
+    "kept-out sources": "No run knows which sources were kept out. Put the file back from a backup. Or delete it.",
     "classifier": "No run can rebuild a classifier. Put it back from a backup, or keep it again with --replace.",
 }
 
@@ -54,13 +55,25 @@ def prune(store: "Store", older_than: str | None, keep: int, dry_run: bool) -> O
 @click.option("--vanished", is_flag=True, help="Remove vanished sources. Name their folder if it is empty or gone.")
 @click.option("--classifier", metavar="NAME", help="Remove a kept classifier, with its labels.")
 @click.option("--apart", is_flag=True, help="Remove only labels that are kept apart: the labels of NAME, or all.")
+@click.option("--keep-out", is_flag=True, help="Also keep the sources out of later runs, until `let-in` names them.")
 @_dry_run_flag
 @on_store(writes=True)
 def remove(store: "Store", names: Sequence[str], apart: bool, **arguments: Any) -> Outcome:
-    """Take clips out of the store, with their embeddings and labels."""
+    """Take clips out of the store, with their embeddings and labels. NAME may be a glob."""
     removed = store.remove(names, apart=apart, **arguments)
     text = _removed_clips_text(removed) if removed["sources"] else _removed_no_clip_text(removed, apart)
-    return Outcome(removed, text)
+    return Outcome(removed, paragraphs(text, _kept_out_text(removed)))
+
+
+@click.command("let-in")
+@click.argument("names", nargs=-1, required=True, metavar="NAME...")
+@on_store()
+def let_in(store: "Store", names: Sequence[str]) -> Outcome:
+    """Let sources in again that `remove --keep-out` has kept out."""
+    sources = store.let_in(names)
+    listed = short_list([relative(source) for source in sources])
+    text = f"Let in {count(len(sources), 'source')}, which the next run reads: {listed}."
+    return Outcome({"sources": sources}, text)
 
 
 def _verify_text(result: Data) -> str:
@@ -111,12 +124,13 @@ def _prune_text(removed: Data) -> str:
 
 def _removed_clips_text(removed: Data) -> str:
     sources = [relative(source) for source in removed["sources"]]
-    parts = [
-        f"{_verb(removed)} {count(len(removed['clips']), 'clip')}, from {short_list(sources)}.\n"
-        "The sources themselves are not touched: exclude any that a later run would find."
-    ]
-    if removed["dry_run"]:
-        parts.append(printing.listing(["clip"], [[name] for name in removed["clips"]]))
+    summary = f"{_verb(removed)} {count(len(removed['clips']), 'clip')}, from {short_list(sources)}."
+    summary += "\nThe sources themselves are not touched."
+    if not removed["kept_out"]:
+        summary += " A run that finds one reads it again, unless you give its path to `slowsight remove --keep-out`."
+    parts = [summary]
+    if removed["dry_run"] or len(sources) > 1:
+        parts.append(table(["clip"], [[name] for name in removed["clips"]]))  # None is left out, however many.
     parts.append(_removed_labels_text(removed, with_other_data=True))
     parts += [_remaining_classifier_text(classifier) for classifier in removed["classifiers"]]
     return paragraphs(*parts)
@@ -133,9 +147,17 @@ def _removed_no_clip_text(removed: Data, apart: bool) -> str:
     if kinds:
         leftovers = f"{_verb(removed)} what an interrupted removal had left."
         return paragraphs(leftovers, _removed_labels_text(removed, with_other_data=True))
-    if removed["kept"]:
+    if removed["kept"] or removed["kept_out"]:
         return "Nothing was removed."
     return "No source has vanished, so there is nothing to remove."
+
+
+def _kept_out_text(removed: Data) -> str:
+    if not removed["kept_out"]:
+        return ""
+    sources = short_list([relative(source) for source in removed["kept_out"]])
+    verb = "would pass" if removed["dry_run"] else "will pass"
+    return f"Runs {verb} over {sources}, until you say otherwise with `slowsight let-in`."
 
 
 def _removed_labels_text(removed: Data, with_other_data: bool) -> str:

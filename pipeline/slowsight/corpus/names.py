@@ -16,6 +16,16 @@ def spelling(name: str) -> str:
     return escaped(unicodedata.normalize("NFC", name.strip()))
 
 
+def glob_patterns(text: str) -> list[str]:
+    """Return the patterns of the names that a glob means: its own, in any folder, and all that lies within them."""
+    glob = spelling(text).rstrip("/")
+    return [glob, f"*/{glob}", f"{glob}/*", f"{glob}:*"]
+
+
+def matches_any(name: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
 class ClipNames:
     """An index of clips by name, by the end of a name, by the source that several share, and by the source's path."""
 
@@ -48,11 +58,10 @@ class ClipNames:
         clips = self.matching(text)
         if clips:
             return clips
-        glob = spelling(text).rstrip("/")
-        patterns = [glob, f"*/{glob}", f"{glob}/*", f"{glob}:*"]
+        patterns = glob_patterns(text)
         matching = []
         for name, same_name in self._by_name.items():
-            if any(fnmatchcase(name, pattern) for pattern in patterns):
+            if matches_any(name, patterns):
                 matching += same_name
         return matching
 

@@ -85,6 +85,7 @@ def plan(storage: Storage, changes: Changes, fit: FitSettings | None, workers: i
         "to_compare": [comparison.job.source.address for comparison in changes.comparisons],
         "unchanged": changes.unchanged,
         "settling": changes.settling,
+        "kept_out": changes.kept_out,
         "vanished": changes.vanished,
         "fit": {"preset": fit.preset, "layers": len(layers)} if fit else None,
         "frames_to_ingest": sum(to_ingest),

@@ -63,6 +63,7 @@ class RunRecord:
     dropped: list[str] = field(default_factory=list)  # The clips whose frames were dropped for their age.
     vanished: list[str] = field(default_factory=list)  # The addresses of sources that are gone.
     settling: list[str] = field(default_factory=list)  # The addresses of sources that are still being recorded.
+    kept_out: list[str] = field(default_factory=list)  # The addresses of sources that the user keeps out.
     passed_over: list[PassedOver] = field(default_factory=list)
     corrections: list[Replacement] = field(default_factory=list)  # What `--reread` is known to replace.
     tracks: list[TrackQuality] = field(default_factory=list)  # Of the subjects' clips that the run stored.

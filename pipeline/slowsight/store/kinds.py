@@ -224,6 +224,7 @@ LABELS = Kind("labels", "annotations/{footage}", made_from=(), rebuild=Rebuild.N
 NAMED_LABELS = Kind("labels", "labels/{clip}", made_from=(), rebuild=Rebuild.NEVER, files=LABELS.files)  # Format 1.
 ZONES = Kind("zones", "zones/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 METADATA = Kind("metadata", "metadata/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
+KEPT_OUT = Kind("kept-out sources", "kept-out/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 CORRECTIONS = Kind("corrections", "corrections/{arena}", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 FINGERPRINT = Kind(
     "fingerprint",
@@ -293,6 +294,7 @@ KINDS = [
     NAMED_LABELS,
     ZONES,
     METADATA,
+    KEPT_OUT,
     CORRECTIONS,
     FINGERPRINT,
     PREDICTIONS,

@@ -16,6 +16,7 @@ from slowsight.store.clip_folders import described_source
 from slowsight.store.corrections import Correction
 from slowsight.store.encoders import EncoderRecord, Piece
 from slowsight.store.final_bouts import FinalBouts
+from slowsight.store.kept_out import KeptOutChange
 from slowsight.store.kinds import FRAMES, INDEX, MODEL, Item, Kind, Rebuild
 from slowsight.store.labels import Change
 from slowsight.store.metadata import MetadataChange
@@ -33,6 +34,7 @@ _FILE_TYPES: dict[Kind, type[BaseModel]] = {
     kinds.NAMED_LABELS: NamedChange,
     kinds.ZONES: ZoneChange,
     kinds.METADATA: MetadataChange,
+    kinds.KEPT_OUT: KeptOutChange,
     kinds.FINAL_BOUTS: FinalBouts,
     kinds.CLASSIFIER: ClassifierRecord,
     kinds.CORRECTIONS: Correction,

@@ -8,15 +8,17 @@ from typing import Any
 from slowsight.annotations import apart
 from slowsight.annotations.upgrade import upgrade_labels
 from slowsight.core.logs import log
-from slowsight.core.text import count, short_list
+from slowsight.core.text import count, escaped, short_list
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.vanished import found_in
 from slowsight.store import classifiers, corrections, index, kinds
+from slowsight.store.kept_out import KeptOutSource
 from slowsight.store.kinds import CLASSIFIER, FRAMES, INDEX, LABELS, Item, Rebuild
 from slowsight.store.labels import LabelSet, footage_id
 from slowsight.store.orphans import Orphans, find_orphans
 from slowsight.store.records import SourceRecord, name_id
 from slowsight.store.storage import Storage, source_path
+from slowsight.upkeep import keeping_out
 from slowsight.upkeep.label_inventory import ClassifierUse, LabelInventory, delete_labels, sets_from
 from slowsight.upkeep.removal_targets import RemovalTargets, find_targets
 
@@ -30,23 +32,31 @@ class _Removal:
     sources: list[SourceRecord] = field(default_factory=list)
     classifiers_using: list[ClassifierUse] = field(default_factory=list)  # They keep their copies of the labels.
     spared: list[SourceRecord] = field(default_factory=list)
+    kept_out: list[KeptOutSource] = field(default_factory=list)
 
 
 def remove(
-    storage: Storage, names: Sequence[str], vanished: bool, dry_run: bool, classifier: str | None = None
+    storage: Storage,
+    names: Sequence[str],
+    vanished: bool,
+    dry_run: bool,
+    classifier: str | None = None,
+    keep_out: bool = False,
 ) -> dict[str, Any]:
-    """Remove the sources of these names or clips with their labels, and return a listing as JSON values.
+    """Remove the sources of these names, globs or clips with their labels, and return a listing as JSON values.
 
     Models stay, and so do classifiers, but for the one that is named. With ``vanished``, also remove the sources that
-    were certainly deleted, and those that have vanished from any folder among the names. It depends on no write, so
-    that it works on a full disk.
+    were certainly deleted, and those that have vanished from any folder among the names. Without ``keep_out`` it
+    depends on no write, so that it works on a full disk.
     """
     records = storage.source_records()
     orphans = find_orphans(storage, records.sound)
     inventory = LabelInventory.read(storage, records.sound)
-    targets = find_targets(names, vanished, records, orphans, inventory.kept_apart())
+    targets = find_targets(names, vanished, keep_out, records, orphans, inventory.kept_apart())
     if targets.spared:
         _warn_of_spared(targets.spared)
+    for glob, matched in targets.matched.items():
+        log.info("%s matches %s: %s.", escaped(glob), count(len(matched), "source"), short_list(matched) or "none")
 
     labels = _labels_to_remove(targets, orphans, inventory)
     items = _items_made_from(storage, targets, orphans)
@@ -58,7 +68,8 @@ def remove(
         items += sorted(set(fingerprints))
 
     uses = [use for use in inventory.classifiers_using(targets.sources) if use.name != classifier]
-    removal = _Removal(labels, items, list(targets.sources.values()), uses, targets.spared)
+    kept_out = _to_keep_out(targets) if keep_out else []
+    removal = _Removal(labels, items, list(targets.sources.values()), uses, targets.spared, kept_out)
     listing = _listing(removal, inventory, dry_run)
     if not dry_run:
         _delete(storage, removal)
@@ -92,6 +103,11 @@ def _warn_of_spared(sources: list[SourceRecord]) -> None:
         short_list([source.name for source in sources]),
         short_list(sorted({found_in(source) for source in sources})),
     )
+
+
+def _to_keep_out(targets: RemovalTargets) -> list[KeptOutSource]:
+    stored = [keeping_out.as_kept_out(record) for record in targets.sources.values()]
+    return stored + [keeping_out.described(source, source.name) for source in targets.unstored]
 
 
 def _labels_to_remove(targets: RemovalTargets, orphans: Orphans, inventory: LabelInventory) -> list[LabelSet]:
@@ -177,6 +193,7 @@ def _listing(removal: _Removal, inventory: LabelInventory, dry_run: bool) -> dic
         "labels": inventory.rows(removal.labels),
         "classifiers": [use._asdict() for use in removal.classifiers_using],
         "kept": [source.address for source in removal.spared],
+        "kept_out": [source.address for source in removal.kept_out],
         "items": [{"kind": item.kind.name, "path": item.path} for item in label_folders + removal.items],
         "dry_run": dry_run,
     }
@@ -187,6 +204,8 @@ def _delete(storage: Storage, removal: _Removal) -> None:
 
     Deleting a source's record is the commit. Before that its clips are still whole, and after it no repair finds them.
     """
+    if removal.kept_out:
+        keeping_out.keep_out(storage, removal.kept_out)
     if removal.sources:
         with suppress(OSError):  # The disk may be full.
             storage.write_groups()  # The store then remembers its frame size even if no clip is left.

@@ -8,6 +8,7 @@ from slowsight.core.errors import DamagedStoreError
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.vanished import vanished_among
 from slowsight.store import classifiers, index
+from slowsight.store.kept_out import kept_out_sources
 from slowsight.store.kinds import EMBEDDING, FRAMES, MODEL
 from slowsight.store.records import ClipRecord, ModelRecord, SourceRecord
 from slowsight.store.root import FORMAT, stated_format
@@ -56,6 +57,7 @@ def status(storage: Storage, model_id: str | None = None, *, look: bool = True) 
         "labels_apart": total(apart_sets(corpus)),
         "read_by_older_release": [clip.name for source in of_older_rules for clip in source.clips],
         "failed": [{"source": source.address, "reason": source.failure} for source in failed],
+        "kept_out": sorted({source.address for source in kept_out_sources(storage)}),
         "vanished": [source.address for source in vanished if source.clips],
     }
 

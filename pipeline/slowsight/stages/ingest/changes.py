@@ -65,6 +65,7 @@ class Changes:
     unchanged: int = 0
     failed_before: int = 0
     settling: list[str] = field(default_factory=list)
+    kept_out: list[str] = field(default_factory=list)
     vanished: list[str] = field(default_factory=list)
     empty_places: list[str] = field(default_factory=list)
     unknown_places: list[str] = field(default_factory=list)

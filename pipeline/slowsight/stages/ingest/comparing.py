@@ -14,10 +14,12 @@ from slowsight.sources.sources import Source
 from slowsight.stages.ingest import regrouping
 from slowsight.stages.ingest.changes import Changes, Comparison, Job, frame_shape
 from slowsight.stages.ingest.finding import find
+from slowsight.stages.ingest.kept_out import KeptOut
 from slowsight.stages.ingest.naming import NewNames
 from slowsight.stages.ingest.options import difference, keeping_exact_frames, with_track_file
 from slowsight.stages.ingest.restoring import require_restorable, sources_to_restore
 from slowsight.stages.redo import Redo
+from slowsight.store.kept_out import kept_out_sources
 from slowsight.store.records import SourceRecord
 from slowsight.store.storage import Storage
 from slowsight.tracking import track_files
@@ -62,6 +64,7 @@ class _SourceSorter:
         self._redo = redo
         self._changes = changes
         self._to_restore = sources_to_restore(storage, redo.restore)
+        self._kept_out = KeptOut(kept_out_sources(storage))
         self._corrections = grouping.corrections
         self._by_address = {record.address: record for record in records}
         self._new_names = NewNames(grouping.sources.values(), records)
@@ -82,7 +85,15 @@ class _SourceSorter:
         """Decide what to do about one source."""
         content = cache(partial(sampled_hash, source))
         address = source.address
-        record = self._by_address.get(address) or self._taken_over.get(address) or self._absent.claim(source, content)
+        record = self._by_address.get(address) or self._taken_over.get(address)
+        # A kept-out copy that has moved with its original must not claim the original's record.
+        if record is None and self._kept_out.has_by_name(source, content):
+            self._changes.kept_out.append(address)
+            return
+        record = record or self._absent.claim(source, content)
+        if record is None and self._kept_out.has_by_content(source, content):
+            self._changes.kept_out.append(address)
+            return
         options = with_track_file(source, record, self._track_listings)
         source = source.with_options(keeping_exact_frames(options, record))
 

@@ -103,6 +103,7 @@ class Ingest:
     def _record_findings(self, changes: Changes) -> None:
         self.record.vanished = changes.vanished
         self.record.settling = changes.settling
+        self.record.kept_out = changes.kept_out
         self.record.passed_over = changes.passed_over
         self.record.corrections = changes.corrections
         self.record.counts.unchanged = changes.unchanged
@@ -210,6 +211,8 @@ class Ingest:
             self.warn(f"No video, image or array was found in {short_list(changes.unknown_places)}.")
         if changes.settling:
             log.info("Still being recorded, and left for the next run: %s.", short_list(changes.settling))
+        if changes.kept_out:
+            log.info("Kept out, until `slowsight let-in` names them: %s.", short_list(changes.kept_out))
         if changes.vanished:
             self.warn(
                 f"{count(len(changes.vanished), 'source')} vanished, with stored data kept: "
