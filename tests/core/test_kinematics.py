@@ -12,6 +12,8 @@ PATHS = {
     "slow": (lambda t: 100 * np.exp(0.05j * t), 300),
     "fast and turning": (lambda t: 40 * np.exp(5j * t), 12_000),
     "walks and rests": (lambda t: 60 * (2 * (t // 5) + np.minimum(t % 5, 2)) + 0j, 1440),
+    "round a square": (lambda t: np.interp(t % 4, range(5), [0, 100, 100 + 100j, 100j, 0]), 6000),
+    "to and fro": (lambda t: 100 * np.abs(t % 2 - 1) + 0j, 6000),
 }
 
 
@@ -58,15 +60,23 @@ def test_the_path_crosses_a_brief_absence_but_no_long_one_or_gap():
     places[10:13] = places[40:60] = np.nan
     path = path_of(places, times)
     assert path.steps.sum() == pytest.approx(2 * (39 + 19 + 19))
-    assert np.flatnonzero(~path.is_followed).tolist() == list(range(40, 60))
+    assert np.flatnonzero(~path.is_followed).tolist() == [*range(39, 60), 79, 99]
     assert np.isnan(path.speed).tolist() == np.isnan(places).tolist()
 
 
-def test_a_slip_of_one_frame_adds_no_distance():
+def test_a_time_lapse_is_not_broken_by_one_missing_frame():
+    times = np.arange(50) * 2.0
+    places = 5 * times + 0j
+    places[[10, 30, 31, 32]] = np.nan
+    assert path_of(places, times).steps.sum() == pytest.approx(10 * (49 - 4))
+
+
+@pytest.mark.parametrize(("frames", "length"), [(1, 198), (3, 198), (12, 198), (30, 594)])
+def test_a_leap_away_adds_no_distance_if_the_track_is_soon_back(frames, length):
     times = np.arange(100) / 25
     places = 50 * times + 0j
-    places[[20, 70]] += 200j
-    assert path_of(places, times).steps.sum() == pytest.approx(198)
+    places[20 : 20 + frames] += 200j
+    assert path_of(places, times).steps.sum() == pytest.approx(length, rel=0.01)
 
 
 def test_wide_pixels_are_measured_by_their_width():

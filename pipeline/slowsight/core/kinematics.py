@@ -35,10 +35,16 @@ class PathRule:
     passes: int = 3
     # Ticks. The spline smooths over no longer than this, even at rest.
     longest: float = 30.0
-    # A lone frame is a slip of the tracker if it lies over a body length from both neighbours, and the steps to it and
-    # back are this many times as long as the steps before and after them.
-    slip_ratio: float = 4.0
-    # Seconds. The path goes straight on where the subject is not found for up to this long, and otherwise breaks.
+    # The spline may bend freely at a corner. That is where the moves in this many ticks before and after a point
+    corner_ticks: float = 2.0
+    # differ in direction by more than this many radians,
+    corner_angle: float = math.pi / 3
+    # and both are more than this many times the jitter.
+    corner_move: float = 4.0
+    # A step is a leap if it is over a body length, and this many times as long as the step beside it.
+    leap_ratio: float = 4.0
+    # Seconds, by `Clock.weights`. The path goes straight on where the subject is not found for up to this long, and
+    # where the track leaps away and is back so soon. A longer absence breaks the path.
     longest_gap: float = 0.5
 
 
@@ -55,7 +61,7 @@ class SmoothPath(NamedTuple):
     xy: Array  # In the source's pixels. NaN where the subject was not found.
     speed: Array  # A second, or a frame if the clip has no times, by central differences. NaN where not found.
     steps: Array  # The distance from this frame to the next in which it is found. 0 where the path breaks.
-    is_followed: Array  # Whether the subject was found, or the path goes on through this frame.
+    is_followed: Array  # Whether the path goes on from this frame to the next, with the subject found or not.
 
 
 def smooth_path(
@@ -68,7 +74,12 @@ def smooth_path(
     """
     frames = len(xy)
     is_found = ~np.isnan(xy[:, 0])
-    path = SmoothPath(np.full((frames, 2), np.nan), np.full(frames, np.nan), np.zeros(frames), is_found.copy())
+    path = SmoothPath(
+        xy=np.full((frames, 2), np.nan),
+        speed=np.full(frames, np.nan),
+        steps=np.zeros(frames),
+        is_followed=np.zeros(frames, bool),
+    )
     for found in _unbroken_runs(is_found, clock):
         times = clock.starts[found]
         points = np.array([xy[:, 0][found], xy[:, 1][found] / aspect], float)
@@ -83,10 +94,10 @@ def smooth_path(
 def _unbroken_runs(is_found: Array, clock: Clock) -> list[Array]:
     """Return the frames in which the subject was found, split at long absences and at gaps in the recording."""
     found = np.flatnonzero(is_found)
-    returns = np.flatnonzero(np.diff(found) > 1) + 1
-    absences = clock.starts[found[returns]] - clock.ends[found[returns - 1]]
-    longest = PATHS.longest_gap if clock.timed else PATHS.longest_gap * ASSUMED_RATE
-    breaks = np.union1d(returns[absences > longest], found.searchsorted(clock.after_gaps))
+    breaks = found.searchsorted(clock.after_gaps)
+    if len(found) < len(is_found):
+        absences = np.diff(np.cumsum(clock.weights * ~is_found)[found])
+        breaks = np.union1d(breaks, np.flatnonzero(absences > PATHS.longest_gap + clock.rounding) + 1)
     return [run for run in np.split(found, breaks) if len(run)]
 
 
@@ -95,8 +106,8 @@ def _smoothed(points: Array, seconds: Array, body_length: float, smoothing: floa
     count = len(seconds)
     if count < 5:
         return points
-    _mend_slips(points, float(body_length), PATHS.slip_ratio)
     frame_length = (seconds[-1] - seconds[0]) / (count - 1)
+    _mend_slips(points, float(body_length), PATHS.leap_ratio, max(round(PATHS.longest_gap / frame_length), 1))
     tick_frames = float(min(max(PATHS.tick / frame_length, 1), count // 5))
     times = (seconds - seconds[0]) / frame_length
     jitter = _jitter(points, times, round(tick_frames), body_length)
@@ -104,23 +115,33 @@ def _smoothed(points: Array, seconds: Array, body_length: float, smoothing: floa
     scale = (smoothing * PATHS.gain * tick_frames) ** 4
     stiffest = min((smoothing * PATHS.longest * tick_frames) ** 4, _MOST_STIFFNESS)
     smooth = points
-    for _ in range(PATHS.passes):
+    for number in range(PATHS.passes):
         stiffness = _stiffness(smooth, times, jitter, tick_frames, scale, stiffest)
+        if number == PATHS.passes - 1:
+            reach = round(PATHS.corner_ticks * tick_frames)
+            _free_corners(stiffness, smooth, PATHS.corner_move * jitter, reach, math.cos(PATHS.corner_angle))
         smooth = _spline(points, times, stiffness)
     return smooth
 
 
 @jit
-def _mend_slips(points: Array, body_length: float, ratio: float) -> None:
-    """Put each lone point that leaps away and back halfway between its neighbours."""
-    for row in range(2, points.shape[1] - 2):
-        leap = min(_squared_distance(points, row - 1, row), _squared_distance(points, row, row + 1))
-        if leap <= body_length**2:
+def _mend_slips(points: Array, body_length: float, ratio: float, most_frames: int) -> None:
+    """Where the track leaps away and soon leaps back, put its points on the line between those before and after."""
+    count = points.shape[1]
+    for start in range(2, count - 2):
+        away = _squared_distance(points, start - 1, start)
+        if away <= body_length**2 or away <= ratio**2 * _squared_distance(points, start - 2, start - 1):
             continue
-        beside = max(_squared_distance(points, row - 2, row - 1), _squared_distance(points, row + 1, row + 2))
-        if leap > ratio**2 * max(beside, _squared_distance(points, row - 1, row + 1) / 4):
-            for axis in range(2):
-                points[axis, row] = (points[axis, row - 1] + points[axis, row + 1]) / 2
+        for stop in range(start + 1, min(start + most_frames + 1, count - 1)):
+            back = _squared_distance(points, stop - 1, stop)
+            is_leap = back > body_length**2 and back > ratio**2 * _squared_distance(points, stop, stop + 1)
+            is_back = _squared_distance(points, start - 1, stop) < min(away, back) / 4
+            if is_leap and is_back:
+                for row in range(start, stop):
+                    share = (row - start + 1) / (stop - start + 1)
+                    for axis in range(2):
+                        points[axis, row] = (1 - share) * points[axis, start - 1] + share * points[axis, stop]
+                break
 
 
 @jit
@@ -190,6 +211,24 @@ def _stiffness(points: Array, times: Array, jitter: Array, tick_frames: float, s
         ratio = jitter[row] / math.sqrt(max(moves[row], moves[row + reach]))
         stiffness[row] = min(scale * ratio * ratio * ratio, stiffest)
     return stiffness
+
+
+@jit
+def _free_corners(stiffness: Array, points: Array, least_moves: Array, reach: int, cosine: float) -> None:
+    """Take the stiffness from the sharpest point of each corner."""
+    sharpest_row = 0
+    sharpest_bend = 0.0
+    for row in range(reach, len(stiffness) - reach):
+        before = _squared_distance(points, row - reach, row)
+        after = _squared_distance(points, row, row + reach)
+        across = _squared_distance(points, row - reach, row + reach)
+        product = (across - before - after) / 2  # The dot product of the two moves.
+        if product < cosine * math.sqrt(before * after) and min(before, after) > least_moves[row] ** 2:
+            bend = before + after - 2 * product
+            if bend > sharpest_bend:
+                sharpest_row, sharpest_bend = row, bend
+        elif sharpest_bend:
+            stiffness[sharpest_row] = sharpest_bend = 0.0
 
 
 @jit
