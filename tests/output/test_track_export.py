@@ -79,6 +79,16 @@ def test_centimetres_follow_each_clips_scale_and_pixels(cohort, tmp_path):
     assert wide[columns].tolist() == pytest.approx([2, 0.75, np.arctan2(1, 4), np.hypot(2, 0.5)], rel=1e-3)
 
 
+def test_an_export_reads_back_as_a_track_file_only_in_pixels(cohort, store, tmp_path, caplog):
+    video = write_video(tmp_path / "a.mkv", BLANK)
+    for unit in ("cm", "px"):
+        cohort.export_tracks(tmp_path / f"{unit}.csv", within=f"{PAIR}:0", unit=unit)
+    store.ingest(video, size=16, tracks=tmp_path / "cm.csv")
+    assert (store.clips, "not in pixels (its unit is cm)" in caplog.text) == ([], True)
+    store.ingest(video, size=16, tracks=tmp_path / "px.csv")
+    pd.testing.assert_frame_equal(store.track("a.mkv:0"), cohort.track(f"{PAIR}:0"), atol=1e-3)
+
+
 def test_a_scale_for_only_some_clips_gives_pixels(store, tmp_path, caplog):
     for number in (0, 1):
         tracks = write_plain(tmp_path / f"{number}.csv", walk(40, 25))

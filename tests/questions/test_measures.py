@@ -71,7 +71,7 @@ def test_one_animal(original, caplog):
     (row,) = original.measure(within=SOLO).itertuples()
     assert (row.seconds, row.missing_seconds, row.found, row.unit) == (30, 2, pytest.approx(28 / 30), "px")
     assert row.distance == pytest.approx(60 + 24 + 40 + 200 + 18, rel=0.02)
-    assert row.mean_speed == pytest.approx(row.distance / 28)
+    assert row.mean_speed == pytest.approx(row.distance / 27.8)  # The last frame of each sighting begins no step.
     assert row.immobile_seconds == pytest.approx(8, abs=0.4)  # The time that it hides is no rest.
     assert row.freezing_seconds == pytest.approx(4, abs=0.3)  # Its crops shake, and do not show that it turns.
     assert (row.right_entries, row.right_latency) == (2, 3)
@@ -197,6 +197,22 @@ def test_commands_and_figures(copy, tmp_path):
     assert set(re.findall(r"n = \d", (tmp_path / "groups.svg").read_text())) == {"n = 0", "n = 1"}  # One dot an animal.
     bouts = cli_json("visits", "--store", tmp_path / "lab", "--behaviour", "following")["bouts"]
     assert [(bout["clip"], bout["group"]) for bout in bouts] == [("pair.mkv:0", "saline")]
+
+
+def test_figures_keep_groups_and_animals_apart_and_leave_out_time_not_found(copy, tmp_path):
+    doses = [f"ketamine at {dose} mg/kg before the trial" for dose in (10, 10, 30)]
+    copy.add_metadata(pd.DataFrame({"clip": copy.clips, "group": doses, "camera": "top", "start": [1, 2, 3]}))
+    copy.correct("hide", SOLO)
+    copy.measure(groups=tmp_path / "groups.svg")
+    counts = re.findall(r"n = (\d)", (tmp_path / "groups.svg").read_text())
+    assert counts[:2] == ["2", "0"]  # The distance.
+    assert "1" in counts[1::2]  # The missing time.
+
+
+def test_no_zone_takes_the_name_of_a_measure(copy):
+    for column in copy.measure().filter(like="_seconds").drop(columns="right_seconds"):
+        with pytest.raises(SettingsError, match="cannot name a zone"):
+            copy.add_zones({column.removesuffix("_seconds"): RIGHT["right"]})
 
 
 @pytest.mark.slow

@@ -26,7 +26,7 @@ from slowsight.store.zones import ZoneChange, ZoneRule, ZoneTarget, zone_journal
 
 _NAME = re.compile(r"[^=\x00-\x1f\x7f\ud800-\udfff]{1,100}")
 # `measure` has the columns NAME_seconds for these, as it has for each zone.
-_TAKEN_NAMES = ("immobile", "freezing", "near", "facing", "following", "missing")
+_TAKEN_NAMES = ("immobile", "freezing", "near", "facing", "following", "missing", "doubtful")
 _LEAST_SHARE_INSIDE = 0.2  # Of a zone's area. A circle round a corner of the picture has a quarter of it inside.
 _WHOLLY_INSIDE = 0.98  # A zone that was drawn along the picture's edge may stray this little.
 

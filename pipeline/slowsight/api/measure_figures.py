@@ -8,7 +8,7 @@ from slowsight.api.base import PathLike
 from slowsight.api.connection import Connection
 from slowsight.api.outputs import write_page
 from slowsight.core.errors import SettingsError
-from slowsight.corpus.metadata import metadata_columns, require_column
+from slowsight.corpus.metadata import metadata_columns, require_column, with_metadata
 from slowsight.engines.base import Engine
 from slowsight.questions.measures.cohort import Cohort
 
@@ -43,6 +43,7 @@ class MeasureFigures:
         self._group_by = group_by
 
     def write(self, table: "pd.DataFrame", engine: Engine) -> None:
+        """Draw a table that the metadata has not joined, since a user's column may be called camera or start."""
         if not (self._page or self._files):
             return
         from slowsight.output.display import arenas, groups, measures, plots  # Matplotlib takes a while to import.
@@ -56,4 +57,5 @@ class MeasureFigures:
         for name, path in self._files.items():
             plots.save_for_print(figures[name], path)
         if self._page:
-            write_page(self._page, measures.page(table, figures, self._cohort.thresholds))
+            joined = with_metadata(self._cohort.corpus, table)
+            write_page(self._page, measures.page(joined, figures, self._cohort.thresholds))

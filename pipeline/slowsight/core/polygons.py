@@ -40,7 +40,7 @@ class Zone:
         if self.polygon.equals(self.polygon.envelope):
             return is_inside
         # Threads may share a zone, but not a prepared polygon.
-        prepared = shapely.Polygon(self.points)
+        prepared = shapely.polygons(self.polygon.exterior)
         shapely.prepare(prepared)
         is_inside[is_inside] = shapely.intersects_xy(prepared, x[is_inside], y[is_inside])
         return is_inside

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from slowsight.core.arrays import Array
-from slowsight.core.errors import SettingsError
 from slowsight.core.intervals import Intervals
 from slowsight.corpus.bouts import Bout, bout_table, bouts_of
 from slowsight.corpus.corpus import Corpus
@@ -29,14 +28,6 @@ class DoubtJoinRule:
 
 
 DOUBT_JOIN = DoubtJoinRule()
-
-
-def tracked_among(ranges: Sequence[FrameRange]) -> list[FrameRange]:
-    """Return the ranges whose clips have a track. Raise if none has, since no doubts would read as no errors."""
-    tracked = [frames for frames in ranges if frames.clip.has_track]
-    if not tracked:
-        raise SettingsError("None of these clips has a track. Ingest their sources with `follow` or `tracks`.")
-    return tracked
 
 
 def doubts(corpus: Corpus, ranges: Sequence[FrameRange], engine: Engine) -> pd.DataFrame:

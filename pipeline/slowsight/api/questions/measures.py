@@ -115,7 +115,8 @@ class MeasureMethods(StoreBase):
         [['mouse.mp4:0', 1.0, 'px']]
         """
         from slowsight.api.measure_figures import MeasureFigures
-        from slowsight.questions.measures.cohort import Cohort, tracked
+        from slowsight.corpus.metadata import with_metadata
+        from slowsight.questions.measures.cohort import Cohort, measurable
         from slowsight.questions.measures.measure import measure
         from slowsight.questions.measures.thresholds import thresholds_from
         from slowsight.questions.summary import bin_seconds
@@ -124,13 +125,13 @@ class MeasureMethods(StoreBase):
             smoothing, immobile_below, freezing_below, shortest, margin, near, following_within, facing_within
         )
         inquiry = self._inquiry(within, html, needs_model=False)
-        cohort = Cohort(inquiry.corpus, tracked(inquiry.corpus, inquiry.ranges), thresholds)
+        cohort = Cohort(inquiry.corpus, measurable(inquiry.corpus, inquiry.ranges), thresholds)
         files = {"paths": paths, "occupancy": occupancy, "groups": groups}
         figures = MeasureFigures(self._connection, cohort, inquiry.page, files, group_by)
         with self._engine() as engine:
             table = measure(cohort, bin_seconds(every), by_clock, engine)
             figures.write(table, engine)
-        return table
+        return with_metadata(inquiry.corpus, table)
 
     @question(
         "List each animal's visits to zones, or its bouts of rest and with others.",
@@ -192,7 +193,7 @@ class MeasureMethods(StoreBase):
         >>> store.visits(zone="floor")[["start", "zone", "entry"]].values.tolist()[0][1:]
         ['floor', True]
         """
-        from slowsight.questions.measures.cohort import Cohort, tracked
+        from slowsight.questions.measures.cohort import Cohort, measurable
         from slowsight.questions.measures.thresholds import thresholds_from
         from slowsight.questions.measures.visits import labels_asked, visits
 
@@ -200,7 +201,7 @@ class MeasureMethods(StoreBase):
             smoothing, immobile_below, freezing_below, shortest, margin, near, following_within, facing_within
         )
         inquiry = self._inquiry(within, html, needs_model=False)
-        inquiry.ranges = tracked(inquiry.corpus, inquiry.ranges)
+        inquiry.ranges = measurable(inquiry.corpus, inquiry.ranges)
         cohort = Cohort(inquiry.corpus, inquiry.ranges, thresholds)
         labels = labels_asked(cohort, _names(zone), _names(behaviour))
         with self._engine() as engine:

@@ -87,7 +87,8 @@ class TrackMethods(StoreBase):
         >>> list(store.doubts())[-3:]
         ['reason', 'confidence', 'score']
         """
-        from slowsight.questions.doubts import doubts, tracked_among
+        from slowsight.questions.doubts import doubts
+        from slowsight.questions.track import tracked_among
 
         inquiry = self._inquiry(within, html, needs_model=False)
         ranges = tracked_among(inquiry.ranges)

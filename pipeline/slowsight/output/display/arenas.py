@@ -180,7 +180,7 @@ def _draw_scale_bar(axes: Axes, width: float, px_per_cm: float | None) -> None:
     arena_length = width / (px_per_cm or 1)
     length = MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(0, arena_length)[1]
     begins = 1 - length / arena_length
-    axes.plot([begins, 1], [-0.04, -0.04], color="black", linewidth=1.5, transform=axes.transAxes, clip_on=False)
+    axes.hlines(-0.04, begins, 1, color="black", linewidth=1.5, transform=axes.transAxes, clip_on=False)
     text = f"{length:g} {'cm' if px_per_cm else 'px'}"
     axes.text(
         begins - 0.03, -0.04, text, transform=axes.transAxes, ha="right", va="center_baseline", fontsize=_FONT - 1

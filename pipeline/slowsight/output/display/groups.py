@@ -1,6 +1,7 @@
 """Each measure by group, with a dot for each animal. Where the table has bins, with a line for each animal."""
 
 import math
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +17,13 @@ from slowsight.core.text import escaped, shortened
 from slowsight.corpus.metadata import metadata_of
 from slowsight.output.display.bands import COLOURS
 from slowsight.questions.measures.cohort import Cohort
+from slowsight.store.records import unused_name
 
 _ANIMAL = "animal"  # The column of the metadata that tells which clips show the same animal.
 _NO_GROUP = "no group"
 _MOST_GROUPS = 24
+_MOST_LETTERS = 24  # Of a group's name.
+_DOT_HEIGHT = 0.04  # As a share of a panel's height.
 _PAGE_WIDTH = 7.2  # Inches: two columns of a journal.
 _PANEL_HEIGHT = 1.9
 _FONT = 8
@@ -42,9 +46,20 @@ def groups_of(cohort: Cohort, column: str | None) -> dict[str, str]:
     }
     # Numbers, such as doses, go in their own order, and not in that of their digits.
     ordered = sorted(values, key=lambda clip: (values[clip] is None, isinstance(values[clip], str), values[clip] or 0))
-    return {
-        clip: _NO_GROUP if values[clip] is None else shortened(escaped(text_of(values[clip])), 24) for clip in ordered
-    }
+    taken = {_NO_GROUP}
+    names: dict[object, str] = {None: _NO_GROUP}
+    for clip in ordered:
+        if values[clip] not in names:
+            names[values[clip]] = unused_name(_short_name(values[clip]), taken)
+    return {clip: names[values[clip]] for clip in ordered}
+
+
+def _short_name(group: object) -> str:
+    """Return a group's name. A long one loses its middle, since groups often differ only in their last words."""
+    name = escaped(text_of(group))
+    if len(name) <= _MOST_LETTERS:
+        return name
+    return f"{name[: _MOST_LETTERS // 2]}…{name[-_MOST_LETTERS // 2 :]}"
 
 
 def group_colours(groups: dict[str, str]) -> dict[str, str]:
@@ -105,6 +120,8 @@ def _panels(table: pd.DataFrame, has_bins: bool) -> list[_Plotted]:
         table = table.where(table["seconds"] >= _WHOLE_BIN * table["seconds"].max())
     else:
         titles["latency"] = ", latency (s)"
+    missing = table["missing_seconds"]
+    table = table.where(table["found"] > 0).assign(missing_seconds=missing)  # Its zeros would look like rest.
     panels = []
     for name, per in (("distance", ""), ("mean_speed", "/s"), ("neighbour_distance", "")):
         for unit in table["unit"].dropna().unique() if name in table else ():
@@ -156,13 +173,13 @@ def _draw_dots(axes: Axes, values: pd.Series, colours: dict[str, str]) -> None:
 
 def _side_by_side(heights: Array) -> Array:
     """Return how far to move each dot sideways, so that dots at about one height do not hide one another."""
-    levels = np.round(heights * 25)
-    offsets = np.zeros(len(heights))
-    for level in np.unique(levels):
-        members = np.flatnonzero(levels == level)
-        spacing = min(0.12, 0.7 / len(members))
-        offsets[members] = (np.arange(len(members)) - (len(members) - 1) / 2) * spacing
-    return offsets
+    places = np.zeros(len(heights), int)
+    order = np.argsort(heights)
+    lowest_beside = heights[order].searchsorted(heights[order] - _DOT_HEIGHT)
+    for rank, dot in enumerate(order):
+        taken = set(places[order[lowest_beside[rank] : rank]].tolist())
+        places[dot] = next(place for step in count() for place in (step, -step) if place not in taken)
+    return places * min(0.12, 0.35 / max(np.abs(places).max(), 1))
 
 
 def _draw_courses(axes: Axes, values: pd.Series, colours: dict[str, str]) -> None:

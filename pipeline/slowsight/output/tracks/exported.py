@@ -14,7 +14,7 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.metadata import px_per_cm, with_metadata
 from slowsight.corpus.ranges import FrameRange, ranges_by_name
 from slowsight.corpus.wall_clock import started
-from slowsight.questions.track import track_table
+from slowsight.questions.track import track_table, tracked_among
 from slowsight.store.records import ClipRecord
 
 # What each column holds. In the units, {unit} stands for px or cm, and {time} for s or frame.
@@ -121,9 +121,7 @@ def exported_tracks(corpus: Corpus, ranges: Sequence[FrameRange], unit: str | No
     """Return the tracks in some ranges. By default they are in centimetres if every clip has a scale."""
     if unit not in (None, "px", "cm"):
         raise SettingsError(f"unit should be px or cm, not {unit!r:.40}.")
-    tracked = [frames for frames in ranges if frames.clip.has_track]
-    if not tracked:
-        raise SettingsError("There is no track to export. Ingest the sources with `follow` or `tracks`.")
+    tracked = tracked_among(ranges)
     clips = {frames.clip.name: frames.clip for frames in tracked}
     unscaled = [name for name, clip in clips.items() if px_per_cm(corpus, clip) is None]
     remedy = f"there is no scale for {short_list(unscaled)}. Add px_per_cm to the metadata"

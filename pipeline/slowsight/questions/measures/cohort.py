@@ -17,32 +17,28 @@ from slowsight.engines.graph import Task
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.questions.measures.animal import Animal, Setting
 from slowsight.questions.measures.thresholds import Thresholds
+from slowsight.questions.track import NO_TRACK_REMEDY, tracked_among
 from slowsight.store.records import ClipRecord
 
 T = TypeVar("T")
 _Keywords = Mapping[str, Mapping[str, Any]]
 
 _TASK_FRAMES = 500_000
-_REMEDY = "Ingest the source with `follow` or `tracks`."
 
 
-def tracked(corpus: Corpus, ranges: Sequence[FrameRange]) -> list[FrameRange]:
+def measurable(corpus: Corpus, ranges: Sequence[FrameRange]) -> list[FrameRange]:
     """Return the ranges of the clips that have a track. Say which do not, and raise if none does."""
-    kept = [frames for frames in ranges if frames.clip.has_track]
     untracked = {frames.clip.name: frames.clip for frames in ranges if not frames.clip.has_track}
-    if not untracked:
-        if not kept:
-            raise SettingsError(f"There is no clip to measure. {_REMEDY}")
-        return kept
-    sentence = f"There is no track in {short_list(list(untracked))}"
-    zones = list(dict.fromkeys(name for clip in untracked.values() for name in zones_of(corpus, clip)))
-    if zones:
-        sentence += f", so the time in {short_list(zones)} cannot be measured there"
-        sentence += " (`events` with `zone` needs no track)"
-    if not kept:
-        raise SettingsError(f"{sentence}. {_REMEDY}")
-    log.warning("%s. Only the other clips are measured. %s", sentence, _REMEDY)
-    return kept
+    if untracked:
+        sentence = f"There is no track in {short_list(list(untracked))}"
+        zones = list(dict.fromkeys(name for clip in untracked.values() for name in zones_of(corpus, clip)))
+        if zones:
+            sentence += f", so the time in {short_list(zones)} cannot be measured there"
+            sentence += " (`events` with `zone` needs no track)"
+        if not any(frames.clip.has_track for frames in ranges):
+            raise SettingsError(f"{sentence}. {NO_TRACK_REMEDY}")
+        log.warning("%s. Only the other clips are measured. %s", sentence, NO_TRACK_REMEDY)
+    return tracked_among(ranges)
 
 
 class Cohort:

@@ -13,7 +13,6 @@ from slowsight.core.intervals import Intervals
 from slowsight.core.logs import log
 from slowsight.core.text import short_list
 from slowsight.corpus.bins import MOST_ROWS, bins_of, bins_table, too_many_rows
-from slowsight.corpus.metadata import with_metadata
 from slowsight.engines.base import Engine
 from slowsight.questions.measures.cohort import Cohort
 from slowsight.questions.measures.sums import Sums, sums_of
@@ -39,7 +38,7 @@ def measure(cohort: Cohort, every: float, by_clock: bool | None, engine: Engine)
     table = pd.concat([table, pd.DataFrame(columns)], axis=1)
     if cohort.without_times():
         _count_frames(table, cohort.without_times())
-    return with_metadata(cohort.corpus, table)
+    return table
 
 
 def _bins(

@@ -51,13 +51,14 @@ class TrackColumns:
     length: int | None
     found: int | None
     confidence: int | None
+    unit: int | None
     nodes: list[NodeColumns]
     is_from_sleap: bool
 
     @property
     def used(self) -> list[int]:
         """The positions of all the columns that are read."""
-        columns = [self.when, self.subject, self.heading, self.length, self.found, self.confidence]
+        columns = [self.when, self.subject, self.heading, self.length, self.found, self.confidence, self.unit]
         for node in self.nodes:
             columns += [node.x, node.y, node.likelihood]
         return [column for column in columns if column is not None]
@@ -94,6 +95,7 @@ def recognise(header: list[str]) -> TrackColumns | None:
         length=length,
         found=_first(words, _FOUND),
         confidence=confidence,
+        unit=_first(words, ["units?"]),
         nodes=nodes,
         is_from_sleap="frameidx" in words and ("track" in words or "instancescore" in words),
     )
@@ -102,6 +104,11 @@ def recognise(header: list[str]) -> TrackColumns | None:
 def has_physical_unit(name: str) -> bool:
     """Return whether a column's name ends in a unit such as mm, so that it is not in pixels."""
     return bool(_PHYSICAL_UNIT.search(name))
+
+
+def is_physical_unit(word: str) -> bool:
+    """Return whether a cell is a unit such as mm."""
+    return bool(_PHYSICAL_UNIT.fullmatch(f"({word})"))
 
 
 def _simplified(cell: str) -> str:

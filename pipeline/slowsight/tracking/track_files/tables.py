@@ -9,7 +9,7 @@ from slowsight.core.tables import NoHeaderError, Rows, Table, read_table, text_o
 from slowsight.core.tables.rows import MISSING
 from slowsight.core.text import count, shortened
 from slowsight.tracking.track_files import deeplabcut
-from slowsight.tracking.track_files.columns import TrackColumns, has_physical_unit, recognise
+from slowsight.tracking.track_files.columns import TrackColumns, has_physical_unit, is_physical_unit, recognise
 from slowsight.tracking.track_files.points import (
     Floats,
     Integers,
@@ -85,8 +85,10 @@ def _read_plain(table: Table, columns: TrackColumns) -> Points:
     """Read a table with one header row, and a row for each subject in each frame."""
     header = table.header
     _check_header(header, columns)
-    text_columns = [column for column in (columns.subject, columns.found) if column is not None]
+    text_columns = [column for column in (columns.subject, columns.found, columns.unit) if column is not None]
     rows = table.rows(text=text_columns).without_remarks()
+    if columns.unit is not None:
+        _check_units(rows, columns.unit)
 
     times = None
     if columns.is_timed:
@@ -144,7 +146,17 @@ def _check_header(header: list[str], columns: TrackColumns) -> None:
             )
     first_x = header[columns.nodes[0].x]
     if has_physical_unit(first_x):
-        raise TrackFileError(f"has positions that are not in pixels ({first_x}); export them in the video's pixels")
+        raise _not_in_pixels(first_x)
+
+
+def _check_units(rows: Rows, column: int) -> None:
+    _, units = _factorized(rows, column)
+    for unit in filter(is_physical_unit, units):
+        raise _not_in_pixels(f"its unit is {unit}")
+
+
+def _not_in_pixels(evidence: str) -> TrackFileError:
+    return TrackFileError(f"has positions that are not in pixels ({evidence}); export them in the video's pixels")
 
 
 def _required_numbers(rows: Rows, column: int, noun: str) -> Floats:
