@@ -1,5 +1,6 @@
 import io
 import shutil
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -104,6 +105,16 @@ def test_a_camera_is_one_by_night_in_infrared_and_behind_a_visitor(store, tmp_pa
     assert cameras(store) == {"in": (4, 4), "porch": (2, 2)}
 
 
+def test_a_camera_that_was_moved_answers_to_its_name(store, tmp_path):
+    for seed, day in enumerate(["01", "02", "03"]):
+        film(tmp_path / "in" / f"porch_202603{day}_120000.mkv", scene(seed))
+        if seed:
+            store.ingest(tmp_path / "in")
+    assert cameras(store) == {"porch": (1, 1), "porch~2": (1, 1), "porch~3": (1, 1)}
+    assert list(labelled(store, "porch")) == store.clips
+    assert list(labelled(store, "porch~2")) == store.clips[1:2]
+
+
 def test_a_phones_unrelated_videos_are_not_one_camera(store, tmp_path):
     for hour in (10, 11, 12):
         moving = np.concatenate([scene(100 * hour + number, 1) for number in range(FRAMES)])
@@ -112,11 +123,28 @@ def test_a_phones_unrelated_videos_are_not_one_camera(store, tmp_path):
     assert len(cameras(store)) == 3
 
 
-def test_cages_that_look_alike_and_record_at_once_are_two_cameras(store, tmp_path):
-    for cage in ("cage1", "cage2"):
-        film(tmp_path / "in" / f"{cage}_20260301_120000.mkv", scene(0))
+@pytest.mark.parametrize(
+    ("pattern", "names"),
+    [
+        ("cage{cage}_20260301_{time}", ["cage1", "cage2"]),
+        ("ch0{cage}_20260301{time}", ["ch01", "ch02"]),
+        ("rack10{cage}_20260301_{time}", ["rack101", "rack102"]),
+        ("20260301_{time}_cam{cage}", ["cam1", "cam2"]),
+    ],
+)
+def test_cages_that_look_alike_and_record_at_once_are_two_cameras(store, tmp_path, pattern, names):
+    for cage, time in product([1, 2], ["120000", "120010"]):
+        film(tmp_path / "in" / f"{pattern.format(cage=cage, time=time)}.mkv", scene(0))
+    assert [camera["name"] for camera in store.plan(tmp_path / "in")["cameras"]] == names
     assert not store.ingest(tmp_path / "in")["warnings"]
-    assert cameras(store) == {"cage1": (1, 1), "cage2": (1, 1)}
+    assert cameras(store) == dict.fromkeys(names, (2, 1))
+
+
+def test_two_cameras_whose_names_look_like_one_recorders_are_told_apart_by_their_scenes(store, tmp_path):
+    for channel, time in product([101, 102], ["120000", "120010"]):
+        film(tmp_path / "in" / f"20260301_{time}_{channel}.mkv", scene(channel))
+    assert not store.ingest(tmp_path / "in")["warnings"]
+    assert list(cameras(store).values()) == [(2, 1), (2, 1)]
 
 
 def test_each_region_is_a_camera_and_a_name_means_them_all(store, tmp_path):
@@ -177,6 +205,16 @@ def test_changing_the_camera_or_the_zone_decodes_nothing(store, tmp_path):
         SettingsError, match=r"timezone: 'Europe/Berln' is not a time zone. Did you mean 'Europe/Berlin'"
     ):
         store.ingest(tmp_path / "in", timezone="Europe/Berln")
+
+
+def test_a_time_zone_also_holds_for_files_that_the_recorder_has_since_deleted(store, tmp_path):
+    first = film(tmp_path / "in" / "hall_20260301_235950.mkv", with_walker(scene(0)))
+    store.ingest(tmp_path / "in")
+    first.unlink()
+    film(tmp_path / "in" / "hall_20260302_000000.mkv", with_walker(scene(0), FRAMES))
+    store.ingest(tmp_path / "in", timezone="Europe/Berlin")
+    assert cameras(store) == {"hall": (2, 1)}
+    assert store.status()["clips"][0]["started"] == "2026-03-01T23:59:50+01:00"
 
 
 def test_a_later_camera_with_the_same_file_names_gets_its_folder(store, tmp_path):
@@ -251,6 +289,14 @@ def test_bins_keep_the_repeated_hour_apart_and_a_day_whole(store, tmp_path):
     assert store.summarise(everything, "1d")[["observed", "bouts"]].values.tolist() == [[30, 2]]
 
 
+def test_bins_show_each_files_own_offset(store, tmp_path):
+    for stamp in ("2026-03-28T120000+0100", "2026-03-29T120000+0200"):
+        film(tmp_path / "in" / f"hall_{stamp}.mkv", scene(0))
+    store.ingest(tmp_path / "in")
+    hours = store.summarise(pd.DataFrame({"clip": store.clips, "label": "a"}), "1h")
+    assert [f"{clock:%H%z}" for clock in hours["clock"]] == ["12+0100", "12+0200"]
+
+
 def test_animals_on_one_rig_never_share_a_row(store, tmp_path):
     for time in ("100015", "101045"):
         film(tmp_path / "in" / f"rig_20260301_{time}.mkv", scene(0))
@@ -272,11 +318,15 @@ def test_overlapping_clocks_are_named(store, tmp_path):
     assert not store.status()["clock_warnings"]
 
 
-def test_files_that_all_bear_the_start_of_their_recording_follow_one_another(store, tmp_path):
+@pytest.mark.parametrize("name", ["hall_20260301_100000", "hall"])
+def test_files_that_all_bear_the_start_of_their_recording_follow_one_another(store, tmp_path, name):
+    def tag(file, _):
+        file.metadata.update(creation_time="2026-03-01T10:00:00Z")
+
     for number in range(3):
-        film(tmp_path / "in" / f"hall_20260301_100000_{number:03}.mkv", with_walker(scene(0), FRAMES * number))
-    store.ingest(tmp_path / "in")
-    assert [clip["started"][-8:] for clip in store.status()["clips"]] == ["10:00:00", "10:00:10", "10:00:20"]
+        film(tmp_path / "in" / f"{name}_{number:03}.mkv", with_walker(scene(0), FRAMES * number), prepare=tag)
+    assert not store.ingest(tmp_path / "in")["warnings"]
+    assert [clip["started"][11:19] for clip in store.status()["clips"]] == ["10:00:00", "10:00:10", "10:00:20"]
 
 
 def test_a_timeline_has_a_band_for_each_camera(site, visit):

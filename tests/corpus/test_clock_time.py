@@ -86,7 +86,14 @@ def test_an_interval_as_people_type_it(text):
 
 @pytest.mark.parametrize(
     ("text", "hours"),
-    [("2026-03-29", 23), ("2026-10-25", 25), ("2026-03-01/2026-03-02", 48), ("2026-10-25 02:00/02:30", 1)],
+    [
+        ("2026-03-29", 23),
+        ("2026-10-25", 25),
+        ("2026-03-01/2026-03-02", 48),
+        ("2026-10-25 02:00/02:30", 1),
+        ("2026-03-29 01:00/02:30", 1),
+        ("2026-03-29 02:30/04:00", 1),
+    ],
 )
 def test_the_length_of_an_interval(text, hours):
     assert clock_interval(text).moments(BERLIN, 0, 0).total == 3600 * hours

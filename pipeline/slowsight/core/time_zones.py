@@ -1,6 +1,7 @@
 """Time zones as people name them, and the moments that a clock's readings stand for."""
 
 import re
+from bisect import bisect_left
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
@@ -50,6 +51,16 @@ def zone_of(name: str) -> tzinfo | None:
 def moment_of(reading: datetime, zone: tzinfo | None) -> float:
     """Return the seconds since 1970 at which a clock in a zone read this. A clock in no known zone counts as UTC."""
     return reading.replace(tzinfo=zone or UTC).timestamp()
+
+
+def moment_reaching(reading: datetime, zone: tzinfo | None) -> float:
+    """Return `moment_of`, or for a time that spring skips, the moment at which the clock jumped past it."""
+    before_jump = moment_of(reading.replace(fold=1), zone)
+    after_jump = moment_of(reading.replace(fold=0), zone)
+    if before_jump >= after_jump:
+        return moment_of(reading, zone)
+    seconds = range(int(before_jump), int(after_jump) + 1)
+    return seconds[bisect_left(seconds, reading, key=lambda moment: reading_at(moment, zone))]
 
 
 def reading_at(moment: float, zone: tzinfo | None) -> datetime:

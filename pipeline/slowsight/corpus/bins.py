@@ -112,7 +112,10 @@ def bins_of(
     groups = defaultdict[Hashable, list[ClipRecord]](list)
     for clip in clips:
         camera = cameras.get(clip.name)
-        groups[(camera.name, identity_of(corpus, clip)) if camera else clip.name].append(clip)
+        if camera:
+            groups[camera.name, starts_of(corpus)[clip.name].zone, identity_of(corpus, clip)].append(clip)
+        else:
+            groups[clip.name].append(clip)
     for group in groups.values():
         camera = cameras.get(group[0].name)
         if camera:

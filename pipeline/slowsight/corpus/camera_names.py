@@ -9,6 +9,7 @@ from slowsight.corpus.series import Member
 from slowsight.sources.recorders import FileName, undated_folders
 from slowsight.store.records import unused_name
 
+POSITION = r"~\d+"  # What follows the name of a camera that has been moved.
 _SEPARATORS = "-_. /([#"
 _COUNTER = re.compile(r"([-_. ]\d+|0\d+|\d{3,})$")
 # Recorders begin their files' names with these, so they tell no camera from another.
@@ -36,6 +37,11 @@ def default_names(cameras: Sequence[Sequence[Member]], taken: set[str], given: s
     return names
 
 
+def name_after_move(name: str, taken: set[str]) -> str:
+    """Return the name for a camera's next position: ``hall~2`` for ``hall``, and then ``hall~3``."""
+    return unused_name(re.sub(rf"{POSITION}$", "", name), taken)
+
+
 def shared_name(files: Sequence[tuple[str, str, FileName]]) -> str:
     """Return what some sources, each a name, an address and what it says, have in common, or else their folder."""
     labels = [_label(name, file) for name, _, file in files]
@@ -57,7 +63,9 @@ def _label(name: str, file: FileName) -> str:
     """Return a source's name without its dates, its counter and its extension."""
     *folders, last = name.split("/")
     stem = last if "#" in file.label and "#" not in last else file.label  # A sequence is named by its folder.
-    stem = _COUNTER.sub("", stem.strip(_SEPARATORS)).strip(_SEPARATORS)
+    stem = stem.strip(_SEPARATORS)
+    if not file.started:  # Beside a date, the number of ch01 is the camera's.
+        stem = _COUNTER.sub("", stem).strip(_SEPARATORS)
     parts = undated_folders(folders)
     if not stem.isdigit() and not _SAYS_NOTHING.fullmatch(stem):
         parts.append(stem)

@@ -1,6 +1,7 @@
 """Cameras: the clips that show one fixed scene, and the recordings that consecutive clips make."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from itertools import pairwise
 from slowsight.core.errors import SettingsError
 from slowsight.core.logs import log
 from slowsight.core.text import short_list, suggestion
+from slowsight.corpus.camera_names import POSITION
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.finding_cameras import register_of
 from slowsight.corpus.names import spelling
@@ -56,9 +58,9 @@ def _cameras_by_clip(corpus: Corpus) -> dict[str, Camera]:
 
 
 def cameras_named(corpus: Corpus, name: str) -> list[Camera]:
-    """Return the camera of a name, with those of its regions and subjects."""
-    wanted = spelling(name)
-    return [camera for camera in cameras_of(corpus) if f"{spelling(camera.name)}:".startswith(f"{wanted}:")]
+    """Return the camera of a name, with those of its regions and subjects, and of the places it was moved to."""
+    wanted = re.compile(rf"{re.escape(spelling(name))}(:.*|{POSITION})?")
+    return [camera for camera in cameras_of(corpus) if wanted.fullmatch(spelling(camera.name))]
 
 
 def unknown_camera(corpus: Corpus, name: str) -> SettingsError:

@@ -13,7 +13,7 @@ from slowsight.core.arrays import Array
 from slowsight.core.errors import DamagedStoreError
 from slowsight.core.intervals import Intervals
 from slowsight.corpus import likeness
-from slowsight.corpus.camera_names import default_names
+from slowsight.corpus.camera_names import default_names, name_after_move
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.per_corpus import once_per_corpus
 from slowsight.corpus.ranges import FrameRange, frames_in
@@ -130,6 +130,12 @@ def _framing(clip: ClipRecord) -> str:
 # Placing clips
 
 
+def _starts_at_end(member: Member, previous: Member) -> bool:
+    before = start_from(evidence_of(previous))
+    start = start_from(evidence_of(member))
+    return bool(before and start and abs(before.moment + previous.clip.duration - start.moment) <= start.slack)
+
+
 @dataclass(eq=False)
 class _Scene:
     """A camera while clips are being added to it."""
@@ -159,6 +165,7 @@ class _Finder:
             by_name[name] = _Scene(name, camera.framing, outlines)
         self._scenes = dict.fromkeys(by_name.values())  # In the order in which they last gained a clip.
         self._scene_of: dict[str, _Scene] = {}
+        self._moved_from: dict[_Scene, _Scene] = {}  # For each new scene in a recorder's files, the one before it.
         self._families = defaultdict[str, list[Member]](list)
         for series in all_series:
             for member in series:
@@ -169,13 +176,11 @@ class _Finder:
 
     def add(self, member: Member, previous: Member | None, outline: Array | None) -> None:
         """Place a clip. ``previous`` is the one before it in its series."""
-        framing = _framing(member.clip)
-        scene = None
-        if previous and _framing(previous.clip) == framing and self._follows(member, previous, outline):
-            scene = self._scene_of[previous.clip.name]
-        elif outline is not None:
-            scene = self._most_alike(member, outline)
-        scene = scene or _Scene("", framing)
+        scene = self._known_scene(member, previous, outline)
+        if scene is None:
+            scene = _Scene("", _framing(member.clip))
+            if previous and member.file.started:
+                self._moved_from[scene] = self._scene_of[previous.clip.name]
 
         if outline is not None and scene.likeness_to(outline) < _RULE.new_light:
             scene.outlines.append(outline)
@@ -189,23 +194,25 @@ class _Finder:
         scene.add(member)
         self._scene_of[member.clip.name] = scene
 
-    def _follows(self, member: Member, previous: Member, outline: Array | None) -> bool:
-        """Return whether a clip is of the camera of the file before it. That carries a camera through any darkness."""
-        if self._seams.get(seam_key(previous.clip, member.clip)):
-            return True
-        scene = self._scene_of[previous.clip.name]
-        if outline is not None and scene.likeness_to(outline) >= _RULE.same_series:
-            return True
-        if not member.file.started:
-            return False
-        if outline is None or not scene.outlines:
-            return True
-        before = start_from(evidence_of(previous))
-        start = start_from(evidence_of(member))
-        return bool(before and start and abs(before.moment + previous.clip.duration - start.moment) <= start.slack)
+    def _known_scene(self, member: Member, previous: Member | None, outline: Array | None) -> _Scene | None:
+        """Return a clip's camera by its picture, or else by its name. The name carries a camera through darkness."""
+        if previous is None or _framing(previous.clip) != _framing(member.clip):
+            return self._most_alike(member, outline)
+        before = self._scene_of[previous.clip.name]
+        is_alike = outline is not None and before.likeness_to(outline) >= _RULE.same_series
+        if is_alike or self._seams.get(seam_key(previous.clip, member.clip)):
+            return before
 
-    def _most_alike(self, member: Member, outline: Array) -> _Scene | None:
+        other = self._most_alike(member, outline)
+        if other or not member.file.started:
+            return other
+        is_too_dark = outline is None or not before.outlines
+        return before if is_too_dark or _starts_at_end(member, previous) else None
+
+    def _most_alike(self, member: Member, outline: Array | None) -> _Scene | None:
         """Return the camera that shows a clip's scene. Of several, one that has the clip's family comes first."""
+        if outline is None:
+            return None
         framing = _framing(member.clip)
         candidates = []
         for scene in list(self._scenes)[-_RULE.most_cameras :]:
@@ -233,11 +240,14 @@ class _Finder:
     def register(self) -> Register:
         """Return the register, with names for the new cameras. A camera that has no clip left is forgotten."""
         scenes = [scene for scene in self._scenes if scene.members]
-        new = [scene for scene in scenes if not scene.name]
+        new = [scene for scene in scenes if not scene.name and scene not in self._moved_from]
         taken = {scene.name for scene in scenes}
         given = {member.source.camera + member.view for scene in scenes for member in scene.members}
         for scene, name in zip(new, default_names([scene.members for scene in new], taken, given), strict=True):
             scene.name = name
+        taken |= {scene.name for scene in new}
+        for scene, before in self._moved_from.items():
+            scene.name = name_after_move(before.name, taken)
 
         cameras = {}
         for age, scene in enumerate(reversed(scenes)):

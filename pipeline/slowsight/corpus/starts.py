@@ -57,6 +57,7 @@ class Start(NamedTuple):
 
 def starts_from(clips: Sequence[Evidence]) -> list[Start | None]:
     """Return the start of each clip. Clips are taken together, since the hour that autumn repeats needs them all."""
+    clips = _with_time_zones(clips)
     starts = [start_from(clip) for clip in clips]
     nights = defaultdict[tuple[str, str, date], dict[int, Start]](dict)
     for number, (clip, start) in enumerate(zip(clips, starts, strict=True)):
@@ -70,6 +71,14 @@ def starts_from(clips: Sequence[Evidence]) -> list[Start | None]:
         for number, moment in _in_repeated_hour(clips, night).items():
             starts[number] = night[number]._replace(moment=moment)
     return starts
+
+
+def _with_time_zones(clips: Sequence[Evidence]) -> list[Evidence]:
+    """Give a clip with no time zone the clock of its series. Its file may have gone before the zone was given."""
+    stated = {clip.file.series: clip.facts for clip in clips if clip.facts.timezone}
+    return [
+        clip if clip.facts.timezone else clip._replace(facts=stated.get(clip.file.series, clip.facts)) for clip in clips
+    ]
 
 
 def start_from(clip: Evidence, fold: int = 0) -> Start | None:

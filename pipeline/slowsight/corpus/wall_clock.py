@@ -12,7 +12,7 @@ from slowsight.corpus.finding_cameras import evidence_of, register_of
 from slowsight.corpus.metadata import STARTED, metadata_of
 from slowsight.corpus.per_corpus import once_per_corpus
 from slowsight.corpus.series import neighbours, series_of
-from slowsight.corpus.starts import Start, starts_from
+from slowsight.corpus.starts import Evidence, Start, starts_from
 from slowsight.store.cameras import seam_key
 from slowsight.store.records import ClipRecord
 
@@ -34,25 +34,31 @@ def started(corpus: Corpus, clip: ClipRecord) -> pd.Timestamp | None:
 @once_per_corpus
 def starts_of(corpus: Corpus) -> dict[str, Start]:
     """Return the start of each clip that has one, by its name."""
-    members = [member for series in series_of(corpus) for member in series if member.clip.is_timed]
-    evidence = {}
-    for member in members:
-        stated = metadata_of(corpus, member.clip).get(STARTED, "")
-        evidence[member.clip.name] = evidence_of(member)._replace(stated=stated)
+    evidence = stored_evidence(corpus)
     own = {name: start for name, start in zip(evidence, starts_from(list(evidence.values())), strict=True) if start}
 
-    # Some recorders put the start of a whole recording in the name of each of its files, or only in the first.
+    # Some recorders put the start of a whole recording in the name or tag of each file, or only of the first.
     starts = dict(own)
     for series in series_of(corpus):
         for earlier, later in neighbours(series):
             before = starts.get(earlier.clip.name)
             start = own.get(later.clip.name)
-            repeats_name = start and start.origin.startswith("name") and start == own.get(earlier.clip.name)
-            may_follow = before and later.clip.is_timed and (start is None or repeats_name)
+            is_repeated = start == own.get(earlier.clip.name) and not metadata_of(corpus, later.clip).get(STARTED)
+            may_follow = later.clip.is_timed and (start is None or is_repeated)
             if before and may_follow and register_of(corpus).seams.get(seam_key(earlier.clip, later.clip)):
                 moment = before.moment + earlier.clip.duration
                 starts[later.clip.name] = before._replace(moment=moment, origin="the file before")
     return starts
+
+
+def stored_evidence(corpus: Corpus) -> dict[str, Evidence]:
+    """Return all that says when each clip with times began, by its name."""
+    members = [member for series in series_of(corpus) for member in series if member.clip.is_timed]
+    evidence = {}
+    for member in members:
+        stated = metadata_of(corpus, member.clip).get(STARTED, "")
+        evidence[member.clip.name] = evidence_of(member)._replace(stated=stated)
+    return evidence
 
 
 def with_clock(corpus: Corpus, table: pd.DataFrame) -> pd.DataFrame:

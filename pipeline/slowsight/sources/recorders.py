@@ -11,12 +11,20 @@ from slowsight.sources import dates
 _NEAREST_FOLDERS = 5  # A date is sought in this many of the folders around a file.
 _STAMP_DIGITS = 8  # A date with a time has at least this many digits, if its month is a word.
 _NUMBER = re.compile(r"\d+")
-_LONG_NUMBER = re.compile(r"\d{3,}[\dA-F]*")  # Beside a date, these count files or bytes. Short ones number channels.
+_LONG_NUMBER = re.compile(r"\d{3,}[\dA-F]*")  # Before a date, these may count files. Short ones number channels.
 _DATE_FOLDER = re.compile(r"(?:19|20)\d\d(?:[\d\W_]|[YMDHT])*|\d\d?[-_. ]\d\d?[-_. ]\d{4}")
 _PART_OF_DATE = re.compile(r"\d\d?")
 # 2026030202 and 2026Y03M02D02H: a folder for each hour.
 _HOUR_FOLDER = re.compile(r"((?:19|20)\d\d)[-Y]?(\d\d)[-M]?(\d\d)[-_DT ]?(\d\d)H?")
-_TIME_OF_DAY = re.compile(r"(?<!\d)(\d\d?([-_.:h])\d\d(?:\2|m)\d\d|\d{6}|\d\d[-_.:h]\d\d|^\d{4}$)(?!\d)")
+_TIME_OF_DAY = re.compile(
+    r"""(?<!\d) (?:
+        \d\d? ([-_.:h]) \d\d (?:\1|m) \d\d
+      | (?<![a-z]) \d{6}  # But m123456 is an animal.
+      | (?<!_) \d\d_\d\d | (?<!-) \d\d-\d\d | \d\d[.:h]\d\d  # But rat_01_02 is an animal and its trial.
+      | ^\d{4}$
+    ) (?!\d)""",
+    re.VERBOSE,
+)
 _TIME_IN_HOUR = re.compile(r"(\d\d)(?:[-_.M](\d\d)S?)?M?")  # 15, 15.30 or 15M30S, in a folder for the hour.
 _GOPRO_CHAPTER = re.compile(r"G[HXL](\d\d)\d{4}")
 _TRIAL = re.compile(r"(?<![a-z])(trial|session|take|day)[-_ ]?$", re.IGNORECASE)
@@ -25,9 +33,9 @@ _TRIAL = re.compile(r"(?<![a-z])(trial|session|take|day)[-_ ]?$", re.IGNORECASE)
 class FileName(NamedTuple):
     """What one file's path says."""
 
-    family: str  # Its folder and the beginning of its name, without dates. Two families may record at once.
+    family: str  # Its folder, and the words beside any date in its name. Two families may record at once.
     series: str  # What it shares with the files that its recorder wrote before and after it.
-    label: str  # Its name without the date and the time.
+    label: str  # What its name says of its camera. With a date, that is the rest of the name.
     started: str = ""  # In ISO 8601.
     resolution: int = dates.SECOND
     guessed_order: str = ""  # Such as "dmy", if the date could also be read otherwise.
@@ -41,6 +49,16 @@ class _Dated(NamedTuple):
     text: str
     before: str = ""
     after: str = ""
+
+
+class _Stamped(NamedTuple):
+    """A name whose date and time have been read. The last three fields are as in `FileName`."""
+
+    before: str
+    ending: str
+    started: str
+    resolution: int
+    guessed_order: str
 
 
 def read_names(addresses: Iterable[str]) -> dict[str, FileName]:
@@ -94,24 +112,46 @@ def _with_times(texts: Mapping[str, _Dated]) -> dict[str, FileName]:
         if sum(map(str.isdigit, dated.text)) >= _STAMP_DIGITS:
             alike[_place(_split(address)[0]), dates.skeleton(dated.text)].append(address)
 
-    names = {}
+    by_beginning = defaultdict[tuple[str, str], dict[str, _Stamped]](dict)
     for (place, _), addresses in alike.items():
         stamps = _stamps({address: texts[address].text for address in addresses})
         orders = dates.orders(list(stamps.values())) if stamps else []
         for address, stamp in stamps.items():
             text, before, after = texts[address]
             before += text[: stamp.start]
-            after += text[stamp.stop :]
-            family = f"{place}/{_LONG_NUMBER.sub('#', before)}"
             is_guessed = len({stamp.seconds[order] for order in orders}) > 1
-            names[address] = FileName(
-                family,
-                series=f"{family}#{_ending(after)}",
-                label=before,
+            by_beginning[place, _LONG_NUMBER.sub("#", before)][address] = _Stamped(
+                before,
+                ending=_ending(text[stamp.stop :] + after),
                 started=dates.as_text(stamp, orders[0]),
                 resolution=stamp.resolution,
                 guessed_order=orders[0] if is_guessed else "",
             )
+
+    names = {}
+    for (place, _), files in by_beginning.items():
+        names |= _in_series(place, files)
+    return names
+
+
+def _in_series(place: str, files: Mapping[str, _Stamped]) -> dict[str, FileName]:
+    """Return the names of a place's files that begin alike but for their long numbers.
+
+    Those numbers count files if most files have their own number and their own start. Otherwise they number cameras.
+    """
+    numbers = {file.before for file in files.values()}
+    starts = {file.started for file in files.values()}
+    are_counted = len(files) > 1 and min(len(numbers), len(starts)) > len(files) / 2
+    endings_differ = len({file.ending for file in files.values()}) > 1
+
+    names = {}
+    for address, file in files.items():
+        before = _LONG_NUMBER.sub("", file.before) if are_counted else file.before
+        series = f"{place}/{before}#{file.ending}"
+        is_worded = any(map(str.isalpha, file.ending))  # A bare number may mark a second file of one name.
+        family = series if is_worded else f"{place}/{before}#"
+        label = before.rstrip("-_. ") + file.ending if endings_differ or not before else before
+        names[address] = FileName(family, series, label, file.started, file.resolution, file.guessed_order)
     return names
 
 

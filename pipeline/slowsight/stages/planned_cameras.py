@@ -10,7 +10,7 @@ from slowsight.corpus.cameras import cameras_of, overlap_warnings
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.series import series_of
 from slowsight.corpus.starts import Evidence, Start, starts_from
-from slowsight.corpus.wall_clock import starts_of
+from slowsight.corpus.wall_clock import starts_of, stored_evidence
 from slowsight.sources.recorders import FileName, read_names
 from slowsight.sources.sources import Source
 from slowsight.stages.ingest.changes import Changes
@@ -33,13 +33,9 @@ def planned_cameras(storage: Storage, changes: Changes, expected: Sequence[Expec
     new_clips = []
     for source, clips in zip(sources, expected, strict=True):
         new_clips += [(source, clip) for clip in clips.reading["clips"]]
-    evidence = [
-        Evidence(files[source.address], source.camera_facts, clip["seconds"] or 0, clip["started"] or "")._replace(
-            is_video=source.kind == "video", modified=source.modified
-        )
-        for source, clip in new_clips
-    ]
-    for (source, clip), known in zip(new_clips, starts_from(evidence), strict=True):
+    evidence = [_expected_evidence(source, clip, files[source.address]) for source, clip in new_clips]
+    starts = starts_from([*evidence, *stored_evidence(corpus).values()])[: len(evidence)]
+    for (source, clip), known in zip(new_clips, starts, strict=True):
         start = known if clip["seconds"] else None
         camera = camera_names[source.address] + clip["name"].removeprefix(source.name)
         clip.update(clock_cells(start), camera=camera)
@@ -52,6 +48,17 @@ def planned_cameras(storage: Storage, changes: Changes, expected: Sequence[Expec
         )
     cameras = [camera_row(name, clips_by_camera[name]) for name in sorted(clips_by_camera)]
     return {"cameras": cameras, "clock_warnings": warnings}
+
+
+def _expected_evidence(source: Source, clip: dict[str, Any], file: FileName) -> Evidence:
+    return Evidence(
+        file,
+        source.camera_facts,
+        seconds=clip["seconds"] or 0,
+        tag=clip["started"] or "",
+        is_video=source.kind == "video",
+        modified=source.modified,
+    )
 
 
 def _as_refreshed(storage: Storage, changes: Changes, replaced: set[str]) -> Corpus:
