@@ -132,6 +132,16 @@ def test_a_stray_word_and_a_second_spelling_are_warned_of(cohort, tmp_path, capl
     assert "'Control' and 'control'" in caplog.text
 
 
+def test_a_folders_values_stay_with_its_clips_when_it_is_moved(store, tmp_path):
+    write_video(tmp_path / "disk" / "cage" / "a.mkv", numbered(10))
+    store.ingest(tmp_path / "disk" / "cage", size=16)
+    store.add_metadata(table_of(clip=[str(tmp_path / "disk" / "cage")], group=["drug"]))
+    store.add_scale([[0, 0], [10, 0]], cm=5, within=tmp_path / "disk" / "cage")
+    (tmp_path / "disk").rename(tmp_path / "archive")
+    store.ingest(tmp_path / "archive" / "cage")
+    assert records(store.metadata()) == [{"clip": "a.mkv", "group": "drug", "px_per_cm": 2}]
+
+
 def test_a_drawn_length_gives_the_scale(cohort):
     table = cohort.add_scale([[1, 1], [10, 13]], cm=6, within="a.mkv")
     assert table.px_per_cm.dropna().tolist() == [2.5]

@@ -95,6 +95,7 @@ def test_a_circle_holds_the_points_within_its_radius():
         ({"a": {"circle": [5, 5, 0]}}, None, "radius must be above 0"),
         ({"a": DOOR, "b": {"rectangle": [10, 50, 10, 10]}}, None, "'b' lies outside .* 64 wide and 48 high"),
         ({"a": [[0, 0], [900, 0], [900, 900]]}, None, "mostly outside"),
+        ({"a": [[0.1, 0.1], [1, 0.1], [1, 0.9]]}, None, "not as shares of the picture"),
         ({"immobile": DOOR}, None, "immobile_seconds"),
         ({"": DOOR}, None, "cannot name a zone"),
         ({"a": DOOR}, "garage", "garage"),

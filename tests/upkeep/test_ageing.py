@@ -160,6 +160,10 @@ def test_events_that_were_never_asked_for_outlast_the_frames_and_can_be_saved(st
     assert store.events(zone="corner")["clip"].tolist() == ["night0.mkv"]
     assert store.novelty("night2.mkv", by="motion").values.any()
     assert len(store.save(events, tmp_path / "saved")) == 2
+
+    (tmp_path / "night0.mkv").unlink()
+    store.events(html=tmp_path / "events.html")
+    assert (tmp_path / "events.html").read_text().count("the footage is gone") == 1
     assert store.verify()["damaged"] == []
 
 

@@ -90,8 +90,16 @@ def _placed(corpus: Corpus, names: WholeNames, table_name: str, row: GivenRow, n
     if named:
         return MetadataRow(values=dict(row.values), clips=names.of(of_subject or named))
     picks = bool(of_subject) or not clips
-    pattern = lasting_pattern(corpus, row.clip)
-    return MetadataRow(values=dict(row.values), pattern=pattern, subject=subject if picks else "")
+    by_pattern = _pattern_row(corpus, names, row.clip, of_subject or clips, dict(row.values))
+    return by_pattern.model_copy(update={"subject": subject if picks else ""})
+
+
+def _pattern_row(
+    corpus: Corpus, names: WholeNames, text: str, clips: list[ClipRecord], values: dict[str, Value | None]
+) -> MetadataRow:
+    """Return the row for a glob or a folder. A folder may be moved, so its row also names the clips that it has."""
+    is_folder = not corpus.names.meant(text)
+    return MetadataRow(values=values, pattern=lasting_pattern(corpus, text), clips=names.of(clips) if is_folder else [])
 
 
 def _unmatched_sentences(corpus: Corpus, table_name: str, unmatched: Sequence[GivenRow]) -> str:
@@ -173,7 +181,7 @@ def _rows_for(corpus: Corpus, within: Within, values: dict[str, Value | None]) -
     for text, clips in clips_by_text(corpus, names, within).items():
         matching = {clip.name for clip in clips_matching(corpus, text)}
         if matching == {clip.name for clip in clips} and not corpus.names.matching(text):
-            rows.append(MetadataRow(values=values, pattern=lasting_pattern(corpus, text)))
+            rows.append(_pattern_row(corpus, names, text, clips, values))
         else:
             rows.append(MetadataRow(values=values, clips=names.of(clips)))
     return rows

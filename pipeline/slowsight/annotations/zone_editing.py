@@ -111,6 +111,11 @@ def _targets_of(corpus: Corpus, text: str, clips: list[ClipRecord], members: tup
 
 
 def _require_in_picture(zone: Zone, clips: Sequence[ClipRecord]) -> None:
+    if max(map(max, zone.points)) <= 1:
+        raise SettingsError(
+            f"The zone {zone.name!r} lies within one pixel. Give x and y in the source's pixels, and not as shares of "
+            "the picture. `slowsight zones --picture zones.png` shows them."
+        )
     examples = {clip.reading.source_size: clip.name for clip in clips if clip.reading.source_size}
     for (height, width), example in examples.items():
         share = zone.share_in(0, 0, width, height)

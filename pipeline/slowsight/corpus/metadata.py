@@ -149,10 +149,11 @@ def _cells_of(corpus: Corpus, change: MetadataChange, names: WholeNames) -> dict
 
 def clips_of_row(corpus: Corpus, row: MetadataRow, names: WholeNames) -> list[ClipRecord]:
     """Return the clips that a row is about today."""
-    if not row.pattern:
-        return names.clips(row.clips)
-    clips = [clip for clip in clips_matching(corpus, row.pattern) if row.size in (None, clip.reading.source_size)]
-    return [clip for clip in clips if shows_subject(clip, row.subject)] if row.subject else clips
+    matching = clips_matching(corpus, row.pattern) if row.pattern else []
+    clips = [clip for clip in matching if row.size in (None, clip.reading.source_size)]
+    if row.subject:
+        clips = [clip for clip in clips if shows_subject(clip, row.subject)]
+    return names.clips(row.clips) + clips
 
 
 def clips_matching(corpus: Corpus, pattern: str) -> list[ClipRecord]:

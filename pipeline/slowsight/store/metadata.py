@@ -12,7 +12,7 @@ Value: TypeAlias = bool | int | float | str
 
 
 class MetadataRow(BaseModel):
-    """Values for the ``clips``, or for every clip that matches the ``pattern`` now or later."""
+    """Values for the ``clips``, and for every clip that matches the ``pattern`` now or later."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -20,9 +20,7 @@ class MetadataRow(BaseModel):
     clips: list[str] = []  # Whole names of clips, regions or sources. Each stands for all that is cut from it.
     pattern: str = ""
     subject: str = ""  # Of the clips that match the pattern, only those of this subject or region are meant.
-    size: tuple[int, int] | None = (
-        None  # And only those whose picture has this height and width, as for a drawn length.
-    )
+    size: tuple[int, int] | None = None  # And only those with this height and width, as for a drawn length.
 
 
 class MetadataChange(BaseModel):

@@ -17,14 +17,16 @@ from slowsight.readers.framing import image_of
 from slowsight.store.records import ClipRecord
 
 _LONGEST_SIDE = 224  # Pixels.
+_GREY = 128
 _MOST_DECODED = 5000  # The frames that a gallery will decode of a video in which it cannot seek.
 
 
 class Still(NamedTuple):
-    """A small picture of a frame. ``note`` says why the source was not used."""
+    """A small picture of a frame. ``note`` says why the source was not used, and ``instead`` what was."""
 
     pixels: Array
     note: str = ""
+    instead: str = "stored frame"
 
 
 def stills(corpus: Corpus, places: Sequence[tuple[ClipRecord, int]]) -> list[Still]:
@@ -61,6 +63,8 @@ def _still(corpus: Corpus, clip: ClipRecord, original: Original, frame: int) -> 
     try:
         pixels = original.image(frame)
     except NoOriginalError as error:
+        if not corpus.has_frames(clip):
+            return Still(np.full(clip.shape, _GREY, np.uint8), str(error), "the footage is gone")
         stored = corpus.frames(FrameRange.single(clip, frame))[0]
         return Still(stored, str(error))
     # A subject's crop already has square pixels.

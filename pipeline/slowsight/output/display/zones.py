@@ -93,8 +93,8 @@ def _draw_footage(axes: Axes, corpus: Corpus, clips: Sequence[ClipRecord]) -> No
     axes.set(xlabel="x, source pixels", ylabel="y")
     axes.minorticks_on()
     axes.grid(color="white", alpha=0.25, linewidth=0.5)
-    others = f" and {len(clips) - 1:,} more" if len(clips) > 1 else ""
-    set_title(axes, clip.recording + others, _TITLE_LETTERS)
+    title = f"{camera_of(corpus, clip).name}, {len(clips):,} clips" if len(clips) > 1 else clip.recording
+    set_title(axes, title, _TITLE_LETTERS)
 
 
 def _picture(corpus: Corpus, clip: ClipRecord) -> tuple[Array, Box] | None:
