@@ -142,6 +142,14 @@ def test_a_folders_values_stay_with_its_clips_when_it_is_moved(store, tmp_path):
     assert records(store.metadata()) == [{"clip": "a.mkv", "group": "drug", "px_per_cm": 2}]
 
 
+def test_saved_bouts_are_listed_with_their_metadata(cohort, tmp_path):
+    cohort.add_metadata(table_of(clip=["a.mkv"], animal=["007"], group=["drug"]))
+    bouts = cohort.timeline(table_of(clip=["a.mkv"], start_frame=[0], stop_frame=[3], label=["rears"]))
+    [row] = records(cohort.save(bouts, tmp_path / "saved"))
+    assert (row["animal"], row["group"]) == ("007", "drug")
+    assert row["file"].endswith("a_mkv_000000-000003_rears.mp4")
+
+
 def test_a_drawn_length_gives_the_scale(cohort):
     table = cohort.add_scale([[1, 1], [10, 13]], cm=6, within="a.mkv")
     assert table.px_per_cm.dropna().tolist() == [2.5]

@@ -229,6 +229,15 @@ def test_a_later_camera_with_the_same_file_names_gets_its_folder(store, tmp_path
     assert list(labelled(store, tmp_path / "hall")) == list(labelled(store, "hall")) == ["02.00.mkv", "02.01.mkv"]
 
 
+def test_a_folder_means_all_its_files_if_only_some_have_it_in_their_names(store, tmp_path):
+    sources = [tmp_path / "hall", {"path": tmp_path / "yard", "camera": "garden"}]
+    for hall_file, yard_file in [("02.00", "02.01"), ("03.00", "03.00")]:
+        film(tmp_path / "hall" / f"{hall_file}.mkv", scene(0))
+        film(tmp_path / "yard" / f"{yard_file}.mkv", scene(1))
+        store.ingest(sources)
+    assert list(labelled(store, "yard")) == ["02.01.mkv", "yard/03.00.mkv"]
+
+
 def test_kinds_of_within_narrow_each_other(site):
     night = "2026-03-01 23:59:55/00:00:02"
     in_hall = {"hall/2026-03-01/235950.mkv": 5, "hall/2026-03-02/000000.mkv": 2}

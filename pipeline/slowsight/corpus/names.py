@@ -1,10 +1,12 @@
 """Finding a clip by its name, as a person types it."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 
 from slowsight.core.errors import SettingsError
 from slowsight.core.text import escaped, short_list, suggestion
@@ -23,7 +25,12 @@ def glob_patterns(text: str) -> list[str]:
 
 
 def matches_any(name: str, patterns: Sequence[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+    return bool(_any_of(*patterns).match(name))
+
+
+@lru_cache
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)) or "(?!)")
 
 
 class ClipNames:
@@ -34,6 +41,7 @@ class ClipNames:
         self._by_name = defaultdict[str, list[ClipRecord]](list)
         self._by_short_name = defaultdict[str, list[ClipRecord]](list)
         self._by_path = defaultdict[str, list[ClipRecord]](list)
+        self._sources = sources
         for source in sources:
             for clip in source.clips:
                 name = spelling(clip.name)
@@ -59,11 +67,19 @@ class ClipNames:
         if clips:
             return clips
         patterns = glob_patterns(text)
+        in_folder = self._in_named_folder(text.rstrip("/"))
         matching = []
         for name, same_name in self._by_name.items():
-            if matches_any(name, patterns):
+            if name in in_folder or matches_any(name, patterns):
                 matching += same_name
         return matching
+
+    def _in_named_folder(self, folder: str) -> set[str]:
+        """Return the clips in a folder that begins some names. A file may have it only if its own name was taken."""
+        named = [source for source in self._sources if source.name.startswith(f"{folder}/")]
+        paths = tuple({f"{source.address.removesuffix(source.name)}{folder}/" for source in named})
+        inside = [source for source in self._sources if source.address.startswith(paths)]
+        return {spelling(clip.name) for source in inside for clip in source.clips}
 
     def in_folder(self, folder: str) -> list[ClipRecord]:
         """Return the clips whose sources lie in a folder, given by its path or by the end of its path."""
@@ -73,7 +89,7 @@ class ClipNames:
         absolute = spelling(os.path.abspath(os.path.expanduser(folder)).replace(os.sep, "/"))  # noqa: PTH100, PTH111
         for pattern in (f"{absolute}/*", f"{typed}/*", f"*/{typed}/*"):
             prefix = pattern.removesuffix("*")  # A folder's name may have brackets, which a glob would misread.
-            paths = [path for path in self._by_path if path.startswith(prefix) or fnmatchcase(path, pattern)]
+            paths = [path for path in self._by_path if path.startswith(prefix) or matches_any(path, [pattern])]
             if paths:
                 return [clip for path in paths for clip in self._by_path[path]]
         return []

@@ -29,6 +29,7 @@ Within = str | Iterable[str] | None
 FORMS = "Name a frame as CLIP@SECONDS, CLIP@MM:SS or CLIP#INDEX, and a range as CLIP@12:04-12:06 or CLIP#100-160"
 _PLACE = re.compile(r"(.+)([@#])([^@#]*)", re.DOTALL)
 _CAMERA = "camera"  # As in camera=NAME, which means the camera even where a folder has its name.
+_FOOTAGE = ""  # The kind of every text but a column of the metadata.
 _PRINTED_TO = 0.01  # Seconds. Times are printed rounded to this.
 _DASH = re.compile(r"(?<![eE])[-–]")  # After an e, a dash is the sign of an exponent.
 
@@ -146,13 +147,11 @@ def scope(corpus: Corpus, clips: Sequence[ClipRecord], within: Within, *, missin
 
 def _meaning(corpus: Corpus, name: str, missing_ok: bool) -> tuple[str, list[FrameRange] | ClockInterval]:
     """Return a text's kind, and what it means. The name of a clip or a folder comes before any other reading."""
-    is_range = bool(_PLACE.fullmatch(name))
-    clips = [] if is_range else corpus.names.meant(name) or corpus.names.in_folder(name)
-    column, sign, _ = name.partition("=")
-    kind = column.strip() if sign and not (clips or is_range) and column.strip() != _CAMERA else ""
-    may_be_interval = _is_folder_of_day(corpus, name, clips) if clips else not is_range
+    is_footage = _names_footage(corpus, name)
+    column, sign, _ = (part.strip() for part in name.partition("="))
+    kind = column if sign and not is_footage and column != _CAMERA else _FOOTAGE
     try:
-        interval = clock_interval(name) if may_be_interval else None
+        interval = None if is_footage else clock_interval(name)
         return kind, interval or _ranges_meant(corpus, name)
     except SettingsError:
         if missing_ok:
@@ -160,12 +159,15 @@ def _meaning(corpus: Corpus, name: str, missing_ok: bool) -> tuple[str, list[Fra
         raise
 
 
-def _is_folder_of_day(corpus: Corpus, name: str, clips: list[ClipRecord]) -> bool:
-    """Return whether a name is the date on which all its clips began. It then means that day, on every camera."""
+def _names_footage(corpus: Corpus, name: str) -> bool:
+    """Return whether a text is a range, or names clips. A folder of one day's files means that day, on every camera."""
+    if _PLACE.fullmatch(name):
+        return True
+    clips = corpus.names.meant(name) or corpus.names.in_folder(name)
     if not re.fullmatch(r"\d{4}-\d\d-\d\d", name):
-        return False
+        return bool(clips)
     starts = [starts_of(corpus).get(clip.name) for clip in clips]
-    return all(start and start.date_and_time.date().isoformat() == name for start in starts)
+    return any(start is None or start.date_and_time.date().isoformat() != name for start in starts)
 
 
 def _ranges_meant(corpus: Corpus, name: str) -> list[FrameRange]:
@@ -198,19 +200,26 @@ def clips_meant(corpus: Corpus, name: str) -> list[ClipRecord]:
 
     Raise for a column that the metadata lacks, and for an unknown camera in ``camera=NAME``.
     """
-    clips = corpus.names.matching(name)
-    if not clips and not any(source.camera == name for source in corpus.sources):
-        clips = corpus.names.meant(name)
-    if clips:
-        return clips
+    clips = corpus.names.matching(name) or _of_glob_and_camera(corpus, name) or corpus.names.in_folder(name)
     column, sign, value = (part.strip() for part in name.partition("="))
-    cameras = cameras_named(corpus, value if sign and column == _CAMERA else name)
-    clips = [clip for camera in cameras for clip in camera.clips] or corpus.names.in_folder(name)
     if clips or not sign:
         return clips
+    if column == _CAMERA and cameras_named(corpus, value):
+        return _clips_of_camera(corpus, value)
     if column == _CAMERA and column not in metadata_columns(corpus):
         raise unknown_camera(corpus, value)
     return clips_with(corpus, column, value)
+
+
+def _of_glob_and_camera(corpus: Corpus, name: str) -> list[ClipRecord]:
+    """Return the clips that a text means as a glob, and as a camera. A name that the user gave a camera is no glob."""
+    is_given = any(source.camera == name for source in corpus.sources)
+    of_glob = [] if is_given else corpus.names.meant(name)
+    return list({clip.name: clip for clip in of_glob + _clips_of_camera(corpus, name)}.values())
+
+
+def _clips_of_camera(corpus: Corpus, name: str) -> list[ClipRecord]:
+    return [clip for camera in cameras_named(corpus, name) for clip in camera.clips]
 
 
 def _on_clock(

@@ -10,6 +10,7 @@ import pandas as pd
 from slowsight.core.logs import log
 from slowsight.core.text import count, escaped, printable
 from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.metadata import with_metadata
 from slowsight.corpus.ranges import FrameRange
 from slowsight.output.rows import FootageRow
 from slowsight.output.videos.playing import Played
@@ -55,8 +56,8 @@ def cells_of(corpus: Corpus, path: Path, frames: FrameRange, played: Played, is_
     return cells
 
 
-def saved_table(written: Sequence[Cells], rows: Sequence[FootageRow]) -> pd.DataFrame:
-    """Return what was written, and beside it the other columns of the user's table. Warn of stored frames."""
+def saved_table(corpus: Corpus, written: Sequence[Cells], rows: Sequence[FootageRow]) -> pd.DataFrame:
+    """Return what was written, and beside it the user's other columns and metadata. Warn of stored frames."""
     if not rows:
         return pd.DataFrame(columns=_COLUMNS)
     ours = _printable_table(written).astype({"source_frame": "Int64"})
@@ -64,7 +65,7 @@ def saved_table(written: Sequence[Cells], rows: Sequence[FootageRow]) -> pd.Data
     new_names = {name: f"your_{name}" for name in ("file", "note") if f"your_{name}" not in theirs}
     theirs = theirs.rename(columns=new_names)
     _warn_of_stored_frames(ours)
-    return ours.join(theirs.drop(columns=ours.columns, errors="ignore"))
+    return with_metadata(corpus, ours.join(theirs.drop(columns=ours.columns, errors="ignore")))
 
 
 def _printable_table(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:

@@ -43,7 +43,7 @@ class _PlannedFile(NamedTuple):
 def save(corpus: Corpus, rows: Sequence[FootageRow], request: SaveRequest, engine: Engine) -> pd.DataFrame:
     """Write the files, and ``saved.csv``. Return that table, with the folder before each file's name."""
     if not rows:
-        return saved_table([], [])
+        return saved_table(corpus, [], [])
     maker = Portions(corpus, request.whole, request.shown)
     maker.check([row.frame.clip for row in rows])
     folder = request.path
@@ -55,7 +55,7 @@ def save(corpus: Corpus, rows: Sequence[FootageRow], request: SaveRequest, engin
     jobs = [{"corpus": corpus, "files": batch} for batch in _batches(files)]
     with write_in_folder(folder, _write_batch, jobs, engine) as (_, batches):
         cells = {row: row_cells for batch in batches for row, row_cells in batch.items()}
-    table = saved_table([cells[row] for row in range(len(rows))], rows)
+    table = saved_table(corpus, [cells[row] for row in range(len(rows))], rows)
     with creating(names.new("saved", ".csv")) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         write_csv(table, file)
     paths = [str(folder / name) for name in table.file]

@@ -52,7 +52,7 @@ class EventMethods(StoreBase):
         Option("sensitivity", POSITIVE_NUMBER, "Above 1 finds fainter things, and below 1 fewer. Default: 1."),
         _PICTURE,
         Option("model", NAME, "Has no effect, since events need no model.", metavar="ID"),
-        columns=["event", "score", "rarity", "left", "top", "width", "height"],
+        columns=["event", "camera", "score", "rarity", "left", "top", "width", "height"],
     )
     def events(
         self,

@@ -73,7 +73,7 @@ def digest(corpus: Corpus, rows: Sequence[FootageRow], request: SaveRequest, eng
     for frames, is_still in zip(plan.own_ranges, plan.stills, strict=True):
         played = _played_in(frames, plan.shown_as(frames).clip, played_from[is_still])
         cells.append(cells_of(corpus, path, frames, played, is_still))
-    return saved_table(cells, rows).assign(file=pd.Series([str(path)] * len(rows), dtype=object))
+    return saved_table(corpus, cells, rows).assign(file=pd.Series([str(path)] * len(rows), dtype=object))
 
 
 class _DigestPlan:
