@@ -84,6 +84,9 @@ def test_tracks_of_the_second_release_are_checked_and_corrected_and_never_made_a
     before = store.track("arena:0")
     assert before.confidence.min() > 0.5
     assert store.doubts(within="arena").empty
+    (row,) = store.measure(within="arena").itertuples()
+    assert row.distance == pytest.approx(np.hypot(before.x.diff(), before.y.diff()).sum(), rel=0.02)
+    assert (row.seconds, row.found, row.freezing_seconds) == (2.4, 1, 0)
     labels = store.labels()
 
     store.correct("hide", "arena:0#25-35")

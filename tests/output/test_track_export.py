@@ -40,7 +40,7 @@ def cohort(tmp_path_factory):
     store.ingest(write_video(folder / WIDE, BLANK + 1, "libx264", rate=50, prepare=wide_pixels), tracks=tracks)
     store.ingest(write_video(folder / "room.mkv", BLANK + 2))
     metadata = {"clip": [PAIR, WIDE], "px_per_cm": [5, 10], "group": ["=1+1", "007"], "speed": ["fast", None]}
-    store.add_metadata(pd.DataFrame(metadata | {"animal": [None, "m7"], "sex": [None, "F"]}))
+    store.add_metadata(pd.DataFrame(metadata | {"Animal": [None, "m7"], "Sex": [None, "F"]}))
     store.add_zones({"left": {"rectangle": [0, 0, 20, 48]}})
     store.add_labels(pd.DataFrame({"clip": [f"{PAIR}:0"], "label": "groom", "start": 0.4, "end": 0.8}))
     return store

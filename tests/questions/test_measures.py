@@ -114,6 +114,29 @@ def test_a_visit_goes_on_after_the_animal_hides(original):
     assert original.summarise(bouts, "clip").seconds.tolist() == pytest.approx([(bouts.end - bouts.start).sum()])
 
 
+def test_uneven_frames_a_gap_and_an_absence_against_plain_arithmetic(store, tmp_path):
+    times = np.append(0, np.cumsum(np.random.default_rng(0).choice([0.04, 0.08, 0.12], 199)))
+    times[120:] += 7
+    poses = np.column_stack([80 + 50 * np.cos(times), 60 + 50 * np.sin(times), times % 3])[:, None]
+    poses[50:70] = np.nan
+    write_tracks(tmp_path / "a.csv", poses)
+    video = write_video(tmp_path / "a.mkv", np.full((200, 120, 160), 90, np.uint8), times=np.rint(1000 * times))
+    store.ingest(video, tracks="{stem}.csv", size=8)
+    store.add_zones(RIGHT)
+
+    lengths = np.diff(times, append=np.nan)
+    lengths[[119, 199]] = lengths[[118, 198]]
+    is_found = ~np.isnan(poses[:, 0, 0])
+    has_step = is_found & ~np.isin(np.arange(200), [49, 119, 199])
+    table = store.measure(every=3)
+    assert table.start.tolist() == [0, 3, 6, 9, 15, 18, 21]
+    for row in table.itertuples():
+        in_bin = np.clip(np.minimum(times + lengths, row.end) - np.maximum(times, row.start), 0, None)
+        expected = [in_bin.sum(), in_bin[~is_found].sum(), in_bin[poses[:, 0, 0] >= 79].sum()]
+        assert [row.seconds, row.missing_seconds, row.right_seconds] == pytest.approx(expected, abs=1e-6)
+        assert (row.distance, row.mean_speed) == pytest.approx((50 * in_bin[has_step].sum(), 50), rel=0.002)
+
+
 def test_walking_beside_a_zone_is_not_hesitating(copy):
     notched = [[0, 0], [160, 0], [160, 70], [125, 70], [125, 56], [95, 56], [95, 70], [0, 70]]
     copy.add_zones({"notched": notched})  # At 28 s, the animal walks for 1.5 s at 4 px from the notch's edge.
@@ -201,7 +224,7 @@ def test_commands_and_figures(copy, tmp_path):
 
 def test_figures_keep_groups_and_animals_apart_and_leave_out_time_not_found(copy, tmp_path):
     doses = [f"ketamine at {dose} mg/kg before the trial" for dose in (10, 10, 30)]
-    copy.add_metadata(pd.DataFrame({"clip": copy.clips, "group": doses, "camera": "top", "start": [1, 2, 3]}))
+    copy.add_metadata(pd.DataFrame({"clip": copy.clips, "Group": doses, "camera": "top", "start": [1, 2, 3]}))
     copy.correct("hide", SOLO)
     copy.measure(groups=tmp_path / "groups.svg")
     counts = re.findall(r"n = (\d)", (tmp_path / "groups.svg").read_text())

@@ -8,7 +8,7 @@ from slowsight.api.base import PathLike
 from slowsight.api.connection import Connection
 from slowsight.api.outputs import write_page
 from slowsight.core.errors import SettingsError
-from slowsight.corpus.metadata import metadata_columns, require_column, with_metadata
+from slowsight.corpus.metadata import column_called, require_column, with_metadata
 from slowsight.engines.base import Engine
 from slowsight.questions.measures.cohort import Cohort
 
@@ -38,9 +38,7 @@ class MeasureFigures:
             raise SettingsError(f"{' and '.join(self._files)} are separate figures. Give each its own file.")
         if group_by is not None:
             require_column(cohort.corpus, group_by)
-        elif _USUAL_GROUP in metadata_columns(cohort.corpus):
-            group_by = _USUAL_GROUP
-        self._group_by = group_by
+        self._group_by = group_by or column_called(cohort.corpus, _USUAL_GROUP)
 
     def write(self, table: "pd.DataFrame", engine: Engine) -> None:
         """Draw a table that the metadata has not joined, since a user's column may be called camera or start."""

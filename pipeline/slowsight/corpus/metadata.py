@@ -46,6 +46,16 @@ def metadata_columns(corpus: Corpus) -> list[str]:
     return _metadata(corpus).columns
 
 
+def column_called(corpus: Corpus, name: str) -> str | None:
+    """Return the column that has a name in any letter case, as the user spelt it, or None if there is none."""
+    return next((column for column in metadata_columns(corpus) if column.casefold() == name.casefold()), None)
+
+
+def value_called(corpus: Corpus, clip: ClipRecord, name: str) -> Any:
+    """Return a clip's value in the `column_called` so, or None if it has none."""
+    return metadata_of(corpus, clip).get(column_called(corpus, name) or name)
+
+
 def px_per_cm(corpus: Corpus, clip: ClipRecord) -> float | None:
     """Return the source's pixels in one centimetre, or None if the clip has no scale."""
     scale = metadata_of(corpus, clip).get(SCALE)

@@ -236,7 +236,7 @@ def awaiting_sentence(clips: Sequence[ClipRecord]) -> str:
     """Return what to tell the user of clips that await their crops."""
     return (
         f"The crops of {short_list([clip.name for clip in clips])} do not follow the latest corrections yet, though "
-        "tracks and measures do. `slowsight run` cuts them again."
+        "tracks and measures do. The next `run` or `ingest` cuts them again."
     )
 
 

@@ -14,7 +14,7 @@ from slowsight.core.arrays import Array
 from slowsight.core.errors import SettingsError
 from slowsight.core.tables import text_of
 from slowsight.core.text import escaped, shortened
-from slowsight.corpus.metadata import metadata_of
+from slowsight.corpus.metadata import metadata_of, value_called
 from slowsight.output.display.bands import COLOURS
 from slowsight.questions.measures.cohort import Cohort
 from slowsight.store.records import unused_name
@@ -98,7 +98,7 @@ def by_group(cohort: Cohort, table: pd.DataFrame, column: str | None) -> Figure:
 
 def _animals(cohort: Cohort, table: pd.DataFrame) -> pd.Series:
     """Return whom each row is about: the metadata's animal, or else the camera whose bin it is, or else the clip."""
-    animals = {setting.clip.name: metadata_of(cohort.corpus, setting.clip).get(_ANIMAL) for setting in cohort.settings}
+    animals = {setting.clip.name: value_called(cohort.corpus, setting.clip, _ANIMAL) for setting in cohort.settings}
     named = table["clip"].map({clip: text_of(animal) for clip, animal in animals.items() if animal is not None})
     cameras = table["camera"] if "camera" in table else table["clip"]
     return named.where(named.notna(), cameras.where(cameras.notna(), table["clip"]))

@@ -21,7 +21,7 @@ from slowsight.core.errors import SettingsError
 from slowsight.core.logs import log
 from slowsight.core.tables import text_of
 from slowsight.core.text import escaped, printable, short_list
-from slowsight.corpus.metadata import metadata_of
+from slowsight.corpus.metadata import value_called
 from slowsight.corpus.wall_clock import started
 from slowsight.output.folders import safe_name
 from slowsight.output.tracks.exported import AXES, MEANINGS, ExportedTracks, node_columns
@@ -116,9 +116,10 @@ def _subject(tracks: ExportedTracks) -> Subject | None:
     """Return the file's subject, if all of its clips are of one animal."""
     subjects = []
     for clip in tracks.clips:
-        values = metadata_of(tracks.corpus, clip)
-        fields = {name: text_of(values[name]) for name in _SUBJECT_FIELDS if name in values}
-        subjects.append(fields | {"subject_id": safe_name(text_of(values.get("animal", clip.name)))})
+        values = {name: value_called(tracks.corpus, clip, name) for name in ("animal", *_SUBJECT_FIELDS)}
+        fields = {name: text_of(value) for name, value in values.items() if value is not None}
+        fields["subject_id"] = safe_name(fields.pop("animal", clip.name))
+        subjects.append(fields)
     return Subject(**subjects[0]) if all(subject == subjects[0] for subject in subjects) else None
 
 
