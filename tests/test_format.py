@@ -79,6 +79,21 @@ def test_tracks_labels_a_classifier_and_an_index_give_what_they_gave(tmp_path, c
     pd.testing.assert_frame_equal(again, found["predictions"], atol=1e-3)
 
 
+@pytest.mark.parametrize(("release", "dropped"), [(FROZEN, 2), (SECOND, 0)])
+def test_earlier_stores_take_zones_clocks_a_digest_and_an_age(tmp_path, release, dropped):
+    store = unpacked(release, tmp_path)
+    first, second = store.clips
+    store.add_zones({"door": {"rectangle": [0, 0, 8, 8]}})
+    store.add_metadata(pd.DataFrame({"clip": [first, second], "started": ["2026-03-02 01:00", "2026-03-01 23:00"]}))
+    bouts = pd.DataFrame({"clip": [first, second], "start": 0, "end": 1, "label": "a"})
+    assert store.save(bouts, tmp_path / "night.mp4")["file_time"].round(3).tolist() == [1, 0]
+
+    assert len(store.prune(older_than="0s")["clips"]) == dropped  # The second release's clips have labels.
+    assert store.summarise(bouts, "1h", within="2026-03-02")["clip"].tolist() == [first]
+    assert store.zones()["clips"].tolist() == [2]
+    assert store.verify()["damaged"] == []
+
+
 def test_tracks_of_the_second_release_are_checked_and_corrected_and_never_made_again_unasked(tmp_path):
     store = unpacked(SECOND, tmp_path)
     before = store.track("arena:0")

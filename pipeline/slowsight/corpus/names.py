@@ -70,7 +70,7 @@ class ClipNames:
         in_folder = self._in_named_folder(text.rstrip("/"))
         matching = []
         for name, same_name in self._by_name.items():
-            if name in in_folder or matches_any(name, patterns):
+            if same_name[0].name in in_folder or matches_any(name, patterns):
                 matching += same_name
         return matching
 
@@ -79,7 +79,7 @@ class ClipNames:
         named = [source for source in self._sources if source.name.startswith(f"{folder}/")]
         paths = tuple({f"{source.address.removesuffix(source.name)}{folder}/" for source in named})
         inside = [source for source in self._sources if source.address.startswith(paths)]
-        return {spelling(clip.name) for source in inside for clip in source.clips}
+        return {clip.name for source in inside for clip in source.clips}
 
     def in_folder(self, folder: str) -> list[ClipRecord]:
         """Return the clips whose sources lie in a folder, given by its path or by the end of its path."""
