@@ -83,6 +83,8 @@ def commands(videos, folder):
         ("summarise", folder / "labels.csv"), ("timeline", folder / "labels.csv", "--path", folder / "bouts.png"),
         ("locate", videos / "clip1.mkv"), ("overlaps",),
         ("align", "clip0.mkv", "clip1.mkv"), ("select", 2), ("save", folder / "labels.csv", folder / "saved"),
+        ("add-zones", "door=rectangle:0,0,8,8"), ("zones",), ("add-scale", "0,0,8,0", "--cm", 2, "--within", "clip*"),
+        ("metadata",),
         ("status",), ("segments",), ("remove", "copy.mkv", "clip1.mkv"), ("verify",), ("search", "absent#0"),
     ]  # fmt: skip
     for line in lines:
