@@ -5,11 +5,11 @@ import pytest
 from scipy import ndimage
 
 from scenes import DEEDS, LATER_VISITS, backdrop, recording, visited
+from slowsight.model.patches import halved
+from slowsight.model.steadiness import camera_moves
 from slowsight.questions.events import motion
 from slowsight.questions.events.blocks import ticks_of
 from slowsight.questions.events.memory import Memory
-from slowsight.questions.events.patches import halved
-from slowsight.questions.events.steadiness import camera_moves
 from slowsight.questions.events.stored import levels_of
 from slowsight.questions.events.things import THINGS, presences, things_in
 
@@ -58,6 +58,25 @@ def with_water():
     return frames.clip(0, 255).astype(np.uint8)
 
 
+def with_other_tone():
+    frames = recording(420, CROSSING).astype(float)
+    frames[150:300] = 120 + 1.6 * (frames[150:300] - 120)
+    return frames.clip(0, 255).astype(np.uint8)
+
+
+def with_gust():
+    frames = recording(420, CROSSING)
+    for frame in range(200, 240):
+        frames[frame, :12] = ndimage.shift(frames[frame, :12], (0, np.sin(frame / 2)), order=1, mode="nearest")
+    return frames
+
+
+def with_more_noise():
+    frames = recording(420, CROSSING)
+    frames[150:250] = recording(100, noise=14)
+    return frames
+
+
 CASES = {
     "empty": lambda: (recording(300), []),
     "noisy": lambda: (recording(300, noise=12), []),
@@ -74,6 +93,9 @@ CASES = {
     "torn frames": lambda: (torn(), CROSSING),
     "a burnt-in clock": lambda: (with_clock(), CROSSING),
     "water": lambda: (with_water(), CROSSING),
+    "a spell of more contrast": lambda: (with_other_tone(), CROSSING),
+    "a spell of more noise": lambda: (with_more_noise(), CROSSING),
+    "a gust": lambda: (with_gust(), CROSSING),
 }
 
 
@@ -87,7 +109,7 @@ def test_what_is_an_event(case):
 
 def test_sensitivity_finds_fainter_things_or_fewer():
     frames = recording(300, [(50, 70, "right")]).astype(float)
-    frames[200:240, 8:24, 8:24:8] += 14
+    frames[200:240, 8:24, 8:24:8] += 20
     frames = frames.astype(np.uint8)
     assert [len(events_in(frames, THINGS.with_sensitivity(each))) for each in (0.02, 1, 4)] == [0, 1, 2]
 

@@ -62,6 +62,12 @@ def directions(patches: Array) -> Array:
     return np.ascontiguousarray(patches / np.sqrt(energies(patches))[..., None])
 
 
+def slopes(patches: Array) -> tuple[Array, Array]:
+    """Return the grey levels by which each pixel of some patches rises downward, and to the right."""
+    down, across = np.gradient(patches.reshape(-1, _PATCH_SIDE, _PATCH_SIDE), axis=(1, 2))
+    return down.reshape(patches.shape), across.reshape(patches.shape)
+
+
 def roughness(patches: Array) -> Array:
     """Return how strong the edges in each patch are, for its brightness."""
     squares = directions(patches).reshape(*patches.shape[:2], _PATCH_SIDE, _PATCH_SIDE)

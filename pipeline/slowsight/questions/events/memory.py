@@ -32,6 +32,13 @@ class MemoryRule:
     # with these grey levels for rounding, and this share of its contrast for trembling and for shifts of tone.
     floor: float = 0.25
     contrast_share: float = 0.04
+    # A change of this share in a place's contrast counts no more than its unit, and nor does a shift by these pixels.
+    tone: float = 0.3
+    sway: float = 0.25
+    # A frame's scores are divided by this percentile of them, which is what noise or shaking adds to the whole picture,
+    common: float = 70.0
+    # but by no more than this, since a thing may fill the picture.
+    most_common: float = 2.0
     # Seconds. A tick is smoothed with its two neighbours if they are at most this far apart, which drops torn frames.
     smoothing: float = 0.5
 
@@ -60,8 +67,11 @@ class Memory:
         contrast = np.median(own_samples.std(axis=2), axis=1, keepdims=True)
         self._trembling = MEMORY.contrast_share * contrast
 
-        looks = Looks(pictures, seconds, (self._noise + self._trembling)[:, 0])
-        self._remember(looks.without_stays(samples), looks.view_starts)
+        units = (self._noise + self._trembling)[:, 0]
+        looks = Looks(pictures, seconds, units)
+        samples = looks.without_stays(samples)
+        self._tolerance = _tolerance(np.median(samples[:, : len(pictures)], axis=1), units)
+        self._remember(samples @ self._tolerance, looks.view_starts)
 
     def scores(self, grey: Array, seconds: Array) -> Array:
         """Return how unusual each cell of consecutive grey frames is, ``(n, row, column)``, in its place's unit."""
@@ -71,7 +81,10 @@ class Memory:
             pictures = patches.halved(grey[ticks])
             queries = patches.patches_of(pictures)
             light = np.median(queries.mean(axis=2) / self._brightness, axis=0)
-            scores.append(self._distances(queries, seconds[ticks]) / (self._noise + light * self._trembling))
+            distances = self._distances(queries @ self._tolerance, seconds[ticks])
+            ratios = distances / (self._noise + light * self._trembling)
+            common = np.percentile(ratios, MEMORY.common, axis=0)
+            scores.append(ratios / np.clip(common, 1, MEMORY.most_common))
         return patches.cells_of(_smoothed(np.concatenate(scores, axis=1), seconds), pictures.shape[1:])
 
     def _remember(self, samples: Array, view_starts: Array) -> None:
@@ -97,6 +110,21 @@ class Memory:
                 distances = further
         furthest: Array = nearest[-1]
         return furthest
+
+
+def _tolerance(scene: Array, units: Array) -> Array:
+    """Return a matrix for each place that weakens the changes which light and wind make in its usual patch.
+
+    Those lie along the patch's own pattern and along its slopes. A plain place has neither, and loses nothing.
+    """
+    down, across = patches.slopes(scene)
+    changes = np.stack([MEMORY.tone * scene, MEMORY.sway * down, MEMORY.sway * across], axis=1)
+    changes -= changes.mean(axis=2, keepdims=True)
+    changes /= units[:, None, None]
+    pixels = scene.shape[1]
+    variances, axes = np.linalg.eigh(np.eye(pixels) + changes.mT @ changes / pixels)
+    whitening: Array = (axes / np.sqrt(variances)[:, None]) @ axes.mT
+    return whitening.astype(np.float32)
 
 
 def _group_starts(seconds: Array, view_starts: Array) -> Array:

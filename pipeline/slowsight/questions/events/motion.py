@@ -17,8 +17,8 @@ class SpeedRule:
 
     # Pixels: the blur before slopes are taken.
     blur: float = 0.5
-    # Seconds over which one flow is fitted. The swing of limbs cancels in that time, and travel does not.
-    fitted: float = 0.7
+    # Seconds over which one flow is fitted. The swing of limbs cancels in a whole stride, and travel does not.
+    fitted: float = 1.1
     # Added to a window's squared slopes: squared grey levels, so that a flat window has no flow,
     ridge: float = 1.0
     # and a share of its squared change, so that what appears or flickers has little.
