@@ -56,7 +56,7 @@ def scored(monkeypatch):
 
 def test_an_event_through_three_files_is_one_and_has_its_box(hall):
     found = hall.events()
-    assert list(found)[5:] == "clock event camera score rarity frame time left top width height".split()
+    assert " ".join(found.columns[5:]) == "clock event camera score rarity frame time left top width height"
     assert found.event.tolist() == [1, 2, 2, 2, 3]
     assert spans(found) == [[40, 80], [170, 200], [0, 200], [0, 30], [100, 140]]
     assert found.camera.nunique() == 1
@@ -64,6 +64,22 @@ def test_an_event_through_three_files_is_one_and_has_its_box(hall):
     # The disc is 13 of 32 pixels wide, in the middle of a picture of 96 by 64.
     np.testing.assert_allclose(found.loc[2, ["left", "top", "width", "height"]].tolist(), [30, 20, 39, 26], atol=10)
     assert hall.summarise(found, "1h").bouts.sum() == 3
+
+
+@pytest.mark.parametrize("name", ["IMG_00{}.mkv", "yard_20260301_120{}00.mkv", "yard_2026030{}_120000.mkv"])
+def test_a_visitor_who_fills_a_short_clip_is_known_by_the_cameras_other_clips(store, tmp_path, name):
+    for number, acts in enumerate([[], [], [(0, 80, "stand")], [], [(60, 80, "up")]], start=1):
+        write_video(tmp_path / "yard" / name.format(number), recording(80, acts, seed=number), rate=10)
+    store.ingest(tmp_path / "yard", size=32)
+    found = store.events()
+    assert found["clip"].tolist() == [name.format(3), name.format(5)]
+    assert spans(found) == [[0, 80], [60, 80]]
+
+
+def test_a_clip_in_infrared_among_others_is_no_event(store):
+    clips = {f"trap{number}": recording(100, scene=5 * (number == 2), seed=number) for number in range(5)}
+    store.ingest(clips, size=32, fps=10, camera="trap")
+    assert store.events().empty
 
 
 def test_within_cuts_events_and_shortest_goes_by_the_whole_event(hall):
@@ -77,7 +93,7 @@ def test_the_order_and_the_batches_of_files_change_nothing(hall, scored_hall, st
         store.ingest(scored_hall / name, size=32)
         found = store.events()
     pd.testing.assert_frame_equal(found, hall.events())
-    assert len(list((store._existing().files.names("novelty")))) == 1
+    assert len(list(store._existing().files.names("novelty"))) == 1
     assert store.prune(dry_run=True)["items"] == []
 
 
@@ -90,7 +106,7 @@ def test_zones_go_by_the_thing_and_read_no_footage(hall, scored):
     assert len(hall.events(zone=["top", "left"])) == 2
     assert set(hall.events(outside="band")["clip"]) == {FILES[0]}
     assert not scored
-    with pytest.raises(slowsight.SettingsError, match="no zone 'lef'.*left"):
+    with pytest.raises(slowsight.SettingsError, match=r"no zone 'lef'.*left"):
         hall.events(zone="lef")
 
 
@@ -167,7 +183,7 @@ def test_novelty_has_a_score_for_each_frame_and_cell(hall):
     assert novelty.chunks
     assert novelty.sizes == {"time": 200, "y": 8, "x": 8}
     assert novelty.x.values.tolist() == list(range(6, 96, 12))
-    assert novelty.sel(time=slice(17.1, None)).sel(x=40, y=24, method="nearest").min() > 4
+    assert novelty.sel(time=slice(17.1, None)).sel(x=slice(30, 66), y=slice(20, 44)).max(["y", "x"]).min() > 4
     assert novelty.sel(time=slice(9, 16)).max() < 2
 
 

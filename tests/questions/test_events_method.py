@@ -109,7 +109,7 @@ def test_what_is_an_event(case):
 
 def test_sensitivity_finds_fainter_things_or_fewer():
     frames = recording(300, [(50, 70, "right")]).astype(float)
-    frames[200:240, 8:24, 8:24:8] += 20
+    frames[200:240, 2:10, 2:10] += 9
     frames = frames.astype(np.uint8)
     assert [len(events_in(frames, THINGS.with_sensitivity(each))) for each in (0.02, 1, 4)] == [0, 1, 2]
 

@@ -7,7 +7,7 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -35,8 +35,12 @@ class BlockRule:
     longest_frame: float = 2.0
     # Seconds in a block.
     block: float = 300.0
-    # Blocks of the same recording on each side that share a block's memory. They reach as far as the longest stay.
+    # Blocks of the same sitting on each side that share a block's memory. They reach as far as the longest stay.
     reach: int = 4
+    # Seconds. Recordings this short may never show the scene empty, so those that follow one another make one sitting,
+    short: float = 150.0
+    # unless their clocks put them this far apart, and so in another light. Any other recording is a sitting by itself.
+    apart: float = 1200.0
     # The memory also has this many blocks from other times. The first choice is an earlier day, to within some seconds.
     other_times: int = 3
     same_hour: float = 1800.0
@@ -48,11 +52,12 @@ BLOCKS = BlockRule()
 
 
 class Piece(NamedTuple):
-    """One of ``total`` equal lengths of time into which a clip is divided."""
+    """One of ``total`` equal lengths of time into which a clip is divided. It may be the first of a recording."""
 
     clip: ClipRecord
     number: int
     total: int
+    after_gap: bool
 
     @property
     def seconds(self) -> float:
@@ -71,15 +76,15 @@ class Piece(NamedTuple):
 
 @dataclass(eq=False)
 class Block:
-    """Consecutive pieces of one recording. ``clock`` is when it begins, in seconds since 1970, if that is known."""
+    """Consecutive pieces of one sitting. ``clock`` is when it begins, in seconds since 1970, if that is known."""
 
-    recording: int
+    sitting: int
     clock: float | None
     pieces: list[Piece]
 
     @cached_property
     def key(self) -> str:
-        return name_id(" ".join(f"{clip.id}{clip.version}{number}/{total}" for clip, number, total in self.pieces))
+        return name_id(str([(clip.id, clip.version, *place) for clip, *place in self.pieces]))
 
 
 class Plan(NamedTuple):
@@ -102,17 +107,17 @@ class CameraBlocks:
     def __init__(self, corpus: Corpus, camera: Camera) -> None:
         self.name = camera.name
         self.blocks: list[Block] = []
-        for number, clips in enumerate(camera.recordings):
-            self.blocks += _blocks_of(corpus, clips, number)
+        for number, recordings in enumerate(_sittings(corpus, camera)):
+            self.blocks += _blocks_of(corpus, recordings, number)
         clocked = [(block.clock, index) for index, block in enumerate(self.blocks) if block.clock is not None]
         self._by_clock = sorted(clocked)
         seconds = accumulate(sum(piece.seconds for piece in block.pieces) for block in self.blocks)
         self._beginning = range(bisect_left(list(seconds), BLOCKS.beginning))
 
     def around(self, index: int, reach: int) -> range:
-        """Return the blocks of one block's recording that are at most ``reach`` from it."""
+        """Return the blocks of one block's sitting that are at most ``reach`` from it."""
         candidates = range(max(index - reach, 0), min(index + reach + 1, len(self.blocks)))
-        same = [other for other in candidates if self.blocks[other].recording == self.blocks[index].recording]
+        same = [other for other in candidates if self.blocks[other].sitting == self.blocks[index].sitting]
         return range(same[0], same[-1] + 1)
 
     def plan(self, index: int) -> Plan:
@@ -139,12 +144,32 @@ class CameraBlocks:
         return found
 
 
-def _blocks_of(corpus: Corpus, clips: list[ClipRecord], recording: int) -> list[Block]:
-    """Divide a recording. Short clips share a block if they begin in the same few minutes, by the clock if known."""
+_Recording = list[ClipRecord]
+
+
+def _sittings(corpus: Corpus, camera: Camera) -> list[list[_Recording]]:
+    """Gather a camera's recordings into sittings, each of which is scored as if it had no gaps."""
+    sittings = [camera.recordings[:1]]
+    for earlier, later in pairwise(camera.recordings):
+        are_short = all(sum(map(_counted_seconds, clips)) <= BLOCKS.short for clips in (earlier, later))
+        before = started(corpus, earlier[-1])
+        after = started(corpus, later[0])
+        are_apart = before and after and after.timestamp() - before.timestamp() > BLOCKS.apart
+        if are_short and not are_apart:
+            sittings[-1].append(later)
+        else:
+            sittings.append([later])
+    return sittings
+
+
+def _blocks_of(corpus: Corpus, recordings: list[_Recording], sitting: int) -> list[Block]:
+    """Divide a sitting. Short clips share a block if they begin in the same few minutes, by the clock if known."""
     blocks: list[Block] = []
     elapsed = 0.0
     last_slot = None
-    for clip in clips:
+    first_names = {clips[0].name for clips in recordings}
+    for clip in chain.from_iterable(recordings):
+        after_gap = clip.name in first_names
         start = started(corpus, clip)
         clock = None if start is None else start.timestamp()
         seconds = _counted_seconds(clip)
@@ -152,12 +177,12 @@ def _blocks_of(corpus: Corpus, clips: list[ClipRecord], recording: int) -> list[
         slot = (elapsed if clock is None else clock) // BLOCKS.block
         elapsed += seconds
         if total == 1 and slot == last_slot:
-            blocks[-1].pieces.append(Piece(clip, 0, 1))
+            blocks[-1].pieces.append(Piece(clip, 0, 1, after_gap))
             continue
         last_slot = slot
         for number in range(total):
             begins = None if clock is None else clock + clip.duration * number / total
-            blocks.append(Block(recording, begins, [Piece(clip, number, total)]))
+            blocks.append(Block(sitting, begins, [Piece(clip, number, total, after_gap and not number)]))
     return blocks
 
 

@@ -78,7 +78,7 @@ def events(corpus: Corpus, ranges: Sequence[FrameRange], wanted: Wanted, engine:
     searches = list(_searches(corpus, ranges, wanted))
     findings: list[Findings] = []
     tasks = (Task(find, corpus=corpus, search=search) for search in searches)
-    engine.each(tasks, findings.append, len(searches), "Finding events")
+    engine.each(tasks, findings.extend, len(searches), "Finding events")
 
     moving = {(frames.clip.name, frames.start) for found in findings for frames in found.moving}
     unfit |= {name: UNFIT_CAMERA for name, _ in moving}
@@ -142,7 +142,7 @@ def _searches(corpus: Corpus, ranges: Sequence[FrameRange], wanted: Wanted) -> I
 
 
 def _consecutive(camera: CameraBlocks, asked: list[int]) -> list[list[int]]:
-    """Gather blocks into runs of a few that follow one another in one recording."""
+    """Gather blocks into runs of a few that follow one another in one sitting."""
     runs: list[list[int]] = []
     for index in asked:
         if runs and len(runs[-1]) < _BLOCKS_IN_TASK and runs[-1][-1] in camera.around(index, 1):

@@ -11,14 +11,14 @@ from slowsight.corpus.bouts import Bout, bouts_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.questions.events.blocks import frame_lengths
-from slowsight.questions.events.jobs import Job
+from slowsight.questions.events.jobs import Job, runs_of
 from slowsight.questions.events.scoring import scores_of
 from slowsight.questions.events.stored import SCORES, Scored
 from slowsight.questions.events.things import ThingRule, presences, strongest_cells, things_in
 
 
 class Search(NamedTuple):
-    """Consecutive blocks of one recording, and the ``ranges`` in them to report. The others only give context.
+    """Consecutive blocks of one sitting, and the ``ranges`` in them to report. The others only give context.
 
     ``watched`` has each clip's cells that count, if there are zones to keep to or to ignore.
     """
@@ -43,14 +43,19 @@ class Findings(NamedTuple):
     seconds: float  # out of this many that were searched.
 
 
-def find(corpus: Corpus, search: Search) -> Findings:
-    pieces = []
-    for job in search.jobs:
-        pieces += [(part.frames, scored) for part, scored in zip(job.parts, scores_of(corpus, job), strict=True)]
-    pieces = [(frames, scored) for frames, scored in pieces if frames]
-    if not pieces:
-        return Findings([], [], search.camera, np.zeros(()), 0.0)
+def find(corpus: Corpus, search: Search) -> list[Findings]:
+    """Return what is found in each recording."""
+    parts = [part for job in search.jobs for part in job.parts]
+    scores = [scored for job in search.jobs for scored in scores_of(corpus, job)]
+    findings = []
+    for run in runs_of(parts):
+        pieces = [(part.frames, scored) for part, scored in zip(parts[run], scores[run], strict=True) if part.frames]
+        if pieces:
+            findings.append(_find_in(corpus, search, pieces))
+    return findings
 
+
+def _find_in(corpus: Corpus, search: Search, pieces: list[tuple[FrameRange, Scored]]) -> Findings:
     lengths = np.concatenate([_tick_lengths(corpus, frames, scored) for frames, scored in pieces])
     levels = np.concatenate([scored.levels for _, scored in pieces])
     watched = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from slowsight.corpus.cameras import cameras_of
@@ -21,6 +22,13 @@ class Part(NamedTuple):
     frames: FrameRange
     item: Item
     is_stored: bool
+    after_gap: bool
+
+
+def runs_of(parts: Sequence[Part]) -> list[slice]:
+    """Return the runs of parts that follow one another with no gap."""
+    starts = [number for number, part in enumerate(parts) if part.after_gap or not number]
+    return [slice(start, stop) for start, stop in pairwise([*starts, len(parts)])]
 
 
 class Sampled(NamedTuple):
@@ -28,6 +36,7 @@ class Sampled(NamedTuple):
 
     frames: FrameRange
     kept: Item | None
+    after_gap: bool
 
 
 class Job(NamedTuple):
@@ -81,9 +90,9 @@ class Jobs:
             stored = self.stored.of(piece)
             item = item_of(piece, self.by, key)
             if self.corpus.has_frames(piece.clip):
-                parts.append(Part(piece.frames(self.corpus), item, item in stored))
+                parts.append(Part(piece.frames(self.corpus), item, item in stored, piece.after_gap))
             elif stored:
-                parts.append(Part(piece.frames(self.corpus), stored[0], is_stored=True))
+                parts.append(Part(piece.frames(self.corpus), stored[0], is_stored=True, after_gap=piece.after_gap))
         if all(part.is_stored for part in parts):
             return Job(self.by, parts, [], [])
         return Job(self.by, parts, self._sampled(plan.near), [self._sampled([block]) for block in plan.other_times])
@@ -95,9 +104,9 @@ class Jobs:
         sampled = []
         for piece in (piece for block in blocks for piece in block.pieces):
             if self.corpus.has_frames(piece.clip):
-                sampled.append(Sampled(piece.frames(self.corpus), None))
+                sampled.append(Sampled(piece.frames(self.corpus), None, piece.after_gap))
             elif self._with_pictures.of(piece):
-                sampled.append(Sampled(piece.frames(self.corpus), self._with_pictures.of(piece)[0]))
+                sampled.append(Sampled(piece.frames(self.corpus), self._with_pictures.of(piece)[0], piece.after_gap))
         return [each for each in sampled if each.frames]
 
     @cached_property

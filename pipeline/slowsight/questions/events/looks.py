@@ -3,6 +3,7 @@
 A look is the median of a few consecutive samples, so it shows only what keeps still.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -29,7 +30,7 @@ class LookRule:
     longest_stay: float = 1200.0
     # A look that comes on more occasions than this is usual, as a traffic light's are.
     most_occasions: int = 6
-    # The first or last look holds a thing if it differs from the other in this many places, and is this much rougher.
+    # A look at either end holds a thing if it differs from another in this many places, and is this much rougher.
     fewest_places: int = 12
     rougher: float = 2.0
 
@@ -38,19 +39,25 @@ LOOKS = LookRule()
 
 
 class Looks:
-    """The looks of consecutive samples, which are `halved` pictures taken at some ``seconds``."""
+    """The looks of a `Memory`'s samples. Those from ``other_times``, if there are any, make one more look."""
 
-    def __init__(self, pictures: Array, seconds: Array, units: Array) -> None:
+    def __init__(
+        self, pictures: Array, seconds: Array, units: Array, other_times: Sequence[Array], gaps: Sequence[float]
+    ) -> None:
         count = len(pictures) // LOOKS.samples
         # The samples that are left over are skipped in the middle, since the two ends tell most.
         self._first_samples = np.linspace(0, len(pictures) - LOOKS.samples, count).astype(np.int64)
         members = self._first_samples[:, None] + np.arange(LOOKS.samples)
         middle = LOOKS.samples // 2
         self._seconds = seconds[members[:, middle]]
-        self._patches = patches.patches_of(np.sort(pictures[members], axis=1)[:, middle])
-        self._units = units
+        looks = np.sort(pictures[members], axis=1)[:, middle]
+        if other_times:
+            looks = np.concatenate([looks, np.median(np.concatenate(other_times), axis=0, keepdims=True)])
+        self._of_other_times = range(count, len(looks))
+        self._patches = patches.patches_of(looks)
         self._distances = patches.pairwise_distances(self._patches) / units[:, None, None]
-        self._view_edges = self._find_view_edges()
+        self._is_same_view = self._compare_views(units)
+        self._view_edges = self._find_view_edges(np.searchsorted(self._seconds, gaps))
 
     @property
     def view_starts(self) -> Array:
@@ -60,24 +67,31 @@ class Looks:
     def without_stays(self, samples: Array) -> Array:
         """Return patches, ``(place, n, pixel)``, with each that shows a stay replaced by the place's empty look."""
         empty = np.concatenate([self._empty_looks(start, stop) for start, stop in pairwise(self._view_edges)], axis=1)
-        nearest = (samples @ patches.directions(self._patches).mT).argmax(axis=2)
+        nearest = (samples @ patches.directions(self._patches[:, : len(self._seconds)]).mT).argmax(axis=2)
         replacements = np.take_along_axis(empty, nearest, axis=1)
         places, stays = np.nonzero(replacements != nearest)
         cleared = samples.copy()
         cleared[places, stays] = self._patches[places, replacements[places, stays]]
         return cleared
 
-    def _find_view_edges(self) -> list[int]:
-        """Return the looks at which the view changes for good, between 0 and the number of looks."""
-        has_contrast = self._patches.std(axis=2) > LOOKS.differ * self._units[:, None]
+    def _compare_views(self, units: Array) -> Array:
+        """Return whether each two looks show the same view."""
+        has_contrast = self._patches.std(axis=2) > LOOKS.differ * units[:, None]
         can_tell = has_contrast[:, :, None] | has_contrast[:, None]
         has_moved = can_tell & (self._distances > LOOKS.moved)
-        is_same_view = has_moved.sum(axis=0) <= LOOKS.moved_share * can_tell.sum(axis=0)
+        is_same_view: Array = has_moved.sum(axis=0) <= LOOKS.moved_share * can_tell.sum(axis=0)
+        return is_same_view
+
+    def _find_view_edges(self, after_gaps: Array) -> list[int]:
+        """Return the looks at which the view changes for good or in a gap, between 0 and the number of looks."""
         seconds = self._seconds
         edges = [0]
         for look in range(1, len(seconds)):
             shorter_side = min(seconds[look] - seconds[edges[-1]], seconds[-1] - seconds[look])
-            if shorter_side >= LOOKS.shortest_view and not is_same_view[:look, look:].any():
+            goes_on = self._is_same_view[edges[-1] : look, look : len(seconds)]
+            if look in after_gaps:
+                goes_on = goes_on[:, 0]
+            if shorter_side >= LOOKS.shortest_view and not goes_on.any():
                 edges.append(look)
         return [*edges, len(seconds)]
 
@@ -91,7 +105,7 @@ class Looks:
         first = matches.argmax(axis=2)
         last = len(order) - 1 - matches[:, :, ::-1].argmax(axis=2)
         occasions = matches[:, :, 0] + (matches[:, :, 1:] & ~matches[:, :, :-1]).sum(axis=2)
-        seconds = self._seconds[order]
+        seconds = self._seconds[np.minimum(order, stop - 1)]
         could_stay = (occasions <= LOOKS.most_occasions) & (seconds[last] - seconds[first] <= LOOKS.longest_stay)
 
         surrounds = (first[:, None] < first[:, :, None]) & (last[:, None] > last[:, :, None])
@@ -101,21 +115,23 @@ class Looks:
         widest = np.where(surrounds, reach[:, None], 0).argmax(axis=2)
         empty = np.where(surrounds.any(axis=2), order[widest], order)
         _, own = np.unique(order, return_index=True)
-        return empty[:, own]
+        return empty[:, own[: stop - start]]
 
     def _closed(self, start: int, stop: int) -> Array:
-        """Return a view's looks in order. If a thing is there at one end only, the other end is put beyond it.
+        """Return a view's looks in order. If a thing is there at an end, a look without it is put beyond that end.
 
-        So a visitor who is there from the start of a short recording, or stays to its end, is surrounded too.
+        So a visitor who is there from the start of a short sitting, or stays to its end, is surrounded too.
         """
-        order = np.arange(start, stop)
-        differs = self._distances[:, start, stop - 1] > LOOKS.differ
-        is_short = self._seconds[-1] - self._seconds[0] <= LOOKS.longest_stay
-        if not is_short or differs.sum() < LOOKS.fewest_places:
-            return order
-        at_start, at_end = patches.roughness(self._patches[:, [start, stop - 1]])[differs].sum(axis=0)
-        if at_end > LOOKS.rougher * at_start:
-            return np.append(order, start)
-        if at_start > LOOKS.rougher * at_end:
-            return np.append(stop - 1, order)
-        return order
+        if self._seconds[-1] - self._seconds[0] > LOOKS.longest_stay:
+            return np.arange(start, stop)
+        last = stop - 1
+        elsewhen = [other for other in self._of_other_times if self._is_same_view[other, [start, last]].all()]
+        before = [other for other in (*elsewhen, last) if self._holds_thing(start, other)]
+        after = [other for other in (*elsewhen, start) if self._holds_thing(last, other)]
+        return np.array([*before[:1], *range(start, stop), *after[:1]])
+
+    def _holds_thing(self, look: int, other: int) -> bool:
+        """Return whether a look shows a thing that another lacks. A thing brings edges, and bare ground has few."""
+        differs = self._distances[:, look, other] > LOOKS.differ
+        own_edges, other_edges = patches.roughness(self._patches[:, [look, other]])[differs].sum(axis=0)
+        return bool(differs.sum() >= LOOKS.fewest_places and own_edges > LOOKS.rougher * other_edges)

@@ -20,7 +20,7 @@ class MemoryRule:
 
     # Samples. With fewer, nothing can be called unusual.
     fewest_samples: int = 8
-    # The samples of a recording fall into at least this many groups of consecutive ones, and those of a view too.
+    # The samples of a sitting fall into at least this many groups of consecutive ones, and those of a view too.
     groups: int = 8
     groups_in_view: int = 5
     # Seconds. No group lasts longer, so that several groups have nearly the same light.
@@ -33,10 +33,10 @@ class MemoryRule:
     floor: float = 0.25
     contrast_share: float = 0.04
     # A change of this share in a place's contrast counts no more than its unit, and nor does a shift by these pixels.
-    tone: float = 0.3
+    tone: float = 0.25
     sway: float = 0.25
     # A frame's scores are divided by this percentile of them, which is what noise or shaking adds to the whole picture,
-    common: float = 70.0
+    common: float = 60.0
     # but by no more than this, since a thing may fill the picture.
     most_common: float = 2.0
     # Seconds. A tick is smoothed with its two neighbours if they are at most this far apart, which drops torn frames.
@@ -49,12 +49,15 @@ _TICKS_AT_ONCE = 128  # So few keep the products with one group in the processor
 
 
 class Memory:
-    """Samples of a recording, taken at some ``seconds``, and groups of samples from ``other_times``.
+    """Samples of a sitting, taken at some ``seconds``, and groups of samples from ``other_times``.
 
-    All are `halved` pictures. There must be `MemoryRule.fewest_samples` of the recording's.
+    All are `halved` pictures. There must be `MemoryRule.fewest_samples` of the sitting's. ``gaps`` are the seconds at
+    which its recordings begin.
     """
 
-    def __init__(self, pictures: Array, seconds: Array, other_times: Sequence[Array] = ()) -> None:
+    def __init__(
+        self, pictures: Array, seconds: Array, other_times: Sequence[Array] = (), gaps: Sequence[float] = ()
+    ) -> None:
         self._seconds = seconds
         self._other_sizes = [len(group) for group in other_times]
         samples = patches.patches_of(np.concatenate([pictures, *other_times]))
@@ -68,7 +71,7 @@ class Memory:
         self._trembling = MEMORY.contrast_share * contrast
 
         units = (self._noise + self._trembling)[:, 0]
-        looks = Looks(pictures, seconds, units)
+        looks = Looks(pictures, seconds, units, other_times, gaps)
         samples = looks.without_stays(samples)
         self._tolerance = _tolerance(np.median(samples[:, : len(pictures)], axis=1), units)
         self._remember(samples @ self._tolerance, looks.view_starts)

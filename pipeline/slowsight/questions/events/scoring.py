@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from slowsight.model import steadiness
 from slowsight.model.patches import grey_of, grid_of, halved
 from slowsight.questions.events import motion, stored
 from slowsight.questions.events.blocks import BLOCKS, frame_lengths, ticks_of
-from slowsight.questions.events.jobs import MOTION, Job, Part, Sampled
+from slowsight.questions.events.jobs import MOTION, Job, Part, Sampled, runs_of
 from slowsight.questions.events.memory import MEMORY, Memory
 from slowsight.questions.events.stored import Scored
 
@@ -29,7 +30,7 @@ class SampleRule:
     # Seconds of footage for each picture that is stored, which is all that a memory has of dropped frames.
     kept: float = 30.0
     # The usual speed is taken from this many bursts of ticks in the recording, and this many at each other time.
-    bursts: int = 24
+    bursts: int = 48
     other_bursts: int = 12
     # Frames that show how noisy the camera is.
     noise_frames: int = 4
@@ -55,6 +56,13 @@ def store_scores(corpus: Corpus, job: Job) -> list[Part]:
     for part, (scored, pictures) in zip(lacking, _compute(corpus, job, lacking), strict=True):
         stored.write(corpus.storage, part.item, scored, pictures)
     return lacking
+
+
+class _Ticks(NamedTuple):
+    """The grey frames of consecutive ticks, and their seconds on a `_Timeline`."""
+
+    grey: Array
+    seconds: Array
 
 
 class _Timeline:
@@ -98,7 +106,8 @@ def _compute(corpus: Corpus, job: Job, parts: list[Part]) -> list[tuple[Scored, 
         seconds.append(starts[rows])
         grey.append(_read_grey(corpus, part.frames, rows))
 
-    levels, camera_moves = _levels(corpus, job, timeline, np.concatenate(grey), np.concatenate(seconds))
+    runs = [_Ticks(np.concatenate(grey[run]), np.concatenate(seconds[run])) for run in runs_of(parts)]
+    levels, camera_moves = _levels(corpus, job, timeline, [run for run in runs if len(run.grey)] or runs)
     own_levels = np.split(levels, np.cumsum([len(own) for own in ticks[:-1]], dtype=np.int64))
     results = []
     for number, part in enumerate(parts):
@@ -107,9 +116,10 @@ def _compute(corpus: Corpus, job: Job, parts: list[Part]) -> list[tuple[Scored, 
     return results
 
 
-def _levels(corpus: Corpus, job: Job, timeline: _Timeline, grey: Array, seconds: Array) -> tuple[Array, bool]:
+def _levels(corpus: Corpus, job: Job, timeline: _Timeline, runs: list[_Ticks]) -> tuple[Array, bool]:
     """Return the stored form of the scores of a block's ticks, and whether the camera moves."""
-    usual = np.zeros((len(grey), *grid_of(grey.shape[1:])), np.uint8)
+    grey = runs[0].grey
+    usual = np.zeros((sum(len(run.grey) for run in runs), *grid_of(grey.shape[1:])), np.uint8)
     if not len(grey) or sum(map(len, timeline.ranges)) < MEMORY.fewest_samples:
         return usual, False
     other_times = [_other_time(corpus, sampled) for sampled in job.other_times if sampled]
@@ -118,10 +128,13 @@ def _levels(corpus: Corpus, job: Job, timeline: _Timeline, grey: Array, seconds:
         return usual, True
     stop_if_cancelled()
     if job.by == MOTION:
-        scores = motion.motion_scores(motion.speeds(grey, seconds), _usual_speeds(corpus, job), seconds)
+        usual_speeds = _usual_speeds(corpus, job)
+        scores = [motion.motion_scores(motion.speeds(*run), usual_speeds, run.seconds) for run in runs]
     else:
-        scores = Memory(pictures, instants, other_times).scores(grey, seconds)
-    return stored.levels_of(scores), False
+        gaps = [timeline.seconds_of(sampled.frames)[0] for sampled in job.near if sampled.after_gap]
+        memory = Memory(pictures, instants, other_times, gaps)
+        scores = [memory.scores(*run) for run in runs]
+    return stored.levels_of(np.concatenate(scores)), False
 
 
 def _other_time(corpus: Corpus, sampled: list[Sampled]) -> Array:
@@ -133,7 +146,7 @@ def _samples(corpus: Corpus, sampled: list[Sampled], timeline: _Timeline, count:
     """Return pictures that are spread evenly over a timeline, and their seconds."""
     instants, own_rows = timeline.spread(count)
     pictures = []
-    for (frames, kept), rows in zip(sampled, own_rows, strict=True):
+    for (frames, kept, _), rows in zip(sampled, own_rows, strict=True):
         if not len(rows):
             continue
         if kept is None:
@@ -150,7 +163,7 @@ def _usual_speeds(corpus: Corpus, job: Job) -> Array:
     burst_ticks = round(motion.SPEED.fitted / BLOCKS.tick) + 1
     samples = []
     for sampled, count in sets:
-        timeline = _Timeline(corpus, [frames for frames, kept in sampled if kept is None])
+        timeline = _Timeline(corpus, [each.frames for each in sampled if each.kept is None])
         if not timeline.ranges:
             continue
         for frames, rows in zip(timeline.ranges, timeline.spread(count)[1], strict=True):
