@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 
 from slowsight.core.errors import SettingsError
 from slowsight.core.intervals import Intervals
-from slowsight.core.time_zones import moment_reaching, reading_at, zone_name, zone_of
+from slowsight.core.time_zones import jump_over, moment_of, reading_at, zone_name, zone_of
 
 FORMS = "Write it as 2026-03-01T22:00/2026-03-02T06:00, as 2026-03-01 for a day, or as 22:00/06:00 for every night"
 
@@ -50,11 +50,15 @@ def _spans(start: datetime | None, end: datetime | None, zone: tzinfo | None) ->
     """Return when a clock read from one time to another. In the hour that autumn repeats, it did so twice."""
 
     def moment(reading: datetime | None, fold: int, open_end: float) -> float:
-        return open_end if reading is None else moment_reaching(reading.replace(fold=fold), reading.tzinfo or zone)
+        return open_end if reading is None else moment_of(reading.replace(fold=fold), reading.tzinfo or zone)
 
-    first_time = moment(start, 0, -math.inf), moment(end, 0, math.inf)
-    second_time = moment(start, 1, -math.inf), moment(end, 1, math.inf)
-    return [first_time, second_time] if second_time[0] > first_time[0] else [first_time]
+    jumps = [jump_over(reading, zone) for reading in (start, end) if reading and not reading.tzinfo]
+    jump = next(filter(None, jumps), None)
+    if jump is None:
+        return [(moment(start, 0, -math.inf), moment(end, 0, math.inf))]
+    before_jump = moment(start, 0, -math.inf), min(moment(end, 0, math.inf), jump)
+    after_jump = max(moment(start, 1, -math.inf), jump), moment(end, 1, math.inf)
+    return [(first, last) for first, last in (before_jump, after_jump) if first < last]
 
 
 def clock_interval(text: str) -> ClockInterval | None:

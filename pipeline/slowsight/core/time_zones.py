@@ -53,14 +53,16 @@ def moment_of(reading: datetime, zone: tzinfo | None) -> float:
     return reading.replace(tzinfo=zone or UTC).timestamp()
 
 
-def moment_reaching(reading: datetime, zone: tzinfo | None) -> float:
-    """Return `moment_of`, or for a time that spring skips, the moment at which the clock jumped past it."""
-    before_jump = moment_of(reading.replace(fold=1), zone)
-    after_jump = moment_of(reading.replace(fold=0), zone)
-    if before_jump >= after_jump:
-        return moment_of(reading, zone)
-    seconds = range(int(before_jump), int(after_jump) + 1)
-    return seconds[bisect_left(seconds, reading, key=lambda moment: reading_at(moment, zone))]
+def jump_over(reading: datetime, zone: tzinfo | None) -> float | None:
+    """Return the moment at which a clock jumped, if the jump made it skip this reading or show it twice."""
+    early, late = sorted(moment_of(reading.replace(fold=fold), zone) for fold in (0, 1))
+    if early == late:
+        return None
+    seconds = range(int(early), int(late) + 1)
+    offset = datetime.fromtimestamp(late, zone).utcoffset()
+    return seconds[
+        bisect_left(seconds, True, key=lambda time: datetime.fromtimestamp(time, zone).utcoffset() == offset)
+    ]
 
 
 def reading_at(moment: float, zone: tzinfo | None) -> datetime:

@@ -109,7 +109,10 @@ def names_in(within: Within) -> list[str] | None:
     is_one = isinstance(within, str) or not isinstance(within, Iterable)
     names: list[Any] = [within] if is_one else list(within)
     if not names or not all(isinstance(name, str | os.PathLike) for name in names):
-        raise SettingsError(f"within takes clip names, globs and ranges, not {within!r:.60}.")
+        raise SettingsError(
+            f"within takes clip names, globs and ranges, not {within!r:.60}. Give cameras and clock time as texts too, "
+            "such as '2026-03-01T22:00/2026-03-02T06:00'."
+        )
     return [os.fspath(name) for name in names]
 
 
