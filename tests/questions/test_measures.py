@@ -87,6 +87,7 @@ def test_two_animals(original):
     assert (ahead.facing_seconds, ahead.following_seconds) == (0, 0)
     assert (behind.neighbour_distance, behind.neighbour_found) == pytest.approx((41.7, 1), abs=0.1)
     assert np.isnan([solo.near_seconds, behind.right_latency]).all()
+    assert (behind.immobile_seconds, ahead.immobile_seconds) == (4, 0)
     assert original.measure(within="pair.mkv:0", near="20px").near_seconds.tolist() == [0]
 
 

@@ -13,6 +13,6 @@ _LISTED_ROWS = 200
 
 
 def page(table: pd.DataFrame, figures: Mapping[str, Figure], thresholds: Thresholds) -> str:
-    listed = table.head(_LISTED_ROWS).round(2)
+    listed = table.head(_LISTED_ROWS).round(dict.fromkeys(table.select_dtypes("float"), 2))
     pictures = {name: plots.inline(figure) for name, figure in figures.items()}
     return render("measures", pictures=pictures, listed=listed, more=len(table) - len(listed), thresholds=thresholds)

@@ -83,7 +83,10 @@ class Animal:
 
     @cached_property
     def is_slow(self) -> Array:
-        return self.path.speed < self.pixels(self.thresholds.immobile_below)
+        """Whether it is slow until the next frame. The path's own speed would take a frame from every rest."""
+        has_step = self.path.is_followed & self.is_found & np.append(self.is_found[1:], False)
+        speed = np.where(has_step, self.path.steps / self.clock.lengths, self.path.speed)
+        return np.asarray(speed < self.pixels(self.thresholds.immobile_below))
 
     @cached_property
     def distance_before(self) -> Array:

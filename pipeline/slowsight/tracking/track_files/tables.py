@@ -151,8 +151,9 @@ def _check_header(header: list[str], columns: TrackColumns) -> None:
 
 def _check_units(rows: Rows, column: int) -> None:
     _, units = _factorized(rows, column)
-    for unit in filter(is_physical_unit, units):
-        raise _not_in_pixels(f"its unit is {unit}")
+    for unit in units:
+        if is_physical_unit(unit):
+            raise _not_in_pixels(f"its unit is {unit}")
 
 
 def _not_in_pixels(evidence: str) -> TrackFileError:
