@@ -138,7 +138,7 @@ class UpkeepMethods(StoreBase):
         >>> slowsight.open("lab").remove("day2.mp4")["clips"]
         ['day2.mp4']
         >>> slowsight.open("lab").remove("day*", dry_run=True)["clips"]
-        ['day0.mp4', 'day1.mp4']
+        ['day1.mp4', 'day3.mp4']
         """
         from slowsight.upkeep.remove import remove, remove_apart
 

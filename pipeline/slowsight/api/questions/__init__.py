@@ -6,6 +6,7 @@
 from slowsight.api.questions.align import AlignMethods
 from slowsight.api.questions.audit import AuditMethods
 from slowsight.api.questions.classify import ClassifyMethods
+from slowsight.api.questions.copies import CopyMethods
 from slowsight.api.questions.corrections import CorrectionMethods
 from slowsight.api.questions.evaluate import EvaluateMethods
 from slowsight.api.questions.events import EventMethods
@@ -32,6 +33,7 @@ class QuestionMethods(
     CorrectionMethods,
     MeasureMethods,
     SelectMethods,
+    CopyMethods,
     AuditMethods,
     EvaluateMethods,
 ):

@@ -31,6 +31,9 @@ class DuplicateRule:
     key_length: int = 64
     # The greatest squared distance of a shortlisted pair. Before the projection, copies are at most 0.2 apart.
     shortlisted: float = 0.5
+    # The least correlation of two clips' mean pictures, over this many frames of each.
+    same_scene: float = 0.8
+    scene_frames: int = 32
 
 
 DUPLICATES = DuplicateRule()
@@ -46,7 +49,7 @@ def duplicates(corpus: Corpus, clips: Sequence[ClipRecord], squared_threshold: f
     rows = []
     for first, second in sorted(_pairs_that_change_alike(clips, signatures) | _identical_pairs(clips)):
         squared_distance = squared_norm(signatures[first] - signatures[second]).mean()
-        if squared_distance <= squared_threshold:
+        if squared_distance <= squared_threshold and _show_same_scene(corpus, clips[first], clips[second]):
             is_identical = clips[first].digest == clips[second].digest
             rows.append((clips[first].name, clips[second].name, float(np.exp(-squared_distance)), is_identical))
     return pd.DataFrame(rows, columns=["clip", "other", "similarity", "identical"])
@@ -62,6 +65,18 @@ def _signature(corpus: Corpus, clip: ClipRecord, number: int) -> dict[int, Array
         frames = not_flat[(shares * len(not_flat)).astype(np.int64)]
     codes = corpus.embedding(whole, frames)
     return {number: codes.reshape(DUPLICATES.parts, -1, codes.shape[1]).mean(axis=1)}
+
+
+def _show_same_scene(corpus: Corpus, first: ClipRecord, second: ClipRecord) -> bool:
+    """Compare the stored pixels, since the codes of the same motion on two floors may be the same."""
+    if first.digest == second.digest:
+        return True
+    pictures = []
+    for whole in map(FrameRange.whole, (first, second)):
+        mean = corpus.frames(whole, whole.spread(DUPLICATES.scene_frames)).mean(axis=0).ravel()
+        pictures.append(mean - mean.mean())
+    lengths = np.linalg.norm(pictures, axis=1)
+    return bool(pictures[0] @ pictures[1] >= DUPLICATES.same_scene * lengths.prod())
 
 
 def _pairs_that_change_alike(clips: Sequence[ClipRecord], signatures: Array) -> set[tuple[int, int]]:
