@@ -32,6 +32,7 @@ MODULES = {
     "locating": ("excerpts", "overlaps", "indexed_excerpts", "many_overlaps"),
     "million": ("million", "needle"),
     "keeping": ("align", "select", "digest"),
+    "curating": ("curating",),
     "explorer": ("explorer", "seeking"),
 }
 HOMES = {name: module for module, names in MODULES.items() for name in names}

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import ndimage
 
 import scenes
 import slowsight
@@ -64,6 +65,48 @@ def test_blank_frames_and_missing_subjects_are_never_picked(yard, monkeypatch):
         yard.select(2, within="fading#0-30")
     monkeypatch.setattr(type(Corpus(yard._existing()).clips[0]), "missing", ((30, 50),))
     assert yard.select(5, within="fading").frame.min() >= 50
+
+
+def test_picks_show_the_subject_and_quiet_clips_get_few(yard):
+    clips = {f"walk{seed}": scenes.recording(120, [(50, 80, "right")], scene=seed + 1) for seed in range(2)}
+    light = np.linspace(0.8, 1.1, 40)
+    clips |= {f"quiet{seed}": scenes.recording(40, scene=1, seed=seed, light=light) for seed in range(6)}
+    yard.run(clips, fps=25, report=False)
+    few = yard.select(2, within="walk*")
+    assert (few["clip"].tolist(), few.frame.between(50, 79).all()) == (["walk0", "walk1"], True)
+    more = yard.select(8, within=["walk*", "quiet*"])
+    assert (more["clip"].str.startswith("walk") & more.frame.between(50, 79)).sum() >= 7
+
+
+def test_picks_are_sharp_and_a_shaky_clip_leaves_some_for_a_calm_one(yard):
+    wall = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 150, (32, 700)), 0.8) + 128
+    pan = np.stack([wall[:, 5 * frame : 5 * frame + 32] for frame in range(120)])
+    is_blurred = np.arange(120) % 10 < 6
+    pan[is_blurred] = ndimage.uniform_filter1d(pan[is_blurred], 5, axis=2)
+    yard.run({"pan": pan.clip(0, 255).astype(np.uint8)}, fps=25, report=False)
+    assert not is_blurred[yard.select(8, within="pan").frame].any()
+    assert 1 <= (yard.select(8, within=["pan", "deeds"])["clip"] == "pan").sum() <= 4
+
+
+def test_footage_that_clips_share_is_picked_once(lab):
+    original = lab.frames("clip0.mkv").values
+    lab.run({"mirrored part": original[10:, :, ::-1], "still": original[5:6], "llits": original[5:6, :, ::-1]}, fps=25)
+    both = ["clip0.mkv", "mirrored part"]
+    first = lab.select(6, within=both)
+    assert set(first["clip"]) == {"clip0.mkv"}
+    second = lab.select(6, within="mirrored part", earlier=first)
+    assert (len(second), set(second.frame + 10) & set(first.frame)) == (6, set())
+    assert len(lab.select(2, within=["still", "llits"])) == 1
+
+
+def test_earlier_frames_of_a_removed_clip_are_left_out(lab, caplog):
+    first = lab.select(4)
+    lab.remove("clip0.mkv")
+    second = lab.select(3, earlier=first)
+    assert (len(second), len(second.merge(first))) == (3, 0)
+    assert "not in the store: clip0.mkv" in caplog.text
+    with pytest.raises(SettingsError, match="There is no clip"):
+        lab.select(3, earlier=first.assign(clip="elsewhere.mkv"))
 
 
 def test_the_command_gives_the_sources_own_numbers(yard, tmp_path, monkeypatch):

@@ -21,8 +21,10 @@ from slowsight.annotations.tables.timing import ClipTiming
 from slowsight.annotations.tables.values import LineError
 from slowsight.core import tables
 from slowsight.core.errors import SettingsError
+from slowsight.core.logs import log
 from slowsight.core.table_writing import unguarded
 from slowsight.core.tables import Rows, TableError, title
+from slowsight.core.text import short_list
 from slowsight.core.times import Timecode
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
@@ -49,8 +51,13 @@ class FootageRow(NamedTuple):
     cells: Mapping[str, Any]
 
 
-def read_rows(corpus: Corpus, table: UserTable, encoding: str | None = None) -> list[FootageRow]:
-    """Read a table of bouts or frames row by row. Any other table is read as labels."""
+def read_rows(
+    corpus: Corpus, table: UserTable, encoding: str | None = None, skip_removed: bool = False
+) -> list[FootageRow]:
+    """Read a table of bouts or frames row by row. Any other table is read as labels.
+
+    With ``skip_removed``, the rows of clips that the store lacks are left out with a warning, unless that is all rows.
+    """
     source = open_source(table, "table")
     with naming(source.name):
         bout_tables = _tables_of_bouts(corpus, source, encoding)
@@ -59,7 +66,7 @@ def read_rows(corpus: Corpus, table: UserTable, encoding: str | None = None) -> 
     say_code_page(source.name, bout_tables[0].sheet.code_page)
     rows = []
     for bout_table in bout_tables:
-        rows += _rows(corpus, bout_table, source)
+        rows += _rows(corpus, bout_table, source, skip_removed)
     return rows
 
 
@@ -104,7 +111,7 @@ def _is_header(cells: list[str]) -> bool:
     return "clip" in titles and (has_frames or (has_times and not has_labels))
 
 
-def _rows(corpus: Corpus, table: tables.Table, source: TableSource) -> list[FootageRow]:
+def _rows(corpus: Corpus, table: tables.Table, source: TableSource, skip_removed: bool) -> list[FootageRow]:
     is_file = source.path is not None
     with naming(source.name, table.sheet):
         columns.check_not_summary(table)
@@ -118,7 +125,8 @@ def _rows(corpus: Corpus, table: tables.Table, source: TableSource) -> list[Foot
 
     finder = _FrameFinder(corpus, SpanColumns(table, rows))
     by_index: dict[int, FootageRow] = {}
-    for index in sorted(range(len(rows)), key=lambda index: names[index]):
+    indices = _of_stored_clips(corpus, names) if skip_removed else range(len(rows))
+    for index in sorted(indices, key=lambda index: names[index]):
         place = f"Row {index + 1:,} (line {lines[index]:,})"
         try:
             bout, frame = finder.find(index, LabelRow(lines[index], names[index], "", place=place))
@@ -127,7 +135,17 @@ def _rows(corpus: Corpus, table: tables.Table, source: TableSource) -> list[Foot
             raise SettingsError(f"{place} of the table: {sentences}") from None
         by_index[index] = FootageRow(bout, frame, cells[index])
     finder.ends.check("table")
-    return [by_index[index] for index in range(len(rows))]
+    return [by_index[index] for index in indices]
+
+
+def _of_stored_clips(corpus: Corpus, names: Sequence[str]) -> Sequence[int]:
+    """Return the rows whose clips are in the store. If none is, the table is another store's, and no row is spared."""
+    unknown = {name for name in set(names) if name and not corpus.names.matching(name)}
+    if unknown == set(names):
+        return range(len(names))
+    if unknown:
+        log.warning("Left out the rows of clips that are not in the store: %s.", short_list(sorted(unknown)))
+    return [index for index, name in enumerate(names) if name not in unknown]
 
 
 class _FrameFinder:

@@ -42,6 +42,9 @@ class SelectMethods(StoreBase):
     ) -> "pd.DataFrame":
         """Pick frames that cover the footage, rare poses and events included, for labelling.
 
+        Sharp frames that show a subject come first. The clips share the picks, and footage that several clips have
+        is picked from only once.
+
         Parameters
         ----------
         n
@@ -51,7 +54,8 @@ class SelectMethods(StoreBase):
         by
             What the frames should differ in: appearance, or the source of features of this name.
         earlier
-            One or several tables of frames that are already chosen. The new frames cover what the tables leave out.
+            One or several tables of frames that are already chosen. The new frames cover what the tables leave out,
+            and repeat none of their frames in a copy of its clip either.
         html
             A file in which to write a gallery of the frames.
         model
@@ -88,7 +92,8 @@ class SelectMethods(StoreBase):
         source = FINE if features == "appearance" else sources_by_name(inquiry.corpus)[features]
         earlier_frames = []
         for table in _as_list(earlier):
-            earlier_frames += [row.frame for row in read_rows(inquiry.corpus, table)]
+            earlier_frames += [row.frame for row in read_rows(inquiry.corpus, table, skip_removed=True)]
+        earlier_frames = inquiry.corpus.having_frames(earlier_frames, may_be_none=True)
         with self._engine() as engine:
             chosen = select(inquiry.corpus, inquiry.ranges, int(n), earlier_frames, source, engine)
         if inquiry.page:

@@ -1,10 +1,11 @@
 """A bounded sample of any amount of footage, which holds its rare frames as well as its usual ones."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy.fft import dctn
 from sklearn.metrics import pairwise_distances_argmin
 
 from slowsight.core.arrays import Array
@@ -13,23 +14,28 @@ from slowsight.corpus.ranges import FrameRange, batches
 from slowsight.engines.graph import Task, tree_sum
 from slowsight.features.reader import FeatureReader
 from slowsight.features.source import FeatureSource
+from slowsight.questions.select.describing import balanced, describe_frames, spectra_of
+from slowsight.questions.select.flaws import Inspection
 
 _TASK_FRAMES = 1 << 13
 _BLOCK_FRAMES = 512
+_COLUMNS = ("clips", "frames", "codes", "weights", "flaws", "is_empty")  # Each has a row for each candidate.
 
 
 @dataclass(frozen=True)
 class FrameSampleRule:
-    """How frames are described, and which of them a task keeps."""
+    """Which frames a task keeps."""
 
-    # The lowest frequencies of a frame's pixels, down and across, that describe it beside its features.
-    frequencies: int = 20
     # Levels from 0 to 255. A frame whose pixels span no more is blank, and has nothing to label.
     blank_range: int = 2
     # A task keeps this many times its share of the candidates, since rare frames are not spread evenly.
     oversampling: int = 2
     # Frames that a task keeps, however small its share.
     least_kept: int = 256
+    # At most this share of the kept frames show only an empty scene.
+    empty_share: float = 0.25
+    # An empty or wholly blurred frame counts for this much of a good one.
+    least_merit: float = 0.02
 
 
 _RULE = FrameSampleRule()
@@ -39,36 +45,56 @@ _RULE = FrameSampleRule()
 class Candidates:
     """Some frames that stand for many. Adding two sets gives one that holds no more than ``most``."""
 
-    places: Array  # A row for each frame: the number of its range, and its number in the clip.
+    clips: Array  # The name of each one's clip.
+    frames: Array  # Each one's number in its clip.
     codes: Array  # As `describe_frames` gives them.
     weights: Array  # How many frames each stands for.
+    flaws: Array  # From 0 to 1: how blurred each is, or how little of a subject it shows.
+    is_empty: Array  # Whether each shows only its empty scene.
     most: int
     feature_width: int  # The columns of features with which the codes begin.
 
+    @property
+    def merits(self) -> Array:
+        """How much each frame is worth beside one without a flaw."""
+        return np.maximum(1 - self.flaws, _RULE.least_merit)
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
     def __add__(self, other: "Candidates") -> "Candidates":
-        both = replace(
-            self,
-            places=np.concatenate([self.places, other.places]),
-            codes=np.concatenate([self.codes, other.codes]),
-            weights=np.concatenate([self.weights, other.weights]),
-        )
-        return both.thinned(self.most)
+        return _joined([self, other]).thinned(self.most)
+
+    def __getitem__(self, rows: Array) -> "Candidates":
+        return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
 
     def thinned(self, count: int) -> "Candidates":
+        """Keep up to ``count`` frames. Empty frames are thinned apart, so that they never stand for a small subject."""
+        if len(self) <= count:
+            return self
+        showing, empty = self[~self.is_empty], self[self.is_empty]
+        empty_count = min(len(empty), math.ceil(_RULE.empty_share * count))
+        return _joined([showing._thinned_alike(count - empty_count), empty._thinned_alike(empty_count)])
+
+    def _thinned_alike(self, count: int) -> "Candidates":
         """Keep half of ``count`` frames spread evenly over time, and half that are least like the others.
 
         Each frame's weight goes to the nearest one that is kept.
         """
-        if len(self.places) <= count:
+        if len(self) <= count:
             return self
-        codes = balanced(self.codes, self.weights, self.feature_width)
-        evenly_spread = _spread_by_weight(self.weights, count // 2)
-        rows = _add_farthest(codes, evenly_spread, count)
-        nearest = pairwise_distances_argmin(codes, codes[rows])
+        points, mean = balanced(self.codes, self.weights, self.feature_width)
+        points -= mean
+        evenly_spread = _spread_by_weight(self.weights * self.merits, math.ceil(count / 2))
+        rows = _add_farthest(points, self.merits, evenly_spread, count)
+        nearest = pairwise_distances_argmin(points, points[rows])
         weights = np.bincount(nearest, self.weights, len(rows))
-        has_weight = weights > 0
-        rows = rows[has_weight]
-        return replace(self, places=self.places[rows], codes=self.codes[rows], weights=weights[has_weight])
+        return replace(self[rows], weights=weights)[weights > 0]
+
+
+def _joined(parts: Sequence[Candidates]) -> Candidates:
+    columns: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
+    return replace(parts[0], **columns)
 
 
 def candidates(
@@ -88,25 +114,6 @@ def candidates(
     return tree_sum(tasks)
 
 
-def describe_frames(features: Array, pixels: Array) -> Array:
-    """Return frames' features, and beside them the lower frequencies of their pixels."""
-    grey = pixels.mean(axis=3, dtype=np.float32)
-    spectra = dctn(grey, axes=(1, 2), norm="ortho")
-    lowest = spectra[:, : _RULE.frequencies, : _RULE.frequencies].reshape(len(pixels), -1)
-    return np.hstack([features, lowest[:, 1:]])  # The first frequency is only the brightness.
-
-
-def balanced(codes: Array, weights: Array, feature_width: int) -> Array:
-    """Return codes that are centred, and scaled so that their features and their frequencies vary equally."""
-    shares = (weights / weights.sum()).astype(np.float32)
-    centred = codes - shares @ codes
-    scaled = []
-    for part in np.hsplit(centred, [feature_width]):
-        variance = shares @ np.square(part).sum(axis=1)
-        scaled.append(part / np.sqrt(variance + 1e-9))
-    return np.hstack(scaled)
-
-
 def _of_batch(
     corpus: Corpus,
     batch: list[tuple[int, FrameRange]],
@@ -115,21 +122,29 @@ def _of_batch(
     taken: Mapping[str, list[int]],
     source: FeatureSource,
 ) -> Candidates:
-    places = []
+    parts = [_of_range(corpus, frames, most, taken[frames.clip.name], source) for _, frames in batch]
+    return _joined(parts).thinned(kept)
+
+
+def _of_range(corpus: Corpus, frames: FrameRange, most: int, taken: list[int], source: FeatureSource) -> Candidates:
+    """Return every frame of a range that has something to see, and is not taken."""
+    reader = FeatureReader(corpus, frames.clip)
+    inspection = Inspection(corpus, frames)
     codes = []
-    for range_number, frames in batch:
-        reader = FeatureReader(corpus, frames.clip)
-        for block in frames.blocks(_BLOCK_FRAMES):
-            numbers = np.arange(block.start, block.stop)
-            pixels = corpus.frames(block)
-            is_blank = np.ptp(pixels, axis=(1, 2)).max(axis=1) <= _RULE.blank_range
-            is_taken = np.isin(numbers, taken[frames.clip.name])
-            is_usable = block.found() & ~is_blank & ~is_taken
-            places.append(np.column_stack([np.full(is_usable.sum(), range_number), numbers[is_usable]]))
-            codes.append(describe_frames(reader.read(block, source), pixels)[is_usable])
-    all_places = np.concatenate(places)
-    every_frame = Candidates(all_places, np.concatenate(codes), np.ones(len(all_places)), most, source.width)
-    return every_frame.thinned(kept)
+    is_blank = []
+    for block in frames.blocks(_BLOCK_FRAMES):
+        pixels = corpus.frames(block)
+        spectra = spectra_of(pixels)
+        inspection.add(pixels, spectra)
+        is_blank.append(np.ptp(pixels, axis=(1, 2)).max(axis=1) <= _RULE.blank_range)
+        codes.append(describe_frames(reader.read(block, source), spectra, source))
+
+    numbers = np.arange(frames.start, frames.stop)
+    names = np.array([frames.clip.name], object).repeat(len(frames))
+    weights = np.ones(len(frames))
+    flaws, is_empty = inspection.flaws()
+    every_frame = Candidates(names, numbers, np.concatenate(codes), weights, flaws, is_empty, most, source.width)
+    return every_frame[frames.found() & ~np.concatenate(is_blank) & ~np.isin(numbers, taken)]
 
 
 def _spread_by_weight(weights: Array, count: int) -> list[int]:
@@ -140,14 +155,17 @@ def _spread_by_weight(weights: Array, count: int) -> list[int]:
     return rows
 
 
-def _add_farthest(codes: Array, rows: list[int], count: int) -> Array:
-    """Add the row that is farthest from all chosen ones until there are ``count`` (Gonzalez, 1985)."""
+def _add_farthest(codes: Array, merits: Array, rows: list[int], count: int) -> Array:
+    """Add the row that is farthest from all chosen ones until there are ``count`` (Gonzalez, 1985).
+
+    A row of less merit counts as nearer.
+    """
     chosen = rows.copy()
     squared_lengths = np.square(codes).sum(axis=1)
     nearest = codes[rows][pairwise_distances_argmin(codes, codes[rows])]
     to_nearest = np.square(codes - nearest).sum(axis=1)
     for _ in range(count - len(rows)):
-        farthest = int(to_nearest.argmax())
+        farthest = int(np.argmax(to_nearest * merits))
         chosen.append(farthest)
         to_farthest = squared_lengths - 2 * (codes @ codes[farthest]) + squared_lengths[farthest]
         np.minimum(to_nearest, to_farthest, out=to_nearest)

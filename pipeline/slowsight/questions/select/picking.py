@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import euclidean_distances
 
 from slowsight.core.arrays import Array
 
@@ -34,12 +33,17 @@ class PickingRule:
 _RULE = PickingRule()
 
 
-def pick(points: Array, weights: Array, fixed: int, count: int, are_copies: AreCopies) -> list[int]:
-    """Return up to ``count`` rows, of which no two are copies. The first ``fixed`` rows are picked already."""
-    picker = _Picker(points, weights, are_copies)
+def pick(distances: Array, weights: Array, merits: Array, count: int, are_copies: AreCopies) -> list[int]:
+    """Return up to ``count`` rows of a table of distances, of which no two are copies.
+
+    Each column is a point with a weight, and with a merit of up to 1, which it needs to count as rare. The last rows
+    are the same points. Any rows before them are picked already.
+    """
+    fixed = len(distances) - len(weights)
+    picker = _Picker(distances, weights, are_copies)
     earlier = list(range(fixed))
     picks = picker.medoids(earlier, count)
-    rare = picker.rare_points(picks, count)
+    rare = picker.rare_points(picks, count, merits)
     if rare:
         # Each rare point takes the place of a usual one, so the rest are placed anew.
         picks = picker.medoids(earlier + rare, count - len(rare))
@@ -54,24 +58,20 @@ def pick(points: Array, weights: Array, fixed: int, count: int, are_copies: AreC
 
 
 class _Picker:
-    """Lowers the weighted sum of the distances from each point to its nearest pick.
+    """Lowers the weighted sum of the distances from each point to its nearest pick."""
 
-    Only points with weight count in the sum, or may be picked. They are the columns of the table of distances.
-    """
-
-    def __init__(self, points: Array, weights: Array, are_copies: AreCopies) -> None:
-        self._points = points - points.mean(axis=0)
+    def __init__(self, distances: Array, weights: Array, are_copies: AreCopies) -> None:
+        self._distances = distances
+        self._weights = weights.astype(np.float32)
         self._are_copies = are_copies
-        self._weighted_rows = np.flatnonzero(weights > 0)
-        self._weights = weights[self._weighted_rows].astype(np.float32)
-        self._distances = euclidean_distances(self._points, self._points[self._weighted_rows])
+        self._weighted_rows = np.arange(len(distances) - len(weights), len(distances))
 
     def is_new(self, row: int, picks: Sequence[int]) -> bool:
         """Return whether a point is neither picked nor a copy of a pick."""
         if row in picks:
             return False
-        squared_distances = np.square(self._points[picks] - self._points[row]).sum(axis=1)
-        nearest = np.argsort(squared_distances)[: _RULE.compared_neighbours]
+        column = row - self._weighted_rows[0]
+        nearest = np.argsort(self._distances[picks, column])[: _RULE.compared_neighbours]
         return not any(self._are_copies(row, picks[place]) for place in nearest)
 
     def medoids(self, fixed: list[int], count: int) -> list[int]:
@@ -98,16 +98,16 @@ class _Picker:
                 to_nearest = np.minimum(to_nearest, self._distances[row])
         return picks
 
-    def rare_points(self, picks: list[int], count: int) -> list[int]:
+    def rare_points(self, picks: list[int], count: int, merits: Array) -> list[int]:
         """Return up to half of ``count`` points that lie far from all picks, however little they weigh."""
         to_nearest = self._to_nearest(picks)
         mean_distance = np.average(to_nearest, weights=self._weights)
         rare: list[int] = []
         while len(rare) < count // 2:
             threshold = mean_distance * (_RULE.rare_distance + _RULE.rare_distance_growth * len(rare) / count)
-            farthest = to_nearest.argmax()
-            is_rare = to_nearest[farthest] > threshold
-            if not is_rare:
+            rarities = to_nearest * merits
+            farthest = rarities.argmax()
+            if rarities[farthest] <= threshold:
                 break
             row = int(self._weighted_rows[farthest])
             if self.is_new(row, picks + rare):

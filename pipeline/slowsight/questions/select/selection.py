@@ -1,30 +1,32 @@
-"""Frames that cover the footage, with its rare moments and without near-copies."""
+"""Frames that cover the footage, with its subjects and its rare moments, and without blur or repeats."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import ndimage
 
 from slowsight.core.arrays import Array
 from slowsight.core.errors import FootageError
 from slowsight.core.logs import log
-from slowsight.core.text import count
+from slowsight.core.text import count, short_list
+from slowsight.corpus.cameras import camera_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.originals import NoOriginalError, Original
-from slowsight.corpus.ranges import FrameRange
-from slowsight.corpus.within import by_clip
+from slowsight.corpus.ranges import FrameRange, ranges_by_name
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.features.reader import FeatureReader
 from slowsight.features.source import FeatureSource
-from slowsight.questions.select.candidates import Candidates, balanced, candidates, describe_frames
+from slowsight.questions.copies.near_copies import are_copies
+from slowsight.questions.select.candidates import Candidates, candidates
+from slowsight.questions.select.costs import costs_and_weights
+from slowsight.questions.select.describing import describe_frames, spectra_of
 from slowsight.questions.select.picking import pick
+from slowsight.questions.select.repeats import repeats_of, with_counterparts, without_repeats
 from slowsight.store.records import ClipRecord, SourceRecord
 
 MOST_FRAMES = 2000
@@ -32,23 +34,6 @@ _LEAST_CANDIDATES = 3072
 _CANDIDATES_PER_PICK = 3
 _CACHED_FRAMES = 1024
 _COLUMNS = {"clip": str, "frame": np.int64, "time": float, "source_frame": "Int64"}
-
-
-@dataclass(frozen=True)
-class NearCopyRule:
-    """How much two frames may differ anywhere, once their difference is smoothed, and still be copies."""
-
-    # Pixels. Averaging over a square of this side divides the noise by as much.
-    smoothing_side: int = 3
-    # Standard deviations of the smoothed noise. Noise stays within this even in millions of pixels.
-    deviations: float = 6.5
-    # Levels from 0 to 255, for frames without noise.
-    least_levels: int = 3
-    # Levels from 0 to 255, however noisy the frames are.
-    most_levels: int = 12
-
-
-_NEAR_COPY = NearCopyRule()
 
 
 class _SelectedFrame(NamedTuple):
@@ -66,19 +51,26 @@ def select(
     source: FeatureSource,
     engine: Engine,
 ) -> pd.DataFrame:
-    """Return up to ``n`` frames of the ranges, which add most to the ``earlier`` ones."""
-    earlier = _distinct_in_order(earlier)
-    earlier_codes = []
-    taken = {}
-    for same_clip in by_clip(earlier):
-        clip = same_clip[0].clip
-        numbers = [frame.start for frame in same_clip]
-        earlier_codes.append(Task(_codes, corpus=corpus, clip=clip, frames=numbers, source=source))
-        taken[clip.name] = numbers
+    """Return up to ``n`` frames of the ranges, which add most to the ``earlier`` ones.
 
-    pool = candidates(corpus, ranges, max(_LEAST_CANDIDATES, _CANDIDATES_PER_PICK * n), taken, source)
-    choosing = Task(_choose, pool, *earlier_codes, corpus=corpus, ranges=ranges, earlier=earlier, n=n)
-    chosen = engine.compute(choosing, "Selecting")
+    The first picks show where to look for footage that clips share. If there is any, the frames are picked again.
+    """
+    clips = {frames.clip.name: frames.clip for frames in (*ranges, *earlier)}
+    picking = _Picking(corpus, clips, n, source, engine)
+    pool = picking.pool(ranges, earlier)
+    if not len(pool) and not earlier:
+        raise FootageError("There is nothing to select: every frame is blank, or its subject was not found.")
+    chosen = picking.picks(pool, earlier)
+
+    repeats = repeats_of(corpus, chosen, list(clips.values()), engine)
+    if repeats:
+        earlier = with_counterparts(earlier, repeats)
+        sharing = {repeat.here.clip.name for repeat in repeats}
+        affected = [frames for frames in ranges if frames.clip.name in sharing]
+        distinct = without_repeats(corpus, affected, repeats)
+        _say_what_is_repeated(affected, distinct)
+        others = pool[np.array([name not in sharing for name in pool.clips], bool)]
+        chosen = picking.picks(others + picking.pool(distinct, earlier), earlier)
     if len(chosen) < n:
         log.warning(
             "Selected %s of the %d that were asked for. The others would be near-copies%s.",
@@ -89,42 +81,66 @@ def select(
     return _table(corpus, chosen, engine)
 
 
-def are_copies(first: Array, second: Array) -> bool:
-    """Return whether two stored frames differ only by noise and by an even change of brightness."""
-    side = _NEAR_COPY.smoothing_side
-    difference = first.astype(np.float32) - second
-    smooth = ndimage.uniform_filter(difference, (side, side, 1), mode="wrap")
-    noise = (difference - smooth).std()
-    allowed = np.clip(_NEAR_COPY.deviations / side * noise, _NEAR_COPY.least_levels, _NEAR_COPY.most_levels)
-    return bool(np.abs(smooth - smooth.mean()).max() <= allowed)
+@dataclass(frozen=True)
+class _Picking:
+    """The two steps of one selection, each of which runs on the engine."""
+
+    corpus: Corpus
+    clips: Mapping[str, ClipRecord]
+    n: int
+    source: FeatureSource
+    engine: Engine
+
+    def pool(self, ranges: Sequence[FrameRange], earlier: Sequence[FrameRange]) -> Candidates:
+        most = max(_LEAST_CANDIDATES, _CANDIDATES_PER_PICK * self.n)
+        graph = candidates(self.corpus, ranges, most, _numbers_by_name(earlier), self.source)
+        return self.engine.compute(graph, "Looking at frames")
+
+    def picks(self, pool: Candidates, earlier: Sequence[FrameRange]) -> list[FrameRange]:
+        if not len(pool):
+            return []
+        codes = []
+        frames = []
+        for name, numbers in _numbers_by_name(earlier).items():
+            clip = self.clips[name]
+            codes.append(Task(_codes, corpus=self.corpus, clip=clip, frames=numbers, source=self.source))
+            frames += [FrameRange.single(clip, number) for number in numbers]
+        for name, number in zip(pool.clips, pool.frames.tolist(), strict=True):
+            frames.append(FrameRange.single(self.clips[name], number))
+        cameras = {name: camera_of(self.corpus, clip).name for name, clip in self.clips.items()}
+        choosing = Task(_choose, *codes, corpus=self.corpus, pool=pool, frames=frames, cameras=cameras, n=self.n)
+        return [frames[row] for row in self.engine.compute(choosing, "Selecting")]
 
 
-def _distinct_in_order(frames: Sequence[FrameRange]) -> list[FrameRange]:
-    by_place = {(frame.clip.name, frame.start): frame for frame in frames}
-    return [by_place[place] for place in sorted(by_place)]
+def _say_what_is_repeated(ranges: Sequence[FrameRange], distinct: Sequence[FrameRange]) -> None:
+    left = ranges_by_name(distinct)
+    names = [name for name, asked in ranges_by_name(ranges).items() if left[name] != asked]
+    if names:
+        log.info("Passed over the footage of %s that is also in a better clip.", short_list(names))
+
+
+def _numbers_by_name(frames: Sequence[FrameRange]) -> dict[str, list[int]]:
+    """Return the distinct numbers of some single frames in order, by their clips' names."""
+    by_name = ranges_by_name(frames)
+    return {name: sorted({frame.start for frame in by_name[name]}) for name in sorted(by_name)}
 
 
 def _codes(corpus: Corpus, clip: ClipRecord, frames: list[int], source: FeatureSource) -> Array:
     numbers = np.array(frames)
     features = FeatureReader(corpus, clip).at(numbers, source)
-    return describe_frames(features, corpus.frames(FrameRange.whole(clip), numbers))
+    pixels = corpus.frames(FrameRange.whole(clip), numbers)
+    return describe_frames(features, spectra_of(pixels), source)
 
 
 def _choose(
-    pool: Candidates,
     *earlier_codes: Array,
     corpus: Corpus,
-    ranges: Sequence[FrameRange],
-    earlier: Sequence[FrameRange],
+    pool: Candidates,
+    frames: Sequence[FrameRange],
+    cameras: Mapping[str, str],
     n: int,
-) -> list[FrameRange]:
-    """Pick among the candidates. The earlier frames count as picked, and have no weight."""
-    if not len(pool.places):
-        if earlier:
-            return []
-        raise FootageError("There is nothing to select: every frame is blank, or its subject was not found.")
-    frames = list(earlier)
-    frames += [FrameRange.single(ranges[number].clip, frame) for number, frame in pool.places.tolist()]
+) -> list[int]:
+    """Return the rows of the picks among ``frames``, which are the earlier frames and then the candidates."""
 
     @lru_cache(_CACHED_FRAMES)
     def pixels(row: int) -> Array:
@@ -132,18 +148,20 @@ def _choose(
         return frame
 
     def rows_are_copies(first: int, second: int) -> bool:
-        return are_copies(pixels(first), pixels(second))
+        if are_copies(pixels(first), pixels(second)):
+            return True
+        may_be_mirrored = frames[first].clip.recording != frames[second].clip.recording
+        return may_be_mirrored and are_copies(pixels(first), pixels(second)[:, ::-1])
 
-    weights = np.concatenate([np.zeros(len(earlier)), pool.weights])
-    points = balanced(np.concatenate([*earlier_codes, pool.codes]), weights, pool.feature_width)
-    rows = pick(points, weights, len(earlier), n, rows_are_copies)
-    return [frames[row] for row in sorted(rows)]
+    costs, weights = costs_and_weights(pool, earlier_codes, frames, cameras)
+    return sorted(pick(costs, weights, pool.merits, n, rows_are_copies))
 
 
 def _table(corpus: Corpus, chosen: Sequence[FrameRange], engine: Engine) -> pd.DataFrame:
     tasks = []
-    for clip, same_clip in groupby(chosen, lambda frame: frame.clip):
-        numbers = [frame.start for frame in same_clip]
+    for same_clip in ranges_by_name(chosen).values():
+        clip = same_clip[0].clip
+        numbers = sorted(frame.start for frame in same_clip)
         tasks.append(Task(_rows, corpus=corpus, clip=clip, record=corpus.source_of(clip), frames=numbers))
     rows: list[_SelectedFrame] = []
     engine.each(tasks, rows.extend, len(tasks))
