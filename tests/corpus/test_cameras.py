@@ -93,6 +93,17 @@ def test_numbered_files_are_joined_only_where_they_run_on(store, tmp_path):
     assert cameras(store) == {"hall": (4, 3), "trial": (2, 2), "cam1": (1, 1), "cam2": (1, 1)}
 
 
+def test_an_event_is_listed_in_order_of_time_and_saved_as_one_video(store, tmp_path):
+    frames = scene(0, 160)
+    frames[70:90, 20:44, 20:40] = 250
+    film(tmp_path / "in" / "hall_9.mkv", frames[:80])
+    film(tmp_path / "in" / "hall_10.mkv", frames[80:])
+    store.ingest(tmp_path / "in")
+    events = store.events()
+    assert events[["clip", "event"]].values.tolist() == [["hall_9.mkv", 1], ["hall_10.mkv", 1]]
+    assert store.save(events, tmp_path / "saved")["file"].nunique() == 1
+
+
 def test_a_camera_is_one_by_night_in_infrared_and_behind_a_visitor(store, tmp_path):
     day = scene(0)
     standing = day.copy()

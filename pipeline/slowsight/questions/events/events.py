@@ -178,9 +178,9 @@ def _table(corpus: Corpus, bouts: list[Bout], shortest: float) -> pd.DataFrame:
             for clip, bout in event:
                 box = CellEdges.of(corpus, clip).box(*(bout.more["cells"] or strongest.more["cells"]))
                 more = {**bout.more, **box, "event": number, "camera": camera.name, "rarity": rarity}
-                rows.append(bout._replace(more=more))
-    table = bout_table(rows, list(_COLUMNS)).astype(_COLUMNS)
-    return table.sort_values("event", kind="stable", ignore_index=True)
+                rows.append(bout._replace(more=more | {"row": len(rows)}))
+    table = bout_table(rows, [*_COLUMNS, "row"]).astype(_COLUMNS)
+    return table.sort_values("row", ignore_index=True).drop(columns="row")  # Names need not sort by time.
 
 
 _Event = list[tuple[ClipRecord, Bout]]  # A bout for each clip that it runs through.
