@@ -4,6 +4,10 @@ The commands that ask a question are built from the registry, in `questions`. Th
 Nothing heavy is imported until a command runs, so that ``--help`` is instant.
 """
 
+import atexit
+import gc
+from typing import Any
+
 import click
 
 from slowsight.api.questions import QuestionMethods
@@ -44,6 +48,7 @@ _HELP = """Ask unlabelled video when something happened, where else, for how lon
 Start with: slowsight run VIDEOS --store lab
 """
 _LONGEST_SUMMARY = 200  # Characters. Click would cut a command's line in --help much shorter.
+_COLLECTIONS_BEFORE_FULL = 100  # Of young garbage. Python's own 10 makes several full ones during the imports.
 
 
 class _Program(click.Group):
@@ -56,6 +61,12 @@ class _Program(click.Group):
         for commands in sections.values():
             for command in commands:
                 self.add_command(command)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as the whole process. Searching the libraries' objects for garbage would take a third of a short one."""
+        gc.set_threshold(*gc.get_threshold()[:2], _COLLECTIONS_BEFORE_FULL)
+        atexit.register(gc.freeze)
+        return super().__call__(*args, **kwargs)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(len(name) for name in self.commands)

@@ -6,7 +6,7 @@ With Δ = 2 − 2K: k = E K(F₀, F₀′), s = E Δ(F₀, F_τ) and r = (τⱼ/
 import math
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from slowsight.core.arrays import Array
 
@@ -91,6 +91,8 @@ def chernoff_limit(rate: float, units: int, confidence: float) -> float:
     nearly_one = 1 - 1e-12
     if rate >= nearly_one or excess(nearly_one) <= 0:
         return 1.0
+    from scipy import optimize  # An ingest need not wait for it.
+
     return float(optimize.brentq(excess, rate, nearly_one))
 
 
