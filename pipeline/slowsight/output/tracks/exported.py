@@ -82,7 +82,7 @@ class ExportedTracks:
     def about(self) -> pd.DataFrame:
         """A row for each clip, with what holds for all of its frames: its units, its start and its metadata."""
         starts = [started(self.corpus, clip) for clip in self.clips]
-        own = {
+        own: dict[str, object] = {
             "clip": [clip.name for clip in self.clips],
             "subject": _subject_names(self.clips),
             "unit": self.unit,
