@@ -26,6 +26,7 @@ MODULES = {
     "choosing": ("recipes", "cost"),
     "answers": ("rigs", "drift", "tracing", "splices"),
     "subjects": ("following", "cutting"),
+    "troubles": ("troubled_following", "varied_following"),
     "measures": ("known_paths", "beside_movement", "many_measures"),
     "events": ("events", "cut_events", "event_places", "hours", "event_speed", "event_growth"),
     "questions": ("actions", "wings", "states"),

@@ -84,7 +84,7 @@ def test_a_round_subject_faces_the_way_that_it_travels_and_keeps_that_at_rest(st
     assert np.mean(angles < 35) > 0.9
 
 
-@pytest.mark.parametrize("look", [DARK, pytest.param({}, marks=pytest.mark.xfail(reason="Its centre is 3.5 px off"))])
+@pytest.mark.parametrize("look", [DARK, {}])
 def test_a_subject_that_only_fidgets_is_found_whole(look, store):
     poses = np.array([80, 60, 0.5]) + [2.5, 2.5, 0.2] * np.sin(np.arange(60)[:, None, None] * [0.3, 0.47, 0.2])
     store.ingest({"a": filmed(poses, lengths=36, **look)}, follow=1, size=16)
@@ -138,7 +138,7 @@ def test_a_rotated_video_is_followed_in_upright_pixels(store, tmp_path):
 def test_an_empty_arena_has_no_subject(noise, store):
     record = store.ingest({"a": filmed(WALK[:60] * np.nan, noise=noise)}, follow=1, size=16)
     assert not store.track("a").found.any()
-    assert store.track("a").drop(columns=["time", "found"]).isna().all(axis=None)
+    assert store.track("a")[["x", "y", "length", "heading"]].isna().all(axis=None)
     assert "has its subject in 0% of its frames" in record["warnings"][0]
 
 

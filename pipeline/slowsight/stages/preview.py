@@ -72,7 +72,7 @@ def _preview_subjects(source: Source, recording: Recording) -> Previewed:
     prepared = prepare(source, recording, source.options, stop_if_cancelled)
     plan, samples, tracks = prepared
     shown = scene.of_subjects(prepared, source.options, recording)
-    poses = tracks.poses if tracks else scene.sightings(plan, samples.canvases)
+    poses = tracks.poses if tracks else scene.sightings(plan, samples.numbers, samples.canvases)
     summary = _PreviewSummary(
         source.address,
         source.name,

@@ -13,6 +13,7 @@ from slowsight.tracking.subjects import crops
 from slowsight.tracking.subjects.cutter import POSE, crops_of, new_trackers
 from slowsight.tracking.subjects.plan import CuttingPlan
 from slowsight.tracking.subjects.planning import Prepared
+from slowsight.tracking.subjects.states import POINT
 from slowsight.tracking.track_files import Tracks
 
 # How many frames and crops are shown.
@@ -60,7 +61,7 @@ def of_subjects(prepared: Prepared, options: Options, recording: Recording) -> S
 
     numbers = [sampled.numbers[used[index]] for index in shown]
     canvases = [sampled.canvases[used[index]] for index in shown]
-    poses = _poses_in_file(tracks, numbers) if tracks else sightings(plan, canvases)
+    poses = _poses_in_file(tracks, numbers) if tracks else sightings(plan, numbers, canvases)
     crops_by_frame = [
         crops_of(canvas, frame_poses, plan.boxes, plan.width, options, recording)
         for canvas, frame_poses in zip(canvases, poses, strict=True)
@@ -71,12 +72,14 @@ def of_subjects(prepared: Prepared, options: Options, recording: Recording) -> S
     return Scene(pictures, factor, numbers, poses, _regions(options), plan.width, shown_crops)
 
 
-def sightings(plan: CuttingPlan, canvases: Sequence[Canvas]) -> Pixels:
+def sightings(plan: CuttingPlan, numbers: Sequence[int], canvases: Sequence[Canvas]) -> Pixels:
     """Return the poses that are found in each of some frames, taken alone."""
     poses = []
-    for canvas in canvases:
-        by_arena = [tracker.step(canvas)[:, :POSE] for tracker in new_trackers(plan)]
-        poses.append(np.concatenate(by_arena))
+    for number, canvas in zip(numbers, canvases, strict=True):
+        found = np.concatenate(
+            [tracker.step(canvas, plan.guidance.points_at(number)) for tracker in new_trackers(plan)]
+        )
+        poses.append(found[np.argsort(found[:, POINT], kind="stable"), :POSE])
     return np.stack(poses)
 
 
@@ -88,7 +91,7 @@ def _poses_in_file(tracks: Tracks, numbers: list[int]) -> Pixels:
 
 def _background(frames: Pixels, plan: CuttingPlan) -> Pixels:
     """Return the frames' darkest values under bright subjects, their brightest under dark ones, or else the median."""
-    signs = {arena.look.sign for arena in plan.arenas if arena.look}
+    signs = {look.sign for arena in plan.arenas for look in arena.looks}
     if signs == {1}:
         return np.asarray(frames.min(axis=0))
     if signs == {-1}:

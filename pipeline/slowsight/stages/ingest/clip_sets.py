@@ -38,7 +38,6 @@ class VideoPart(TypedDict):
     # Only for subjects:
     checksum: NotRequired[int]  # Of all its frames.
     checksums: NotRequired[list[int]]  # Of each frame.
-    ends: NotRequired[Any]  # Where each subject is at both ends of the part.
 
 
 class JoinedParts(NamedTuple):

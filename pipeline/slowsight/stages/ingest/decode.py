@@ -24,6 +24,7 @@ from slowsight.stages.ingest.sharing import cores_for
 from slowsight.store.kinds import Item
 from slowsight.store.records import ClipRecord, SourceRecord, short_hash
 from slowsight.store.storage import Storage
+from slowsight.tracking.doubt import TRACKER
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,9 @@ class _Attempt:
         """Return the clips to write. The same attempt always gets the same version, and no committed clip has it."""
         record = self.record
         layout = division.short_part_frames or bool(division.spans)
-        version = short_hash(record.hash, record.modified, record.options, record.generation, layout)
+        # What another tracker left in a checkpoint is not carried on.
+        tracker = [TRACKER] if self.job.source.options.subjects else []
+        version = short_hash(record.hash, record.modified, record.options, record.generation, layout, *tracker)
         next_record = record.model_copy(update={"generation": record.generation + 1, "clips": []})
         return preparing.clip_sets(storage, self.job.source, recordings, next_record, version, division)
 

@@ -2,7 +2,7 @@
 
 Who is who, and which end is the head, can only be settled once all of the recording has been seen. So each part
 writes its crops to a checkpoint, in a slot for each subject that it follows. Each subject's clip is then put together
-from one slot of every part.
+from runs of rows in those slots.
 """
 
 import math
@@ -34,9 +34,10 @@ from slowsight.store.arrays import Writer, rows_in, write_array
 from slowsight.store.records import ClipRecord
 from slowsight.store.storage import Storage
 from slowsight.tracking import doubt, track_files
-from slowsight.tracking.subjects import confidence, headings, joins
+from slowsight.tracking.subjects import confidence, headings, identities
 from slowsight.tracking.subjects.blobs import AXIS, X
 from slowsight.tracking.subjects.cutter import POSE, Cutter
+from slowsight.tracking.subjects.identities import Slots
 from slowsight.tracking.subjects.plan import CuttingPlan
 from slowsight.tracking.subjects.states import SIGHTING
 from slowsight.tracking.track_files import Tracks, given
@@ -44,6 +45,7 @@ from slowsight.tracking.track_files import Tracks, given
 _CHECKPOINT = "A checkpoint"  # What a message about damage calls it.
 _CHECKPOINT_BYTES = 1 << 22  # A checkpoint's shards are short-lived, so they are small to save memory.
 _READ_BACK_FRAMES = 256  # Crops are read back this many at a time, so that only one whole shard is held.
+_IDENTITY_FRAMES = 2048  # Sightings are read this many at a time to settle who is who.
 _HEADING_PIECES = 32  # Heads are told from tails by up to this many pieces of the sightings.
 _HEADING_PIECE_FRAMES = 2048
 
@@ -51,7 +53,7 @@ _HEADING_PIECE_FRAMES = 2048
 class _Links(NamedTuple):
     """What all the parts together say of the subjects."""
 
-    slots: Array  # For each part, the slot of each subject.
+    slots: list[Slots]  # For each subject, the slots that it lies in.
     heading_weights: Array | None  # They tell a head from a tail. A track file needs none.
     checksums: Array  # Of each of the source's frames.
 
@@ -97,7 +99,7 @@ class SubjectSet(ClipSet):
             self.tracks.check(spans[-1].number + spans[-1].frames, plan.size)
             write_array(files, f"{folder}/poses", ("time", "subject", "field"), given.rows_of(self.tracks, plan.width))
         for number, background in enumerate(backgrounds):
-            write_array(files, f"{folder}/background{number}", ("y", "x"), background)
+            write_array(files, f"{folder}/background{number}", ("kind", "y", "x"), background)
         self._storage.write_json(self.checkpoints, "plan.json", description)
         release_freed_memory()
         return replace(self, plan=None, tracks=None)
@@ -129,7 +131,7 @@ class SubjectSet(ClipSet):
     def _decode_part(self, source: Source, span: VideoSpan, start: int) -> VideoPart:
         plan = self._plan()
         poses = None if plan.arenas else self._stored_poses(span)
-        cutter = Cutter(plan, self.options, poses, checksums.checksum_step(source))
+        cutter = Cutter(plan, self.options, poses, checksums.checksum_step(source), span.number)
         recording = spans.recording(source, span, lambda picture: cutter.watch(picture, recording))
         return self._cut(recording, cutter, start, self.part_frames)
 
@@ -143,14 +145,12 @@ class SubjectSet(ClipSet):
     def _cut(self, recording: Recording, cutter: Cutter, start: int, count: int | None) -> VideoPart:
         """Write the crops and sightings of ``count`` frames, or of all, to the checkpoint from row ``start`` on."""
         frame_checksums = array("L")
-        ends = joins.Ends(len(self.drafts))
 
         def rows(pictures: Iterator[Picture]) -> Iterator[tuple[float, Views]]:
             with reading.blaming_source():
                 cuts = reading.timed(recording, pictures, self.options, lambda picture: cutter.cut(picture, recording))
                 for time, cut in cuts:
                     frame_checksums.append(cut.checksum)
-                    ends.add(cut.sightings)
                     yield time, [*cut.crops, *cut.sightings]
 
         with closing(reading.pulsing(recording, stop_if_cancelled)) as pictures:
@@ -162,7 +162,6 @@ class SubjectSet(ClipSet):
             seams=[frame_checksums[0], frame_checksums[-1]],
             checksum=checksums.combined(written_checksums, start),
             checksums=written_checksums.tolist(),
-            ends=ends.places,
             facts=recording.facts,
             notes=recording.notes,
         )
@@ -189,11 +188,26 @@ class SubjectSet(ClipSet):
         else:
             facts |= {"track_rules": track_files.RULES, "nodes": list(self.nodes)}
         links = _Links(
-            slots=joins.slots([part["ends"] for part in parts], plan.groups, plan.width),
+            slots=self._slots(plan, len(joined.times), len(parts[0]["seconds"])),
             heading_weights=self._heading_weights(len(joined.times)) if plan.arenas else None,
             checksums=np.concatenate([part.get("checksums", []) for part in parts]),
         )
         return JoinedParts(joined.times, facts, joined.notes + plan.notes, links)
+
+    def _slots(self, plan: CuttingPlan, frames: int, part_frames: int) -> list[Slots]:
+        """Return each subject's slots. Only subjects that are followed in one arena can be taken for each other."""
+        slots = [Slots.only(slot) for slot in range(len(self.drafts))]
+        writers = self._sighting_writers()
+        for group in plan.groups:
+            if len(group) == 1:
+                continue
+            readers = [writers[slot].reader(frames, _CHECKPOINT) for slot in group]
+            blocks = (
+                np.stack([reader.rows(start, min(start + _IDENTITY_FRAMES, frames)) for reader in readers], axis=1)
+                for start in range(0, frames, _IDENTITY_FRAMES)
+            )
+            slots[group.start : group.stop] = identities.settle(blocks, group, part_frames)
+        return slots
 
     def _heading_weights(self, frames: int) -> Array | None:
         """Learn to tell a head from a tail, from pieces of the sightings of every slot."""
@@ -210,13 +224,12 @@ class SubjectSet(ClipSet):
         """Put one subject's clip together from the checkpoint."""
         draft = self.drafts[number]
         frames = len(joined.times)
-        slots = joined.links.slots[:, number]
-        part_frames = self.part_frames if len(slots) > 1 else frames
-        sightings = _SubjectRows(self._sighting_writers(), slots, part_frames, frames).read(0, frames)
+        slots = joined.links.slots[number]
+        sightings = _SubjectRows(self._sighting_writers(), slots, frames).read(0, frames)
         track, is_reversed = self._track(sightings, joined)
         found = ~np.isnan(track.poses[:, X])
 
-        crops = _SubjectRows(self._crop_writers(), slots, part_frames, frames)
+        crops = _SubjectRows(self._crop_writers(), slots, frames)
         surveyor = Surveyor()
         change = ChangeMeter(track.poses, joined.facts, joined.times, self._subjects.turn_subjects)
         writer = draft.writer
@@ -246,7 +259,9 @@ class SubjectSet(ClipSet):
             is_reversed = headings.is_reversed(sightings, joined.links.heading_weights)
             directions = np.where(is_reversed, -1, 1) * np.exp(1j * poses[:, AXIS])
             poses[:, AXIS] = np.angle(directions)
-        return SubjectTrack.followed(poses, confidence.assess(sightings), joined.times, width), is_reversed
+        return SubjectTrack.followed(
+            poses, confidence.assess(sightings, joined.times), joined.times, width
+        ), is_reversed
 
     def _read_crops(self, crops: "_SubjectRows", start: int, shard: Array, is_reversed: Array, found: Array) -> None:
         """Fill a shard with the crops from frame ``start`` on: head up, and black where the subject was not found."""
@@ -261,17 +276,12 @@ class SubjectSet(ClipSet):
 
 
 class _SubjectRows(NamedTuple):
-    """One subject's rows of a checkpoint's array. They lie in a different slot in each part."""
+    """One subject's rows of a checkpoint's array, which lie now in one slot and now in another."""
 
     writers: Sequence[Writer]  # By slot.
-    slots: Array  # By part.
-    part_frames: int
+    slots: Slots
     frames: int
 
     def read(self, start: int, stop: int) -> Array:
-        pieces = []
-        for part in range(start // self.part_frames, math.ceil(stop / self.part_frames)):
-            reader = self.writers[self.slots[part]].reader(self.frames, _CHECKPOINT)
-            part_start = part * self.part_frames
-            pieces.append(reader.rows(max(start, part_start), min(stop, part_start + self.part_frames)))
-        return np.concatenate(pieces)
+        runs = self.slots.runs(start, stop)
+        return np.concatenate([self.writers[slot].reader(self.frames, _CHECKPOINT).rows(*run) for slot, run in runs])

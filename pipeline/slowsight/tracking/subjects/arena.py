@@ -1,69 +1,32 @@
-"""One arena as calibration describes it: its background, its typical subject, and how its frames are searched."""
+"""One arena as calibration describes it: its background, its subjects' looks, and how its frames are searched."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from skimage.draw import polygon2mask
 
 from slowsight.readers.recording import Box, Canvas, Pixels
 from slowsight.tracking.subjects import blobs
-from slowsight.tracking.subjects.blobs import AREA
-from slowsight.tracking.subjects.contrast import contrast, light_rows
+from slowsight.tracking.subjects.blobs import AREA, Thresholds
+from slowsight.tracking.subjects.contrast import contrast
 from slowsight.tracking.subjects.crops import reduced
+from slowsight.tracking.subjects.guidance import Position
+from slowsight.tracking.subjects.looks import Look
 
 
 @dataclass(frozen=True)
 class BodyRule:
-    """Which pixels and blobs count as a subject's body."""
+    """Which blobs are large enough to be a subject's body."""
 
     # Pixels of the reduced frame. A smaller blob is noise. Once a subject's size is known, half as many will do.
     least_area: int = 4
-    # A share of a typical body's area. A smaller blob is no subject.
-    least_share_of_area: float = 0.25
-    # A share of its ellipse. A body that fills less is thin and bent, like a worm.
-    solid_fill: float = 0.6
-    # A body's width divided by this is the trim, which takes off its tail and legs,
-    widths_per_trim: int = 6
-    # less this many pixels, so that a thin body is not trimmed away.
-    trim_allowance: float = 0.3
-    # A share of the threshold. It falls no lower than this where the background is near the subject's level.
-    least_threshold_share: float = 0.4
+    # A share of the smallest subject's area. A smaller blob is no subject.
+    least_share_of_area: float = 0.15
 
 
 BODY = BodyRule()
-
-
-def ellipse_fill(length: float | Pixels, width: float | Pixels, area: float | Pixels) -> float | Pixels:
-    """Return the share of the ellipse of a length and a width that an area fills."""
-    return area / (math.pi / 4 * length * width)
-
-
-@dataclass(frozen=True)
-class Look:
-    """How a typical subject looks."""
-
-    # 1 if subjects are bright, -1 if they are dark, and 0 if there are both kinds.
-    sign: int
-    # Grey levels: the contrast at which a subject begins, the mean contrast of its body, and the body's brightness.
-    threshold: float
-    contrast: float
-    level: float
-    # The source's pixels. `longest` is the length of the larger subjects.
-    length: float
-    width: float
-    area: float
-    longest: float
-
-    @property
-    def fill(self) -> float:
-        return float(ellipse_fill(self.length, self.width, self.area))
-
-    @property
-    def is_solid(self) -> bool:
-        """Whether the subject is compact, and not thin and bent."""
-        return self.fill > BODY.solid_fill
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,56 +39,64 @@ class Arena:
     # The light may vary over this many blocks a side.
     blocks: int
     background: Pixels
+    # The median of the frames, which also shows whatever rests for most of the time.
+    median: Pixels
     # Grey levels. A lower contrast is noise.
-    floor: float
-    # None if the arena is empty.
-    look: Look | None = None
+    noise: float
+    # The corners of the polygon that the search is kept to, if there is one.
+    zone: Sequence[Position] = ()
+    # A look for each subject, or none if the arena is empty.
+    looks: Sequence[Look] = ()
 
     @property
     def trim(self) -> int:
-        """The parts of a blob that are thinner than 2·trim + 1 pixels are not its body. A worm is all body."""
-        if self.look is None or not self.look.is_solid:
-            return 0
-        width = self.look.width / self.factor
-        return max(0, round(width / BODY.widths_per_trim - BODY.trim_allowance))
+        """The trim that suits the thinnest subject."""
+        return blobs.trim_for(min(look.thickness for look in self.looks) / self.factor)
 
     @property
     def least_area(self) -> float:
         """The fewest pixels of the reduced frame that can be a subject."""
-        noise_area = BODY.least_area / 2
-        if self.look is None:
-            return noise_area
-        return max(noise_area, BODY.least_share_of_area * self.look.area / self.factor**2)
+        return max(BODY.least_area / 2, BODY.least_share_of_area * self._smallest_area)
 
-    def thresholds(self) -> Pixels:
-        """Return each pixel's threshold. It is lower where the background is nearer the subject's brightness."""
-        look = self.look
-        assert look
-        if look.sign:
-            expected_contrast = (look.level - self.background) * look.sign
-            share = np.clip(expected_contrast / look.contrast, BODY.least_threshold_share, 1)
-        else:
-            share = np.ones_like(self.background)
-        return np.maximum(look.threshold * share, self.floor).astype(np.float32)
+    @cached_property
+    def is_searched(self) -> Pixels:
+        """A mask of the reduced frame's pixels that are in the zone."""
+        if not len(self.zone):
+            return np.ones(self.background.shape, bool)
+        mask: Pixels = polygon2mask(self.background.shape, self.to_reduced(self.zone)[:, ::-1])
+        return mask
 
-    def contrast(self, canvas: Canvas, rows: Pixels | None = None) -> Pixels:
-        """Return a frame's contrast. With a mask of ``rows``, the other rows are zero."""
-        rows_to_read = None if rows is None else rows | self._light_rows
-        frame = reduced(canvas, self.box, self.factor, rows_to_read)
-        return contrast(frame, self.background, self.blocks, rows)
+    def to_reduced(self, positions: Sequence[Position]) -> Pixels:
+        """Return positions in the source as the x and y of the reduced frame."""
+        top, left, _, _ = self.box
+        return (np.reshape(positions, (-1, 2)) - (left, top) + 0.5) / self.factor - 0.5
+
+    def thresholds(self, floors: Pixels, is_searched: Pixels) -> Thresholds:
+        """Return the thresholds that find every subject on some pixels of a background."""
+        darker = np.full(floors.shape, np.inf, np.float32)
+        brighter = darker.copy()
+        is_blind = np.zeros(floors.shape, bool)
+        for look in set(self.looks):
+            look_darker, look_brighter = look.thresholds(floors)
+            np.minimum(darker, look_darker, out=darker)
+            np.minimum(brighter, look_brighter, out=brighter)
+            is_blind |= np.abs(floors - look.level) < look.threshold
+        least = np.where(is_searched, self.noise, np.inf).astype(np.float32)
+        return Thresholds(np.maximum(darker, least), np.maximum(brighter, least), is_blind & is_searched)
 
     def count_subjects(self, canvases: Sequence[Canvas]) -> Pixels:
         """Return how many bodies of the usual size each frame has room for in its blobs."""
-        if self.look is None:
+        if not self.looks:
             return np.zeros(len(canvases))
-        usual_area = self.look.area / self.factor**2
-        thresholds = self.thresholds()
+        usual_area = np.mean([look.area for look in self.looks]) / self.factor**2
+        thresholds = self.thresholds(self.background, self.is_searched)
         counts = []
         for canvas in canvases:
-            bodies, _, _ = blobs.find(self.contrast(canvas), thresholds, self.look.sign, self.trim, self.least_area)
-            counts.append(np.rint(bodies[:, AREA] / usual_area).sum())
+            frame_contrast = contrast(reduced(canvas, self.box, self.factor), self.background, self.blocks)
+            found = blobs.find(frame_contrast, self.background, thresholds, self.trim, self.least_area)
+            counts.append(np.rint(found.bodies[:, AREA] / usual_area).sum())
         return np.array(counts)
 
-    @cached_property
-    def _light_rows(self) -> Pixels:
-        return light_rows(len(self.background))
+    @property
+    def _smallest_area(self) -> float:
+        return min(look.area for look in self.looks) / self.factor**2

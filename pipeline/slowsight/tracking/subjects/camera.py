@@ -1,12 +1,14 @@
-"""Whether the camera moves, which would make nonsense of a background."""
+"""Whether the camera moves, which would make nonsense of a background, and how far it was nudged if it does not."""
 
+import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
 
 from slowsight.readers.recording import Pixels
-from slowsight.tracking.subjects.background import NOISE, odd
+from slowsight.tracking.subjects.background import NOISE, edges, odd
 from slowsight.tracking.subjects.contrast import MOST_BLOCKS, contrast
 
 # The picture is judged in a grid of this many cells a side.
@@ -50,13 +52,54 @@ class CameraRule:
     fixed_cell_weight: int = 2
     # and the cells that speak against it must lead by this many.
     least_lead: int = 8
+    # Grey levels a pixel. The strongest edge of a cell is a landmark if it is this steep.
+    least_landmark: float = 3.0
+    # A nudge is looked for if this share of the landmarks change by more than a pixel's shift would give.
+    least_displaced: float = 0.3
 
 
 CAMERA = CameraRule()
 
 
+class Landmarks:
+    """The edges of a picture of the scene, which tell how far the scene has been nudged in another picture."""
+
+    def __init__(self, picture: Pixels) -> None:
+        height, width = (side // _CELLS for side in picture.shape)
+        self._picture = picture[: height * _CELLS, : width * _CELLS]
+        self._rows = self._columns = np.zeros(0, int)
+        self._steepness = np.zeros(0)
+        if min(height, width) < CAMERA.least_cell_side:
+            return
+        self._edges = _smooth_edges(self._picture)
+        by_cell = self._edges.reshape(_CELLS, height, _CELLS, width).swapaxes(1, 2).reshape(_CELLS, _CELLS, -1)
+        cell_rows, cell_columns = np.nonzero(by_cell.max(axis=2) > CAMERA.least_landmark)
+        rows, columns = np.divmod(by_cell.argmax(axis=2)[cell_rows, cell_columns], width)
+        self._rows = cell_rows * height + rows
+        self._columns = cell_columns * width + columns
+        self._steepness = self._edges[self._rows, self._columns]
+
+    def nudge(self, picture: Pixels, picture_contrast: Pixels) -> Pixels:
+        """Return how many pixels down and to the right the scene lies in another picture, which has this contrast."""
+        changes = np.abs(picture_contrast[self._rows, self._columns])
+        displaced = np.count_nonzero(changes > self._steepness)
+        if displaced <= max(CAMERA.least_displaced * len(changes), CAMERA.least_lead / 2):
+            return np.zeros(2, int)
+        height, width = self._picture.shape
+        return _shift(_smooth_edges(picture[:height, :width]), self._edges)
+
+
+def shifted(picture: Pixels, shift: Pixels) -> Pixels:
+    """Return a picture moved by whole pixels down and to the right. Its edge is repeated."""
+    moved: Pixels = ndimage.shift(picture, shift, order=0, mode="nearest")
+    return moved
+
+
 def camera_moves(frames: Pixels) -> bool:
-    """Return whether most of the picture changes, or the scene's edges lie elsewhere in most of the frames."""
+    """Return whether most of the picture changes, or the scene's edges move, from most frames to the next.
+
+    A camera or an arena that is only nudged now and then does not count, since the background follows that.
+    """
     height = frames.shape[1] // _CELLS * _CELLS
     width = frames.shape[2] // _CELLS * _CELLS
     if len(frames) < CAMERA.fewest_frames or min(height, width) < CAMERA.least_cell_side * _CELLS:
@@ -70,45 +113,45 @@ def camera_moves(frames: Pixels) -> bool:
     if np.median(is_changing.mean(axis=(1, 2))) > CAMERA.most_changing:
         return True
 
-    # Each frame is compared with one that is far from it, so that a slow drift is seen too.
-    partners = np.roll(np.arange(len(frames)), len(frames) // 3)
     smoothed = ndimage.uniform_filter(frames, (1, 3, 3))
     gradients = np.stack(np.gradient(smoothed, axis=(1, 2)), axis=-1)
-    edges = np.sqrt(gradients[..., 0] ** 2 + gradients[..., 1] ** 2)
-    are_shifted = [_is_shifted(edges[frame], edges[partner]) for frame, partner in enumerate(partners)]
+    steepness = np.sqrt(gradients[..., 0] ** 2 + gradients[..., 1] ** 2)
+    are_shifted = [np.abs(_shift(here, there)).max() >= CAMERA.least_shift for here, there in pairwise(steepness)]
     if np.mean(are_shifted) > CAMERA.most_shifted:
         return True
 
-    is_scene = ~(is_changing | is_changing[partners])[..., None]
-    return _edges_disagree(gradients * is_scene, gradients[partners] * is_scene, noise)
+    is_scene = ~is_changing[..., None]
+    return _edges_disagree(gradients[:-1] * is_scene, gradients[1:] * is_scene, noise)
 
 
 def _changing_pixels(frames: Pixels, noise: float) -> Pixels:
-    """Return a mask of what differs from the median frame, and so may be a subject, with a margin around it."""
-    median = np.sort(frames, axis=0)[len(frames) // 2]
-    changes = np.abs([contrast(frame, median, MOST_BLOCKS) for frame in frames])
+    """Return a mask of what differs from each frame to the next, and so may be a subject, with a margin around it."""
+    changes = np.abs([contrast(after, before, MOST_BLOCKS) for before, after in pairwise(frames)])
     usual_peak = float(np.median(changes.max(axis=(1, 2))))
-    threshold = max(NOISE.floor(noise), CAMERA.subject_contrast * usual_peak)
-    margin = min(CAMERA.subject_margin, odd(min(median.shape) // CAMERA.margin_divisor))
+    threshold = max(NOISE.floor(math.sqrt(2) * noise), CAMERA.subject_contrast * usual_peak)
+    margin = min(CAMERA.subject_margin, odd(min(frames.shape[1:]) // CAMERA.margin_divisor))
     is_changing: Pixels = ndimage.maximum_filter(changes > threshold, (1, margin, margin))
     return is_changing
 
 
-def _is_shifted(here: Pixels, there: Pixels) -> bool:
-    """Return whether one shift explains how two frames' edges differ, in parts too far apart to be one subject."""
-    correlation = np.fft.irfft2(np.fft.rfft2(here) * np.fft.rfft2(there).conj(), here.shape)
-    shift = np.unravel_index(correlation.argmax(), here.shape)
-    distances = [min(step, side - step) for step, side in zip(shift, here.shape, strict=True)]
-    if max(distances) < CAMERA.least_shift:
-        return False
+def _smooth_edges(picture: Pixels) -> Pixels:
+    return edges(ndimage.uniform_filter(picture, 3))
 
-    unshifted = _difference_by_cell(here, there)
-    shifted = _difference_by_cell(here, np.roll(there, shift, (0, 1)))
-    explained = np.argwhere(unshifted > CAMERA.shift_gain * shifted + CAMERA.least_edge)
-    spoiled = (shifted > CAMERA.shift_gain * unshifted + CAMERA.least_edge).sum()
-    if len(explained) <= CAMERA.least_lead + CAMERA.fixed_cell_weight * spoiled:
-        return False
-    return bool(explained.std(axis=0).max() > CAMERA.least_spread)
+
+def _shift(here: Pixels, there: Pixels) -> Pixels:
+    """Return the shift that explains how two frames' edges differ, in parts too far apart for one subject, or 0, 0."""
+    correlation = np.fft.irfft2(np.fft.rfft2(here) * np.fft.rfft2(there).conj(), here.shape)
+    sides = np.array(here.shape)
+    shift: Pixels = (np.unravel_index(correlation.argmax(), here.shape) + sides // 2) % sides - sides // 2
+
+    before = _difference_by_cell(here, there)
+    after = _difference_by_cell(here, np.roll(there, shift, (0, 1)))
+    explained = np.argwhere(before > CAMERA.shift_gain * after + CAMERA.least_edge)
+    spoiled = (after > CAMERA.shift_gain * before + CAMERA.least_edge).sum()
+    is_clear = len(explained) > CAMERA.least_lead + CAMERA.fixed_cell_weight * spoiled
+    if is_clear and explained.std(axis=0).max() > CAMERA.least_spread:
+        return shift
+    return np.zeros(2, int)
 
 
 def _difference_by_cell(here: Pixels, there: Pixels) -> Pixels:

@@ -3,44 +3,62 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
+from slowsight.core.clock import Clock
 from slowsight.readers.recording import Pixels
-from slowsight.tracking.subjects.blobs import AREA, LENGTH, X, Y
-from slowsight.tracking.subjects.states import CONTACT, OVERLAPS
-
-# A reason is stored as its place in this tuple, so a new one goes at the end. The first is no doubt.
-REASONS = ("", "not found", "filled gap", "contact", "jump", "reversal", "unlike itself", "identity", "never moves")
+from slowsight.tracking import doubt
+from slowsight.tracking.subjects.blobs import AREA, FIELDS, FLOOR, LENGTH, LEVEL, X
+from slowsight.tracking.subjects.looks import level_differences
+from slowsight.tracking.subjects.states import CLEARANCE, CLUTTERED, CONTACT
 
 
 @dataclass(frozen=True)
 class ConfidenceRule:
     """The size of each sign of an error at which the confidence is a half."""
 
-    # Body lengths. The change of a subject's step from one frame to the next.
-    jump: float = 0.5
-    # The log ratio of a body's area to the subject's usual area.
-    area: float = 0.5
+    # Body lengths. A path is judged in this unit, since the tracker has itself ruled out the smaller jumps.
+    path_unit: float = 2.0
+    # Body lengths. The distance to another subject in the same blob.
+    clearance: float = 0.3
+    # The log ratio of a body's area to the subject's usual area, alone and in clutter, which hides some of it.
+    area: float = 0.55
+    area_in_clutter: float = 1.0
+    # The `level_difference` from the subject's usual level.
+    level: float = 0.2
+    # Frames. A sign in a subject's looks must last for most of this many.
+    lasting_frames: int = 3
+    # The sign for a subject that never moves. It is no doubt by itself, since calibration chose the subject with care.
+    never_moves: float = 0.8
 
 
 CONFIDENCE = ConfidenceRule()
 
 
-def assess(sightings: Pixels) -> tuple[Pixels, Pixels]:
-    """Return the confidence in each of one subject's sightings, from 0 to 1, and the number of its reason.
+def assess(sightings: Pixels, times: Pixels) -> tuple[Pixels, Pixels]:
+    """Return the confidence in each of one subject's sightings, from 0 to 1, and the number of its reason."""
+    seen = sightings[~np.isnan(sightings[:, X])]
+    if not len(seen):
+        return doubt.judged({"not found": np.full(len(sightings), np.inf)})
+    usual = np.median(seen[:, :FIELDS], axis=0).astype(float)
+    # The level and the floor are one clear sighting's, since the medians of the two may come from different floors.
+    usual[[LEVEL, FLOOR]] = seen[
+        np.argsort(np.abs(seen[:, LEVEL] - seen[:, FLOOR]))[len(seen) * 3 // 4], [LEVEL, FLOOR]
+    ]
 
-    A confidence below a half is a doubt, and only a doubt has a reason.
-    """
-    is_found = ~np.isnan(sightings[:, X])
-    signs = np.zeros((len(REASONS), len(sightings)))
-    signs[REASONS.index("not found"), ~is_found] = np.inf
-    if is_found.any():
-        positions = sightings[:, X] + 1j * sightings[:, Y]
-        length = np.median(sightings[is_found, LENGTH])
-        area = np.median(sightings[is_found, AREA])
-        signs[REASONS.index("jump"), 1:-1] = np.abs(np.diff(positions, 2)) / length / CONFIDENCE.jump
-        signs[REASONS.index("unlike itself")] = np.abs(np.log(sightings[:, AREA] / area)) / CONFIDENCE.area
-        signs[REASONS.index("contact")] = 1.5 * (sightings[:, CONTACT] == OVERLAPS)
-    signs[np.isnan(signs)] = 0
-    worst = signs.max(axis=0)
-    reasons = np.where(worst > 1, signs.argmax(axis=0), 0)
-    return (1 / (1 + worst**2)).astype(np.float32), reasons.astype(np.uint8)
+    signs = doubt.path_signs(sightings, Clock.from_times(times), CONFIDENCE.path_unit * usual[LENGTH])
+    signs["never moves"] = np.minimum(signs["never moves"], CONFIDENCE.never_moves)
+    signs["unlike itself"] = _unlikeness(sightings, usual)
+    signs["contact"] = CONFIDENCE.clearance / np.maximum(
+        sightings[:, CLEARANCE], CONFIDENCE.clearance / doubt.CLEAR_SIGN
+    )
+    return doubt.judged(signs)
+
+
+def _unlikeness(sightings: Pixels, usual: Pixels) -> Pixels:
+    """Return the sign that each sighting has another area or level than the subject."""
+    tolerance = np.where(sightings[:, CONTACT] >= CLUTTERED, CONFIDENCE.area_in_clutter, CONFIDENCE.area)
+    areas = np.abs(np.log(sightings[:, AREA] / usual[AREA])) / tolerance
+    levels = level_differences(sightings[:, :FIELDS].astype(float), usual[None])[:, 0] / CONFIDENCE.level
+    lasting: Pixels = ndimage.median_filter(np.nan_to_num(np.maximum(areas, levels)), CONFIDENCE.lasting_frames)
+    return lasting

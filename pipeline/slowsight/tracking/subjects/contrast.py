@@ -29,6 +29,8 @@ class LightRule(NamedTuple):
     # An outlier's residual is more than this many median residuals, plus this many grey levels.
     outlier_ratio: int = 4
     outlier_margin: int = 2
+    # The squared correlation of the steps. With less, the scene has been rearranged, and the first guess stands.
+    least_match: float = 0.6
 
 
 LIGHT = LightRule()
@@ -149,11 +151,14 @@ def _gain_and_offset(frame: Pixels, background: Pixels) -> tuple[float, float]:
         # Least squares, drawn towards the first guess.
         squares = LIGHT.flat * count
         products = LIGHT.flat * count * first_guess
+        frame_squares = LIGHT.flat * count * first_guess**2
         for n in range(count):
             if residuals[n] <= limit:
+                frame_squares += frame_steps[n] * frame_steps[n]
                 squares += background_steps[n] * background_steps[n]
                 products += background_steps[n] * frame_steps[n]
-        gain = min(max(products / squares, LIGHT.least_gain), LIGHT.most_gain)
+        if products**2 > LIGHT.least_match * squares * frame_squares:
+            gain = min(max(products / squares, LIGHT.least_gain), LIGHT.most_gain)
 
     offsets = np.empty(count, np.float32)
     for n in range(count):

@@ -32,15 +32,19 @@ class Cutter:
     """Cuts a recording's pictures, which it must be given in order.
 
     ``poses`` are a track file's `given.rows_of`, from the first picture on. Without them, subjects are followed.
+    ``first_frame`` is the number of the first picture in the source.
     """
 
-    def __init__(self, plan: CuttingPlan, options: Options, poses: Pixels | None, checksum_step: int) -> None:
+    def __init__(
+        self, plan: CuttingPlan, options: Options, poses: Pixels | None, checksum_step: int, first_frame: int = 0
+    ) -> None:
         self._plan = plan
         self._options = options
         self._poses = poses
         self._checksum_step = checksum_step
         self._boxes = plan.boxes
         self._trackers = new_trackers(plan)
+        self._first_frame = first_frame
         self.frames = 0
 
     def watch(self, picture: Picture, recording: Recording) -> None:
@@ -63,7 +67,8 @@ class Cutter:
 
     def _sightings(self, canvas: Canvas) -> Pixels:
         if self._poses is None:
-            return np.concatenate([tracker.step(canvas) for tracker in self._trackers])
+            pointed = self._plan.guidance.points_at(self._first_frame + self.frames)
+            return np.concatenate([tracker.step(canvas, pointed) for tracker in self._trackers])
         if self.frames < len(self._poses):
             return np.asarray(self._poses[self.frames])
         return np.full(self._poses.shape[1:], np.nan, np.float32)

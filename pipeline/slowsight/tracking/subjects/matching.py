@@ -8,11 +8,14 @@ from scipy.optimize import linear_sum_assignment
 
 from slowsight.core.jit import jit
 from slowsight.readers.recording import Pixels
-from slowsight.tracking.subjects.blobs import AREA, AXIS, LENGTH, LEVEL, WIDTH
+from slowsight.tracking.subjects.blobs import AREA, AXIS, CUT, FLOOR, LENGTH, LEVEL, WIDTH, X, Y
+from slowsight.tracking.subjects.looks import level_difference
 from slowsight.tracking.subjects.states import (
-    FRAMES_ALONE,
+    AREA_SPREAD,
     FRAMES_SHARING,
     FRAMES_UNSEEN,
+    HAS_ENTERED,
+    LEVEL_SPREAD,
     PREDICTION_ERROR,
     distance_from_prediction,
 )
@@ -35,6 +38,9 @@ class MotionCostRule(NamedTuple):
     reach_per_error: int = 2
     # A subject that could be anywhere has the weaker claim. Its wide reach costs at most this.
     most_reach_cost: int = 18
+    # The cost of a jump. Only this share of any further cost counts, so a body's looks can outweigh any distance.
+    jump: float = 12.0
+    share_beyond_jump: float = 0.1
     # A factor on a subject's area. In a larger blob, the subject need not be at the centre.
     larger_blob: float = 1.3
     # The cost of turning by a right angle within a shared blob.
@@ -42,34 +48,36 @@ class MotionCostRule(NamedTuple):
 
 
 class AppearanceCostRule(NamedTuple):
-    """The cost of a body's size and level differing from a subject's."""
+    """The cost of a body's looks differing from a subject's. It is half the squared difference, in spreads."""
 
-    # The usual log ratio of a body's area to its subject's area, before and after the subject has been seen alone.
-    area_spread_at_first: float = 0.3
-    area_spread: float = 0.12
-    # The usual difference in contrast, as a share of the subject's contrast.
-    level_spread: float = 0.1
-    # A whole blob's appearance costs at most this.
-    most_cost: float = 6.0
+    # The spread of the log ratio of length to width, which costs at most this, since a body bends and rears.
+    shape_spread: float = 0.25
+    most_shape_cost: float = 4.0
+    # A larger blob may hold other things too, so its size and shape cost at most this.
+    most_area_cost: float = 6.0
+    # All of it costs at most this, so that a subject is kept where it is expected, whatever it looks like.
+    most_cost: float = 20.0
 
 
 class CrowdingCostRule(NamedTuple):
-    """The cost of several subjects sharing a blob. Areas are in typical bodies."""
+    """The cost of several subjects sharing a blob. Areas are shares of the area of the subject that joins."""
 
-    # The cost of not finding a subject, which is more than the cost of any jump.
-    lost: float = 40.0
+    # The cost of not finding a subject. It is more than a jump to a body that looks like the subject.
+    lost: float = 24.0
     # The cost of a further subject in a blob that has room for it.
-    beside: int = 10
+    beside: int = 8
     # The cost of a further subject in a blob that has no room, if it was near and may have gone under another.
-    hidden: int = 20
+    hidden: int = 14
     # A blob has room for a further subject if it lacks less than this area.
     most_lacking: float = 0.4
     # If a blob lacks this area, a further subject would be wholly hidden, which it may be for this many frames.
     wholly_hidden: float = 0.85
     longest_hidden: int = 50
-    # A blob is no subject if it is larger than this area, plus this area for each subject.
+    # No subject jumps into a blob that is larger than this many of the largest subject, plus this many of them all.
     largest_blob: int = 2
     largest_blob_per_subject: float = 1.5
+    # Body widths. A blob that is broader, and crosses the border as broadly, is a hand or the like.
+    broadest_cut: float = 1.4
 
 
 MOTION = MotionCostRule()
@@ -77,9 +85,12 @@ APPEARANCE = AppearanceCostRule()
 CROWDING = CrowdingCostRule()
 
 
-def assign_blobs(states: Pixels, blobs: Pixels, usual_area: float) -> Pixels:
-    """Return the number of each subject's blob, or NO_BLOB. Several subjects may have one blob."""
-    costs, blob_of_slot = _slot_costs(states, blobs, usual_area)
+def assign_blobs(states: Pixels, blobs: Pixels, place_costs: Pixels) -> Pixels:
+    """Return the number of each subject's blob, or NO_BLOB. Several subjects may have one blob.
+
+    ``place_costs`` is the further cost of a jump to each pixel.
+    """
+    costs, blob_of_slot = _slot_costs(states, blobs, place_costs)
     _, slots = linear_sum_assignment(costs)
     chosen: Pixels = blob_of_slot[slots]
     return chosen
@@ -93,46 +104,68 @@ def assign_bodies(states: Pixels, bodies: Pixels) -> Pixels:
 
 
 @jit
-def _slot_costs(states: Pixels, blobs: Pixels, usual_area: float) -> tuple[Pixels, Pixels]:
+def _slot_costs(states: Pixels, blobs: Pixels, place_costs: Pixels) -> tuple[Pixels, Pixels]:
     """Return the cost of each subject in each slot, and each slot's blob.
 
     The first slots, one for each subject, stand for not being found. Then each blob has a slot for each body that it
     has room for, or for each subject near it if they are more, since one subject may go under another.
     """
     subjects = len(states)
-    most_slots = 4 * subjects + len(blobs) + int(blobs[:, AREA].sum() / usual_area)
-    largest_area = (CROWDING.largest_blob + CROWDING.largest_blob_per_subject * subjects) * usual_area
+    smallest = states[:, AREA].min()
+    largest_blob = CROWDING.largest_blob * states[:, AREA].max()
+    largest_blob += CROWDING.largest_blob_per_subject * states[:, AREA].sum()
+    most_slots = 4 * subjects + len(blobs) + int(blobs[:, AREA].sum() / smallest)
     costs = np.full((subjects, most_slots), CROWDING.lost)
     blob_of_slot = np.full(most_slots, NO_BLOB)
     motion_costs = np.empty(subjects)
+    first_costs = np.empty(subjects)
     is_near = np.empty(subjects, np.bool_)
     slot = subjects
     for number in range(len(blobs)):
         blob = blobs[number]
-        if blob[AREA] > largest_area:
-            continue
-        near_count = 0
-        first_area = usual_area  # The area that the blob's first subject takes.
         for n in range(subjects):
             motion_costs[n], is_near[n] = _motion_cost(states[n], blob)
-            if is_near[n]:
-                near_count += 1
-                first_area = max(first_area, states[n, AREA])  # A large subject leaves no room for another.
-
-        room = int(blob[AREA] / usual_area + CROWDING.most_lacking)
-        blob_slots = min(subjects, max(near_count, room, 1), most_slots - slot)
-        for others in range(blob_slots):
-            spare_area = (blob[AREA] - first_area) / usual_area - others
+            if (blob[AREA] > largest_blob and not is_near[n]) or _reaches_in(states[n], blob, is_near[n]):
+                motion_costs[n] = 2 * CROWDING.lost
+            elif not is_near[n]:
+                motion_costs[n] += place_costs[round(blob[Y]), round(blob[X])]
+            first_costs[n] = motion_costs[n] + appearance_cost(states[n], blob)
+        near_count = is_near.sum()
+        room = int(blob[AREA] / smallest + CROWDING.most_lacking)
+        # The subjects take up the blob's area in the order of their claims.
+        claims = np.argsort(first_costs)
+        for others in range(min(subjects, max(near_count, room, 1), most_slots - slot)):
             for n in range(subjects):
-                if others == 0:
-                    cost = min(_appearance_cost(states[n], blob), APPEARANCE.most_cost)
-                else:
+                costs[n, slot] = first_costs[n]
+                if others:
+                    free_area = blob[AREA] - _area_of_others(states, claims, n, others)
                     may_hide = is_near[n] and near_count > others
-                    cost = _crowding_cost(states[n], blob, others, spare_area, may_hide)
-                costs[n, slot] = motion_costs[n] + cost
+                    costs[n, slot] = motion_costs[n] + _crowding_cost(states[n], free_area, may_hide)
+                    costs[n, slot] += 0 if is_near[n] else min(_level_cost(states[n], blob), CROWDING.beside)
             blob_of_slot[slot] = number
             slot += 1
     return costs[:, :slot], blob_of_slot[:slot]
+
+
+@jit
+def _reaches_in(state: Pixels, blob: Pixels, is_near: bool) -> bool:
+    """Return whether a blob is too broad for a subject where it crosses the border, and the subject is not in it."""
+    is_known_there = is_near and state[HAS_ENTERED] > 0
+    is_broad = blob[CUT] > CROWDING.broadest_cut * state[WIDTH] and blob[WIDTH] > CROWDING.broadest_cut * state[WIDTH]
+    return bool(is_broad and not is_known_there)
+
+
+@jit
+def _area_of_others(states: Pixels, claims: Pixels, subject: int, count: int) -> float:
+    """Return the total area of the first few claimants other than one subject."""
+    area = 0.0
+    for other in claims:
+        if count == 0:
+            break
+        if other != subject:
+            area += states[other, AREA]
+            count -= 1
+    return area
 
 
 @jit
@@ -154,28 +187,34 @@ def _motion_cost(state: Pixels, blob: Pixels) -> tuple[float, bool]:
     distance_cost = 2 * math.log1p((distance / reach) ** 2)
     reach_cost = min(2 * math.log(1 + reach / state[LENGTH]), MOTION.most_reach_cost)
     is_near = state[FRAMES_UNSEEN] == 0 and distance < reach + state[WIDTH]
-    return distance_cost + reach_cost, is_near
+    cost = distance_cost + reach_cost
+    return min(cost, MOTION.jump) + MOTION.share_beyond_jump * max(cost - MOTION.jump, 0), is_near
 
 
 @jit
-def _appearance_cost(state: Pixels, body: Pixels) -> float:
-    """Return the cost of a body's size and level, given a subject's."""
-    log_area_ratio = math.log(body[AREA] / state[AREA])
-    if not state[FRAMES_ALONE]:
-        return math.log1p((log_area_ratio / APPEARANCE.area_spread_at_first) ** 2)
-    area_deviation = log_area_ratio / APPEARANCE.area_spread
-    level_deviation = (body[LEVEL] / state[LEVEL] - 1) / APPEARANCE.level_spread
-    return math.log1p(area_deviation**2) + math.log1p(level_deviation**2)
+def appearance_cost(state: Pixels, body: Pixels) -> float:
+    """Return the cost of a body's size, shape and level, given a subject's."""
+    area_cost = (math.log(body[AREA] / state[AREA]) / state[AREA_SPREAD]) ** 2 / 2
+    elongation = math.log(body[LENGTH] / body[WIDTH] * state[WIDTH] / state[LENGTH])
+    size_cost = area_cost + min((elongation / APPEARANCE.shape_spread) ** 2 / 2, APPEARANCE.most_shape_cost)
+    if body[AREA] > state[AREA]:
+        size_cost = min(size_cost, APPEARANCE.most_area_cost)
+    return min(size_cost + _level_cost(state, body), APPEARANCE.most_cost)
 
 
 @jit
-def _crowding_cost(state: Pixels, blob: Pixels, others: int, spare_area: float, may_hide: bool) -> float:
-    """Return the cost of a subject joining ``others`` in a blob, which would then have ``spare_area`` left."""
-    has_room_for_typical = spare_area > -CROWDING.most_lacking
-    has_room_for_subject = blob[AREA] > (others + (1 - CROWDING.most_lacking)) * state[AREA]
-    if has_room_for_typical and has_room_for_subject:
+def _level_cost(state: Pixels, body: Pixels) -> float:
+    difference = level_difference(body[LEVEL], body[FLOOR], state[LEVEL], state[FLOOR])
+    return float((difference / state[LEVEL_SPREAD]) ** 2 / 2)
+
+
+@jit
+def _crowding_cost(state: Pixels, free_area: float, may_hide: bool) -> float:
+    """Return the cost of a subject joining others in a blob, of which they leave an area free."""
+    lacking = 1 - free_area / state[AREA]
+    if lacking < CROWDING.most_lacking:
         return float(CROWDING.beside)
-    is_hidden_too_long = spare_area < -CROWDING.wholly_hidden and state[FRAMES_SHARING] > CROWDING.longest_hidden
+    is_hidden_too_long = lacking > CROWDING.wholly_hidden and state[FRAMES_SHARING] > CROWDING.longest_hidden
     if may_hide and not is_hidden_too_long:
         return float(CROWDING.hidden)
     return 2 * CROWDING.lost
@@ -197,5 +236,5 @@ def _body_costs(states: Pixels, bodies: Pixels) -> Pixels:
             if reach < state[LENGTH]:
                 costs[n, k] += MOTION.turn_cost * math.sin(state[AXIS] - body[AXIS]) ** 2
             else:
-                costs[n, k] += _appearance_cost(state, body)
+                costs[n, k] += appearance_cost(state, body)
     return costs

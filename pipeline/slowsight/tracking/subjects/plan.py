@@ -3,8 +3,12 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
+import numpy as np
+
 from slowsight.readers.recording import Box, Pixels
-from slowsight.tracking.subjects.arena import Arena, Look
+from slowsight.tracking.subjects.arena import Arena
+from slowsight.tracking.subjects.guidance import Guidance
+from slowsight.tracking.subjects.looks import Look
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,7 @@ class CuttingPlan:
     # What a track file calls its subjects.
     names: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    guidance: Guidance = field(default_factory=Guidance)
 
     @property
     def groups(self) -> list[range]:
@@ -44,9 +49,9 @@ class CuttingPlan:
         return boxes
 
     def parts(self) -> tuple[dict[str, Any], list[Pixels]]:
-        """Return the plan as JSON values, and each arena's background."""
+        """Return the plan as JSON values, and each arena's background and median frame, stacked."""
         description = asdict(self)
-        backgrounds = [arena.pop("background") for arena in description["arenas"]]
+        backgrounds = [np.stack([arena.pop("background"), arena.pop("median")]) for arena in description["arenas"]]
         return description, backgrounds
 
     @classmethod
@@ -55,15 +60,15 @@ class CuttingPlan:
         fields = dict(description)
         fields["size"] = tuple(description["size"])
         fields["window"] = tuple(description["window"])
+        fields["guidance"] = Guidance(**description["guidance"])
         fields["arenas"] = [
             _arena_from(arena, background) for arena, background in zip(description["arenas"], backgrounds, strict=True)
         ]
         return cls(**fields)
 
 
-def _arena_from(description: dict[str, Any], background: Pixels) -> Arena:
+def _arena_from(description: dict[str, Any], backgrounds: Pixels) -> Arena:
     fields = dict(description)
     fields["box"] = tuple(description["box"])
-    if description["look"]:
-        fields["look"] = Look(**description["look"])
-    return Arena(background=background, **fields)
+    fields["looks"] = [Look(**look) for look in description["looks"]]
+    return Arena(background=backgrounds[0], median=backgrounds[1], **fields)

@@ -1,24 +1,25 @@
 """Following an arena's subjects from frame to frame."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from slowsight.core.jit import jit
 from slowsight.readers.recording import Canvas, Pixels
-from slowsight.tracking.subjects import blobs, matching, states
+from slowsight.tracking.subjects import blobs, matching, sharing, states
 from slowsight.tracking.subjects.arena import Arena
-from slowsight.tracking.subjects.blobs import AREA, AXIS, FIELDS, LENGTH, WIDTH, X, Y
+from slowsight.tracking.subjects.backdrop import Backdrop
+from slowsight.tracking.subjects.blobs import AREA, CUT, LENGTH, Blobs, X, Y
+from slowsight.tracking.subjects.guidance import Position
 from slowsight.tracking.subjects.matching import NO_BLOB
 from slowsight.tracking.subjects.states import (
-    ALONE,
     FRAMES_UNSEEN,
-    OVERLAPS,
+    LEVEL_SPREAD,
+    POINTED_AT,
     PREDICTION_ERROR,
-    SIGHTING,
-    TOUCHES,
-    VELOCITY_X,
     VELOCITY_Y,
     distance_from_prediction,
 )
@@ -40,77 +41,150 @@ class RowSearchRule(NamedTuple):
     clearance: float = 0.6
 
 
-class SplitRule(NamedTuple):
-    """How a blob is shared among several subjects."""
+@dataclass(frozen=True)
+class RivalRule:
+    """When a subject that is lost, or is on something still, goes over to a body that no subject has and that travels.
 
-    # A share of the subjects' total area. In a smaller blob they overlap, and in a larger one they only touch.
-    overlap_area: float = 0.85
-    # Mean log density. If the predicted positions fit worse than this, other arrangements are tried,
-    poor_fit: float = -0.9
-    # which must fit better by this much.
-    prediction_advantage: float = 0.1
+    This is judged each time that the whole frame is searched.
+    """
+
+    # Searches in a row in which there must be such a body.
+    searches: int = 2
+    # Body lengths. A subject that moved less since the search before is still.
+    still: float = 0.25
+    # The body's appearance costs at most this,
+    most_cost: float = 5.0
+    # with this many times the usual tolerance in level for a subject that is lost.
+    lost_tolerance: float = 2.0
+    # It costs at most this much more than the still blob. If there are more animals than subjects, this much less.
+    margin: float = 2.0
 
 
 ROW_SEARCH = RowSearchRule()
-SPLIT = SplitRule()
-
-# Ways to line subjects up in a blob: the angle of the line, and of the subjects, in right angles from the blob's axis.
-_ARRANGEMENTS = ((0, 0), (0, 1), (1, 0), (0.5, 0), (-0.5, 0))
+RIVAL = RivalRule()
 
 
-class _FrameBlobs(NamedTuple):
-    """A frame's contrast, what `blobs.find` found in it, and the blob that each subject was given."""
+class _SearchedFrame(NamedTuple):
+    """A frame's contrast, its blobs, and the blob that each subject was given."""
 
     contrast: Pixels
-    blobs: Pixels
-    points: Pixels
-    starts: Pixels
+    blobs: Blobs
     chosen: Pixels
 
 
 class Tracker:
-    """Keeps a number of subjects apart. Their order is arbitrary, and so is which way each axis points."""
+    """Keeps a number of subjects apart. Who is who is only a first guess, and each axis points either way."""
 
     def __init__(self, arena: Arena, subjects: int) -> None:
         self._arena = arena
-        self._states = states.initial(arena, subjects)
+        self._subjects = subjects
         self._frames = 0
-        if arena.look:
-            self._sign = arena.look.sign
-            self._thresholds = arena.thresholds()
-            self._trim = arena.trim
-            self._least_area = arena.least_area
-            self._usual_area = arena.look.area / arena.factor**2
+        if not arena.looks:
+            return
+        self._states = states.initial(arena)
+        self._calibrated = self._states.copy()
+        self._backdrop = Backdrop(arena)
+        self._trim = arena.trim
+        self._least_area = arena.least_area
+        # A subject that is thicker than the thinnest is trimmed again, by itself.
+        own_trims = [blobs.trim_for(look.thickness / arena.factor) for look in arena.looks]
+        self._own_trims = {subject: trim for subject, trim in enumerate(own_trims) if trim > self._trim}
+        self._last_places = np.full((subjects, 2), np.nan)
+        self._searches_with_rival = np.zeros(subjects, int)
+        # The searches in which the subject travelled beside a rival, which shows that there are more animals.
+        self._searches_with_surplus = np.zeros(subjects, int)
 
-    def step(self, canvas: Canvas) -> Pixels:
-        """Return each subject's sighting in the next frame. It is NaN where the subject is not found."""
-        if not self._arena.look:
-            return np.full((len(self._states), SIGHTING), np.nan, np.float32)
-        self._frames += 1
-        frame = self._search(canvas)
-        bodies, contacts = _bodies_and_contacts(self._states, frame.blobs, frame.chosen)
-        for blob in _shared_blobs(frame.chosen, contacts):
-            is_in_blob = frame.chosen == blob
-            points = frame.points[frame.starts[blob] : frame.starts[blob + 1]]
-            bodies[is_in_blob] = _split_blob(points, frame.blobs[blob], self._states[is_in_blob])
-        top, left, _, _ = self._arena.box
-        return states.update(self._states, bodies, contacts, frame.contrast, left, top, self._arena.factor)
-
-    def _search(self, canvas: Canvas) -> _FrameBlobs:
-        """Search the rows where the subjects are expected, and the whole frame only if that is not enough."""
+    def step(self, canvas: Canvas, pointed: Sequence[Position] = ()) -> Pixels:
+        """Return each subject's sighting in the next frame, in which the user may have pointed at the subjects."""
+        if not self._arena.looks:
+            return states.not_found(self._subjects)
         is_time_for_whole = self._frames % ROW_SEARCH.whole_every == 0
-        rows = None if is_time_for_whole else _rows_near(self._states, len(self._arena.background))
+        self._frames += 1
+        frame = self._search(canvas, is_time_for_whole)
+        if is_time_for_whole and self._backdrop.follow_nudge(frame.contrast):
+            frame = self._search(canvas, True)
+        if pointed:
+            frame = self._obey(canvas, frame, self._arena.to_reduced(pointed))
+        bodies, contacts = self._bodies(frame)
+        top, left, _, _ = self._arena.box
+        sightings = states.update(self._states, bodies, contacts, frame.contrast, left, top, self._arena.factor)
+        if is_time_for_whole:
+            is_moving = self._backdrop.learn(frame.contrast, self._states)
+            self._go_to_rivals(frame, bodies, is_moving)
+        return sightings
+
+    def _bodies(self, frame: _SearchedFrame) -> tuple[Pixels, Pixels]:
+        return sharing.bodies_of(self._states, frame.blobs, frame.chosen, self._own_trims, self._backdrop.earlier_frame)
+
+    def _search(self, canvas: Canvas, whole: bool) -> _SearchedFrame:
+        """Search the rows where the subjects are expected, and the whole frame only if that is not enough."""
+        rows = None if whole else _rows_near(self._states, len(self._arena.background))
         if rows is not None:
             frame = self._search_rows(canvas, rows)
-            if _are_well_within(rows, self._states, frame.blobs, frame.chosen):
+            if _are_well_within(rows, self._states, frame.blobs.bodies, frame.chosen):
                 return frame
         return self._search_rows(canvas, None)
 
-    def _search_rows(self, canvas: Canvas, rows: Pixels | None) -> _FrameBlobs:
-        contrast = self._arena.contrast(canvas, rows)
-        bodies, points, starts = blobs.find(contrast, self._thresholds, self._sign, self._trim, self._least_area, rows)
-        chosen = matching.assign_blobs(self._states, bodies, self._usual_area)
-        return _FrameBlobs(contrast, bodies, points, starts, chosen)
+    def _search_rows(self, canvas: Canvas, rows: Pixels | None) -> _SearchedFrame:
+        backdrop = self._backdrop
+        contrast = backdrop.contrast(canvas, rows)
+        found = blobs.find(contrast, backdrop.levels, backdrop.thresholds, self._trim, self._least_area, rows)
+        chosen = matching.assign_blobs(self._states, found.bodies, backdrop.place_costs)
+        return _SearchedFrame(contrast, found, chosen)
+
+    def _obey(self, canvas: Canvas, frame: _SearchedFrame, points: Pixels) -> _SearchedFrame:
+        """Give each point a subject, move the subjects that are elsewhere to their points, and search again."""
+        bodies, _ = self._bodies(frame)
+        distances = np.linalg.norm(bodies[:, None, [X, Y]] - points, axis=2) / self._states[:, LENGTH, None]
+        distances = np.fmin(distances, 1)
+        for subject, point in zip(*linear_sum_assignment(distances), strict=True):
+            state = self._states[subject]
+            state[POINTED_AT] = point + 1
+            is_elsewhere = distances[subject, point] == 1
+            states.place(state, points[point] if is_elsewhere else bodies[subject, [X, Y]])
+            if is_elsewhere:
+                self._backdrop = Backdrop(self._arena)  # It may have taken the subject for a part of the scene.
+        return self._search_rows(canvas, None)
+
+    def _go_to_rivals(self, frame: _SearchedFrame, bodies: Pixels, is_moving: Pixels) -> None:
+        """Move each subject that is lost or still to a body like it that has been travelling with no subject on it."""
+        steps = np.linalg.norm(bodies[:, [X, Y]] - self._last_places, axis=1)
+        self._last_places = bodies[:, [X, Y]]
+        rivals = [
+            body
+            for number, body in enumerate(frame.blobs.bodies)
+            if number not in frame.chosen and not body[CUT] and is_moving[round(body[Y]), round(body[X])]
+        ]
+        for subject, state in enumerate(self._states):
+            is_found = bodies[subject, AREA] > 0
+            own_blob = frame.blobs.bodies[frame.chosen[subject]] if is_found else None
+            has_surplus = self._searches_with_surplus[subject] >= RIVAL.searches or state[POINTED_AT] > 0
+            rival = _best_rival(
+                self._calibrated[subject], own_blob, rivals, -RIVAL.margin if has_surplus else RIVAL.margin
+            )
+            if rival is None or self._arena.looks[subject].is_still:
+                self._searches_with_rival[subject] = 0
+            elif steps[subject] > RIVAL.still * state[LENGTH]:
+                self._searches_with_rival[subject] = 0
+                self._searches_with_surplus[subject] += 1
+            else:
+                self._searches_with_rival[subject] += 1
+                if self._searches_with_rival[subject] >= RIVAL.searches:
+                    states.place(state, rivals.pop(rival)[[X, Y]])
+
+
+def _best_rival(state: Pixels, own_blob: Pixels | None, rivals: list[Pixels], margin: float) -> int | None:
+    """Return the number of the rival that is most like a subject, if its claim is within a margin of its own blob's."""
+    if not rivals:
+        return None
+    most_cost = RIVAL.most_cost
+    if own_blob is None:
+        state = state.copy()
+        state[LEVEL_SPREAD] *= RIVAL.lost_tolerance
+    else:
+        most_cost = min(most_cost, matching.appearance_cost(state, own_blob) + margin)
+    costs = [matching.appearance_cost(state, rival) for rival in rivals]
+    return int(np.argmin(costs)) if min(costs) < most_cost else None
 
 
 @jit
@@ -143,55 +217,3 @@ def _are_well_within(rows: Pixels, subjects: Pixels, frame_blobs: Pixels, chosen
         if not (rows[above] and rows[below]):
             return False
     return True
-
-
-@jit
-def _bodies_and_contacts(subjects: Pixels, frame_blobs: Pixels, chosen: Pixels) -> tuple[Pixels, Pixels]:
-    """Return each subject's blob, or NaN, and whether the subject is alone there, touches another or overlaps one."""
-    bodies = np.full((len(chosen), FIELDS), np.nan)
-    contacts = np.full(len(chosen), ALONE, np.int8)
-    for n, blob in enumerate(chosen):
-        if blob == NO_BLOB:
-            continue
-        bodies[n] = frame_blobs[blob]
-        areas = subjects[:, AREA][chosen == blob]
-        if len(areas) > 1:
-            is_small = frame_blobs[blob, AREA] < SPLIT.overlap_area * areas.sum()
-            contacts[n] = OVERLAPS if is_small else TOUCHES
-    return bodies, contacts
-
-
-def _shared_blobs(chosen: Pixels, contacts: Pixels) -> set[int]:
-    return {blob for blob, contact in zip(chosen.tolist(), contacts.tolist(), strict=True) if contact != ALONE}
-
-
-def _split_blob(points: Pixels, blob: Pixels, subjects: Pixels) -> Pixels:
-    """Return the body of each subject in one blob. They start from their predicted positions, or else lined up."""
-    predicted = subjects[:, :FIELDS].copy()
-    predicted[:, [X, Y]] += subjects[:, [VELOCITY_X, VELOCITY_Y]]
-    bodies, fit = blobs.split(points, predicted)
-
-    was_lost = subjects[:, FRAMES_UNSEEN].any()
-    is_erratic = (subjects[:, PREDICTION_ERROR] > subjects[:, WIDTH]).any()
-    if fit < SPLIT.poor_fit or was_lost or is_erratic:
-        fit_to_beat = -np.inf if was_lost else fit + SPLIT.prediction_advantage
-        for guess in _lined_up(predicted, blob):
-            other_bodies, other_fit = blobs.split(points, guess)
-            if other_fit > fit_to_beat:
-                bodies = other_bodies
-                fit_to_beat = other_fit
-    return matching.assign_bodies(subjects, bodies)
-
-
-def _lined_up(bodies: Pixels, blob: Pixels) -> Iterator[Pixels]:
-    """Yield the bodies spaced evenly through a blob, in each arrangement."""
-    shares = (np.arange(len(bodies)) + 0.5) / len(bodies) - 0.5
-    for line_turns, body_turns in _ARRANGEMENTS:
-        is_across = line_turns == 1
-        offsets = shares * (blob[WIDTH] if is_across else blob[LENGTH])
-        line_angle = blob[AXIS] + line_turns * np.pi / 2
-        guess = bodies.copy()
-        guess[:, X] = blob[X] + offsets * np.cos(line_angle)
-        guess[:, Y] = blob[Y] + offsets * np.sin(line_angle)
-        guess[:, AXIS] = blob[AXIS] + body_turns * np.pi / 2
-        yield guess
