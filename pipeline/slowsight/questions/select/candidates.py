@@ -57,7 +57,7 @@ class Candidates:
     @property
     def merits(self) -> Array:
         """How much each frame is worth beside one without a flaw."""
-        return np.maximum(1 - self.flaws, _RULE.least_merit)
+        return np.asarray(np.maximum(1 - self.flaws, _RULE.least_merit))
 
     def __len__(self) -> int:
         return len(self.frames)
