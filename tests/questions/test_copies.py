@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import scenes
 from footage import cli, cli_json, write_video
@@ -44,6 +45,13 @@ def test_groups_and_reasons(lab, videos, clips, tmp_path):
     _, *command = shlex.split(cli("copies", *where).stdout.splitlines()[-1])
     assert "Removed 4 clips" in cli(*command).stdout
     assert (len(lab.ingest(videos)["kept_out"]), len(lab.labels())) == (4, 2)
+
+
+@pytest.mark.slow
+def test_two_trials_of_a_practised_movement_are_no_copies(store, data):
+    trials = [data / "actions" / f"action1_person1_trial{number}.mp4" for number in (1, 2)]
+    store.run(trials, preset="fixed-camera", pairs=3000, holdout=0, report=False)
+    assert (len(store.overlaps()), len(store.copies())) == (1, 0)
 
 
 def test_the_same_motion_on_two_floors_is_no_copy(yard):

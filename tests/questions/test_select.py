@@ -78,6 +78,14 @@ def test_picks_show_the_subject_and_quiet_clips_get_few(yard):
     assert (more["clip"].str.startswith("walk") & more.frame.between(50, 79)).sum() >= 7
 
 
+def test_a_long_wait_and_a_change_of_light_are_no_subjects(yard):
+    day = scenes.recording(600, [(300, 312, "right")], scene=1)
+    night = scenes.recording(500, [(100, 112, "up")], scene=2)
+    yard.run({"long": np.concatenate([day, night])}, fps=25, report=False)
+    frames = yard.select(4, within="long").frame
+    assert (frames.between(300, 311) | frames.between(700, 711)).all()
+
+
 def test_picks_are_sharp_and_a_shaky_clip_leaves_some_for_a_calm_one(yard):
     wall = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 150, (32, 700)), 0.8) + 128
     pan = np.stack([wall[:, 5 * frame : 5 * frame + 32] for frame in range(120)])

@@ -3,21 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
+from slowsight.questions.copies.confirming import sure_pairs, sure_stretches
 from slowsight.questions.copies.holding import Holdings, holdings
 from slowsight.questions.copies.merits import Version, advantage, best_of, versions_of
-from slowsight.questions.copies.near_copies import are_copies
 from slowsight.questions.excerpts.overlaps import overlaps
 from slowsight.questions.search.duplicates import duplicates
 from slowsight.questions.segments.threshold import scene_threshold
 from slowsight.store.records import ClipRecord, SourceRecord
 
-_COMPARED_FRAMES = 32
 _COLUMNS = {"group": int, "clip": str, "keep": bool, "reason": str, "shared": float, "mirrored": bool, "source": str}
 
 
@@ -44,19 +42,7 @@ def _holdings(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine) -> Ho
     stretches = overlaps(corpus, [FrameRange.whole(clip) for clip in clips], clips, engine, exact=True)
     pairs = duplicates(corpus, clips, scene_threshold(corpus, clips, None).squared, engine)
     by_name = {clip.name: clip for clip in clips}
-    confirmed = [_have_same_pixels(corpus, by_name[pair.clip], by_name[pair.other]) for pair in pairs.itertuples()]
-    return holdings(clips, stretches, pairs.loc[confirmed])
-
-
-def _have_same_pixels(corpus: Corpus, first: ClipRecord, second: ClipRecord) -> bool:
-    """Return whether two clips are the same frame for frame. Clips that only move alike may be two trials."""
-    if first.digest == second.digest:
-        return True
-    if first.frames != second.frames:
-        return False
-    numbers = np.unique(FrameRange.whole(first).spread(_COMPARED_FRAMES))
-    pictures = [corpus.frames(FrameRange.whole(clip), numbers) for clip in (first, second)]
-    return all(map(are_copies, *pictures))
+    return holdings(clips, sure_stretches(corpus, by_name, stretches), sure_pairs(corpus, by_name, pairs))
 
 
 def _removable(sources: Sequence[SourceRecord], unwanted: set[str]) -> list[str]:

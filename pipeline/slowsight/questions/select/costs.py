@@ -21,6 +21,8 @@ class SharingRule:
     power: float = 0.25
     # A camera's clips in which nothing happens count together as this many good frames.
     quiet_frames: float = 10
+    # A clip's empty frames count together for this share of its good ones, however many they are.
+    empty_share: float = 0.01
     # Distances are measured in a clip's own spread plus this share of the usual spread, which keeps noise small.
     usual_spread: float = 0.5
     # Another recording's frame costs this many times as much. A shaky clip is hardly nearer to itself than to others.
@@ -54,11 +56,14 @@ def costs_and_weights(
 
 def _shares(pool: Candidates, cameras: Mapping[str, str]) -> tuple[Array, Array]:
     """Return the number of each candidate's clip, and its weight. A camera's quiet clips are taken as one."""
-    weights = pool.weights * pool.merits
+    weights = pool.weights * pool.merits**2
     clips, _ = pd.factorize(pool.clips)
     good_frames = np.bincount(clips, weights * ~pool.is_empty)[clips]
     empty_frames = np.bincount(clips, pool.weights * pool.is_empty)[clips]
     is_quiet = (good_frames < 1) & (empty_frames > 0)
+    beside_subjects = pool.is_empty & ~is_quiet
+    empty_weights = pool.weights * _RULE.empty_share * good_frames / np.maximum(empty_frames, 1)
+    weights = np.where(beside_subjects, empty_weights, weights)
     camera_numbers, _ = pd.factorize(np.array([cameras[name] for name in pool.clips], object))
     clips, _ = pd.factorize(np.where(is_quiet, -1 - camera_numbers, clips))
     counts = np.where(is_quiet, _RULE.quiet_frames, good_frames) ** _RULE.power

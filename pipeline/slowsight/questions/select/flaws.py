@@ -18,6 +18,8 @@ from slowsight.model.steadiness import camera_moves
 class SubjectRule:
     """When a frame shows something that its empty scene does not."""
 
+    # A share of the time. A light that lasts this long has a scene of its own. A shorter one may be a subject's doing.
+    lasting: float = 0.25
     # Frames are compared with the scene in this many cells, down and across.
     cells: int = 16
     # A cell's usual difference is this percentile over time. It is large for water and leaves, and for a moving camera.
@@ -71,42 +73,52 @@ class Inspection:
 
     def __init__(self, corpus: Corpus, frames: FrameRange) -> None:
         self._frames = frames
-        self._scene = _empty_scene(corpus, frames)
+        self._scenes = _empty_scenes(corpus, frames)
         self._departures: list[Array] = []
         self._bands: list[Array] = []
 
     def add(self, pixels: Array, spectra: Array) -> None:
         """Look at the next frames, which come with the cosine transforms of their grey pictures."""
         self._bands.append(band_strengths(spectra))
-        if self._scene is not None:
-            self._departures.append(departures(pixels, self._scene))
+        if self._scenes:
+            self._departures.append(departures(pixels, np.stack(self._scenes)))
 
     def flaws(self) -> Flaws:
         clip = self._frames.clip
         blur = blurs(np.concatenate(self._bands), frames_in(clip, _BLUR.reach))
-        if self._scene is None:
+        if not self._scenes:
             return Flaws(blur, np.zeros(len(blur), bool))
         absence = absences(np.concatenate(self._departures), frames_in(clip, _SUBJECT.reach))
         return Flaws(np.maximum(blur, absence), absence >= _SUBJECT.empty)
 
 
-def _empty_scene(corpus: Corpus, frames: FrameRange) -> Array | None:
-    """Return the scene around some frames. A subject's crops have none, and nor have moving cameras or a few frames."""
+def _empty_scenes(corpus: Corpus, frames: FrameRange) -> list[Array]:
+    """Return the scene around some frames in each light. Crops, moving cameras and a few frames have no scene."""
     clip = frames.clip
     if clip.has_track or clip.frames < background.LEAST_FRAMES:
-        return None
+        return []
     around = frames.widened(max(len(frames) // 2, background.LEAST_FRAMES))
     samples = corpus.frames(around, around.start + background.samples(len(around), 1, 0))
     grey = patches.grey_of(samples)
     if camera_moves(patches.halved(grey), grey):
-        return None
-    return background.empty_scene(samples)
+        return []
+    return [background.empty_scene(alike) for alike in _by_light(samples)]
 
 
-def departures(pixels: Array, scene: Array) -> Array:
+def _by_light(samples: Array) -> list[Array]:
+    """Cut samples wherever most of the picture changes at once, as when a lamp or infrared comes on."""
+    steps = np.median(np.abs(np.diff(samples.astype(np.int16), axis=0)), axis=(1, 2, 3))
+    switches = np.flatnonzero(steps > _SUBJECT.unusual * np.median(steps) + _SUBJECT.faintest)
+    spells = np.split(samples, switches + 1)
+    return [spell for spell in spells if len(spell) >= _SUBJECT.lasting * len(samples)] or [samples]
+
+
+def departures(pixels: Array, scenes: Array) -> Array:
     """Return by how many grey levels each cell of each frame differs from the scene, apart from changes of light."""
-    foreground = background.subjects(pixels, scene[None])
-    differences = np.abs(foreground - background.difference(scene, scene)).mean(axis=3)
+    every_scene = np.tile(np.arange(len(scenes)), (len(pixels), 1))
+    foreground = background.subjects(pixels, background.most_alike(pixels, scenes, every_scene))
+    no_difference = background.difference(scenes[0], scenes[0])
+    differences = np.abs(foreground - no_difference).mean(axis=3)
     for axis in (1, 2):
         side = differences.shape[axis]
         edges = np.unique(np.arange(_SUBJECT.cells) * side // _SUBJECT.cells)
