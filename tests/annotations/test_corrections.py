@@ -142,6 +142,13 @@ def test_swaps_may_be_made_in_any_order_late_or_twice(read, store):
     assert_tracks(store, TRUTH)
 
 
+def test_a_correction_is_listed_under_the_name_that_its_animal_has_now(read, store):
+    read(with_swap(TRUTH, 50))
+    store.correct("turn", "a.mkv:0#70-80")
+    store.correct("swap", "a.mkv:0#50")
+    assert store.corrections()[["clip", "other"]].values.tolist() == [["a.mkv:1", ""], ["a.mkv:0", "a.mkv:1"]]
+
+
 def test_labels_stay_with_the_animal(read, store):
     read(faulty())
     store.add_labels(pd.DataFrame({"clip": "a.mkv:0", "start": [0.2], "end": [3.6], "label": "walk"}))

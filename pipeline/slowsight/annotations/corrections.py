@@ -117,14 +117,17 @@ def _table(corpus: Corpus, arenas: list[str]) -> pd.DataFrame:
         clip = clips_by_arena.get(arena)
         corrector = corpus.tracks.corrector(clip) if clip else None
         for name, correction in corpus.tracks.corrections(arena).items():
-            applies = bool(corrector and corrector.applies(correction))
-            rows.append(_row(name, correction, clip.pace if clip else 1, applies))
+            subjects = corrector.names_in(correction) if corrector else []
+            rows.append(_row(name, correction, clip.pace if clip else 1, subjects))
     return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
 
 
-def _row(name: str, correction: Correction, pace: float, applies: bool) -> list[Any]:
-    clip = f"{correction.arena}:{correction.subject}"
-    other = f"{correction.arena}:{correction.other}" if correction.other else ""
+def _row(name: str, correction: Correction, pace: float, subjects: list[str]) -> list[Any]:
+    """Return a correction's row. One that applies to no ``subjects`` has the names that it was made with."""
+    applies = bool(subjects)
+    subjects = subjects or [correction.subject, correction.other]
+    clip = f"{correction.arena}:{subjects[0]}"
+    other = f"{correction.arena}:{subjects[1]}" if correction.action == "swap" else ""
     x, y = correction.path[0][1:] if correction.path else (np.nan, np.nan)
     return [_id_of(name), clip, correction.start * pace, correction.end * pace, correction.action, other, x, y, applies]
 

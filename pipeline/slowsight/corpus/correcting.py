@@ -78,11 +78,15 @@ class Corrector:
 
     def applies(self, correction: Correction) -> bool:
         """Return whether a correction is of this footage, and of subjects that are followed."""
+        return bool(self.names_in(correction))
+
+    def names_in(self, correction: Correction) -> list[str]:
+        """Return the present names of a correction's subject, and of a swap's other, or none if it does not apply."""
         if correction not in self._corrections:
-            return False
-        if correction.action == "swap":
-            return None not in self._pair(correction)
-        return self._subject_of(correction) is not None
+            return []
+        subjects = self._pair(correction) if correction.action == "swap" else (self._subject_of(correction),)
+        names = [self._tracks.names[subject] for subject in subjects if subject is not None]
+        return names if len(names) == len(subjects) else []
 
     def corrected(self) -> CorrectedTracks:
         origins = self._origins(np.inf)
