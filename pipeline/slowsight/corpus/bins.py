@@ -198,7 +198,7 @@ def _even_starts(observed: Intervals, length: float) -> Array:
     numbers = Intervals.between(firsts, stops)
     if numbers.total > MOST_ROWS:
         raise too_many_rows(length)
-    return length * np.concatenate([np.arange(first, stop) for first, stop in numbers])
+    return np.concatenate([length * np.arange(first, stop) for first, stop in numbers])
 
 
 def _local_edges(midnight: datetime, zone: tzinfo | None, every: float, seconds: float) -> Array:

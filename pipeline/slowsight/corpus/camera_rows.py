@@ -17,7 +17,7 @@ def with_cameras(corpus: Corpus, state: dict[str, Any]) -> dict[str, Any]:
     for camera in cameras_of(corpus):
         clips = [(clip.name, starts.get(clip.name), clip.duration) for clip in camera.clips]
         rows.append(camera_row(camera.name, clips) | {"recordings": len(camera.recordings)})
-    cameras = {clip: row["name"] for row in rows for clip in row["clips"]}
+    cameras = {clip.name: camera.name for camera in cameras_of(corpus) for clip in camera.clips}
     clip_rows = []
     for row in state["clips"]:
         start = starts.get(row["name"])

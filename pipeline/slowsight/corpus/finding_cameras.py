@@ -76,9 +76,8 @@ def _updated(corpus: Corpus, stored: Register) -> Register:
     all_series = series_of(corpus)
     pairs = {}
     for series in all_series:
-        pairs |= {
-            seam_key(earlier.clip, later.clip): (earlier.clip, later.clip) for earlier, later in neighbours(series)
-        }
+        for earlier, later in neighbours(series):
+            pairs[seam_key(earlier.clip, later.clip)] = earlier.clip, later.clip
     unseen = [key for key in pairs if key not in stored.seams]
     verdicts = corpus.storage.files.each(lambda key: _is_seamless(corpus, *pairs[key]), unseen)
     seams = {key: stored.seams[key] for key in pairs if key in stored.seams} | dict(zip(unseen, verdicts, strict=True))

@@ -108,4 +108,5 @@ def _small_grey(frames: Array) -> Array:
     pictures = frames.mean(axis=3, dtype=np.float32)
     if pictures.shape[1:] == (SIDE, SIDE):
         return np.asarray(pictures)
-    return np.stack([Image.fromarray(picture).resize((SIDE, SIDE), Image.Resampling.BILINEAR) for picture in pictures])
+    images = [Image.fromarray(picture).resize((SIDE, SIDE), Image.Resampling.BILINEAR) for picture in pictures]
+    return np.stack([np.asarray(image) for image in images])

@@ -9,6 +9,7 @@ from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from slowsight.annotations.marks import Mark, MarkTable, are_numbers, join_marks
 from slowsight.core.arrays import Array
@@ -153,7 +154,9 @@ def _as_table(all_bins: list[Bins], parts: list[dict[str, Array]]) -> pd.DataFra
     for bins, part in zip(all_bins, parts, strict=True):
         part["bin"] += bins_before
         bins_before += len(bins)
-    columns = {name: np.concatenate([part[name] for part in parts]) if parts else [] for name in types}
+    columns: dict[str, ArrayLike] = {
+        name: np.concatenate([part[name] for part in parts]) if parts else [] for name in types
+    }
     sums = pd.DataFrame(columns).astype(types)
 
     of_bins = bins_table(all_bins).iloc[sums.pop("bin")].reset_index(drop=True)

@@ -128,7 +128,7 @@ def _with_times(texts: Mapping[str, _Dated]) -> dict[str, FileName]:
                 guessed_order=orders[0] if is_guessed else "",
             )
 
-    names = {}
+    names: dict[str, FileName] = {}
     for (place, _), files in by_beginning.items():
         names |= _in_series(place, files)
     return names

@@ -83,7 +83,7 @@ def _save_predictions(
     model_id = storage.pointer().current
     corpus = Corpus(storage, model_id)
     embedded = {clip.name for clip in corpus.clips_by_embedding()[0]} if model_id else set()
-    kept = {}
+    kept: dict[str, str] = {}
     for record in records:
         its_clips = kept_for(corpus, record, list(clips))
         waiting = [clip.name for clip in its_clips if clip.name not in embedded]

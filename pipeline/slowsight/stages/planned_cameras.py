@@ -28,7 +28,8 @@ def planned_cameras(storage: Storage, changes: Changes, expected: Sequence[Expec
             (clip.name, starts_of(corpus).get(clip.name), clip.duration) for clip in camera.clips
         ]
 
-    files = read_names(source.address for source in [*corpus.sources, *sources])
+    stored_addresses = [record.address for record in corpus.sources]
+    files = read_names(stored_addresses + [source.address for source in sources])
     camera_names = _camera_names(corpus, sources, files)
     new_clips = []
     for source, clips in zip(sources, expected, strict=True):

@@ -101,7 +101,8 @@ def _picture(corpus: Corpus, clip: ClipRecord) -> tuple[Array, Box] | None:
     """Return a picture and the part of the source that it shows: from the source, or else from what is stored."""
     with suppress(NoOriginalError, DamagedStoreError), Original(corpus, clip, corpus.source_of(clip)) as original:
         pixels = original.image(0, whole=True)
-        return pixels, (0, 0, *pixels.shape[:2])
+        height, width = pixels.shape[:2]
+        return pixels, (0, 0, height, width)
     scene = scene_of(corpus, clip)
     if scene:
         height, width = scene.pictures.shape[1:3]

@@ -166,7 +166,7 @@ def _table(corpus: Corpus, bouts: list[Bout], shortest: float) -> pd.DataFrame:
     by_clip = defaultdict[str, list[Bout]](list)
     for bout in sorted(bouts, key=lambda bout: bout.start_frame):
         by_clip[bout.clip].append(bout)
-    rows = []
+    rows: list[Bout] = []
     number = 0
     for camera in cameras_of(corpus):
         found = [event for clips in camera.recordings for event in _joined(clips, by_clip)]
