@@ -8,6 +8,7 @@ from typing import Any
 from slowsight.corpus import models
 from slowsight.corpus.corpus import Corpus
 from slowsight.model.fitting.sizes import solving_memory
+from slowsight.questions.events.blocks import BLOCKS
 from slowsight.settings.fitting import FitSettings, LayerPlan
 from slowsight.stages.ingest import regrouping
 from slowsight.stages.ingest.changes import Changes
@@ -29,6 +30,8 @@ class CostModel:
     shard_bytes: int = 1 << 24
     # Files of a clip or an embedding besides its shards: three of metadata, the times, and a record.
     files_per_array: int = 5
+    # Files of the scores of one block of a clip: two for each of three arrays, their group, and a record.
+    files_per_block: int = 8
     # Files of one layer of a model.
     files_per_layer: int = 7
     # Bytes that the interpreter and its libraries take.
@@ -63,6 +66,9 @@ def plan(storage: Storage, changes: Changes, fit: FitSettings | None, workers: i
     embedding_bytes = _FEATURE_BYTES * layers[-1].settings.features
     bytes_to_write = sum(to_ingest) * (frame_bytes + _TIME_BYTES) + sum(to_embed) * (embedding_bytes + _TIME_BYTES)
     files_to_write = _file_count(to_ingest, frame_bytes) + _file_count(to_embed, frame_bytes)
+    for job, source in zip(jobs, expected, strict=True):
+        if not job.source.options.subjects:
+            files_to_write += _COSTS.files_per_block * _block_count(source)
 
     memory_by_stage = [0.0]
     if jobs:
@@ -130,6 +136,11 @@ def _certain_replacements(changes: Changes) -> list[Replacement]:
 def _file_count(lengths: Sequence[int], frame_bytes: int) -> int:
     """Return the number of files for the frames of clips of these lengths, or for their embeddings."""
     return sum(_COSTS.files_per_array + math.ceil(frames * frame_bytes / _COSTS.shard_bytes) for frames in lengths)
+
+
+def _block_count(source: ExpectedClips) -> int:
+    """Return the number of blocks in which a source's clips are scored for events."""
+    return sum(math.ceil((clip["seconds"] or 1) / BLOCKS.block) for clip in source.reading["clips"])
 
 
 def _ingest_memory(expected: Sequence[ExpectedClips], frame_bytes: int) -> int:
