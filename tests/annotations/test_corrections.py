@@ -149,6 +149,17 @@ def test_a_correction_is_listed_under_the_name_that_its_animal_has_now(read, sto
     assert store.corrections()[["clip", "other"]].values.tolist() == [["a.mkv:1", ""], ["a.mkv:0", "a.mkv:1"]]
 
 
+def test_metadata_stays_with_the_animal_when_a_new_reading_numbers_it_otherwise(read, store):
+    three = np.hstack([TRUTH, straight((20, 100), (140, 100), 100)])
+    read(three)
+    store.add_metadata(pd.DataFrame({"clip": store.clips, "animal": ["a", "b", "c"]}))
+    assert any("swapped back" in warning for warning in read(three[:, [1, 2, 0]])["warnings"])
+    assert_tracks(store, three)
+    assert store.status()["awaiting_crops"] == []
+    read(three[:, [0, 2, 1]])
+    assert_tracks(store, three)
+
+
 def test_labels_stay_with_the_animal(read, store):
     read(faulty())
     store.add_labels(pd.DataFrame({"clip": "a.mkv:0", "start": [0.2], "end": [3.6], "label": "walk"}))

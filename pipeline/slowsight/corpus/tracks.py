@@ -145,17 +145,24 @@ class TrackReader:
         """Return the tracks of a clip's arena as the tracker or the track file gave them."""
         subjects = self.subjects_with(clip)
         each_poses, verdicts = zip(*map(self.as_tracked, subjects), strict=True)
-        poses = np.stack(each_poses, axis=1)
         source = self._source(clip)
-        clock = self._corpus.clock(clip)
-        source_clock = Clock(clock.starts / clip.pace, clock.ends / clip.pace, clip.has_own_times)
         return ArenaTracks(
             names=[subject.subject_name for subject in subjects],
-            whereabouts=Whereabouts(poses, source_clock, doubt.usual_length(poses, _crop_width(clip))),
+            whereabouts=self._whereabouts(clip, each_poses),
             verdicts=np.stack(verdicts, axis=1),
             content=source.hash,
             are_named_by_user=bool(source.options.get("point_at")),
         )
+
+    def whereabouts(self, subjects: Sequence[ClipRecord]) -> Whereabouts:
+        """Return where an arena's subjects are in their stored crops. Their clips may have been replaced."""
+        return self._whereabouts(subjects[0], [self.as_cut(subject) for subject in subjects])
+
+    def _whereabouts(self, clip: ClipRecord, each_poses: Sequence[Array]) -> Whereabouts:
+        poses = np.stack(each_poses, axis=1)
+        clock = self._corpus.clock(clip)
+        source_clock = Clock(clock.starts / clip.pace, clock.ends / clip.pace, clip.has_own_times)
+        return Whereabouts(poses, source_clock, doubt.usual_length(poses, _crop_width(clip)))
 
     # What questions read
 

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from slowsight.annotations.moving import move_labels
 from slowsight.annotations.stored import apart_sentence, apart_sets, total
+from slowsight.core.errors import DamagedStoreError
 from slowsight.core.logs import log
 from slowsight.core.text import count, short_list
 from slowsight.corpus.corpus import Corpus
@@ -52,6 +54,7 @@ class Ingest:
             arrivals.note(self.storage, {job.source.name: _stored_hash(job.previous) for job in changes.jobs})
             self._read(changes.jobs)
             self.storage.write_groups()
+            self._keep_numbers([job.previous for job in changes.jobs if job.previous])
         self._recut()
         self._move_labels()
         if changes.superseded:
@@ -62,6 +65,25 @@ class Ingest:
         """Bring the crops, and the labels on them, up to date with the corrections. No source is looked for."""
         if self._recut():
             self._move_labels()
+
+    def _keep_numbers(self, replaced: Sequence[SourceRecord]) -> None:
+        """Keep each animal's metadata with it, where a new reading has numbered the subjects otherwise."""
+        replaced = [source for source in replaced if sum(clip.has_track for clip in source.clips) > 1]
+        if not replaced:
+            return
+        from slowsight.annotations.numbering import keep_numbers  # Numba takes a while to import.
+
+        corpus = Corpus(self.storage)
+        sources = {source.name: source for source in corpus.sources}
+        arenas = []
+        for before in replaced:
+            with suppress(DamagedStoreError):  # Its earlier tracks are lost.
+                arenas += keep_numbers(corpus, before, sources.get(before.name, before))
+        if arenas:
+            self.warn(
+                f"The subjects of {short_list(arenas)} came out in another order, and were swapped back to keep their "
+                "metadata. `slowsight corrections` lists the swaps."
+            )
 
     def _recut(self) -> bool:
         """Cut again the crops that do not follow their corrections. Return whether there were any."""
