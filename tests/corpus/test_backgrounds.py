@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import slowsight
-from footage import SMALL, cli, cli_json, drifting
+from footage import SMALL, cli_json, drifting
 from slowsight import FootageError, FootageWarning, SettingsError, SlowKernel
 from slowsight.hierarchy import background
 
@@ -105,7 +105,7 @@ def test_backgrounds_in_a_store_by_day_and_night(method, store, tmp_path):
 
     Image.fromarray(both[300]).save(tmp_path / "night.png")
     line = ("compare", tmp_path / "night.png", "both.npy#300", "--store", tmp_path / "lab")
-    assert "--background CLIP" in cli(*line, status=2).stderr
+    assert cli_json(*line)["similarity"] == pytest.approx(1)
     assert cli_json(*line, "--background", "both.npy@30")["similarity"] == pytest.approx(1)
     # The scenes differ by smooth shading, most of which the empty-scene method takes out.
     wrong = cli_json(*line, "--background", "both.npy@1")

@@ -171,7 +171,7 @@ def test_bad_sources_are_set_aside_once(videos, tmp_path, clips):
 
 
 def test_plan_foretells_the_run_and_changes_nothing(lab, videos, tmp_path, clips):
-    assert cli_json("plan", videos, "--store", tmp_path / "new")["fit"] == {"preset": "video", "layers": 5}
+    assert cli_json("plan", videos, "--store", tmp_path / "new")["fit"] == {"preset": "auto", "layers": 5}
     assert not (tmp_path / "new").exists()
     write_video(videos / "new.mkv", clips[5])
     before = snapshot(tmp_path / "lab")

@@ -74,7 +74,7 @@ ingest_flags = combined(
     click.option("--reread", is_flag=True, help="Read again, by today's rules, the clips that an older release read."),
 )
 fitting_flags = combined(
-    _setting("--preset", "NAME", "The model's recipe: video (default), objects, fixed-camera, paper, soft or hmax."),
+    _setting("--preset", "NAME", "The recipe: auto (default), video, fixed-camera, objects, paper, soft or hmax."),
     _setting("--seed", "N", "The random seed, which fixes the result. Default: 0."),
     _setting("--pairs", "N|all", "The number of similar pairs of patches that each layer learns from."),
     _setting("--holdout", "SHARE", "The share of the footage that is held out for the certificate. Default: 0.2."),

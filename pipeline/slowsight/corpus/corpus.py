@@ -263,13 +263,15 @@ class Corpus:
         return _read(self.footage(frames).clip.frames, frames, at)
 
     def seen_as_if_at(self, pixels: Array, clip: ClipRecord, frame: int) -> Array:
-        """Return an outside picture as the model would see it in the place of one of a clip's frames."""
-        setting = self.model.resolved.applied_background
-        if not setting:
-            return pixels
-        without_background = Backgrounds.of(self.storage, clip, setting).removed()
-        seen: Array = without_background.of(pixels[None], np.array([frame]))[0]
+        """Return an outside picture without the background that a clip has at one of its frames."""
+        seen: Array = self.backgrounds(clip).removed().of(pixels[None], np.array([frame]))[0]
         return seen
+
+    def backgrounds(self, clip: ClipRecord) -> Backgrounds:
+        """Return the backgrounds that the model removes from a clip."""
+        setting = self.model.resolved.applied_background
+        assert setting, "this model keeps backgrounds"
+        return Backgrounds.of(self.storage, clip, setting)
 
     def footage(self, frames: FrameRange, settings: FitSettings | None = None) -> Stretch:
         """Return a range in the form that fitting takes, as the model sees it or as one with these settings would."""
@@ -279,7 +281,12 @@ class Corpus:
             settings = self.model.resolved
         setting = settings.applied_background
         pixels = Backgrounds.of(self.storage, clip, setting).removed() if setting else self.storage.frames(clip)
-        return Stretch(Clip(clip.name, pixels, survey_of(clip), clip.rate), frames.start, frames.stop)
+        return Stretch(Clip(clip.name, pixels, survey_of(clip), clip.rate, clip.has_track), frames.start, frames.stop)
+
+    def as_filmed(self, clips: Sequence[ClipRecord]) -> list[Clip]:
+        """Return clips in the form that fitting takes, with their backgrounds."""
+        with_backgrounds = FitSettings(background=False)
+        return [self.footage(FrameRange.whole(clip), with_backgrounds).clip for clip in clips]
 
     def embedding_item(self, clip: ClipRecord, layer: int = -1) -> Item:
         return EMBEDDING.of(clip, model=self.model_id, layer=self.model.depth(layer))

@@ -5,6 +5,7 @@ Without it, the slowest feature of fixed-camera footage is which recording a fra
 
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from slowsight.core.arrays import Array
 LEAST_FRAMES = 16
 # A background is estimated from at most this many frames of its window.
 _SAMPLED_FRAMES = 63
-_MID_GREY = np.float32(127.5)
+MID_GREY = np.float32(127.5)
 # Smaller blurring weights are set to zero, because subnormal numbers are slow.
 _NEGLIGIBLE_WEIGHT = 1e-9
 
@@ -55,8 +56,28 @@ class DriftRule:
     final_blur: float = 1.0
 
 
+@dataclass(frozen=True)
+class MatchRule:
+    """How well a background explains a picture."""
+
+    # Grey levels. A pixel of `subjects` that is further than this from mid-grey shows something.
+    visible: float = 2.0
+    # A share of the picture. Scenes that leave no more than this beyond the best one are told apart by their light.
+    as_good: float = 0.05
+    # The share of the pixels, those that differ least, on which the light is compared. Subjects are in the rest.
+    scene_share: float = 0.75
+
+
 EMPTY_SCENE = EmptySceneRule()
 DRIFT = DriftRule()
+MATCH = MatchRule()
+
+
+class SceneMatch(NamedTuple):
+    """One of several backgrounds, and the share of a picture that it does not explain."""
+
+    number: int
+    share_left: float
 
 
 def windows(frames: int, length: int) -> int:
@@ -157,9 +178,43 @@ def most_alike(frames: Array, backgrounds: Array, candidates: Array) -> Array:
     return alike
 
 
+def scene_behind(picture: Array, scenes: Array) -> SceneMatch:
+    """Return which of some backgrounds a picture was taken in front of. There may be a picture for each."""
+    pictures = np.broadcast_to(picture, scenes.shape)
+    shares = shares_unlike(pictures, scenes)
+    differences = np.where(shares <= shares.min() + MATCH.as_good, usual_difference(pictures, scenes), np.inf)
+    number = int(differences.argmin())
+    return SceneMatch(number, float(shares[number]))
+
+
+def shares_unlike(pictures: Array, others: Array) -> Array:
+    """Return the share in which each two pictures differ. It looks both ways, since dimming one hides its detail."""
+    shares: Array = np.maximum(shares_left(subjects(pictures, others)), shares_left(subjects(others, pictures)))
+    return shares
+
+
+def shares_left(foregrounds: Array) -> Array:
+    """Return the share of each frame of `subjects` that shows anything."""
+    shares: Array = (np.abs(foregrounds - MID_GREY).max(axis=3) > MATCH.visible).mean(axis=(1, 2))
+    return shares
+
+
+def usual_difference(frames: Array, scenes: Array) -> Array:
+    """Return by how many grey levels each frame differs from its scene, away from any subjects."""
+    differences = np.abs(frames.astype(np.int16) - scenes).reshape(len(frames), -1)
+    kept = round(MATCH.scene_share * differences.shape[1])
+    means: Array = np.partition(differences, kept - 1, axis=1)[:, :kept].mean(axis=1)
+    return means
+
+
+def without(frames: Array, scenes: Array, method: str) -> Array:
+    """Return each frame without its scene, by the method ``median`` or ``empty-scene``."""
+    return difference(frames, scenes) if method == "median" else subjects(frames, scenes)
+
+
 def difference(frames: Array, backgrounds: Array) -> Array:
     """Return each frame minus its background, in float32. No difference is mid-grey."""
-    foreground: Array = frames + _MID_GREY
+    foreground: Array = frames + MID_GREY
     foreground -= backgrounds
     return foreground
 
@@ -180,7 +235,7 @@ def subjects(frames: Array, scenes: Array) -> Array:
     residual -= np.clip(residual, -DRIFT.faint, DRIFT.faint)
 
     residual = _blurred(residual, DRIFT.final_blur, DRIFT.final_blur)
-    foreground: Array = np.moveaxis(np.clip(residual, -255, 255) + _MID_GREY, 1, 3)
+    foreground: Array = np.moveaxis(np.clip(residual, -255, 255) + MID_GREY, 1, 3)
     return foreground
 
 

@@ -11,6 +11,10 @@ from slowsight.core.text import count, table
 
 _HISTOGRAM_BINS = 50
 _LINE_WIDTH = 100
+# A verdict is of little use if it errs on more than this share of pairs.
+USELESS_ERROR_RATE = 0.5
+# A distance. Frames one lag apart have little in common beyond this, which is about half that of unrelated frames.
+_UNSTEADY_DISTANCE = 0.5
 
 
 def histogram(distances: Array) -> list[int]:
@@ -65,6 +69,16 @@ class Certificate(_Figures):
     dissimilar_histogram: list[int]
     similar_histogram: list[int]
 
+    @property
+    def is_weak(self) -> bool:
+        """Whether the verdict errs too often to be of use."""
+        return self.false_matches.rate + self.misses.rate > USELESS_ERROR_RATE
+
+    @property
+    def is_unsteady(self) -> bool:
+        """Whether frames one lag apart are far from each other. If not, a weak verdict means that all look alike."""
+        return self.layers[-1].s > _UNSTEADY_DISTANCE
+
     def __str__(self) -> str:
         opening, points, closing = self.sentences()
         paragraphs = [textwrap.fill(opening, _LINE_WIDTH)]
@@ -97,6 +111,11 @@ class Certificate(_Figures):
             "These rates say how well the model tells frames apart and holds steady in time. They do not say "
             "that it follows meaning: only labels can, through `slowsight evaluate`."
         )
+        if self.is_weak and not self.is_unsteady:
+            closing = (
+                "The held-out frames mostly look alike, as those of one camera do, so these rates say little of the "
+                "model. Labels can test it, through `slowsight evaluate`. For `compare`, go by the similarity."
+            )
         return opening, points, closing
 
     def _on_new_clips(self) -> str:

@@ -23,10 +23,10 @@ class Choice(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    setting: Literal["jitter", "ridge"]
+    setting: Literal["preset", "jitter", "ridge"]
     layer: int | None
-    value: bool | float
-    by: Literal["score", "labels", "default"]
+    value: bool | float | str
+    by: Literal["footage", "score", "labels", "default"]
     reason: str
     candidates: list[Candidate] = []
 
@@ -35,7 +35,9 @@ class Choice(BaseModel):
         return f"ridge of layer {self.layer}" if self.layer else self.setting
 
 
-def _value_in_words(value: bool | float) -> str:
+def _value_in_words(value: bool | float | str) -> str:
+    if isinstance(value, str):
+        return value
     if isinstance(value, bool):
         return "on" if value else "off"
     return f"{value:g}"
@@ -47,7 +49,7 @@ def sentences(choices: Sequence[Choice]) -> list[str]:
 
 
 def _sentence(choices: Sequence[Choice], reason: str) -> str:
-    phrases = [f"jitter {_value_in_words(choice.value)}" for choice in choices if choice.setting == "jitter"]
+    phrases = [f"{choice.setting} {_value_in_words(choice.value)}" for choice in choices if choice.setting != "ridge"]
     ridges = [choice for choice in choices if choice.setting == "ridge"]
     if ridges:
         phrases.append(_ridges_in_words(ridges))

@@ -20,10 +20,10 @@ from slowsight.hierarchy.device import HOST, Device
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.model.certificate import Certificate
 from slowsight.model.choice import Choice
-from slowsight.settings.fitting import FitSettings, LayerPlan
+from slowsight.settings.fitting import AUTO, FitSettings, LayerPlan
 
 # The newest format of a model's description.
-FORMAT = 2
+FORMAT = 3
 
 # As ‖z − z′‖², for a model without a certificate. It is a fifth of the value between unrelated frames.
 _DEFAULT_SQUARED_THRESHOLD = 0.2
@@ -53,6 +53,8 @@ class Model:
     choices: list[Choice]
     # Each learned layer's number of features and rank. A model stored by 0.1.0 has none.
     ranks: list[dict[str, int]]
+    # Some backgrounds of the fitted footage, (n, y, x, channel), if the fit itself chose to remove backgrounds.
+    scenes: Array | None = None
     # A loaded model's description as it was read. Describing the model afresh could add keys, and change its id.
     stored_description: dict[str, Any] | None = None
 
@@ -68,9 +70,16 @@ class Model:
         return self.resolved.plan(self.shape)
 
     @property
+    def chose_its_preset(self) -> bool:
+        """Whether the preset was left to the fit. `resolved` names the one that it chose."""
+        return self.settings.preset == AUTO
+
+    @property
     def squared_threshold(self) -> float:
-        """The certificate's threshold as ‖z − z′‖², or a default if there is no certificate."""
+        """The certificate's threshold as ‖z − z′‖², or a default if no certificate gives a useful one."""
         if self.certificate is None:
+            return _DEFAULT_SQUARED_THRESHOLD
+        if self.scenes is not None and self.certificate.is_weak:  # Its held-out frames were empty, or all alike.
             return _DEFAULT_SQUARED_THRESHOLD
         threshold = min(self.certificate.threshold, _GREATEST_THRESHOLD)
         return -math.log1p(-threshold / 2)
@@ -120,6 +129,8 @@ class Model:
         layers = []
         for number, layer in enumerate(self.hierarchy.layers, 1):
             layers.append(serial.describe(layer, f"layer{number}", arrays))
+        if self.scenes is not None:
+            arrays["scenes"] = self.scenes
         if self.stored_description is not None:
             return self.stored_description, arrays
         return self._describe(layers), arrays
@@ -169,6 +180,7 @@ class Model:
             notes=description["notes"],
             choices=[Choice.model_validate(choice) for choice in description.get("choices", [])],
             ranks=description.get("ranks", []),
+            scenes=arrays.get("scenes"),
             stored_description=dict(description),
         )
 
@@ -193,11 +205,14 @@ class Model:
 
 
 def _lowest_format(asked: Mapping[str, Any], resolved: Mapping[str, Any]) -> int:
-    """Return the lowest format that can describe these settings. Format 2 added "auto" and ``background_method``.
+    """Return the lowest format that can describe these settings.
 
+    Format 2 added "auto" values and ``background_method``, and format 3 the preset "auto" with its scenes.
     The format number is hashed into a model's id. If every model got the newest number, fitting the same footage with
     the same settings would give a new id, and a store would embed all its clips again.
     """
+    if asked["preset"] == AUTO:
+        return 3
     ridges = [layer.get("ridge") for layer in asked["layers"].values()]
     if asked["jitter"] == "auto" or "auto" in ridges:
         return 2

@@ -19,6 +19,11 @@ from slowsight.settings.layers import Budget, FirstLayerSettings, Lag, LayerSett
 _PRESETS = files("slowsight.settings") / "presets"
 _MOST_LAYERS = 12
 
+VIDEO = "video"
+FIXED_CAMERA = "fixed-camera"
+# The fit chooses one of those two, which have the same layers. Until it has chosen, this stands for the first.
+AUTO = "auto"
+
 AnyLayer = TypeVar("AnyLayer", bound=LayerSettings, covariant=True)
 
 
@@ -44,7 +49,7 @@ class Background(NamedTuple):
 class FitSettings(Settings):
     """Everything that decides a model, but for the footage."""
 
-    preset: str = "video"
+    preset: str = AUTO
     seed: Annotated[Whole, Field(ge=0)] = 0
     holdout: Annotated[Number, Field(ge=0, le=0.8)] = 0.2
     false_match_rate: Annotated[Number, Field(ge=1e-4, lt=1)] | None = None
@@ -123,7 +128,7 @@ class FitSettings(Settings):
         }
         return FitSettings.parse(self.model_dump() | explicit)
 
-    def with_choices(self, values: Mapping[int | None, bool | float]) -> "FitSettings":
+    def with_choices(self, values: Mapping[int | None, object]) -> "FitSettings":
         """Return resolved settings with the values that a fit chose in the place of ``auto``.
 
         ``values`` has each layer's ridge under the layer's number, and the jitter under None. A layer that uses no
@@ -250,9 +255,10 @@ def _check_learned_layer(plan: LayerPlan[Any], template_shape: tuple[int, ...]) 
 
 def preset_names() -> list[str]:
     """Return the names of the presets that ship with the package."""
-    return sorted(path.name.removesuffix(".yaml") for path in _PRESETS.iterdir())
+    return sorted([AUTO, *(path.name.removesuffix(".yaml") for path in _PRESETS.iterdir())])
 
 
 @cache
 def _preset(name: str) -> FitSettings:
-    return FitSettings.parse(yaml.safe_load((_PRESETS / f"{name}.yaml").read_text("utf-8")))
+    file = _PRESETS / f"{VIDEO if name == AUTO else name}.yaml"
+    return FitSettings.parse(yaml.safe_load(file.read_text("utf-8")))

@@ -11,8 +11,8 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
-from slowsight.model.fitting import drift
 from slowsight.stages.backgrounds import store_backgrounds
+from slowsight.stages.suiting import misfits
 from slowsight.store import root
 from slowsight.store.arrays import Writer, rows_in
 from slowsight.store.kinds import EMBEDDING_GROUP, Item
@@ -22,7 +22,7 @@ _TASK_BYTES = 1 << 24  # Bytes of frames that one task embeds.
 
 
 class Embedded(NamedTuple):
-    """A finished clip, and whether it fits the model much worse than the held-out footage did."""
+    """A finished clip, and whether the model suits it badly."""
 
     clip: ClipRecord
     misfits: bool
@@ -67,7 +67,7 @@ class _ClipEmbedding:
     item: Item
     writer: Writer
     device: str
-    is_new: bool  # The model was not fitted on it, so it is checked against the held-out footage.
+    is_new: bool  # The model was not fitted on it, so the model may not suit it.
 
     @property
     def shards(self) -> range:
@@ -91,7 +91,7 @@ class _ClipEmbedding:
         with background_calls() as in_background:
             in_background(self._describe)
             self.embed_shard(0)
-            return Embedded(self.clip, self.is_new and self._misfits())
+            return Embedded(self.clip, self.is_new and misfits(self.corpus, self.clip))
 
     def embed_shard(self, start: int) -> None:
         """Compute and write the shard that begins at this frame."""
@@ -108,14 +108,6 @@ class _ClipEmbedding:
             lambda: times.write_all(self.corpus.times(FrameRange.whole(self.clip))),
             lambda: storage.write_attributes(self.item, {"clip": self.clip.name, "model": self.corpus.model_id}),
         )
-
-    def _misfits(self) -> bool:
-        """Return whether the clip fits the model much worse than the held-out footage did."""
-        model = self.corpus.model
-        starts = self.corpus.footage(FrameRange.whole(self.clip)).starts(model.plans[-1].settings)
-        if not (model.baseline and len(starts)):
-            return False
-        return drift.much_worse(drift.misfit(model.hierarchy, starts), model.baseline)
 
 
 def _first(result: Embedded, *_: None) -> Embedded:

@@ -17,6 +17,7 @@ from slowsight.model.fitted import Model, content_hash
 from slowsight.model.fitting.fit import fit
 from slowsight.model.fitting.footage import Labelled, joined
 from slowsight.model.fitting.model_fit import Learned
+from slowsight.model.fitting.recipe import recipe_for
 from slowsight.settings.fitting import FitSettings
 from slowsight.stages.backgrounds import store_backgrounds
 from slowsight.store.kinds import FIT_LAYER, MODEL
@@ -69,7 +70,7 @@ def _was_applied(model: Model, given: FitSettings, key: str) -> bool:
     """
     value = getattr(given, key)
     if key == "jitter" and value == "auto":
-        return any(choice.layer is None for choice in model.choices)  # Only the choice of jitter has no layer.
+        return any(choice.setting == "jitter" for choice in model.choices)
     if key == "pairs":
         return all(plan.settings.pairs == value for plan in model.plans[1:])
     if key == "layers":
@@ -138,10 +139,11 @@ def _fit(
     labels: Sequence[tuple[FrameRange, str]],
 ) -> Model:
     clips = corpus.clips_with_frames()
-    store_backgrounds(corpus.storage, clips, settings.applied_background, engine)
-    footage = [corpus.footage(FrameRange.whole(clip), settings).clip for clip in clips]
-    labelled = joined([Labelled(corpus.footage(frames, settings), label) for frames, label in labels])
-    return fit(footage, clips[0].shape, settings, engine, checkpoints, labelled)
+    recipe = recipe_for(settings, corpus.as_filmed(clips), engine)
+    store_backgrounds(corpus.storage, clips, recipe.applied.applied_background, engine)
+    footage = [corpus.footage(FrameRange.whole(clip), recipe.applied).clip for clip in clips]
+    labelled = joined([Labelled(corpus.footage(frames, recipe.applied), label) for frames, label in labels])
+    return fit(footage, clips[0].shape, recipe, engine, checkpoints, labelled)
 
 
 class _Checkpoints:

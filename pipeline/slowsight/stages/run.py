@@ -27,6 +27,7 @@ from slowsight.settings import placement
 from slowsight.settings.age import age_in_seconds
 from slowsight.settings.config import Config
 from slowsight.settings.fitting import FitSettings
+from slowsight.stages import suiting
 from slowsight.stages.embed import Embedded, embed
 from slowsight.stages.fit import fit_in
 from slowsight.stages.ingest.changes import Changes, Job
@@ -173,12 +174,10 @@ class Run:
 
         if corpus.model_id == pointer.next and depth == corpus.model.depth(-1):
             self.storage.point(pointer.model_copy(update={"current": pointer.next, "next": None}))
-        misfits = sorted(self.record.misfits)
-        if misfits:
-            self.warn(
-                f"The model fits {count(len(misfits), 'new clip')} much worse than it fitted the held-out footage: "
-                f"{short_list(misfits)}. The certificate does not cover such footage. Consider --refit."
-            )
+        if unembedded:
+            warning = suiting.advice(corpus, unembedded, sorted(self.record.misfits), self.engine)
+            if warning:
+                self.warn(warning)
 
     def _count_embedded(self, embedded: Embedded) -> None:
         self.record.counts.embedded += 1

@@ -1,5 +1,6 @@
 """Frames in memory: checking what the user passed, and turning it into clips."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from slowsight.core.arrays import Array
 from slowsight.core.errors import FootageError
 from slowsight.model.fitted import Model
-from slowsight.model.fitting.footage import Clip, Frames
+from slowsight.model.fitting.footage import Clip
 from slowsight.model.fitting.foreground import Foreground
 from slowsight.readers.stacks.axes import in_standard_order
 from slowsight.readers.survey import Surveyor
@@ -87,20 +88,26 @@ def grouped(frames: Any, groups: Any) -> list[Array]:
     return np.split(clips[0], changes)
 
 
-def surveyed(arrays: list[Array], settings: FitSettings) -> list[Clip]:
+def surveyed(arrays: list[Array]) -> list[Clip]:
     """Return the arrays that have frames as clips to fit on, named by their place in the list."""
-    background = settings.applied_background
     clips = []
     for number, array in enumerate(arrays):
         if len(array) == 0:
             continue
         surveyor = Surveyor()
         surveyor.add(array)
-        frames: Frames = Foreground.in_memory(array, background) if background else array
-        clips.append(Clip(f"clip {number}", frames, surveyor.finish()))
+        clips.append(Clip(f"clip {number}", array, surveyor.finish()))
     if not clips:
         raise FootageError(f"There are no frames. {_SHAPES}: pass one, or a list of them.")
     return clips
+
+
+def as_seen(clips: list[Clip], settings: FitSettings) -> list[Clip]:
+    """Return `surveyed` clips as a model with these settings sees them, which may be without their backgrounds."""
+    background = settings.applied_background
+    if not background:
+        return clips
+    return [replace(clip, frames=Foreground.in_memory(np.asarray(clip.frames), background)) for clip in clips]
 
 
 def clips_for(model: Model, frames: Any) -> list[Array]:

@@ -16,6 +16,7 @@ from slowsight.hierarchy.network import Hierarchy
 from slowsight.model.fitted import Model
 from slowsight.model.fitting.footage import Frames
 from slowsight.model.fitting.foreground import Foreground
+from slowsight.model.known_scenes import among_known_scenes
 from slowsight.readers.stacks.axes import in_standard_order
 from slowsight.settings.placement import device_here
 
@@ -69,6 +70,8 @@ def _model_input(model: Model, clip: Array, background: Any) -> Frames:
         return clip
     if background is not None:
         return Foreground.in_memory(clip, setting, _checked_background(background, model.shape))
+    if model.scenes is not None:
+        return among_known_scenes(clip, model.scenes, setting)
     if len(clip) < LEAST_FRAMES:
         raise FootageError(
             f"This model removes each clip's background, which {count(len(clip), 'frame')} cannot show. Pass at least "

@@ -25,6 +25,7 @@ from slowsight.model.certificate import Certificate
 from slowsight.model.fitted import Model
 from slowsight.model.fitting.diagnose import diagnose
 from slowsight.model.fitting.fit import fit
+from slowsight.model.fitting.recipe import recipe_for
 from slowsight.model.fitting.scores import label_free_score
 from slowsight.output.display.progress import ProgressDisplay
 from slowsight.settings import placement
@@ -51,7 +52,8 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     preset
-        A named set of settings, which the other arguments change.
+        A named set of settings, which the other arguments change. ``"auto"`` chooses ``"fixed-camera"`` for small
+        subjects in front of fixed cameras, and otherwise ``"video"``.
     seed
         The seed of every random draw. The same seed and clips give the same model.
     holdout
@@ -90,7 +92,7 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        preset: str = "video",
+        preset: str = "auto",
         *,
         seed: int = 0,
         holdout: float = 0.2,
@@ -146,9 +148,10 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         settings = FitSettings.parse({name: getattr(self, name) for name in FitSettings.model_fields})
         arrays = in_memory.grouped(clips, groups)
         with self._engine() as engine:
-            surveyed_clips = in_memory.surveyed(arrays, settings)
-            frame_shape = arrays[0].shape[1:]
-            self._model = fit(surveyed_clips, frame_shape, settings, engine)
+            as_filmed = in_memory.surveyed(arrays)
+            recipe = recipe_for(settings, as_filmed, engine)
+            footage = in_memory.as_seen(as_filmed, recipe.applied)
+            self._model = fit(footage, arrays[0].shape[1:], recipe, engine)
         for note in self._model.notes:
             warnings.warn(note, FootageWarning, stacklevel=2)
         return self
@@ -188,7 +191,8 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         layer
             The layer to embed with, counted from 1 at the bottom or from -1 at the top.
         background
-            One frame, for a model that removes backgrounds. By default each clip's background is estimated.
+            One frame, for a model that removes backgrounds. By default each clip's background is estimated. A model
+            that chose its own preset also knows the scenes that it was fitted on, so it takes single frames.
         groups
             As for `fit`.
 
@@ -234,7 +238,7 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """
         model = self._fitted
         arrays = in_memory.clips_for(model, in_memory.grouped(clips, groups))
-        surveyed_clips = in_memory.surveyed(arrays, model.resolved)
+        surveyed_clips = in_memory.as_seen(in_memory.surveyed(arrays), model.resolved)
         footage = [clip.whole() for clip in surveyed_clips if not clip.survey.static]
         with self._engine() as engine:
             return -label_free_score(model.hierarchy, footage, model.plans[-1], engine)
@@ -317,7 +321,7 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         model = self._fitted
         with self._engine() as engine:
             arrays = in_memory.clips_for(model, clips)
-            return diagnose(model, in_memory.surveyed(arrays, model.resolved), engine)
+            return diagnose(model, in_memory.as_seen(in_memory.surveyed(arrays), model.resolved), engine)
 
     @property
     def id(self) -> str:

@@ -26,7 +26,7 @@ Query: TypeAlias = "PathLike | ArrayLike"
 _BACKGROUND = Option(
     "background",
     NAME,
-    "With the preset fixed-camera: the clip whose background an image shares.",
+    "The clip whose background an image shares. Default: the one that fits best.",
     metavar="CLIP[@TIME]",
 )
 
@@ -82,6 +82,7 @@ class SearchMethods(StoreBase):
             Whether to read every embedding, even if there is an `index`. Only a search by appearance uses one.
         background
             Where the model removes backgrounds: the clip, or ``"CLIP@TIME"``, whose background an image shares.
+            By default, the stored background that explains the image best.
         html
             A file in which to write a gallery of the hits.
         model

@@ -4,20 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from slowsight.core.errors import FootageError
+from slowsight.core.text import count
 from slowsight.engines.base import Engine
-from slowsight.model.certificate import Certificate
+from slowsight.model.certificate import USELESS_ERROR_RATE, Certificate
 from slowsight.model.fitted import Model
 from slowsight.model.fitting import drift, ranks, stillness
 from slowsight.model.fitting.certify import certify
 from slowsight.model.fitting.footage import Clip, Labelled, Split, split
 from slowsight.model.fitting.model_fit import Checkpoints, ModelFit
+from slowsight.model.fitting.recipe import Recipe
 from slowsight.model.fitting.screening import screen
 from slowsight.model.fitting.sizes import check_memory
 from slowsight.model.fitting.tune import Validator
+from slowsight.model.known_scenes import scenes_of
 from slowsight.settings.fitting import FitSettings
 
-# A verdict is of little use if it errs on more than this share of pairs.
-_USELESS_ERROR_RATE = 0.5
 # A false-match rate is out of reach if the measured rate is surely more than this many times as high.
 _OUT_OF_REACH = 2
 
@@ -25,15 +26,16 @@ _OUT_OF_REACH = 2
 def fit(
     clips: Sequence[Clip],
     shape: tuple[int, ...],
-    settings: FitSettings,
+    recipe: Recipe,
     engine: Engine,
     finished: Checkpoints | None = None,
     labels: Sequence[Labelled] = (),
 ) -> Model:
-    """Learn a model from clips whose frames have this shape.
+    """Learn a model from clips whose frames have this shape, and have lost their backgrounds if the recipe says so.
 
     Layers found in ``finished`` are not redone. ``labels`` only choose the settings that are ``auto``.
     """
+    settings = recipe.applied
     plans = settings.plan(shape)
     check_memory(plans, engine)
     usable, notes = screen(clips, plans)
@@ -50,28 +52,29 @@ def fit(
 
     layer_ranks = ranks.measure(hierarchy, plans, parts.fitted, engine)
     notes += ranks.warning(layer_ranks)
-    if not settings.applied_background:
+    if not recipe.choices and not settings.applied_background and settings.background is None:
         notes += stillness.advice(hierarchy, parts.fitted, engine)
 
     certificate = None
     baseline = None
     if parts.test:
         certificate = certify(hierarchy, plans, parts, settings, engine)
-        notes += _shortfall(certificate, settings.false_match_rate)
+        notes += _shortfall(certificate, settings)
         baseline = drift.baseline(hierarchy, plans[-1].settings, parts, engine)
 
     chosen_values = {choice.layer: choice.value for choice in choices}
     return Model(
         hierarchy=hierarchy,
         shape=shape,
-        settings=settings,
+        settings=recipe.asked,
         resolved=settings.resolved(shape).with_choices(chosen_values),
         clips=_provenance(clips, parts),
         certificate=certificate,
         baseline=baseline,
         notes=notes,
-        choices=choices,
+        choices=recipe.choices + choices,
         ranks=layer_ranks,
+        scenes=scenes_of(parts.fitted) if recipe.choices else None,
     )
 
 
@@ -81,20 +84,23 @@ def _provenance(clips: Sequence[Clip], parts: Split) -> list[dict[str, Any]]:
     return [{"name": clip.name, "digest": clip.survey.digest, "fitted": fitted.get(clip.name)} for clip in clips]
 
 
-def _shortfall(certificate: Certificate, wanted_rate: float | None) -> list[str]:
-    """Return a note if the certificate's verdict is of little use, and otherwise no notes."""
+def _shortfall(certificate: Certificate, settings: FitSettings) -> list[str]:
+    """Return a note if the certificate's verdict is of little use and the user can mend that."""
+    wanted_rate = settings.false_match_rate
     false_matches = certificate.false_matches
     misses = certificate.misses
-    if wanted_rate and (false_matches.low > _OUT_OF_REACH * wanted_rate or misses.rate > _USELESS_ERROR_RATE):
+    if wanted_rate and (false_matches.low > _OUT_OF_REACH * wanted_rate or misses.rate > USELESS_ERROR_RATE):
         return [
             f"A false-match rate of {wanted_rate:.2%} is out of reach on this footage: its threshold gives "
             f"{false_matches.rate:.2%}, and misses {misses.rate:.0%} of similar pairs. Unrelated frames may look "
             "alike, as empty scenes do. Ask for a higher rate, or leave it out."
         ]
-    errors = false_matches.rate + misses.rate
-    if errors > _USELESS_ERROR_RATE:
+    # Without backgrounds, the rates depend most on whether a subject happened to be in the held-out footage.
+    if certificate.is_weak and certificate.is_unsteady and not settings.applied_background:
+        lag = certificate.layers[-1].lag
+        remedy = "Set a shorter lag, as in layers: {-1: {lag: 1}}" if lag > 1 else "Ingest more frames a second"
         return [
-            f"This model hardly tells neighbouring frames from unrelated ones: its two error rates add up to "
-            f"{errors:.0%}. Try more clips, a crop or a larger size, the preset fixed-camera, or a shorter top lag."
+            f"This model hardly tells neighbouring frames from unrelated ones, because the footage changes too much "
+            f"in {count(lag, 'frame')}. {remedy}, and check that the frames are in order of time."
         ]
     return []

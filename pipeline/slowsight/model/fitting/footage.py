@@ -42,6 +42,7 @@ class Clip:
     frames: Frames
     survey: Survey
     rate: float = 0.0
+    follows_subject: bool = False
 
     def whole(self) -> "Stretch":
         return Stretch(self, 0, self.survey.frames)

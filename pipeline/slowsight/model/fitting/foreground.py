@@ -37,12 +37,13 @@ class Foreground:
 
     def of(self, frames: Array, indices: Array) -> Array:
         """Remove from any frames the backgrounds that this clip has at these indices."""
+        return background.without(frames, self.scenes_for(frames, indices), self.method)
+
+    def scenes_for(self, frames: Array, indices: Array) -> Array:
+        """Return, for any frames, the most alike of the backgrounds that this clip has at these indices."""
         nearby_windows = background.nearby(indices, self.length, self.count)
         distinct_windows, candidates = np.unique(nearby_windows, return_inverse=True)
-        scenes = background.most_alike(frames, self.backgrounds[distinct_windows], candidates)
-        if self.method == "median":
-            return background.difference(frames, scenes)
-        return background.subjects(frames, scenes)
+        return background.most_alike(frames, self.backgrounds[distinct_windows], candidates)
 
 
 def window_count(name: str, frames: int, rate: float, setting: Background) -> int:

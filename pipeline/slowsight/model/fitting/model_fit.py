@@ -15,7 +15,7 @@ from slowsight.model.choice import Choice
 from slowsight.model.fitting.certify import typical_lags
 from slowsight.model.fitting.footage import Split, Stretch
 from slowsight.model.fitting.layer import LayerFit
-from slowsight.model.fitting.scene_count import count_scenes
+from slowsight.model.fitting.scene_count import scene_sizes
 from slowsight.model.fitting.scores import ScoringTrial
 from slowsight.model.fitting.sizes import budget
 from slowsight.model.fitting.tune import CHOOSING, Validator, choose_jitter, default_jitter, default_ridge
@@ -128,7 +128,7 @@ class ModelFit:
         if trial is None:
             return default_jitter(judge.too_few_clips)
         if not judge.labels:
-            scenes = count_scenes(judge.usable, self.engine)
+            scenes = len(scene_sizes(judge.usable, self.engine))
             if scenes < CHOOSING.least_clips:
                 return default_jitter(
                     f"the default, because the clips show only {count(scenes, 'scene')}, as from fixed cameras, and "

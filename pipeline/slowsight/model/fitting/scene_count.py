@@ -31,10 +31,10 @@ class SameSceneRule:
 SAME_SCENE = SameSceneRule()
 
 
-def count_scenes(footage: Sequence[Stretch], engine: Engine) -> int:
-    """Return how many different median frames the first few clips have. A flat frame counts as unlike any other."""
+def scene_sizes(footage: Sequence[Stretch], engine: Engine, correlation: float = SAME_SCENE.correlation) -> list[int]:
+    """Return how many of the first few clips have each median frame. A flat frame counts as unlike any other."""
     edges = [Task(_edges, stretch=stretch) for stretch in footage[: SAME_SCENE.clips]]
-    return engine.compute(Task(_count, *edges))
+    return engine.compute(Task(_sizes, *edges, correlation=correlation))
 
 
 def _edges(stretch: Stretch) -> Array:
@@ -46,9 +46,9 @@ def _edges(stretch: Stretch) -> Array:
     return np.concatenate([np.diff(scene, axis=0).ravel(), np.diff(scene, axis=1).ravel()])
 
 
-def _count(*edges: Array) -> int:
+def _sizes(*edges: Array, correlation: float) -> list[int]:
     # Adding 1 keeps a flat scene's vector near zero, so that it correlates with nothing.
     unit_edges = np.stack(edges) / (np.linalg.norm(edges, axis=1, keepdims=True) + 1)
-    same_scene = unit_edges @ unit_edges.T > SAME_SCENE.correlation
-    scenes, _ = connected_components(same_scene, directed=False)
-    return int(scenes)
+    same_scene = unit_edges @ unit_edges.T > correlation
+    _, scenes = connected_components(same_scene, directed=False)
+    return [int(size) for size in np.bincount(scenes)]

@@ -1,5 +1,7 @@
 """Are two frames the same? The test of the paper's section 4."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.hierarchy.kernels import distance
 from slowsight.model.fitted import Model
 from slowsight.questions.search import queries
+from slowsight.questions.search.own_scene import cameras_if_empty
 from slowsight.questions.search.queries import Query
 
 
@@ -17,7 +20,13 @@ def two_frames(corpus: Corpus, a: object, b: object, background: str | None) -> 
     has_range = any(query.frames is not None and len(query.frames) > 1 for query in frames)
     if len(frames) != 2 or has_range:
         raise SettingsError("compare takes one frame on each side. For many, use search or the model's kernel.")
-    return frames[0], frames[1]
+    first, second = frames
+    cameras = cameras_if_empty(corpus, first)
+    other_cameras = cameras_if_empty(corpus, second)
+    # Two empty frames have the same code, so only their scenes can tell them apart.
+    if cameras and other_cameras and cameras.isdisjoint(other_cameras):
+        return replace(first, seen=first.pixels), replace(second, seen=second.pixels)
+    return first, second
 
 
 def compare(model: Model, first: Query, second: Query, threshold: float | None) -> pd.Series:

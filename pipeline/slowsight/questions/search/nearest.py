@@ -1,5 +1,6 @@
 """The best hits for some queries: through the index where there is one, and by a scan of the rest."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,7 +16,7 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.features.registry import sources_by_name
-from slowsight.questions.search import refining
+from slowsight.questions.search import own_scene, refining
 from slowsight.questions.search.by_frame import ByFrame
 from slowsight.questions.search.by_mean import ByMean
 from slowsight.questions.search.by_source import BySource
@@ -49,6 +50,32 @@ def nearest(
     exact: bool = False,
 ) -> list[list[Hit]]:
     """Return the k best hits for each query, best first. The options are those of `Store.search`."""
+    if by != "appearance" or not corpus.model.resolved.applied_background:
+        return _nearest(corpus, ranges, queries, k, engine, by, all_frames, other_clips, exact)
+    queries_by_ranges = defaultdict[tuple[int, ...], list[int]](list)
+    for number, query in enumerate(queries):
+        queries_by_ranges[own_scene.ranges_for(corpus, query, ranges, other_clips)].append(number)
+    best: list[list[Hit]] = [[] for _ in queries]
+    for range_numbers, numbers in queries_by_ranges.items():
+        searched = [ranges[number] for number in range_numbers]
+        asked = [queries[number] for number in numbers]
+        found = _nearest(corpus, searched, asked, k, engine, by, all_frames, other_clips, exact)
+        for number, hits in zip(numbers, found, strict=True):
+            best[number] = [hit._replace(range_number=range_numbers[hit.range_number]) for hit in hits]
+    return best
+
+
+def _nearest(
+    corpus: Corpus,
+    ranges: Sequence[FrameRange],
+    queries: Sequence[Query],
+    k: int,
+    engine: Engine,
+    by: str,
+    all_frames: bool,
+    other_clips: bool,
+    exact: bool,
+) -> list[list[Hit]]:
     best: list[list[Hit]] = [[] for _ in queries]
 
     def merge(numbers: list[int], new_hits: list[list[Hit]]) -> None:

@@ -31,6 +31,7 @@ class Query:
     pixels: Array
     seen: Array
     frames: FrameRange | None = None
+    cameras: frozenset[str] = frozenset()  # Those whose scene a picture from outside was found to show.
 
 
 def stored(corpus: Corpus, frames: FrameRange, label: str = "") -> Query:
@@ -113,28 +114,24 @@ def _image_source(name: str) -> Source:
 
 
 def _outside(corpus: Corpus, label: str, image: Source | Array, background: str | None) -> Query:
-    """Return the query for a picture that is not in the store. It is read as the background's clip, or all, were."""
+    """Return the query for a picture that is not in the store. It is read as its background's clip, or all, were."""
     from slowsight.questions.search.pictures import as_if_stored
+    from slowsight.questions.search.scenes import placed
 
-    frames = _background_frames(corpus, label, background)
-    if frames is None:
-        pixels = as_if_stored(label, image, corpus.model, corpus.clips)
-        return Query(label, pixels, pixels)
-    pixels = as_if_stored(label, image, corpus.model, [frames.clip])
-    return Query(label, pixels, corpus.seen_as_if_at(pixels, frames.clip, frames.start))
+    if background:
+        frames = _background_frames(corpus, background)
+        pixels = as_if_stored(label, image, corpus.model, [frames.clip])
+        return Query(label, pixels, corpus.seen_as_if_at(pixels, frames.clip, frames.start))
+    if corpus.model.resolved.applied_background:
+        pixels, seen, cameras = placed(corpus, label, image)
+        return Query(label, pixels, seen, cameras=cameras)
+    pixels = as_if_stored(label, image, corpus.model, corpus.clips)
+    return Query(label, pixels, pixels)
 
 
-def _background_frames(corpus: Corpus, label: str, background: str | None) -> FrameRange | None:
-    """Return the frames whose background a picture shares. Raise unless one is named just when the model needs it."""
-    is_needed = bool(corpus.model.resolved.applied_background)
-    if not background:
-        if is_needed:
-            raise SettingsError(
-                f"This model removes each clip's background, and {label} belongs to no clip. Name one from the same "
-                "camera with --background CLIP or CLIP@TIME (in Python, background=)."
-            )
-        return None
-    if not is_needed:
+def _background_frames(corpus: Corpus, background: str) -> FrameRange:
+    """Return the frames whose background a picture is said to share."""
+    if not corpus.model.resolved.applied_background:
         raise SettingsError("This model does not remove backgrounds, so it has no use for one. Leave background out.")
     if _ENDS_IN_A_MOMENT.search(background):
         return named(corpus, background)

@@ -65,17 +65,17 @@ function rangeQuery(clip, [start, stop], params, signal) {
 }
 
 /**
- * Return the query for an uploaded file. If the store removes backgrounds, the user chooses which clip's to remove.
+ * Return the query for an uploaded file. If the store removes backgrounds, the user may choose which clip's to remove.
  * @param {URLSearchParams} params
  * @returns {Query}
  */
 function fileQuery(params) {
   const usableClips = filteredClips().filter((clip) => !clip.damaged);
-  const background = store.removesBackgrounds ? (params.get("background") ?? usableClips[0]?.id) : null;
+  const background = (store.removesBackgrounds && params.get("background")) || null;
   const controls = [];
-  if (background) {
-    const clipNames = Object.fromEntries(usableClips.map((clip) => [clip.id, clip.name]));
-    const backgroundSelect = select("Background", clipNames, background, (id) => reloadView({ background: id }));
+  if (store.removesBackgrounds) {
+    const clipNames = Object.fromEntries([["", "Whichever fits"], ...usableClips.map((clip) => [clip.id, clip.name])]);
+    const backgroundSelect = select("Background", clipNames, background ?? "", (id) => reloadView({ background: id }));
     controls.push(field("A picture has the background of", backgroundSelect));
   }
   return {
