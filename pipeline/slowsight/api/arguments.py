@@ -130,7 +130,10 @@ def _require_footage(name: str, value: Any) -> None:
 
 
 def _require_model(name: str, value: Any) -> None:
-    if isinstance(value, str):
+    from slowsight.api.base import StoreBase
+
+    if isinstance(value, str | os.PathLike | StoreBase):
+        require_path_or_data(name, value)
         return
     from slowsight.api.estimator import SlowKernel
 

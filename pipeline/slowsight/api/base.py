@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 PathLike: TypeAlias = str | os.PathLike[str]
 WhichModel: TypeAlias = "str | SlowKernel | None"
+# Where a model may also come from elsewhere: a file, or another store.
+AnyModel: TypeAlias = "PathLike | SlowKernel | StoreBase"
 AnyStore = TypeVar("AnyStore", bound="StoreBase")
 
 

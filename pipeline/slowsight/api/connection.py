@@ -1,11 +1,12 @@
 """`Connection`: how the methods of `Store` reach its data, its engine and the files that they write."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from slowsight.api.base import PathLike, WhichModel
+from slowsight.api.base import PathLike, StoreBase, WhichModel
 from slowsight.api.outputs import PAGE_SUFFIXES, PICTURE_SUFFIXES
 from slowsight.core.errors import SettingsError
 from slowsight.corpus import models
@@ -26,6 +27,7 @@ if TYPE_CHECKING:  # scikit-learn takes long to import, and a nightly run may ha
     from distributed import Client
 
     from slowsight.api.estimator import SlowKernel
+    from slowsight.stages.adopting import GivenModel
 
 
 class Connection:
@@ -90,6 +92,16 @@ class Connection:
             require_library()
         return config
 
+    def with_model(self, config: Config, refit: bool = False) -> tuple[Config, "GivenModel | None"]:
+        """Read the model that the settings name, if any, and return them with its size and colour."""
+        if config.model is None:
+            return config, None
+        from slowsight.api.models import given_model
+        from slowsight.stages.adopting import configured_for
+
+        given = given_model(self.storage(), config.model)
+        return configured_for(given, self.storage(), config, refit), given
+
     def on_progress(self) -> OnProgress:
         """Return the function to which the work reports its progress."""
         return ProgressDisplay(self.shows_progress)
@@ -123,7 +135,7 @@ def connect(
     """Check the arguments of `slowsight.open`, and return the connection that they describe."""
     if client is not None and not hasattr(client, "scheduler_info"):
         raise SettingsError(f"client should be a dask.distributed.Client, not {type(client).__name__}.")
-    misplaced = settings.keys() & {"config", *FitSettings.model_fields, *IngestSettings.model_fields}
+    misplaced = settings.keys() & {"config", "model", *FitSettings.model_fields, *IngestSettings.model_fields}
     if misplaced:
         raise SettingsError(f"{min(misplaced)} belongs to run, ingest or fit. open takes only where the work runs.")
     engine_settings = EngineSettings.parse(dict(settings))
@@ -142,6 +154,10 @@ def id_of(model: WhichModel) -> str | None:
     """Return a model's id, or the first letters of it that the user gave."""
     if model is None or isinstance(model, str):
         return model
+    if isinstance(model, os.PathLike | StoreBase):
+        raise SettingsError(
+            "Here, model is one of this store's own. Bring one from elsewhere in with `use` or `embed`."
+        )
     return model.id
 
 

@@ -27,7 +27,8 @@ class ExportMethods(StoreBase):
         Parameters
         ----------
         path
-            The file, which ends in ``.parquet`` or ``.npy`` for embeddings, or in ``.npz`` for the model.
+            The file, which ends in ``.parquet`` or ``.npy`` for embeddings, or in ``.npz`` for the model with
+            its kept classifiers, which `run`, `use` and `embed` take in any store.
         within
             The clips, globs, cameras, ranges or clock times whose embeddings to write. By default, every clip.
         layer
@@ -47,7 +48,9 @@ class ExportMethods(StoreBase):
         >>> [path.name for path in slowsight.open("lab").export("start.parquet", within="day*@0-2")]
         ['start.parquet']
         """
+        from slowsight.model import file as model_file
         from slowsight.output import export
+        from slowsight.stages.adopting import travelling
 
         suffix = local_path(path).suffix.lower()
         if suffix not in (".parquet", ".npy", ".npz"):
@@ -59,7 +62,8 @@ class ExportMethods(StoreBase):
             inquiry = self._inquiry(within, None, model)
             return export.embeddings(inquiry.corpus, inquiry.ranges, layer, target)
         corpus = self._corpus(model)
-        corpus.model.save(target)
+        classifiers = travelling(corpus.storage, corpus.model_id)
+        model_file.save(corpus.model, target, [record.model_dump() for record in classifiers])
         return [target]
 
     def report(self, path: PathLike | None = None, *, model: WhichModel = None) -> str:

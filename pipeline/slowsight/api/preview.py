@@ -53,6 +53,7 @@ class PreviewMethods(StoreBase):
 
         require_count("n", n)
         chosen = self._connection.config(config, IngestSettings, sources=sources, **settings)
+        chosen, _ = self._connection.with_model(chosen)
         if chosen.sources is None:
             raise SettingsError("Nothing was given to preview. Name files, folders or globs.")
         storage = self._connection.storage()

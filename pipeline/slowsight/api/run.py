@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from slowsight.api.base import PathLike, StoreBase, WhichModel
-from slowsight.api.connection import id_of
+from slowsight.api.base import AnyModel, PathLike, StoreBase, WhichModel
 from slowsight.core.errors import SettingsError
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.index import require_library
@@ -33,6 +32,7 @@ class RunMethods(StoreBase):
         sources: "Sources | None" = None,
         *,
         config: PathLike | None = None,
+        model: "AnyModel | None" = None,
         refit: bool = False,
         retry: bool = False,
         reread: bool = False,
@@ -47,6 +47,8 @@ class RunMethods(StoreBase):
             As for `ingest`. Without any, the run works on the clips that the store has.
         config
             A YAML file of settings.
+        model
+            A model to use in the place of a fit, as for `use`. It is current once every clip is embedded.
         refit
             Whether to fit a new model beside the current model.
         retry
@@ -71,9 +73,10 @@ class RunMethods(StoreBase):
         """
         from slowsight.stages.order import run_all
 
-        chosen = self._connection.config(config, sources=sources, **settings)
+        chosen = self._connection.config(config, sources=sources, model=model, **settings)
+        chosen, given = self._connection.with_model(chosen, refit)
         run = self._new_run(self._storage_for(chosen), "run", chosen)
-        run_all(run, self._connection.wait, Redo(refit, retry, reread, _names(restore)))
+        run_all(run, self._connection.wait, Redo(refit, retry, reread, _names(restore)), given)
         return run.record.as_json()
 
     def ingest(
@@ -120,6 +123,7 @@ class RunMethods(StoreBase):
         chosen = self._connection.config(config, IngestSettings, sources=sources, **settings)
         if chosen.sources is None:
             raise SettingsError("Nothing was given to ingest. Name files, folders or globs.")
+        chosen, _ = self._connection.with_model(chosen)
         run = self._new_run(self._connection.storage(), "ingest", chosen)
         ingest_only(run, self._connection.wait, Redo(retry=retry, reread=reread, restore=_names(restore)))
         return run.record.as_json()
@@ -174,7 +178,9 @@ class RunMethods(StoreBase):
             model = run.fit(fit_settings, labelled_ranges)
         return self._connection.estimator(model.id)
 
-    def embed(self, *, layer: int = -1, model: WhichModel = None) -> dict[str, Any]:
+    def embed(
+        self, *, layer: int = -1, model: "AnyModel | None" = None, config: PathLike | None = None
+    ) -> dict[str, Any]:
         """Store the embedding of each clip that lacks one.
 
         Parameters
@@ -182,7 +188,9 @@ class RunMethods(StoreBase):
         layer
             The layer, counted from 1, or from -1 for the top.
         model
-            A model's id, its first few letters, or one of `models`. By default, the model of the latest fit.
+            A model, as for `use`. It becomes current only if the store has none. By default, that of the latest fit.
+        config
+            A YAML file of settings, which may name the ``model``.
 
         Returns
         -------
@@ -194,9 +202,13 @@ class RunMethods(StoreBase):
         >>> slowsight.open("lab").embed(layer=3)["counts"]["embedded"]
         3
         """
-        run = self._new_run(self._existing(), "embed", self._connection.config())
+        storage = self._existing()
+        chosen, given = self._connection.with_model(self._connection.config(config, model=model))
+        run = self._new_run(storage, "embed", chosen)
         with run.holding(self._connection.wait):
-            run.embed(id_of(model), layer)
+            if given:
+                run.adopt(given)
+            run.embed(run.record.model, layer)
         return run.record.as_json()
 
     def index(self, *, model: WhichModel = None) -> dict[str, Any]:
@@ -230,6 +242,7 @@ class RunMethods(StoreBase):
         sources: "Sources | None" = None,
         *,
         config: PathLike | None = None,
+        model: "AnyModel | None" = None,
         refit: bool = False,
         retry: bool = False,
         reread: bool = False,
@@ -240,7 +253,7 @@ class RunMethods(StoreBase):
 
         Parameters
         ----------
-        sources, config, refit, retry, reread, restore, **settings
+        sources, config, model, refit, retry, reread, restore, **settings
             As for `run`.
 
         Returns
@@ -258,10 +271,13 @@ class RunMethods(StoreBase):
         from slowsight.stages.order import changes_for
         from slowsight.stages.plan import plan
 
-        chosen = self._connection.config(config, sources=sources, **settings)
+        chosen = self._connection.config(config, sources=sources, model=model, **settings)
+        chosen, given = self._connection.with_model(chosen, refit)
         storage = self._storage_for(chosen)
         changes = changes_for(storage, chosen, Redo(refit, retry, reread, _names(restore)))
         workers = Threads(chosen.engine.workers).slots
+        if given:
+            return plan(storage, changes, None, workers, given.model)
         return plan(storage, changes, settings_for(storage, chosen.fit, refit), workers)
 
     def _new_run(self, storage: Storage, command: str, config: Config) -> "Run":

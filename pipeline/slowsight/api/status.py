@@ -2,9 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from slowsight.api.base import StoreBase, WhichModel
-from slowsight.api.connection import id_of
-from slowsight.corpus import models
+from slowsight.api.base import AnyModel, StoreBase, WhichModel
 from slowsight.corpus.corpus import Corpus
 from slowsight.store.records import Pointer
 
@@ -75,24 +73,37 @@ class StatusMethods(StoreBase):
         """
         return [self._connection.estimator(model) for model in self._connection.storage().models()]
 
-    def use(self, model: "str | SlowKernel") -> None:
-        """Make an earlier model current. The next `embed` or `run` fills in any embeddings that it lacks.
+    def use(self, model: AnyModel) -> None:
+        """Make a model current. The next `embed` or `run` fills in any embeddings that it lacks.
+
+        A model from elsewhere is copied into the store, with the kept classifiers that come with it. A new store takes
+        its size and colour.
 
         Parameters
         ----------
         model
-            A model's id, its first few letters, or one of `models`.
+            One of `models`, its id or the first few letters of that. Or a file that `export` or `SlowKernel.save`
+            wrote, another store or its address, or a fitted `SlowKernel`.
 
         Examples
         --------
         >>> store = slowsight.open("lab")
-        >>> store.use(store.models[0])
-        >>> store.model.id == store.models[0].id
+        >>> _ = store.export("model.npz")
+        >>> cohort = slowsight.open("cohort")
+        >>> cohort.use("model.npz")
+        >>> cohort.model.id == store.model.id
         True
         """
-        storage = self._existing()
-        with storage.writing(self._connection.wait):
-            storage.point(Pointer(current=models.resolve(storage, id_of(model))))
+        from slowsight.api.models import given_model
+        from slowsight.stages.adopting import configured_for
+        from slowsight.stages.run import Run
+
+        storage = self._connection.storage()
+        given = given_model(storage, model)
+        run = Run(storage, "use", configured_for(given, storage, self._connection.config()))
+        with run.holding(self._connection.wait):
+            run.adopt(given)
+            storage.point(Pointer(current=given.model.id))
 
     def _repr_html_(self) -> str:
         from slowsight.output.display.pages import render

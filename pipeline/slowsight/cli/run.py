@@ -11,7 +11,7 @@ from slowsight.cli.flags import encoding_flag, layer_flag, model_flag
 from slowsight.cli.opening import on_store
 from slowsight.cli.outcome import DONE, SET_ASIDE, Outcome
 from slowsight.cli.printing import Data, quoted, relative, shown
-from slowsight.cli.run_flags import fitting_flags, ingest_flags, run_flags
+from slowsight.cli.run_flags import any_model_flag, fitting_flags, ingest_flags, run_flags
 from slowsight.cli.tracks import describe_tracks
 from slowsight.core.text import count, escaped, paragraphs
 
@@ -58,11 +58,11 @@ def fit(store: "Store", config: str | None, **settings: Any) -> Outcome:
 
 @click.command()
 @layer_flag
-@model_flag
+@any_model_flag
 @on_store(computes=True, writes=True)
-def embed(store: "Store", layer: int, model: str | None) -> Outcome:
+def embed(store: "Store", layer: int, model: str | None, config: str | None) -> Outcome:
     """Write an embedding for every frame that lacks one."""
-    record = store.embed(layer=layer, model=model)
+    record = store.embed(layer=layer, model=model, config=config)
     state = connection_of(store).state(record["model"])
     return Outcome(record, paragraphs(_stage_text(record, "embed"), _how_to_open_embeddings(state, layer)))
 
@@ -120,7 +120,7 @@ def _run_text(record: Data, state: Data) -> str:
     if has_fitted:
         stages.append(f"Fitted model {record['model']} in {timings['fit']:.1f} s.")
     else:
-        stages.append(f"Kept model {record['model']}.")
+        stages.append(f"{'Used' if 'use' in timings else 'Kept'} model {record['model']}.")
     stages += [_stage_text(record, stage) for stage in ("embed", "index") if stage in timings]
 
     parts = ["\n".join(stages)]

@@ -80,9 +80,11 @@ fitting_flags = combined(
     _setting("--holdout", "SHARE", "The share of the footage that is held out for the certificate. Default: 0.2."),
     _setting("--false-match-rate", "RATE", "Set the certificate's threshold for this rate of false matches."),
 )
+any_model_flag = _setting("--model", "ID|FILE|STORE", "Use this model: the store's own, a file or another store's.")
 run_flags = combined(
     ingest_flags,
     fitting_flags,
+    any_model_flag,
     click.option("--refit", is_flag=True, help="Fit a new model beside the current model."),
     _switch_setting("--report/--no-report", "Write the store's report if anything changed (default)."),
     _switch_setting("--index/--no-index", "Add new clips to the index. By default they are not added."),

@@ -42,10 +42,10 @@ def status(store: "Store", model: str | None) -> Outcome:
 
 
 @click.command()
-@click.argument("model", metavar="ID")
-@on_store(writes=True)
+@click.argument("model", metavar="ID|FILE|STORE")
+@on_store(writes=True, creates=True)
 def use(store: "Store", model: str) -> Outcome:
-    """Make an earlier model the current model."""
+    """Make an earlier model current, or one from a file or another store."""
     store.use(model)
     current = connection_of(store).state()["model"]
     return Outcome({"model": current}, f"Model {current} is current. The next run embeds any clips that it lacks.")

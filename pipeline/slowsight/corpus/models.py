@@ -22,6 +22,8 @@ def resolve(storage: Storage, wanted: str | None) -> str:
         return matches[0]
     listing = short_list(model_ids) if model_ids else "none"
     hint = suggestion(wanted, model_ids) or f" This store has {listing}."
+    if wanted.lower().endswith(".npz"):
+        hint += " Bring a model's file in with `slowsight use` or `slowsight embed --model`."
     raise SettingsError(f"{wanted!r} does not name one model.{hint}")
 
 

@@ -3,17 +3,14 @@
 import hashlib
 import json
 import math
-import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from slowsight.core.arrays import Array
-from slowsight.core.atomic import replacing
 from slowsight.core.errors import SettingsError, StoreError
 from slowsight.hierarchy import serial
 from slowsight.hierarchy.device import HOST, Device
@@ -183,25 +180,6 @@ class Model:
             scenes=arrays.get("scenes"),
             stored_description=dict(description),
         )
-
-    def save(self, path: Path) -> None:
-        """Write one .npz file, whatever the path's extension."""
-        description, arrays = self.parts()
-        description_bytes = np.frombuffer(json.dumps(description).encode(), np.uint8)
-        members: dict[str, Any] = {"description": description_bytes, **arrays}
-        with replacing(path) as draft, draft.open("wb") as file:
-            np.savez(file, **members)
-
-    @classmethod
-    def load(cls, path: Path) -> "Model":
-        """Read a file that `save` wrote."""
-        with path.open("rb") as file:
-            try:
-                arrays = dict(np.lib.npyio.NpzFile(file))
-                description = json.loads(arrays.pop("description").tobytes())
-                return cls.from_parts(description, arrays)
-            except (zipfile.BadZipFile, KeyError, TypeError, ValueError, EOFError) as error:
-                raise StoreError(f"{path} is not a whole slowsight model ({error}). Save it again.") from None
 
 
 def _lowest_format(asked: Mapping[str, Any], resolved: Mapping[str, Any]) -> int:

@@ -20,6 +20,7 @@ S = TypeVar("S", bound=Settings)
 _KEYS = [
     "store",
     "sources",
+    "model",
     "report",
     "index",
     *IngestSettings.model_fields,
@@ -34,6 +35,7 @@ class Config:
 
     store: str | None
     sources: Any
+    model: Any  # A model to use in the place of a fit: an id, a file, a store or a fitted `SlowKernel`.
     report: bool
     index: bool
     ingest: IngestSettings
@@ -64,6 +66,7 @@ class Config:
         return cls(
             store=store,
             sources=values.get("sources"),
+            model=values.get("model"),
             report=_switch(values, "report", default=True),
             index=_switch(values, "index", default=False),
             ingest=_group(IngestSettings, values),

@@ -1,5 +1,6 @@
 """Reading a configuration file, within limits, with relative paths taken from its folder."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from slowsight.settings.track_patterns import is_track_pattern
 
 _MOST_BYTES = 1 << 20
 _MOST_VALUES = 200_000
+_MODEL_ID = re.compile("[0-9a-f]{4,12}")
 
 
 def read(file: Path) -> dict[str, Any]:
@@ -87,6 +89,8 @@ def _with_paths_from(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
     """Return the settings with each relative path taken from this folder."""
     values = _with_path(folder, values, "store")
     values = _with_track_file(folder, values)
+    if not _MODEL_ID.fullmatch(str(values.get("model"))):
+        values = _with_path(folder, values, "model")
     if str(values.get("engine")).endswith(".json"):  # A scheduler file.
         values = _with_path(folder, values, "engine")
     if isinstance(values.get("tls"), dict):

@@ -40,7 +40,12 @@ def settings_for(storage: Storage, given: FitSettings, refit: bool) -> FitSettin
     model = models.load(storage, latest)
     if refit:
         return _with_changes(model.settings, given)
-    _check_agreement(model, given)
+    differing = disagreement(model, given)
+    if differing:
+        raise SettingsError(
+            f"The store's model was fitted with {differing}. Add --refit to fit a new model beside it, or leave that "
+            "setting out."
+        )
     return None
 
 
@@ -50,17 +55,15 @@ def _with_changes(stored: FitSettings, given: FitSettings) -> FitSettings:
     return FitSettings.parse(stored.model_dump() | given.given())
 
 
-def _check_agreement(model: Model, given: FitSettings) -> None:
-    """Raise if a setting is given with which the model was not fitted."""
+def disagreement(model: Model, given: FitSettings) -> str | None:
+    """Return a phrase on the first given setting with which the model was not fitted, if there is one."""
     for key in sorted(given.model_fields_set):
         if getattr(given, key) == getattr(model.settings, key) or _was_applied(model, given, key):
             continue
         before = model.settings.model_dump(mode="json")[key]
         now = given.model_dump(mode="json")[key]
-        raise SettingsError(
-            f"The store's model was fitted with {key} = {before!r}, not {now!r}. Add --refit to fit a new "
-            "model beside it, or leave that setting out."
-        )
+        return f"{key} = {before!r}, not {now!r}"
+    return None
 
 
 def _was_applied(model: Model, given: FitSettings, key: str) -> bool:
@@ -100,25 +103,37 @@ def fit_in(
         raise FootageError(f"There are no frames in {storage.address} to fit on. Ingest some video first.")
     recipe = _recipe(clips, settings, labels)
     checkpoints = _Checkpoints(storage, recipe)
-    stored_models = storage.models()
-    same_recipe = [model_id for model_id, record in stored_models.items() if record.recipe == recipe]
+    same_recipe = [model_id for model_id, record in storage.models().items() if record.recipe == recipe]
     if same_recipe:
         model = models.load(storage, same_recipe[0])
         log.info("Model %s was already fitted with these settings on these clips.", model.id)
     else:
         model = _fit(corpus, settings, engine, checkpoints, labels)
-        created = datetime.now(UTC).isoformat()
-        record = ModelRecord(created=created, recipe=recipe, settings=settings.model_dump(mode="json")).model_dump()
-        item = MODEL.of(model=model.id)
-        if model.id not in stored_models:  # Another release may have arrived at the very same model.
-            description, arrays = model.parts()
-            storage.write_bundle(item, arrays, description=description, record=record)
-        storage.commit(item, record)
+        store_model(storage, model, recipe)
 
-    current = storage.pointer().current or model.id
-    storage.point(Pointer(current=current, next=None if current == model.id else model.id))
+    make_next(storage, model.id)
     checkpoints.discard()
     return model
+
+
+def make_next(storage: Storage, model_id: str) -> None:
+    """Have a model become current once it is embedded, or at once if the store has none."""
+    before = storage.pointer()
+    current = before.current or model_id
+    pointer = Pointer(current=current, next=None if current == model_id else model_id)
+    if pointer != before:
+        storage.point(pointer)
+
+
+def store_model(storage: Storage, model: Model, recipe: str) -> None:
+    """Write a model and then its record."""
+    created = datetime.now(UTC).isoformat()
+    record = ModelRecord(created=created, recipe=recipe, settings=model.settings.model_dump(mode="json")).model_dump()
+    item = MODEL.of(model=model.id)
+    if model.id not in storage.models():  # Another release may have arrived at the very same model.
+        description, arrays = model.parts()
+        storage.write_bundle(item, arrays, description=description, record=record)
+    storage.commit(item, record)
 
 
 def _recipe(clips: Sequence[ClipRecord], settings: FitSettings, labels: Sequence[tuple[FrameRange, str]]) -> str:

@@ -35,6 +35,8 @@ def model_for(corpus: Corpus, record: ClassifierRecord) -> str:
 
     The classifier cannot go on with its model if that model is gone, or if its features now have another version.
     """
+    if record.imported:
+        return record.model
     if record.model == corpus.model_id or is_outdated(corpus, record):
         return corpus.model_id
     if not corpus.storage.is_committed(MODEL.of(model=record.model)):

@@ -10,7 +10,8 @@ from slowsight.engines.threads import Threads
 from slowsight.model.fitting.sizes import check_memory
 from slowsight.output.report import is_up_to_date
 from slowsight.settings.config import Config
-from slowsight.stages.fit import settings_for
+from slowsight.stages.adopting import GivenModel
+from slowsight.stages.fit import make_next, settings_for
 from slowsight.stages.ingest.changes import Changes, frame_shape
 from slowsight.stages.ingest.comparing import compare
 from slowsight.stages.kept import apply_kept
@@ -19,17 +20,20 @@ from slowsight.stages.run import Run
 from slowsight.store.storage import Storage
 
 
-def run_all(run: Run, wait: bool, redo: Redo) -> None:
+def run_all(run: Run, wait: bool, redo: Redo, given: GivenModel | None = None) -> None:
     """Ingest, score, fit if a model is needed, embed, index, apply kept classifiers, prune, and write the report.
 
-    With ``wait``, a store that another run holds is waited for.
+    With ``wait``, a store that another run holds is waited for. A ``given`` model takes the place of a fit.
     """
     storage = run.storage
     config = run.config
-    if not storage.exists():
+    if not (given or storage.exists()):
         _check_first_fit(run)
     with _holding_with_changes(run, wait, redo) as changes:
-        fit_settings = settings_for(storage, config.fit, redo.refit)
+        if given:
+            run.adopt(given)
+            make_next(storage, given.model.id)
+        fit_settings = None if given else settings_for(storage, config.fit, redo.refit)
         if fit_settings:
             check_memory(fit_settings.plan(changes.shape), run.engine)
 

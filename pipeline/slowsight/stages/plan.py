@@ -7,6 +7,7 @@ from typing import Any
 
 from slowsight.corpus import models
 from slowsight.corpus.corpus import Corpus
+from slowsight.model.fitted import Model
 from slowsight.model.fitting.sizes import solving_memory
 from slowsight.questions.events.blocks import BLOCKS
 from slowsight.settings.fitting import FitSettings, LayerPlan
@@ -51,15 +52,18 @@ class CostModel:
 _COSTS = CostModel()
 
 
-def plan(storage: Storage, changes: Changes, fit: FitSettings | None, workers: int) -> dict[str, Any]:
-    """Return the plan as JSON values. ``fit`` is the fit that would be made, if any. Bytes are before compression.
+def plan(
+    storage: Storage, changes: Changes, fit: FitSettings | None, workers: int, given: Model | None = None
+) -> dict[str, Any]:
+    """Return the plan as JSON values. ``fit`` is the fit that would be made, if any.
 
+    A ``given`` model takes the place of the store's. Bytes are before compression.
     Sources that have to be compared frame by frame are counted as if they differed.
     """
     jobs = changes.possible_jobs()
     expected = [expected_clips(job.source) for job in jobs]
     to_ingest = [frames for source in expected for frames in source.lengths]
-    layers, stored_to_embed = _layers_and_unembedded(storage, changes, fit)
+    layers, stored_to_embed = _layers_and_unembedded(storage, changes, fit, given)
     to_embed = to_ingest + stored_to_embed
 
     frame_bytes = math.prod(changes.shape)
@@ -106,16 +110,17 @@ def plan(storage: Storage, changes: Changes, fit: FitSettings | None, workers: i
 
 
 def _layers_and_unembedded(
-    storage: Storage, changes: Changes, fit: FitSettings | None
+    storage: Storage, changes: Changes, fit: FitSettings | None, given: Model | None
 ) -> tuple[Sequence[LayerPlan[Any]], list[int]]:
     """Return the layers of the model that would embed, and the length of each stored clip that it would embed."""
     layers: Sequence[LayerPlan[Any]]
-    if fit:
-        layers = fit.plan(changes.shape)
+    new_model = given.resolved if given and given.id not in storage.models() else fit
+    if new_model:
+        layers = new_model.plan(changes.shape)
         corpus = Corpus(storage)
         unembedded = [clip for clip in corpus.usable_clips() if corpus.has_frames(clip)]
     else:
-        corpus = Corpus(storage, models.resolve(storage, storage.pointer().next))
+        corpus = Corpus(storage, models.resolve(storage, given.id if given else storage.pointer().next))
         corpus.usable_clips()  # It warns of the clips that are left out.
         layers = corpus.model.plans
         _, unembedded = corpus.clips_by_embedding()

@@ -28,6 +28,7 @@ from slowsight.settings.age import age_in_seconds
 from slowsight.settings.config import Config
 from slowsight.settings.fitting import FitSettings
 from slowsight.stages import suiting
+from slowsight.stages.adopting import GivenModel, adopt
 from slowsight.stages.embed import Embedded, embed
 from slowsight.stages.fit import fit_in
 from slowsight.stages.ingest.changes import Changes, Job
@@ -156,6 +157,13 @@ class Run:
         for note in model.notes:
             self.warn(note)
         return model
+
+    def adopt(self, given: GivenModel) -> None:
+        """Store a model from elsewhere, and its classifiers."""
+        with self.timing("use"):
+            for warning in adopt(self.storage, given):
+                self.warn(warning)
+        self.record.model = given.model.id
 
     def embed(self, model_id: str | None = None, layer: int = -1) -> None:
         """Embed the clips that lack an embedding, by default with the newest fit, which then becomes current."""

@@ -70,6 +70,7 @@ class ClassifierRecord(BaseModel):
     shortest: float | None
     min_confidence: float | None = None
     with_track: bool = True  # Whether all that it was kept for had tracks, so that it may learn from them.
+    imported: bool = False  # Whether it came with a model from elsewhere, and so has no labels to learn from again.
     model: str
     versions: dict[str, int] = {}  # Of the features that it learned with. One that is not named was the first.
     briefest: float

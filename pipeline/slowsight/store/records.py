@@ -14,6 +14,7 @@ from slowsight.store.clip_reading import ClipReading
 R = TypeVar("R", bound=BaseModel)
 
 UNKNOWN_SIZE = -1  # The size in a source's record when the state of its file is not known.
+FROM_ELSEWHERE = "elsewhere"  # The recipe in the record of a model that the store did not fit.
 _HASH_DIGITS = 12
 
 

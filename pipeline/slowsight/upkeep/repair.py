@@ -2,10 +2,11 @@
 
 from functools import partial
 
+from slowsight.core.logs import log
 from slowsight.store.arrays import Writer
 from slowsight.store.clip_folders import clip_attributes
 from slowsight.store.kinds import FRAMES, MODEL, Item, Rebuild
-from slowsight.store.records import UNKNOWN_SIZE, ClipRecord, Pointer, SourceRecord
+from slowsight.store.records import FROM_ELSEWHERE, UNKNOWN_SIZE, ClipRecord, Pointer, SourceRecord
 from slowsight.store.storage import Storage
 from slowsight.upkeep.damage import Fix
 
@@ -39,6 +40,8 @@ def withdraw_model(storage: Storage, model: str) -> None:
     if not settings:
         settings = record.settings if record else None
 
+    if record and record.recipe == FROM_ELSEWHERE and model in pointer.models:
+        log.warning("Model %s came from elsewhere. Give it to `slowsight use` again, or the next run fits one.", model)
     if model == pointer.next:
         storage.point(Pointer(current=pointer.current, rebuild=settings))
     elif model == pointer.current and pointer.next:

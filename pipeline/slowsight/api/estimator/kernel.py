@@ -21,6 +21,7 @@ from slowsight.core.urls import local_path
 from slowsight.engines.base import Engine
 from slowsight.hierarchy.kernels import kernel_matrix
 from slowsight.hierarchy.layers import TemplateLayer
+from slowsight.model import file as model_file
 from slowsight.model.certificate import Certificate
 from slowsight.model.fitted import Model
 from slowsight.model.fitting.diagnose import diagnose
@@ -414,7 +415,7 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """
         from slowsight.output.outputs import model_path
 
-        self._fitted.save(model_path(path))
+        model_file.save(self._fitted, model_path(path))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -437,7 +438,8 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         >>> slowsight.SlowKernel.load("model.npz").id == store.model.id
         True
         """
-        return estimator_of(cls, Model.load(local_path(path)))
+        with local_path(path).open("rb") as file:
+            return estimator_of(cls, model_file.load(file, path).model)
 
     @property
     def _fitted(self) -> Model:
@@ -464,6 +466,11 @@ class SlowKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
+
+
+def model_of(estimator: SlowKernel) -> Model:
+    """Return the model of a fitted `SlowKernel`."""
+    return estimator._fitted
 
 
 def estimator_of(kind: type[_Kernel], model: Model) -> _Kernel:

@@ -73,6 +73,11 @@ def for_model(
             f"The classifier {record.name!r} goes by {record.by!r}, and this store has no such source of features. "
             "Encode it again, upgrade slowsight, or remove the classifier."
         )
+    if record.imported:
+        raise SettingsError(
+            f"The classifier {record.name!r} came from another store, whose features differ from this one's. Run that "
+            "store with this release of slowsight and the same encoders, and give its model again."
+        )
     marks, apart = sort_out(corpus, labels_of(corpus, record))
     if (
         record.model == model_id

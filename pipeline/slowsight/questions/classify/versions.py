@@ -22,7 +22,7 @@ def is_outdated(corpus: Corpus, record: ClassifierRecord) -> bool:
     if not all(is_unchanged_on(clip, changed) for clip in corpus.clips):
         return True
     _, apart = sort_out(corpus, labels_of(corpus, record))
-    return not apart
+    return not (apart or record.imported)
 
 
 def learned_the_same(corpus: Corpus, record: ClassifierRecord, labelled: Iterable[ClipRecord]) -> bool:
