@@ -24,6 +24,7 @@ MODULES = {
     "sizing": ("sizing", "planning", "pairs"),
     "coil": ("coil", "others", "displaced", "displaced_others"),
     "choosing": ("recipes", "cost"),
+    "default": ("chosen", "outside"),
     "answers": ("rigs", "drift", "tracing", "splices"),
     "subjects": ("following", "cutting"),
     "troubles": ("troubled_following", "varied_following"),

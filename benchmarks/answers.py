@@ -24,6 +24,14 @@ def _mouse() -> tuple[Array, Array]:
     return footage, np.array([ndimage.center_of_mass(mask) for mask in darker])
 
 
+def _with_no_preset(clips: Array, seed: int) -> Array:
+    """The embeddings of a run that is given nothing but the size and a seed."""
+    with scratch() as folder:
+        store = slowsight.open(folder, progress=False)
+        store.run({str(number): clip for number, clip in enumerate(clips)}, size=32, seed=seed, report=False)
+        return np.concatenate([store.embeddings(str(number)) for number in range(len(clips))])
+
+
 def drift() -> str:
     """The whole recording as one clip. Is a frame's match, at least 90 frames away, in the same place?"""
     places = _mouse()[1] * 640 / 96
@@ -37,6 +45,7 @@ def drift() -> str:
         return error, abs(np.corrcoef(PCA(1, random_state=0).fit_transform(vectors)[:, 0], time)[0, 1])
 
     found = {"Pixels": [clip], "Pixels, blurred (σ = 2)": [ndimage.gaussian_filter(clip.astype(float), (0, 2, 2))]}
+    found["A run with no preset"] = [_with_no_preset(clip[None], seed) for seed in SEEDS]
     for preset in ("video", "fixed-camera"):
         found[f"`{preset}`"] = [slowsight.SlowKernel(preset, seed=s, holdout=0).fit_transform(clip) for s in SEEDS]
     rows = []
@@ -64,6 +73,7 @@ def rigs() -> str:
         light = np.stack([ndimage.zoom(rng.uniform(0.55, 1.1, (4, 4)), 24, order=3) for _ in parts])[:, None]
         clips = (parts * light).clip(0, 255).reshape(8, -1, 32, 3, 32, 3).mean(axis=(3, 5)).round().astype(np.uint8)
         found = {"Pixels": clips, "Pixels less each rig's median": clips - np.median(clips, axis=1, keepdims=True)}
+        found["A run with no preset"] = _with_no_preset(clips, seed)
         found |= {
             f"`{preset}`": slowsight.SlowKernel(preset, seed=seed, holdout=0).fit_transform(clips)
             for preset in ("video", "fixed-camera")
@@ -96,7 +106,7 @@ def _captioned(image: Image.Image, rng: np.random.Generator) -> Image.Image:
     return image
 
 
-_EDITS: dict[str, Callable[[Image.Image, np.random.Generator], Image.Image]] = {
+PICTURE_EDITS: dict[str, Callable[[Image.Image, np.random.Generator], Image.Image]] = {
     "Cropped by up to 30% and re-lit": _cropped_and_relit,
     "Blurred (σ = 3 of 128 pixels)": lambda image, _: image.filter(ImageFilter.GaussianBlur(3)),
     "JPEG at quality 5": _compressed,
@@ -123,7 +133,7 @@ def traced(decode: str) -> dict[str, list[Array]]:
         time = np.concatenate([clips[name].time for name in unseen])
         picks = np.concatenate([rng.choice(np.flatnonzero(source == n), 30) for n in range(len(unseen))])
         originals = np.concatenate([true[name] for name in unseen])[picks]
-        for edit, apply in _EDITS.items():
+        for edit, apply in PICTURE_EDITS.items():
             queries = np.stack(
                 [apply(Image.fromarray(frame), rng).resize((64, 64), Image.Resampling.BOX) for frame in originals]
             )

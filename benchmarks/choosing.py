@@ -20,7 +20,7 @@ _FIXED = [(False, 0.03), (False, 0.1), (False, 0.3), (False, 1), (True, 0.1), (T
 
 
 def _fixed(jitter: bool, ridge: float) -> dict[str, Any]:
-    return {"jitter": jitter, "layers": {"all": {"ridge": ridge}}}
+    return {"preset": "video", "jitter": jitter, "layers": {"all": {"ridge": ridge}}}
 
 
 def _recognised(model: SlowKernel, clips: Array) -> float:

@@ -44,7 +44,8 @@ def _ours() -> dict[str, peers.Method]:
         "Control: `objects`, `variance` operator": ours("objects", layers={"all": {"operator": "variance"}}),
         "Control: `objects`, time shuffled": ours("objects", shuffled=True),
     }
-    return {f"`{preset}`": ours(preset) for preset in ("video", "objects", "fixed-camera")} | controls
+    named = {f"`{preset}`": ours(preset) for preset in ("objects", "fixed-camera")}
+    return {"`video`, with no preset named": ours("auto")} | named | controls
 
 
 def _papers() -> dict[str, peers.Method]:

@@ -25,7 +25,7 @@ def _videos() -> dict[str, Video]:
     return {path.name: Video.read(path) for path in sorted((data() / "video").iterdir())}
 
 
-def _starts(videos: dict[str, Video], rng: np.random.Generator, after: float = 0) -> Iterator[tuple[str, float]]:
+def starts_in(videos: dict[str, Video], rng: np.random.Generator, after: float = 0) -> Iterator[tuple[str, float]]:
     """From each clip in turn, a stretch in which something moves."""
     for name, video in cycle(videos.items()):
         first, last = after * video.seconds[-1], video.seconds[-1] - _SECONDS
@@ -33,7 +33,7 @@ def _starts(videos: dict[str, Video], rng: np.random.Generator, after: float = 0
         yield from islice(((name, start) for start in starts if video.moves(start, _SECONDS)), 1)
 
 
-def _rows(store: slowsight.Store, path: Path, **more: object) -> pd.DataFrame:
+def rows_for(store: slowsight.Store, path: Path, **more: object) -> pd.DataFrame:
     with suppress(slowsight.FootageError):
         return store.locate(path, **more)
     return pd.DataFrame()
@@ -48,7 +48,7 @@ def is_placed(found: pd.DataFrame, clip: str, second: float) -> bool:
 
 def excerpts() -> str:
     videos, rng, rows, times = _videos(), np.random.default_rng(0), [], []
-    hashes, starts = {name: Hashes.of(video) for name, video in videos.items()}, _starts(videos, rng)
+    hashes, starts = {name: Hashes.of(video) for name, video in videos.items()}, starts_in(videos, rng)
     with scratch() as folder:
         (store := slowsight.open(folder / "lab", progress=False)).run(data() / "video", report=False)
         for edit in (*EDITS, "three at once"):
@@ -56,7 +56,7 @@ def excerpts() -> str:
             for name, start in islice(starts, _TRIES * (1 if edit in EDITS else 2)):
                 chosen = [edit] if edit in EDITS else rng.choice(EDITS, 3, replace=False)
                 path = edits.excerpt(folder / "query.mp4", videos[name], start, _SECONDS, chosen, rng)
-                found, ours = timed(lambda path=path: _rows(store, path))
+                found, ours = timed(lambda path=path: rows_for(store, path))
                 (_, clip, second), theirs = timed(lambda path=path: pdq.locate(Hashes.of(Video.read(path)), hashes))
                 placed.append((is_placed(found, name, start), clip == name and abs(second - start) <= 0.5))
                 times.append((ours, theirs))
@@ -69,9 +69,9 @@ def excerpts() -> str:
         ends = {name: _STORED_SHARE * video.seconds[-1] - 0.5 for name, video in long.items()}
         early = {name: hashes[name].until(end) for name, end in ends.items()}
         false = np.zeros(2, int)
-        for name, start in islice(_starts(long, rng, _STORED_SHARE), _ABSENT):
+        for name, start in islice(starts_in(long, rng, _STORED_SHARE), _ABSENT):
             path = edits.excerpt(folder / "query.mp4", videos[name], start, _SECONDS, [rng.choice(EDITS)], rng)
-            found = _rows(store, path, within=[f"{name}@0-{end:.2f}" for name, end in ends.items()])
+            found = rows_for(store, path, within=[f"{name}@0-{end:.2f}" for name, end in ends.items()])
             false += len(found), pdq.locate(Hashes.of(Video.read(path)), early)[0] <= pdq.SAME_BITS
     rows.append([f"Rows for {_ABSENT} absent excerpts", f"{false[0]}{missed(false[0] > 1)}", false[1]])
     rows.append(["Seconds for a query", *(f"{each:.2f}" for each in np.mean(times, axis=0))])
@@ -81,7 +81,7 @@ def excerpts() -> str:
 def _re_edits(folder: Path, videos: dict[str, Video], seed: int = 0) -> list[tuple]:
     """Write videos of black and then three excerpts, none used twice. Return where each excerpt is in both."""
     rng, truth = np.random.default_rng(seed), []
-    starts = _starts(videos, rng)
+    starts = starts_in(videos, rng)
     for number in range(12):
         frames, name = [np.zeros((240, 320), np.uint8)] * 25, f"edit{number}.mp4"
         while len(truth) < 3 * number + 3:
@@ -133,9 +133,9 @@ def overlaps() -> str:
 def _with_and_without_index(store: slowsight.Store, queries: list[tuple[Path, str, float]]) -> Iterator[list[str]]:
     absent = sorted((data() / "actions").glob("*.mp4"))[::9]
     for exact in (True, False):
-        runs = [timed(partial(_rows, store, path, exact=exact)) for path, _, _ in queries]
+        runs = [timed(partial(rows_for, store, path, exact=exact)) for path, _, _ in queries]
         placed = sum(is_placed(found, *query[1:]) for (found, _), query in zip(runs, queries, strict=True))
-        vain = np.median([timed(partial(_rows, store, path, exact=exact))[1] for path in absent])
+        vain = np.median([timed(partial(rows_for, store, path, exact=exact))[1] for path in absent])
         shared, seconds = timed(partial(store.overlaps, within=["edit0.mp4", "edit1.mp4"], exact=exact))
         locating = f"{placed} of {len(queries)}", f"{np.median([each for _, each in runs]):.2f}", f"{vain:.2f}"
         yield ["Exact" if exact else "Indexed", *locating, str(len(shared)), f"{seconds:.1f}"]
@@ -149,7 +149,7 @@ def indexed_excerpts() -> str:
         _re_edits(folder / "edits", videos)
         queries = [
             (edits.excerpt(folder / f"{n}.mp4", videos[name], start, _SECONDS, [EDITS[n % 10]], rng), name, start)
-            for n, (name, start) in enumerate(islice(_starts(videos, rng), 30))
+            for n, (name, start) in enumerate(islice(starts_in(videos, rng), 30))
         ]
         store = slowsight.open(folder / "lab", progress=False)
         store.run(data() / "video", size=montages.SIDE, report=False)

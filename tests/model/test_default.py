@@ -59,6 +59,7 @@ def rigs(store, original_rigs, tmp_path):
         ([rig(0, 1), rig(0, 2), rig(0, 3), panning(8), panning(9)], "fixed-camera"),
         ([*RIGS.values(), panning(8), panning(9)], "video"),
         ([panning(0)], "video"),
+        ([np.concatenate([rig(0), 2 * rig(1) - 120])], "video"),  # Two shots.
         ([recording(100)], "video"),
         ([rig(0)[10:20]], "video"),
     ],

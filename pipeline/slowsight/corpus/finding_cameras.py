@@ -12,13 +12,13 @@ import numpy as np
 from slowsight.core.arrays import Array
 from slowsight.core.errors import DamagedStoreError
 from slowsight.core.intervals import Intervals
-from slowsight.corpus import likeness
 from slowsight.corpus.camera_names import default_names, name_after_move
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.per_corpus import once_per_corpus
 from slowsight.corpus.ranges import FrameRange, frames_in
 from slowsight.corpus.series import Member, neighbours, series_of
 from slowsight.corpus.starts import Evidence, start_from
+from slowsight.model import likeness
 from slowsight.store.cameras import FoundCamera, Register, key_of, read_register, seam_key, write_register
 from slowsight.store.kinds import SCENE
 from slowsight.store.records import ClipRecord

@@ -10,36 +10,34 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.hierarchy import background
 from slowsight.model.fitting import drift
-from slowsight.model.fitting.camera_kind import CAMERA_KIND
+from slowsight.model.fitting.camera_kind import has_no_background
 from slowsight.model.fitting.recipe import Verdict, judge
 from slowsight.settings.fitting import FIXED_CAMERA
 from slowsight.store.records import ClipRecord
 
-# A clip is checked against its background on this many frames. It fails if this share of them do.
+# A clip is checked against its background on this many frames.
 _CHECKED_FRAMES = 16
-_FAILING_SHARE = 0.25
 
 
 def misfits(corpus: Corpus, clip: ClipRecord) -> bool:
     """Return whether a model does badly on a clip that it was not fitted on."""
     model = corpus.model
     if model.scenes is not None:  # Its held-out footage may have been empty, and would then make any visitor a misfit.
-        return _has_no_background(corpus, clip)
+        return _lacks_background(corpus, clip)
     starts = corpus.footage(FrameRange.whole(clip)).starts(model.plans[-1].settings)
     if not (model.baseline and len(starts)):
         return False
     return drift.much_worse(drift.misfit(model.hierarchy, starts), model.baseline)
 
 
-def _has_no_background(corpus: Corpus, clip: ClipRecord) -> bool:
+def _lacks_background(corpus: Corpus, clip: ClipRecord) -> bool:
     if clip.has_track or clip.frames < background.LEAST_FRAMES:
         return True
     numbers = np.linspace(0, clip.frames - 1, _CHECKED_FRAMES).astype(np.int64)
     whole = FrameRange.whole(clip)
     frames = corpus.frames(whole, numbers)
     scenes = corpus.backgrounds(clip).removed().scenes_for(frames, numbers)
-    shares_left = background.shares_left(background.subjects(frames, scenes))
-    return bool(np.mean(shares_left > CAMERA_KIND.failed) >= _FAILING_SHARE)
+    return has_no_background(background.shares_left(background.subjects(frames, scenes)))
 
 
 def advice(corpus: Corpus, embedded: Sequence[ClipRecord], misfit_names: Sequence[str], engine: Engine) -> str | None:
