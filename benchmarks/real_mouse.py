@@ -1,4 +1,4 @@
-"""A real mouse, lifted out of its open field and put in the generated arenas, with its own postures, shadow and path."""
+"""A real mouse, lifted out of its open field and put in the generated arenas, with its postures, shadow and path."""
 
 from collections.abc import Sequence
 from functools import cache

@@ -62,7 +62,9 @@ class DoubtRule:
     # if it comes back within this many body lengths of where it was last seen,
     hiding_place: float = 3.0
     # or is put in late and is there for at least this share of the clip.
-    least_presence: float = 0.5
+    least_presence: float = 0.25
+    # Seconds. For this long at each end of its hiding, a part of the subject may show.
+    fading: float = 0.3
     # Body lengths. The crop of a subject whose track has no length is taken to be this wide.
     crop_width: float = 2.4
 
@@ -158,7 +160,11 @@ def verdicts(poses: Array, clock: Clock, length: float, confidence: Array, reaso
     for start, stop in Intervals.from_mask(np.isnan(poses[:, 0])):
         is_doubted = (reason[start:stop] == REASONS.index("not found")).any()
         is_hiding = not is_doubted and _may_be_hiding(poses, start, stop, clock, length)
-        rows[start:stop] = 0, REASONS.index("" if is_hiding else "not found")
+        rows[start:stop] = 0, REASONS.index("not found")
+        if is_hiding:
+            seconds = clock.weights[start:stop].cumsum()
+            is_long_gone = (seconds - seconds[0] > DOUBT.fading) | (start == 0)
+            rows[start:stop][is_long_gone & (seconds[-1] - seconds > DOUBT.fading), REASON] = 0
     return rows
 
 

@@ -226,7 +226,7 @@ class SubjectSet(ClipSet):
         frames = len(joined.times)
         slots = joined.links.slots[number]
         sightings = _SubjectRows(self._sighting_writers(), slots, frames).read(0, frames)
-        track, is_reversed = self._track(sightings, joined)
+        track, is_reversed = self._track(sightings, slots, joined)
         found = ~np.isnan(track.poses[:, X])
 
         crops = _SubjectRows(self._crop_writers(), slots, frames)
@@ -248,7 +248,7 @@ class SubjectSet(ClipSet):
         notes = joined.notes + notes_on_absence(found, is_followed=bool(self._subjects.follow))
         return draft.finish(survey, joined.times, facts, notes)
 
-    def _track(self, sightings: Array, joined: JoinedParts) -> tuple[SubjectTrack, Array]:
+    def _track(self, sightings: Array, slots: Slots, joined: JoinedParts) -> tuple[SubjectTrack, Array]:
         """Return a subject's track, and whether each crop was cut with the tail taken for the head."""
         width = joined.facts["subject_width"]
         is_reversed = np.zeros(len(sightings), bool)
@@ -259,9 +259,8 @@ class SubjectSet(ClipSet):
             is_reversed = headings.is_reversed(sightings, joined.links.heading_weights)
             directions = np.where(is_reversed, -1, 1) * np.exp(1j * poses[:, AXIS])
             poses[:, AXIS] = np.angle(directions)
-        return SubjectTrack.followed(
-            poses, confidence.assess(sightings, joined.times), joined.times, width
-        ), is_reversed
+        assessed = confidence.assess(sightings, joined.times, slots.margins(len(sightings)))
+        return SubjectTrack.followed(poses, assessed, joined.times, width), is_reversed
 
     def _read_crops(self, crops: "_SubjectRows", start: int, shard: Array, is_reversed: Array, found: Array) -> None:
         """Fill a shard with the crops from frame ``start`` on: head up, and black where the subject was not found."""

@@ -2,10 +2,11 @@
 
 The tracker keeps each subject in a slot. A tracklet is a stretch in which a slot is surely on one animal. Where
 tracklets begin, after a contact, a gap or a seam between two parts, the subjects may have changed slots. Each subject's
-looks are learned from its tracklets, and each such junction is settled by looks and by distance, in turn.
+looks are learned from its tracklets. Each such junction is settled by distance, and by the looks of the tracklets that
+follow it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -39,6 +40,8 @@ class IdentityRule:
     degrees_of_freedom: int = 4
     # Rounds of settling the junctions and learning the looks.
     rounds: int = 3
+    # Junctions. Each is settled in the light of at least this many that follow it.
+    foresight: int = 64
     # The cost of overruling the tracker about a subject, and more for each body length that it kept from the others.
     overruling: float = 2.0
     overruling_per_clearance: float = 10.0
@@ -47,6 +50,8 @@ class IdentityRule:
     reach_per_frame: float = 0.1
     # plus this much if it was in a blob with others.
     reach_in_contact: float = 1.0
+    # Body lengths. A subject that turns up this near to another may have been in one blob with it.
+    beside: float = 1.5
     # Frames. At a seam, a difference in velocity counts as the distance that it makes in this time.
     seam_frames: int = 4
     # The cost of a distance that is not known, and of two subjects changing places at one jump.
@@ -58,14 +63,23 @@ IDENTITY = IdentityRule()
 
 
 class Slots(NamedTuple):
-    """The slot that one subject is in, from each of some rows on."""
+    """The slot that one subject is in, from each of some rows on, and the stretches in which it may be another."""
 
     starts: Pixels
     numbers: Pixels
+    # The start and stop of each stretch, and how much more it would cost for the subject to be another there.
+    calls: Sequence[tuple[int, int, float]] = ()
 
     @classmethod
     def only(cls, slot: int) -> "Slots":
         return cls(np.array([0]), np.array([slot]))
+
+    def margins(self, rows: int) -> Pixels:
+        """Return, for each row, how much more it would cost for the subject to be another."""
+        margins = np.full(rows, np.inf)
+        for start, stop, margin in self.calls:
+            margins[start:stop] = np.minimum(margins[start:stop], margin)
+        return margins
 
     def runs(self, start: int, stop: int) -> list[tuple[int, tuple[int, int]]]:
         """Return each run of the subject's rows from ``start`` to ``stop``: its slot, and its start and stop."""
@@ -76,12 +90,25 @@ class Slots(NamedTuple):
 class _Junction(NamedTuple):
     """A row at which the subjects of some slots may change places."""
 
+    row: int
     slots: Pixels
     # For each of the slots: the tracklet that begins, and the row at which its subject was likeliest to be confused.
     tracklets: Pixels
     confused_at: Pixels
     # The cost, apart from looks, of the subject of each slot, by row, going on in each slot, by column.
     costs: Pixels
+
+
+class _Settlement(NamedTuple):
+    """Who is who after every junction."""
+
+    # The subject of each tracklet.
+    owners: Pixels
+    # Some rows, and the subjects' slots from each on.
+    starts: Pixels
+    slots: Pixels
+    # For each subject: the rows at which its tracklets begin, each with the margin by which that was settled.
+    margins: list[list[tuple[int, float]]]
 
 
 def settle(blocks: Iterable[Pixels], group: range, part_frames: int) -> list[Slots]:
@@ -103,42 +130,91 @@ def settle(blocks: Iterable[Pixels], group: range, part_frames: int) -> list[Slo
     evidence = np.minimum(views, IDENTITY.most_views) * (views[examples].min() > 0)
     for _ in range(IDENTITY.rounds):
         variance = scatter / max(views.sum(), 1) + IDENTITY.least_spread**2
-        owners, starts, slots = _through_junctions(log.junctions, means, evidence, looks, variance)
-        weights = (owners == np.arange(subjects)[:, None]).astype(float)
+        unlikeness = np.column_stack([evidence * _unlikeness(means, look, variance) for look in looks])
+        settled = _through_junctions(log.junctions, unlikeness)
+        weights = (settled.owners == np.arange(subjects)[:, None]).astype(float)
         looks = weights @ sums / np.maximum(weights @ views, 1e-9)[:, None]
         scatter = (weights @ squares - weights @ sums * looks).sum(axis=0)
 
     row, points = log.pointed or (0, np.arange(subjects))
-    slots_then = slots[np.searchsorted(starts, row, side="right") - 1]
+    slots_then = settled.slots[np.searchsorted(settled.starts, row, side="right") - 1]
+    sure_row = row if log.pointed else log.rows // 2
     by_subject = []
-    for numbers in slots.T[np.argsort(points[slots_then])]:
+    for subject in np.argsort(points[slots_then]):
+        numbers = settled.slots[:, subject]
         is_change = np.diff(numbers, prepend=-1) != 0
-        by_subject.append(Slots(starts[is_change], group.start + numbers[is_change]))
+        calls = _calls(settled.margins[subject], sure_row, log.rows)
+        by_subject.append(Slots(settled.starts[is_change], group.start + numbers[is_change], calls))
     return by_subject
 
 
-def _through_junctions(
-    junctions: list[_Junction], means: Pixels, evidence: Pixels, looks: Pixels, variance: Pixels
-) -> tuple[Pixels, Pixels, Pixels]:
-    """Settle each junction in turn. Return each tracklet's subject, some rows, and the subjects' slots from each on."""
+def _unlikeness(means: Pixels, look: Pixels, variance: Pixels) -> Pixels:
+    """Return the cost of one view of each tracklet being a view of the subject that has this look."""
     freedom = IDENTITY.degrees_of_freedom
-    owners = np.full(len(means), -1)
-    subject_in = np.arange(len(looks))
+    costs: Pixels = (freedom + 1) / 2 * np.log1p((means - look) ** 2 / variance / freedom).sum(axis=1)
+    return costs
+
+
+def _through_junctions(junctions: list[_Junction], unlikeness: Pixels) -> _Settlement:
+    """Settle each junction in turn. ``unlikeness`` is the cost of each tracklet, by row, being each subject."""
+    owners = np.full(len(unlikeness), -1)
+    subject_in = np.arange(unlikeness.shape[1])
     starts = [0]
     slots = [subject_in.copy()]
-    for junction in junctions:
+    margins: list[list[tuple[int, float]]] = [[] for _ in subject_in]
+    for junction, outlook in zip(junctions, _outlooks(junctions, unlikeness), strict=True):
         subjects = subject_in[junction.slots]
-        deviations = (means[junction.tracklets] - looks[subjects, None]) ** 2 / variance
-        unlikeness = (freedom + 1) / 2 * np.log1p(deviations / freedom).sum(axis=2)
-        _, order = linear_sum_assignment(junction.costs + evidence[junction.tracklets] * unlikeness)
+        costs = junction.costs + outlook[:, subjects].T
+        _, order = linear_sum_assignment(costs)
         subject_in[junction.slots[order]] = subjects
         owners[junction.tracklets] = subject_in[junction.slots]
+        for subject, tracklet, margin in zip(subjects, junction.tracklets[order], _margins(costs, order), strict=True):
+            if tracklet != _NO_TRACKLET:
+                margins[subject].append((junction.row, margin))
         is_moved = order != np.arange(len(order))
         if is_moved.any():
             starts.append(max(starts[-1], int(junction.confused_at[is_moved].max())))
             slots.append(np.argsort(subject_in))
     owners[_NO_TRACKLET] = -1
-    return owners, np.array(starts), np.array(slots)
+    return _Settlement(owners, np.array(starts), np.array(slots), margins)
+
+
+def _outlooks(junctions: list[_Junction], unlikeness: Pixels) -> Iterator[Pixels]:
+    """Yield, for each junction, the least further cost of each subject, by column, if it goes on in each slot.
+
+    It is the backward pass of Viterbi's method, for each subject as if the others were not there.
+    """
+    subjects = unlikeness.shape[1]
+    excess = unlikeness - unlikeness.min(axis=1, keepdims=True)
+    for start in range(0, len(junctions), IDENTITY.foresight):
+        further = np.zeros((subjects, subjects))
+        outlooks = []
+        for junction in reversed(junctions[start : start + 2 * IDENTITY.foresight]):
+            outlook = excess[junction.tracklets] + further[junction.slots]
+            further[junction.slots] = (junction.costs[..., None] + outlook).min(axis=1)
+            outlooks.append(outlook)
+        yield from outlooks[::-1][: IDENTITY.foresight]
+
+
+def _margins(costs: Pixels, order: Pixels) -> list[float]:
+    """Return, for each row of an assignment, the least further cost of its changing places with another row."""
+    further = costs[:, order] - costs[:, order].diagonal()[:, None]
+    exchanges = further + further.T
+    np.fill_diagonal(exchanges, np.inf)
+    return [float(margin) for margin in exchanges.min(axis=1)]
+
+
+def _calls(margins: list[tuple[int, float]], sure_row: int, rows: int) -> list[tuple[int, int, float]]:
+    """Return the stretch that hangs on each of a subject's junctions, with the junction's margin.
+
+    It lies on the side away from the row in which the subject is who it is by definition, up to the next junction.
+    """
+    contested = [(row, margin) for row, margin in margins if margin < np.inf]
+    edges = [0, *(row for row, _ in contested), rows]
+    calls = []
+    for before, (row, margin), after in zip(edges, contested, edges[2:], strict=False):
+        calls.append((row, after, margin) if row > sure_row else (before, row, margin))
+    return calls
 
 
 class _TrackletLog:
@@ -146,7 +222,7 @@ class _TrackletLog:
 
     def __init__(self, subjects: int, part_frames: int) -> None:
         self._part_frames = part_frames
-        self._row = 0
+        self.rows = 0
         # For each slot: the tracker's count of tracklets, the present tracklet, and its latest sighting.
         self._counts = np.full(subjects, -1.0)
         self._tracklets = np.full(subjects, _NO_TRACKLET)
@@ -167,7 +243,7 @@ class _TrackletLog:
 
     def add(self, block: Pixels) -> None:
         """Take the next sightings, by row and slot."""
-        rows = self._row + np.arange(len(block))
+        rows = self.rows + np.arange(len(block))
         counts = np.nan_to_num(block[..., TRACKLET], nan=-1)
         is_seam = rows % self._part_frames == 0
         is_change = (np.diff(counts, axis=0, prepend=self._counts[None]) != 0) | is_seam[:, None]
@@ -185,7 +261,14 @@ class _TrackletLog:
 
     def _begin(self, sightings: Pixels, is_change: Pixels, is_seam: bool) -> None:
         """End the tracklets of the slots that change in this row, begin their next ones, and note the junction."""
-        begins = is_change & (sightings[:, CONTACT] < TOUCHES)
+        is_apart = sightings[:, CONTACT] < TOUCHES
+        places = sightings[:, X] + 1j * sightings[:, Y]
+        gaps = np.abs(places[:, None] - places[is_change & is_apart]).min(axis=1, initial=np.inf)
+        is_beside = is_apart & ~is_change & (gaps < IDENTITY.beside * self._lengths)
+        self._clearances[is_beside] = 0
+        self._nearest_at[is_beside] = self.rows
+        is_change = is_change | is_beside
+        begins = is_change & is_apart
         self._tracklets[is_change] = _NO_TRACKLET
         slots = np.flatnonzero(self._tracklets == _NO_TRACKLET)
         self._tracklets[begins] = len(self.totals) + np.arange(begins.sum())
@@ -194,10 +277,9 @@ class _TrackletLog:
             return
 
         was_in_contact = np.isfinite(self._clearances[slots]) & (not is_seam)
-        frames_unseen = self._row - 1 - self._seen_at[slots]
+        frames_unseen = self.rows - 1 - self._seen_at[slots]
         reach = IDENTITY.reach + IDENTITY.reach_per_frame * frames_unseen + IDENTITY.reach_in_contact * was_in_contact
-        places = sightings[slots, X] + 1j * sightings[slots, Y]
-        distances = np.abs(self._places[slots, None] - places)
+        distances = np.abs(self._places[slots, None] - places[slots])
         if is_seam:
             steps = sightings[slots, STEP_X] + 1j * sightings[slots, STEP_Y]
             distances += IDENTITY.seam_frames * np.abs(self._steps[slots, None] - steps)
@@ -207,10 +289,10 @@ class _TrackletLog:
             clearances = np.where(was_in_contact, self._clearances[slots], 0)
             overruling = IDENTITY.overruling + IDENTITY.overruling_per_clearance * clearances
             costs = np.minimum(costs, IDENTITY.most_distance_cost) + overruling[:, None] * (1 - np.eye(len(slots)))
-            confused_at = np.where(was_in_contact, self._nearest_at[slots], self._row)
+            confused_at = np.where(was_in_contact, self._nearest_at[slots], self.rows)
         else:
-            confused_at = np.full(len(slots), self._row)
-        self.junctions.append(_Junction(slots, self._tracklets[slots], confused_at, costs))
+            confused_at = np.full(len(slots), self.rows)
+        self.junctions.append(_Junction(self.rows, slots, self._tracklets[slots], confused_at, costs))
         self.together.append(self._tracklets.copy())
         self._clearances[begins | is_seam] = np.inf
 
@@ -221,10 +303,10 @@ class _TrackletLog:
             self._places[slot] = complex(seen[-1, X], seen[-1, Y])
             self._steps[slot] = complex(seen[-1, STEP_X], seen[-1, STEP_Y])
             self._lengths[slot] = seen[-1, LENGTH]
-            self._seen_at[slot] = self._row + len(seen) - 1
+            self._seen_at[slot] = self.rows + len(seen) - 1
             if seen[:, CLEARANCE].min() < self._clearances[slot]:
                 self._clearances[slot] = seen[:, CLEARANCE].min()
-                self._nearest_at[slot] = self._row + seen[:, CLEARANCE].argmin()
+                self._nearest_at[slot] = self.rows + seen[:, CLEARANCE].argmin()
             alone = seen[seen[:, CONTACT] == ALONE]
             if len(alone):
                 share = len(alone) / IDENTITY.view_frames
@@ -235,7 +317,7 @@ class _TrackletLog:
                     sums + share * features,
                     squares + share * features**2,
                 )
-        self._row += len(sightings)
+        self.rows += len(sightings)
 
 
 def _features(sightings: Pixels) -> Pixels:

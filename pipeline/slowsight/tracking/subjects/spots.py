@@ -14,7 +14,7 @@ from slowsight.readers.recording import Pixels
 from slowsight.tracking.subjects import blobs
 from slowsight.tracking.subjects.arena import BODY, Arena
 from slowsight.tracking.subjects.background import odd
-from slowsight.tracking.subjects.blobs import AREA, FLOOR, LENGTH, LEVEL, WIDTH, Thresholds
+from slowsight.tracking.subjects.blobs import AREA, FLOOR, LENGTH, LEVEL, POINT_FLOOR, POINT_LEVEL, WIDTH, Thresholds
 from slowsight.tracking.subjects.candidates import Candidate
 from slowsight.tracking.subjects.looks import Look
 
@@ -65,7 +65,10 @@ def stirring(arena: Arena, contrasts: Pixels, threshold: float) -> list[Spot]:
             rows, columns = blobs.pixels_of(spot.whole)
             changes = contrasts[:, rows, columns] + (arena.background - median)[rows, columns]
             uncovered = (-sign * changes > threshold).mean(axis=1)
-            if uncovered.max() > SPOTS.least_uncovered and _is_an_island(spot, median):
+            # A subject of the other sign also takes a spot away as it passes, and then goes beyond the floor's level.
+            over_floor = changes + spot.whole[:, POINT_LEVEL] - spot.whole[:, POINT_FLOOR]
+            is_passed_over = (-sign * over_floor > threshold / 2).mean(axis=1) > uncovered / 2
+            if ((uncovered > SPOTS.least_uncovered) & ~is_passed_over).any() and _is_an_island(spot, median):
                 found.append(spot)
     return sorted(found, key=lambda spot: -spot.candidate.thickness * _contrast(spot.candidate.body))
 

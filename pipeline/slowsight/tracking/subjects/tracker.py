@@ -101,8 +101,6 @@ class Tracker:
         is_time_for_whole = self._frames % ROW_SEARCH.whole_every == 0
         self._frames += 1
         frame = self._search(canvas, is_time_for_whole)
-        if is_time_for_whole and self._backdrop.follow_nudge(frame.contrast):
-            frame = self._search(canvas, True)
         if pointed:
             frame = self._obey(canvas, frame, self._arena.to_reduced(pointed))
         bodies, contacts = self._bodies(frame)
@@ -123,7 +121,10 @@ class Tracker:
             frame = self._search_rows(canvas, rows)
             if _are_well_within(rows, self._states, frame.blobs.bodies, frame.chosen):
                 return frame
-        return self._search_rows(canvas, None)
+        frame = self._search_rows(canvas, None)
+        if self._backdrop.follow_nudge(frame.contrast):
+            frame = self._search_rows(canvas, None)
+        return frame
 
     def _search_rows(self, canvas: Canvas, rows: Pixels | None) -> _SearchedFrame:
         backdrop = self._backdrop
