@@ -31,7 +31,7 @@ class ConfidenceRule:
     # The sign for a subject that never moves. It is no doubt by itself, since calibration chose the subject with care.
     never_moves: float = 0.8
     # The margin, as a log likelihood, by which a subject was told from another.
-    identity_margin: float = 6.0
+    identity_margin: float = 11.0
     # A share of the frames in which a subject is found. If more are in doubt, its absences are too.
     mostly: float = 0.5
 

@@ -16,7 +16,7 @@ from scipy.optimize import linear_sum_assignment
 
 from slowsight.readers.recording import Pixels
 from slowsight.tracking.subjects.blobs import AREA, LENGTH, LEVEL, PROFILE, X, Y
-from slowsight.tracking.subjects.states import ALONE, CLEARANCE, CONTACT, POINT, STEP_X, STEP_Y, TOUCHES, TRACKLET
+from slowsight.tracking.subjects.states import ALONE, CLEARANCE, CONTACT, OVERLAPS, POINT, STEP_X, STEP_Y, TOUCHES, TRACKLET
 
 # A subject's features are its log area, log length and level, and how its ends differ in this many bands.
 _BANDS = 3
@@ -45,6 +45,8 @@ class IdentityRule:
     # The cost of overruling the tracker about a subject, and more for each body length that it kept from the others.
     overruling: float = 2.0
     overruling_per_clearance: float = 10.0
+    # The share of a clearance that counts where subjects overlap, since a split pushes their bodies apart.
+    clearance_in_overlap: float = 0.4
     # Body lengths. A subject may be this far from where it was, plus this much for each frame since,
     reach: float = 0.1
     reach_per_frame: float = 0.1
@@ -304,9 +306,10 @@ class _TrackletLog:
             self._steps[slot] = complex(seen[-1, STEP_X], seen[-1, STEP_Y])
             self._lengths[slot] = seen[-1, LENGTH]
             self._seen_at[slot] = self.rows + len(seen) - 1
-            if seen[:, CLEARANCE].min() < self._clearances[slot]:
-                self._clearances[slot] = seen[:, CLEARANCE].min()
-                self._nearest_at[slot] = self.rows + seen[:, CLEARANCE].argmin()
+            clearances = seen[:, CLEARANCE] * np.where(seen[:, CONTACT] == OVERLAPS, IDENTITY.clearance_in_overlap, 1)
+            if clearances.min() < self._clearances[slot]:
+                self._clearances[slot] = clearances.min()
+                self._nearest_at[slot] = self.rows + clearances.argmin()
             alone = seen[seen[:, CONTACT] == ALONE]
             if len(alone):
                 share = len(alone) / IDENTITY.view_frames

@@ -43,6 +43,9 @@ class SplitRule(NamedTuple):
     overlap_area: float = 0.85
     # Spreads of a subject's area. A blob that is larger or longer than its subjects by this much holds clutter too.
     clutter_spreads: float = 1.8
+    # A blob that fills this share of its ellipse may be one animal in another posture, and is allowed this many.
+    solid: float = 0.97
+    solid_clutter_spreads: float = 3.2
     # Mean log density. If the predicted positions fit worse than this, other arrangements are tried,
     poor_fit: float = -0.9
     # which must fit better by this much.
@@ -107,7 +110,9 @@ def _bodies_and_contacts(subjects: Pixels, wholes: Pixels, chosen: Pixels) -> tu
                 length += subjects[other, LENGTH]
         bodies[n] = wholes[blob]
         excess = max(wholes[blob, AREA] / area, wholes[blob, LENGTH] / length)
-        is_cluttered[blob] = np.log(excess) > SPLIT.clutter_spreads * subjects[n, AREA_SPREAD]
+        is_solid = wholes[blob, AREA] > SPLIT.solid * np.pi / 4 * wholes[blob, LENGTH] * wholes[blob, WIDTH]
+        spreads = SPLIT.solid_clutter_spreads if is_solid else SPLIT.clutter_spreads
+        is_cluttered[blob] = np.log(excess) > spreads * subjects[n, AREA_SPREAD]
         if count > 1:
             contacts[n] = OVERLAPS if wholes[blob, AREA] < SPLIT.overlap_area * area else TOUCHES
         elif is_cluttered[blob]:

@@ -48,7 +48,7 @@ class RivalRule:
     This is judged each time that the whole frame is searched.
     """
 
-    # Searches in a row in which there must be such a body.
+    # Searches in a row in which there must be such a body, unless it is clearly more like the subject.
     searches: int = 2
     # Body lengths. A subject that moved less since the search before is still.
     still: float = 0.25
@@ -160,9 +160,9 @@ class Tracker:
             is_found = bodies[subject, AREA] > 0
             own_blob = frame.blobs.bodies[frame.chosen[subject]] if is_found else None
             has_surplus = self._searches_with_surplus[subject] >= RIVAL.searches or state[POINTED_AT] > 0
-            rival = _best_rival(
-                self._calibrated[subject], own_blob, rivals, -RIVAL.margin if has_surplus else RIVAL.margin
-            )
+            look = self._calibrated[subject]
+            clear_rival = _best_rival(look, own_blob, rivals, -RIVAL.margin)
+            rival = clear_rival if has_surplus else _best_rival(look, own_blob, rivals, RIVAL.margin)
             if rival is None or self._arena.looks[subject].is_still:
                 self._searches_with_rival[subject] = 0
             elif steps[subject] > RIVAL.still * state[LENGTH]:
@@ -170,7 +170,8 @@ class Tracker:
                 self._searches_with_surplus[subject] += 1
             else:
                 self._searches_with_rival[subject] += 1
-                if self._searches_with_rival[subject] >= RIVAL.searches:
+                is_clear = is_found and clear_rival is not None and not has_surplus
+                if is_clear or self._searches_with_rival[subject] >= RIVAL.searches:
                     states.place(state, rivals.pop(rival)[[X, Y]])
 
 
