@@ -23,7 +23,9 @@ from slowsight.core.intervals import Intervals
 Spans = Sequence[Sequence[float]]
 
 _HALL = "intel_one-by-one-person-detection.mp4"
-_SEEDS = (10, 11, 12)  # The method was developed on the seeds under 10.
+# The method was developed on lower seeds.
+_HOUR_SEEDS = (10, 11, 12)
+_TROUBLE_SEEDS = (30, 31)
 # DVR-Scan needs an OpenCV of its own, which would overwrite the one that other peers use. So it lies apart.
 _DVR_SCAN = Path(sys.prefix) / "dvr-scan"
 _PAUSE = 1.0  # Seconds without motion that end one of DVR-Scan's events, as they end one of ours.
@@ -108,7 +110,7 @@ def _given_troubles() -> Iterator[Recording]:
 
 def _generated(folder: Path, kinds: Sequence[str]) -> Iterator[Recording]:
     for kind in kinds:
-        for seed in _SEEDS:
+        for seed in _TROUBLE_SEEDS:
             frames, visits = troubled_cameras.case(kind, seed)
             path = folder / f"{kind}{seed}.mp4"
             raw = ("-f", "rawvideo", "-pix_fmt", "gray", "-s", f"{frames.shape[2]}x{frames.shape[1]}")
@@ -212,7 +214,7 @@ def _mog2(frames: Array, history: int, threshold: int, pixels: int) -> list[tupl
 
 
 def hours() -> str:
-    clips = {f"hour{seed}": surveillance.hours(seed) for seed in _SEEDS}
+    clips = {f"hour{seed}": surveillance.hours(seed) for seed in _HOUR_SEEDS}
     total = sum(len(visits) for _, visits in clips.values())
     with scratch() as folder:
         store = slowsight.open(folder / "lab", progress=False)
@@ -277,7 +279,7 @@ def _record_day(video: Path, camera: Path, day: int, files: int) -> str:
     return f"{times[0]:%Y-%m-%dT%H:%M}/{times[-1]:%Y-%m-%dT%H:%M}"
 
 
-def event_growth(days: int = 30, files: int = 6) -> str:
+def event_growth(days: int = 30, files: int = 4) -> str:
     with scratch() as folder:
         video = folder / "hall.mp4"
         camera = folder / "camera"

@@ -149,6 +149,29 @@ def _gain(frames: Array, rng: np.random.Generator) -> None:
     frames[noisy] += 20 * rng.standard_normal(frames[noisy].shape, np.float32)
 
 
+def _fog(frames: Array, rng: np.random.Generator) -> None:
+    thickness = 0.6 * np.exp(-(((_TIMES - rng.uniform(20, 45)) / 12) ** 2))
+    frames += thickness[:, None, None].astype(np.float32) * (190 - frames)
+
+
+def _focus(frames: Array, rng: np.random.Generator) -> None:
+    start = rng.uniform(20, 35)
+    for step, number in enumerate(_during(start, start + 3)):
+        frames[number] = ndimage.gaussian_filter(frames[number], 3 * np.sin(np.pi * step / (3 * RATE)))
+
+
+def _snow(frames: Array, rng: np.random.Generator) -> None:
+    start = rng.uniform(15, 25)
+    flakes = 150.0 * (rng.random((_HEIGHT, _WIDTH)) < 0.004)
+    for number in _during(start, start + rng.uniform(10, 30)):
+        frames[number] += np.roll(flakes, (2 * number, number // 2), axis=(0, 1))
+
+
+def _exposure(frames: Array, rng: np.random.Generator) -> None:
+    start = rng.uniform(8, 35)
+    frames[_during(start, start + rng.uniform(5, 15))] *= 1.8
+
+
 TROUBLES: dict[str, Callable[[Array, np.random.Generator], None]] = {
     "clock": _clock,
     "infrared": _infrared,
@@ -163,6 +186,10 @@ TROUBLES: dict[str, Callable[[Array, np.random.Generator], None]] = {
     "shake": _shake,
     "flicker": _flicker,
     "gain": _gain,
+    "fog": _fog,
+    "focus": _focus,
+    "snow": _snow,
+    "exposure": _exposure,
 }
-# The method was developed without these kinds, and on seeds under 10 of the others.
-HELD_OUT = ("cloud", "shake", "flicker", "gain")
+# The method was developed without these kinds, and on seeds under 30 of the others.
+HELD_OUT = ("fog", "focus", "snow", "exposure")

@@ -27,7 +27,7 @@ class ThingRule:
     # A thing is present while its greatest score is above the square root of this percentile of that score.
     percentile: float = 90.0
     # The thing itself is in the cells above this share of its greatest score. The rest is its shadow or its light.
-    own_share: float = 0.3
+    own_share: float = 0.2
     # Seconds. A pause no longer than this does not end an event.
     pause: float = 1.0
 
@@ -80,12 +80,17 @@ def things_in(levels: Array, lengths: Array, watched: Array | None, rule: ThingR
 
 
 def presences(things: Array, lengths: Array, rule: ThingRule) -> Intervals:
-    """Return the runs of ticks in which some thing is present, with short pauses bridged."""
+    """Return the runs of ticks in which some thing is present, with short pauses bridged.
+
+    Each run needs evidence of its own, so a glimpse of a thing after its event is no second event.
+    """
     present = things.any(axis=(1, 2))
     for start, stop in Intervals.from_mask(~present):
         is_between = start > 0 and stop < len(present)
         present[start:stop] = is_between and lengths[start:stop].sum() <= rule.pause + 1e-6
-    return Intervals.from_mask(present)
+    weights = np.minimum(lengths, rule.longest_tick)
+    runs = Intervals.from_mask(present)
+    return Intervals((start, stop) for start, stop in runs if _is_enough(things[start:stop], weights[start:stop], rule))
 
 
 def strongest_cells(cells: Array) -> tuple[slice, slice]:
