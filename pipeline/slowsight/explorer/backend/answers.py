@@ -88,6 +88,8 @@ class Answers:
             about["states"] = [state | {"examples": current(state["examples"])} for state in about["states"]]
         if "to_label" in about:
             about["to_label"] = current(about["to_label"])
+        if answer == "events":
+            about["events"] = self.table(answer)["event"].nunique()
         return about | {"bouts": len(self.table(answer))}
 
     def rows(

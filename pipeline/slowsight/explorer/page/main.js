@@ -56,7 +56,7 @@ function showViewLinks() {
 function unavailableMessage(view) {
   if (!Object.hasOwn(VIEWS, view)) return emptyState("There is no such view", "Choose one at the top of the page.");
   if (!store.clips.length) return emptyState("This store has no clips", "Add some with `slowsight run VIDEOS`.");
-  if (view !== "watch" && !store.hasModel) {
+  if (!["watch", "events"].includes(view) && !store.hasModel) {
     return emptyState("This needs a model", "Run `slowsight run` on this store, and then reload the page.");
   }
   return null;

@@ -67,6 +67,7 @@ interface Bout {
   similarity?: number;
   score?: number;
   rarity?: number;
+  event?: number;
   query_start?: number;
   speed?: number;
   mirrored?: boolean;

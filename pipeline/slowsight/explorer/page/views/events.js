@@ -1,42 +1,70 @@
-// The view of the times when something departs from a scene's resting state.
+// The view of the times when part of a fixed camera's scene is unlike its usual self.
 
 import { reloadView } from "../address.js";
-import { emptyState, fill, h, row, select } from "../dom.js";
+import { emptyState, field, fill, h, row, select } from "../dom.js";
 import { exportButton } from "../exports.js";
 import { count } from "../format.js";
 import { get } from "../server.js";
-import { boutPage, questionForm } from "./questions.js";
+import { boutPage, persistent, questionForm } from "./questions.js";
 
 const ORDERS = { time: "In order of time", score: "Strongest first", rarity: "Rarest first" };
+const WAYS = { appearance: "appearance", motion: "motion" };
+const MOST_UNFIT_CLIPS = 5;
 
 /** @param {Bout} event */
-function describeEvent({ score = 0, rarity = 1 }) {
+function describeEvent({ event, score = 0, rarity = 1 }) {
   const similarCount = Math.round(1 / rarity) - 1;
   const comparison = similarCount ? `like ${count(similarCount, "other")}` : "unlike the rest";
-  return `Score ${score.toFixed(2)}, ${comparison}`;
+  return `Event ${event}, score ${score.toFixed(1)}, ${comparison}`;
+}
+
+/** @param {AbortSignal} signal */
+function eventsForm(signal) {
+  const waySelect = persistent("events by", select("By", WAYS, "appearance"));
+  const sensitivityInput = persistent("events sensitivity", h("input", { size: 5, placeholder: "1" }));
+  const shortestInput = persistent("events shortest", h("input", { size: 5, placeholder: "none" }));
+  const fields = [field("Go by", waySelect), field("Sensitivity", sensitivityInput), field("Shortest", shortestInput)];
+  const readOptions = () => ({
+    by: waySelect.value,
+    // Text that is no number is sent as it is, so that the server names it.
+    sensitivity: Number(sensitivityInput.value) || sensitivityInput.value || null,
+    shortest: shortestInput.value || null,
+  });
+  return questionForm({ kind: "events", action: "Find events", fields, readOptions }, signal);
+}
+
+/**
+ * Return a sentence for each of the first clips that could not be searched, and one for the rest.
+ * @param {Record<string, string>} unfit The reason for each clip.
+ */
+function unfitNotes(unfit) {
+  const notes = Object.entries(unfit).map(([clip, reason]) => `${clip} is unfit for events: ${reason}.`);
+  const rest = notes.splice(MOST_UNFIT_CLIPS);
+  if (rest.length) notes.push(`The same goes for ${count(rest.length, "more clip")}.`);
+  return notes.map((note) => h("p", { className: "muted" }, note));
 }
 
 /** @type {View} */
 export async function eventsView(main, params, signal) {
-  /** @type {{bouts: number} | null} */
+  /** @type {{events: number, unfit: Record<string, string>} | null} */
   const answer = await get("about", { answer: "events" }, signal);
-  const form = questionForm({ kind: "events", action: "Find events" }, signal);
-  fill(main, h("h1", {}, "When did something happen?"), form);
+  fill(main, h("h1", {}, "When did something happen?"), eventsForm(signal));
   if (!answer) {
     const advice =
-      "An event is a time when something departs from the resting state of a fixed camera's scene. " +
-      "Finding them needs no labels.";
+      "An event is a time when part of a fixed camera's scene is unlike its usual self. " +
+      "Finding them needs no model and no labels.";
     main.append(emptyState("No events yet", advice));
     return;
   }
-  if (!answer.bouts) {
-    const advice = "Where something is always going on, States divides the footage better.";
-    main.append(emptyState("Nothing departs from rest", advice));
+  main.append(...unfitNotes(answer.unfit));
+  if (!answer.events) {
+    const advice = "A sensitivity above 1 finds fainter things. Where something is always going on, try States.";
+    main.append(emptyState("Nothing unusual was found", advice));
     return;
   }
   const order = params.get("order") ?? "time";
   const orderSelect = select("Order", ORDERS, order, (value) => reloadView({ order: value, first: null }));
-  const heading = row(h("h2", {}, count(answer.bouts, "event")), orderSelect, exportButton("events"));
+  const heading = row(h("h2", {}, count(answer.events, "event")), orderSelect, exportButton("events"));
   const page = await boutPage({ answer: "events", order }, params, describeEvent, signal);
   main.append(heading, page);
 }
