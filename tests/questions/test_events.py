@@ -110,6 +110,12 @@ def test_zones_go_by_the_thing_and_read_no_footage(hall, scored):
         hall.events(zone="lef")
 
 
+def test_a_cameras_clips_that_lack_the_zone_are_named(hall, caplog):
+    hall.add_zones({"all": {"rectangle": [0, 0, 96, 64]}}, within=FILES[:2])
+    assert set(hall.events(zone="all")["clip"]) == set(FILES[:2])
+    assert f"lack the zone, and were left out: {FILES[2]}" in caplog.text
+
+
 def test_light_in_a_zone_is_not_the_thing(store):
     frames = recording(300, [(100, 140, "up")]).astype(float)
     frames[100:140] *= np.linspace(1, 0.5, 32)
@@ -241,3 +247,12 @@ def test_the_canoe_is_the_only_event_on_the_water(store, data):
     assert near(found, [(839, 1086)], slack=10)
     truth = pd.read_csv(data / "scenes" / "canoe_boxes.csv").set_index("frame").loc[found.frame[0]]
     np.testing.assert_allclose(found.loc[0, truth.index].tolist(), truth, atol=30)
+
+
+@pytest.mark.slow
+def test_a_tree_in_the_wind_is_no_event(store, data):
+    store.ingest(data / "video" / "opencv_tree.avi")
+    tree = store.frames("opencv_tree.avi").sel(time=slice(0, 22)).values
+    store.remove("opencv_tree.avi")
+    store.ingest({"tree": tree}, fps=len(tree) / 22)
+    assert store.events().empty

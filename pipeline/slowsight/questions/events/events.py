@@ -14,7 +14,7 @@ from slowsight.core.clock import SAME_TIME
 from slowsight.core.logs import log
 from slowsight.core.text import short_list
 from slowsight.corpus.bouts import Bout, bout_table
-from slowsight.corpus.cameras import cameras_of
+from slowsight.corpus.cameras import camera_of, cameras_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange, ranges_by_name, united
 from slowsight.corpus.zones import require_zones, zones_of
@@ -98,7 +98,16 @@ def watched_ranges(corpus: Corpus, ranges: Sequence[FrameRange], wanted: Wanted)
     require_zones(corpus, [frames.clip for frames in ranges], [*wanted.zone, *wanted.outside])
     if not wanted.zone:
         return list(ranges)
-    return [frames for frames in ranges if zones_of(corpus, frames.clip).keys() & set(wanted.zone)]
+    watched = [frames for frames in ranges if zones_of(corpus, frames.clip).keys() & set(wanted.zone)]
+    cameras = {camera_of(corpus, frames.clip).name for frames in watched}
+    on_those_cameras = {frames.clip.name for frames in ranges if camera_of(corpus, frames.clip).name in cameras}
+    lacking = sorted(on_those_cameras - {frames.clip.name for frames in watched})
+    if lacking:
+        log.warning(
+            "These clips lack the zone, and were left out: %s. Add the zone within their camera to cover them all.",
+            short_list(lacking),
+        )
+    return watched
 
 
 def warn_of_unfit(unfit: dict[str, str]) -> None:
