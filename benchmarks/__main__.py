@@ -33,6 +33,7 @@ MODULES = {
     "questions": ("actions", "wings", "states"),
     "locating": ("excerpts", "overlaps", "indexed_excerpts", "many_overlaps"),
     "million": ("million", "needle"),
+    "encoding": ("filling", "moments", "encode_speed", "kinds"),
     "keeping": ("align", "select", "digest"),
     "curating": ("curating",),
     "explorer": ("explorer", "seeking"),

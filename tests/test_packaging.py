@@ -69,6 +69,7 @@ def test_the_main_job_and_the_explorer_from_an_installed_package(origin, folder,
     needs = {
         "explore": ["explore"],
         "index": ["index"],
+        "pretrained": ["encode", "net", "owner/model"],
         "excel": ["classify", "labels.xlsx"],
         "ray": ["embed", "--engine", "ray"],
         "slurm": ["embed", "--engine", "slurm"],

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from slowsight.core.errors import (
     DamagedStoreError,
+    EncoderError,
     EngineError,
     FootageError,
     FootageWarning,
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "DamagedStoreError",
+    "EncoderError",
     "EngineError",
     "FootageError",
     "FootageWarning",

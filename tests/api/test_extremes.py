@@ -48,7 +48,12 @@ ORDINARY_OF_KIND = {
     options.POSITIVE_NUMBER: 1.0,
 }
 QUESTIONS = {question.name: question for question in questions_of(Store)}
-ORDINARY_FOR = {"export": {"path": "out.npy"}, "remove": {"names": "clip0.mkv", "dry_run": True}}
+ORDINARY_FOR = {
+    "encode": {"name": "rows", "encoder": lambda frames: frames.mean(axis=(2, 3)), "replace": True},
+    "vectors": {"by": "rows"},
+    "export": {"path": "out.npy"},
+    "remove": {"names": "clip0.mkv", "dry_run": True},
+}
 METHODS = [name for name, _ in inspect.getmembers(Store, inspect.isfunction) if not name.startswith("_")]
 
 

@@ -306,3 +306,16 @@ def test_a_missing_extra_names_its_install_command(engine, module, videos, tmp_p
         in cli("run", videos, "--store", tmp_path / "lab", "--engine", engine, status=2).stderr
     )
     assert not (tmp_path / "lab").exists()
+
+
+def test_workers_encode_by_a_function_as_threads_do(healthy, lab, tmp_path):
+    def rows(frames):
+        return frames.mean(axis=(2, 3))
+
+    on_cluster = slowsight.open(tmp_path / "lab", healthy)
+    lab.encode("here", rows, share=0.25)
+    on_cluster.encode("there", rows, share=0.25)
+    assert np.array_equal(lab.vectors("clip1.mkv", "here"), lab.vectors("clip1.mkv", "there"))
+    assert on_cluster.search("clip1.mkv#7", k=2, by="there").equals(lab.search("clip1.mkv#7", k=2, by="here"))
+    with pytest.raises(slowsight.EncoderError, match="raised ZeroDivisionError"):
+        on_cluster.encode("bad", lambda frames: 1 / 0)

@@ -31,10 +31,12 @@ class StatusMethods(StoreBase):
         ('day1.mp4', 100, True)
         """
         from slowsight.corpus.camera_rows import with_cameras
+        from slowsight.features.encoded_views import encoder_rows
 
         corpus = Corpus(self._connection.storage())
         corpus.usable_clips()  # This warns of clips that are left out.
-        return with_cameras(corpus, self._connection.state(model, look_for_sources=True))
+        state = self._connection.state(model, look_for_sources=True)
+        return with_cameras(corpus, state) | {"encoders": encoder_rows(corpus)}
 
     @property
     def clips(self) -> list[str]:

@@ -1,6 +1,7 @@
 """All the methods of `Store` that need no front."""
 
 from slowsight.api.arrays import ArrayMethods
+from slowsight.api.encode import EncodeMethods
 from slowsight.api.export import ExportMethods
 from slowsight.api.labels import LabelMethods
 from slowsight.api.metadata import MetadataMethods
@@ -15,6 +16,7 @@ from slowsight.api.zones import ZoneMethods
 
 class StoreMethods(
     RunMethods,
+    EncodeMethods,
     PreviewMethods,
     StatusMethods,
     ArrayMethods,

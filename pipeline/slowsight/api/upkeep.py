@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from slowsight.annotations.moving import move_labels
-from slowsight.api.arguments import require_count
+from slowsight.api.arguments import require_count, require_text
 from slowsight.api.base import StoreBase
 from slowsight.core.errors import SettingsError, StoreError
 from slowsight.corpus.corpus import Corpus
@@ -100,6 +100,7 @@ class UpkeepMethods(StoreBase):
         *,
         vanished: bool = False,
         classifier: str | None = None,
+        encoder: str | None = None,
         apart: bool = False,
         keep_out: bool = False,
         dry_run: bool = False,
@@ -118,6 +119,8 @@ class UpkeepMethods(StoreBase):
             because its disk may not be mounted, unless the folder is among the ``names``.
         classifier
             A kept classifier to delete, with its labels and its bouts.
+        encoder
+            A name that `encode` was given. Its vectors are deleted, and runs no longer keep it up to date.
         apart
             Whether to delete only labels that are kept apart: the labels of the ``names``, or else all such labels.
         keep_out
@@ -143,11 +146,13 @@ class UpkeepMethods(StoreBase):
         from slowsight.upkeep.remove import remove, remove_apart
 
         names = _as_texts(names)
+        if encoder is not None:
+            require_text("encoder", encoder)
         if keep_out and (apart or not (names or vanished)):
             raise SettingsError("keep_out is for sources, and none is to be removed. Name clips, without apart.")
-        if apart and (vanished or classifier):
+        if apart and (vanished or classifier or encoder):
             raise SettingsError("apart removes only labels. Remove vanished sources or a classifier in another call.")
-        if not (names or vanished or classifier or apart):
+        if not (names or vanished or classifier or encoder or apart):
             raise SettingsError(
                 "Nothing was given to remove. Name clips or a classifier, or ask for the vanished ones."
             )
@@ -158,7 +163,7 @@ class UpkeepMethods(StoreBase):
                     move_labels(Corpus(storage))
             if apart:
                 return remove_apart(storage, names, dry_run)
-            return remove(storage, names, vanished, dry_run, classifier, keep_out)
+            return remove(storage, names, vanished, dry_run, classifier, keep_out, encoder)
 
     def let_in(self, names: str | Iterable[str]) -> list[str]:
         """Let sources in again that `remove` has kept out. The next run that finds them reads them.

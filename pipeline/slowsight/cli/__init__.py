@@ -15,6 +15,7 @@ from slowsight.api.registry import HelpSection, questions_of
 from slowsight.cli import (
     check_gpu,
     demo,
+    encode,
     explore,
     export,
     labels,
@@ -38,7 +39,7 @@ _OTHER_COMMANDS = {
     ],
     HelpSection.LABEL: [explore.explore, labels.labels],
     HelpSection.TAKE_AWAY: [save.save, export.timeline, export.export, export.export_tracks, export.report],
-    HelpSection.STAGES: [run.ingest, run.fit, run.embed, run.index],
+    HelpSection.STAGES: [run.ingest, run.fit, run.embed, run.index, encode.encode],
     HelpSection.JUDGE: [status.use, check_gpu.check_gpu],
     HelpSection.UPKEEP: [upkeep.verify, upkeep.prune, upkeep.remove, upkeep.let_in],
 }

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from slowsight.library import Store
 
 # The word for what a stage did, which is also the key of its count in a run's record.
-_PAST_TENSE = {"ingest": "ingested", "embed": "embedded", "index": "indexed"}
+_PAST_TENSE = {"ingest": "ingested", "embed": "embedded", "index": "indexed", "encode": "encoded"}
 _KEYS_OF_FIT = ("store", "model", "certificate", "choices", "ranks")
 _TOP_LAYER = -1
 
@@ -121,7 +121,7 @@ def _run_text(record: Data, state: Data) -> str:
         stages.append(f"Fitted model {record['model']} in {timings['fit']:.1f} s.")
     else:
         stages.append(f"{'Used' if 'use' in timings else 'Kept'} model {record['model']}.")
-    stages += [_stage_text(record, stage) for stage in ("embed", "index") if stage in timings]
+    stages += [_stage_text(record, stage) for stage in ("embed", "index", "encode") if stage in timings]
 
     parts = ["\n".join(stages)]
     if has_fitted:

@@ -9,6 +9,7 @@ from slowsight.api.base import connection_of
 from slowsight.api.descriptions import describe_model
 from slowsight.cli import printing
 from slowsight.cli.cameras import camera_table
+from slowsight.cli.encode import encoder_table
 from slowsight.cli.flags import model_flag
 from slowsight.cli.opening import on_store
 from slowsight.cli.outcome import Outcome
@@ -33,6 +34,7 @@ def status(store: "Store", model: str | None) -> Outcome:
         printing.listing(["clip", "frames", "seconds", "cuts", "embedded"], clip_rows),
         camera_table(state["cameras"], state["clock_warnings"]),
         printing.listing(["classifier", "labels"], classifier_rows),
+        encoder_table(state["encoders"]),
         describe_tracks(state["tracks"]),
         *_remarks(state),
         _model_table(state),

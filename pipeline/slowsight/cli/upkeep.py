@@ -22,6 +22,7 @@ _IRREPLACEABLE = {
     "zones": "No run can rebuild zones. Put the file back from a backup. Or delete it, and add those zones again.",
     "metadata": "No run can rebuild metadata. Put the file back from a backup. Or delete it, and add that table again.",
     "kept-out sources": "No run knows which sources were kept out. Put the file back from a backup. Or delete it.",
+    "encoder": "No run can rebuild an encoder's record. Put it back from a backup, or encode again with --replace.",
     "classifier": "No run can rebuild a classifier. Put it back from a backup, or keep it again with --replace.",
 }
 
@@ -54,6 +55,7 @@ def prune(store: "Store", older_than: str | None, keep: int, dry_run: bool) -> O
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @click.option("--vanished", is_flag=True, help="Remove vanished sources. Name their folder if it is empty or gone.")
 @click.option("--classifier", metavar="NAME", help="Remove a kept classifier, with its labels.")
+@click.option("--encoder", metavar="NAME", help="Remove features that `encode` added.")
 @click.option("--apart", is_flag=True, help="Remove only labels that are kept apart: the labels of NAME, or all.")
 @click.option("--keep-out", is_flag=True, help="Also keep the sources out of later runs, until `let-in` names them.")
 @_dry_run_flag
@@ -138,6 +140,9 @@ def _removed_clips_text(removed: Data) -> str:
 
 def _removed_no_clip_text(removed: Data, apart: bool) -> str:
     kinds = {item["kind"] for item in removed["items"]}
+    if kinds & {"encoder", "encoding"}:
+        classifier = ", and the classifier" if "classifier" in kinds else ""
+        return f"{_verb(removed)} the encoder with its vectors{classifier}."
     if "classifier" in kinds:
         return f"{_verb(removed)} the classifier, with its labels and its bouts."
     if removed["labels"] and kinds <= {"labels", "fingerprint"}:

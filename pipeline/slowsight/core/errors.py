@@ -43,5 +43,9 @@ class EngineError(SlowsightError):
     """The cluster cannot be reached, is unfit for the work, or was lost."""
 
 
+class EncoderError(SlowsightError):
+    """A pretrained network cannot be had or used, or a function has raised or has given no usable vectors."""
+
+
 class FootageWarning(UserWarning):
     """Part of the footage could not be used."""

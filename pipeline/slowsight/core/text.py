@@ -55,6 +55,11 @@ def clock(seconds: float) -> str:
     return f"{hours}:{minutes:02}:{seconds_text}"
 
 
+def similarity(value: float) -> str:
+    """Return a similarity to three decimals, or to two digits if it is as small as a phrase's often is."""
+    return f"{value:.3f}" if value >= 0.01 or not value else f"{value:.2g}"
+
+
 def file_size(size: float) -> str:
     """Return a number of bytes to three digits: '512 B', '1 MB', '23.4 GB'."""
     rounded = float(f"{size:.3g}")

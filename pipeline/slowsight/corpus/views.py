@@ -22,7 +22,7 @@ def frames(corpus: Corpus, clip: ClipRecord) -> xr.DataArray:
     """Return a clip's frames. The attributes say how it was read."""
     whole = FrameRange.whole(clip)
     return xr.DataArray(
-        _lazy_array(corpus.frames, whole, clip.shape, "uint8"),
+        lazy_array(corpus.frames, whole, clip.shape, "uint8"),
         coords={"time": time_coordinate(corpus, whole)},
         dims=("time", "y", "x", "channel"),
         name="frames",
@@ -37,7 +37,7 @@ def embeddings(corpus: Corpus, clip: ClipRecord, layer: int) -> xr.DataArray:
     model = corpus.model
     read = partial(corpus.embedding, layer=layer)
     return xr.DataArray(
-        _lazy_array(read, whole, model.code_shape(layer), "float32"),
+        lazy_array(read, whole, model.code_shape(layer), "float32"),
         coords={"time": time_coordinate(corpus, whole)},
         dims=model.dimensions(layer),
         name="embedding",
@@ -51,7 +51,7 @@ def time_coordinate(corpus: Corpus, whole: FrameRange) -> xr.Variable:
     return xr.Variable("time", corpus.times(whole), {"units": units})
 
 
-def _lazy_array(
+def lazy_array(
     read: Callable[[FrameRange], Array], whole: FrameRange, row_shape: tuple[int, ...], dtype: str
 ) -> da.Array:
     """Return a Dask array with a row for each frame. It is split only in time, and ``read`` gives each block."""

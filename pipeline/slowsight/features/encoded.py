@@ -26,6 +26,13 @@ def encoder_records(corpus: Corpus) -> dict[str, EncoderRecord]:
     return encoders.read_all(corpus.storage).sound
 
 
+def record_named(corpus: Corpus, name: str) -> EncoderRecord:
+    records = encoder_records(corpus)
+    if name not in records:
+        raise SettingsError(f"There is no encoder {name!r:.40}. This store has {short_list(list(records)) or 'none'}.")
+    return records[name]
+
+
 def encoded_source(record: EncoderRecord) -> FeatureSource:
     vectors = StoredVectors(record)
     version = int(record.id, 16)
@@ -44,6 +51,13 @@ class StoredVectors:
     def coverage(self, corpus: Corpus, clip: ClipRecord, share: float = 0) -> Intervals:
         """Return the frames that have vectors, from at least this share."""
         return Intervals((piece.start, piece.stop) for piece in self.pieces(corpus, clip) if piece.share >= share)
+
+    def stored_width(self, corpus: Corpus, clips: Sequence[ClipRecord]) -> int:
+        """Return the width of the vectors that any of these clips has, or 0 if none has any."""
+        for clip in clips:
+            for piece in self.pieces(corpus, clip):
+                return self._reader(corpus, clip, piece, "vectors").format.shape[1]
+        return 0
 
     def compute(self, request: Request) -> Mapping[str, Array]:
         frames = request.frames
@@ -103,5 +117,5 @@ def encoded_parts(corpus: Corpus, record: EncoderRecord, ranges: Sequence[FrameR
 
 def how_to_encode(record: EncoderRecord) -> str:
     """Return a sentence on how to get the vectors of more footage."""
-    argument = {"network": "", "function": " MODULE:FUNCTION", "vectors": " FILE.npz"}[record.kind]
+    argument = {"network": "", "function": " FILE.py:FUNCTION", "vectors": " FILE.npz"}[record.kind]
     return f"`slowsight encode {record.name}{argument} --within CLIP` adds them."

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from slowsight.core.clock import LONGEST_WEIGHT
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import has_steady_rate
-from slowsight.features import layers
+from slowsight.features import layers, registry
 from slowsight.features.registry import sources_by_name
 from slowsight.store.records import ClipRecord
 
@@ -51,6 +51,11 @@ _IN_WORDS = {
     POSTURE: "the track's nodes",
     GESTURE: "the track's nodes",
 }
+
+
+def taken_names() -> set[str]:
+    """Return the names that no encoder may have."""
+    return {"appearance", TOP, *OVER_SPANS, *OF_MOTION, *OF_TRACK, *(source.name for source in registry.SOURCES)}
 
 
 def family_of(part: Part) -> str:

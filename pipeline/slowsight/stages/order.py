@@ -11,6 +11,7 @@ from slowsight.model.fitting.sizes import check_memory
 from slowsight.output.report import is_up_to_date
 from slowsight.settings.config import Config
 from slowsight.stages.adopting import GivenModel
+from slowsight.stages.encode.nightly import keep_up
 from slowsight.stages.fit import make_next, settings_for
 from slowsight.stages.ingest.changes import Changes, frame_shape
 from slowsight.stages.ingest.comparing import compare
@@ -47,6 +48,7 @@ def run_all(run: Run, wait: bool, redo: Redo, given: GivenModel | None = None) -
         corpus = Corpus(storage, run.record.model)
         if config.index:
             run.index(corpus)
+        keep_up(run, corpus)
         apply_kept(run, corpus)
         run.prune()
         corpus = Corpus(storage, run.record.model) if run.record.dropped else corpus

@@ -19,6 +19,9 @@ class RunCounts:
     frames_embedded: int = 0
     indexed: int = 0
     frames_indexed: int = 0
+    encoded: int = 0  # Once for each encoder.
+    frames_encoded: int = 0
+    frames_seen: int = 0  # The frames that encoders saw.
     classified: int = 0
 
 

@@ -34,6 +34,12 @@ class EncoderRecord(BaseModel):
     orders: list[Order] = []
 
     @property
+    def description(self) -> str:
+        if self.kind == "network":
+            return f"the model {self.address} at revision {self.revision[:7]}"
+        return f"the function {self.address}" if self.kind == "function" else "vectors that were given"
+
+    @property
     def stored_type(self) -> str:
         """A network's vectors fit in float16. Nothing is known of the range of the user's own."""
         return "float16" if self.kind == "network" else "float32"

@@ -11,6 +11,7 @@ from slowsight.store import kinds
 from slowsight.store.kinds import FEATURES, FINGERPRINT, FRAMES, MODEL, Item, Rebuild
 from slowsight.store.orphans import find_orphans
 from slowsight.store.storage import Storage
+from slowsight.upkeep.encoders import spent_vectors
 from slowsight.upkeep.label_inventory import LabelInventory
 from slowsight.upkeep.records import is_whole_model, named_models
 
@@ -115,6 +116,7 @@ class _Needs:
         self._clip_ids = {item.clip for item in self._frames}
         self._clip_versions = {(item.clip, item.version) for item in self._frames}
 
+        self._spent_vectors = spent_vectors(storage)
         self._models = named_models(storage)
         for item in storage.find(MODEL):
             if storage.is_committed(item) or is_whole_model(storage, item):
@@ -143,6 +145,8 @@ class _Needs:
             return "of a model that is unfinished or was withdrawn"
         if kind == FEATURES and item.fields["sources"] not in current_tags():
             return "of another version of its sources"
+        if item in self._spent_vectors:
+            return self._spent_vectors[item]
         if item in self._unused_fingerprints:
             return "of footage whose labels were moved or removed"
         if kind == FINGERPRINT and not self._storage.is_committed(item):

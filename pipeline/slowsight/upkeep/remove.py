@@ -19,6 +19,7 @@ from slowsight.store.orphans import Orphans, find_orphans
 from slowsight.store.records import SourceRecord, name_id
 from slowsight.store.storage import Storage, source_path
 from slowsight.upkeep import keeping_out
+from slowsight.upkeep.encoders import items_of_encoder
 from slowsight.upkeep.label_inventory import ClassifierUse, LabelInventory, delete_labels, sets_from
 from slowsight.upkeep.removal_targets import RemovalTargets, find_targets
 
@@ -42,6 +43,7 @@ def remove(
     dry_run: bool,
     classifier: str | None = None,
     keep_out: bool = False,
+    encoder: str | None = None,
 ) -> dict[str, Any]:
     """Remove the sources of these names, globs or clips with their labels, and return a listing as JSON values.
 
@@ -63,6 +65,8 @@ def remove(
     items += _corrections_to(storage, targets)
     if classifier:
         items += _items_of_classifier(storage, classifier)
+    if encoder:
+        items += [item for item in items_of_encoder(storage, encoder, classifier) if item not in items]
     if targets.sources or labels or classifier:
         fingerprints = inventory.fingerprints_of(targets.sources) + inventory.unused_fingerprints(labels, classifier)
         items += sorted(set(fingerprints))

@@ -14,6 +14,7 @@ from slowsight.store.storage import Storage
 from slowsight.upkeep import repair
 from slowsight.upkeep.checks import check_clip, check_item, check_model
 from slowsight.upkeep.damage import Damage, apply_fixes
+from slowsight.upkeep.encoders import spent_vectors
 from slowsight.upkeep.records import damaged_records, named_models
 
 
@@ -115,6 +116,8 @@ def _items_in_use(storage: Storage, clips: dict[str, ClipRecord], model_ids: lis
             items += [item for item in storage.find(kind) if _is_in_use(item, clips, model_ids)]
     dropped = storage.clip_versions(kinds.DROPPED)  # An interrupted `prune` may have left parts of their features.
     items = [item for item in items if not (item.kind.ages and (item.clip, item.version) in dropped)]
+    spent = spent_vectors(storage)
+    items = [item for item in items if item not in spent]
     # A subject's track must be there, so it is checked even if there is no trace of it.
     tracks = {TRACK.of(clip) for clip in clips.values() if clip.has_track}
     items += tracks.difference(items)

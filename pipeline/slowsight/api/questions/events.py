@@ -1,6 +1,6 @@
 """`events` and `novelty`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from slowsight.corpus.corpus import Corpus
     from slowsight.corpus.ranges import FrameRange
     from slowsight.questions.events.events import Events, Wanted
+    from slowsight.questions.kinds.naming import Naming
 
 _MOST_SENSITIVE = 10  # Beyond this, the threshold would lie among the scores of what is usual.
 
@@ -35,8 +36,18 @@ def _zones_in(name: str, value: Any) -> list[str]:
     return list(zones)
 
 
+def _naming(corpus: "Corpus", kinds: object, encoder: object) -> "Naming | None":
+    if kinds is None and encoder is None:
+        return None
+    from slowsight.questions.kinds.naming import Naming
+
+    return Naming.asked(corpus, kinds, encoder)
+
+
 _WAY = ValueKind("WHAT", str, _way_in)
 _ZONES = ValueKind("ZONE", str, _zones_in)
+_KINDS = ValueKind("KINDS", str)
+_ENCODER = ValueKind("MODEL", str, may_name_file=True)
 _BY = Option("by", _WAY, "Go by appearance, or by motion where the scene is never empty. Default: appearance.")
 _PICTURE = Option("picture", OUTPUT, "Also draw where the camera is busy.", metavar="FILE.png")
 
@@ -50,6 +61,8 @@ class EventMethods(StoreBase):
         Option("zone", _ZONES, "Count a thing only while it is in this zone. Repeat the flag for more.", repeated=True),
         Option("outside", _ZONES, "Ignore what is in this zone. Repeat the flag for more.", repeated=True),
         Option("sensitivity", POSITIVE_NUMBER, "Above 1 finds fainter things, and below 1 fewer. Default: 1."),
+        Option("kinds", _KINDS, "Name each event among these, such as person,car,fox.", repeated=True),
+        Option("encoder", _ENCODER, "The model that names the kinds. Default: the one that `encode` added."),
         _PICTURE,
         Option("model", NAME, "Has no effect, since events need no model.", metavar="ID"),
         columns=["event", "camera", "score", "rarity", "left", "top", "width", "height"],
@@ -63,6 +76,8 @@ class EventMethods(StoreBase):
         outside: str | Iterable[str] | None = None,
         sensitivity: float | None = None,
         shortest: float | str | None = None,
+        kinds: str | Iterable[str] | None = None,
+        encoder: "PathLike | Callable[..., object] | None" = None,
         picture: PathLike | None = None,
         html: PathLike | None = None,
         model: WhichModel = None,
@@ -84,6 +99,12 @@ class EventMethods(StoreBase):
             Above 1 finds fainter, smaller and briefer things, and below 1 fewer. By default 1, and at most 10.
         shortest
             The least length of an event, such as ``"2s"``.
+        kinds
+            Nouns such as ``["person", "car", "fox"]``. Each event then has a ``kind``, which is ``"none"`` if none of
+            them fits, and the model's probability for the best of them, as ``fit``.
+        encoder
+            The model of pictures and words that names the kinds: a name that `encode` was given, or a model as for
+            `encode`. By default, the store's only such model.
         picture
             A file in which to draw where each camera is busy.
         html
@@ -119,7 +140,8 @@ class EventMethods(StoreBase):
             shortest=seconds_in("shortest", shortest) or 0.0,
         )
         inquiry = self._inquiry(within, html, needs_model=False)
-        found = self._events(inquiry.corpus, inquiry.ranges, wanted, self._connection.picture_path(picture))
+        naming = _naming(inquiry.corpus, kinds, encoder)
+        found = self._events(inquiry.corpus, inquiry.ranges, wanted, self._connection.picture_path(picture), naming)
         bouts = drawable_bouts(inquiry.corpus, found.table, inquiry.page, "events", found.searched, absent=["event"])
         bouts.attrs["unfit"] = found.unfit
         return bouts
@@ -174,7 +196,14 @@ class EventMethods(StoreBase):
                 score_if_free(corpus, [whole], way, engine)
         return novelty(corpus, whole.clip, way)
 
-    def _events(self, corpus: "Corpus", ranges: list["FrameRange"], wanted: "Wanted", picture: Path | None) -> "Events":
+    def _events(
+        self,
+        corpus: "Corpus",
+        ranges: list["FrameRange"],
+        wanted: "Wanted",
+        picture: Path | None,
+        naming: "Naming | None" = None,
+    ) -> "Events":
         from slowsight.questions.events.events import events, warn_of_unfit, watched_ranges
         from slowsight.stages.novelty import score_if_free
 
@@ -182,6 +211,8 @@ class EventMethods(StoreBase):
         with self._engine() as engine:
             score_if_free(corpus, ranges, wanted.by, engine)
             found = events(corpus, ranges, wanted, engine)
+            if naming:
+                found = found._replace(table=naming.with_kinds(corpus, found.table, wanted.by, engine))
         warn_of_unfit(found.unfit)
         if picture:
             from slowsight.output.display import busy, plots

@@ -1,7 +1,7 @@
 """`search` and `compare`."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from slowsight.api.arguments import features_in
 from slowsight.api.base import PathLike, StoreBase, WhichModel
@@ -16,10 +16,14 @@ from slowsight.api.options import (
     Option,
 )
 from slowsight.api.registry import Gives, HelpSection, question
+from slowsight.core.errors import SettingsError
 
 if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import ArrayLike
+
+    from slowsight.corpus.corpus import Corpus
+    from slowsight.questions.search import queries
 
 Query: TypeAlias = "PathLike | ArrayLike"
 
@@ -33,11 +37,12 @@ _BACKGROUND = Option(
 
 class SearchMethods(StoreBase):
     @question(
-        "Find the moments most like CLIP@TIME, a range such as CLIP@12:04-12:06, or an image.",
+        "Find the moments most like CLIP@TIME, a range such as CLIP@12:04-12:06, an image, or words.",
         HelpSection.WHERE,
         Gives.FRAMES,
         Option("query", INPUT, metavar="QUERY", positional=True, repeated=True),
         Option("k", COUNT, "The number of hits for each query. Default: 10.", flags=("-k",)),
+        Option("text", NAME, "Search for these words. Repeat the flag for more.", metavar="PHRASE", repeated=True),
         Option("by", FEATURES, "Match appearance (default), motion, or a source of features."),
         Option("all_frames", SWITCH, "Rank every frame. By default each occurrence is one hit."),
         Option("other_clips", SWITCH, "Leave out the query's own clip."),
@@ -46,9 +51,10 @@ class SearchMethods(StoreBase):
     )
     def search(
         self,
-        query: "Query | Iterable[Query]",
+        query: "Query | Iterable[Query] | None" = None,
         k: int = 10,
         *,
+        text: str | Iterable[str] | None = None,
         within: str | Iterable[str] | None = None,
         by: str = "appearance",
         all_frames: bool = False,
@@ -65,15 +71,18 @@ class SearchMethods(StoreBase):
         query
             A frame, as ``"CLIP@TIME"``, ``"CLIP#INDEX"``, an image file or a uint8 array, or a range, as
             ``"CLIP@12:04-12:06"`` or ``"CLIP#100-160"``. Give a list or a stack for many. A frame finds itself first,
-            and a range leaves out the hits that overlap it.
+            and a range leaves out the hits that overlap it. A vector like those of `embeddings` or `vectors` is a
+            query too, and so are rows of them, or a ``.npy`` file.
         k
             The most hits for each query.
+        text
+            In place of ``query``, a phrase or a list of them. `encode` must have added a model of pictures and words.
         within
             The clips, globs or ranges to search. By default, every clip.
         by
             Whether to match how the query looks ("appearance"), what is being done in it ("motion"), or its vectors
             from the source of features of this name. By motion, a frame stands for the second around it. Except
-            by appearance, the query is stored footage, and a clip's name stands for all of it.
+            by appearance, a clip's name stands for all of it. A picture is matched by appearance, or by an encoder.
         all_frames
             Whether to rank every frame. By default each occurrence is one hit.
         other_clips
@@ -92,7 +101,8 @@ class SearchMethods(StoreBase):
         -------
         pandas.DataFrame
             ``query``, ``clip``, the best ``frame`` with its ``time`` and ``similarity``, and the bout's ``start``,
-            ``end``, ``start_frame`` and ``stop_frame``. They are best first for each query.
+            ``end``, ``start_frame`` and ``stop_frame``. They are best first for each query. By an encoder,
+            ``confirmed`` says whether the encoder itself saw that frame.
 
         Examples
         --------
@@ -104,35 +114,40 @@ class SearchMethods(StoreBase):
         [6.0, 10.0]
         """
         from slowsight.api.outputs import write_page
+        from slowsight.features.encoded import encoder_records
         from slowsight.output.display.hits import Hits, gallery_page
-        from slowsight.questions.search import queries
         from slowsight.questions.search.by_window import split_at_changes_of_rate
         from slowsight.questions.search.nearest import nearest
 
+        if (query is None) == (text is None):
+            raise SettingsError("Give either a query, such as CLIP@TIME or an image, or words with --text (text=).")
         features = features_in("by", by) or "appearance"
-        by_features = features != "appearance"
         inquiry = self._inquiry(within, html, model)
-        inquiry.go_by(features)
         corpus = inquiry.corpus
-        asked = queries.of_footage(corpus, query) if by_features else queries.of_appearance(corpus, query, background)
+        if text is not None:
+            features = _reader_of_words(corpus, features)
+        inquiry.go_by(features)
+        encoder = encoder_records(corpus).get(features)
+        by_features = features != "appearance"
+        asked = _queries(corpus, query, text, features, background)
+        ranges = inquiry.ranges
+        if by_features or any(len(one.frames or ()) > 1 for one in asked):
+            ranges = split_at_changes_of_rate(corpus, ranges)
+
         with self._engine() as engine:
-            if by_features:
-                inquiry.store_features(engine, features)
-            ranges = inquiry.ranges
-            if by_features or any(len(one.frames or ()) > 1 for one in asked):
-                ranges = split_at_changes_of_rate(corpus, ranges)
-            best = nearest(
-                corpus,
-                ranges,
-                asked,
-                k,
-                engine,
-                by=features,
-                all_frames=all_frames,
-                other_clips=other_clips,
-                exact=exact,
-            )
+            if encoder:
+                from slowsight.questions.search.encoded import EncodedSearch
+
+                found = EncodedSearch(corpus, encoder, ranges, k, all_frames, other_clips, engine).hits(asked)
+                best = [[hit for hit, _ in of_query] for of_query in found]
+            else:
+                if by_features:
+                    inquiry.store_features(engine, features)
+                options = {"all_frames": all_frames, "other_clips": other_clips, "exact": exact}
+                best = nearest(corpus, ranges, asked, k, engine, by=features, **options)
             hits = Hits.of(corpus, ranges, asked, best, by_features)
+            if encoder:
+                hits["confirmed"] = [is_confirmed for of_query in found for _, is_confirmed in of_query]
         if inquiry.page:
             write_page(inquiry.page, gallery_page(hits))
         return hits
@@ -196,3 +211,27 @@ class SearchMethods(StoreBase):
 
             plots.save(plots.difference(corpus.model, first, second), target)
         return verdict
+
+
+def _reader_of_words(corpus: "Corpus", by: str) -> str:
+    """Return the name of the encoder that a search for words goes by."""
+    from slowsight.features.encoders.known import reader_of_words
+
+    return reader_of_words(corpus, None if by == "appearance" else by, "by").record.name
+
+
+def _queries(corpus: "Corpus", query: Any, text: Any, by: str, background: str | None) -> "list[queries.Query]":
+    from slowsight.features.encoded import encoder_records
+    from slowsight.questions.search import queries, vector_queries
+
+    if text is not None:
+        return vector_queries.of_phrases(text)
+    if isinstance(query, Iterator):
+        query = list(query)
+    vectors = vector_queries.vectors_in(query)
+    # An array of a frame's size is far more likely a frame of the wrong type than that many embeddings.
+    if vectors is not None and (by != "appearance" or vectors.shape != corpus.model.shape[:2]):
+        return vector_queries.of_vectors(corpus, vectors, by)
+    if by in encoder_records(corpus):
+        return vector_queries.for_an_encoder(corpus, query)
+    return queries.of_appearance(corpus, query, background) if by == "appearance" else queries.of_footage(corpus, query)

@@ -17,6 +17,10 @@ _MOST_ROWS = 10
 
 
 class EventsPresenter(Presenter):
+    def text(self, answer: "pd.DataFrame") -> str:
+        kinds = ["kind"] if "kind" in answer else []
+        return printing.bouts(self.question.title, answer, [*kinds, *(self.question.columns or ())])
+
     def csv(self, answer: "pd.DataFrame", arguments: dict[str, Any]) -> printing.Csv:
         if not arguments["within"]:
             return printing.csv(answer)

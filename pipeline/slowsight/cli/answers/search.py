@@ -7,7 +7,7 @@ from slowsight.api.descriptions import similarity_of_same
 from slowsight.cli import printing
 from slowsight.cli.answers.presenter import Presenter
 from slowsight.cli.printing import Data
-from slowsight.core.text import clock, escaped, paragraphs, table
+from slowsight.core.text import clock, escaped, paragraphs, similarity, table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,11 +31,11 @@ class SearchPresenter(Presenter):
 
 
 def _hit_row(hit: Data, same_above: float | None) -> list[object]:
-    verdict = ""
+    verdict = "" if hit.get("confirmed", True) else "not confirmed"
     if same_above is not None:
         verdict = "the same" if hit["similarity"] > same_above else "different"
     bout = f"{clock(hit['start'])}-{clock(hit['end'])}"
-    return [hit["clip"], clock(hit["time"]), hit["frame"], f"{hit['similarity']:.3f}", bout, verdict]
+    return [hit["clip"], clock(hit["time"]), hit["frame"], similarity(hit["similarity"]), bout, verdict]
 
 
 class ComparePresenter(Presenter):

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from slowsight.core.arrays import Array
-from slowsight.core.text import clock, count, printable
+from slowsight.core.text import clock, count, printable, similarity
 from slowsight.model import choice
 from slowsight.readers.framing import image_of
 
@@ -50,6 +50,7 @@ def _templates() -> jinja2.Environment:
     environment.filters |= {
         "thumbnail": thumbnail,
         "clock": clock,
+        "similarity": similarity,
         "counted": count,
         "sentences": choice.sentences,
         "cells": choice.cells,

@@ -9,5 +9,7 @@ A search starts in `nearest`, and goes through these steps.
 4. `scan` does this for all the footage. Where there is an index, `shortlist` picks the likely ranges, and `refining`
    measures only the parts of them that decide a hit.
 
+A search by an encoder starts in `encoded`. It measures `by_vector`, and `confirming` has the encoder look at the hits.
+
 `duplicates` lists whole clips that are copies, and `map` lays frames out in a plane. `neighbours` finds near vectors.
 """

@@ -80,6 +80,16 @@ def every_window(profile: Profile, range_number: int, below: float, most: int, a
     return [Hit(distance, range_number, frame, start, stop) for distance, frame, start, stop in rows]
 
 
+def without_brief_rises(profile: Profile, windows: int) -> Profile:
+    """Return a profile in which each rise that lasts fewer windows is levelled. Its minima stay as they are."""
+    from scipy.ndimage import grey_opening  # Most searches need not wait for SciPy.
+
+    padded = np.pad(profile.distances, windows, constant_values=np.inf)
+    levelled = grey_opening(padded, windows)[windows:-windows]
+    levelled[np.isinf(profile.distances)] = np.inf
+    return Profile(profile.windows, levelled)
+
+
 def occurrences(
     profile: Profile, range_number: int, below: float, most: int, avoid: FrameRange | None, same: float = 0.0
 ) -> list[Hit]:

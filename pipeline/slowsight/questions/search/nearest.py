@@ -9,6 +9,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from slowsight.core.arrays import Array
 from slowsight.corpus import index
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.index import IndexedRange
@@ -118,13 +119,21 @@ def _query_batches(
         else:
             single_frames.append(number)
 
-    # Hits are found along a whole range, so a long range leaves room for fewer queries in a batch.
+    for numbers in query_groups(single_frames, ranges):
+        yield _QueryBatch(numbers, ByFrame(_embeddings(corpus, [queries[number] for number in numbers])))
+
+
+def query_groups(numbers: list[int], ranges: Sequence[FrameRange]) -> list[list[int]]:
+    """Share queries among passes. Hits are found along a whole range, so a long range leaves room for fewer in each."""
     longest = max(BLOCK_FRAMES, *map(len, ranges))
-    batch_size = max(_HELD_DISTANCES // longest, 1)
-    for first in range(0, len(single_frames), batch_size):
-        numbers = single_frames[first : first + batch_size]
-        seen = np.stack([queries[number].seen for number in numbers])
-        yield _QueryBatch(numbers, ByFrame(embed_queries(corpus, seen)))
+    size = max(_HELD_DISTANCES // longest, 1)
+    return [numbers[first : first + size] for first in range(0, len(numbers), size)]
+
+
+def _embeddings(corpus: Corpus, queries: Sequence[Query]) -> Array:
+    """Return the embeddings of queries that are all frames, or all vectors."""
+    vectors = [query.vector for query in queries if query.vector is not None]
+    return np.stack(vectors) if vectors else embed_queries(corpus, np.stack([query.seen for query in queries]))
 
 
 def _through_index(

@@ -1,7 +1,8 @@
 """A picture from outside the store, drawn as the stored frames were."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from slowsight.core.arrays import Array
@@ -14,6 +15,7 @@ from slowsight.sources.sources import Source
 from slowsight.store.records import ClipRecord
 
 T = TypeVar("T")
+_OptionsFor = Callable[[tuple[int, int], int], Options]  # Given an image's size and its bits.
 
 
 def as_if_stored(label: str, image: Source | Array, model: Model, clips: Sequence[ClipRecord]) -> Array:
@@ -21,20 +23,25 @@ def as_if_stored(label: str, image: Source | Array, model: Model, clips: Sequenc
     height, width, channels = model.shape
     plain = Options((height, width), channels == 3)
     if isinstance(image, Source):
-        return _read_image(label, image, plain, clips)
+        return _read_image(label, image, plain, partial(_options_like, clips, plain))
     if image.shape == model.shape:
         return image
     options = _options_like(clips, plain, image.shape[:2], bits=8)
     return framing.finish(framing.render(image, options), options.intensity or (0, 255), options)
 
 
-def _read_image(label: str, source: Source, plain: Options, clips: Sequence[ClipRecord]) -> Array:
+def at_full_size(label: str, source: Source) -> Array:
+    """Return an image file upright and in uint8 colour, at its own size."""
+    return _read_image(label, source, Options((1, 1), True), lambda size, _: Options(size, True))
+
+
+def _read_image(label: str, source: Source, plain: Options, options_for: _OptionsFor) -> Array:
     from slowsight.readers import reading
 
     try:
         with reading.opened(source) as (recording, *_):
             next(reading.frames(recording, plain))  # This fills in the recording's facts.
-            options = _options_like(clips, plain, recording.facts["source_size"], recording.facts["bits"])
+            options = options_for(recording.facts["source_size"], recording.facts["bits"])
             _, (frame, *_) = next(reading.frames(recording, options))
             return frame
     except UnreadableError as error:

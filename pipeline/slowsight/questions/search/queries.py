@@ -25,13 +25,22 @@ _ENDS_IN_A_MOMENT = re.compile(r"[@#][\d:.,]+$")
 
 @dataclass(frozen=True, eq=False)
 class Query:
-    """A frame as it looks and as the model sees it. If it is from the store, it is the middle of ``frames``."""
+    """A frame as it looks and as the model sees it. If it is from the store, it is the middle of ``frames``.
+
+    A query that is a ``vector``, or whose label ``is_phrase``, has empty pictures.
+    """
 
     label: str
     pixels: Array
     seen: Array
     frames: FrameRange | None = None
     cameras: frozenset[str] = frozenset()  # Those whose scene a picture from outside was found to show.
+    vector: Array | None = None
+    is_phrase: bool = False
+
+
+def is_image(name: str) -> bool:
+    return kind_of(name) in _IMAGE_KINDS
 
 
 def stored(corpus: Corpus, frames: FrameRange, label: str = "") -> Query:
@@ -51,7 +60,7 @@ def of_footage(corpus: Corpus, query: Any) -> list[Query]:
         name = os.fspath(query)
         if corpus.names.matching(name):
             queries.append(stored(corpus, FrameRange.whole(corpus.clip(name)), name))
-        elif kind_of(name) not in _IMAGE_KINDS:
+        elif not is_image(name):
             queries.append(stored(corpus, named(corpus, name), name))
     elif isinstance(query, Iterable):
         for item in query:
@@ -64,17 +73,17 @@ def of_footage(corpus: Corpus, query: Any) -> list[Query]:
 def of_appearance(corpus: Corpus, query: Any, background: str | None) -> list[Query]:
     """Return the queries for a name, an array, a stack of arrays, or a list of these."""
     queries = []
-    for number, item in enumerate(_names_and_frames(query)):
+    for number, item in enumerate(names_and_frames(query)):
         if not isinstance(item, str):
             queries.append(_outside(corpus, f"array {number}", item, background))
-        elif kind_of(item) in _IMAGE_KINDS:
-            queries.append(_outside(corpus, printable(item), _image_source(item), background))
+        elif is_image(item):
+            queries.append(_outside(corpus, printable(item), image_source(item), background))
         else:
             queries.append(stored(corpus, named(corpus, item), item))
     return queries
 
 
-def _names_and_frames(query: Any) -> Iterator[str | Array]:
+def names_and_frames(query: Any) -> Iterator[str | Array]:
     """Yield each name and each ``(y, x, channel)`` frame in a query, however its lists are nested."""
     if isinstance(query, str | os.PathLike):
         yield os.fspath(query)
@@ -91,7 +100,7 @@ def _names_and_frames(query: Any) -> Iterator[str | Array]:
     if not items:
         raise SettingsError(f"{_FORMS} or an array.")
     for item in items:
-        yield from _names_and_frames(item)
+        yield from names_and_frames(item)
 
 
 def _frames_of(array: Array) -> list[Array]:
@@ -103,7 +112,7 @@ def _frames_of(array: Array) -> list[Array]:
     return list(with_channels) if with_channels.ndim == 4 else [with_channels]
 
 
-def _image_source(name: str) -> Source:
+def image_source(name: str) -> Source:
     from slowsight.readers.probes import PROBES
     from slowsight.sources import discovery
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.ranges import FrameRange, batches
+from slowsight.corpus.ranges import FrameRange, batches, frames_in
 from slowsight.engines.graph import Task
 from slowsight.questions.search import measures
 from slowsight.questions.search.by_frame import ByFrame
 from slowsight.questions.search.by_mean import ByMean
-from slowsight.questions.search.hits import Hit, Profile, every_window, occurrences
+from slowsight.questions.search.hits import Hit, Profile, every_window, occurrences, without_brief_rises
 from slowsight.questions.search.measures import Measure, RangeDistances
 
 _TASK_FRAMES = 1 << 17
@@ -26,6 +26,7 @@ class Scan:
 
     ``origins`` holds each query's frames, or None if it is not from the store. Frames within a squared distance
     ``same`` of each other may differ by noise alone. ``all_frames`` and ``other_clips`` are as for `Store.search`.
+    Hits that are less than ``least_pause`` seconds apart are one.
     """
 
     corpus: Corpus
@@ -35,6 +36,7 @@ class Scan:
     all_frames: bool
     other_clips: bool
     same: float
+    least_pause: float = 0
 
     def tasks(self, ranges: Mapping[int, FrameRange]) -> Iterator[Task[list[list[Hit]]]]:
         """Yield tasks that each give the best hits in some of the numbered ranges. A long range is measured by many."""
@@ -98,6 +100,8 @@ class Scan:
     def _cut(self, profile: Profile, number: int, limit: float, avoid: FrameRange | None = None) -> list[Hit]:
         if self.all_frames:
             return every_window(profile, number, limit, self.k, avoid)
+        if self.least_pause:
+            profile = without_brief_rises(profile, frames_in(profile.windows.frames.clip, self.least_pause))
         return occurrences(profile, number, limit, self.k, avoid, self.same)
 
     def _measure_all(self, ranges: dict[int, FrameRange]) -> Iterator[tuple[int, RangeDistances]]:
