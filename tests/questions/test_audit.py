@@ -96,6 +96,18 @@ def test_an_audit_is_blind_and_repeats_with_its_seed(cohort):
     assert frames.frame.tolist() != cohort.audit(GOOD, 40, seed=4).frame.tolist()
 
 
+def test_the_page_of_an_audit_names_lines_and_no_clip_or_group(store, tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 255, (40, 16, 16), np.uint8)
+    store.ingest({"knockout": pixels}, size=16, fps=RATE)
+    store.add_metadata(pd.DataFrame({"clip": ["knockout"], "group": "treated"}))
+    bouts = pd.DataFrame({"clip": "knockout", "start": [0, 1], "end": [1, 4], "label": ["<b>", "rest"]})
+    frames = store.audit(bouts, 10, html=tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert f"Line 11</b>, frame {frames.frame[9]}" in page
+    assert [page.count(word) for word in ("knockout", "treated", ">rest<", "&lt;b&gt;")] == [0, 0, 1, 1]
+    assert "group" not in frames
+
+
 def test_time_is_sampled_and_not_frames(store):
     import xarray as xr
 

@@ -59,7 +59,7 @@ class AuditMethods(StoreBase):
         within
             The footage that was looked at, as for `summarise`. Give the same to `estimate`.
         html
-            A file in which to write a gallery of the frames, in the table's order.
+            A file in which to write a gallery of the frames, in the table's order. It names no clip.
         encoding
             The file's text encoding. By default it is detected.
 
@@ -86,9 +86,9 @@ class AuditMethods(StoreBase):
         corpus, population = self._population(bouts, within, encoding)
         frames = audit_table(corpus, population, int(n), int(seed))
         if page:
-            from slowsight.output.display.stills import selection_page
+            from slowsight.output.display.audits import audit_page
 
-            write_page(page, selection_page(corpus, frames))
+            write_page(page, audit_page(corpus, frames, list(population.spellings.values())))
         return frames
 
     @question(
