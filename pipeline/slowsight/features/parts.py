@@ -25,11 +25,12 @@ TURNING = "turning"  # The side to which it goes and turns.
 # These are taken over several spans of time, and are NaN where they could not be measured.
 TRAVEL = "travel"  # How a tracked subject goes, turns and stretches.
 COMPANION = "companion"  # The nearest other subject's distance, approach, facing and speed.
+PURSUIT = "pursuit"  # How fast the subject follows that other one. For the one that is followed, it is negative.
 # These two are families, with a part for each node of a track file, such as "posture:head".
 POSTURE = "posture"  # Where the node is on the body.
 GESTURE = "gesture"  # How fast the node moves on the body.
 
-OVER_SPANS = (TRAVEL, COMPANION, POSTURE, GESTURE)
+OVER_SPANS = (TRAVEL, COMPANION, PURSUIT, POSTURE, GESTURE)
 OF_MOTION = (MOTION, DIRECTION)
 OF_TRACK = (PACE, TURNING)
 
@@ -48,6 +49,7 @@ _IN_WORDS = {
     TURNING: "the side of its turns",
     TRAVEL: "the track's speed and turning",
     COMPANION: "the nearest other subject",
+    PURSUIT: "the nearest other subject",
     POSTURE: "the track's nodes",
     GESTURE: "the track's nodes",
 }
@@ -92,7 +94,7 @@ class TrackParts(NamedTuple):
             return cls()
         nodes = sorted(set.intersection(*(set(clip.reading.nodes) for clip in clips)))
         nodes = nodes[:_MOST_NODES] if len(nodes) > 1 else []
-        return cls((PACE, TRAVEL), (COMPANION,), node_parts(POSTURE, nodes), node_parts(GESTURE, nodes))
+        return cls((PACE, TRAVEL), (COMPANION, PURSUIT), node_parts(POSTURE, nodes), node_parts(GESTURE, nodes))
 
     @property
     def of_movement(self) -> tuple[Part, ...]:

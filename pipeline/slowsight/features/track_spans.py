@@ -14,7 +14,7 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.paths import companions
 from slowsight.corpus.ranges import FrameRange
 from slowsight.features.linear import Description
-from slowsight.features.parts import COMPANION, GESTURE, POSTURE, TRAVEL, Part, family_of, node_of
+from slowsight.features.parts import COMPANION, GESTURE, POSTURE, PURSUIT, TRAVEL, Part, family_of, node_of
 from slowsight.features.spans import SPANS, Spans, scaled
 from slowsight.store.records import ClipRecord
 
@@ -29,12 +29,12 @@ def span_parts(corpus: Corpus, clip: ClipRecord, numbers: Array, parts: Collecti
     measures = {}
     if TRAVEL in parts:
         measures[TRAVEL] = _travel(spans, poses)
-    if COMPANION in parts:
-        measures[COMPANION] = _companion(corpus, spans, poses)
+    if COMPANION in parts or PURSUIT in parts:
+        measures |= _companion(corpus, spans, poses)
     of_nodes = [part for part in parts if family_of(part) in (POSTURE, GESTURE)]
     if of_nodes:
         measures |= _nodes(corpus, spans, poses, of_nodes)
-    return {part: spans.summary(values).reshape(len(numbers), -1) for part, values in measures.items()}
+    return {part: spans.summary(values).reshape(len(numbers), -1) for part, values in measures.items() if part in parts}
 
 
 def _unseen(spans: Spans) -> Array:
@@ -52,8 +52,11 @@ def _travel(spans: Spans, poses: Array) -> Array:
     return np.column_stack([scaled(np.column_stack(speeds), SPANS.speed), turning, length])
 
 
-def _companion(corpus: Corpus, spans: Spans, poses: Array) -> Array:
-    """Return how far away the nearest other subject is, how the two face and approach each other, and how it moves."""
+def _companion(corpus: Corpus, spans: Spans, poses: Array) -> Description:
+    """Return how far away the nearest other subject is, how the two face and approach each other, and how it moves.
+
+    Most of that is the same for both. `PURSUIT` changes its sign between them, so it tells who chases whom.
+    """
     other, other_velocity, other_turning = _nearest(corpus, spans, poses)
     distance, bearing, other_bearing, alignment = relation(poses, other, spans.wide.clip.reading.pixel_aspect)
     distance = distance / spans.body_length
@@ -77,7 +80,11 @@ def _companion(corpus: Corpus, spans: Spans, poses: Array) -> Array:
     nearness = np.exp(-(distance**2) / 2)
     own_rate = scaled(np.abs(velocity), SPANS.speed)
     while_near = nearness[:, None] * np.column_stack([np.ones(len(poses)), own_rate, rates[:, -1], facings[:, 0]])
-    return np.column_stack([distances, facings, rates, scaled(other_turning, SPANS.turning), while_near])
+    following = rates[:, 0] - rates[:, 1]
+    return {
+        COMPANION: np.column_stack([distances, facings, rates, scaled(other_turning, SPANS.turning), while_near]),
+        PURSUIT: np.column_stack([following, nearness * following]),
+    }
 
 
 def _nearest(corpus: Corpus, spans: Spans, poses: Array) -> tuple[Array, Array, Array]:

@@ -36,6 +36,8 @@ class OffsetRule:
     rounds: int = 3
     # Gaps. Frames scatter about their centres by at least this, and so does the offset of a clip that looks familiar.
     least_scatter: float = 0.12
+    # Frames stand out if they lie further from their clip's median than this quantile does on the other side of it.
+    standing_out: float = 0.1
     # A label that is half as common as the usual one counts as 2 ** this times less likely to fill a clip,
     rarity_power: float = 5.0
     # but its log-odds are never under minus this.
@@ -71,6 +73,14 @@ class _Sample(NamedTuple):
 
     along: Array
     across: Array
+
+
+class _Labelled(NamedTuple):
+    """A labelled clip's sample, its labelled frames along the labels' directions, and their labels."""
+
+    sample: _Sample
+    along: Array
+    labels: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +139,7 @@ class Centring:
             guesses.append(_Guess(along, shares, self.misfit(sample.along - along, nearest)))
         return guesses
 
-    def misfit(self, along: Array, labels: Array) -> float:
+    def misfit(self, along: Array, labels: Array | int) -> float:
         """Return minus the mean log-likelihood of centred frames that have these labels, but for a constant."""
         squares = np.square(along - (self.centres @ self.axes)[labels]).sum(axis=1)
         return float(squares.mean() / (2 * self.scatter**2))
@@ -145,8 +155,12 @@ class Centring:
         known_along, distance = self.most_similar(sample)
         variance = (self.drift * distance) ** 2 + self.scatter**2
         surprise = np.square(guess.along - known_along).sum() / (2 * variance)
+        return float(guess.misfit + surprise + self.rarity(guess))
+
+    def rarity(self, guess: _Guess) -> float:
+        """Return minus the log-odds that a clip has these shares of the labels, and not the usual label alone."""
         rarities = OFFSETS.rarity_power * np.log(self.shares.max() / np.maximum(self.shares, 1e-3))
-        return float(guess.misfit + surprise + guess.shares @ np.minimum(rarities, OFFSETS.most_rarity))
+        return float(guess.shares @ np.minimum(rarities, OFFSETS.most_rarity))
 
 
 def has_contrast(examples: Examples, weights: Array | None = None) -> bool:
@@ -184,10 +198,11 @@ def learn_centring(examples: Examples, weights: Array, survey: Described) -> tup
     for name in np.unique(survey.clips):
         samples[name] = centring.sample({part: values[survey.clips == name] for part, values in looks.items()})
 
-    chosen = {}
+    labelled = {}
     for number, name in enumerate(labelled_clips):
         is_own = clip_of == number
-        chosen[name] = _labelled_guess(centring, samples[name], vectors[is_own] @ centring.axes, labels[is_own])
+        labelled[name] = _Labelled(samples[name], vectors[is_own] @ centring.axes, labels[is_own])
+    chosen = _labelled_guesses(centring, labelled)
     known = [centring.joined(samples[name], guess) for name, guess in chosen.items()]
     shares = np.mean([guess.shares for guess in chosen.values()], axis=0)
     centring = replace(centring, known=np.stack(thinned(known, OFFSETS.known)), shares=shares)
@@ -218,10 +233,38 @@ def _centres_and_offsets(vectors: Array, labels: Array, clips: Array, weights: A
     return effects[:label_count], effects[label_count:]
 
 
-def _labelled_guess(centring: Centring, sample: _Sample, along: Array, labels: Array) -> _Guess:
-    """Return the offset that best fits both a clip's frames and its labels."""
-    guesses = centring.guesses(sample)
-    return min(guesses, key=lambda guess: guess.misfit + centring.misfit(along - guess.along, labels))
+def _labelled_guesses(centring: Centring, clips: Mapping[str, _Labelled]) -> dict[str, _Guess]:
+    """Return each labelled clip's offset. The clips that have several labels show which label is usual.
+
+    Another animal may show a label far less plainly. So if a clip's only label stands out from it, those frames may
+    lie nearer to the usual label's centre than to their own, and the offset must not be fitted to them.
+    """
+    guesses = {name: _fitting_guess(centring, clip) for name, clip in clips.items()}
+    with_contrast = [name for name, clip in clips.items() if np.ptp(clip.labels)]
+    centring = replace(centring, shares=np.mean([guesses[name].shares for name in with_contrast], axis=0))
+    for name, clip in clips.items():
+        if name not in with_contrast and _stands_out(centring, clip):
+            guesses[name] = min(centring.guesses(clip.sample), key=lambda guess: guess.misfit + centring.rarity(guess))
+    return guesses
+
+
+def _fitting_guess(centring: Centring, clip: _Labelled) -> _Guess:
+    """Return the offset that best fits both a clip's frames and its labels, which weigh alike."""
+
+    def misfit(guess: _Guess) -> float:
+        along = clip.along - guess.along
+        of_labels = [centring.misfit(along[clip.labels == label], label) for label in np.unique(clip.labels)]
+        return guess.misfit + float(np.mean(of_labels))
+
+    return min(centring.guesses(clip.sample), key=misfit)
+
+
+def _stands_out(centring: Centring, clip: _Labelled) -> bool:
+    """Return whether the frames of a clip's only label lie clearly further from the usual label than its median."""
+    centres = centring.centres @ centring.axes
+    direction = centres[clip.labels[0]] - centres[centring.shares.argmax()]
+    low, median = np.quantile(clip.sample.along @ direction, [OFFSETS.standing_out, 0.5])
+    return bool(np.median(clip.along @ direction) - median > median - low)
 
 
 def _drift(centring: Centring, samples: list[_Sample]) -> float:

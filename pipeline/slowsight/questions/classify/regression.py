@@ -13,7 +13,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from slowsight.core.arrays import Array
 from slowsight.features.linear import Description, Linear, Space, concatenate
-from slowsight.features.parts import COARSE, DIRECTION, FINE, GESTURE, PACE, POSTURE, TRAVEL, TURNING, Part
+from slowsight.features.parts import COARSE, DIRECTION, FINE, GESTURE, PACE, POSTURE, PURSUIT, TRAVEL, TURNING, Part
 from slowsight.questions.classify.examples import Described
 from slowsight.questions.classify.folds import NEVER_HELD_OUT, by_range
 from slowsight.questions.classify.lesson import Lesson
@@ -38,6 +38,7 @@ class RegressionRule:
             PACE: 0.6,
             TURNING: 0.4,
             TRAVEL: 0.5,
+            PURSUIT: 1.2,
             POSTURE: 0.7,
             GESTURE: 0.5,
         }
@@ -51,10 +52,10 @@ class SelfTrainingRule:
     """How a classifier learns from its own guesses on the survey, which shows each label on other animals."""
 
     # Rounds of guessing and fitting again.
-    rounds: int = 3
+    rounds: int = 5
     # The guesses of one label weigh as much as this many labelled ranges, so they fade as labels are added.
     ranges: float = 3.0
-    # Frames. A label with fewer guesses weighs less, or a few odd frames would count as ranges.
+    # Frames. A clip with fewer guesses of a label weighs less, or a few odd frames would count as ranges.
     fewest_frames: int = 16
 
 
@@ -162,13 +163,18 @@ class _Projection:
         points = np.split(vectors @ self.axes, [len(sides[0]) * len(described[0].clips)])
         self._points = [each.reshape(len(sides[0]), -1, dimensions) for each in points]
 
+    @property
+    def survey_clips(self) -> Array:
+        """The number of each surveyed frame's clip."""
+        return self._clips[1]
+
     def points(self, offsets: Description) -> list[Array]:
         """Return the examples and the survey, as they are with these offsets in place of the lesson's."""
         if not self._offsets or offsets is self._offsets:
             return self._points
         shifts = []
         for part, scale in self.space.scales.items():
-            change = np.zeros((self._clips[1].max() + 1, len(scale)), np.float32)
+            change = np.zeros((self.survey_clips.max() + 1, len(scale)), np.float32)
             if part in self._offsets:
                 change += self._offsets[part] - offsets.get(part, 0)
             shifts.append(change * scale)
@@ -197,7 +203,7 @@ def trial(lesson: Lesson, candidate: PartChoice) -> Trial:
     held_out = _cross_validate(lesson, candidate, projection)
     sharpness = _sharpness(held_out)
     examples, survey = projection.points(lesson.offsets)
-    fit = _fit(_rows(lesson, examples), survey, candidate)
+    fit = _fit(_rows(lesson, examples), survey, projection.survey_clips, candidate)
     linear = projection.space.linear(sharpness * projection.axes @ fit.slopes, sharpness * fit.bias)
     certainty = softmax(sharpness * fit.scores(survey[0]), axis=1).max(axis=1)
     return Trial(candidate, linear, projection.space.scales, certainty, *_scored(held_out, sharpness))
@@ -217,7 +223,8 @@ def _cross_validate(lesson: Lesson, candidate: PartChoice, projection: _Projecti
     for fold, offsets in lesson.fold_offsets.items():
         examples, survey = projection.points(offsets)
         rows = _rows(lesson, examples).where(np.tile(folds != fold, len(examples)))
-        scores[folds == fold] = _fit(rows, survey, candidate).scores(examples[0][folds == fold])
+        fit = _fit(rows, survey, projection.survey_clips, candidate)
+        scores[folds == fold] = fit.scores(examples[0][folds == fold])
     is_tested = folds != NEVER_HELD_OUT
     shares = lesson.weights[is_tested] / lesson.weights[is_tested].sum()
     _, ranges = np.unique(lesson.examples.ranges[is_tested], return_inverse=True)
@@ -252,7 +259,7 @@ def _scored(held_out: _HeldOut, sharpness: float) -> tuple[Array, Array, Array]:
     return recalls, merits, range_shares
 
 
-def _fit(rows: _Rows, survey: Array, candidate: PartChoice) -> _Fit:
+def _fit(rows: _Rows, survey: Array, survey_clips: Array, candidate: PartChoice) -> _Fit:
     """Fit the rows, with labels that weigh alike."""
     if rows.is_unsure.any():
         rows = rows.where(~_suspects(rows))
@@ -264,12 +271,25 @@ def _fit(rows: _Rows, survey: Array, candidate: PartChoice) -> _Fit:
     sides = len(survey)
     points = np.concatenate([rows.points, *survey])
     for _ in range(SELF_TRAINING.rounds):
-        guesses = fit.scores(survey).sum(axis=0).argmax(axis=1)
-        frames = np.maximum(np.bincount(guesses), SELF_TRAINING.fewest_frames)
-        guess_weights = SELF_TRAINING.ranges / frames[guesses] / sides
+        probabilities = softmax(fit.scores(survey).mean(axis=0), axis=1)
+        guesses = probabilities.argmax(axis=1)
+        guess_weights = _guess_weights(probabilities, survey_clips) / sides
         labels = np.concatenate([rows.labels, np.tile(guesses, sides)])
         fit = _regression(points, labels, np.concatenate([weights, np.tile(guess_weights, sides)]), REGRESSION.strength)
     return fit
+
+
+def _guess_weights(probabilities: Array, clips: Array) -> Array:
+    """Return the weight of each frame's likeliest label. It grows with that label's lead over the next.
+
+    Clips weigh alike, or the labelled clip's many guesses would drown the few that show the label on another animal.
+    """
+    guesses = probabilities.argmax(axis=1)
+    second, first = np.sort(probabilities, axis=1)[:, -2:].T
+    cells = clips * probabilities.shape[1] + guesses
+    weights = (first - second) / np.maximum(np.bincount(cells), SELF_TRAINING.fewest_frames)[cells]
+    scaled: Array = SELF_TRAINING.ranges * weights / np.maximum(np.bincount(guesses, weights), 1)[guesses]
+    return scaled
 
 
 def _shares_of_label(labels: Array, weights: Array) -> Array:

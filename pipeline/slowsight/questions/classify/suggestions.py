@@ -30,6 +30,11 @@ class SuggestionRule:
     free: int = 2
     # The most bouts, and the most surveyed frames, that are considered, which bounds the work.
     considered: int = 2000
+    # A frame's doubt is the probability that its label is wrong, plus this much if it is unlike all labelled frames.
+    # With more, the suggestions go to oddities that the classifier already gets right.
+    unfamiliar: float = 0.1
+    # Each suggestion multiplies by this the doubts of the frames that have its clip and its likeliest label.
+    repeat: float = 0.5
     # Seconds that a suggestion lasts.
     length: float = 1.0
     # Seconds around a suggestion in which no other is made, since it would teach the same.
@@ -44,6 +49,14 @@ class _Moment(NamedTuple):
 
     row: int
     frame: int
+
+
+class _Guesses(NamedTuple):
+    """Surveyed frames as a classifier sees them, the likeliest label of each, and how doubtful that is."""
+
+    vectors: Array
+    labels: Array
+    doubts: Array
 
 
 def suggestions(
@@ -100,29 +113,33 @@ def _spaced(
 
 
 def _covering(bouts: pd.DataFrame, classifier: Classifier, survey: Described, labelled: set[str]) -> Iterator[_Moment]:
-    """Yield surveyed frames. Each is the one that brings the most doubtful footage nearer to a frame with a label."""
+    """Yield surveyed frames. Each is the one that brings the most doubtful footage nearer to a frame with a label.
+
+    The labels weigh alike, or a rare one would hardly be asked about.
+    """
     assert classifier.familiarity  # Only a classifier that has just been learned has a survey.
     rows = _rows_holding(bouts, survey)
     candidates = np.flatnonzero(rows >= 0)
     candidates = candidates[:: len(candidates) // SUGGESTIONS.considered + 1]
     if not len(candidates):
         return
-    vectors, confidence = _vectors_and_confidence(classifier, survey)
+    vectors, labels, doubts = (column[candidates] for column in _guesses(classifier, survey))
+    weights = doubts / np.bincount(labels)[labels]
     clips = survey.clips[candidates]
     remembered = side_by_side(classifier.familiarity.frames, classifier.familiarity.scales)
-    distances = euclidean_distances(vectors[candidates], squared=True)
-    to_label = euclidean_distances(vectors[candidates], remembered, squared=True).min(axis=1)
-    doubts = (1 - confidence[candidates]) ** 2
+    distances = euclidean_distances(vectors)
+    to_label = euclidean_distances(vectors, remembered).min(axis=1)
 
     is_new_clip = ~np.isin(clips, list(labelled))
     free_turns = max(SUGGESTIONS.free, SUGGESTIONS.from_survey - len(set(clips[is_new_clip])))
     is_left = np.ones(len(candidates), bool)
     for turn in range(min(len(candidates), 4 * SUGGESTIONS.most)):
-        gains = np.maximum(to_label - distances, 0) @ doubts
+        gains = np.maximum(to_label - distances, 0) @ weights
         is_allowed = is_new_clip if turn >= free_turns and is_new_clip.any() else is_left
         best = np.where(is_allowed, gains, -1).argmax()
         yield _Moment(int(rows[candidates[best]]), int(survey.frames[candidates[best]]))
         to_label = np.minimum(to_label, distances[best])
+        weights[(clips == clips[best]) & (labels == labels[best])] *= SUGGESTIONS.repeat
         is_new_clip &= clips != clips[best]
         is_left[best] = False
 
@@ -139,20 +156,21 @@ def _rows_holding(bouts: pd.DataFrame, survey: Described) -> Array:
     return rows
 
 
-def _vectors_and_confidence(classifier: Classifier, survey: Described) -> tuple[Array, Array]:
-    """Return each surveyed frame as the classifier sees it, and its confidence in the frame's likeliest label."""
+def _guesses(classifier: Classifier, survey: Described) -> _Guesses:
     assert classifier.familiarity
     scales = classifier.familiarity.scales
     vectors = np.empty((len(survey.frames), sum(map(len, scales.values()))), np.float32)
-    confidence = np.empty(len(survey.frames), np.float32)
+    labels = np.empty(len(survey.frames), int)
+    doubts = np.empty(len(survey.frames), np.float32)
     for name in np.unique(survey.clips):
         is_own = survey.clips == name
         description = rows_of(survey.parts, is_own)
         offset = classifier.offset(description)
         vectors[is_own] = side_by_side(classifier.centred(description, offset), scales)
         logs, trust = classifier.belief(description, offset)
-        confidence[is_own] = np.exp(logs.max(axis=1)) * trust
-    return vectors, confidence
+        labels[is_own] = logs.argmax(axis=1)
+        doubts[is_own] = 1 - np.exp(logs.max(axis=1)) + SUGGESTIONS.unfamiliar * (1 - trust)
+    return _Guesses(vectors, labels, doubts)
 
 
 def _least_sure(table: pd.DataFrame, covered: set[str]) -> Iterator[_Moment]:

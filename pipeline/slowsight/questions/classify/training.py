@@ -13,7 +13,18 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, shared
 from slowsight.features.linear import NOISE, concatenate
-from slowsight.features.parts import COARSE, DIRECTION, FINE, MOTION, PACE, TOP, TURNING, TrackParts, shows_looks
+from slowsight.features.parts import (
+    COARSE,
+    COMPANION,
+    DIRECTION,
+    FINE,
+    MOTION,
+    PACE,
+    TOP,
+    TURNING,
+    TrackParts,
+    shows_looks,
+)
 from slowsight.questions.classify.behaviours import Behaviour
 from slowsight.questions.classify.centring import has_contrast
 from slowsight.questions.classify.classifier import Classifier, Trained
@@ -151,13 +162,17 @@ def _unlabelled_rows(behaviour: Behaviour, survey: Described) -> Array:
 
 
 def _best_trial(lesson: Lesson, candidates: list[PartChoice], is_free: Array, engine: Engine) -> Trial:
-    """Choose the parts, and then let the classifier learn from its own guesses, unless that clearly does harm."""
+    """Choose the parts, and whether to learn from guesses. Only a clearly better trial replaces the preferred one."""
     choosing = for_choosing(lesson)
     trials = _trials(choosing, _useful(candidates, choosing), engine)
-    preferred = _preferred(trials, is_free) if lesson.centring else trials[0]
-    plain = max(trials, key=lambda tried: _sure_gain(tried, preferred))
-    (self_trained,) = _trials(choosing, [plain.candidate._replace(self_trained=True)], engine)
-    best = plain if _sure_gain(plain, self_trained) > 0 else self_trained
+    if lesson.centring and _may_do_without_movement(trials):
+        by_both, by_appearance = (_with_guesses(choosing, tried, engine) for tried in trials[:2])
+        preferred = _preferred(by_both, by_appearance, is_free)
+    else:
+        preferred = _with_guesses(choosing, trials[0], engine)
+    best = max([preferred, *trials], key=lambda tried: _sure_gain(tried, preferred))
+    if best is not preferred:
+        best = _with_guesses(choosing, best, engine)
     if choosing is lesson:
         return best
     (tested,) = _trials(lesson, [best.candidate], engine)
@@ -180,18 +195,30 @@ def _numbered_trial(lesson: Lesson, number: int, candidate: PartChoice) -> dict[
     return {number: trial(lesson, candidate)}
 
 
-def _preferred(trials: list[Trial], is_free: Array) -> Trial:
-    """Return the first trial, unless the second leaves out its movement, goes by appearance, and does nearly as well.
+def _with_guesses(lesson: Lesson, plain: Trial, engine: Engine) -> Trial:
+    """Return a trial that also learns from its own guesses, unless that clearly does harm.
+
+    One that reads a companion is left as it is. Two animals do much the same while one chases the other, so its
+    guesses would spread the label to the one that is chased.
+    """
+    if COMPANION in plain.candidate.parts:
+        return plain
+    (self_trained,) = _trials(lesson, [plain.candidate._replace(self_trained=True)], engine)
+    return plain if _sure_gain(plain, self_trained) > 0 else self_trained
+
+
+def _may_do_without_movement(trials: list[Trial]) -> bool:
+    """Return whether the first trial has movement, and the second goes by appearance."""
+    return len(trials) > 1 and MOTION in trials[0].candidate.parts and shows_looks(trials[1].candidate.parts[0])
+
+
+def _preferred(by_both: Trial, by_appearance: Trial, is_free: Array) -> Trial:
+    """Return the trial by appearance, unless the one that also has movement does clearly better.
 
     One animal may happen to move whenever it shows a label. Offsets cannot be taken out of movement, so a classifier
     that goes by it would give that label to every other animal that moves.
     """
-    if len(trials) < 2:
-        return trials[0]
-    by_both, by_appearance = trials[:2]
-    if MOTION not in by_both.candidate.parts or not shows_looks(by_appearance.candidate.parts[0]):
-        return by_both
-    gain = by_both.merit - by_appearance.merit
+    gain = _least_gain(by_both, by_appearance)
     if is_free.sum() >= CANDIDATES.fewest_frames:
         gain += np.mean(by_both.certainty[is_free] - by_appearance.certainty[is_free]) / 2
     luck = CANDIDATES.luck / np.sqrt(max(len(by_both.merits), 1))
@@ -200,16 +227,20 @@ def _preferred(trials: list[Trial], is_free: Array) -> Trial:
 
 def _sure_gain(tried: Trial, first: Trial) -> float:
     """Return how much better a trial is than the first, less what luck in the choice of ranges could explain."""
-    gains = tried.merits - first.merits
-    ranges = len(gains)
+    ranges = len(tried.merits)
     if tried is first:
         return 0.0
     if not ranges:
         return -np.inf
+    return float(_least_gain(tried, first) - CANDIDATES.luck / np.sqrt(ranges))
+
+
+def _least_gain(tried: Trial, first: Trial) -> float:
+    """Return the mean gain in merit over the held-out ranges, less its standard error."""
+    gains = tried.merits - first.merits
     mean_gain = tried.shares @ gains
     variance = np.sum((tried.shares * (gains - mean_gain)) ** 2)
-    standard_error = np.sqrt(variance * (1 + 2 / ranges))
-    return float(mean_gain - standard_error - CANDIDATES.luck / np.sqrt(ranges))
+    return float(mean_gain - np.sqrt(variance * (1 + 2 / max(len(gains), 1))))
 
 
 def _classifier(behaviour: Behaviour, lesson: Lesson, best: Trial) -> Classifier:

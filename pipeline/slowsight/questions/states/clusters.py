@@ -11,7 +11,7 @@ from sklearn.metrics import silhouette_score
 
 from slowsight.core.arrays import Array
 from slowsight.features.linear import Linear, Space
-from slowsight.features.parts import COMPANION, GESTURE, POSTURE, TRAVEL, Part
+from slowsight.features.parts import COMPANION, GESTURE, POSTURE, PURSUIT, TRAVEL, Part
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class ClusterRule:
     least_spread: float = 0.02
     # How much each part or family varies, if not by 1. What is averaged over seconds always lasts, so it counts less.
     weights: Mapping[Part, float] = field(
-        default_factory=lambda: {TRAVEL: 0.4, COMPANION: 0.7, POSTURE: 0.7, GESTURE: 0.4}
+        default_factory=lambda: {TRAVEL: 0.4, COMPANION: 0.7, PURSUIT: 0.4, POSTURE: 0.7, GESTURE: 0.4}
     )
 
 

@@ -1,0 +1,59 @@
+"""What lets labels carry to another animal: a clip's offset, and features that tell the chaser from the chased."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from footage import write_video
+from slowsight.questions.classify.centring import learn_centring
+from slowsight.questions.classify.examples import Described, Examples
+
+FRAMES = 200
+RARE = np.array([1.0, 0, 0, 0])  # How the rarer label differs from the usual one, on the first animal.
+RIG = np.array([0.4, 3.0, 0, 0])  # How the second animal's clip differs.
+
+
+def offset_of_second(shown, labelled):
+    """Return the offset along RARE of a clip that shows the rare label so plainly in each frame, less the first's."""
+    first = np.outer(np.arange(FRAMES) < 60, RARE)
+    looks = np.concatenate([first, RIG + np.outer(shown, RARE)])
+    looks += np.random.default_rng(0).normal(0, 0.03, looks.shape)
+    survey = Described({"fine": looks}, {}, np.repeat(["a", "b"], FRAMES), np.tile(np.arange(FRAMES), 2))
+    rows = np.r_[0:20, 100:120, FRAMES + labelled]
+    described = Described({"fine": looks[rows]}, {}, survey.clips[rows], survey.frames[rows])
+    examples = Examples(described, np.repeat([1, 0, 1], 20), np.repeat([0, 1, 2], 20))
+    _, offsets = learn_centring(examples, np.ones(len(rows)), survey)
+    return (offsets["fine"][1] - offsets["fine"][0])[0]
+
+
+@pytest.mark.parametrize("share", [0.1, 0.35])
+def test_a_few_faint_frames_of_a_rare_label_do_not_give_it_their_whole_clip(share):
+    shown = 0.2 * (np.arange(FRAMES) < share * FRAMES)
+    assert offset_of_second(shown, np.arange(20)) == pytest.approx(RIG[0], abs=0.1)
+
+
+def test_a_rare_label_fills_a_clip_whose_typical_frames_have_it():
+    assert offset_of_second(np.ones(FRAMES), np.arange(20)) == pytest.approx(RIG[0], abs=0.1)
+
+
+def test_the_animal_that_is_chased_does_not_get_the_chasers_label(store, tmp_path):
+    is_chase = np.arange(600) // 50 % 2 == 1
+    angles = np.cumsum(np.where(is_chase, 0.06, 0.003))
+    tables = []
+    for subject, lead in enumerate([0, 0.7]):
+        centre = 48 + 48j + 30 * np.exp(1j * (angles + lead))
+        reach = 7j * np.exp(1j * (angles + lead))
+        head, tail = centre + reach, centre - reach
+        columns = {"head_x": head.real, "head_y": head.imag, "tail_x": tail.real, "tail_y": tail.imag}
+        tables.append(pd.DataFrame({"frame": np.arange(600), "subject": subject, **columns}))
+    pd.concat(tables).to_csv(tmp_path / "pair.csv", index=False)
+    video = write_video(tmp_path / "pair.mkv", np.full((600, 96, 96), 128, np.uint8))
+    store.run(video, tracks=str(tmp_path / "pair.csv"), heading_nodes=["tail", "head"], size=32, report=False)
+
+    starts = 50 * np.arange(8) + 10
+    labels = pd.DataFrame({"start_frame": starts, "stop_frame": starts + 30, "label": ["other", "chase"] * 4})
+    found = store.classify(labels.assign(clip="pair.mkv:0"))
+    chases = found[found.label == "chase"]
+    frames = (chases.stop_frame - chases.start_frame).groupby(chases["clip"]).sum()
+    assert frames["pair.mkv:0"] == pytest.approx(300, abs=30)
+    assert frames.get("pair.mkv:1", 0) < 30
