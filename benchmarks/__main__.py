@@ -31,6 +31,8 @@ MODULES = {
     "measures": ("known_paths", "beside_movement", "many_measures"),
     "events": ("events", "cut_events", "event_places", "hours", "event_speed", "event_growth"),
     "questions": ("actions", "wings", "states"),
+    "behaviour": ("carrying", "chasing", "rats"),
+    "audits": ("audits",),
     "locating": ("excerpts", "overlaps", "indexed_excerpts", "many_overlaps"),
     "million": ("million", "needle"),
     "encoding": ("filling", "moments", "encode_speed", "kinds"),

@@ -1,4 +1,4 @@
-"""Labels from one fly on other flies, and from some rats on other rats, beside a random forest."""
+"""Wings and chases from one fly on other flies, and labels from some rats on others, beside a random forest."""
 
 from collections.abc import Sequence
 from itertools import combinations, repeat
@@ -12,20 +12,20 @@ from sklearn.metrics import balanced_accuracy_score, f1_score
 import slowsight
 from benchmarks.common import data, encode, kept, markdown, missed, spread
 from benchmarks.questions import by_frame, fly_facts
-from benchmarks.subjects import FLIES
+from benchmarks.subjects import FLIES, fly_of, sleap_points
 from slowsight.core.arrays import Array
 from slowsight.core.intervals import Intervals
 
-_RATE = 25
+RATE = 25
 _DRAWS = 5
-_LABELLED_FRAMES = 6 * _RATE
+_LABELLED_FRAMES = 6 * RATE
 _RAT_BOUTS = 10
 _RAT_SHRINK = 8  # The rats have no video, so a small blank one stands in, and their tracks are scaled to it.
 _RAT_PICTURE = (120, 192)
 _FOREST_SPANS = (5, 25, 125)  # Frames.
 
 
-def _fly_store() -> slowsight.Store:
+def fly_store() -> slowsight.Store:
     def build(folder: Path) -> None:
         slowsight.open(folder).run([data() / "video" / name for name in FLIES], follow=2, size=32, report=False)
 
@@ -62,7 +62,7 @@ def wing_scores(facts: pd.DataFrame, bouts: pd.DataFrame) -> tuple[float, float]
     """The F1 of a wing out, over the frames that SLEAP settles, and the seconds for which a wing is said to be out."""
     truth = facts.sort_values(["clip", "frame"]).wings.to_numpy()
     is_out = by_frame(bouts, "label") == "out"
-    return f1_score(truth[truth != ""] == "out", is_out[truth != ""]), is_out.sum() / _RATE
+    return f1_score(truth[truth != ""] == "out", is_out[truth != ""]), is_out.sum() / RATE
 
 
 def singers(facts: pd.DataFrame) -> list[str]:
@@ -72,7 +72,7 @@ def singers(facts: pd.DataFrame) -> list[str]:
 
 
 def carrying() -> str:
-    store = _fly_store()
+    store = fly_store()
     facts = fly_facts(store)
     rows = []
     for clip in singers(facts):
@@ -85,9 +85,45 @@ def carrying() -> str:
         for stage, scores, target in (("Six seconds of each", first_scores, 0.7), ("Ten answers", later_scores, 0.9)):
             f1, seconds = np.transpose(scores)
             rows.append([f"`{clip}`", stage, spread(f1, 2) + missed(f1.mean() < target), spread(seconds, 0)])
-    least, most = (facts.wings == "out").sum() / _RATE, (facts.wings != "in").sum() / _RATE
+    least, most = (facts.wings == "out").sum() / RATE, (facts.wings != "in").sum() / RATE
     rows.append(["SLEAP", "", "", f"{least:.0f} to {most:.0f}"])
     return markdown(["Labelled fly", "Labels", "F1", "Seconds with a wing out"], rows)
+
+
+def _pursuit(store: slowsight.Store, clip: str) -> pd.DataFrame:
+    """By SLEAP's tracks, for each frame: whether a fly chases the other, and whether the two are far apart."""
+    nodes = sleap_points(clip.partition(":")[0])
+    fly = fly_of(store, clip)
+    head, thorax, abdomen = (nodes[node][:, fly] for node in ("head", "thorax", "abdomen"))
+    length = np.nanmedian(np.abs(head - abdomen))
+    to_other = (nodes["thorax"][:, 1 - fly] - thorax) / length
+    faces_other = np.abs(np.angle(to_other * (head - thorax).conj(), deg=True)) < 45
+    speed = pd.Series(np.abs(np.gradient(thorax))).rolling(RATE // 2, center=True, min_periods=1).median()
+    is_chasing = faces_other & (np.abs(to_other) < 3) & (speed * RATE / length > 0.25)
+    return pd.DataFrame({"is_chasing": is_chasing, "is_far": np.abs(to_other) > 5})
+
+
+def _ten_of_each(clip: str, is_chasing: pd.Series, seed: int) -> pd.DataFrame:
+    """Up to ten of a clip's whole seconds in which a fly chases throughout, and ten in which it never does."""
+    shares = is_chasing.groupby(is_chasing.index // RATE).mean()
+    seconds = pd.DataFrame({"clip": clip, "start": shares.index, "end": shares.index + 1})
+    seconds["label"] = shares.map({1.0: "chase", 0.0: "other"})
+    return seconds.dropna().sample(frac=1, random_state=seed).groupby("label").head(10)
+
+
+def chasing() -> str:
+    store = fly_store()
+    truths = {clip: _pursuit(store, clip) for clip in store.clips}
+    male = max(truths, key=lambda clip: truths[clip].is_chasing.sum())
+    draws = [store.classify(_ten_of_each(male, truths[male].is_chasing, seed)) for seed in range(_DRAWS)]
+    rows = []
+    for clip, truth in truths.items():
+        said = np.array([by_frame(bouts[bouts["clip"] == clip], "label") == "chase" for bouts in draws])
+        far_apart = said & truth.is_far.to_numpy()
+        name = f"`{clip}`, labelled" if clip == male else f"`{clip}`"
+        seconds = [spread(frames.sum(axis=1) / RATE, 0) for frames in (said, far_apart)]
+        rows.append([name, f"{truth.is_chasing.sum() / RATE:.0f}", *seconds])
+    return markdown(["Fly", "By SLEAP, s", "Predicted, s", "Of those, far apart"], rows)
 
 
 def _rat_files() -> dict[int, Path]:
