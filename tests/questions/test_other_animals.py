@@ -47,7 +47,8 @@ def test_the_animal_that_is_chased_does_not_get_the_chasers_label(store, tmp_pat
         columns = {"head_x": head.real, "head_y": head.imag, "tail_x": tail.real, "tail_y": tail.imag}
         tables.append(pd.DataFrame({"frame": np.arange(600), "subject": subject, **columns}))
     pd.concat(tables).to_csv(tmp_path / "pair.csv", index=False)
-    video = write_video(tmp_path / "pair.mkv", np.full((600, 96, 96), 128, np.uint8))
+    noise = np.random.default_rng(0).integers(120, 136, (600, 96, 96), np.uint8)
+    video = write_video(tmp_path / "pair.mkv", noise)
     store.run(video, tracks=str(tmp_path / "pair.csv"), heading_nodes=["tail", "head"], size=32, report=False)
 
     starts = 50 * np.arange(8) + 10
