@@ -1,6 +1,7 @@
 """The user's own function as an encoder."""
 
 import pkgutil
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.util import module_from_spec, spec_from_file_location
@@ -62,12 +63,22 @@ def _result(call: Callable[[Any], Any], argument: object, owner: str) -> Any:
 
 
 def _module_in(path: Path) -> object:
-    """Run a file as a module. It is not listed among the modules, so its functions are sent to workers by value."""
-    spec = spec_from_file_location(f"slowsight_encoder_{path.stem}", path.expanduser())
+    """Run a file as a module, which can import the files beside it as a script can.
+
+    It is listed among the modules only while it runs, so its functions are sent to workers by value.
+    """
+    path = path.expanduser().resolve()
+    spec = spec_from_file_location(f"slowsight_encoder_{path.stem}", path)
     assert spec is not None
     assert spec.loader is not None
     module = module_from_spec(spec)
-    spec.loader.exec_module(module)
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # It comes last, so that no file there hides an installed package.
+    sys.modules[spec.name] = module
+    try:
+        spec.loader.exec_module(module)
+    finally:
+        del sys.modules[spec.name]
     return module
 
 
