@@ -254,6 +254,29 @@ def test_a_store_never_runs_the_function_that_it_names(store, folder):
     assert cli_json("encode", "colour", "mine.py:colour", "--store", folder)["counts"]["frames_seen"] == 9
 
 
+def test_a_functions_file_may_import_its_neighbours_and_hold_dataclasses(store, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("code").mkdir()
+    Path("code/its_neighbour.py").write_text("AXES = (1, 2)\n")
+    Path("code/mine.py").write_text(
+        "import dataclasses, its_neighbour\n"
+        "@dataclasses.dataclass\nclass Mean:\n    axes: 'tuple'\n"
+        "    def __call__(self, frames):\n        return frames.mean(axis=self.axes)\n"
+        "colour = Mean(its_neighbour.AXES)\n"
+    )
+    assert store.encode("colour", "code/mine.py:colour", within="one.mkv")["counts"]["encoded"] == 1
+
+
+def test_a_classifier_from_elsewhere_never_reads_another_encoders_vectors(store, colours):
+    store.classify(LABELS, by="colour", keep_as="reds")
+    other = slowsight.open("other", workers=1)
+    video = write_video(Path("three.mkv"), passing([(60, 85, "red")], 2), rate=10)
+    assert "no such source of features" in other.run(video, model="lab", report=False)["warnings"][-1]
+    other.encode("colour", lambda frames: Colours()(frames)[:, ::-1])
+    record = other.run(report=False)
+    assert (record["counts"]["classified"], "features differ" in record["warnings"][-1]) == (0, True)
+
+
 def test_vectors_are_verified_repaired_aged_and_removed(store, colours, folder):
     assert (store.verify()["damaged"], store.prune()["items"]) == ([], [])
     min(folder.glob("encoded/*/*/*/vectors/c/0/0")).unlink()
@@ -375,6 +398,23 @@ def test_events_are_named_from_their_boxes(store, colours):
     assert all(width < SIZE[1] for _, _, width, _ in colours.shapes)
     assert "blue" in cli("events", "--kinds", "red, blue", "--store", "lab").stdout
     assert list(store.events(kinds="red", within="one.mkv@0-1").columns[-2:]) == ["kind", "fit"]
+
+
+def test_kinds_are_summed_and_saved_by_name(store, colours):
+    events = store.events(kinds=["red", "blue", "violet"])
+    events.to_csv("events.csv", index=False)
+    counts = {"blue": 1, "none": 1, "red": 2}
+    assert store.summarise("events.csv").groupby("label").bouts.sum().to_dict() == counts
+    assert store.summarise(events).groupby("label").bouts.sum().to_dict() == counts | {"violet": 0}
+    store.save(events[events.kind == "blue"], "saved")
+    assert len(list(Path("saved").glob("two*_blue.mp4"))) == 1
+
+
+def test_an_event_whose_source_is_gone_still_counts(store, colours):
+    add_clip(store)
+    shutil.rmtree("more")
+    summary = store.summarise(store.events(kinds="red", within="three.mkv"))
+    assert dict(zip(summary.label, summary.bouts, strict=True)) == {"red": 0, "unknown": 1}
 
 
 def test_events_from_memory_are_named_without_encoding(tmp_path):

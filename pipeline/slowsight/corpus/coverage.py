@@ -64,7 +64,7 @@ class Coverage:
 
 
 def _count_rows(table: "pd.DataFrame") -> Counter[tuple[str, str]]:
-    """Count the rows of each clip and label. In a table of events, the label is empty."""
-    column = next((name for name in ("label", "state") if name in table), None)
+    """Count the rows of each clip and label. In a table of events without kinds, the label is empty."""
+    column = next((name for name in ("label", "state", "kind") if name in table), None)
     labels = map(str, table[column].tolist()) if column else [""] * len(table)
     return Counter(zip(table["clip"].tolist(), labels, strict=True))

@@ -121,8 +121,9 @@ def _stem(row: FootageRow, frames: FrameRange, is_image: bool, is_joined: bool) 
 
 
 def _label(cells: Mapping[str, Any]) -> str:
-    if pd.notna(cells.get("label")):
-        return str(cells["label"])
+    for column in ("label", "kind"):
+        if pd.notna(cells.get(column)):
+            return str(cells[column])
     for column in ("state", "group"):
         if pd.notna(cells.get(column)):
             return f"{column}{cells[column]}"

@@ -18,7 +18,7 @@ CLIP_TITLES = (
     "clip clipname file filename video name videoname videofile recording movie path filepath videopath "
     "mediafilename mediafilepath mediafile source"
 )
-_LABEL = "label class behavior behaviour category annotation state group query"
+_LABEL = "label class behavior behaviour category annotation state group query kind"
 _SUBJECT = "subject subjectid subjectname individual individualid animal animalid mouse mouseid actor region"
 _RATE = "fps fpsframes framerate"
 

@@ -142,7 +142,8 @@ class EventMethods(StoreBase):
         inquiry = self._inquiry(within, html, needs_model=False)
         naming = _naming(inquiry.corpus, kinds, encoder)
         found = self._events(inquiry.corpus, inquiry.ranges, wanted, self._connection.picture_path(picture), naming)
-        bouts = drawable_bouts(inquiry.corpus, found.table, inquiry.page, "events", found.searched, absent=["event"])
+        sought = naming.kinds if naming else ["event"]
+        bouts = drawable_bouts(inquiry.corpus, found.table, inquiry.page, "events", found.searched, absent=sought)
         bouts.attrs["unfit"] = found.unfit
         return bouts
 

@@ -22,7 +22,7 @@ COLOURS = ("#1b6ca8", "#d9822b", "#3a9d5d", "#c8434f", "#8561b5", "#e2bf2d", "#4
 _GREY = "#b4bcc8"  # For "other", and for labels beyond the colours.
 _OBSERVED_COLOUR = "#eef1f5"  # For time that was looked at and has no bout.
 
-_LABEL_COLUMNS = ("label", "state", "group", "query", "other")
+_LABEL_COLUMNS = ("label", "state", "group", "query", "other", "kind")
 _MOST_CLIPS = 40
 _MOST_LANES = 8
 _MOST_LETTERS = 32

@@ -29,6 +29,7 @@ from slowsight.questions.kinds.glimpses import Glimpse, glimpses_of
 from slowsight.questions.search.vector_queries import phrases_in
 
 NONE_FITS = "none"
+NOT_SEEN = "unknown"
 _EVENTS_IN_A_TASK = 4
 _ARTICLE = re.compile(r"(an?|the|some|one|two|three|several|many) ", re.IGNORECASE)
 
@@ -78,7 +79,7 @@ class Naming(NamedTuple):
     def with_kinds(self, corpus: Corpus, events: pd.DataFrame, by: str, engine: Engine) -> pd.DataFrame:
         """Return events with each one's ``kind``, and the model's probability for the best kind as ``fit``.
 
-        An event is judged in the clip where it is strongest. If that source cannot be read, both columns are empty.
+        An event is judged in the clip where it is strongest. If that source cannot be read, its kind is unknown.
         """
         log_odds = _log_odds(corpus, events, self.kinds, self.encoder, by, engine) if len(events) else {}
         names = {}
@@ -87,7 +88,7 @@ class Naming(NamedTuple):
             names[event] = self.kinds[odds.argmax()] if odds.max() >= NAMING.least_log_odds else NONE_FITS
             fits[event] = float(expit(odds.max()))
         return events.assign(
-            kind=pd.Series([names.get(event, "") for event in events["event"]], events.index, str),
+            kind=pd.Series([names.get(event, NOT_SEEN) for event in events["event"]], events.index, str),
             fit=pd.Series([fits.get(event, math.nan) for event in events["event"]], events.index, float),
         )
 
@@ -96,8 +97,9 @@ def _kinds_in(value: object) -> list[str]:
     """Return the distinct kinds in a list of them, or in a text that has commas or semicolons between them."""
     parts = [part for text in phrases_in("kinds", value) for part in re.split("[,;]", text) if part.strip()]
     kinds = phrases_in("kinds", parts)
-    if NONE_FITS in (kind.lower() for kind in kinds):
-        raise SettingsError(f"{NONE_FITS!r} is what an event gets if no kind fits. Leave it out of the kinds.")
+    for kind in kinds:
+        if kind.lower() in (NONE_FITS, NOT_SEEN):
+            raise SettingsError(f"{kind!r} is what an event gets if it cannot be named. Leave it out of the kinds.")
     return kinds
 
 
@@ -122,7 +124,9 @@ def _log_odds(
     engine.each(tasks, results.append, 2 + len(tasks), "Naming events")
     failures = sorted({f"{result.clip} ({result.failure})" for result in results if result.failure})
     if failures:
-        log.warning("Events are named from the source's pixels, and got no kind in %s.", short_list(failures, 3))
+        log.warning(
+            "Events are named from the source's pixels, and their kind is unknown in %s.", short_list(failures, 3)
+        )
     return {event: odds for result in results for event, odds in result.log_odds.items()}
 
 
