@@ -13,10 +13,10 @@ RARE = np.array([1.0, 0, 0, 0])  # How the rarer label differs from the usual on
 RIG = np.array([0.4, 3.0, 0, 0])  # How the second animal's clip differs.
 
 
-def offset_of_second(shown, labelled):
+def offset_of_second(shown, labelled, look=RARE):
     """Return the offset along RARE of a clip that shows the rare label so plainly in each frame, less the first's."""
     first = np.outer(np.arange(FRAMES) < 60, RARE)
-    looks = np.concatenate([first, RIG + np.outer(shown, RARE)])
+    looks = np.concatenate([first, RIG + np.outer(shown, look)])
     looks += np.random.default_rng(0).normal(0, 0.03, looks.shape)
     survey = Described({"fine": looks}, {}, np.repeat(["a", "b"], FRAMES), np.tile(np.arange(FRAMES), 2))
     rows = np.r_[0:20, 100:120, FRAMES + labelled]
@@ -30,6 +30,11 @@ def offset_of_second(shown, labelled):
 def test_a_few_faint_frames_of_a_rare_label_do_not_give_it_their_whole_clip(share):
     shown = 0.2 * (np.arange(FRAMES) < share * FRAMES)
     assert offset_of_second(shown, np.arange(20)) == pytest.approx(RIG[0], abs=0.1)
+
+
+def test_a_rare_label_that_another_animal_shows_in_its_own_way_does_not_get_its_whole_clip():
+    shown = np.arange(FRAMES) < 50
+    assert offset_of_second(shown, np.arange(20), look=[0, 0, 1, 0]) == pytest.approx(RIG[0], abs=0.1)
 
 
 def test_a_rare_label_fills_a_clip_whose_typical_frames_have_it():

@@ -21,7 +21,7 @@ from scipy.linalg import orth
 from scipy.spatial.distance import cdist
 
 from slowsight.core.arrays import Array
-from slowsight.features.linear import NOISE, Description, by_part, side_by_side
+from slowsight.features.linear import NOISE, Description, by_part, rows_of, side_by_side
 from slowsight.features.parts import Part, shows_looks
 from slowsight.questions.classify.examples import Described, Examples, thinned
 
@@ -38,6 +38,8 @@ class OffsetRule:
     least_scatter: float = 0.12
     # Frames stand out if they lie further from their clip's median than this quantile does on the other side of it.
     standing_out: float = 0.1
+    # A typical frame lies within this many times the usual distance from its clip's median, in all directions.
+    typical: float = 2.0
     # A label that is half as common as the usual one counts as 2 ** this times less likely to fill a clip,
     rarity_power: float = 5.0
     # but its log-odds are never under minus this.
@@ -81,6 +83,7 @@ class _Labelled(NamedTuple):
     sample: _Sample
     along: Array
     labels: Array
+    has_typical_frame: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,12 +199,14 @@ def learn_centring(examples: Examples, weights: Array, survey: Described) -> tup
     centring = replace(centring, scatter=float(max(scatter, OFFSETS.least_scatter * gap)))
     samples = {}
     for name in np.unique(survey.clips):
-        samples[name] = centring.sample({part: values[survey.clips == name] for part, values in looks.items()})
+        samples[name] = centring.sample(rows_of(looks, survey.clips == name))
 
     labelled = {}
     for number, name in enumerate(labelled_clips):
         is_own = clip_of == number
-        labelled[name] = _Labelled(samples[name], vectors[is_own] @ centring.axes, labels[is_own])
+        surveyed = side_by_side(rows_of(looks, survey.clips == name), scales)
+        is_typical = _has_typical_frame(vectors[is_own], surveyed, centring.scatter)
+        labelled[name] = _Labelled(samples[name], vectors[is_own] @ centring.axes, labels[is_own], is_typical)
     chosen = _labelled_guesses(centring, labelled)
     known = [centring.joined(samples[name], guess) for name, guess in chosen.items()]
     shares = np.mean([guess.shares for guess in chosen.values()], axis=0)
@@ -233,17 +238,25 @@ def _centres_and_offsets(vectors: Array, labels: Array, clips: Array, weights: A
     return effects[:label_count], effects[label_count:]
 
 
+def _has_typical_frame(labelled: Array, surveyed: Array, scatter: float) -> bool:
+    """Return whether some labelled frame is like the bulk of its clip."""
+    median = np.median(surveyed, axis=0)
+    usual_distance = np.median(np.linalg.norm(surveyed - median, axis=1))
+    return bool(np.linalg.norm(labelled - median, axis=1).min() <= max(OFFSETS.typical * usual_distance, scatter))
+
+
 def _labelled_guesses(centring: Centring, clips: Mapping[str, _Labelled]) -> dict[str, _Guess]:
     """Return each labelled clip's offset. The clips that have several labels show which label is usual.
 
-    Another animal may show a label far less plainly. So if a clip's only label stands out from it, those frames may
-    lie nearer to the usual label's centre than to their own, and the offset must not be fitted to them.
+    Another animal may show a label far less plainly, or in another way. So labelled frames that are unlike the bulk
+    of their clip do not say what that bulk shows, and the offset must not be fitted to them.
     """
     guesses = {name: _fitting_guess(centring, clip) for name, clip in clips.items()}
     with_contrast = [name for name, clip in clips.items() if np.ptp(clip.labels)]
-    centring = replace(centring, shares=np.mean([guesses[name].shares for name in with_contrast], axis=0))
+    settled = [name for name in with_contrast if clips[name].has_typical_frame] or with_contrast
+    centring = replace(centring, shares=np.mean([guesses[name].shares for name in settled], axis=0))
     for name, clip in clips.items():
-        if name not in with_contrast and _stands_out(centring, clip):
+        if name not in settled and (not clip.has_typical_frame or _stands_out(centring, clip)):
             guesses[name] = min(centring.guesses(clip.sample), key=lambda guess: guess.misfit + centring.rarity(guess))
     return guesses
 
