@@ -74,8 +74,8 @@ def test_accuracy_is_on_other_animals_where_the_labels_allow_it(yard):
 
 def test_footage_that_fits_no_label_is_doubted_and_can_be_left_without_one(yard):
     yard.run({"stranger": visited([(40, 100, "disc"), (150, 220, "bar")], 300, seed=3)}, fps=25, report=False)
-    confidence = by_frame(yard.classify(table(WHO), within="stranger"), "confidence")
-    assert confidence[160:210].max() < 0.5 < confidence[50:90].min()
+    known, unknown = yard.classify(table(WHO), within=["stranger#50-90", "stranger#160-210"]).confidence
+    assert unknown < 0.2 < 0.8 < known
     found = yard.classify(table(WHO), within="stranger", min_confidence=0.5)
     assert found.label.tolist() == ["nobody", "disc", "nobody", "", "nobody"]
     assert near(found[found.label == ""], [(150, 220)])
@@ -212,7 +212,7 @@ def test_a_subjects_two_sides_are_alike_unless_the_labels_tell_them_apart(yard):
     ).mean() > 0.9
     names = np.array(["in", "right", "left"])[sides]
     rows = [(30 * n + 5, 30 * n + 25, names[30 * n]) for n in range(9)]
-    assert (by_frame(yard.classify(table(rows, "fly:0"), within="fly"), "label") == names).mean() > 0.9
+    assert (by_frame(yard.classify(table(rows, "fly:0"), within="fly"), "label") == names).mean() > 0.97
 
 
 def test_a_kept_classifier_labels_each_new_clip_once(yard, monkeypatch, tmp_path):

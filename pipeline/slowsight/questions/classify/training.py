@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, shared
-from slowsight.features.linear import NOISE, concatenate
+from slowsight.features.linear import NOISE, Space, concatenate
 from slowsight.features.parts import (
     COARSE,
     COMPANION,
@@ -48,6 +49,9 @@ class CandidateRule:
     clear_gain: float = 0.12
     # Certainty on the labelled clips' other frames adds to that gain, if the survey has at least this many of them.
     fewest_frames: int = 16
+    # Two labels are mirror images if a mirror takes one's mean to within this share of its distance from the other's.
+    # Beside a label that is the same on both sides, the share is 1.
+    mirror_twins: float = 0.7
 
 
 CANDIDATES = CandidateRule()
@@ -147,10 +151,29 @@ def _useful(candidates: list[PartChoice], lesson: Lesson) -> list[PartChoice]:
         if np.nansum(np.square(ranges)) > NOISE.appearance:
             changing.add(part)
     useful = [each._replace(parts=tuple(part for part in each.parts if part in changing)) for each in candidates]
-    useful = [candidate for candidate in dict.fromkeys(useful) if candidate.parts] or candidates[:1]
+    useful = [candidate for candidate in useful if candidate.parts] or candidates[:1]
+    if useful[0].mirror and _tells_left_from_right(lesson, useful[0]):
+        useful = [candidate._replace(mirror=False) for candidate in useful]
+    useful = list(dict.fromkeys(useful))
     if lesson.centring and lesson.folds.held_out != "ranges":
         useful.append(useful[0]._replace(centred=False))
     return useful
+
+
+def _tells_left_from_right(lesson: Lesson, candidate: PartChoice) -> bool:
+    """Return whether one label is the mirror image of another, so that mirror images would contradict the labels."""
+    described = lesson.examples.described
+    sided_parts = tuple(part for part in candidate.parts if part in described.mirrored)
+    if not sided_parts:
+        return False
+    sides = sides_of(lesson, candidate._replace(parts=sided_parts), described)
+    space = Space(concatenate(sides), {})
+    labels = lesson.examples.labels
+    means = []
+    for vectors in map(space.vectors, sides):
+        means.append([vectors[labels == label].mean(axis=0) for label in np.unique(labels)])
+    plain, mirrored = means
+    return bool((cdist(mirrored, plain) < CANDIDATES.mirror_twins * cdist(plain, plain)).any())
 
 
 def _unlabelled_rows(behaviour: Behaviour, survey: Described) -> Array:
