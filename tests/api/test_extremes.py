@@ -49,6 +49,13 @@ ORDINARY_OF_KIND = {
 }
 QUESTIONS = {question.name: question for question in questions_of(Store)}
 ORDINARY_FOR = {
+    "add_scale": {"points": [[2, 5], [12, 5]], "cm": 8},
+    "add_zones": {"zones": {"door": {"rectangle": [2, 2, 8, 8]}}},
+    "correct": {"action": "hide", "where": "clip0.mkv#0-5"},
+    "export_tracks": {"path": "tracks.csv"},
+    "remove_metadata": {"names": "group"},
+    "remove_zones": {"names": "door"},
+    "undo_correction": {"id": "0"},
     "encode": {"name": "rows", "encoder": lambda frames: frames.mean(axis=(2, 3)), "replace": True},
     "vectors": {"by": "rows"},
     "export": {"path": "out.npy"},

@@ -23,7 +23,7 @@ def checking_arguments(method: Callable[P, T], checks: Mapping[str, Check] | Non
     """Wrap a method so that it first checks its arguments.
 
     ``checks`` has the check for each argument's name. By default these are the checks of types that hold in every
-    method. An argument whose default is True or False is always checked as a switch.
+    method. An argument that is annotated as True or False is always checked as a switch.
     """
     signature = inspect.signature(method)
     check_of = _TYPE_CHECKS if checks is None else checks
@@ -35,9 +35,9 @@ def checking_arguments(method: Callable[P, T], checks: Mapping[str, Check] | Non
         except TypeError:
             arguments = {}  # The call itself then says what is missing or unknown, in Python's usual words.
         for name, value in arguments.items():
-            default = signature.parameters[name].default
-            is_left_out = value is None and default is None
-            if isinstance(default, bool):
+            parameter = signature.parameters[name]
+            is_left_out = value is None and parameter.default is None
+            if parameter.annotation in (bool, bool | None):
                 require_switch(name, value)
             elif name in check_of and not is_left_out:
                 check_of[name](name, value)
@@ -152,7 +152,7 @@ _TYPE_CHECKS: dict[str, Check] = {
     **dict.fromkeys(["config", "folder", "html", "path", "picture", "store"], require_path),
     **dict.fromkeys(["bouts", "labels", "table"], require_path_or_data),
     **dict.fromkeys(["sources", "video"], _require_footage),
-    **dict.fromkeys(["classifier", "encoding", "name", "url"], require_text),
+    **dict.fromkeys(["classifier", "encoding", "name", "unit", "url"], require_text),
     "model": _require_model,
     **dict.fromkeys(["names", "restore"], _require_names),
 }

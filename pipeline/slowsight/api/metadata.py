@@ -31,7 +31,7 @@ class MetadataMethods(StoreBase):
         Examples
         --------
         >>> slowsight.open("lab").metadata()["clip"].tolist()
-        ['day0.mp4', 'day1.mp4', 'day2.mp4']
+        ['day1.mp4', 'day2.mp4', 'day3.mp4']
         """
         from slowsight.annotations.metadata_editing import metadata_table
 
@@ -66,7 +66,7 @@ class MetadataMethods(StoreBase):
         Examples
         --------
         >>> import pandas as pd
-        >>> animals = pd.DataFrame({"clip": ["day0.mp4", "day[12].mp4"], "animal": ["007", "008"]})
+        >>> animals = pd.DataFrame({"clip": ["day1.mp4", "day[23].mp4"], "animal": ["007", "008"]})
         >>> slowsight.open("lab").add_metadata(animals).animal.tolist()
         ['007', '008', '008']
         """

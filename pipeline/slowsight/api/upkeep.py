@@ -69,7 +69,7 @@ class UpkeepMethods(StoreBase):
         >>> slowsight.open("lab").prune(dry_run=True)["items"]
         []
         >>> slowsight.open("lab").prune(older_than="0s")["clips"]
-        ['day0.mp4', 'day1.mp4', 'day2.mp4']
+        ['day1.mp4', 'day2.mp4', 'day3.mp4']
         """
         from slowsight.stages.ageing import drop_old_frames
         from slowsight.upkeep.prune import prune
