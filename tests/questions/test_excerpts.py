@@ -51,6 +51,13 @@ def archive(original, store, tmp_path):
     return store
 
 
+@pytest.fixture
+def with_backgrounds(store):
+    """An index tells scenes apart only by a model that keeps their backgrounds."""
+    store.run(CLIPS, size=32, fps=25, preset="video", pairs=2000, holdout=0, report=False)
+    return store
+
+
 def tune(monkeypatch, module, rule, **values):
     monkeypatch.setattr(module, rule, replace(getattr(module, rule), **values))
 
@@ -287,7 +294,8 @@ def test_a_guess_in_black_frames_has_no_curve_of_light():
     assert relit(pair, piece) is piece
 
 
-def test_an_index_passes_over_other_scenes(archive, monkeypatch):
+def test_an_index_passes_over_other_scenes(with_backgrounds, monkeypatch):
+    archive = with_backgrounds
     archive.run({"copy": CLIPS["stairs"][40:160, :, ::-1]}, fps=25, index=True, report=False)
     archive.run({"unindexed": filmed(2, 0, 100)}, fps=25, report=False)
     # A view that matches nothing keeps its nearest clips too, and in so small a store those could be all.
@@ -311,7 +319,8 @@ def test_an_index_passes_over_other_scenes(archive, monkeypatch):
 
 
 @pytest.mark.parametrize(("kept", "passes"), [({"hall again"}, 2), ({"hall", "hall again"}, 1)], ids=["few", "most"])
-def test_an_excerpt_whose_scene_the_index_mistakes_is_still_placed(kept, passes, archive, monkeypatch):
+def test_an_excerpt_whose_scene_the_index_mistakes_is_still_placed(kept, passes, with_backgrounds, monkeypatch):
+    archive = with_backgrounds
     archive.index()
     places, filters = {list(archive.clips).index(name) for name in kept}, []
     tune(monkeypatch, narrowing, "NARROWING", least_ranges=0)

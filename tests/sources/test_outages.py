@@ -132,7 +132,7 @@ def test_a_refused_tiff_neither_stops_the_run_nor_regroups_its_sequence(cloud, s
 
 def test_a_track_file_that_cannot_be_reached_has_not_changed(cloud):
     cloud.pipe_file("/a.csv", b"tracks")
-    asked = Options((32, 32), subjects=Subjects(None, "cloud://a.csv"))
+    asked = Options((32, 32), subjects=Subjects(tracks="cloud://a.csv"))
     source = sources.Source("/a.mp4", "a.mp4", "video", 1, 0, options=asked)
     found = options.with_track_file(source, None, {})
     fail_at(0)

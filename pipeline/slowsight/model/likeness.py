@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
-from scipy.ndimage import gaussian_filter, maximum_filter
 
 from slowsight.core.arrays import Array
 
@@ -63,6 +62,8 @@ def outline_of(frames: Array) -> Array | None:
 
 
 def _detail(picture: Array) -> Array:
+    from scipy.ndimage import gaussian_filter  # Every question loads this module, and SciPy is slow to import.
+
     return np.asarray(picture - gaussian_filter(picture, _OUTLINES.shading, mode="nearest"))
 
 
@@ -92,6 +93,8 @@ def likeness(first: Array, second: Array) -> float:
 
 def is_seamless(ending: Array, beginning: Array) -> bool:
     """Return whether some frames take up where others ended, as the files of one recording do."""
+    from scipy.ndimage import maximum_filter
+
     pictures = _small_grey(np.concatenate([ending, beginning]))
     steps = np.diff(pictures, axis=0)
     steps -= np.median(steps, axis=(1, 2), keepdims=True)  # A camera may set its exposure anew.
