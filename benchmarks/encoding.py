@@ -140,29 +140,34 @@ def _shared_moments(reference: pd.DataFrame, found: pd.DataFrame) -> tuple[int, 
 def _moments_row(store: slowsight.Store, name: str, network: RememberedNetwork, queries: list[dict]) -> list[str]:
     counts = []
     for query in queries:
-        reference = store.search(by=f"{name}-all", **query)
+        first = int("query" in query)  # A frame always finds itself, which is not counted.
+        reference = store.search(by=f"{name}-all", k=first + 10, **query)[first:]
         network.shown.clear()
-        found = store.search(by=name, **query)
-        counts.append([len(reference), *_shared_moments(reference, found), len(network.shown)])
-    hits, by_bout, by_frame, shown = np.mean(counts, axis=0)
+        found = store.search(by=name, k=first + 10, **query)[first:]
+        of_three, _ = _shared_moments(reference[:3], found)
+        counts.append([len(reference), *_shared_moments(reference, found), of_three, len(network.shown)])
+    hits, by_bout, by_frame, of_three, shown = np.mean(counts, axis=0)
     same = f"{by_bout / hits:.2f}{missed(by_bout / hits < 0.9)}"
-    return [f"{hits:.1f}", same, f"{by_frame / hits:.2f}", f"{shown:.0f}"]
+    return [f"{hits:.1f}", same, f"{of_three / 3:.2f}", f"{by_frame / hits:.2f}", f"{shown:.0f}"]
+
+
+def _frames_as_queries(store: slowsight.Store, clips: Sequence[str]) -> list[dict]:
+    random = np.random.default_rng(0)
+    frames = [f"{clip}#{frame}" for clip in clips for frame in random.integers(len(store.frames(clip)), size=3)]
+    return [{"query": frame, "within": clips} for frame in frames]
 
 
 def moments() -> str:
     store = _store()
     _encode_both(store, "dino", dinov2(), (*_DEVELOPED, *_SET_ASIDE))
     _encode_both(store, "siglip", siglip(), _SEARCHED_IN_WORDS)
-    random = np.random.default_rng(0)
-    frames = [f"{clip}#{frame}" for clip in _SET_ASIDE for frame in random.integers(len(store.frames(clip)), size=3)]
-    by_frames = [{"query": frame, "within": _SET_ASIDE} for frame in frames]
     by_phrases = [{"text": phrase, "within": _SEARCHED_IN_WORDS} for phrase in _PHRASES]
-    rows = [
-        ["8 phrases, by SigLIP, in three clips", *_moments_row(store, "siglip", siglip(), by_phrases)],
-        ["18 frames, by DINOv2, in the six clips set aside", *_moments_row(store, "dino", dinov2(), by_frames)],
-    ]
-    header = ["Queries", "Hits, of 10 asked for", "The same moments (target 0.9)", "Best frame within 1 s"]
-    return markdown([*header, "Frames seen to confirm"], rows)
+    rows = [["8 phrases, by SigLIP, in three clips", *_moments_row(store, "siglip", siglip(), by_phrases)]]
+    for title, clips in (("that it was developed on", _DEVELOPED), ("set aside", _SET_ASIDE)):
+        figures = _moments_row(store, "dino", dinov2(), _frames_as_queries(store, clips))
+        rows.append([f"18 frames, by DINOv2, in the six clips {title}", *figures])
+    header = ["Queries", "Hits, of 10 asked for", "The same moments (target 0.9)", "Of the best three"]
+    return markdown([*header, "Best frame within 1 s", "Frames seen to confirm"], rows)
 
 
 def encode_speed() -> str:

@@ -278,6 +278,10 @@ def test_an_existing_ray_a_pinned_solver_and_a_crashing_task(videos, tmp_path, m
         log = process.communicate()[1]
         assert process.returncode == 0, log
         assert "no Ray node has" in cli(*line, "--refit", "--solver", "big", status=2).stderr
+        (tmp_path / "mine.py").write_text("def rows(frames):\n    return frames.mean(axis=(2, 3))\n")
+        on_ray = ("--store", tmp_path / "there", "--engine", "ray")
+        assert "Encoded 4 clips" in cli("encode", "rows", f"{tmp_path}/mine.py:rows", *on_ray).stdout
+        assert "clip1.mkv" in cli("search", "clip1.mkv#7", "--by", "rows", *on_ray).stdout
     agrees(tmp_path / "there", videos, tmp_path, {})
 
 

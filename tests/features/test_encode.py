@@ -366,6 +366,23 @@ def test_a_hit_that_the_encoder_denies_loses_its_place(store):
     assert (hits.similarity > 0.9).tolist() == [True, False][: len(hits)]
 
 
+def test_a_search_finds_a_thing_that_the_encoder_had_not_seen(store):
+    store.encode("colour", function := Colours(), within="one.mkv", share=1 / 180)
+    assert not store.vectors("one.mkv", "colour").values[:, 0].any()
+    hits = store.search(text="red", k=2, within="one.mkv")
+    assert are_near(hits[:1], RED[:1])
+    assert function.seen <= 1 + 5 * 2 + 3
+
+
+def test_a_query_has_its_whole_bout_though_the_vectors_flicker(store):
+    def flickering(frames):
+        noise = [np.random.default_rng(frame.sum()).normal(0, 0.005, 100) for frame in frames]
+        return np.hstack([Colours()(frames), noise])
+
+    store.encode("colour", flickering, within="one.mkv", share=1)
+    assert are_near(store.search("one.mkv#40", k=1, by="colour", within="one.mkv"), RED[:1])
+
+
 def test_a_picture_or_a_vector_is_a_query(store, colours):
     picture = passing([(0, 25, "red")])[12]
     Image.fromarray(picture).save("red.png")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import log_expit
 
 from slowsight.core.arrays import Array
 from slowsight.core.errors import EncoderError
@@ -22,15 +21,8 @@ class Words(NamedTuple):
     scale: float = 100
     bias: float = -30
 
-    def log_odds(self, pictures: Array) -> Array:
-        """Return ``(phrases, pictures)``, given the pictures' vectors."""
-        odds: Array = self.scale * unit_length(self.vectors) @ unit_length(pictures).T + self.bias
-        return odds
-
-    def surprise(self, pictures: Array) -> Array:
-        """Return minus the log of the probability that each picture fits each phrase."""
-        surprises: Array = -log_expit(self.log_odds(pictures))
-        return surprises
+    def log_odds(self, cosines: Array) -> Array:
+        return self.scale * cosines + self.bias
 
 
 class Encoder(Protocol):
@@ -43,7 +35,13 @@ class Encoder(Protocol):
         """Return the vectors of phrases, if the encoder reads words."""
 
 
-def unit_length(vectors: Array) -> Array:
+def cosines(first: Array, second: Array) -> Array:
+    """Return ``(first, second)`` for two sets of rows. It is in float64, since near 1 the last digits matter."""
+    products: Array = _unit_length(first.astype(float)) @ _unit_length(second.astype(float)).T
+    return products
+
+
+def _unit_length(vectors: Array) -> Array:
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     unit: Array = vectors / np.maximum(lengths, np.finfo(np.float32).tiny)
     return unit

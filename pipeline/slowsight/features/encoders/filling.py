@@ -7,6 +7,7 @@ each frame is chosen to leave the least variance unexplained.
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -79,6 +80,44 @@ def fill(codes: Array, seen: Array, vectors: Array) -> Array:
     filled: Array = (mean + covariance @ weights).astype(np.float32)
     filled[seen] = vectors
     return filled
+
+
+class Estimate(NamedTuple):
+    """A number for each row. Its variance is ``doubts`` times a scale, which is about ``misfit`` for each seen row."""
+
+    values: Array
+    doubts: Array
+    misfit: float
+
+
+class Process:
+    """The process over some rows, for one number that is nearly linear in their vectors, such as a cosine."""
+
+    def __init__(self, codes: Array, seen_count: int) -> None:
+        self._codes = codes
+        self._seen_count = max(seen_count, 1)
+        self._columns: dict[int, Array] = {}  # Each seen row's covariance with every row.
+
+    def estimate(self, values: Array, was_seen: Array) -> Estimate:
+        """Return the estimate from the ``values`` that were seen. The others count only if none was."""
+        seen = np.flatnonzero(was_seen)
+        own_variance = 1 + FILLING.in_time + FILLING.of_mean + FILLING.noise
+        if not len(seen):
+            return Estimate(values, np.full(len(values), own_variance), 0)
+        covariance = self._covariance_of(seen)
+        whitening = np.linalg.inv(np.linalg.cholesky(covariance[:, seen] + FILLING.noise * np.eye(len(seen))))
+        factors = whitening @ covariance
+        mean = values[seen].mean(dtype=np.float64)
+        surprises = whitening @ (values[seen] - mean)
+        filled = np.where(was_seen, values, mean + surprises @ factors)
+        doubts = np.where(was_seen, 0, own_variance - np.square(factors).sum(axis=0))
+        return Estimate(filled, doubts, float(surprises @ surprises))
+
+    def _covariance_of(self, seen: Array) -> Array:
+        new = np.setdiff1d(seen, list(self._columns))
+        covariance = _covariance(self._codes, new, np.arange(len(self._codes)), self._seen_count)
+        self._columns |= zip(new.tolist(), covariance, strict=True)
+        return np.stack([self._columns[row] for row in seen.tolist()])
 
 
 def _covariance(codes: Array, rows: Array, columns: Array, seen_count: int) -> Array:

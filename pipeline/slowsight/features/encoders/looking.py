@@ -32,6 +32,9 @@ class Looks:
         self._vectors = defaultdict[str, dict[int, Array]](dict)
         self._unreadable: set[str] = set()
 
+    def can_see(self, clip: ClipRecord) -> bool:
+        return self._encoder is not None and clip.name not in self._unreadable
+
     def of(self, clip: ClipRecord) -> dict[int, Array]:
         """Return the vectors of a clip's frames that have been looked at, by their numbers."""
         return self._vectors[clip.name]
@@ -42,7 +45,7 @@ class Looks:
         clips = {}
         wanted = defaultdict[str, set[int]](set)
         for clip, frame in places:
-            if frame not in self.of(clip) and clip.name not in self._unreadable:
+            if frame not in self.of(clip) and self.can_see(clip):
                 clips[clip.name] = clip
                 wanted[clip.name].add(frame)
 

@@ -21,7 +21,7 @@ from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, shared
 from slowsight.features.encoded import encoder_records
 from slowsight.features.encoders import known
-from slowsight.features.encoders.encoder import Encoder, Words
+from slowsight.features.encoders.encoder import Encoder, Words, cosines
 from slowsight.features.encoders.pictures import ClipPictures, require_width, vectors_of
 from slowsight.questions.events.novelty import novelty
 from slowsight.questions.events.places import CellEdges
@@ -153,7 +153,7 @@ def _judge(
         except NoOriginalError as error:
             return _Judged(pictures.clip.name, {}, str(error))
         require_width(vectors.shape[1], words.vectors.shape[1])
-        log_odds[event] = words.log_odds(vectors).mean(axis=1)
+        log_odds[event] = words.log_odds(cosines(words.vectors, vectors)).mean(axis=1)
     return _Judged(pictures.clip.name, log_odds)
 
 

@@ -1,14 +1,16 @@
 """How far each frame is from some vectors or phrases, by a source of features."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import log_expit
 
 from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.threads import stop_if_cancelled
-from slowsight.features.encoders.encoder import Words, unit_length
+from slowsight.features.encoders.encoder import Words, cosines
 from slowsight.features.reader import FeatureReader
 from slowsight.features.source import FeatureSource
 from slowsight.questions.search import measures
@@ -32,22 +34,24 @@ class ByVector:
         return Windows(frames)
 
     def distances(self, corpus: Corpus, windows: Windows) -> Array:
-        frames = windows.frames
+        blocks = [self.distances_at(block) for block in self.stored_cosines(corpus, windows.frames)]
+        return np.concatenate(blocks, axis=1)
+
+    def stored_cosines(self, corpus: Corpus, frames: FrameRange) -> Iterator[Array]:
+        """Yield ``(queries, frames)`` a block at a time. It is minus infinity where the subject was not found."""
         reader = FeatureReader(corpus, frames.clip)
-        blocks = []
         for block in frames.blocks(measures.BLOCK_FRAMES):
             stop_if_cancelled()
-            blocks.append(self.distances_to(reader.read(block, self.source)))
-        distances = np.concatenate(blocks, axis=1)
-        distances[:, ~frames.found()] = np.inf
-        return distances
+            yield np.where(block.found(), self.cosines_with(reader.read(block, self.source)), -np.inf)
 
-    def distances_to(self, vectors: Array) -> Array:
+    def cosines_with(self, vectors: Array) -> Array:
         """Return ``(queries, vectors)``."""
-        if isinstance(self.queries, Words):
-            squared = self.queries.surprise(vectors)
-        else:  # Near a query this cancels large terms, so it is done in float64.
-            squared = 2 - 2 * unit_length(self.queries.astype(float)) @ unit_length(vectors.astype(float)).T
+        return cosines(self.queries.vectors if isinstance(self.queries, Words) else self.queries, vectors)
+
+    def distances_at(self, cosines: Array) -> Array:
+        """Return the squared distances for ``(queries, frames)``."""
+        queries = self.queries
+        squared = -log_expit(queries.log_odds(cosines)) if isinstance(queries, Words) else 2 - 2 * cosines
         distances: Array = (squared - self.floors[:, None]).clip(0).astype(np.float32)
         return distances
 

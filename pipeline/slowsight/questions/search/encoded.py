@@ -18,7 +18,7 @@ from slowsight.features.encoders.encoder import Encoder, Words
 from slowsight.features.encoders.looking import Looks
 from slowsight.features.encoders.pictures import require_width, vectors_of
 from slowsight.questions.search.by_vector import ByVector
-from slowsight.questions.search.confirming import CONFIRMING, Confirmed, confirmed_hits, for_one_query
+from slowsight.questions.search.confirming import CONFIRMING, Confirmed, Confirming, for_one_query
 from slowsight.questions.search.hits import Hit
 from slowsight.questions.search.nearest import nearest, query_groups
 from slowsight.questions.search.queries import Query
@@ -74,7 +74,7 @@ class EncodedSearch:
         best = []
         for number, candidates in enumerate(self._scanned(scan)):
             ranges = {hit.range_number: self.ranges[hit.range_number] for hit in candidates}
-            hits = confirmed_hits(for_one_query(scan, number), ranges, self.k, self._stored, self._looks, self.engine)
+            hits = Confirming(for_one_query(scan, number), ranges, self._stored, self._looks, self.engine).best(self.k)
             floor = float(measure.floors[number])
             best.append([Confirmed(hit._replace(distance=hit.distance + floor), is_sure) for hit, is_sure in hits])
         return best
