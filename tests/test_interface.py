@@ -68,7 +68,7 @@ def commands(videos, folder):
     (videos / "empty.mp4").touch()
     (videos / "copy.mkv").write_bytes((videos / "clip0.mkv").read_bytes())
     (folder / "labels.csv").write_text("clip,label\nclip0.mkv,a\nclip1.mkv,b\nabsent,c\n")
-    (folder / "mine.py").write_text("def rows(frames):\n    return frames.mean(axis=(2, 3))\n")
+    (folder / "mine.py").write_text("def colours(frames):\n    return frames.mean(axis=(1, 2))\n")
     arena = write_video(folder / "arena.mkv", filmed(wandering(0, 60)))
     lines = [
         ("plan", videos), ("run", videos), ("fit",), ("status",), ("use", None), ("search", "clip0.mkv#0"),
@@ -85,7 +85,7 @@ def commands(videos, folder):
         ("locate", videos / "clip1.mkv"), ("overlaps",),
         ("align", "clip0.mkv", "clip1.mkv"), ("select", 2), ("save", folder / "labels.csv", folder / "saved"),
         ("add-zones", "door=rectangle:0,0,8,8"), ("zones",), ("add-scale", "0,0,8,0", "--cm", 2, "--within", "clip*"),
-        ("metadata",), ("encode", "rows", f"{folder}/mine.py:rows"), ("search", "clip0.mkv#0", "--by", "rows"),
+        ("metadata",), ("encode", "c", f"{folder}/mine.py:colours"), ("search", "clip0.mkv#0", "--by", "c"),
         ("status",), ("segments",), ("remove", "copy.mkv", "clip1.mkv"), ("verify",), ("search", "absent#0"),
     ]  # fmt: skip
     for line in lines:
