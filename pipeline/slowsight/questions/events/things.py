@@ -94,9 +94,10 @@ def presences(things: Array, lengths: Array, rule: ThingRule) -> Intervals:
 
 
 def strongest_cells(cells: Array) -> tuple[slice, slice]:
-    """Return the rows and columns around the strongest thing in one tick. Parts that nearly touch are one thing."""
+    """Return the rows and columns around the thing whose cells sum highest. Parts that nearly touch are one thing."""
     labels, _ = ndimage.label(ndimage.binary_dilation(cells > 0), _TOUCHING[0])
-    is_own = (cells > 0) & (labels == labels.flat[cells.argmax()])
+    strengths = np.bincount(labels.ravel(), weights=cells.ravel())
+    is_own = (cells > 0) & (labels == strengths.argmax())
     extent: tuple[slice, slice] = ndimage.find_objects(is_own.astype(np.uint8))[0]
     return extent
 
