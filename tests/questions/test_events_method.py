@@ -11,7 +11,7 @@ from slowsight.questions.events import motion
 from slowsight.questions.events.blocks import ticks_of
 from slowsight.questions.events.memory import Memory
 from slowsight.questions.events.stored import levels_of
-from slowsight.questions.events.things import THINGS, presences, things_in
+from slowsight.questions.events.things import THINGS, presences, strongest_cells, things_in
 
 RATE = 10
 FADING = np.linspace(1.3, 0.35, 600)
@@ -138,6 +138,21 @@ def test_motion_scores_the_one_that_is_faster_than_the_rest(pace):
     scores = motion.motion_scores(motion.speeds(frames, seconds), usual, seconds)[20]
     assert scores.max() > THINGS.reached
     assert 8 <= scores.max(axis=1).argmax() < 12
+
+
+def test_speeds_do_not_depend_on_how_many_ticks_are_taken_at_once(monkeypatch):
+    frames = recording(60, [(5, 55, "right")])
+    seconds = np.arange(60) / RATE
+    whole = motion.speeds(frames, seconds)
+    monkeypatch.setattr(motion, "_TICKS_AT_ONCE", 7)
+    np.testing.assert_allclose(motion.speeds(frames, seconds), whole, atol=1e-3)
+
+
+def test_the_box_is_around_the_body_and_not_a_brighter_speck():
+    cells = np.zeros((16, 16), np.uint8)
+    cells[2:8, 3:7] = 50
+    cells[15, 14] = 70
+    assert strongest_cells(cells) == (slice(2, 8), slice(3, 7))
 
 
 def test_ticks_go_by_seconds():

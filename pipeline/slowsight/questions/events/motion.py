@@ -41,25 +41,26 @@ SPEED = SpeedRule()
 
 _WINDOW = CELL // 2  # Pixels: the side of the square in which one flow is fitted.
 _SMALLEST_SIDE = 8  # Pixels.
+_TICKS_AT_ONCE = 256  # The flow of a whole block would take a gigabyte at the largest size.
 
 
 def speeds(grey: Array, seconds: Array) -> Array:
     """Return the speed, in pixels a second, in each window of consecutive grey frames."""
     count, height, width = grey.shape
-    fastest = np.zeros((count, height // _WINDOW, width // _WINDOW), np.float32)
     if count < 2:
-        return fastest
-    frames = ndimage.gaussian_filter(grey.astype(np.float32), (0, SPEED.blur, SPEED.blur))
-    for halvings in range(SPEED.sizes):
-        scale = 2**halvings
-        flow = _flow(frames, seconds)
-        if halvings:
-            flow[flow < SPEED.least_flow] = 0
-        np.maximum(fastest, scale * flow.repeat(scale, axis=1).repeat(scale, axis=2), out=fastest)
-        if any(side % (2 * _WINDOW) or side < 2 * _SMALLEST_SIDE for side in frames.shape[1:]):
-            break
-        frames = halved(frames)
-    return fastest / np.float32(np.median(np.diff(seconds)))
+        return np.zeros((count, height // _WINDOW, width // _WINDOW), np.float32)
+    steps = np.diff(seconds).astype(np.float32)
+    usual_step = np.median(steps)
+    fitted_ticks = _ticks_in(SPEED.fitted, seconds)
+    flows = []
+    for start in range(0, len(steps), _TICKS_AT_ONCE):
+        first = max(start - fitted_ticks, 0)
+        stop = start + _TICKS_AT_ONCE + fitted_ticks
+        flow = _flow_at_best_size(grey[first : stop + 1], steps[first:stop] / usual_step, fitted_ticks)
+        flows.append(flow[start - first :][:_TICKS_AT_ONCE])
+    flows.append(flows[-1][-1:])  # The last frame has no next one.
+    by_second: Array = np.concatenate(flows) / usual_step
+    return by_second
 
 
 def usual_speeds(samples: Sequence[Array]) -> Array:
@@ -85,10 +86,24 @@ def motion_scores(window_speeds: Array, usual: Array, seconds: Array) -> Array:
     return scores
 
 
-def _flow(frames: Array, seconds: Array) -> Array:
-    """Return the size of the flow from each frame to the next, in pixels a usual step. The last frame repeats."""
-    steps = np.diff(seconds).astype(np.float32)
-    change = np.diff(frames, axis=0) * (np.median(steps) / steps)[:, None, None]
+def _flow_at_best_size(grey: Array, steps: Array, fitted_ticks: int) -> Array:
+    """Return the `_flow` in each window, from the size at which it can be followed."""
+    frames = ndimage.gaussian_filter(grey.astype(np.float32), (0, SPEED.blur, SPEED.blur))
+    fastest = _flow(frames, steps, fitted_ticks)
+    for halvings in range(1, SPEED.sizes):
+        if any(side % (2 * _WINDOW) or side < 2 * _SMALLEST_SIDE for side in frames.shape[1:]):
+            break
+        frames = halved(frames)
+        scale = 2**halvings
+        flow = _flow(frames, steps, fitted_ticks)
+        flow[flow < SPEED.least_flow] = 0
+        np.maximum(fastest, scale * flow.repeat(scale, axis=1).repeat(scale, axis=2), out=fastest)
+    return fastest
+
+
+def _flow(frames: Array, steps: Array, fitted_ticks: int) -> Array:
+    """Return the size of the flow from each frame to the next, in pixels a usual step. A usual step is 1 long."""
+    change = np.diff(frames, axis=0) / steps[:, None, None]
     # What comes in at the border has come from nowhere, and would seem very fast.
     change[:, [0, -1]] = 0
     change[:, :, [0, -1]] = 0
@@ -97,7 +112,7 @@ def _flow(frames: Array, seconds: Array) -> Array:
     def mean(product: Array) -> Array:
         rows = product[:, ::2] + product[:, 1::2]
         windows = (rows[:, :, ::2] + rows[:, :, 1::2]) / 4
-        means: Array = ndimage.uniform_filter1d(windows, _ticks_in(SPEED.fitted, seconds), axis=0)
+        means: Array = ndimage.uniform_filter1d(windows, fitted_ticks, axis=0)
         return means
 
     ridge = SPEED.ridge + SPEED.change_share * mean(change * change)
@@ -108,7 +123,7 @@ def _flow(frames: Array, seconds: Array) -> Array:
     yt = mean(down * change)
     flow = np.hypot(yy * xt - xy * yt, xx * yt - xy * xt) / (xx * yy - xy * xy)
     pooled: Array = ndimage.uniform_filter(flow, (1, 2, 2))
-    return np.concatenate([pooled, pooled[-1:]])
+    return pooled
 
 
 def _ticks_in(length: float, seconds: Array) -> int:
