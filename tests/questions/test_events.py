@@ -155,6 +155,11 @@ def test_a_stay_of_many_minutes_in_a_long_clip_is_one_event(store):
     assert spans(store.events()) == [[900, 1800], [2500, 2520]]
 
 
+def test_the_empty_scene_around_a_stay_that_is_too_long_is_no_event(store):
+    store.ingest({"desk": recording(1200, [(120, 1080, "stand")])}, size=32, fps=0.5)
+    assert all(start >= 120 and stop <= 1080 for start, stop in spans(store.events()))
+
+
 def test_times_are_seconds_at_any_rate(store, tmp_path):
     frames = recording(1800, [(300, 420, "up"), (900, 1500, "stand")])
     kept = [frame for frame in range(1800) if frame % 15 == 0 or 300 <= frame < 420 or 900 <= frame < 1500]
@@ -246,7 +251,7 @@ def test_the_canoe_is_the_only_event_on_the_water(store, data):
     found = store.events()
     assert near(found, [(839, 1086)], slack=10)
     truth = pd.read_csv(data / "scenes" / "canoe_boxes.csv").set_index("frame").loc[found.frame[0]]
-    np.testing.assert_allclose(found.loc[0, truth.index].tolist(), truth, atol=30)
+    np.testing.assert_allclose(found.loc[0, truth.index].tolist(), truth, atol=40)  # A cell on each side.
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ from slowsight.corpus.wall_clock import started
 from slowsight.store.records import ClipRecord, name_id
 
 # Raise this with any change to the scores. Clips that still have their frames are then scored again.
-METHOD_VERSION = 2
+METHOD_VERSION = 3
 
 _DAY = 86400
 

@@ -23,7 +23,7 @@ class LookRule:
     differ: float = 4.0
     # Two looks show different views if more than this share of the places with something to see are this far apart.
     moved_share: float = 0.6
-    moved: float = 2.5
+    moved: float = 2.0
     # Seconds. A view lasts at least this long. What fills the picture for less is a thing in front of the camera.
     shortest_view: float = 5.0
     # Seconds. What keeps still for longer has become part of the scene.
@@ -65,10 +65,14 @@ class Looks:
         return self._first_samples[self._view_edges[:-1]]
 
     def without_stays(self, samples: Array) -> Array:
-        """Return patches, ``(place, n, pixel)``, with each that shows a stay replaced by the place's empty look."""
-        empty = np.concatenate([self._empty_looks(start, stop) for start, stop in pairwise(self._view_edges)], axis=1)
+        """Return patches, ``(place, n, pixel)``, with each that shows a stay replaced by the place's empty look.
+
+        Of a stay that is too long, every second patch is replaced. So the place is usual both with it and without it.
+        """
         nearest = (samples @ patches.directions(self._patches[:, : len(self._seconds)]).mT).argmax(axis=2)
-        replacements = np.take_along_axis(empty, nearest, axis=1)
+        replacements = self._emptied(nearest, LOOKS.longest_stay)
+        is_spare = (replacements == nearest) & (np.arange(nearest.shape[1]) % 2 == 1)
+        replacements = np.where(is_spare, self._emptied(nearest, np.inf), replacements)
         places, stays = np.nonzero(replacements != nearest)
         cleared = samples.copy()
         cleared[places, stays] = self._patches[places, replacements[places, stays]]
@@ -95,18 +99,24 @@ class Looks:
                 edges.append(look)
         return [*edges, len(seconds)]
 
-    def _empty_looks(self, start: int, stop: int) -> Array:
+    def _emptied(self, looks: Array, longest: float) -> Array:
+        """Return some looks of each place, with the empty look for each stay of at most ``longest`` seconds."""
+        by_view = [self._empty_looks(start, stop, longest) for start, stop in pairwise(self._view_edges)]
+        return np.take_along_axis(np.concatenate(by_view, axis=1), looks, axis=1)
+
+    def _empty_looks(self, start: int, stop: int, longest: float) -> Array:
         """Return, for each place and each look of one view, the look that shows the place empty. It may be itself.
 
         A look is a stay if the place has one other look both before it first comes and after it last comes.
         """
-        order = self._closed(start, stop)
+        # A stay at either end may go on beyond it, so its length is known only in a short sitting.
+        order = self._closed(start, stop) if np.ptp(self._seconds) <= longest else np.arange(start, stop)
         matches = self._distances[:, order][:, :, order] <= LOOKS.differ
         first = matches.argmax(axis=2)
         last = len(order) - 1 - matches[:, :, ::-1].argmax(axis=2)
         occasions = matches[:, :, 0] + (matches[:, :, 1:] & ~matches[:, :, :-1]).sum(axis=2)
         seconds = self._seconds[np.minimum(order, stop - 1)]
-        could_stay = (occasions <= LOOKS.most_occasions) & (seconds[last] - seconds[first] <= LOOKS.longest_stay)
+        could_stay = (occasions <= LOOKS.most_occasions) & (seconds[last] - seconds[first] <= longest)
 
         surrounds = (first[:, None] < first[:, :, None]) & (last[:, None] > last[:, :, None])
         surrounds &= ~matches & could_stay[:, :, None]
@@ -120,10 +130,8 @@ class Looks:
     def _closed(self, start: int, stop: int) -> Array:
         """Return a view's looks in order. If a thing is there at an end, a look without it is put beyond that end.
 
-        So a visitor who is there from the start of a short sitting, or stays to its end, is surrounded too.
+        So a visitor who is there from the start, or stays to the end, is surrounded too.
         """
-        if self._seconds[-1] - self._seconds[0] > LOOKS.longest_stay:
-            return np.arange(start, stop)
         last = stop - 1
         elsewhen = [other for other in self._of_other_times if self._is_same_view[other, [start, last]].all()]
         before = [other for other in (*elsewhen, last) if self._holds_thing(start, other)]
