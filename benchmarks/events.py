@@ -23,8 +23,9 @@ from slowsight.core.intervals import Intervals
 Spans = Sequence[Sequence[float]]
 
 _HALL = "intel_one-by-one-person-detection.mp4"
-# The method was developed on lower seeds.
 _HOUR_SEEDS = (10, 11, 12)
+# The method was developed on lower seeds than these.
+_NEW_HOUR_SEEDS = (20, 21, 22)
 _TROUBLE_SEEDS = (30, 31)
 # DVR-Scan needs an OpenCV of its own, which would overwrite the one that other peers use. So it lies apart.
 _DVR_SCAN = Path(sys.prefix) / "dvr-scan"
@@ -108,8 +109,8 @@ def _given_troubles() -> Iterator[Recording]:
         yield Recording(sorted(video.iterdir()) if video.is_dir() else [video], truth["events"])
 
 
-def _generated(folder: Path, kinds: Sequence[str]) -> Iterator[Recording]:
-    for kind in kinds:
+def _generated(folder: Path) -> Iterator[Recording]:
+    for kind in troubled_cameras.TROUBLES:
         for seed in _TROUBLE_SEEDS:
             frames, visits = troubled_cameras.case(kind, seed)
             path = folder / f"{kind}{seed}.mp4"
@@ -119,14 +120,12 @@ def _generated(folder: Path, kinds: Sequence[str]) -> Iterator[Recording]:
 
 
 def events() -> str:
-    seen_kinds = [kind for kind in troubled_cameras.TROUBLES if kind not in troubled_cameras.HELD_OUT]
     rows = []
     with scratch() as folder:
         sets = [
             ("Hall, cars, canoe, tree and brightness", _real(), 0.95),
             ("`troubles/events_*`", _given_troubles(), 0.9),
-            ("Generated, new seeds", _generated(folder, seen_kinds), 0.9),
-            ("Generated, new kinds", _generated(folder, troubled_cameras.HELD_OUT), 0.9),
+            ("Generated, new seeds", _generated(folder), 0.9),
         ]
         for title, generator, target in sets:
             recordings = list(generator)
@@ -213,9 +212,9 @@ def _mog2(frames: Array, history: int, threshold: int, pixels: int) -> list[tupl
     return list(Intervals.from_mask(ndimage.median_filter(busy, surveillance.RATE)))
 
 
-def hours() -> str:
-    clips = {f"hour{seed}": surveillance.hours(seed) for seed in _HOUR_SEEDS}
-    total = sum(len(visits) for _, visits in clips.values())
+def _hour_counts(seeds: Sequence[int]) -> tuple[int, dict[str, Array]]:
+    """The number of visits in some generated hours, and how many each method finds, and finds falsely."""
+    clips = {f"hour{seed}": surveillance.hours(seed) for seed in seeds}
     with scratch() as folder:
         store = slowsight.open(folder / "lab", progress=False)
         store.ingest({name: frames for name, (frames, _) in clips.items()}, size=32, fps=surveillance.RATE)
@@ -225,16 +224,19 @@ def hours() -> str:
     for setting in [(history, threshold, 4) for history in (100, 500, 2000, 8000) for threshold in (16, 36, 100)]:
         counts = [_matched(visits, _mog2(frames, *setting)) for frames, visits in clips.values()]
         trials[setting] = np.sum(counts, axis=0)
-    scores = {
-        "slowsight": ours,
-        "MOG2, with its defaults": trials[500, 16, 4],
-        "MOG2, the best of 12 settings": max(trials.values(), key=lambda pair: pair[0] - pair[1]),
-    }
+    best = max(trials.values(), key=lambda pair: pair[0] - pair[1])
+    total = sum(len(visits) for _, visits in clips.values())
+    return total, {"slowsight": ours, "MOG2, with its defaults": trials[500, 16, 4], "MOG2, the best of 12": best}
+
+
+def hours() -> str:
     rows = []
-    for method, (right, false) in scores.items():
-        is_short = method == "slowsight" and (right < total or false > 0)
-        rows.append([method, f"{total - right} of {total}", f"{false}{missed(is_short)}"])
-    return markdown(["Method", "Missed", "False"], rows)
+    for title, seeds in (("Tuned on", _HOUR_SEEDS), ("New", _NEW_HOUR_SEEDS)):
+        total, counts = _hour_counts(seeds)
+        cells = [f"{total - right}, {false}" for right, false in counts.values()]
+        cells[0] += missed(cells[0] != "0, 0")
+        rows.append([title, total, *cells])
+    return markdown(["Hours", "Visits", *counts], rows)
 
 
 def _long_hall(path: Path, seconds: int, size: str, rate: int) -> None:

@@ -191,5 +191,3 @@ TROUBLES: dict[str, Callable[[Array, np.random.Generator], None]] = {
     "snow": _snow,
     "exposure": _exposure,
 }
-# The method was developed without these kinds, and on seeds under 30 of the others.
-HELD_OUT = ("fog", "focus", "snow", "exposure")

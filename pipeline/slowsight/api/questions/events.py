@@ -171,7 +171,7 @@ class EventMethods(StoreBase):
         -------
         xarray.DataArray
             ``(time, y, x)`` in float32, which is read only when it is used. ``y`` and ``x`` are the middles of cells,
-            in the source's pixels. What is usual scores 1, and an event reaches 4. A moving camera gives NaN.
+            in the source's pixels. What is usual scores 1, and an event reaches 3.5. A moving camera gives NaN.
 
         Examples
         --------

@@ -36,7 +36,7 @@ class MemoryRule:
     tone: float = 0.25
     sway: float = 0.25
     # A frame's scores are divided by this percentile of them, which is what noise or shaking adds to the whole picture,
-    common: float = 60.0
+    common: float = 50.0
     # but by no more than this, since a thing may fill the picture.
     most_common: float = 2.0
     # Seconds. A tick is smoothed with its two neighbours if they are at most this far apart, which drops torn frames.

@@ -15,16 +15,16 @@ class ThingRule:
     """What makes a thing of unusual cells that touch in space and time. What is usual scores 1."""
 
     # A cell may be part of a thing above the first score, speaks for one above the second, and one reaches the third.
-    faint: float = 1.6
-    unusual: float = 2.2
-    reached: float = 4.0
+    faint: float = 1.3
+    unusual: float = 2.0
+    reached: float = 3.5
     # Seconds times the score above `unusual`. So a faint thing must last, and a raindrop does not.
     evidence: float = 4.0
     # Seconds. A slower frame gives only this much evidence, since it may be torn.
     longest_tick: float = 0.5
     # Cells that a thing covers in its course. A burnt-in clock's digits cover fewer.
     cells: float = 5.0
-    # A thing is present while its greatest score is above the square root of this percentile of that score.
+    # A thing is present while its greatest score is unusual, and above the square root of this percentile of itself.
     percentile: float = 90.0
     # The thing itself is in the cells above this share of its greatest score. The rest is its shadow or its light.
     own_share: float = 0.2
@@ -111,7 +111,7 @@ def _is_enough(levels: Array, weights: Array, rule: ThingRule) -> bool:
 def _thing_itself(levels: Array, rule: ThingRule) -> Array:
     scores = SCORES[levels]
     greatest = scores.max(axis=(1, 2), keepdims=True)
-    is_present = greatest > np.sqrt(np.percentile(greatest, rule.percentile))
+    is_present = greatest > max(np.sqrt(np.percentile(greatest, rule.percentile)), rule.unusual)
     is_thing: Array = (levels > 0) & is_present & (scores > rule.own_share * greatest)
     return is_thing
 
