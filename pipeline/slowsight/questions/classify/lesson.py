@@ -11,6 +11,7 @@ from slowsight.questions.classify.examples import Described, Examples
 from slowsight.questions.classify.folds import NEVER_HELD_OUT, Folds, by_range
 
 _MOST_RANGES = 200  # Beyond this many, the examples weigh no more against a regression's penalty.
+_FULL_RANGE = 8  # Examples. A range with fewer weighs less, since a stray frame at a border is often mislabelled.
 _FEWEST_FOLDS = 3  # With fewer folds of animals, each fit lacks so many labels that it is no guide to the whole.
 
 
@@ -66,11 +67,12 @@ def for_choosing(lesson: Lesson) -> Lesson:
 
 
 def _balanced_weights(examples: Examples) -> Array:
-    """Return each example's weight. Labels weigh alike, and so do a label's ranges, however long they are."""
+    """Return each example's weight. Labels weigh alike, and so do a label's ranges, but for the very brief."""
     _, firsts, range_of, frames = np.unique(examples.ranges, return_index=True, return_inverse=True, return_counts=True)
-    ranges_of_label = np.bincount(examples.labels[firsts])
-    label_weight = min(len(firsts), _MOST_RANGES) / len(ranges_of_label)
-    weights: Array = label_weight / ranges_of_label[examples.labels] / frames[range_of]
+    sizes = np.minimum(frames, _FULL_RANGE)
+    label_sizes = np.bincount(examples.labels[firsts], sizes)
+    label_weight = min(len(firsts), _MOST_RANGES) / len(label_sizes)
+    weights: Array = label_weight / label_sizes[examples.labels] * (sizes / frames)[range_of]
     return weights
 
 
