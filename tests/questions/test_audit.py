@@ -159,14 +159,16 @@ def test_labels_that_overlap_and_answers_that_are_unsure_or_new(cohort, caplog):
     [
         (
             lambda table: table.assign(label=table.label.mask(table.index == 4)),
-            "1 of its 20 rows, on line 6",
+            "1 of its 20 rows, first on line 6",
         ),
         (lambda table: table.iloc[1:], "drew 20 frames, and the table lacks"),
         (lambda table: pd.concat([table, table.iloc[:1]]), "repeats a frame"),
         (lambda table: table.assign(frame=table.frame + 1), "lacks"),
         (lambda table: table.drop(columns="audit"), "needs the columns"),
         (lambda table: table.assign(audit="mine"), "did not write"),
-        (lambda table: table.assign(audit=table.audit.mask(table.index == 4, "")), "Lines 2 and 6 differ"),
+        (lambda table: table.assign(audit=table.audit.mask(table.index == 4, "n9")), "Lines 2 and 6 differ"),
+        (lambda table: pd.concat([table, pd.DataFrame({"clip": ["Total"]})]), "Line 22 .* If it is a total"),
+        (lambda table: table.assign(frame=table.frame + 0.426), "no whole number"),
         (lambda table: table.iloc[:0], "no rows"),
     ],
 )

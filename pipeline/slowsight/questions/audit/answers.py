@@ -1,5 +1,6 @@
 """Reading an audit whose labels were filled in, and making sure that it is whole."""
 
+import math
 import os
 import re
 from collections import defaultdict
@@ -46,6 +47,7 @@ def read_checked(
 ) -> list[Checked]:
     """Return an audit's frames with their answers. Raise unless every frame that was drawn has exactly one."""
     rows = _rows(table, encoding)
+    _require_frames(rows)
     ticket = _ticket(rows, population)
     rows_by_frame = defaultdict[tuple[str, float], list[AuditRow]](list)
     names = {name: corpus.names.one(name).name for name in {row.clip for row in rows}}
@@ -93,6 +95,20 @@ def _rows(table: pd.DataFrame | str | os.PathLike[str], encoding: str | None) ->
     return list(map(AuditRow, rows.lines.tolist(), clips, frames, answers, tickets))
 
 
+def _require_frames(rows: Sequence[AuditRow]) -> None:
+    for row in rows:
+        if not row.clip or not row.ticket or math.isnan(row.frame):
+            raise SettingsError(
+                f"Line {row.line} of the audit lacks its clip, its frame or the column audit. If it is a total or a "
+                "remark, delete it. Otherwise put back what `audit` wrote."
+            )
+        if row.frame % 1:
+            raise SettingsError(
+                f"Line {row.line} of the audit has the frame {row.frame:g}, which is no whole number. Write frames "
+                "without a separator of thousands."
+            )
+
+
 def _ticket(rows: Sequence[AuditRow], population: Population) -> Ticket:
     """Return the one audit that the rows belong to, which must be of these bouts."""
     if not rows:
@@ -117,10 +133,10 @@ def _ticket(rows: Sequence[AuditRow], population: Population) -> Ticket:
 
 
 def _require_answers(rows: Sequence[AuditRow]) -> None:
-    lines = [str(row.line) for row in rows if not row.answer]
+    lines = [row.line for row in rows if not row.answer]
     if lines:
         raise SettingsError(
-            f"The audit has no label in {len(lines):,} of its {count(len(rows), 'row')}, on line {short_list(lines)}. "
+            f"The audit has no label in {len(lines):,} of its {count(len(rows), 'row')}, first on line {lines[0]}. "
             "Answer every row. Write none for a frame that has no label, and ? where you cannot tell."
         )
 
