@@ -41,6 +41,19 @@ def test_a_rare_label_fills_a_clip_whose_typical_frames_have_it():
     assert offset_of_second(np.ones(FRAMES), np.arange(20)) == pytest.approx(RIG[0], abs=0.1)
 
 
+def test_short_excerpts_of_a_rare_label_do_not_make_it_the_usual_one():
+    clips = np.repeat(["a", "excerpt 1", "excerpt 2", "unlabelled"], [FRAMES, 20, 20, FRAMES])
+    frames = np.r_[0:FRAMES, 0:20, 0:20, 0:FRAMES]
+    is_rare = (clips != "unlabelled") & (frames < 60)
+    looks = np.outer(is_rare, RARE) + np.outer(clips == "unlabelled", RIG)
+    looks += np.random.default_rng(0).normal(0, 0.03, looks.shape)
+    rows = np.r_[0:20, 100:120, FRAMES : FRAMES + 40]
+    described = Described({"fine": looks[rows]}, {}, clips[rows], frames[rows])
+    examples = Examples(described, is_rare[rows].astype(int), np.repeat(range(4), 20))
+    _, offsets = learn_centring(examples, np.ones(len(rows)), Described({"fine": looks}, {}, clips, frames))
+    assert offsets["fine"][3] - offsets["fine"][0] == pytest.approx(RIG, abs=0.1)
+
+
 def test_the_animal_that_is_chased_does_not_get_the_chasers_label(store, tmp_path):
     is_chase = np.arange(600) // 50 % 2 == 1
     angles = np.cumsum(np.where(is_chase, 0.06, 0.003))

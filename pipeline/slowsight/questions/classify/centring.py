@@ -44,6 +44,8 @@ class OffsetRule:
     rarity_power: float = 5.0
     # but its log-odds are never under minus this.
     most_rarity: float = 3.0
+    # A clip with one label may have been cut or picked for it, so its frames count this much towards what is usual.
+    single_label: float = 0.5
     # An offset along the labels' directions is at most this many times the offset in all others, as a rule.
     most_drift: float = 1.0
     # The most labelled clips whose offsets are remembered.
@@ -78,12 +80,16 @@ class _Sample(NamedTuple):
 
 
 class _Labelled(NamedTuple):
-    """A labelled clip's sample, its labelled frames along the labels' directions, and their labels."""
+    """A labelled clip's sample, its labelled frames along the labels' directions, and their labels.
+
+    ``length`` is about the number of frames in the clip.
+    """
 
     sample: _Sample
     along: Array
     labels: Array
     has_typical_frame: bool
+    length: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,10 +212,11 @@ def learn_centring(examples: Examples, weights: Array, survey: Described) -> tup
         is_own = clip_of == number
         surveyed = side_by_side(rows_of(looks, survey.clips == name), scales)
         is_typical = _has_typical_frame(vectors[is_own], surveyed, centring.scatter)
-        labelled[name] = _Labelled(samples[name], vectors[is_own] @ centring.axes, labels[is_own], is_typical)
+        length = int(np.ptp(survey.frames[survey.clips == name])) + 1
+        labelled[name] = _Labelled(samples[name], vectors[is_own] @ centring.axes, labels[is_own], is_typical, length)
     chosen = _labelled_guesses(centring, labelled)
     known = [centring.joined(samples[name], guess) for name, guess in chosen.items()]
-    shares = np.mean([guess.shares for guess in chosen.values()], axis=0)
+    shares = _usual_shares(labelled, chosen)
     centring = replace(centring, known=np.stack(thinned(known, OFFSETS.known)), shares=shares)
 
     unlabelled = {name: sample for name, sample in samples.items() if name not in chosen}
@@ -254,11 +261,18 @@ def _labelled_guesses(centring: Centring, clips: Mapping[str, _Labelled]) -> dic
     guesses = {name: _fitting_guess(centring, clip) for name, clip in clips.items()}
     with_contrast = [name for name, clip in clips.items() if np.ptp(clip.labels)]
     settled = [name for name in with_contrast if clips[name].has_typical_frame] or with_contrast
-    centring = replace(centring, shares=np.mean([guesses[name].shares for name in settled], axis=0))
+    centring = replace(centring, shares=_usual_shares(clips, {name: guesses[name] for name in settled}))
     for name, clip in clips.items():
         if name not in settled and (not clip.has_typical_frame or _stands_out(centring, clip)):
             guesses[name] = min(centring.guesses(clip.sample), key=lambda guess: guess.misfit + centring.rarity(guess))
     return guesses
+
+
+def _usual_shares(clips: Mapping[str, _Labelled], guesses: Mapping[str, _Guess]) -> Array:
+    """Return each label's share of the footage that has these guesses."""
+    weights = [clips[name].length * (1 if np.ptp(clips[name].labels) else OFFSETS.single_label) for name in guesses]
+    shares: Array = np.average([guess.shares for guess in guesses.values()], axis=0, weights=weights)
+    return shares
 
 
 def _fitting_guess(centring: Centring, clip: _Labelled) -> _Guess:
