@@ -58,7 +58,9 @@ def test_a_copy_is_the_same_source_and_an_edited_copy_is_a_new_one(store, clips,
         (tmp_path / folder).mkdir()
         np.save(tmp_path / folder / "clip.npy", clip)
         assert store.ingest(tmp_path / folder, size=16)["counts"]["ingested"] == expected
-    np.testing.assert_array_equal([stored(store, name) for name in store.clips], [clips[0], edited(clips[0])])
+    assert set(store.clips) == {"clip.npy", "c/clip.npy"}
+    np.testing.assert_array_equal(stored(store, "clip.npy"), clips[0])
+    np.testing.assert_array_equal(stored(store, "c/clip.npy"), edited(clips[0]))
 
 
 @pytest.mark.usefixtures("_any_size")

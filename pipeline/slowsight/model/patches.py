@@ -30,7 +30,8 @@ def grey_of(frames: Array) -> Array:
         return grey
     resized = np.empty((len(grey), rows * CELL, columns * CELL), np.uint8)
     for number, frame in enumerate(grey):
-        resized[number] = Image.fromarray(frame).resize((columns * CELL, rows * CELL), Image.Resampling.BOX)
+        picture = Image.fromarray(frame).resize((columns * CELL, rows * CELL), Image.Resampling.BOX)
+        resized[number] = np.asarray(picture)
     return resized
 
 
@@ -64,7 +65,9 @@ def directions(patches: Array) -> Array:
 
 def slopes(patches: Array) -> tuple[Array, Array]:
     """Return the grey levels by which each pixel of some patches rises downward, and to the right."""
-    down, across = np.gradient(patches.reshape(-1, _PATCH_SIDE, _PATCH_SIDE), axis=(1, 2))
+    squares: Array = patches.reshape(-1, _PATCH_SIDE, _PATCH_SIDE)
+    down = np.gradient(squares, axis=1)
+    across = np.gradient(squares, axis=2)
     return down.reshape(patches.shape), across.reshape(patches.shape)
 
 

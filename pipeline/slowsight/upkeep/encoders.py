@@ -18,7 +18,7 @@ def spent_vectors(storage: Storage) -> dict[Item, str]:
     ids = {record.id for record in records.values()}
     pieces_of = cache(encoders.pieces_of)
     recorded = storage.recorded(VECTORS)
-    spent = {}
+    spent: dict[Item, str] = {}
     for encoder_id, items in _by_encoder(storage).items():
         if encoder_id not in ids and _name_of(storage, items) in records:
             spent |= dict.fromkeys(items, "of an encoder that was replaced")

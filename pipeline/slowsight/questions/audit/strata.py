@@ -37,14 +37,14 @@ class Population:
     @classmethod
     def of(cls, corpus: Corpus, table: MarkTable, absent: Sequence[str] = ()) -> "Population":
         """Divide a table's footage. Frames that lack their subject cannot be checked, and are left out."""
-        spellings = {}
+        spellings: dict[str, str] = {}
         for label in sorted({*absent, *(mark.label for mark in table.marks)}):
             spellings.setdefault(label.casefold(), label)
         marks_by_clip = defaultdict[str, list[Mark]](list)
         for mark in table.marks:
             marks_by_clip[mark.frames.clip.name].append(mark)
 
-        shares = []
+        shares: list[Share] = []
         for name, ranges in ranges_by_name(sightings(united(table.looked_at))).items():
             shares += _shares_of_clip(corpus, ranges, marks_by_clip[name])
         _require_one_unit(shares)

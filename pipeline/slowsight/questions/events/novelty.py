@@ -2,10 +2,10 @@
 
 from functools import partial
 
-import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
+from dask.delayed import delayed
 
 from slowsight.core.arrays import Array
 from slowsight.core.errors import FootageError
@@ -33,7 +33,7 @@ def novelty(corpus: Corpus, clip: ClipRecord, by: str) -> xr.DataArray:
             job = jobs.job(camera, index)
             for number, part in enumerate(job.parts):
                 if part.frames.clip.name == clip.name and part.frames:
-                    scores = dask.delayed(partial(_scores_by_frame, corpus, job, number), pure=False)()
+                    scores = delayed(partial(_scores_by_frame, corpus, job, number), pure=False)()
                     chunks.append(da.from_delayed(scores, (len(part.frames), *grid_of(clip.shape)), np.float32))
     if sum(map(len, chunks)) < clip.frames:
         raise FootageError(f"{clip.name} has no novelty by {by}, since {UNFIT_DROPPED}. Ingest it again.")

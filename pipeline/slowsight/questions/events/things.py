@@ -56,7 +56,7 @@ def things_in(levels: Array, lengths: Array, watched: Array | None, rule: ThingR
     things = np.zeros_like(levels)
     could_be_thing = levels > levels_of(np.array(rule.faint))
     weights = np.minimum(lengths, rule.longest_tick)
-    for start, stop in Intervals.from_mask(could_be_thing.any(axis=(1, 2))):
+    for start, stop in Intervals.from_mask(could_be_thing.max(axis=(1, 2))):
         if SCORES[levels[start:stop].max()] < rule.reached:
             continue
         labels, _ = ndimage.label(could_be_thing[start:stop], _TOUCHING)
@@ -84,7 +84,7 @@ def presences(things: Array, lengths: Array, rule: ThingRule) -> Intervals:
 
     Each run needs evidence of its own, so a glimpse of a thing after its event is no second event.
     """
-    present = things.any(axis=(1, 2))
+    present = things.max(axis=(1, 2)) > 0
     for start, stop in Intervals.from_mask(~present):
         is_between = start > 0 and stop < len(present)
         present[start:stop] = is_between and lengths[start:stop].sum() <= rule.pause + 1e-6

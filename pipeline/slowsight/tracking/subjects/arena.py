@@ -69,7 +69,8 @@ class Arena:
     def to_reduced(self, positions: Sequence[Position]) -> Pixels:
         """Return positions in the source as the x and y of the reduced frame."""
         top, left, _, _ = self.box
-        return (np.reshape(positions, (-1, 2)) - (left, top) + 0.5) / self.factor - 0.5
+        reduced: Pixels = (np.reshape(positions, (-1, 2)) - (left, top) + 0.5) / self.factor - 0.5
+        return reduced
 
     def thresholds(self, floors: Pixels, is_searched: Pixels) -> Thresholds:
         """Return the thresholds that find every subject on some pixels of a background."""
