@@ -82,6 +82,7 @@ def commands(videos, folder):
         ("labels", "--add", folder / "labels.csv"), ("index",), ("events",), ("states", "-n", 2),
         ("classify", folder / "labels.csv", "--keep-as", "a"), ("predictions",),
         ("summarise", folder / "labels.csv"), ("timeline", folder / "labels.csv", "--path", folder / "bouts.png"),
+        ("audit", folder / "labels.csv", 5), ("estimate", folder / "labels.csv", folder / "checked.csv"),
         ("locate", videos / "clip1.mkv"), ("overlaps",),
         ("align", "clip0.mkv", "clip1.mkv"), ("select", 2), ("save", folder / "labels.csv", folder / "saved"),
         ("add-zones", "door=rectangle:0,0,8,8"), ("zones",), ("add-scale", "0,0,8,0", "--cm", 2, "--within", "clip*"),
@@ -91,6 +92,8 @@ def commands(videos, folder):
     for line in lines:
         if line[0] == "verify":
             next(folder.glob("lab/embeddings/*/*/time/zarr.json")).unlink()
+        if line[0] == "estimate":
+            slowsight.open(folder / "lab").audit(line[1], 5).assign(label="a").to_csv(line[2], index=False)
         words = [slowsight.open(folder / "lab").model.id if word is None else word for word in line]
         status = 3 if videos in line and line[0] != "plan" else (line[0] == "verify") + 2 * ("absent#0" in line)
         yield from keys(
