@@ -53,14 +53,15 @@ def test_a_blob_that_is_left_behind_is_in_doubt_and_a_sleeping_subject_is_not(po
     assert doubted(poses) == {"unlike itself": [199]}
 
 
-def test_a_lost_subject_is_in_doubt_and_a_hiding_or_late_one_is_not(poses):
+def test_a_lost_subject_is_in_doubt_and_a_hiding_or_late_one_only_as_it_goes_and_comes(poses):
     poses[100:150] = poses[100]
     poses[101:149] = np.nan
     poses[:40] = np.nan
     poses[150:] = poses[149] + poses[150:] - poses[150]
     poses[300:303] = np.nan
     poses[380:] = np.nan
-    assert doubted(poses) == {"not found": [*range(300, 303), *range(380, FRAMES)]}
+    partly_shown = [*range(32, 40), *range(101, 109), *range(141, 149)]
+    assert doubted(poses) == {"not found": [*partly_shown, *range(300, 303), *range(380, FRAMES)]}
 
 
 def test_pointing_implies_following_and_is_the_same_as_text_and_as_numbers():

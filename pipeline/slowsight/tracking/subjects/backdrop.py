@@ -42,7 +42,9 @@ class Backdrop:
         self.earlier_frame = arena.background
         self.levels = arena.background.copy()
         is_habitual = np.abs(arena.median - arena.background) > arena.noise
-        self._habitual_costs = np.where(is_habitual, BACKDROP.habitual_cost, 0).astype(np.float32)
+        # Subjects that never leave their places are themselves there in most frames.
+        is_unlikely = is_habitual != all(look.is_still for look in arena.looks)
+        self._habitual_costs = np.where(is_unlikely, BACKDROP.habitual_cost, 0).astype(np.float32)
         # The further cost of a subject's jump to each pixel.
         self.place_costs = self._habitual_costs
         self.thresholds = arena.thresholds(self.levels, arena.is_searched)

@@ -391,6 +391,7 @@ def split(points: Pixels, guess: Pixels, likeness: Pixels, is_cluttered: bool) -
 
     It is expectation–maximisation for a mixture of Gaussians, which may move and turn but keep their shapes. A body
     takes each pixel as far as its row of ``likeness`` says. In a cluttered blob it takes only those in its window.
+    There, a pixel inside several outlines counts in full for each, or they would push each other into the clutter.
     """
     bodies = guess.copy()
     densities = np.empty((len(guess), len(points)))
@@ -399,6 +400,7 @@ def split(points: Pixels, guess: Pixels, likeness: Pixels, is_cluttered: bool) -
     edge = _DEVIATIONS_PER_AXIS**2 / 8
     most_surprisal = edge * BLOBS.window**2 if is_cluttered else BLOBS.most_surprisal
     least_density = math.exp(-most_surprisal)
+    edge_density = math.exp(-edge)
     for _ in range(BLOBS.split_rounds):
         for k in range(len(bodies)):
             cos = math.cos(bodies[k, AXIS])
@@ -413,11 +415,16 @@ def split(points: Pixels, guess: Pixels, likeness: Pixels, is_cluttered: bool) -
         totals = densities.sum(axis=0)
         fit = np.log(totals).mean()
         for k in range(len(bodies)):
+            own_area = 0.0
             for n in range(len(points)):
                 is_outside = is_cluttered and densities[k, n] <= least_density
                 shares[n] = 0.0 if is_outside else likeness[k, n] * densities[k, n] / totals[n]
-            if shares.sum() > 1:
+                own_area += shares[n]
+                if is_cluttered and densities[k, n] > edge_density:
+                    shares[n] = likeness[k, n]
+            if own_area > 1:
                 _fit_ellipse(points, shares, bodies[k])
+                bodies[k, AREA] = own_area
             elif is_cluttered:  # In any other blob, a body with less than one pixel stays where it is.
                 bodies[k, AREA] = 0
     return bodies, fit

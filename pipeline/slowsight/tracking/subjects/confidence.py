@@ -10,7 +10,7 @@ from slowsight.readers.recording import Pixels
 from slowsight.tracking import doubt
 from slowsight.tracking.subjects.blobs import AREA, FIELDS, FLOOR, LENGTH, LEVEL, X, Y
 from slowsight.tracking.subjects.looks import level_differences
-from slowsight.tracking.subjects.states import CLEARANCE, CLUTTERED, CONTACT
+from slowsight.tracking.subjects.states import CLEARANCE, CLUTTERED, CONTACT, POINT
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,9 @@ def assess(sightings: Pixels, times: Pixels, margins: Pixels) -> tuple[Pixels, P
     signs["unlike itself"] = _unlikeness(sightings, usual)
     signs["contact"] = _shortfall(sightings[:, CLEARANCE], CONFIDENCE.clearance)
     signs["identity"] = _shortfall(margins, CONFIDENCE.identity_margin) * is_found
+    pointed_frame = np.argmax(sightings[:, POINT] > 0)
+    if signs["jump"][pointed_frame] > 1:  # The user's point took the track off something else.
+        signs["identity"][:pointed_frame] = doubt.CLEAR_SIGN * is_found[:pointed_frame]
     confidence, reasons = doubt.judged(signs)
     if np.mean(reasons[is_found] > 0) > CONFIDENCE.mostly:
         reasons[~is_found] = doubt.REASONS.index("not found")

@@ -2,8 +2,8 @@
 
 The tracker keeps each subject in a slot. A tracklet is a stretch in which a slot is surely on one animal. Where
 tracklets begin, after a contact, a gap or a seam between two parts, the subjects may have changed slots. Each subject's
-looks are learned from its tracklets. Each such junction is settled by distance, and by the looks of the tracklets that
-follow it.
+looks are learned from its tracklets. Each such junction is settled by distance, by the subjects' courses, and by the
+looks of the tracklets that follow it.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +16,18 @@ from scipy.optimize import linear_sum_assignment
 
 from slowsight.readers.recording import Pixels
 from slowsight.tracking.subjects.blobs import AREA, LENGTH, LEVEL, PROFILE, X, Y
-from slowsight.tracking.subjects.states import ALONE, CLEARANCE, CONTACT, OVERLAPS, POINT, STEP_X, STEP_Y, TOUCHES, TRACKLET
+from slowsight.tracking.subjects.courses import COURSE, Courses
+from slowsight.tracking.subjects.states import (
+    ALONE,
+    CLEARANCE,
+    CONTACT,
+    OVERLAPS,
+    POINT,
+    STEP_X,
+    STEP_Y,
+    TOUCHES,
+    TRACKLET,
+)
 
 # A subject's features are its log area, log length and level, and how its ends differ in this many bands.
 _BANDS = 3
@@ -43,7 +54,7 @@ class IdentityRule:
     # Junctions. Each is settled in the light of at least this many that follow it.
     foresight: int = 64
     # The cost of overruling the tracker about a subject, and more for each body length that it kept from the others.
-    overruling: float = 2.0
+    overruling: float = 1.0
     overruling_per_clearance: float = 10.0
     # The share of a clearance that counts where subjects overlap, since a split pushes their bodies apart.
     clearance_in_overlap: float = 0.4
@@ -210,12 +221,18 @@ def _calls(margins: list[tuple[int, float]], sure_row: int, rows: int) -> list[t
     """Return the stretch that hangs on each of a subject's junctions, with the junction's margin.
 
     It lies on the side away from the row in which the subject is who it is by definition, up to the next junction.
+    A stretch that is too short for a view passes its doubt on to the stretch beyond it.
     """
     contested = [(row, margin) for row, margin in margins if margin < np.inf]
-    edges = [0, *(row for row, _ in contested), rows]
+    later = [(row, margin) for row, margin in contested if row > sure_row]
+    earlier = [(row, margin) for row, margin in reversed(contested) if row <= sure_row]
     calls = []
-    for before, (row, margin), after in zip(edges, contested, edges[2:], strict=False):
-        calls.append((row, after, margin) if row > sure_row else (before, row, margin))
+    for outwards, last_row in ((later, rows), (earlier, 0)):
+        passed_on = np.inf
+        for (row, own_margin), (next_row, _) in pairwise([*outwards, (last_row, np.inf)]):
+            margin = min(own_margin, passed_on)
+            calls.append((min(row, next_row), max(row, next_row), margin))
+            passed_on = margin if abs(next_row - row) < IDENTITY.view_frames else np.inf
     return calls
 
 
@@ -235,6 +252,7 @@ class _TrackletLog:
         # For each slot in a contact: how near it has come to another, and in which row.
         self._clearances = np.full(subjects, np.inf)
         self._nearest_at = np.zeros(subjects, int)
+        self._courses = Courses(subjects)
         # For each tracklet: its views, and the sums of their features and of the squares of those.
         self.totals = [(0.0, np.zeros(_FEATURES), np.zeros(_FEATURES))]
         self.junctions: list[_Junction] = []
@@ -253,7 +271,7 @@ class _TrackletLog:
         is_edge[0] = True
         for start, stop in pairwise([*np.flatnonzero(is_edge), len(block)]):
             if is_change[start].any():
-                self._begin(block[start], is_change[start], is_seam[start])
+                self._begin(block[start : start + COURSE.frames + 1], is_change[start], is_seam[start])
             self._go_on(block[start:stop])
         self._counts = counts[-1]
 
@@ -261,8 +279,12 @@ class _TrackletLog:
         if not self.pointed and is_pointed.any():
             self.pointed = int(rows[is_pointed][0]), block[is_pointed][0, :, POINT]
 
-    def _begin(self, sightings: Pixels, is_change: Pixels, is_seam: bool) -> None:
-        """End the tracklets of the slots that change in this row, begin their next ones, and note the junction."""
+    def _begin(self, ahead: Pixels, is_change: Pixels, is_seam: bool) -> None:
+        """End the tracklets of the slots that change in a row, begin their next ones, and note the junction.
+
+        ``ahead`` holds the sightings of that row and of the next few.
+        """
+        sightings = ahead[0]
         is_apart = sightings[:, CONTACT] < TOUCHES
         places = sightings[:, X] + 1j * sightings[:, Y]
         gaps = np.abs(places[:, None] - places[is_change & is_apart]).min(axis=1, initial=np.inf)
@@ -291,6 +313,7 @@ class _TrackletLog:
             clearances = np.where(was_in_contact, self._clearances[slots], 0)
             overruling = IDENTITY.overruling + IDENTITY.overruling_per_clearance * clearances
             costs = np.minimum(costs, IDENTITY.most_distance_cost) + overruling[:, None] * (1 - np.eye(len(slots)))
+            costs += self._courses.costs(slots, self.rows, ahead[:, slots], self._clearances[slots])
             confused_at = np.where(was_in_contact, self._nearest_at[slots], self.rows)
         else:
             confused_at = np.full(len(slots), self.rows)
@@ -307,6 +330,8 @@ class _TrackletLog:
             self._lengths[slot] = seen[-1, LENGTH]
             self._seen_at[slot] = self.rows + len(seen) - 1
             clearances = seen[:, CLEARANCE] * np.where(seen[:, CONTACT] == OVERLAPS, IDENTITY.clearance_in_overlap, 1)
+            least_clearances = np.minimum(np.minimum.accumulate(clearances), self._clearances[slot])
+            self._courses.add(slot, self.rows, seen, least_clearances)
             if clearances.min() < self._clearances[slot]:
                 self._clearances[slot] = clearances.min()
                 self._nearest_at[slot] = self.rows + clearances.argmin()

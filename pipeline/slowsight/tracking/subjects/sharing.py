@@ -27,7 +27,9 @@ from slowsight.tracking.subjects.states import (
     ALONE,
     AREA_SPREAD,
     CLUTTERED,
+    FRAMES_SHARING,
     FRAMES_UNSEEN,
+    LAST_AREA,
     OVERLAPS,
     PREDICTION_ERROR,
     TOUCHES,
@@ -86,6 +88,9 @@ def bodies_of(
         blob_points = points.get(blob, found.points_of(blob))
         if is_cluttered[blob]:
             bodies[is_in_blob] = _split_from_clutter(blob_points, subjects[is_in_blob], earlier_frame)
+            covered = bodies[is_in_blob, AREA].sum() / subjects[is_in_blob, AREA].sum()
+            if is_in_blob.sum() > 1 and covered < SPLIT.poor_cover:
+                contacts[is_in_blob] = OVERLAPS
         else:
             bodies[is_in_blob] = _split(blob_points, wholes[blob], subjects[is_in_blob])
         bodies[is_in_blob, CUT] = wholes[blob, CUT]
@@ -102,16 +107,19 @@ def _bodies_and_contacts(subjects: Pixels, wholes: Pixels, chosen: Pixels) -> tu
         if blob == NO_BLOB:
             continue
         count = 0
-        area = length = 0.0
+        area = covered = length = 0.0
         for other in range(len(chosen)):
             if chosen[other] == blob:
                 count += 1
                 area += subjects[other, AREA]
+                # Subjects that overlap leave room for clutter in a blob of their total area.
+                covered += subjects[other, LAST_AREA if subjects[other, FRAMES_SHARING] else AREA]
                 length += subjects[other, LENGTH]
         bodies[n] = wholes[blob]
-        excess = max(wholes[blob, AREA] / area, wholes[blob, LENGTH] / length)
+        expected_area = min(area, covered) if count > 1 else area
+        excess = max(wholes[blob, AREA] / expected_area, wholes[blob, LENGTH] / length)
         is_solid = wholes[blob, AREA] > SPLIT.solid * np.pi / 4 * wholes[blob, LENGTH] * wholes[blob, WIDTH]
-        spreads = SPLIT.solid_clutter_spreads if is_solid else SPLIT.clutter_spreads
+        spreads = SPLIT.solid_clutter_spreads if is_solid and count == 1 else SPLIT.clutter_spreads
         is_cluttered[blob] = np.log(excess) > spreads * subjects[n, AREA_SPREAD]
         if count > 1:
             contacts[n] = OVERLAPS if wholes[blob, AREA] < SPLIT.overlap_area * area else TOUCHES

@@ -33,7 +33,9 @@ _TRACKLETS = FIELDS + 9
 HAS_ENTERED = FIELDS + 10
 # Once the user's frame has been reached, 1 plus the number of the point that was on the subject there.
 POINTED_AT = FIELDS + 11
-_STATE_FIELDS = FIELDS + 12
+# The area that it covered when it was last found, which is less than its own if it lay under another.
+LAST_AREA = FIELDS + 12
+_STATE_FIELDS = FIELDS + 13
 # A subject starts as if it had been lost for this many frames, so it may be anywhere.
 _NEVER_SEEN = 1e6
 
@@ -256,6 +258,7 @@ def _face_travel(state: Pixels, body: Pixels) -> float:
 def _count_and_learn_size(state: Pixels, body: Pixels, contact: int) -> None:
     """Count a frame in which a subject was found. Its size and level are learned only while it is alone."""
     state[FRAMES_UNSEEN] = 0
+    state[LAST_AREA] = body[AREA]
     if contact >= TOUCHES:
         state[FRAMES_SHARING] += 1
         return
