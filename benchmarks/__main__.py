@@ -27,7 +27,7 @@ MODULES = {
     "default": ("chosen", "outside"),
     "answers": ("rigs", "drift", "tracing", "splices"),
     "subjects": ("following", "cutting"),
-    "troubles": ("troubled_following", "varied_following"),
+    "troubles": ("troubled_following", "varied_following", "doubts"),
     "measures": ("known_paths", "beside_movement", "many_measures"),
     "events": ("events", "cut_events", "event_places", "hours", "event_speed", "event_growth"),
     "questions": ("actions", "wings", "states"),
