@@ -56,7 +56,7 @@ def fast_events() -> str:
     for way in _WAYS:
         with scratch() as folder:
             store = slowsight.open(folder, progress=False)
-            store.run([data() / "video" / name for name in sorted(set(truth["clip"]))], decode=way, report=False)
+            store.ingest([data() / "video" / name for name in sorted(set(truth["clip"]))], decode=way)
             right, false = found_and_false(store.events(), truth)
         rows.append([f"`decode: {way}`", f"{right} of {len(truth)}", false])
     return markdown(["", "Events found", "False"], rows)

@@ -148,10 +148,12 @@ def test_speeds_do_not_depend_on_how_many_ticks_are_taken_at_once(monkeypatch):
     np.testing.assert_allclose(motion.speeds(frames, seconds), whole, atol=1e-3)
 
 
-def test_the_box_is_around_the_body_and_not_a_brighter_speck():
-    cells = np.zeros((16, 16), np.uint8)
-    cells[2:8, 3:7] = 50
-    cells[15, 14] = 70
+def test_the_box_is_around_the_body_and_not_a_brighter_speck_or_a_wider_shadow():
+    scores = np.ones((16, 16))
+    scores[2:8, 3:7] = 8
+    scores[15, 0] = 20
+    scores[:, 10:] = 2
+    cells = levels_of(scores)
     assert strongest_cells(cells) == (slice(2, 8), slice(3, 7))
 
 

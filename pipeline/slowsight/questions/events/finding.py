@@ -14,7 +14,7 @@ from slowsight.questions.events.blocks import frame_lengths
 from slowsight.questions.events.jobs import Job, runs_of
 from slowsight.questions.events.scoring import scores_of
 from slowsight.questions.events.stored import SCORES, Scored
-from slowsight.questions.events.things import ThingRule, presences, strongest_cells, things_in
+from slowsight.questions.events.things import ThingRule, presences, strengths_of, strongest_cells, things_in
 
 
 class Search(NamedTuple):
@@ -95,11 +95,11 @@ def _row(frames: FrameRange, ticks: Array, things: Array) -> tuple[FrameRange, d
     first, last = np.searchsorted(ticks, [frames.start, frames.stop - 1], side="right") - 1
     own = things[first : last + 1]
     # The greatest score often comes while a thing is half in view, so the peak goes by all of its cells.
-    strengths = own.sum(axis=(1, 2))
+    strengths = strengths_of(own).sum(axis=(1, 2))
     peak = int(strengths.argmax())
     return frames, {
         "score": float(SCORES[own[peak].max()]),
-        "strength": int(strengths[peak]),
+        "strength": float(strengths[peak]),
         "frame": int(ticks[first + peak]),
         "cells": strongest_cells(own[peak]) if strengths[peak] else None,
         "footprint": own.max(axis=0),

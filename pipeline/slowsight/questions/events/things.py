@@ -93,10 +93,16 @@ def presences(things: Array, lengths: Array, rule: ThingRule) -> Intervals:
     return Intervals((start, stop) for start, stop in runs if _is_enough(things[start:stop], weights[start:stop], rule))
 
 
+def strengths_of(levels: Array) -> Array:
+    """Return what each cell adds to its thing. It goes by the score itself, so a wide and faint shadow adds little."""
+    strengths: Array = SCORES[levels] - 1
+    return strengths
+
+
 def strongest_cells(cells: Array) -> tuple[slice, slice]:
-    """Return the rows and columns around the thing whose cells sum highest. Parts that nearly touch are one thing."""
+    """Return the rows and columns around the strongest thing in one tick. Parts that nearly touch are one thing."""
     labels, _ = ndimage.label(ndimage.binary_dilation(cells > 0), _TOUCHING[0])
-    strengths = np.bincount(labels.ravel(), weights=cells.ravel())
+    strengths = np.bincount(labels.ravel(), weights=strengths_of(cells).ravel())
     is_own = (cells > 0) & (labels == strengths.argmax())
     extent: tuple[slice, slice] = ndimage.find_objects(is_own.astype(np.uint8))[0]
     return extent
