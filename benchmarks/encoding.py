@@ -33,7 +33,10 @@ _PHRASES = (
     *("a taxi", "a parked bicycle", "a white parrot", "a bird's beak"),
 )
 _KINDS = ("person", "car", "boat", "hand", "fox", "dog", "bird", "bicycle")
-_TRUE_KINDS = {_HALL: "person", _CARS: "car", "canoe.mp4": "boat", "opencv_tree.avi": "hand"}
+_TRUE_KINDS = {
+    **{_HALL: "person", _CARS: "car", "canoe.mp4": "boat", "opencv_tree.avi": "hand"},
+    "action?_person?_trial1.mp4": "person",  # These were set aside.
+}
 
 
 class RememberedNetwork:
@@ -193,11 +196,10 @@ def encode_speed() -> str:
 def kinds() -> str:
     with scratch() as folder:
         store = slowsight.open(folder / "lab", progress=False)
-        store.ingest([next(data().glob(f"*/{name}")) for name in _TRUE_KINDS])
-        among_all = store.events(kinds=_KINDS, encoder=_SIGLIP)
+        store.ingest([path for name in _TRUE_KINDS for path in sorted(data().glob(f"*/{name}"))])
         rows = []
         for clip, kind in _TRUE_KINDS.items():
-            named = among_all.kind[among_all["clip"] == clip]
+            named = store.events(within=clip, kinds=_KINDS, encoder=_SIGLIP).kind
             others = [other for other in _KINDS if other != kind]
             without = store.events(within=clip, kinds=others, encoder=_SIGLIP).kind
             right = f"{(named == kind).sum()}{missed(named.empty or (named != kind).any())}"

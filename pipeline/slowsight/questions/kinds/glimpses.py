@@ -56,13 +56,14 @@ def glimpses_of(bout: Any, novelty: xr.DataArray, edges: CellEdges) -> list[Glim
     length = bout.stop_frame - bout.start_frame
     tried = bout.start_frame + ((np.arange(GLIMPSES.tried) + 0.5) * length / GLIMPSES.tried).astype(int)
     frames = np.setdiff1d(tried, [peak.frame])
-    by_area = []
+    found = []
     for frame, scores in zip(frames.tolist(), novelty[frames].values, strict=True):
         is_thing = _thing_at(np.nan_to_num(scores), is_in_peak)
         for cells in ndimage.find_objects(is_thing.astype(np.uint8)):
-            by_area.append((int(is_thing.sum()), Glimpse(frame, **edges.box(*cells))))
-    largest = sorted(by_area, reverse=True)[: GLIMPSES.added]
-    return sorted([peak, *(glimpse for _, glimpse in largest)])
+            found.append(Glimpse(frame, **edges.box(*cells)))
+    # A plain thing may be unusual only along its outline, so its box tells its size better than its cells do.
+    found.sort(key=lambda glimpse: glimpse.width * glimpse.height, reverse=True)
+    return sorted([peak, *found[: GLIMPSES.added]])
 
 
 def _thing_at(scores: Array, is_in_peak: Array) -> Array:
