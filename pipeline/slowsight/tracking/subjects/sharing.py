@@ -61,6 +61,8 @@ class SplitRule(NamedTuple):
     # If this share of a subject's area has just arrived, the rest counts for this much. A subject is what travels.
     least_arrival: float = 0.25
     stale_likeness: float = 0.5
+    # Pixels that are over a body's length from a subject count for this much when another place is sought for it.
+    far_likeness: float = 0.5
 
 
 SPLIT = SplitRule()
@@ -181,7 +183,8 @@ def _where_thickest(points: Pixels, bodies: Pixels, likeness: Pixels) -> Pixels:
     is_left = np.ones(len(points), bool)
     moved = bodies.copy()
     for body, like_body in zip(moved, likeness, strict=True):
-        picture[pixels] = like_body * is_left
+        is_far = np.hypot(columns - body[X], rows - body[Y]) > body[LENGTH]
+        picture[pixels] = like_body * is_left * np.where(is_far, SPLIT.far_likeness, 1)
         thickest = ndimage.uniform_filter(picture, max(round(body[WIDTH]), 1), mode="constant")[pixels].argmax()
         body[[X, Y]] = columns[thickest], rows[thickest]
         is_left &= np.hypot(columns - body[X], rows - body[Y]) > body[LENGTH] / 2
