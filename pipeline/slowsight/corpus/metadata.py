@@ -1,10 +1,10 @@
 """Metadata: the user's columns for each clip, and joining them to any table that is about clips."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from slowsight.core.errors import SettingsError
 from slowsight.core.logs import log
@@ -16,6 +16,9 @@ from slowsight.corpus.per_corpus import once_per_corpus
 from slowsight.corpus.targets import WholeNames
 from slowsight.store.metadata import MetadataChange, MetadataRow, Value, metadata_journal
 from slowsight.store.records import ClipRecord
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SCALE = "px_per_cm"
 STARTED = "started"
@@ -118,6 +121,8 @@ def joined_columns(corpus: Corpus, header: Sequence[str]) -> set[str]:
 
 def metadata_column(corpus: Corpus, column: str, clips: pd.Series) -> pd.Series:
     """Return the values of the clips of these names. If any clip's value is text, all are given as text."""
+    import pandas as pd
+
     by_clip = {clip: values[column] for clip, values in _metadata(corpus).by_clip.items() if column in values}
     if any(isinstance(value, str) for value in by_clip.values()):
         by_clip = {clip: text_of(value) for clip, value in by_clip.items()}

@@ -1,10 +1,12 @@
 """Clock time: the date and time at which each stored clip began."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from datetime import tzinfo
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
@@ -15,6 +17,9 @@ from slowsight.corpus.series import neighbours, series_of
 from slowsight.corpus.starts import Evidence, Start, starts_from
 from slowsight.store.cameras import seam_key
 from slowsight.store.records import ClipRecord
+
+if TYPE_CHECKING:  # An ingest asks for starts too, and pandas would add a fifth to its memory.
+    import pandas as pd
 
 NO_CLOCK_REMEDY = (
     "Name the files by their start, as in hall_20260301_235900.mp4, or give a column `started` to "
@@ -27,6 +32,8 @@ def started(corpus: Corpus, clip: ClipRecord) -> pd.Timestamp | None:
 
     It is in the camera's time zone where that is known. Otherwise it has no zone, and is what the camera's clock read.
     """
+    import pandas as pd
+
     start = starts_of(corpus).get(clip.name)
     return None if start is None else pd.Timestamp(start.date_and_time)
 
@@ -81,6 +88,8 @@ def timestamps(moments: Array, zones: Sequence[tzinfo | None]) -> pd.Series:
 
     A column of dates has one zone, so moments in several zones give a column of `pandas.Timestamp` objects.
     """
+    import pandas as pd
+
     in_utc = pd.Series(pd.to_datetime(np.round(moments * 1000), unit="ms", utc=True)).dt.as_unit("us")
     rows_by_zone: dict[tzinfo | None, list[int]] = {}
     for row in np.flatnonzero(~np.isnan(moments)).tolist():
