@@ -22,7 +22,7 @@ from slowsight.store.storage import Storage
 
 
 def run_all(run: Run, wait: bool, redo: Redo, given: GivenModel | None = None) -> None:
-    """Ingest, score, fit if a model is needed, embed, index, apply kept classifiers, prune, and write the report.
+    """Ingest, score, fit if a model is needed, embed, index, encode, apply kept classifiers, prune, and report.
 
     With ``wait``, a store that another run holds is waited for. A ``given`` model takes the place of a fit.
     """
