@@ -99,7 +99,7 @@ def _row(frames: FrameRange, ticks: Array, things: Array) -> tuple[FrameRange, d
     peak = int(strengths.argmax())
     return frames, {
         "score": float(SCORES[own[peak].max()]),
-        "strength": float(strengths[peak]),
+        "strength": int(strengths[peak]),
         "frame": int(ticks[first + peak]),
         "cells": strongest_cells(own[peak]) if strengths[peak] else None,
         "footprint": own.max(axis=0),

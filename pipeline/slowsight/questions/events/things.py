@@ -28,6 +28,8 @@ class ThingRule:
     percentile: float = 90.0
     # The thing itself is in the cells above this share of its greatest score. The rest is its shadow or its light.
     own_share: float = 0.2
+    # A higher score shows no more of a thing. It only says that the ground behind it is plain.
+    obvious: float = 16.0
     # Seconds. A pause no longer than this does not end an event.
     pause: float = 1.0
 
@@ -94,8 +96,9 @@ def presences(things: Array, lengths: Array, rule: ThingRule) -> Intervals:
 
 
 def strengths_of(levels: Array) -> Array:
-    """Return what each cell adds to its thing. It goes by the score itself, so a wide and faint shadow adds little."""
-    strengths: Array = SCORES[levels] - 1
+    """Return what each cell adds to its thing. A wide and faint shadow adds little, and so does a glaring speck."""
+    least, most = levels_of(np.array([THINGS.reached, THINGS.obvious]))
+    strengths: Array = np.clip(levels, least, most) - least + (levels > 0)
     return strengths
 
 
