@@ -195,8 +195,12 @@ def event_places() -> str:
         by_motion = _walkway_area(walkway, "motion")
         by_appearance = _walkway_area(walkway, "appearance")
     rows = [
-        ["The canoe's box at the event's peak, intersection over union", f"{overlap:.2f}{missed(overlap < 0.5)}", 0.5],
-        ["The walkway by motion, ROC area", f"{by_motion:.3f}{missed(by_motion < 0.98)}", 0.98],
+        [
+            "The canoe's box at the event's peak, intersection over union",
+            f"{overlap:.2f}{missed(overlap < 0.5)}",
+            "0.5",
+        ],
+        ["The walkway by motion, ROC area", f"{by_motion:.3f}{missed(by_motion < 0.98)}", "0.98"],
         ["The walkway by appearance, ROC area", f"{by_appearance:.3f}", ""],
     ]
     return markdown(["Measure", "Result", "Target"], rows)
