@@ -54,21 +54,32 @@ def test_short_excerpts_of_a_rare_label_do_not_make_it_the_usual_one():
     assert offsets["fine"][3] - offsets["fine"][0] == pytest.approx(RIG, abs=0.1)
 
 
-def test_the_animal_that_is_chased_does_not_get_the_chasers_label(store, tmp_path):
-    is_chase = np.arange(600) // 50 % 2 == 1
-    angles = np.cumsum(np.where(is_chase, 0.06, 0.003))
+def run_pair(store, folder, angles, leads):
+    """Store two tracked animals that go round a ring, the second ahead by some angle, in footage of noise."""
     tables = []
-    for subject, lead in enumerate([0, 0.7]):
-        centre = 48 + 48j + 30 * np.exp(1j * (angles + lead))
-        reach = 7j * np.exp(1j * (angles + lead))
-        head, tail = centre + reach, centre - reach
+    for subject, places in enumerate([np.exp(1j * angles), np.exp(1j * (angles + leads))]):
+        centre = 48 + 48j + 30 * places
+        head, tail = centre + 7j * places, centre - 7j * places
         columns = {"head_x": head.real, "head_y": head.imag, "tail_x": tail.real, "tail_y": tail.imag}
         tables.append(pd.DataFrame({"frame": np.arange(600), "subject": subject, **columns}))
-    pd.concat(tables).to_csv(tmp_path / "pair.csv", index=False)
+    pd.concat(tables).to_csv(folder / "pair.csv", index=False)
     noise = np.random.default_rng(0).integers(120, 136, (600, 96, 96), np.uint8)
-    video = write_video(tmp_path / "pair.mkv", noise)
-    store.run(video, tracks=str(tmp_path / "pair.csv"), heading_nodes=["tail", "head"], size=32, report=False)
+    video = write_video(folder / "pair.mkv", noise)
+    tracks = str(folder / "pair.csv")
+    store.run(video, tracks=tracks, heading_nodes=["tail", "head"], size=32, pairs=1000, report=False)
 
+
+@pytest.mark.slow
+def test_states_tell_when_the_other_animal_is_near(store, tmp_path):
+    run_pair(store, tmp_path, 0.02 * np.arange(600), np.interp(np.arange(600), [280, 320], [0.7, 2.5]))
+    states = store.states(2, within="pair.mkv:0")
+    assert states.stop_frame.tolist() == pytest.approx([300, 600], abs=25)
+
+
+@pytest.mark.slow
+def test_the_animal_that_is_chased_does_not_get_the_chasers_label(store, tmp_path):
+    is_chase = np.arange(600) // 50 % 2 == 1
+    run_pair(store, tmp_path, np.cumsum(np.where(is_chase, 0.06, 0.003)), 0.7)
     starts = 50 * np.arange(8) + 10
     labels = pd.DataFrame({"start_frame": starts, "stop_frame": starts + 30, "label": ["other", "chase"] * 4})
     found = store.classify(labels.assign(clip="pair.mkv:0"))

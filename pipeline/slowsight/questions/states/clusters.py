@@ -26,7 +26,7 @@ class ClusterRule:
     lasting: float = 0.08
     # The most clusters that are tried, unless the user gives a number.
     most: int = 8
-    # One more cluster is taken while its silhouette falls short of the best by at most this share of 1 - best.
+    # More clusters are taken if their silhouette falls short of the best by at most this share of 1 - best.
     nearly_best: float = 0.06
     # Starts of k-means. With few, it often ends in a poor optimum, and the number of states changes with rounding.
     starts: int = 20
@@ -40,7 +40,7 @@ class ClusterRule:
     least_spread: float = 0.02
     # How much each part or family varies, if not by 1. What is averaged over seconds always lasts, so it counts less.
     weights: Mapping[Part, float] = field(
-        default_factory=lambda: {TRAVEL: 0.4, COMPANION: 0.7, PURSUIT: 0.4, POSTURE: 0.7, GESTURE: 0.4}
+        default_factory=lambda: {TRAVEL: 0.4, COMPANION: 0.4, PURSUIT: 0.4, POSTURE: 0.7, GESTURE: 0.4}
     )
 
 
@@ -102,16 +102,13 @@ def _centres(points: Array, later: Array, n: int | None) -> Array:
 
 
 def _clearest(fits: list[KMeans], points: Array) -> KMeans:
-    """Take the fit with the best silhouette, and go on to more clusters while that stays nearly as good."""
+    """Take the most clusters whose silhouette is nearly the best. It may dip on the way to them."""
     if len(fits) == 1:
         return fits[0]
     silhouettes = np.array([silhouette_score(points, fit.predict(points)) for fit in fits])
     best = silhouettes.max()
     good_enough = best - CLUSTERING.nearly_best * (1 - best)
-    chosen = int(silhouettes.argmax())
-    while chosen + 1 < len(fits) and silhouettes[chosen + 1] >= good_enough:
-        chosen += 1
-    return fits[chosen]
+    return fits[int(np.flatnonzero(silhouettes >= good_enough)[-1])]
 
 
 def _k_means(points: Array, later: Array, count: int) -> KMeans:
