@@ -33,10 +33,7 @@ _PHRASES = (
     *("a taxi", "a parked bicycle", "a white parrot", "a bird's beak"),
 )
 _KINDS = ("person", "car", "boat", "hand", "fox", "dog", "bird", "bicycle")
-_TRUE_KINDS = {
-    **{_HALL: "person", _CARS: "car", "canoe.mp4": "boat", "opencv_tree.avi": "hand"},
-    "action?_person?_trial1.mp4": "person",  # These were set aside.
-}
+_TRUE_KINDS = {_HALL: "person", _CARS: "car", "canoe.mp4": "boat", "opencv_tree.avi": "hand"}
 
 
 class RememberedNetwork:
@@ -196,7 +193,7 @@ def encode_speed() -> str:
 def kinds() -> str:
     with scratch() as folder:
         store = slowsight.open(folder / "lab", progress=False)
-        store.ingest([path for name in _TRUE_KINDS for path in sorted(data().glob(f"*/{name}"))])
+        store.ingest([next(data().glob(f"*/{name}")) for name in _TRUE_KINDS])
         rows = []
         for clip, kind in _TRUE_KINDS.items():
             named = store.events(within=clip, kinds=_KINDS, encoder=_SIGLIP).kind

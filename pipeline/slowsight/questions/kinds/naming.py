@@ -40,9 +40,9 @@ class NamingRule:
 
     # Such models learned from captions, and know a bare noun less well.
     caption: str = "a photo of {}."
-    # The least mean, over the glimpses, of the log of the odds that the caption is theirs. Odds are low even for the
-    # right kind, since a caption says more than one word. With SigLIP they are about -6, and for a wrong kind -13.
-    least_log_odds: float = -9
+    # A kind fits only if it fits better than this one, which is true of anything. No fixed limit on the odds would do,
+    # since a small, blurred box has high odds for every caption.
+    rival: str = "thing"
 
 
 NAMING = NamingRule()
@@ -81,11 +81,13 @@ class Naming(NamedTuple):
 
         An event is judged in the clip where it is strongest. If that source cannot be read, its kind is unknown.
         """
-        log_odds = _log_odds(corpus, events, self.kinds, self.encoder, by, engine) if len(events) else {}
+        asked = [*self.kinds, NAMING.rival]
+        log_odds = _log_odds(corpus, events, asked, self.encoder, by, engine) if len(events) else {}
         names = {}
         fits = {}
-        for event, odds in log_odds.items():
-            names[event] = self.kinds[odds.argmax()] if odds.max() >= NAMING.least_log_odds else NONE_FITS
+        for event, all_odds in log_odds.items():
+            odds, rival_odds = all_odds[:-1], all_odds[-1]
+            names[event] = self.kinds[odds.argmax()] if odds.max() > rival_odds else NONE_FITS
             fits[event] = float(expit(odds.max()))
         return events.assign(
             kind=pd.Series([names.get(event, NOT_SEEN) for event in events["event"]], events.index, str),
