@@ -1,6 +1,6 @@
 """A kept classifier's record: the user's labels, and what one model learned from them."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -9,7 +9,8 @@ from slowsight.core.text import short_list, suggestion
 from slowsight.store.kinds import CLASSIFIER, PREDICTIONS, Item
 from slowsight.store.labels import LabelSet
 from slowsight.store.named_labels import NamedLabel
-from slowsight.store.records import name_id, validated
+from slowsight.store.named_records import NamedRecords, read_named
+from slowsight.store.records import name_id
 from slowsight.store.storage import Storage
 
 _FILE = "classifier.json"
@@ -95,31 +96,13 @@ class ClassifierRecord(BaseModel):
         return {part for behaviour in self.behaviours for part in behaviour.parts}
 
 
-class ClassifierRecords(NamedTuple):
-    """The records of a store's classifiers."""
-
-    sound: dict[str, ClassifierRecord]  # By name, and in order of name.
-    damaged: list[Item]
-
-
 def item_of(name: str) -> Item:
     return CLASSIFIER.of(classifier=name_id(name))
 
 
-def read_all(storage: Storage) -> ClassifierRecords:
+def read_all(storage: Storage) -> NamedRecords[ClassifierRecord]:
     """Return the sound classifiers, and those that are damaged."""
-    sound = {}
-    damaged = []
-    for item in storage.find(CLASSIFIER):
-        content = storage.read_json(item, _FILE)
-        if content is None:
-            continue
-        record = validated(ClassifierRecord, content)
-        if record is None:
-            damaged.append(item)
-        else:
-            sound[record.name] = record
-    return ClassifierRecords(dict(sorted(sound.items())), damaged)
+    return read_named(storage, CLASSIFIER, _FILE, ClassifierRecord)
 
 
 def read(storage: Storage, name: str | None) -> ClassifierRecord:

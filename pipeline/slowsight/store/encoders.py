@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from slowsight.store.kinds import ENCODER, VECTORS, Item
-from slowsight.store.records import ClipRecord, name_id, validated
+from slowsight.store.named_records import NamedRecords, read_named
+from slowsight.store.records import ClipRecord, name_id
 from slowsight.store.storage import Storage
 from slowsight.store.templates import HASH
 
@@ -45,29 +46,13 @@ class EncoderRecord(BaseModel):
         return "float16" if self.kind == "network" else "float32"
 
 
-class EncoderRecords(NamedTuple):
-    sound: dict[str, EncoderRecord]  # By name, and in order of name.
-    damaged: list[Item]
-
-
 def item_of(name: str) -> Item:
     return ENCODER.of(encoder=name_id(name))
 
 
-def read_all(storage: Storage) -> EncoderRecords:
+def read_all(storage: Storage) -> NamedRecords[EncoderRecord]:
     """Return the sound encoders, and those that are damaged."""
-    sound = {}
-    damaged = []
-    for item in storage.find(ENCODER):
-        content = storage.read_json(item, _FILE)
-        if content is None:
-            continue
-        record = validated(EncoderRecord, content)
-        if record is None:
-            damaged.append(item)
-        else:
-            sound[record.name] = record
-    return EncoderRecords(dict(sorted(sound.items())), damaged)
+    return read_named(storage, ENCODER, _FILE, EncoderRecord)
 
 
 def write(storage: Storage, record: EncoderRecord) -> None:
