@@ -323,7 +323,7 @@ class _TrackletLog:
 
     def _go_on(self, sightings: Pixels) -> None:
         """Take some rows in which no slot changes."""
-        for slot in np.flatnonzero(~np.isnan(sightings[-1, :, X])):
+        for slot in np.flatnonzero(~np.isnan(sightings[-1, :, X])).tolist():
             seen = sightings[:, slot].astype(float)
             self._places[slot] = complex(seen[-1, X], seen[-1, Y])
             self._steps[slot] = complex(seen[-1, STEP_X], seen[-1, STEP_Y])
