@@ -2,14 +2,14 @@
 
 import logging
 
-from slowsight.core.text import escaped
+from slowsight.core.text import escaped, printable
 
 log = logging.getLogger("slowsight")
 
 
 def _escape(record: logging.LogRecord) -> bool:
-    """Keep the control characters of a file's name from reaching a terminal."""
-    record.msg = escaped(record.getMessage())
+    """Keep a file name's control characters, and its bytes that are not UTF-8, from reaching a terminal or a file."""
+    record.msg = escaped(printable(record.getMessage()))
     record.args = None
     return True
 
