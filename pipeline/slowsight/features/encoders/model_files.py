@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -29,7 +30,12 @@ def require_libraries() -> None:
 
 def is_model_name(text: str) -> bool:
     """Return whether a text names a folder, or has the form ``OWNER/MODEL`` or ``OWNER/MODEL@REVISION``."""
-    return Path(text).expanduser().is_dir() or bool(_HUB_NAME.fullmatch(text))
+    return _is_folder(text) or bool(_HUB_NAME.fullmatch(text))
+
+
+def _is_folder(text: str) -> bool:
+    # Path raises for a name that is too long, and for the home of an unknown user. These functions never do.
+    return os.path.isdir(os.path.expanduser(text))  # noqa: PTH111, PTH112
 
 
 @dataclass(frozen=True)
@@ -47,10 +53,9 @@ class ModelFiles:
     def named(cls, text: str, earlier: "ModelFiles | None" = None) -> "ModelFiles":
         """Return the model that the user names. A name without a revision keeps the ``earlier`` one."""
         require_libraries()
-        path = Path(text).expanduser()
         match = _HUB_NAME.fullmatch(text)
-        if path.is_dir() or not match:
-            folder = _checked(path.resolve(), text)
+        if _is_folder(text) or not match:
+            folder = _checked(Path(text).expanduser().resolve(), text)
             return cls(str(folder), _hash_of(folder))
         name, revision = match["name"], match["revision"]
         if earlier and earlier.address == name and not revision:
