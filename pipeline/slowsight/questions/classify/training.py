@@ -241,7 +241,7 @@ def _preferred(by_both: Trial, by_appearance: Trial, is_free: Array) -> Trial:
     One animal may happen to move whenever it shows a label. Offsets cannot be taken out of movement, so a classifier
     that goes by it would give that label to every other animal that moves.
     """
-    gain = _least_gain(by_both, by_appearance)
+    gain = by_both.merit - by_appearance.merit
     if is_free.sum() >= CANDIDATES.fewest_frames:
         gain += np.mean(by_both.certainty[is_free] - by_appearance.certainty[is_free]) / 2
     luck = CANDIDATES.luck / np.sqrt(max(len(by_both.merits), 1))
