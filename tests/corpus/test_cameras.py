@@ -12,6 +12,7 @@ from footage import cli, cli_json, write_video
 from slowsight.core.errors import SettingsError
 from slowsight.corpus import finding_cameras
 from slowsight.corpus.corpus import Corpus
+from slowsight.engines.threads import Threads
 from slowsight.output.display.timelines import timeline_figure
 from slowsight.store.storage import Storage
 
@@ -192,7 +193,7 @@ def test_a_store_without_a_register_has_the_same_cameras(site, tmp_path):
     assert [damage["kind"] for damage in copy.verify(repair=True)["damaged"]] == ["register of cameras"]
     storage = Storage(address(copy))
     with storage.writing():
-        finding_cameras.store_cameras(Corpus(storage))
+        finding_cameras.store_cameras(Corpus(storage), Threads)
     assert register.read_bytes() == stored
 
 

@@ -2,10 +2,11 @@
 
 import base64
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from slowsight.corpus.per_corpus import once_per_corpus
 from slowsight.corpus.ranges import FrameRange, frames_in
 from slowsight.corpus.series import Member, neighbours, series_of
 from slowsight.corpus.starts import Evidence, start_from
+from slowsight.engines.base import Engine
+from slowsight.engines.graph import Task
 from slowsight.model import likeness
 from slowsight.store.cameras import FoundCamera, Register, key_of, read_register, seam_key, write_register
 from slowsight.store.kinds import SCENE
@@ -47,18 +50,23 @@ class CameraRule:
 
 
 _RULE = CameraRule()
+_READINGS_PER_TASK = 16
+
+# Calls a function on each item, and returns the results in the items' order.
+_ReadEach = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 
 @once_per_corpus
 def register_of(corpus: Corpus) -> Register:
     """Return the register, with any clips that it lacks. No run has yet stored those of an earlier release."""
-    return _updated(corpus, read_register(corpus.storage))
+    return _updated(corpus, read_register(corpus.storage), corpus.storage.files.each)
 
 
-def store_cameras(corpus: Corpus) -> None:
-    """Store the register if it has changed. The store must be held."""
-    register = register_of(corpus)
-    if register != read_register(corpus.storage):
+def store_cameras(corpus: Corpus, engine: Callable[[], Engine]) -> None:
+    """Store the register if it has changed. The store must be held. ``engine`` is called only to read frames."""
+    stored = read_register(corpus.storage)
+    register = _updated(corpus, stored, partial(_read_on_workers, corpus, engine))
+    if register != stored:
         write_register(corpus.storage, register)
 
 
@@ -70,7 +78,7 @@ def evidence_of(member: Member) -> Evidence:
     return Evidence(file, source.camera_facts, clip.duration, tag, is_video, "", source.modified, member.view)
 
 
-def _updated(corpus: Corpus, stored: Register) -> Register:
+def _updated(corpus: Corpus, stored: Register, read_each: _ReadEach) -> Register:
     if stored.clips.keys() == {key_of(clip) for source in corpus.sources for clip in source.clips}:
         return stored
     all_series = series_of(corpus)
@@ -79,7 +87,7 @@ def _updated(corpus: Corpus, stored: Register) -> Register:
         for earlier, later in neighbours(series):
             pairs[seam_key(earlier.clip, later.clip)] = earlier.clip, later.clip
     unseen = [key for key in pairs if key not in stored.seams]
-    verdicts = corpus.storage.files.each(lambda key: _is_seamless(corpus, *pairs[key]), unseen)
+    verdicts = read_each(partial(_is_seamless, corpus), [pairs[key] for key in unseen])
     seams = {key: stored.seams[key] for key in pairs if key in stored.seams} | dict(zip(unseen, verdicts, strict=True))
 
     finder = _Finder(stored, all_series, seams)
@@ -87,13 +95,32 @@ def _updated(corpus: Corpus, stored: Register) -> Register:
     for series in all_series:
         with_previous = zip([None, *series], series, strict=False)
         new += [(previous, member) for previous, member in with_previous if key_of(member.clip) not in stored.clips]
-    outlines = corpus.storage.files.each(partial(_outline, corpus), [member for _, member in new])
+    outlines = read_each(partial(_outline, corpus), [member for _, member in new])
     for (previous, member), outline in zip(new, outlines, strict=True):
         finder.add(member, previous, outline)
     return finder.register()
 
 
 # Reading frames
+
+
+def _read_on_workers(
+    corpus: Corpus, engine: Callable[[], Engine], read: Callable[[Any], Any], items: Sequence[Any]
+) -> list[Any]:
+    if not items:
+        return []
+    firsts = range(0, len(items), _READINGS_PER_TASK)
+    tasks = (
+        Task(_read_batch, corpus=corpus, read=read, first=first, items=items[first : first + _READINGS_PER_TASK])
+        for first in firsts
+    )
+    results: dict[int, Any] = {}
+    engine().each(tasks, results.update, len(firsts), "Finding cameras")
+    return [results[number] for number in range(len(items))]
+
+
+def _read_batch(corpus: Corpus, read: Callable[[Any], Any], first: int, items: Sequence[Any]) -> dict[int, Any]:
+    return dict(enumerate(corpus.storage.files.each(read, items), first))
 
 
 def _outline(corpus: Corpus, member: Member) -> Array | None:
@@ -109,8 +136,9 @@ def _outline(corpus: Corpus, member: Member) -> Array | None:
     return None
 
 
-def _is_seamless(corpus: Corpus, earlier: ClipRecord, later: ClipRecord) -> bool:
+def _is_seamless(corpus: Corpus, pair: tuple[ClipRecord, ClipRecord]) -> bool:
     """Return whether a clip takes up where another ended. Crops of a subject look alike, so they never say so."""
+    earlier, later = pair
     if earlier.has_track or _framing(earlier) != _framing(later):
         return False
     length = min(frames_in(earlier, _RULE.seam_seconds), _RULE.seam_frames)

@@ -51,7 +51,7 @@ def drop_old_frames(
     clips = [clip for clip in free if clip.name not in kept]
     if clips and not dry_run:
         log.info("Dropping the frames of %s.", count(len(clips), "old clip"))
-        store_cameras(Corpus(storage))
+        store_cameras(Corpus(storage), engine)
         score_new(Corpus(storage), engine)
         _score_motion(Corpus(storage), clips, engine)
     items = drop(storage, clips, dry_run)

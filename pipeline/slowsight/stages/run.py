@@ -117,7 +117,7 @@ class Run:
     def _find_cameras(self, has_changes: bool) -> None:
         """Give each new clip its camera, and warn of clocks that overlap."""
         corpus = Corpus(self.storage)
-        store_cameras(corpus)
+        store_cameras(corpus, lambda: self.engine)
         if has_changes:
             from slowsight.corpus.cameras import overlapping_clocks  # An idle run need not wait for pandas.
 
