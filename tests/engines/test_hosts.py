@@ -133,7 +133,7 @@ def test_subjects_are_followed_as_on_one_machine(network, store, tmp_path):
 
 
 def test_pixels_pass_through_neither_the_scheduler_nor_the_client(network, tmp_path):
-    noise = np.random.default_rng(0).integers(40, size=(1500, 64, 64), dtype=np.uint8)  # Nothing can compress it.
+    noise = np.random.default_rng(0).integers(40, size=(2400, 64, 64), dtype=np.uint8)  # Nothing can compress it.
     for seed in range(4):
         write_video(tmp_path / f"{seed}.mkv", np.resize(drifting(seed, 50, (64, 64)), noise.shape) // 2 + noise)
     network.client(upload, tmp_path, "s3://bucket/large")
