@@ -67,7 +67,7 @@ def _picture_scores(store: slowsight.Store, videos: dict[str, Video]) -> dict[st
         hits = store.search(np.stack(pictures), k=1)
         is_right = hits["clip"] == names
         is_timely = is_right & (np.abs(hits.time - seconds) <= 0.5)
-        scores[f"Pictures: {edit[0].lower()}{edit[1:]}"] = f"{100 * is_right.mean():.0f}, {100 * is_timely.mean():.0f}"
+        scores[f"Pictures. {edit}"] = f"{100 * is_right.mean():.0f}, {100 * is_timely.mean():.0f}"
     return scores
 
 
