@@ -15,6 +15,7 @@ from av.video.reformatter import ColorRange
 
 from slowsight.readers.framing import image_of
 from slowsight.readers.recording import Pixels
+from slowsight.readers.video.containers import ANY_TAGS
 
 _TICKS_PER_SECOND = 90_000
 _TIME_BASE = Fraction(1, _TICKS_PER_SECOND)
@@ -80,7 +81,7 @@ def join_digest_parts(path: Path, parts: Sequence[Path]) -> None:
 
 
 def is_digest(path: Path) -> bool:
-    with suppress(av.FFmpegError), av.open(f"file:{path}", "r", "mp4", metadata_errors="replace") as video:
+    with suppress(av.FFmpegError), av.open(f"file:{path}", "r", "mp4", **ANY_TAGS) as video:
         return video.metadata.get("comment") == _DIGEST_TAG
     return False
 

@@ -24,7 +24,7 @@ _NOT_A_VIDEO = "it is not a video that can be opened: it may be truncated, audio
 
 # Tags need not be UTF-8. PyAV 19 allows for that by itself, and refuses the argument.
 _PYAV_VERSION = int(av.__version__.partition(".")[0])
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if _PYAV_VERSION < 19 else {}
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if _PYAV_VERSION < 19 else {}
 
 
 @contextmanager
@@ -45,7 +45,7 @@ def _open(source: Source, stack: ExitStack, **options: str) -> InputContainer:
     options["format_whitelist"] = _ALLOWED_FORMATS
     options["protocol_whitelist"] = "file" if source.local else "none"
     try:
-        container: InputContainer = av.open(target, "r", container_options=options, **_ANY_TAGS)
+        container: InputContainer = av.open(target, "r", container_options=options, **ANY_TAGS)
     except av.FFmpegError as error:
         if isinstance(error, OSError):
             raise
