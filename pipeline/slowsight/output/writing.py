@@ -82,7 +82,7 @@ def join_digest_parts(path: Path, parts: Sequence[Path]) -> None:
 
 def is_digest(path: Path) -> bool:
     with suppress(av.FFmpegError), av.open(f"file:{path}", "r", "mp4", **ANY_TAGS) as video:
-        return video.metadata.get("comment") == _DIGEST_TAG
+        return bool(video.metadata.get("comment") == _DIGEST_TAG)
     return False
 
 
