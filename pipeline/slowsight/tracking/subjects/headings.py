@@ -11,7 +11,8 @@ import numpy as np
 
 from slowsight.core.jit import jit
 from slowsight.readers.recording import Pixels
-from slowsight.tracking.subjects.blobs import AXIS, LENGTH, PROFILE, WIDTH
+from slowsight.tracking.subjects.blobs import AXIS, LENGTH, WIDTH
+from slowsight.tracking.subjects.profiles import PROFILE
 from slowsight.tracking.subjects.states import ADVANCE
 
 

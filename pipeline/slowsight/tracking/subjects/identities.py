@@ -15,8 +15,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from slowsight.readers.recording import Pixels
-from slowsight.tracking.subjects.blobs import AREA, LENGTH, LEVEL, PROFILE, X, Y
+from slowsight.tracking.subjects.blobs import AREA, LENGTH, LEVEL, X, Y
 from slowsight.tracking.subjects.courses import COURSE, Courses
+from slowsight.tracking.subjects.profiles import PROFILE
 from slowsight.tracking.subjects.states import (
     ALONE,
     CLEARANCE,

@@ -8,10 +8,10 @@ import numpy as np
 
 from slowsight.core.jit import jit
 from slowsight.readers.recording import Pixels
-from slowsight.tracking.subjects import blobs
 from slowsight.tracking.subjects.arena import Arena
-from slowsight.tracking.subjects.blobs import AREA, AXIS, CUT, FIELDS, FLOOR, LENGTH, LEVEL, PROFILE, WIDTH, X, Y
+from slowsight.tracking.subjects.blobs import AREA, AXIS, CUT, FIELDS, FLOOR, LENGTH, LEVEL, WIDTH, X, Y
 from slowsight.tracking.subjects.looks import level_difference
+from slowsight.tracking.subjects.profiles import PROFILE, profile
 
 # A subject's state is a body, whose size and level are running means, and then these fields.
 VELOCITY_X = FIELDS
@@ -175,7 +175,7 @@ def update(
         sighting[STEP_X] = state[VELOCITY_X] * factor
         sighting[STEP_Y] = state[VELOCITY_Y] * factor
         sighting[TRACKLET] = state[_TRACKLETS]
-        blobs.profile(contrast, body, sighting[-PROFILE:])
+        profile(contrast, body, sighting[-PROFILE:])
     return sightings
 
 
