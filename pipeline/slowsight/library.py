@@ -55,7 +55,7 @@ class Store(StoreMethods):
         """
         if not all(find_spec(library) for library in _EXPLORER_LIBRARIES):
             raise SettingsError(f"The explorer is an extra: {installing('explore')}.")
-        from slowsight.explorer.backend import HeldStore
+        from slowsight.explorer.backend.held import HeldStore
         from slowsight.explorer.server import Explorer
 
         return Explorer(HeldStore(self), port, url)

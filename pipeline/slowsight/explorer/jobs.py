@@ -10,7 +10,7 @@ from typing import Any
 
 from slowsight.core.errors import SettingsError, SlowsightError
 from slowsight.core.logs import log
-from slowsight.explorer.backend import HeldStore
+from slowsight.explorer.backend.held import HeldStore
 
 # What the page is told of a job, as JSON.
 JobState = dict[str, Any]
@@ -37,9 +37,9 @@ def error_message(error: Exception) -> str:
 class _BackgroundJob:
     """One piece of work on a thread. Its ``state`` is replaced whole, so that a request never sees half a change."""
 
-    def __init__(self, kind: str) -> None:
+    def __init__(self, kind: str, title: str) -> None:
         self.id = uuid.uuid4().hex
-        self.state: JobState = {"id": self.id, "kind": kind, "outcome": "running", "warnings": []}
+        self.state: JobState = {"id": self.id, "kind": kind, "title": title, "outcome": "running", "warnings": []}
         self.cancelled = threading.Event()
         self.ended = threading.Event()
 
@@ -98,9 +98,9 @@ class Jobs:
             job.ended.wait(_CLOSING_SECONDS)
         log.removeHandler(self._warnings)
 
-    def start(self, kind: str, work: Callable[[], object]) -> JobState:
+    def start(self, kind: str, title: str, work: Callable[[], object]) -> JobState:
         """Start work on a new thread, and return its state."""
-        job = _BackgroundJob(kind)
+        job = _BackgroundJob(kind, title)
         with self._starting:
             if len(self.running()) >= _MOST_RUNNING:
                 raise SettingsError(f"{_MOST_RUNNING} questions are under way. Wait for one, or cancel it.")

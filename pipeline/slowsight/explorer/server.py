@@ -12,9 +12,11 @@ import uvicorn
 
 from slowsight.core.errors import SettingsError
 from slowsight.core.logs import log
-from slowsight.explorer.backend import FootageView, HeldStore
+from slowsight.explorer.backend.held import HeldStore
+from slowsight.explorer.backend.overview import Overview
 from slowsight.explorer.guards import Guard
-from slowsight.explorer.routes import Routes
+from slowsight.explorer.routes import application
+from slowsight.explorer.routes.services import Services
 
 if TYPE_CHECKING:
     from slowsight.explorer.notebook import ExplorerWidget
@@ -49,10 +51,10 @@ class Explorer:
             raise SettingsError(
                 f"url should be an address such as https://hub.example/proxy/{{port}}/, not {url!r:.80}."
             )
-        for note in FootageView(store).overview()["notes"]:
+        for note in Overview(store).overview()["notes"]:
             log.warning("%s", note)
         self._socket = _listen(port)
-        self._routes = Routes(store)
+        self._services = Services(store)
         self.port: int = self._socket.getsockname()[1]
         if url:
             url = url.replace("{port}", str(self.port))
@@ -61,7 +63,7 @@ class Explorer:
         self.url = f"{address.rstrip('/')}/?token={token}"
 
         config = uvicorn.Config(
-            Guard(self._routes.app(), token, url),
+            Guard(application(self._services), token, url),
             log_config=None,
             log_level="error",
             lifespan="off",
@@ -90,7 +92,7 @@ class Explorer:
         self._server.should_exit = True
         self.wait()
         self._socket.close()
-        self._routes.close()
+        self._services.close()
         if self._widget:
             self._widget.close()
 

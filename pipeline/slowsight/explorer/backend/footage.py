@@ -1,23 +1,19 @@
-"""Listing a store's clips, and watching them."""
+"""Watching a store's clips."""
 
-import os
 from collections.abc import Iterator
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
-from slowsight.annotations.stored import apart_sentence, apart_sets
 from slowsight.core.arrays import Array
-from slowsight.core.clock import ASSUMED_RATE, Clock
+from slowsight.core.clock import Clock
 from slowsight.core.errors import SettingsError
 from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.within import named
 from slowsight.explorer.backend.held import HeldStore
-from slowsight.explorer.backend.held_corpus import HeldCorpus
 from slowsight.explorer.backend.playback import Part, Playback
-from slowsight.store import classifiers
-from slowsight.store.records import ClipRecord, name_id
+from slowsight.store.records import ClipRecord
 
 Side = Annotated[int, Field(ge=16, le=4096)]
 
@@ -29,30 +25,11 @@ _SMOOTH_RATE = 1.0  # From this rate up, a clip that `fps` thinned plays with th
 
 
 class FootageView:
-    """What the page needs to list the clips and to play them."""
+    """What the page needs to play the clips."""
 
     def __init__(self, store: HeldStore) -> None:
         self._store = store
         self.playback = Playback()
-
-    def overview(self) -> dict[str, Any]:
-        """Return the clips, what the store can answer, and a sentence on each thing that it cannot."""
-        corpus = self._store.corpus()
-        storage = corpus.storage
-        clips = []
-        for source in corpus.sources:
-            clips += [_listed_clip(clip, source.damaged) for clip in source.clips]
-        kept_classifiers, _ = classifiers.read_all(storage)
-        return {
-            "id": name_id(storage.address),
-            "name": storage.address.rpartition("/")[2],
-            "hasModel": corpus.has_model,
-            "removesBackgrounds": corpus.has_model and bool(corpus.model.resolved.applied_background),
-            "classifiers": list(kept_classifiers),
-            "assumedRate": ASSUMED_RATE,
-            "notes": _notes(corpus),
-            "clips": clips,
-        }
 
     def details(self, clip: str) -> dict[str, Any]:
         """Return the times of some frames, the size of the source, and the regions and subjects in it."""
@@ -140,36 +117,6 @@ class FootageView:
                 name = "" if sibling.has_track else sibling.reading.view
                 regions.append({"clip": sibling.id, "name": name or "", "box": box})
         return regions
-
-
-def _listed_clip(clip: ClipRecord, is_damaged: bool) -> dict[str, Any]:
-    return {
-        "id": clip.id,
-        "name": clip.name,
-        "version": clip.version,
-        "frames": clip.frames,
-        "seconds": clip.duration,
-        "rate": clip.rate,
-        "damaged": is_damaged,
-    }
-
-
-def _notes(corpus: HeldCorpus) -> list[str]:
-    """Return a sentence on each thing that the store lacks or cannot do."""
-    notes = list(corpus.left_out())
-    if corpus.has_model:
-        _, unembedded = corpus.clips_by_embedding()
-        if unembedded:
-            notes.append("Some clips are not yet embedded, and questions leave them out. Run `slowsight embed`.")
-    elif corpus.sources:
-        notes.append("This store has no model yet. You can watch and label. For the rest, run `slowsight run`.")
-    apart = apart_sets(corpus)
-    if apart:
-        notes.append(apart_sentence(apart))
-    storage = corpus.storage
-    if storage.files.local and not os.access(storage.address, os.W_OK):
-        notes.append("This store is read-only. You can watch and search, but labels cannot be saved.")
-    return notes
 
 
 def _pose_as_json(pose: Array) -> list[float | None]:

@@ -5,18 +5,6 @@ import { notify, showError } from "./notices.js";
 import { apiUrl, get, post, request } from "./server.js";
 import { emit } from "./store.js";
 
-/** @type {Record<string, string>} */
-const TITLES = {
-  search: "Searching",
-  "search-file": "Searching",
-  events: "Finding events",
-  states: "Finding states",
-  train: "Training",
-  predictions: "Classifying",
-  map: "Drawing the map",
-  import: "Importing labels",
-  export: "Exporting",
-};
 /** The kinds of job whose answers the server keeps for the views. */
 const ANSWER_KINDS = ["events", "states", "train", "predictions", "map"];
 const MAX_UPLOAD_BYTES = { footage: 500e6, table: 32e6 };
@@ -42,13 +30,13 @@ function showProgress(title, cancel) {
  * @param {AbortSignal} [signal] Cancels the job.
  */
 async function pollUntilEnded(job, signal) {
-  const { id, kind } = job;
+  const { id, kind, title } = job;
   const cancel = () => post("cancel", { job: id }).catch(showError);
   // An import runs to its end, and can then be undone.
-  const progress = showProgress(TITLES[kind], kind === "import" ? null : cancel);
+  const progress = showProgress(title, kind === "import" ? null : cancel);
   try {
     while (job.outcome === "running") {
-      progress.text.textContent = job.step ?? TITLES[kind];
+      progress.text.textContent = job.step ?? title;
       if (job.total && job.done) progress.bar.value = job.done / job.total;
       else progress.bar.removeAttribute("value");
       if (signal?.aborted) await cancel();

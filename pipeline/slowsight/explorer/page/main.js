@@ -10,12 +10,19 @@ import { importLabels, showPalette } from "./palette.js";
 import { resumeSaving } from "./saving.js";
 import { readLocal, writeLocal } from "./storage.js";
 import { emit, loadStore, on, store } from "./store.js";
+import { auditView } from "./views/audit.js";
 import { eventsView } from "./views/events.js";
+import { labelsView } from "./views/labels.js";
 import { mapView } from "./views/map.js";
+import { measuresView } from "./views/measures.js";
+import { metadataView } from "./views/metadata.js";
 import { searchForFile, searchView } from "./views/search.js";
+import { setupView } from "./views/setup.js";
 import { statesView } from "./views/states.js";
+import { tracksView } from "./views/tracks.js";
 import { trainView } from "./views/train.js";
 import { watchView } from "./views/watch.js";
+import { zonesView } from "./views/zones.js";
 
 /** @type {Record<string, View>} */
 const VIEWS = {
@@ -25,6 +32,13 @@ const VIEWS = {
   states: statesView,
   train: trainView,
   map: mapView,
+  setup: setupView,
+  zones: zonesView,
+  metadata: metadataView,
+  tracks: tracksView,
+  measures: measuresView,
+  labels: labelsView,
+  audit: auditView,
 };
 const TABLE_SUFFIX = /\.(csv|tsv|txt|xlsx)$/i;
 
@@ -38,7 +52,7 @@ let viewController = new AbortController();
 
 /** @param {string} view */
 function titleOf(view) {
-  return view[0].toUpperCase() + view.slice(1);
+  return VIEWS[view]?.title ?? "";
 }
 
 function showViewLinks() {
@@ -55,8 +69,9 @@ function showViewLinks() {
  */
 function unavailableMessage(view) {
   if (!Object.hasOwn(VIEWS, view)) return emptyState("There is no such view", "Choose one at the top of the page.");
+  if (VIEWS[view].needs === "nothing") return null;
   if (!store.clips.length) return emptyState("This store has no clips", "Add some with `slowsight run VIDEOS`.");
-  if (!["watch", "events"].includes(view) && !store.hasModel) {
+  if (VIEWS[view].needs === "model" && !store.hasModel) {
     return emptyState("This needs a model", "Run `slowsight run` on this store, and then reload the page.");
   }
   return null;
@@ -76,7 +91,7 @@ async function showView() {
   const message = unavailableMessage(view);
   try {
     if (message) fill(main, message);
-    else await VIEWS[view](main, params, signal);
+    else await VIEWS[view].show(main, params, signal);
   } catch (error) {
     if (!signal.aborted && !isAbort(error)) fill(main, emptyState("This cannot be shown", messageOf(error)));
   }

@@ -76,6 +76,7 @@ interface Bout {
 interface Job {
   id: string;
   kind: string;
+  title: string;
   outcome: "running" | "done" | "failed" | "cancelled";
   warnings: string[];
   step?: string;
@@ -85,8 +86,19 @@ interface Job {
   result?: unknown;
 }
 
-/** A view fills the main part of the page. Its signal is aborted when the user leaves it. */
-type View = (main: HTMLElement, params: URLSearchParams, signal: AbortSignal) => Promise<void>;
+/** Fills the main part of the page. The signal is aborted when the user leaves the view. */
+type ShowView = (main: HTMLElement, params: URLSearchParams, signal: AbortSignal) => Promise<void>;
+
+interface View {
+  title: string;
+  /** What the store must have before the view can be shown. */
+  needs: "nothing" | "clips" | "tracks" | "model";
+  /** The panels that stand beside the view. */
+  panels: ("clips" | "labels")[];
+  show: ShowView;
+  /** Takes a file that was dropped on this view, and returns whether it had a use for it. */
+  takeFile?: (file: File) => boolean;
+}
 
 /** Returns one of the style sheet's colours, in a form that a canvas accepts. */
 type Theme = (name: "text" | "muted" | "line" | "accent" | "sunken") => string;

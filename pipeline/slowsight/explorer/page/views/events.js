@@ -44,8 +44,8 @@ function unfitNotes(unfit) {
   return notes.map((note) => h("p", { className: "muted" }, note));
 }
 
-/** @type {View} */
-export async function eventsView(main, params, signal) {
+/** @type {ShowView} */
+async function show(main, params, signal) {
   /** @type {{events: number, unfit: Record<string, string>} | null} */
   const answer = await get("about", { answer: "events" }, signal);
   fill(main, h("h1", {}, "When did something happen?"), eventsForm(signal));
@@ -68,3 +68,6 @@ export async function eventsView(main, params, signal) {
   const page = await boutPage({ answer: "events", order }, params, describeEvent, signal);
   main.append(heading, page);
 }
+
+/** @type {View} */
+export const eventsView = { title: "Events", needs: "clips", panels: ["clips", "labels"], show };

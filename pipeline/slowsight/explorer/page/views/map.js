@@ -261,8 +261,8 @@ function scatterPlot(points, colourBy, initialPoint, signal) {
   return h("div", { className: "map" }, canvas, sidebar);
 }
 
-/** @type {View} */
-export async function mapView(main, params, signal) {
+/** @type {ShowView} */
+async function show(main, params, signal) {
   /** @type {Point[] | null} */
   const points = await get("points", {}, signal);
   const heading = h("h1", {}, "What is alike?");
@@ -283,3 +283,6 @@ export async function mapView(main, params, signal) {
   const initialPoint = points[Number(params.get("point"))] ?? points[0];
   fill(main, heading, form, scatterPlot(points, colourBy, initialPoint, signal));
 }
+
+/** @type {View} */
+export const mapView = { title: "Map", needs: "model", panels: ["clips"], show };

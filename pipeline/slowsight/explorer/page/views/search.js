@@ -116,8 +116,8 @@ function failureMessage(error) {
   return emptyState("The search failed", `${messageOf(error)} `, retryButton);
 }
 
-/** @type {View} */
-export async function searchView(main, params, signal) {
+/** @type {ShowView} */
+async function show(main, params, signal) {
   const fileButton = filePicker("Choose a picture or a video", (file) => searchForFile(file).catch(showError));
   const query = readQuery(params, signal);
   if (!query) {
@@ -147,3 +147,6 @@ export async function searchView(main, params, signal) {
     fill(results, failureMessage(error));
   }
 }
+
+/** @type {View} */
+export const searchView = { title: "Search", needs: "model", panels: ["clips", "labels"], show };

@@ -127,8 +127,8 @@ function describeBout(bout) {
   return `Confidence ${percent(bout.confidence ?? 0)}`;
 }
 
-/** @type {View} */
-export async function statesView(main, params, signal) {
+/** @type {ShowView} */
+async function show(main, params, signal) {
   /** @type {{id: string, states: State[]} | null} */
   const answer = await get("about", { answer: "states" }, signal);
   const openState = params.get("state");
@@ -149,3 +149,6 @@ export async function statesView(main, params, signal) {
     main.append(emptyState("No states yet", advice));
   }
 }
+
+/** @type {View} */
+export const statesView = { title: "States", needs: "model", panels: ["clips", "labels"], show };

@@ -136,8 +136,8 @@ function trainingResult(training, summary, signal) {
   );
 }
 
-/** @type {View} */
-export async function trainView(main, params, signal) {
+/** @type {ShowView} */
+async function show(main, params, signal) {
   /** @type {Training | null} */
   const training = await get("about", { answer: "predictions" }, signal);
   const label = params.get("label");
@@ -159,3 +159,6 @@ export async function trainView(main, params, signal) {
   updateSummary();
   main.append(training ? trainingResult(training, summary, signal) : h("div", {}, summary));
 }
+
+/** @type {View} */
+export const trainView = { title: "Train", needs: "model", panels: ["clips", "labels"], show };

@@ -16,8 +16,8 @@ const ADDRESS_INTERVAL_MS = 350; // Browsers limit how often an address may be r
 const CONTEXT_RANGE_LENGTHS = 8; // The timeline opens on a range with this many times the range's length in sight.
 const MIN_CONTEXT_SECONDS = 20;
 
-/** @type {View} */
-export async function watchView(main, params, signal) {
+/** @type {ShowView} */
+async function show(main, params, signal) {
   const defaultClip = filteredClips().find((candidate) => !candidate.damaged) ?? store.clips[0];
   const clip = clips.get(params.get("clip") ?? defaultClip.id);
   highlightClip(clip?.id ?? null);
@@ -178,3 +178,6 @@ function restorePosition(player, timeline, params) {
     timeline.show((start + stop - frameCount) / 2, frameCount);
   }
 }
+
+/** @type {View} */
+export const watchView = { title: "Watch", needs: "clips", panels: ["clips", "labels"], show };

@@ -1,0 +1,2 @@
+/** @type {View} */
+export const auditView = { title: "Audit", needs: "clips", panels: [], show: async () => {} };

@@ -1,0 +1,2 @@
+/** @type {View} */
+export const labelsView = { title: "Labels", needs: "clips", panels: [], show: async () => {} };

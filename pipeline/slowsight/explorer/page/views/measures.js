@@ -1,0 +1,2 @@
+/** @type {View} */
+export const measuresView = { title: "Measures", needs: "tracks", panels: [], show: async () => {} };

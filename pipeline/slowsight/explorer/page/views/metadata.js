@@ -1,0 +1,2 @@
+/** @type {View} */
+export const metadataView = { title: "Metadata", needs: "clips", panels: [], show: async () => {} };

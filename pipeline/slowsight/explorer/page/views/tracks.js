@@ -1,0 +1,2 @@
+/** @type {View} */
+export const tracksView = { title: "Check tracks", needs: "tracks", panels: [], show: async () => {} };

@@ -1,0 +1,2 @@
+/** @type {View} */
+export const zonesView = { title: "Zones", needs: "clips", panels: [], show: async () => {} };

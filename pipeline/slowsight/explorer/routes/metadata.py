@@ -1,0 +1,9 @@
+"""The routes that edit the metadata."""
+
+from starlette.routing import Route
+
+from slowsight.explorer.routes.services import Services
+
+
+def routes(services: Services) -> list[Route]:
+    return []

@@ -1,0 +1,10 @@
+"""The routes that train and audit a classifier."""
+
+from starlette.routing import Route
+
+from slowsight.explorer.backend.asking import Asking
+from slowsight.explorer.routes.services import Services
+
+
+def routes(services: Services) -> list[Route]:
+    return [services.job("train", "Training", Asking(services.store, services.answers).train)]
