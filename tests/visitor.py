@@ -58,8 +58,21 @@ class Visitor:
     def upload(self, name, content):
         return self.request("POST", self.address("upload", name=name), content).value
 
-    def export(self, answer, form, **more):
-        return self.get("download", file=self.ask("export", answer=answer, form=form, **more)).content
+    def about(self, kind):
+        return self.get("about", kind=kind).value
+
+    def rows(self, kept, **shown):
+        """Return the first rows of an answer that `ask` gave."""
+        return self.post("rows", shown={"answer": kept["answer"], **shown}, count=200).value["rows"]
+
+    def lanes(self, clip):
+        return self.post("lanes", clip=clip["id"], preferred={}).value
+
+    def download(self, kind, **body):
+        return self.get("download", file=self.ask(kind, **body)["download"]).content
+
+    def export(self, kept, form, **shown):
+        return self.download("export", shown={"answer": kept["answer"], **shown}, form=form)
 
     def clip(self, name=None):
         return next(clip for clip in self.get("store").value["clips"] if name in (None, clip["name"]))

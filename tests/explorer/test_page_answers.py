@@ -40,7 +40,7 @@ def test_events_are_not_counted_before_their_keys_work(yard, visit):
     tab.open("later")
     tab.add_label("seen")
     tab.click("Events", "link")
-    with tab.awaiting("bouts", lambda: tab.click("Find events")):
+    with tab.awaiting("rows", lambda: tab.click("Find events")):
         assert "3 events" not in tab.page.inner_text("main")
     tab.sees("h2", "3 events")
     tab.press("a", "1")

@@ -37,7 +37,7 @@ def test_from_labels_by_keyboard_to_a_checked_table(yard, visit):
     tab.press("y")
     tab.sees(".card .chip")
     assert (yard.labels().stop_frame - yard.labels().start_frame).sum() > 300
-    tab.click("Export")
+    tab.click("Export the predictions")
     with tab.page.expect_download() as download:
         tab.click("Table (CSV)")
     table = pd.read_csv(download.value.path(), encoding="utf-8-sig")

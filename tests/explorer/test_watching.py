@@ -80,7 +80,7 @@ def test_a_store_with_no_model_can_be_watched_and_labelled(store, videos):
         assert page.mark(page.clip(), 0, 5, "a").status == 200
         assert "no model" in page.job("states")["error"]
         page.ask("events", by="motion", sensitivity=2, shortest=None)
-        assert page.get("about", answer="events").value.keys() >= {"events", "unfit"}
+        assert "unfit" in page.about("events")["details"]
 
 
 def test_a_damaged_clip_is_named_and_the_others_play(lab, videos):

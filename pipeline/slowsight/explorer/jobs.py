@@ -122,6 +122,11 @@ class Jobs:
             return named_job.state | {"outcome": "cancelled"}
         return named_job.state
 
+    def known(self, jobs: list[str]) -> list[JobState | None]:
+        """Return the state of each of these jobs, or None for one that this server does not know."""
+        found = [self._jobs.get(job_id) for job_id in jobs]
+        return [job.state if job else None for job in found]
+
     def cancel(self, job: str) -> None:
         self._find(job).cancelled.set()
 

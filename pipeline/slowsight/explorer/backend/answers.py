@@ -1,156 +1,202 @@
-"""The latest answer to each question, which is kept so that the page can read it in parts."""
+"""Answers, which are kept so that the page can read them in parts. Each has an id, and knows what it examined."""
 
+import threading
 import uuid
-from collections.abc import Callable
-from typing import Annotated, Any, Literal, NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
-import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from slowsight.core.errors import SettingsError
 from slowsight.explorer.backend.held import HeldStore, rows_of
+from slowsight.output.display.origin import coverage_of, find_origin
+from slowsight.store.records import name_id
 
 # The answers that the page draws along a clip, with the column that colours their bouts.
-_LANES = {"events": "score", "states": "state", "predictions": "label"}
-_KEPT_SEARCHES = 32
+LANE_COLUMNS = {"events": "score", "states": "state", "predictions": "label"}
+# Each kind of answer keeps this many, since several tabs may each show their own.
+_KEPT_OF_A_KIND = 16
 
 
-class _Answer(NamedTuple):
-    table: pd.DataFrame
-    about: dict[str, Any]  # The table's attrs, and an id.
-    versions: dict[str, str]  # The table's frames hold only for these versions of the clips.
+class Scope(BaseModel):
+    """The clips that a question is about, by their ids, and the filter that listed them. None means all clips."""
+
+    clips: list[str] | None = None
+    filter: str = ""
+
+
+ALL_CLIPS = Scope()
+
+
+class Shown(BaseModel):
+    """The part of an answer that the page shows: of some ``clips``, with some values, or only some ``rows``."""
+
+    answer: str
+    clips: list[str] | None = None
+    where: dict[str, list[str | int | None]] = {}
+    rows: list[int] | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    id: str
+    kind: str
+    table: pd.DataFrame  # Its index numbers the rows.
+    details: Mapping[str, Any]  # The attrs that the question gave.
+    options: Mapping[str, Any]  # What the page asked for.
+    filter: str
+    # The version of each clip that was examined, by its name. The table's frames hold only for those versions.
+    examined: Mapping[str, str]
+    # The clips that were examined, and have been removed or read again since.
+    outdated: frozenset[str] = frozenset()
 
 
 class Answers:
-    """The answers by name. A question's answer has the question's name, and the hits of a search have a new id."""
+    """The latest answers of one server, by their ids."""
 
     def __init__(self, store: HeldStore) -> None:
         self._store = store
-        self._answers: dict[str, _Answer] = {}
-        self._hits: dict[str, _Answer] = {}
+        self._answers: dict[str, Answer] = {}
+        self._keeping = threading.Lock()
 
-    # Keeping
-
-    def keep(self, name: str, ask: Callable[[], pd.DataFrame]) -> None:
-        """Ask a question, and keep its answer in place of the last answer of this name."""
+    def keep(
+        self, kind: str, ask: Callable[[], pd.DataFrame], scope: Scope, options: Mapping[str, Any] | None = None
+    ) -> dict[str, str]:
+        """Ask a question, keep its table, and return the ``answer``'s id and its ``kind``."""
         versions = self._versions()
         table = ask()
-        about = {**table.attrs, "id": uuid.uuid4().hex}
+        details = table.attrs
         # pandas would copy the attrs at each step. The table itself is kept, since it knows what was looked at.
         table.attrs = {}
-        self._answers[name] = _Answer(table, about, versions)
+        table = table.reset_index(drop=True)
+        examined = {name: versions.get(name, "") for name in self._examined_names(table, scope)}
+        answer = Answer(uuid.uuid4().hex, kind, table, details, options or {}, scope.filter, examined)
+        with self._keeping:
+            answers = self._answers | {answer.id: answer}
+            of_this_kind = [kept.id for kept in answers.values() if kept.kind == kind]
+            for old_id in of_this_kind[:-_KEPT_OF_A_KIND]:
+                del answers[old_id]
+            self._answers = answers
+        return {"answer": answer.id, "kind": kind}
 
-    def keep_hits(self, hits: pd.DataFrame) -> dict[str, Any]:
-        """Keep the hits of a search, and return their name and their rows."""
-        name = uuid.uuid4().hex
-        self._hits[name] = _Answer(pd.DataFrame(hits), {}, self._versions())
-        for old_name in list(self._hits)[:-_KEPT_SEARCHES]:
-            self._hits.pop(old_name, None)
-        return {"answer": name, "rows": rows_of(hits)}
+    def _examined_names(self, table: pd.DataFrame, scope: Scope) -> set[str]:
+        """Return the clips that a table speaks for. A table of hits does not know them, so its scope is taken."""
+        with_rows = set(table["clip"].dropna().unique()) if "clip" in table else set()
+        coverage = coverage_of(table)
+        if coverage is not None:
+            return with_rows | {frames.clip.name for frames in coverage.ranges}
+        corpus = self._store.corpus()
+        needed_embeddings = corpus.has_model and find_origin(table) is not None
+        clips = corpus.clips_by_embedding()[0] if needed_embeddings else corpus.clips
+        wanted = None if scope.clips is None else set(scope.clips)
+        return with_rows | {clip.name for clip in clips if wanted is None or clip.id in wanted}
 
     def _versions(self) -> dict[str, str]:
         return {clip.name: clip.version for clip in self._store.corpus().clips}
 
-    # Reading
+    # For the back end
 
-    def is_search(self, answer: str) -> bool:
-        return answer in self._hits
+    def get(self, answer_id: str) -> Answer:
+        """Return an answer, without the clips that have been removed or read again since it was given."""
+        answer = self._answers.get(answer_id)
+        if answer is None:
+            raise SettingsError("That answer is no longer kept. Ask the question again.")
+        versions = self._versions()
+        outdated = frozenset(name for name, version in answer.examined.items() if versions.get(name) != version)
+        if not outdated:
+            return answer
+        table = answer.table
+        if "clip" in table:
+            table = table[~table["clip"].isin(outdated)]
+        examined = {name: version for name, version in answer.examined.items() if name not in outdated}
+        return replace(answer, table=table, examined=examined, outdated=outdated)
 
-    def id_of(self, answer: str) -> str:
-        """Return an answer's id, which is new each time that the question is asked."""
-        return str(self._answers[answer].about["id"])
-
-    def table(self, answer: str) -> pd.DataFrame:
-        """Return an answer's rows for the clips that have not been read again since. "labels" are the stored labels."""
-        if answer == "labels":
-            return self._store.methods.labels()
-        kept = self._answers.get(answer) or self._hits.get(answer)
-        if kept is None:
-            raise SettingsError("That answer is no longer at hand. Ask the question again.")
-        changed = self._changed_clips(kept)
-        if changed:
-            return kept.table[~kept.table["clip"].isin(changed)]
-        return kept.table
-
-    def about(self, answer: str) -> dict[str, Any] | None:
-        """Return what is known of an answer besides its bouts, or None if it has not been asked for."""
-        kept = self._answers.get(answer)
-        if kept is None:
+    def latest(self, kind: str, preferred: str | None = None) -> Answer | None:
+        """Return the ``preferred`` answer if it is still kept, or else the latest of its kind."""
+        ids = [answer.id for answer in self._answers.values() if answer.kind == kind]
+        if not ids:
             return None
-        changed = self._changed_clips(kept)
+        return self.get(preferred if preferred is not None and preferred in ids else ids[-1])
 
-        def current(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-            return rows_of(pd.DataFrame([row for row in rows if row["clip"] not in changed]))
+    def table(self, shown: Shown) -> pd.DataFrame:
+        """Return the rows that the page shows."""
+        table = self.get(shown.answer).table
+        if shown.clips is not None:
+            table = table[table["clip"].isin(self.clips_of(shown))]
+        for column, values in shown.where.items():
+            if column not in table:
+                raise SettingsError(f"That answer has no column {column!r:.80}.")
+            has_value = table[column].isin([value for value in values if value is not None])
+            table = table[has_value | table[column].isna()] if None in values else table[has_value]
+        if shown.rows is not None:
+            table = table[table.index.isin(shown.rows)]
+        return table
 
-        about = dict(kept.about)
-        if "states" in about:
-            about["states"] = [state | {"examples": current(state["examples"])} for state in about["states"]]
-        if "to_label" in about:
-            about["to_label"] = current(about["to_label"])
-        if answer == "events":
-            about["events"] = self.table(answer)["event"].nunique()
-        return about | {"bouts": len(self.table(answer))}
+    def clips_of(self, shown: Shown) -> list[str]:
+        """Return the names of the clips that the page shows and the answer examined."""
+        examined = self.get(shown.answer).examined
+        if shown.clips is None:
+            return list(examined)
+        by_id = self._store.corpus().by_id
+        names = [by_id[clip_id].name for clip_id in shown.clips if clip_id in by_id]
+        return [name for name in names if name in examined]
+
+    # For the page
+
+    def about(self, kind: str, preferred: str | None = None) -> dict[str, Any] | None:
+        """Return what is known of an answer besides its rows, or None if there is none of this kind."""
+        answer = self.latest(kind, preferred)
+        if answer is None:
+            return None
+        examined_all = len(answer.examined) == len(self._store.corpus().by_id)
+        return {
+            "id": answer.id,
+            "kind": answer.kind,
+            "options": answer.options,
+            "filter": answer.filter,
+            "examined": None if examined_all else [name_id(name) for name in answer.examined],
+            "outdated": len(answer.outdated),
+            "rows": len(answer.table),
+            "details": _for_page(answer.details, answer.outdated),
+        }
 
     def rows(
         self,
-        answer: str,
-        order: Literal["time", "score", "rarity", "confidence"] = "time",
-        label: str | None = None,
+        shown: Shown,
+        order: str | None = None,
         first: Annotated[int, Field(ge=0)] = 0,
-        count: Annotated[int, Field(ge=1, le=200)] = 24,
+        count: Annotated[int, Field(ge=0, le=200)] = 24,
     ) -> dict[str, Any]:
-        """Return some of an answer's bouts: in order of time, the strongest or rarest first, or the least sure."""
-        table = self.table(answer)
-        if label is not None:
-            column = _LANES.get(answer, "label")
-            if column not in table:
-                raise SettingsError("The bouts of that answer have no labels.")
-            table = table[table[column].astype(str) == label]
-        if order != "time" and order in table:
-            table = table.sort_values(order, ascending=order == "confidence", kind="stable")
-        return {"total": len(table), "rows": rows_of(table.iloc[first : first + count])}
+        """Return some of the shown rows, each with its number. ``order`` is a column, after a minus if it descends."""
+        table = self.table(shown)
+        column = (order or "").removeprefix("-")
+        if column in table:
+            table = table.sort_values(column, ascending=column == order, kind="stable")
+        page = table.iloc[first : first + count]
+        return {"total": len(table), "rows": rows_of(page.assign(row=page.index))}
 
-    def lanes(self, clip: str) -> dict[str, list[list[Any]]]:
-        """Return the start, the stop and the value of one clip's bouts, for each lane that has an answer."""
-        record = self._store.clip(clip)
-        lanes = {}
-        for name, column in _LANES.items():
-            kept = self._answers.get(name)
-            if kept is not None and kept.versions.get(record.name) == record.version:
-                bouts = kept.table[kept.table["clip"] == record.name]
-                lanes[name] = bouts[["start_frame", "stop_frame", column]].astype(object).to_numpy().tolist()
+    def lanes(self, clip: str, preferred: dict[str, str]) -> dict[str, list[list[Any]] | None]:
+        """Return the start, stop and value of a clip's bouts in each answer, or None if it was not examined."""
+        name = self._store.clip(clip).name
+        lanes: dict[str, list[list[Any]] | None] = {}
+        for kind, column in LANE_COLUMNS.items():
+            answer = self.latest(kind, preferred.get(kind))
+            if answer is None:
+                continue
+            bouts = answer.table[answer.table["clip"] == name]
+            bands = bouts[["start_frame", "stop_frame", column]].astype(object).to_numpy().tolist()
+            lanes[kind] = bands if name in answer.examined else None
         return lanes
 
-    def points(self) -> list[dict[str, Any]] | None:
-        """Return the map's points, each with the ``labels``, ``states`` and so on of the bouts that it lies in."""
-        if "map" not in self._answers:
-            return None
-        points = self.table("map").reset_index(drop=True)
-        for name, column in _LANES.items():
-            if name in self._answers:
-                points[name] = _values_at(points, self.table(name), column)
-        points["labels"] = _values_at(points, self.table("labels"), "label")
-        return rows_of(points)
 
-    def _changed_clips(self, answer: _Answer) -> set[str]:
-        """Return the clips that have been removed or read again since the question was asked."""
-        versions_now = self._versions()
-        return {name for name, version in answer.versions.items() if versions_now.get(name) != version}
-
-
-def _values_at(points: pd.DataFrame, bouts: pd.DataFrame, column: str) -> "pd.Series":
-    """Return for each point the value of the last bout that its frame lies in, or None."""
-    starts = bouts["start_frame"].to_numpy()
-    stops = bouts["stop_frame"].to_numpy()
-    bout_values = bouts[column].tolist()
-    rows_by_clip = bouts.groupby("clip").indices
-    values = np.full(len(points), None, object)
-    for place, (clip, frame) in enumerate(zip(points["clip"], points["frame"], strict=True)):
-        rows = rows_by_clip.get(clip)
-        if rows is None:
-            continue
-        containing = rows[(starts[rows] <= frame) & (frame < stops[rows])]
-        if len(containing):
-            values[place] = bout_values[containing[-1]]
-    return pd.Series(values, dtype=object)
+def _for_page(value: Any, outdated: frozenset[str]) -> Any:
+    """Return a question's attrs with each row's clip as its id, and without the rows of outdated clips."""
+    if isinstance(value, Mapping):
+        return {key: _for_page(member, outdated) for key, member in value.items()}
+    if not isinstance(value, list):
+        return value
+    if all(isinstance(row, Mapping) and "clip" in row for row in value):
+        return rows_of(pd.DataFrame([row for row in value if row["clip"] not in outdated]))
+    return [_for_page(member, outdated) for member in value]

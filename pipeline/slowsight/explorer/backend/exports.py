@@ -9,8 +9,10 @@ import pandas as pd
 from slowsight.core.errors import SettingsError
 from slowsight.core.table_writing import write_csv
 from slowsight.core.text import printable
-from slowsight.explorer.backend.answers import Answers
+from slowsight.explorer.backend.answers import Answers, Shown
 from slowsight.explorer.backend.held import HeldStore
+from slowsight.explorer.backend.wording import fields_called
+from slowsight.output.display.origin import coverage_of
 
 # The limits of one download of clips.
 MOST_CLIPS = 200
@@ -25,24 +27,33 @@ class Exports:
     def write(
         self,
         folder: Path,
-        answer: str,
+        shown: Shown,
         form: Literal["table", "summary", "clips"],
         every: str | None = None,
         pad: str | None = None,
     ) -> Path:
-        """Write an answer into an empty folder as a CSV, a summary in bins of time, or a ZIP of clips."""
-        is_backup = answer == "labels" and form == "table"
-        table = self._methods.labels(with_apart=True) if is_backup else self._answers.table(answer)
-        is_search = self._answers.is_search(answer)
-        name = "hits" if is_search else answer
-        has_zeros_to_report = form == "summary" and not is_search
+        """Write what the page shows into an empty folder as a CSV, a summary by period, or a ZIP of clips."""
+        name = self._answers.get(shown.answer).kind
+        table = self._answers.table(shown)
+        has_zeros_to_report = form == "summary" and coverage_of(table) is not None
         if table.empty and not has_zeros_to_report:
-            raise SettingsError(f"There are no {name} to export.")
-        if form == "clips":
-            return self._zip_clips(table, folder / name, pad)
-        if form == "summary":
-            return _write_table(self._methods.summarise(table, every), folder / f"{name}-summary.csv")
-        return _write_table(table, folder / f"{name}.csv")
+            raise SettingsError(f"No {name} are shown, so there is nothing to export.")
+        if form == "table":
+            return write_table(table, folder / f"{name}.csv")
+        with fields_called(every="Length of a period", pad="Extra time at each end"):
+            if form == "clips":
+                return self._zip_clips(table, folder / name, pad)
+            summary = self._methods.summarise(table, every, within=self._within(shown))
+        return write_table(summary, folder / f"{name}-summary.csv")
+
+    def _within(self, shown: Shown) -> list[str] | None:
+        """Return the clips that a summary speaks for, so that those which the filter hides get no zeros."""
+        if shown.clips is None:
+            return None
+        names = self._answers.clips_of(shown)
+        if not names:
+            raise SettingsError("None of the listed clips was examined, so there is nothing to export.")
+        return [f"{name}#0-" for name in names]
 
     def _zip_clips(self, bouts: pd.DataFrame, folder: Path, pad: str | None) -> Path:
         """Save bouts as clips in a new folder, and replace the folder by a ZIP file."""
@@ -50,7 +61,7 @@ class Exports:
         if len(bouts) > MOST_CLIPS or frames > MOST_CLIP_FRAMES:
             raise SettingsError(
                 f"These are {len(bouts):,} clips of {frames:,} frames, and a download takes at most {MOST_CLIPS} "
-                f"of {MOST_CLIP_FRAMES:,}. Export the table, and give it to `slowsight save`."
+                f"of {MOST_CLIP_FRAMES:,}. Tick some of them, or filter the clips."
             )
         self._methods.save(bouts, folder, pad=pad)
         archive = shutil.make_archive(str(folder), "zip", folder.parent, folder.name)
@@ -58,7 +69,7 @@ class Exports:
         return Path(archive)
 
 
-def _write_table(table: pd.DataFrame, path: Path) -> Path:
+def write_table(table: pd.DataFrame, path: Path) -> Path:
     """Write CSV with a byte-order mark, without which Excel misreads UTF-8."""
     printable_table = table.map(lambda cell: printable(cell) if isinstance(cell, str) else cell)
     with path.open("w", encoding="utf-8-sig", newline="") as file:

@@ -104,5 +104,7 @@ def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Return a table as JSON values, with each clip as its id and with null for NaN."""
     if table.empty:
         return []
+    if "clip" not in table:
+        return records(pd.DataFrame(table))
     clip_ids = [name_id(name) for name in table["clip"]]
     return records(pd.DataFrame(table).assign(clip=clip_ids))

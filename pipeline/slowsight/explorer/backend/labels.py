@@ -15,7 +15,7 @@ from slowsight.api.labels import add_table
 from slowsight.core.errors import SettingsError
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
-from slowsight.explorer.backend.answers import Answers
+from slowsight.explorer.backend.answers import Answers, Shown
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.store import labels
 from slowsight.store.records import ClipRecord
@@ -52,9 +52,9 @@ class Labels:
         marks = stored.marks_of_clip(self._store.corpus(), self._store.clip(clip))
         return sorted((mark.frames.start, mark.frames.stop, mark.label) for mark in marks)
 
-    def of_states(self) -> dict[int, dict[str, Any]]:
+    def of_states(self, shown: Shown) -> dict[int, dict[str, Any]]:
         """Return the label that covers most of each state, and its share of the state's frames."""
-        table = self._answers.table("states")
+        table = self._answers.table(shown)
         frames_of_state = (table["stop_frame"] - table["start_frame"]).groupby(table["state"]).sum()
         best: dict[int, dict[str, Any]] = {}
         for (state, label), frames in _frames_by_state_and_label(table, self._marks()).most_common():
@@ -67,14 +67,14 @@ class Labels:
         """Give ranges a label, or clear them of all labels or ``only`` one."""
         return self._put(change, [self._frames(selection) for selection in marks], label, overlap, only)
 
-    def mark_state(self, change: str, answer: str, state: int, label: str | None, overlap: bool = False) -> list[str]:
-        """Label all of a state. ``answer`` is the id of the states that the page showed."""
-        table = self._answers.table("states")
-        if self._answers.id_of("states") != answer:
-            raise SettingsError("The states have changed since this page showed them. Discard this, and reload it.")
+    def mark_shown(self, change: str, shown: Shown, label: str | None, overlap: bool = False) -> list[str]:
+        """Label all the bouts that the page shows of an answer, such as those of one state."""
+        table = self._answers.table(shown)
+        if table.empty:
+            raise SettingsError("These clips have been read again since they were examined. Ask the question again.")
         names = self._store.corpus().names
         ranges = []
-        for bout in table[table["state"] == state].to_dict("records"):
+        for bout in table.to_dict("records"):
             ranges.append(FrameRange(names.one(bout["clip"]), bout["start_frame"], bout["stop_frame"]))
         return self._put(change, ranges, label, overlap)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from slowsight.explorer.backend.answers import Answers
+from slowsight.explorer.backend.answers import ALL_CLIPS, Answers, Scope
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.sources.formats import kind_of
 
@@ -27,24 +27,26 @@ class Searches:
         by: Literal["appearance", "motion"] = "appearance",
         k: HitCount = 24,
         other_clips: bool = False,
-        within: list[str] | None = None,
+        scope: Scope = ALL_CLIPS,
     ) -> dict[str, Any]:
         """Find the bouts that are most like a stored frame or range."""
         frames = self._store.range(clip, start, stop)
         query = f"{frames.clip.name}#{start}"
         if len(frames) > 1:
             query += f"-{stop}"
-        hits = self._store.methods.search(query, k, by=by, other_clips=other_clips, within=self._store.within(within))
-        return self._answers.keep_hits(hits)
+        hits = self._store.methods.search(
+            query, k, by=by, other_clips=other_clips, within=self._store.within(scope.clips)
+        )
+        return self._answers.keep("hits", lambda: hits, scope)
 
     def like_file(
-        self, file: Path, name: str, k: HitCount = 24, background: str | None = None, within: list[str] | None = None
+        self, file: Path, name: str, k: HitCount = 24, background: str | None = None, scope: Scope = ALL_CLIPS
     ) -> dict[str, Any]:
         """Find frames like a picture, or where a video comes from. ``name`` is what its owner calls the file."""
-        names = self._store.within(within)
+        names = self._store.within(scope.clips)
         if kind_of(file.name) in ("image", "tiff"):
             background_clip = self._store.clip(background).name if background else None
             hits = self._store.methods.search(file, k, background=background_clip, within=names)
         else:
             hits = self._store.methods.locate(file, within=names)
-        return self._answers.keep_hits(hits.assign(query=name))
+        return self._answers.keep("hits", lambda: hits.assign(query=name), scope)

@@ -29,13 +29,12 @@ export function viewLink(view, params = {}) {
 }
 
 /**
- * Return the address at which to watch a bout.
+ * Return the address at which to watch a bout from its start.
  * @param {Bout} bout
  */
 export function boutLink(bout) {
-  const frame = bout.frame ?? bout.start_frame;
   const range = `${bout.start_frame}-${bout.stop_frame}`;
-  return viewLink("watch", { clip: bout.clip, frame, range });
+  return viewLink("watch", { clip: bout.clip, frame: bout.start_frame, range });
 }
 
 /**

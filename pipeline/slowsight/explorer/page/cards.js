@@ -1,74 +1,24 @@
-// Bouts as small looping clips, which can be opened, selected and labelled.
+// A grid of cards, which can be opened, ticked and labelled. A tab remembers its outline and its ticks.
 
-import { boutLink } from "./address.js";
+import { makeCard } from "./card.js";
 import { fill, h } from "./dom.js";
-import { clamp, count, formatTime } from "./format.js";
+import { count } from "./format.js";
 import { bindKeys } from "./keys.js";
 import { showError } from "./notices.js";
+import { Outline } from "./outline.js";
 import { handleLabelKeys, labelChip, labelRanges, setLabelHint } from "./palette.js";
-import { fetchSourcePicture, showBlob, storedPictureUrl } from "./pictures.js";
+import { onUndone } from "./saving.js";
 import { get } from "./server.js";
-import { clips, on } from "./store.js";
+import { readForTab, writeForTab } from "./storage.js";
+import { on } from "./store.js";
 
-/** @typedef {ReturnType<typeof makeCard>} Card */
-
+/** @import { Card, CardStyle } from "./card.js" */
 /**
- * Return an image of a bout. Once in sight, the image shows a stored frame and then a loop from the source.
- * @param {Bout} bout
- * @param {AbortSignal} signal
+ * @typedef {object} GridOptions
+ * @property {string} memory The name under which the outline and the ticks are remembered. Pages of one list share it.
+ * @property {string} noun What the view calls one card, such as "event".
+ * @property {boolean} [hasGuesses] Whether each card's label is a guess, which Y confirms.
  */
-export function boutPreview(bout, signal) {
-  const clip = clips.get(bout.clip);
-  const image = h("img", { className: "loop", alt: "", draggable: false });
-  if (!clip) return image;
-  const middleFrame = Math.floor((bout.start_frame + bout.stop_frame - 1) / 2);
-  const frame = bout.frame ?? middleFrame;
-  const prefersStill = matchMedia("(prefers-reduced-motion)").matches;
-  const observer = new IntersectionObserver((entries) => {
-    if (!entries.some((entry) => entry.isIntersecting)) return;
-    observer.disconnect();
-    image.src = storedPictureUrl(clip, frame);
-    const preview = prefersStill
-      ? fetchSourcePicture("picture", clip, { frame }, signal)
-      : fetchSourcePicture("loop", clip, { start: bout.start_frame, stop: bout.stop_frame, frame }, signal);
-    preview.then((blob) => showBlob(image, blob, signal), showError);
-  });
-  observer.observe(image);
-  signal.addEventListener("abort", () => observer.disconnect());
-  return image;
-}
-
-/**
- * Say where a bout lies in its clip: in times, or in frames if the clip has no times.
- * @param {Bout} bout
- */
-function describePosition(bout) {
-  if (clips.get(bout.clip)?.rate === 0) return `frames ${bout.start_frame} to ${bout.stop_frame - 1}`;
-  if (bout.stop_frame - bout.start_frame > 1) return `${formatTime(bout.start)} to ${formatTime(bout.end)}`;
-  return formatTime(bout.start);
-}
-
-/**
- * Build the elements of one bout's card.
- * @param {Bout} bout
- * @param {string} caption
- * @param {AbortSignal} signal
- */
-function makeCard(bout, caption, signal) {
-  const name = clips.get(bout.clip)?.name ?? "A clip that is new. Reload the page.";
-  const link = h(
-    "a",
-    { href: boutLink(bout) },
-    boutPreview(bout, signal),
-    h("div", { className: "name", title: name }, name),
-    h("div", {}, describePosition(bout)),
-    h("div", { className: "muted" }, caption),
-  );
-  const chips = h("div", { className: "chips" });
-  const checkbox = h("input", { type: "checkbox", ariaLabel: "Select", tabIndex: -1 });
-  const element = h("li", { className: "card" }, link, chips, checkbox);
-  return { bout, element, link, checkbox, chips };
-}
 
 /**
  * Show on each card the labels that overlap its bout.
@@ -90,96 +40,114 @@ async function showLabels(cards, signal) {
 /**
  * Return a grid with a card for each bout, and bind the keys that move through the grid and label its bouts.
  * @param {Bout[]} bouts
- * @param {(bout: Bout) => string} describe Returns a card's caption.
+ * @param {CardStyle & GridOptions} options
  * @param {AbortSignal} signal
  */
-export function cardGrid(bouts, describe, signal) {
-  const cards = bouts.map((bout) => makeCard(bout, describe(bout), signal));
-  const grid = h("ul", { className: "cards" }, ...cards.map((card) => card.element));
-  if (!cards.length) return grid;
-  let currentIndex = 0;
-
-  function selectedCards() {
-    return cards.filter((card) => card.checkbox.checked);
-  }
+export function cardGrid(bouts, options, signal) {
+  const { memory, noun, hasGuesses } = options;
+  const cards = bouts.map((bout) => makeCard(bout, options, signal));
+  const element = h("ul", { className: "cards" }, ...cards.map((card) => card.element));
+  /**
+   * The ticked bouts of all pages, by the names of their cards.
+   * @type {Map<string, Bout>}
+   */
+  const ticked = new Map(readForTab(`ticks:${memory}`, []));
+  const tickedRows = () => [...ticked.values()].flatMap((bout) => bout.row ?? []);
+  if (!cards.length) return { element, tickedRows };
+  const outline = new Outline(cards, memory, updateHint);
 
   function updateHint() {
-    const selectedCount = selectedCards().length;
-    const target = selectedCount ? count(selectedCount, "selected bout") : "the outlined bout";
-    setLabelHint(`A label's key gives it to ${target}. Arrows move, and Space selects several.`);
+    if (ticked.size) {
+      setLabelHint(`A label's key gives it to ${count(ticked.size, `ticked ${noun}`)}. Esc takes the ticks off.`);
+    } else if (outline.isPastEnd) {
+      setLabelHint(`That was the last ${noun} here. Arrows go back to one.`);
+    } else {
+      setLabelHint(`A label's key gives it to the outlined ${noun}. Arrows move, and Space ticks several.`);
+    }
   }
 
-  /** @param {number} index */
-  function outline(index) {
-    currentIndex = clamp(index, 0, cards.length - 1);
-    for (const card of cards) card.element.classList.toggle("current", card === cards[currentIndex]);
+  function showTicks() {
+    for (const card of cards) card.checkbox.checked = ticked.has(card.name);
+    writeForTab(`ticks:${memory}`, [...ticked]);
+    updateHint();
   }
 
-  /** @param {number} step */
-  function moveBy(step) {
-    outline(currentIndex + step);
-    cards[currentIndex].link.focus();
+  function clearTicks() {
+    ticked.clear();
+    showTicks();
+  }
+
+  /**
+   * Tick the cards, or take their ticks off if all are ticked already.
+   * @param {Card[]} targets
+   */
+  function toggle(targets) {
+    const areAllTicked = targets.every((card) => ticked.has(card.name));
+    for (const card of targets) {
+      if (areAllTicked) ticked.delete(card.name);
+      else ticked.set(card.name, card.bout);
+    }
+    showTicks();
+  }
+
+  function outlinedCards() {
+    return outline.isPastEnd ? [] : [cards[outline.index]];
   }
 
   /** @param {string} key */
   function moveByArrow(key) {
-    const columns = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
+    const columns = getComputedStyle(element).gridTemplateColumns.split(" ").length;
     /** @type {Record<string, number>} */
     const steps = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns };
-    moveBy(steps[key]);
+    outline.moveTo(outline.index + steps[key]);
   }
 
   /**
-   * Label the selected bouts. With none selected, label the outlined bout and move on.
+   * Label the ticked bouts. With none ticked, label the outlined bout and move on.
    * @param {(bout: Bout) => string | null} labelOf
+   * @param {boolean} isGuess
    */
-  function applyLabels(labelOf) {
-    const selected = selectedCards();
-    const targets = selected.length ? selected : [cards[currentIndex]];
-    for (const [label, group] of Map.groupBy(targets, (card) => labelOf(card.bout))) {
-      const ranges = group.map(({ bout }) => ({ clip: bout.clip, start: bout.start_frame, stop: bout.stop_frame }));
-      labelRanges(ranges, label);
+  function applyLabels(labelOf, isGuess) {
+    const targets = ticked.size ? [...ticked.values()] : outlinedCards().map((card) => card.bout);
+    for (const [label, group] of Map.groupBy(targets, labelOf)) {
+      const ranges = group.map((bout) => ({ clip: bout.clip, start: bout.start_frame, stop: bout.stop_frame }));
+      labelRanges(ranges, label, { isGuess });
     }
-    for (const card of selected) card.checkbox.checked = false;
-    if (!selected.length) moveBy(1);
-    updateHint();
+    if (ticked.size) clearTicks();
+    else outline.advance();
   }
 
-  /**
-   * Select the cards, or deselect them if all are selected already.
-   * @param {Card[]} targets
-   */
-  function toggle(targets) {
-    const areAllSelected = targets.every((card) => card.checkbox.checked);
-    for (const card of targets) card.checkbox.checked = !areAllSelected;
-    updateHint();
-  }
-
-  for (const [index, card] of cards.entries()) {
-    card.link.onfocus = () => outline(index);
-    card.checkbox.onfocus = () => outline(index);
-    card.checkbox.onchange = updateHint;
+  for (const card of cards) {
+    card.checkbox.onchange = () => toggle([card]);
+    if (ticked.has(card.name)) ticked.set(card.name, card.bout); // Its row may have another number by now.
   }
   const arrows = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"];
-  const watchOutlined = () => cards[currentIndex].link.click();
+  const watchOutlined = () => outlinedCards()[0]?.link.click();
   bindKeys(
     [
-      { keys: ["a"], help: "Select all, or none", action: () => toggle(cards) },
-      { keys: [" "], shown: "Space", help: "Select the outlined bout", action: () => toggle([cards[currentIndex]]) },
-      { keys: ["Enter"], shown: "Enter", help: "Watch the outlined bout", action: watchOutlined },
+      { keys: ["Escape"], shown: "Esc", help: "Take all ticks off", action: clearTicks },
+      { keys: ["a"], help: "Tick all on this page, or none", action: () => toggle(cards) },
+      { keys: [" "], shown: "Space", help: `Tick the outlined ${noun}`, action: () => toggle(outlinedCards()) },
+      { keys: ["Enter"], shown: "Enter", help: `Watch the outlined ${noun}`, action: watchOutlined },
       { keys: arrows, shown: "Arrows", help: "Move", repeats: true, action: moveByArrow },
     ],
     signal,
   );
-  if (bouts.every((bout) => bout.label)) {
-    const confirmGuess = () => applyLabels((bout) => bout.label ?? null);
+  if (hasGuesses) {
+    const confirmGuess = () => applyLabels((bout) => bout.label ?? null, true);
     bindKeys([{ keys: ["y"], help: "Confirm the guess", action: confirmGuess }], signal);
   }
-  handleLabelKeys((label) => applyLabels(() => label), signal);
+  handleLabelKeys((label) => applyLabels(() => label, false), signal);
+  onUndone(({ marks = [] }) => {
+    const index = cards.findIndex(({ bout }) => {
+      return marks.some((mark) => mark.clip === bout.clip && mark.start === bout.start_frame);
+    });
+    if (index >= 0) outline.moveTo(index);
+  }, signal);
   const refreshLabels = () => showLabels(cards, signal).catch(showError);
   on("palette", refreshLabels, signal);
   refreshLabels();
-  outline(0);
-  updateHint();
-  return grid;
+  outline.restore();
+  showTicks();
+  return { element, tickedRows };
 }

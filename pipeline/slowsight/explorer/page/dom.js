@@ -1,5 +1,7 @@
 // Building elements. Text is only ever added as text, so a name or a label cannot become markup.
 
+import { isAbort, messageOf, showError } from "./notices.js";
+
 /** @typedef {Node | string | null | undefined | false} Child An empty or false child is left out. */
 
 /**
@@ -80,15 +82,26 @@ export function field(caption, control) {
 }
 
 /**
- * Return a form that Enter submits.
+ * Return a form that Enter submits. It takes one submission at a time, and shows an error beside its fields.
  * @param {() => unknown} onsubmit
  * @param {Child[]} children
  */
 export function form(onsubmit, ...children) {
   const element = h("form", { className: "row" }, ...children);
-  element.onsubmit = (event) => {
+  const errorNote = h("p", { className: "bad form-error", role: "alert" });
+  element.oninput = () => errorNote.remove();
+  element.onsubmit = async (event) => {
     event.preventDefault();
-    onsubmit();
+    if (element.ariaBusy) return;
+    element.ariaBusy = "true";
+    errorNote.remove();
+    try {
+      await onsubmit();
+    } catch (error) {
+      if (!element.isConnected) showError(error);
+      else if (!isAbort(error)) element.append(fill(errorNote, ...withCode(messageOf(error))));
+    }
+    element.ariaBusy = null;
   };
   return element;
 }

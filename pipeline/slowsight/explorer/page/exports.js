@@ -1,34 +1,37 @@
-// Downloading an answer as a table, a summary or clips.
+// Downloading what a view shows as a table, a summary or clips.
 
 import { button, field, form, h, openDialog } from "./dom.js";
+import { count } from "./format.js";
 import { runJob } from "./jobs.js";
 import { showError } from "./notices.js";
-import { apiUrl } from "./server.js";
+import { post } from "./server.js";
 
 /**
- * Return a button that offers the ways to export an answer.
- * @param {string} answer Such as "labels", "events" or the id of a search.
- * @param {string} title What the dialog calls the answer.
+ * @typedef {object} Export
+ * @property {string} noun What the view calls one row, such as "event".
+ * @property {string} scope Where the rows lie, such as "in 3 of 11 clips".
+ * @property {Shown} shown
+ * @property {() => number[]} [tickedRows] Returns the rows that are ticked. If any are, only those are exported.
+ * @property {boolean} [hasSummary] Whether the time in the rows means anything. By default it does.
  */
-export function exportButton(answer, title = answer) {
-  return button("Export", () => openExportDialog(answer, title));
+
+/**
+ * Return a button that offers the ways to export what is shown.
+ * @param {string} text
+ * @param {Export} what
+ */
+export function exportButton(text, what) {
+  return button(text, () => openExportDialog(what).catch(showError));
 }
 
-/**
- * @param {string} answer
- * @param {string} title
- */
-function openExportDialog(answer, title) {
-  const binInput = h("input", { value: "60s", size: 6, placeholder: "a clip" });
-  const padInput = h("input", { value: "0s", size: 6 });
-
-  /** @param {object} options */
-  async function download(options) {
-    dialog.close();
-    const file = await runJob("export", { answer, ...options });
-    const link = h("a", { href: apiUrl("download", { file }), download: "" });
-    link.click();
-  }
+/** @param {Export} what */
+async function openExportDialog({ noun, scope, shown, tickedRows = () => [], hasSummary = true }) {
+  const ticked = tickedRows();
+  const meant = ticked.length ? { ...shown, rows: ticked } : shown;
+  /** @type {{total: number}} */
+  const { total } = await post("rows", { shown: meant, count: 0 });
+  const periodInput = h("input", { value: "1 min", size: 7, placeholder: "each clip" });
+  const padInput = h("input", { value: "0 s", size: 7 });
 
   /**
    * @param {string} text
@@ -36,17 +39,22 @@ function openExportDialog(answer, title) {
    * @param {HTMLElement} detail
    */
   function exportForm(text, readOptions, detail) {
-    const submit = h("button", { className: "wide" }, text);
-    return form(() => download(readOptions()).catch(showError), submit, detail);
+    async function download() {
+      await runJob("export", { shown: meant, ...readOptions() });
+      dialog.close();
+    }
+
+    return form(download, h("button", { className: "wide" }, text), detail);
   }
 
   const tableOptions = () => ({ form: "table" });
-  const summaryOptions = () => ({ form: "summary", every: binInput.value || null });
+  const summaryOptions = () => ({ form: "summary", every: periodInput.value || null });
   const clipOptions = () => ({ form: "clips", pad: padInput.value || null });
+  const title = ticked.length ? `Export ${count(total, `ticked ${noun}`)}` : `Export ${count(total, noun)} ${scope}`;
   const dialog = openDialog(
-    `Export the ${title}`,
-    exportForm("Table (CSV)", tableOptions, h("span", {}, "A row for each bout, with its times and frames")),
-    exportForm("Summary (CSV)", summaryOptions, field("Time spent in bins of", binInput)),
-    exportForm("Clips (ZIP)", clipOptions, field("From the sources, padded by", padInput)),
+    title,
+    exportForm("Table (CSV)", tableOptions, h("span", {}, `A row for each ${noun}, with its times and frames`)),
+    hasSummary && exportForm("Time spent (CSV)", summaryOptions, field("Length of a period", periodInput)),
+    exportForm("Videos (ZIP)", clipOptions, field("Extra time at each end", padInput)),
   );
 }

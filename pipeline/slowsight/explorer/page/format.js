@@ -25,7 +25,8 @@ export function formatTime(seconds, decimals = 2) {
  * @param {string} noun
  */
 export function count(number, noun) {
-  const ending = number === 1 ? "" : "s";
+  const pluralEnding = noun.endsWith("ch") ? "es" : "s";
+  const ending = number === 1 ? "" : pluralEnding;
   return `${number.toLocaleString("en")} ${noun}${ending}`;
 }
 

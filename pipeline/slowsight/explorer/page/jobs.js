@@ -3,12 +3,12 @@
 import { button, byId, h } from "./dom.js";
 import { notify, showError } from "./notices.js";
 import { apiUrl, get, post, request } from "./server.js";
+import { readForTab, writeForTab } from "./storage.js";
 import { emit } from "./store.js";
 
-/** The kinds of job whose answers the server keeps for the views. */
-const ANSWER_KINDS = ["events", "states", "train", "predictions", "map"];
 const MAX_UPLOAD_BYTES = { footage: 500e6, table: 32e6 };
 const BYTES_PER_MB = 1e6;
+const FORGET_DELAY_MS = 2000;
 
 /**
  * Add a progress bar to the notices, and return its elements.
@@ -58,8 +58,56 @@ async function awaitResult(job, signal) {
   if (ended.outcome === "cancelled" || signal?.aborted) throw new DOMException("Cancelled.", "AbortError");
   for (const warning of ended.warnings) notify(warning, "warning");
   if (ended.outcome === "failed") throw new Error(ended.error);
-  if (ANSWER_KINDS.includes(job.kind)) emit("answers");
+  deliver(ended.result);
   return ended.result;
+}
+
+/**
+ * Download a job's file, or make its answer the one that this tab shows.
+ * @param {unknown} result
+ */
+function deliver(result) {
+  const { download, answer, kind } = /** @type {Record<string, string | undefined>} */ (result ?? {});
+  if (download) h("a", { href: apiUrl("download", { file: download }), download: "" }).click();
+  if (answer && kind) {
+    writeForTab("answers", { ...answerIds(), [kind]: answer });
+    emit("answers");
+  }
+}
+
+/**
+ * Return the id of the latest answer of each kind that this tab asked for.
+ * @returns {Record<string, string>}
+ */
+export function answerIds() {
+  return readForTab("answers", {});
+}
+
+/** @returns {string[]} */
+function awaitedJobIds() {
+  return readForTab("jobs", []);
+}
+
+/**
+ * Wait for a job as `awaitResult` does, and remember it meanwhile, so that a reload does not lose its result.
+ * @param {Job} job
+ */
+async function awaitThroughReloads(job) {
+  writeForTab("jobs", [...new Set([...awaitedJobIds(), job.id])]);
+  try {
+    const result = await awaitResult(job);
+    forgetJob(job.id);
+    return result;
+  } finally {
+    // A reload makes the request for the job's state fail too, in the moment before the page goes.
+    setTimeout(() => forgetJob(job.id), FORGET_DELAY_MS);
+  }
+}
+
+/** @param {string} id */
+function forgetJob(id) {
+  const others = awaitedJobIds().filter((awaited) => awaited !== id);
+  writeForTab("jobs", others);
 }
 
 /**
@@ -67,21 +115,25 @@ async function awaitResult(job, signal) {
  * @template T
  * @param {string} kind
  * @param {object} body
- * @param {AbortSignal} [signal] Cancels the job.
+ * @param {AbortSignal} [signal] Cancels the job. With no signal, the job outlasts the view and a reload.
  * @returns {Promise<T>}
  */
 export async function runJob(kind, body, signal) {
   /** @type {Job} */
   const job = await post(kind, body);
-  return /** @type {T} */ (await awaitResult(job, signal));
+  return /** @type {T} */ (await (signal ? awaitResult(job, signal) : awaitThroughReloads(job)));
 }
 
-/** Show the progress of the jobs that were under way when the page was loaded. */
+/** Go on waiting for the jobs that this tab had started before it was reloaded. */
 export async function showRunningJobs() {
-  /** @type {Job[]} */
-  const jobs = await get("jobs");
+  const ids = awaitedJobIds();
+  writeForTab("jobs", []);
+  if (!ids.length) return;
+  /** @type {(Job | null)[]} */
+  const jobs = await post("known-jobs", { jobs: ids });
   for (const job of jobs) {
-    if (ANSWER_KINDS.includes(job.kind)) awaitResult(job).catch(showError);
+    if (job) awaitThroughReloads(job).catch(showError);
+    else notify("The explorer was restarted, which stopped the work that was under way. Start it again.", "warning");
   }
 }
 

@@ -2,7 +2,6 @@
 
 import { categoryColour } from "./colours.js";
 import { button, byId, field, filePicker, fill, form, h, openDialog, row, swatch } from "./dom.js";
-import { exportButton } from "./exports.js";
 import { count } from "./format.js";
 import { runJob, upload } from "./jobs.js";
 import { bindKeys } from "./keys.js";
@@ -109,23 +108,23 @@ function describeChange(target, label) {
  * Save a label for ranges of frames, or clear the ranges if the label is null.
  * @param {{clip: string, start: number, stop: number}[]} ranges
  * @param {string | null} label
- * @param {string} [only] The one label to clear. By default all labels are cleared.
+ * @param {{only?: string, isGuess?: boolean}} options `only` is the one label to clear, and by default all labels are
+ *   cleared. A guess that the user confirms leaves the labels that are already there.
  */
-export function labelRanges(ranges, label, only) {
+export function labelRanges(ranges, label, { only } = {}) {
   const marks = ranges.map((range) => ({ ...range, version: clips.get(range.clip)?.version }));
   const target = ranges.length > 1 ? count(ranges.length, "range") : count(ranges[0].stop - ranges[0].start, "frame");
   save("mark", { marks, label, only, overlap: overlapCheckbox.checked }, describeChange(target, label));
 }
 
 /**
- * Save a label for every bout of a state, or clear the bouts if the label is null.
- * @param {string} answer The id of the answer that holds the state.
- * @param {number} state
+ * Save a label for all the shown part of an answer, or clear that part if the label is null.
+ * @param {Shown} shown
+ * @param {string} target What the user calls that part, such as "state 2".
  * @param {string | null} label
  */
-export function labelState(answer, state, label) {
-  const body = { answer, state, label, overlap: overlapCheckbox.checked };
-  save("mark-state", body, describeChange(`state ${state}`, label));
+export function labelShown(shown, target, label) {
+  save("mark-shown", { shown, label, overlap: overlapCheckbox.checked }, describeChange(target, label));
 }
 
 /** @param {string[]} newLabels */
@@ -275,7 +274,7 @@ function makeFooter() {
   const overlapField = field("Labels may overlap", overlapCheckbox);
   overlapField.title = "Otherwise a new label takes its frames from others";
   const importButton = filePicker("Import", (file) => importLabels(file).catch(showError));
-  return h("footer", {}, overlapField, row(importButton, exportButton("labels")));
+  return h("footer", {}, overlapField, row(importButton));
 }
 
 /** Build the list of labels with its controls, and bind the keys that label. */

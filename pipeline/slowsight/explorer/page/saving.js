@@ -29,6 +29,7 @@ const queue = [];
 const undoStack = [];
 /** @type {Change[]} */
 const redoStack = [];
+const undoEvents = new EventTarget();
 let isSending = false;
 let errorMessage = "";
 let lastMessage = "";
@@ -77,6 +78,15 @@ export function undo() {
   const lastUnsent = pendingChanges().findLast(hasBackup);
   if (lastUnsent) removeBackup(lastUnsent);
   enqueue("undo");
+}
+
+/**
+ * Tell a listener what each undone change had labelled, until the signal is aborted.
+ * @param {(body: {marks?: {clip: string, start: number, stop: number}[], shown?: Shown}) => unknown} listener
+ * @param {AbortSignal} signal
+ */
+export function onUndone(listener, signal) {
+  undoEvents.addEventListener("undone", (event) => listener(/** @type {CustomEvent} */ (event).detail), { signal });
 }
 
 export function redo() {
@@ -168,6 +178,7 @@ async function sendUndo() {
   await post("undo", { change: change.body.change, clips: change.clips });
   undoStack.pop();
   redoStack.push(change);
+  undoEvents.dispatchEvent(new CustomEvent("undone", { detail: change.body }));
   return `Undone: ${change.text}.`;
 }
 

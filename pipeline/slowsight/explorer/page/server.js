@@ -59,10 +59,11 @@ export async function get(route, params = {}, signal) {
  * @template T
  * @param {string} route
  * @param {object} body
+ * @param {AbortSignal} [signal]
  * @returns {Promise<T>}
  */
-export async function post(route, body) {
+export async function post(route, body, signal) {
   const headers = { "Content-Type": "application/json" };
-  const response = await request(apiUrl(route), { method: "POST", headers, body: JSON.stringify(body) });
+  const response = await request(apiUrl(route), { method: "POST", headers, body: JSON.stringify(body), signal });
   return response.json();
 }

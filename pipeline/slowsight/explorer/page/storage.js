@@ -55,3 +55,32 @@ export function localNames(prefix) {
     return [];
   }
 }
+
+/** What this tab remembers, for as long as the page is open, if it is denied session storage. */
+const tabValues = new Map();
+
+/**
+ * Return a value that this tab keeps through a reload, or the fallback.
+ * @template T
+ * @param {string} name
+ * @param {T} fallback
+ * @returns {T}
+ */
+export function readForTab(name, fallback) {
+  try {
+    return tabValues.get(name) ?? JSON.parse(sessionStorage.getItem(storageKey(name)) ?? "null") ?? fallback;
+  } catch {
+    return fallback;
+  }
+}
+
+/**
+ * @param {string} name
+ * @param {unknown} value
+ */
+export function writeForTab(name, value) {
+  tabValues.set(name, value);
+  try {
+    sessionStorage.setItem(storageKey(name), JSON.stringify(value));
+  } catch {}
+}

@@ -1,8 +1,6 @@
-// What the page knows of the store, the events that tell of changes, and the clips that a question is about.
+// What the page knows of the store, and the events that tell of changes.
 
 import { currentFilter } from "./address.js";
-import { h } from "./dom.js";
-import { count } from "./format.js";
 import { get } from "./server.js";
 
 /**
@@ -70,30 +68,4 @@ export function filteredClips() {
     const name = clip.name.toLowerCase();
     return words.every((word) => name.includes(word));
   });
-}
-
-/** Return the ids of the clips that a question is about, or null for all clips. */
-export function clipIdsInScope() {
-  const matching = filteredClips();
-  if (!matching.length) throw new Error("No clip matches the filter. Change it, or clear it.");
-  if (matching.length === store.clips.length) return null;
-  return matching.filter((clip) => !clip.damaged).map((clip) => clip.id);
-}
-
-/**
- * Return an element that says how many clips a question is about.
- * @param {AbortSignal} signal
- */
-export function scopeNote(signal) {
-  const note = h("span", { className: "muted" });
-
-  function update() {
-    const clipCount = filteredClips().length;
-    const noun = clipCount < store.clips.length ? "filtered clip" : "clip";
-    note.textContent = `in ${count(clipCount, noun)}`;
-  }
-
-  on("filter", update, signal);
-  update();
-  return note;
 }

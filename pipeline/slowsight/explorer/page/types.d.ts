@@ -61,6 +61,8 @@ interface Bout {
   end: number;
   start_frame: number;
   stop_frame: number;
+  /** The row's number in its answer. */
+  row?: number;
   frame?: number;
   label?: string;
   confidence?: number | null;
@@ -71,6 +73,37 @@ interface Bout {
   query_start?: number;
   speed?: number;
   mirrored?: boolean;
+}
+
+/** The clips that a question is about, or null for all, and the filter that listed them. */
+interface Scope {
+  clips: string[] | null;
+  filter: string;
+}
+
+/** What is known of an answer besides its rows. */
+interface Answer<Details = unknown> {
+  id: string;
+  kind: string;
+  /** What the question was asked with. */
+  options: Record<string, string | number | boolean | null>;
+  filter: string;
+  /** The clips that the answer holds for, or null if it holds for all. */
+  examined: string[] | null;
+  /** The number of clips that were examined, and have been removed or read again since. */
+  outdated: number;
+  rows: number;
+  details: Details;
+}
+
+/** The part of an answer that a view shows. Every count, export and key goes by it. */
+interface Shown {
+  answer: string;
+  clips: string[] | null;
+  /** The values that some columns must have. */
+  where: Record<string, (string | number | null)[]>;
+  /** The numbers of the ticked rows, if only those are meant. */
+  rows?: number[];
 }
 
 interface Job {

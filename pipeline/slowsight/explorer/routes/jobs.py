@@ -23,6 +23,7 @@ def routes(services: Services) -> list[Route]:
     return [
         services.get("jobs", services.jobs.running),
         services.get("job", services.jobs.state),
+        services.post("known-jobs", services.jobs.known),
         services.post("cancel", services.jobs.cancel),
         route("GET", "download", checked(services.transfers.find), as_download),
         Route("/api/upload", upload, methods=["POST"]),

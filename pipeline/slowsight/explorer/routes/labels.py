@@ -19,9 +19,9 @@ def routes(services: Services) -> list[Route]:
     return [
         services.get("labels", labels.totals),
         services.get("clip-labels", labels.of_clip),
-        services.get("state-labels", labels.of_states),
+        services.post("state-labels", labels.of_states),
         services.post("mark", labels.mark),
-        services.post("mark-state", labels.mark_state),
+        services.post("mark-shown", labels.mark_shown),
         services.post("rename", labels.rename),
         services.post("undo", labels.undo),
         services.job("import", "Importing labels", import_table),

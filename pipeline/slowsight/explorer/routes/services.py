@@ -1,6 +1,8 @@
-"""What the routes of every view share, and the three kinds of route that answer with JSON."""
+"""What the routes of every view share, and the usual kinds of route."""
 
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from starlette.routing import Route
@@ -47,3 +49,14 @@ class Services:
             return self.jobs.start(name, title, partial(call, **arguments))
 
         return route("POST", name, start)
+
+    def download(self, name: str, title: str, write: Callable[..., Path]) -> Route:
+        """Return a job that writes a file, which the page then downloads. ``write`` first takes an empty folder."""
+        call = checked(write)
+
+        def write_and_keep(**arguments: Any) -> dict[str, str]:
+            with self.transfers.new_folder() as folder:
+                path = call(folder, **arguments)
+                return {"download": self.transfers.keep(path, path.name), "name": path.name}
+
+        return self.job(name, title, write_and_keep)

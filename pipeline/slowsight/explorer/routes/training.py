@@ -2,9 +2,9 @@
 
 from starlette.routing import Route
 
-from slowsight.explorer.backend.asking import Asking
+from slowsight.explorer.backend.training import Training
 from slowsight.explorer.routes.services import Services
 
 
 def routes(services: Services) -> list[Route]:
-    return [services.job("train", "Training", Asking(services.store, services.answers).train)]
+    return [services.job("train", "Training", Training(services.store, services.answers).train)]

@@ -2,10 +2,11 @@
 
 import { button, h } from "../dom.js";
 import { count } from "../format.js";
+import { answerIds } from "../jobs.js";
 import { bindKeys } from "../keys.js";
 import { notify, showError } from "../notices.js";
 import { handleLabelKeys, labelRanges, setLabelHint } from "../palette.js";
-import { get } from "../server.js";
+import { get, post } from "../server.js";
 import { on } from "../store.js";
 import { buildLanes, sortByStart } from "./lanes.js";
 
@@ -50,7 +51,10 @@ export function labellingControls(player, timeline, signal) {
     const thisRequest = latestRequest;
     const params = { clip: clip.id };
     /** @type {[Record<string, Band[]>, Band[]]} */
-    const [answers, labels] = await Promise.all([get("lanes", params, signal), get("clip-labels", params, signal)]);
+    const [answers, labels] = await Promise.all([
+      post("lanes", { ...params, preferred: answerIds() }, signal),
+      get("clip-labels", params, signal),
+    ]);
     if (thisRequest === latestRequest) {
       answerBands = answers;
       labelBands = labels;
@@ -139,7 +143,7 @@ export function labellingControls(player, timeline, signal) {
     const band = targetedLabelBand();
     if (band) {
       const [start, stop, label] = band;
-      labelRanges([{ clip: clip.id, start, stop }], null, String(label));
+      labelRanges([{ clip: clip.id, start, stop }], null, { only: String(label) });
     } else if (timeline.selection) {
       const [start, stop] = timeline.selection;
       labelRanges([{ clip: clip.id, start, stop }], null);

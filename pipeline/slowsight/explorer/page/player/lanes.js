@@ -49,7 +49,7 @@ function subjectLane(missing) {
 }
 
 /**
- * @param {Record<string, Band[] | undefined>} answers
+ * @param {Record<string, Band[] | null | undefined>} answers
  * @returns {Lane[]}
  */
 function answerLanes({ events, states, predictions }) {
@@ -57,7 +57,7 @@ function answerLanes({ events, states, predictions }) {
     {
       title: "Events",
       bands: events ?? [],
-      hint: events ? "None in this clip" : "Find them in the Events view",
+      hint: events ? "None in this clip" : "This clip has not been examined",
       colour: () => EVENT_COLOUR,
       text: () => "event",
     },
@@ -94,7 +94,7 @@ function labelLanes(labels) {
 
 /**
  * Return a clip's lanes, from top to bottom.
- * @param {Record<string, Band[] | undefined>} answers The bands of each question that has been answered.
+ * @param {Record<string, Band[] | null | undefined>} answers The bands of each question that has been answered.
  * @param {Band[]} labels
  * @param {Span[]} missing The frames in which the clip's subject was not found.
  */

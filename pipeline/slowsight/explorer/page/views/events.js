@@ -1,13 +1,12 @@
 // The view of the times when part of a fixed camera's scene is unlike its usual self.
 
 import { reloadView } from "../address.js";
-import { emptyState, field, fill, h, row, select } from "../dom.js";
-import { exportButton } from "../exports.js";
+import { followAnswer, scopeWarning } from "../answers.js";
+import { emptyState, field, fill, h, select } from "../dom.js";
 import { count } from "../format.js";
-import { get } from "../server.js";
-import { boutPage, persistent, questionForm } from "./questions.js";
+import { cardPage, persistent, questionForm } from "./questions.js";
 
-const ORDERS = { time: "In order of time", score: "Strongest first", rarity: "Rarest first" };
+const ORDERS = { time: "In order of time", "-score": "Strongest first", "-rarity": "Rarest first" };
 const WAYS = { appearance: "appearance", motion: "motion" };
 const MOST_UNFIT_CLIPS = 5;
 
@@ -46,8 +45,8 @@ function unfitNotes(unfit) {
 
 /** @type {ShowView} */
 async function show(main, params, signal) {
-  /** @type {{events: number, unfit: Record<string, string>} | null} */
-  const answer = await get("about", { answer: "events" }, signal);
+  /** @type {Answer<{unfit: Record<string, string>}> | null} */
+  const answer = await followAnswer("events", signal);
   fill(main, h("h1", {}, "When did something happen?"), eventsForm(signal));
   if (!answer) {
     const advice =
@@ -56,17 +55,17 @@ async function show(main, params, signal) {
     main.append(emptyState("No events yet", advice));
     return;
   }
-  main.append(...unfitNotes(answer.unfit));
-  if (!answer.events) {
+  main.append(scopeWarning(answer) ?? "", ...unfitNotes(answer.details.unfit));
+  if (!answer.rows) {
     const advice = "A sensitivity above 1 finds fainter things. Where something is always going on, try States.";
     main.append(emptyState("Nothing unusual was found", advice));
     return;
   }
   const order = params.get("order") ?? "time";
   const orderSelect = select("Order", ORDERS, order, (value) => reloadView({ order: value, first: null }));
-  const heading = row(h("h2", {}, count(answer.events, "event")), orderSelect, exportButton("events"));
-  const page = await boutPage({ answer: "events", order }, params, describeEvent, signal);
-  main.append(heading, page);
+  main.append(
+    await cardPage({ answer, noun: "event", order, controls: [orderSelect], describe: describeEvent }, params, signal),
+  );
 }
 
 /** @type {View} */

@@ -1,15 +1,17 @@
 // The view of a sample of frames, laid out so that frames with similar embeddings lie together.
 
 import { navigate, reloadView, replaceParams } from "../address.js";
+import { followAnswer, shownOf } from "../answers.js";
 import { makeRedraw } from "../canvas.js";
 import { categoryColour, GREY, stateColour, themeOf } from "../colours.js";
 import { emptyState, field, fill, h, select, swatch } from "../dom.js";
 import { formatTime } from "../format.js";
+import { answerIds } from "../jobs.js";
 import { bindKeys } from "../keys.js";
 import { showError } from "../notices.js";
 import { labelColour } from "../palette.js";
 import { fetchSourcePicture, showBlob, storedPictureUrl } from "../pictures.js";
-import { get } from "../server.js";
+import { post } from "../server.js";
 import { clips } from "../store.js";
 import { questionForm } from "./questions.js";
 
@@ -263,8 +265,9 @@ function scatterPlot(points, colourBy, initialPoint, signal) {
 
 /** @type {ShowView} */
 async function show(main, params, signal) {
+  const answer = await followAnswer("map", signal);
   /** @type {Point[] | null} */
-  const points = await get("points", {}, signal);
+  const points = answer && (await post("points", { shown: shownOf(answer), preferred: answerIds() }, signal));
   const heading = h("h1", {}, "What is alike?");
   const question = { kind: "map", action: "Draw the map" };
   if (!points?.length) {

@@ -1,23 +1,35 @@
-// The forms and the pages of bouts that the views of events, states, training and the map share.
+// The forms and the pages of cards that the views share.
 
-import { reloadView } from "../address.js";
+import { currentFilter, reloadView } from "../address.js";
+import { currentScope, describeScope, nextScopeNote, shownOf } from "../answers.js";
 import { cardGrid } from "../cards.js";
 import { button, field, form, h, row, select } from "../dom.js";
+import { exportButton } from "../exports.js";
+import { count } from "../format.js";
 import { runJob } from "../jobs.js";
 import { bindKeys } from "../keys.js";
-import { showError } from "../notices.js";
-import { get } from "../server.js";
-import { clipIdsInScope, on, scopeNote } from "../store.js";
+import { post } from "../server.js";
 
 /**
  * @typedef {object} Question
  * @property {string} kind The kind of job that answers the question.
  * @property {string} action The text of the button that asks the question.
- * @property {HTMLElement[]} [fields]
+ * @property {import("../dom.js").Child[]} [fields]
  * @property {() => object} [readOptions] Returns the job's options, as the fields now have them.
+ * @property {HTMLElement} [scopeNote] Says which clips will be asked about. By default, those that are listed.
  */
 
-const BOUTS_PER_PAGE = 24;
+/**
+ * @typedef {object} Listing
+ * @property {Answer} answer
+ * @property {string} noun What the view calls one row, such as "event".
+ * @property {Shown["where"]} [where]
+ * @property {string | null} [order] A column, after a minus if the greatest comes first.
+ * @property {import("../dom.js").Child[]} [controls] What stands between the heading and the button that exports.
+ * @property {boolean} [hasGuesses]
+ */
+
+const CARDS_PER_PAGE = 24;
 
 /**
  * The last value of each persistent control, by name.
@@ -26,27 +38,15 @@ const BOUTS_PER_PAGE = 24;
 const lastValues = {};
 
 /**
- * Return a form that asks a question of the filtered clips. The view is built again when any answer comes.
+ * Return a form that asks a question of the listed clips.
  * @param {Question} question
  * @param {AbortSignal} signal
  */
-export function questionForm({ kind, action, fields = [], readOptions = () => ({}) }, signal) {
+export function questionForm({ kind, action, fields = [], readOptions = () => ({}), scopeNote }, signal) {
   const submitButton = h("button", { className: "primary" }, action, h("kbd", { ariaHidden: "true" }, "R"));
-
-  async function submit() {
-    if (submitButton.disabled) return;
-    submitButton.disabled = true;
-    try {
-      await runJob(kind, { ...readOptions(), within: clipIdsInScope() });
-    } catch (error) {
-      showError(error);
-    }
-    submitButton.disabled = false;
-  }
-
-  const element = form(submit, submitButton, scopeNote(signal), ...fields);
+  const submit = () => runJob(kind, { scope: currentScope(), ...readOptions() });
+  const element = form(submit, submitButton, scopeNote ?? nextScopeNote(signal), ...fields);
   bindKeys([{ keys: ["r"], help: action, action: () => element.requestSubmit() }], signal);
-  on("answers", () => reloadView({ first: null }), signal);
   return element;
 }
 
@@ -55,9 +55,10 @@ export function questionForm({ kind, action, fields = [], readOptions = () => ({
  * @template {HTMLInputElement | HTMLSelectElement} T
  * @param {string} name
  * @param {T} control
+ * @param {unknown} [asked] What the shown answer was asked with, which holds until the user changes the control.
  */
-export function persistent(name, control) {
-  control.value = lastValues[name] ?? control.value;
+export function persistent(name, control, asked) {
+  control.value = lastValues[name] ?? String(asked ?? control.value);
   control.addEventListener("input", () => {
     lastValues[name] = control.value;
   });
@@ -65,49 +66,66 @@ export function persistent(name, control) {
 }
 
 /**
- * Return the fields that states and training both have, and a function that reads their values.
+ * Return the fields that states and training both have, their captions, and a function that reads their values.
  * @param {"states" | "train"} kind
+ * @param {Answer["options"]} asked
  */
-export function segmentationFields(kind) {
-  const defaultText = kind === "train" ? "what does best" : "both";
-  const featureOptions = { "": defaultText, appearance: "appearance", motion: "motion" };
-  const featureSelect = persistent(`${kind} by`, select("By", featureOptions, ""));
-  const shortestInput = persistent(`${kind} shortest`, h("input", { size: 5, placeholder: "auto" }));
+export function segmentationFields(kind, asked = {}) {
+  const captions = { by: "Tell apart by", shortest: "Shortest stretch" };
+  const defaultText = kind === "train" ? "whatever does best" : "looks and movement";
+  const featureOptions = { "": defaultText, appearance: "looks", motion: "movement" };
+  const featureSelect = persistent(`${kind} by`, select(captions.by, featureOptions, ""), asked.by);
+  const shortestInput = h("input", { size: 8, placeholder: "automatic", title: "Such as 2 s or 1 min" });
+  persistent(`${kind} shortest`, shortestInput, asked.shortest);
   return {
-    fields: [field("Go by", featureSelect), field("Shortest bout", shortestInput)],
+    fields: [field(captions.by, featureSelect), field(captions.shortest, shortestInput)],
+    captions,
     readOptions: () => ({ by: featureSelect.value || null, shortest: shortestInput.value || null }),
   };
 }
 
 /**
- * Return one page of an answer's bouts, with the buttons that turn the page.
- *
- * Show the page's heading only together with the page, since the keys do nothing until the bouts have come.
- * @param {Params} query Names the answer, and may name a label and an order.
+ * Return one page of an answer's rows as cards, under a heading that counts them and a button that exports them.
+ * @param {Listing & import("../card.js").CardStyle} listing
  * @param {URLSearchParams} params The view's parameters.
- * @param {(bout: Bout) => string} describe Returns a card's caption.
  * @param {AbortSignal} signal
  */
-export async function boutPage(query, params, describe, signal) {
+export async function cardPage(listing, params, signal) {
+  const { answer, noun, where = {}, order, controls = [] } = listing;
+  const shown = shownOf(answer, where);
   const first = Number(params.get("first")) || 0;
   /** @type {{total: number, rows: Bout[]}} */
-  const { total, rows } = await get("bouts", { ...query, first, count: BOUTS_PER_PAGE }, signal);
-  const page = h("div", {}, cardGrid(rows, describe, signal));
-  if (first > 0 || total > BOUTS_PER_PAGE) page.append(pagination(first, rows.length, total));
-  return page;
+  const { total, rows } = await post("rows", { shown, order, first, count: CARDS_PER_PAGE }, signal);
+  const memory = JSON.stringify([answer.id, where, currentFilter()]);
+  const { element, tickedRows } = cardGrid(rows, { ...listing, memory }, signal);
+  const scope = describeScope(answer);
+  const exporter = exportButton("Export these", { noun, scope, shown, tickedRows });
+  const heading = row(h("h2", {}, `${count(total, noun)} ${scope}`), ...controls, exporter);
+  const hasPages = first > 0 || total > CARDS_PER_PAGE;
+  return h("div", {}, heading, element, hasPages && pagination(first, rows.length, total, signal));
 }
 
 /**
- * @param {number} first The index of the page's first bout.
+ * @param {number} first The index of the page's first card.
  * @param {number} shownCount
  * @param {number} total
+ * @param {AbortSignal} signal
  */
-function pagination(first, shownCount, total) {
-  const previousFirst = Math.max(first - BOUTS_PER_PAGE, 0);
-  const nextFirst = first + BOUTS_PER_PAGE;
+function pagination(first, shownCount, total, signal) {
+  const hasPrevious = first > 0;
+  const hasNext = first + CARDS_PER_PAGE < total;
+  const showPrevious = () => hasPrevious && reloadView({ first: Math.max(first - CARDS_PER_PAGE, 0) });
+  const showNext = () => hasNext && reloadView({ first: first + CARDS_PER_PAGE });
+  bindKeys(
+    [
+      { keys: ["p"], help: "The page before", action: showPrevious },
+      { keys: ["n"], help: "The next page", action: showNext },
+    ],
+    signal,
+  );
   return row(
-    first > 0 && button("Previous", () => reloadView({ first: previousFirst })),
+    hasPrevious && button("Previous", showPrevious, { key: "P" }),
     h("span", { className: "muted" }, `${first + 1} to ${first + shownCount} of ${total.toLocaleString("en")}`),
-    nextFirst < total && button("Next", () => reloadView({ first: nextFirst })),
+    hasNext && button("Next", showNext, { key: "N" }),
   );
 }

@@ -1,13 +1,16 @@
 // The view that finds footage like a moment, a range, a picture or a video.
 
 import { boutLink, navigate, parseSpan, reloadView, viewLink } from "../address.js";
-import { boutPreview, cardGrid } from "../cards.js";
+import { currentScope, nextScopeNote, shownOf } from "../answers.js";
+import { boutPreview } from "../card.js";
+import { cardGrid } from "../cards.js";
 import { button, emptyState, field, filePicker, fill, h, row, select } from "../dom.js";
 import { exportButton } from "../exports.js";
-import { count, formatTime } from "../format.js";
+import { formatTime } from "../format.js";
 import { runJob, upload } from "../jobs.js";
 import { isAbort, messageOf, showError } from "../notices.js";
-import { clipIdsInScope, clips, filteredClips, scopeNote, store } from "../store.js";
+import { post } from "../server.js";
+import { clips, filteredClips, store } from "../store.js";
 
 /**
  * @typedef {object} Query
@@ -126,21 +129,26 @@ async function show(main, params, signal) {
     fill(main, message);
     return;
   }
-  const controls = row(...query.controls, scopeNote(signal), fileButton);
+  const controls = row(...query.controls, nextScopeNote(signal), fileButton);
   const header = h("div", { className: "query" }, query.preview, h("div", {}, h("h1", {}, query.title), controls));
   const results = h("div");
   fill(main, header, results);
   const hitLimit = Number(params.get("k")) || DEFAULT_HITS;
   try {
-    const body = { ...query.options, k: hitLimit, within: clipIdsInScope() };
-    /** @type {{answer: string, rows: Bout[]}} */
-    const { answer, rows: hits } = await runJob(query.kind, body, signal);
+    const body = { ...query.options, k: hitLimit, scope: currentScope() };
+    /** @type {{answer: string}} */
+    const { answer } = await runJob(query.kind, body, signal);
+    const shown = shownOf({ id: answer });
+    /** @type {{rows: Bout[]}} */
+    const { rows: hits } = await post("rows", { shown, count: hitLimit }, signal);
     if (!hits.length) {
       fill(results, emptyState("Nothing was found", query.noHitsAdvice));
       return;
     }
-    controls.append(exportButton(answer, count(hits.length, "hit")));
-    fill(results, cardGrid(hits, describeHit, signal));
+    const memory = JSON.stringify([query.options, body.scope.filter]);
+    const { element, tickedRows } = cardGrid(hits, { memory, noun: "hit", describe: describeHit }, signal);
+    controls.append(exportButton("Export these", { noun: "hit", scope: "", shown, tickedRows, hasSummary: false }));
+    fill(results, element);
     const mayHaveMore = hits.length === hitLimit && hitLimit < MAX_HITS;
     if (mayHaveMore) results.append(button("More hits", () => reloadView({ k: 2 * hitLimit })));
   } catch (error) {

@@ -1,153 +1,157 @@
-// The view of recurring states. A whole state can be given a label, or opened to see its bouts.
+// The view of recurring states. A whole state can be given a label, or opened to see its stretches.
 
-import { viewLink } from "../address.js";
-import { boutPreview } from "../cards.js";
+import { boutLink, viewLink } from "../address.js";
+import { describeScope, followAnswer, scopeWarning, shownOf } from "../answers.js";
+import { boutPreview } from "../card.js";
 import { stateColour } from "../colours.js";
 import { emptyState, field, fill, h, row, swatch } from "../dom.js";
 import { exportButton } from "../exports.js";
-import { clamp, count, percent } from "../format.js";
+import { count, percent } from "../format.js";
 import { bindKeys } from "../keys.js";
 import { showError } from "../notices.js";
-import { handleLabelKeys, labelChip, labelState, setLabelHint } from "../palette.js";
-import { get } from "../server.js";
+import { Outline } from "../outline.js";
+import { handleLabelKeys, labelChip, labelShown, setLabelHint } from "../palette.js";
+import { onUndone } from "../saving.js";
+import { post } from "../server.js";
 import { on } from "../store.js";
-import { boutPage, persistent, questionForm, segmentationFields } from "./questions.js";
+import { cardPage, persistent, questionForm, segmentationFields } from "./questions.js";
 
-/** @typedef {{clip: string, frame: number, time: number}} Example */
-/** @typedef {{state: number, share: number, bouts: number, examples: Example[]}} State */
-
-/**
- * @param {Example} example
- * @param {AbortSignal} signal
- */
-function exampleLink({ clip, frame, time }, signal) {
-  const bout = { clip, frame, start: time, end: time, start_frame: frame, stop_frame: frame + 1 };
-  const href = viewLink("watch", { clip, frame });
-  return h("a", { href, ariaLabel: "Watch this example", tabIndex: -1 }, boutPreview(bout, signal));
-}
+/** @typedef {{state: number, share: number, stretches: number, examples: Bout[]}} State */
 
 /**
  * Build the elements of one state's entry in the list.
  * @param {State} summary
  * @param {AbortSignal} signal
  */
-function makeEntry({ state, share, bouts, examples }, signal) {
-  const boutsLink = h("a", { href: viewLink("states", { state }) }, count(bouts, "bout"));
+function makeEntry({ state, share, stretches, examples }, signal) {
+  const link = h("a", { href: viewLink("states", { state }) }, count(stretches, "stretch"));
   const chipHolder = h("div");
   const description = h(
     "div",
     {},
     h("h2", {}, swatch(stateColour(state)), `State ${state}`),
     h("p", {}, `${percent(share)} of the time`),
-    boutsLink,
+    link,
     chipHolder,
   );
-  const exampleLinks = examples.map((example) => exampleLink(example, signal));
-  const element = h("li", { className: "state" }, description, ...exampleLinks);
-  return { state, element, boutsLink, chipHolder };
+  const exampleLinks = examples.map((example) => {
+    const properties = { href: boutLink(example), ariaLabel: "Watch this example", tabIndex: -1 };
+    return h("a", properties, boutPreview(example, signal));
+  });
+  const element = h("li", { className: "state", tabIndex: -1 }, description, ...exampleLinks);
+  return { state, name: String(state), element, link, chipHolder };
 }
 
 /**
  * Return the list of states, and bind the keys that move through the list and label its states.
- * @param {string} answerId
+ * @param {Shown} shown
  * @param {State[]} states
  * @param {AbortSignal} signal
  */
-function stateList(answerId, states, signal) {
+function stateList(shown, states, signal) {
   const entries = states.map((state) => makeEntry(state, signal));
-  let currentIndex = 0;
+  const outline = new Outline(entries, shown.answer, updateHint);
 
-  /** @param {number} index */
-  function outline(index) {
-    currentIndex = index;
-    for (const entry of entries) entry.element.classList.toggle("current", entry === entries[index]);
-    const { state, bouts } = states[index];
-    setLabelHint(`A label's key gives it to all ${count(bouts, "bout")} of state ${state}. Arrows move.`);
-  }
-
-  /** @param {number} step */
-  function moveBy(step) {
-    const index = clamp(currentIndex + step, 0, entries.length - 1);
-    entries[index].boutsLink.focus();
+  function updateHint() {
+    if (outline.isPastEnd) {
+      setLabelHint("That was the last state. Arrows go back to one.");
+      return;
+    }
+    const { state, stretches } = states[outline.index];
+    setLabelHint(`A label's key gives it to the ${count(stretches, "stretch")} of state ${state}. Arrows move.`);
   }
 
   /** @param {string | null} label */
   function labelOutlinedState(label) {
-    labelState(answerId, states[currentIndex].state, label);
-    moveBy(1);
+    if (outline.isPastEnd) return;
+    const { state } = states[outline.index];
+    labelShown({ ...shown, where: { state: [state] } }, `state ${state}`, label);
+    outline.advance();
   }
 
   async function showLabels() {
     /** @type {Record<number, {label: string, share: number} | undefined>} */
-    const labelByState = await get("state-labels", {}, signal);
+    const labelByState = await post("state-labels", { shown }, signal);
     for (const { state, chipHolder } of entries) {
       const labelled = labelByState[state];
-      if (labelled) fill(chipHolder, labelChip(labelled.label, `${labelled.label} ${percent(labelled.share)}`));
-      else chipHolder.replaceChildren();
+      fill(chipHolder, labelled && labelChip(labelled.label, `${labelled.label} ${percent(labelled.share)}`));
     }
   }
 
-  for (const [index, entry] of entries.entries()) {
-    entry.boutsLink.onfocus = () => outline(index);
-    entry.element.onclick = () => outline(index);
-  }
-  const openOutlined = () => entries[currentIndex].boutsLink.click();
+  const openOutlined = () => entries[outline.index]?.link.click();
   bindKeys(
     [
-      { keys: ["Enter"], shown: "Enter", help: "See the state's bouts", action: openOutlined },
+      { keys: ["Enter"], shown: "Enter", help: "See the state's stretches", action: openOutlined },
       {
         keys: ["ArrowUp", "ArrowDown"],
         shown: "↑ ↓",
         help: "Move",
         repeats: true,
-        action: (key) => moveBy(key === "ArrowUp" ? -1 : 1),
+        action: (key) => outline.moveTo(outline.index + (key === "ArrowUp" ? -1 : 1)),
       },
     ],
     signal,
   );
+  onUndone((change) => {
+    if (change.shown?.answer !== shown.answer) return;
+    const index = states.findIndex(({ state }) => change.shown?.where.state?.includes(state));
+    if (index >= 0) outline.moveTo(index);
+  }, signal);
   const refreshLabels = () => showLabels().catch(showError);
   on("palette", refreshLabels, signal);
   refreshLabels();
   handleLabelKeys(labelOutlinedState, signal);
-  outline(0);
+  outline.restore();
   return h("ul", {}, ...entries.map((entry) => entry.element));
 }
 
-/** @param {AbortSignal} signal */
-function statesForm(signal) {
-  const shared = segmentationFields("states");
-  const numberInput = persistent("states n", h("input", { type: "number", min: "1", placeholder: "auto" }));
-  const fields = [...shared.fields, field("Number", numberInput)];
-  const readOptions = () => ({ ...shared.readOptions(), n: numberInput.valueAsNumber || null });
+/**
+ * @param {Answer | null} answer
+ * @param {AbortSignal} signal
+ */
+function statesForm(answer, signal) {
+  const shared = segmentationFields("states", answer?.options);
+  const captions = { ...shared.captions, n: "Number of states" };
+  const numberInput = h("input", { type: "number", min: "1", placeholder: "auto" });
+  persistent("states n", numberInput, answer?.options.n);
+  const fields = [...shared.fields, field(captions.n, numberInput)];
+  const readOptions = () => ({ ...shared.readOptions(), n: numberInput.valueAsNumber || null, captions });
   return questionForm({ kind: "states", action: "Find states", fields, readOptions }, signal);
 }
 
 /** @param {Bout} bout */
-function describeBout(bout) {
-  return `Confidence ${percent(bout.confidence ?? 0)}`;
+function describeStretch(bout) {
+  return `${percent(bout.confidence ?? 0)} sure`;
 }
 
 /** @type {ShowView} */
 async function show(main, params, signal) {
-  /** @type {{id: string, states: State[]} | null} */
-  const answer = await get("about", { answer: "states" }, signal);
+  const answer = await followAnswer("states", signal);
   const openState = params.get("state");
   if (answer && openState !== null) {
-    const backLink = h("a", { href: viewLink("states") }, "All states");
-    const heading = row(h("h1", {}, `The bouts of state ${openState}`), backLink);
-    const page = await boutPage({ answer: "states", label: openState }, params, describeBout, signal);
-    fill(main, heading, page);
+    const heading = row(h("h1", {}, `State ${openState}`), h("a", { href: viewLink("states") }, "All states"));
+    const listing = { answer, noun: "stretch", where: { state: [Number(openState)] }, describe: describeStretch };
+    fill(main, heading, scopeWarning(answer), await cardPage(listing, params, signal));
     return;
   }
-  fill(main, h("h1", {}, "What recurs?"), statesForm(signal));
-  if (answer?.states.length) {
-    const heading = row(h("h2", {}, count(answer.states.length, "state")), exportButton("states"));
-    main.append(heading, stateList(answer.id, answer.states, signal));
-  } else {
+  const top = [h("h1", {}, "What recurs?"), statesForm(answer, signal)];
+  if (!answer) {
     const advice =
       "States divide the footage into what recurs, with no labels. You can then label a whole state with one key.";
-    main.append(emptyState("No states yet", advice));
+    fill(main, ...top, emptyState("No states yet", advice));
+    return;
   }
+  const shown = shownOf(answer);
+  /** @type {State[]} */
+  const states = await post("state-summaries", { shown }, signal);
+  fill(main, ...top, scopeWarning(answer));
+  if (!states.length) return;
+  const scope = describeScope(answer);
+  const exporter = exportButton("Export the states", { noun: "stretch", scope, shown });
+  main.append(
+    row(h("h2", {}, `${count(states.length, "state")} ${scope}`), exporter),
+    stateList(shown, states, signal),
+  );
 }
 
 /** @type {View} */

@@ -1,6 +1,7 @@
 // The view in which a classifier is learned from the labels, checked and corrected.
 
 import { viewLink } from "../address.js";
+import { describeScope, followAnswer, shownOf } from "../answers.js";
 import { cardGrid } from "../cards.js";
 import { button, emptyState, field, fill, h, row, table } from "../dom.js";
 import { exportButton } from "../exports.js";
@@ -8,9 +9,8 @@ import { count, percent } from "../format.js";
 import { runJob } from "../jobs.js";
 import { showError } from "../notices.js";
 import { labelChip, labelTotals } from "../palette.js";
-import { get } from "../server.js";
 import { on, store } from "../store.js";
-import { boutPage, persistent, questionForm, segmentationFields } from "./questions.js";
+import { cardPage, persistent, questionForm, segmentationFields } from "./questions.js";
 
 /**
  * @typedef {object} LabelScore
@@ -29,7 +29,6 @@ import { boutPage, persistent, questionForm, segmentationFields } from "./questi
  * @property {LabelScore[]} accuracy
  * @property {string} tested What the accuracy holds for, in words.
  * @property {Bout[]} to_label The ranges that are most worth labelling next.
- * @property {number} bouts The number of predicted bouts.
  */
 
 /** @param {Bout} bout */
@@ -115,11 +114,12 @@ function keptClassifierButtons() {
 
 /**
  * Return the result of a training: its accuracy, and the bouts that are most worth labelling next.
- * @param {Training} training
+ * @param {Answer<Training>} answer
  * @param {HTMLElement} summary The element that holds the table of accuracy.
  * @param {AbortSignal} signal
  */
-function trainingResult(training, summary, signal) {
+function trainingResult(answer, summary, signal) {
+  const training = answer.details;
   const accuracyNote = `${training.tested} It uses ${training.learned_from.join(", ")}.`;
   const advice = training.to_label.length
     ? "Press Y where the guess is right, or the right label's key. Then train again."
@@ -127,25 +127,40 @@ function trainingResult(training, summary, signal) {
   return h(
     "div",
     {},
-    row(h("h2", {}, count(training.bouts, "predicted bout")), exportButton("predictions")),
+    row(
+      h("h2", {}, count(answer.rows, "predicted stretch")),
+      exportButton("Export the predictions", { noun: "stretch", scope: describeScope(answer), shown: shownOf(answer) }),
+    ),
     summary,
     h("p", { className: "muted" }, accuracyNote),
     h("h2", {}, "Most worth labelling next"),
     h("p", { className: "muted" }, advice),
-    cardGrid(training.to_label, describePrediction, signal),
+    cardGrid(
+      training.to_label,
+      { memory: answer.id, noun: "stretch", headline: describePrediction, hasGuesses: true },
+      signal,
+    ).element,
   );
 }
 
 /** @type {ShowView} */
 async function show(main, params, signal) {
-  /** @type {Training | null} */
-  const training = await get("about", { answer: "predictions" }, signal);
+  /** @type {Answer<Training> | null} */
+  const answer = await followAnswer("predictions", signal);
+  const training = answer?.details;
   const label = params.get("label");
-  if (training && label !== null) {
+  if (answer && label !== null) {
     const backLink = h("a", { href: viewLink("train") }, "Back to training");
     const heading = row(h("h1", {}, `Predicted as ${label}, the least sure first`), backLink);
-    const query = { answer: "predictions", label, order: "confidence" };
-    const page = await boutPage(query, params, describePrediction, signal);
+    const query = {
+      answer,
+      noun: "stretch",
+      where: { label: [label] },
+      order: "confidence",
+      headline: describePrediction,
+      hasGuesses: true,
+    };
+    const page = await cardPage(query, params, signal);
     fill(main, heading, page);
     return;
   }
@@ -157,7 +172,7 @@ async function show(main, params, signal) {
   const updateSummary = () => fill(summary, training ? accuracyTable(training) : firstSteps());
   on("palette", updateSummary, signal);
   updateSummary();
-  main.append(training ? trainingResult(training, summary, signal) : h("div", {}, summary));
+  main.append(answer ? trainingResult(answer, summary, signal) : h("div", {}, summary));
 }
 
 /** @type {View} */
