@@ -18,7 +18,19 @@ import { on } from "./store.js";
  * @property {string} memory The name under which the outline and the ticks are remembered. Pages of one list share it.
  * @property {string} noun What the view calls one card, such as "event".
  * @property {boolean} [hasGuesses] Whether each card's label is a guess, which Y confirms.
+ * @property {(bout: Bout | null) => unknown} [onOutline] Is told the outlined bout whenever the outline moves.
+ * @property {(bout: Bout) => unknown} [open] Shows a bout within the view, in place of following its card's link.
+ * @property {(bouts: Bout[], label: string | null) => unknown} [giveLabel] By default, their ranges get the label.
+ * @property {(bout: Bout) => boolean} [isInAll] Whether the key that ticks all cards ticks this one.
  */
+
+/**
+ * Return the rows that a card stands for. An event that runs over several files has a row in each.
+ * @param {Bout & {parts?: Bout[]}} bout
+ */
+function partsOf(bout) {
+  return bout.parts ?? [bout];
+}
 
 /**
  * Show on each card the labels that overlap its bout.
@@ -26,14 +38,19 @@ import { on } from "./store.js";
  * @param {AbortSignal} signal
  */
 async function showLabels(cards, signal) {
-  for (const [clip, clipCards] of Map.groupBy(cards, (card) => card.bout.clip)) {
-    /** @type {Band[]} */
-    const bands = await get("clip-labels", { clip }, signal);
-    for (const { bout, chips } of clipCards) {
-      const overlapping = bands.filter(([start, stop]) => start < bout.stop_frame && bout.start_frame < stop);
-      const labels = new Set(overlapping.map(([, , label]) => String(label)));
-      fill(chips, ...Array.from(labels, (label) => labelChip(label)));
+  /** @type {Map<string, Band[]>} */
+  const bandsByClip = new Map();
+  for (const { bout, chips } of cards) {
+    const labels = new Set();
+    for (const { clip, start_frame, stop_frame } of partsOf(bout)) {
+      /** @type {Band[]} */
+      const bands = bandsByClip.get(clip) ?? (await get("clip-labels", { clip }, signal));
+      bandsByClip.set(clip, bands);
+      for (const [start, stop, label] of bands) {
+        if (start < stop_frame && start_frame < stop) labels.add(label);
+      }
     }
+    fill(chips, ...Array.from(labels, (label) => labelChip(label)));
   }
 }
 
@@ -44,7 +61,7 @@ async function showLabels(cards, signal) {
  * @param {AbortSignal} signal
  */
 export function cardGrid(bouts, options, signal) {
-  const { memory, noun, hasGuesses } = options;
+  const { memory, noun, hasGuesses, isInAll = () => true } = options;
   const cards = bouts.map((bout) => makeCard(bout, options, signal));
   const element = h("ul", { className: "cards" }, ...cards.map((card) => card.element));
   /**
@@ -52,9 +69,14 @@ export function cardGrid(bouts, options, signal) {
    * @type {Map<string, Bout>}
    */
   const ticked = new Map(readForTab(`ticks:${memory}`, []));
-  const tickedRows = () => [...ticked.values()].flatMap((bout) => bout.row ?? []);
-  if (!cards.length) return { element, tickedRows };
-  const outline = new Outline(cards, memory, updateHint);
+  const tickedRows = () => [...ticked.values()].flatMap(partsOf).flatMap((part) => part.row ?? []);
+  if (!cards.length) return { element, tickedRows, outline: null };
+  const outline = new Outline(cards, memory, handleMove);
+
+  function handleMove() {
+    updateHint();
+    options.onOutline?.(outlinedCards()[0]?.bout ?? null);
+  }
 
   function updateHint() {
     if (ticked.size) {
@@ -110,7 +132,12 @@ export function cardGrid(bouts, options, signal) {
   function applyLabels(labelOf, isGuess) {
     const targets = ticked.size ? [...ticked.values()] : outlinedCards().map((card) => card.bout);
     for (const [label, group] of Map.groupBy(targets, labelOf)) {
-      const ranges = group.map((bout) => ({ clip: bout.clip, start: bout.start_frame, stop: bout.stop_frame }));
+      if (options.giveLabel) {
+        options.giveLabel(group, label);
+        continue;
+      }
+      const parts = group.flatMap(partsOf);
+      const ranges = parts.map((part) => ({ clip: part.clip, start: part.start_frame, stop: part.stop_frame }));
       labelRanges(ranges, label, { isGuess });
     }
     if (ticked.size) clearTicks();
@@ -119,6 +146,12 @@ export function cardGrid(bouts, options, signal) {
 
   for (const card of cards) {
     card.checkbox.onchange = () => toggle([card]);
+    if (options.open) {
+      card.link.onclick = (event) => {
+        event.preventDefault();
+        options.open?.(card.bout);
+      };
+    }
     if (ticked.has(card.name)) ticked.set(card.name, card.bout); // Its row may have another number by now.
   }
   const arrows = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"];
@@ -126,7 +159,11 @@ export function cardGrid(bouts, options, signal) {
   bindKeys(
     [
       { keys: ["Escape"], shown: "Esc", help: "Take all ticks off", action: clearTicks },
-      { keys: ["a"], help: "Tick all on this page, or none", action: () => toggle(cards) },
+      {
+        keys: ["a"],
+        help: "Tick all on this page, or none",
+        action: () => toggle(cards.filter((card) => isInAll(card.bout))),
+      },
       { keys: [" "], shown: "Space", help: `Tick the outlined ${noun}`, action: () => toggle(outlinedCards()) },
       { keys: ["Enter"], shown: "Enter", help: `Watch the outlined ${noun}`, action: watchOutlined },
       { keys: arrows, shown: "Arrows", help: "Move", repeats: true, action: moveByArrow },
@@ -149,5 +186,5 @@ export function cardGrid(bouts, options, signal) {
   refreshLabels();
   outline.restore();
   showTicks();
-  return { element, tickedRows };
+  return { element, tickedRows, outline };
 }

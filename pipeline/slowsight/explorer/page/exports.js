@@ -12,6 +12,7 @@ import { post } from "./server.js";
  * @property {string} scope Where the rows lie, such as "in 3 of 11 clips".
  * @property {Shown} shown
  * @property {() => number[]} [tickedRows] Returns the rows that are ticked. If any are, only those are exported.
+ * @property {() => number} [countMeant] Counts what is exported, if one of the view's rows may be several of the answer's.
  * @property {boolean} [hasSummary] Whether the time in the rows means anything. By default it does.
  */
 
@@ -25,11 +26,11 @@ export function exportButton(text, what) {
 }
 
 /** @param {Export} what */
-async function openExportDialog({ noun, scope, shown, tickedRows = () => [], hasSummary = true }) {
+async function openExportDialog({ noun, scope, shown, tickedRows = () => [], countMeant, hasSummary = true }) {
   const ticked = tickedRows();
   const meant = ticked.length ? { ...shown, rows: ticked } : shown;
   /** @type {{total: number}} */
-  const { total } = await post("rows", { shown: meant, count: 0 });
+  const { total } = countMeant ? { total: countMeant() } : await post("rows", { shown: meant, count: 0 });
   const periodInput = h("input", { value: "1 min", size: 7, placeholder: "each clip" });
   const padInput = h("input", { value: "0 s", size: 7 });
 

@@ -22,14 +22,12 @@ import { post } from "../server.js";
 /**
  * @typedef {object} Listing
  * @property {Answer} answer
- * @property {string} noun What the view calls one row, such as "event".
  * @property {Shown["where"]} [where]
  * @property {string | null} [order] A column, after a minus if the greatest comes first.
  * @property {import("../dom.js").Child[]} [controls] What stands between the heading and the button that exports.
- * @property {boolean} [hasGuesses]
  */
 
-const CARDS_PER_PAGE = 24;
+export const CARDS_PER_PAGE = 24;
 
 /**
  * The last value of each persistent control, by name.
@@ -86,7 +84,7 @@ export function segmentationFields(kind, asked = {}) {
 
 /**
  * Return one page of an answer's rows as cards, under a heading that counts them and a button that exports them.
- * @param {Listing & import("../card.js").CardStyle} listing
+ * @param {Listing & import("../card.js").CardStyle & Omit<import("../cards.js").GridOptions, "memory">} listing
  * @param {URLSearchParams} params The view's parameters.
  * @param {AbortSignal} signal
  */
@@ -106,12 +104,13 @@ export async function cardPage(listing, params, signal) {
 }
 
 /**
+ * Return the buttons that turn a page of cards, and bind their keys.
  * @param {number} first The index of the page's first card.
  * @param {number} shownCount
  * @param {number} total
  * @param {AbortSignal} signal
  */
-function pagination(first, shownCount, total, signal) {
+export function pagination(first, shownCount, total, signal) {
   const hasPrevious = first > 0;
   const hasNext = first + CARDS_PER_PAGE < total;
   const showPrevious = () => hasPrevious && reloadView({ first: Math.max(first - CARDS_PER_PAGE, 0) });
