@@ -38,7 +38,7 @@ def test_an_answer_says_which_clips_it_examined(yard):
         first = page.ask("events", scope=scope_of(visits))
         about = page.about("events")
         assert (about["examined"], about["filter"]) == ([visits["id"]], "typed")
-        assert len(page.lanes(visits)["events"]) == len(scenes.VISITS)
+        assert [band[:2] for band in page.lanes(visits)["events"]] == scenes.spans(yard.events(within="visits"))
         assert page.lanes(later)["events"] is None
         page.ask("events")
         assert page.about("events")["examined"] is None

@@ -18,6 +18,7 @@ import { on } from "./store.js";
  * @property {string} memory The name under which the outline and the ticks are remembered. Pages of one list share it.
  * @property {string} noun What the view calls one card, such as "event".
  * @property {boolean} [hasGuesses] Whether each card's label is a guess, which Y confirms.
+ * @property {boolean} [isWholeList] Whether there is no other page, so that the tick of a card that has gone is dropped.
  * @property {(bout: Bout | null) => unknown} [onOutline] Is told the outlined bout whenever the outline moves.
  * @property {(bout: Bout) => unknown} [open] Shows a bout within the view, in place of following its card's link.
  * @property {(bouts: Bout[], label: string | null) => unknown} [giveLabel] By default, their ranges get the label.
@@ -69,6 +70,11 @@ export function cardGrid(bouts, options, signal) {
    * @type {Map<string, Bout>}
    */
   const ticked = new Map(readForTab(`ticks:${memory}`, []));
+  if (options.isWholeList) {
+    for (const name of ticked.keys()) {
+      if (!cards.some((card) => card.name === name)) ticked.delete(name);
+    }
+  }
   const tickedRows = () => [...ticked.values()].flatMap(partsOf).flatMap((part) => part.row ?? []);
   if (!cards.length) return { element, tickedRows, outline: null };
   const outline = new Outline(cards, memory, handleMove);
