@@ -21,6 +21,7 @@ from slowsight.engines import allocation, private
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Need, Task, dask_graph, in_order
 from slowsight.engines.preflight import Needs, WorkerReport, require_fit_workers, require_gpu_workers, worker_check
+from slowsight.engines.threads import stop_if_cancelled
 
 T = TypeVar("T")
 
@@ -102,6 +103,7 @@ class Cluster(Engine):
             try:
                 return finished.get(timeout=_CHECK_SECONDS)
             except Empty:
+                stop_if_cancelled()
                 self._survey()
                 self._require_remaining_workers(restrictions)
 
@@ -126,6 +128,7 @@ class Cluster(Engine):
         began = time.monotonic()
         has_warned = False
         while not self._client.nthreads():  # Unlike `scheduler_info`, this raises if the scheduler is gone.
+            stop_if_cancelled()
             waited = time.monotonic() - began
             if waited > self.needs.worker_timeout:
                 raise EngineError(

@@ -28,9 +28,25 @@ _turn = threading.Lock()
 
 def stop_if_cancelled() -> None:
     """Raise if the work was cancelled. Long tasks call this now and then, as a thread cannot be ended from outside."""
-    cancelled = getattr(_this_thread, "cancelled", None)
-    if cancelled is not None and cancelled.is_set():
-        raise CancelledError
+    for cancelled in _cancellations():
+        if cancelled.is_set():
+            raise CancelledError
+
+
+@contextmanager
+def cancelled_by(event: threading.Event) -> Iterator[None]:
+    """Let another thread cancel the work of a ``with`` block by setting an event, even in the middle of a task."""
+    before = _cancellations()
+    _this_thread.cancellations = (*before, event)
+    try:
+        yield
+    finally:
+        _this_thread.cancellations = before
+
+
+def _cancellations() -> tuple[threading.Event, ...]:
+    """Return the events that cancel this thread's work."""
+    return getattr(_this_thread, "cancellations", ())
 
 
 @contextmanager
@@ -73,11 +89,13 @@ class Threads(Engine):
     def _run(self, roots: Sequence[Task[T]], done: Callable[[T], object], tick: Callable[[], object]) -> list[Task[T]]:
         root_keys = dict.fromkeys(root.key for root in roots)
         cancelled = threading.Event()
+        cancellations = (*_cancellations(), cancelled)
 
         def start_thread() -> None:
-            _this_thread.cancelled = cancelled
+            _this_thread.cancellations = cancellations
 
         def after_task(key: str, result: Any, *_: object) -> None:
+            stop_if_cancelled()
             tick()
             if key in root_keys:
                 done(result)

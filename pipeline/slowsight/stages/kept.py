@@ -1,5 +1,6 @@
 """What a run does for the classifiers that the store keeps."""
 
+from concurrent.futures import CancelledError
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -71,8 +72,10 @@ def apply_kept(run: "Run", corpus: Corpus) -> None:
 
 
 def _ends_the_run(error: Exception) -> bool:
-    """Return whether the store or the engine has failed, and not only one classifier."""
-    return isinstance(error, StoreError | OSError | EngineError) and not isinstance(error, DamagedStoreError)
+    """Return whether the store or the engine has failed, or the run was cancelled, and not only one classifier."""
+    if isinstance(error, DamagedStoreError):
+        return False
+    return isinstance(error, StoreError | OSError | EngineError | CancelledError)
 
 
 def _apply(run: "Run", corpus: Corpus, record: ClassifierRecord, embedded: list[ClipRecord]) -> None:

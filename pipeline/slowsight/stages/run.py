@@ -3,6 +3,7 @@
 import platform
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
@@ -85,7 +86,8 @@ class Run:
         try:
             yield
         except BaseException as error:
-            self.record.outcome = "failed" if isinstance(error, Exception) else "interrupted"
+            is_failure = isinstance(error, Exception) and not isinstance(error, CancelledError)
+            self.record.outcome = "failed" if is_failure else "interrupted"
             self.record.error = str(error)
             with suppress(OSError, StoreError):
                 self.storage.commit_run(name, self.record.as_json())
