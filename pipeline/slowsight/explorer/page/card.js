@@ -11,6 +11,7 @@ import { clips } from "./store.js";
  * @typedef {object} CardStyle
  * @property {(bout: Bout) => import("./dom.js").Child} [headline] Returns the card's first and strongest line.
  * @property {(bout: Bout) => import("./dom.js").Child} [describe] Returns the card's last and faintest line.
+ * @property {(bout: Bout) => string} [name] Says where the bout is. By default, by its clip's name.
  * @property {(bout: Bout) => string} [position] Says when the bout is. By default, by its times in its clip.
  * @property {(bout: Bout) => string} [link] Returns the address that the card opens. By default, that of Watch.
  * @property {(bout: Bout, signal: AbortSignal) => HTMLElement} [preview]
@@ -60,6 +61,14 @@ export function describePosition(bout) {
 }
 
 /**
+ * Return a name that a bout's card has in every answer that holds the bout.
+ * @param {Bout} bout
+ */
+export function cardName(bout) {
+  return [bout.clip, bout.start_frame, bout.stop_frame, bout.label].join(":");
+}
+
+/**
  * Build the elements of one bout's card.
  * @param {Bout} bout
  * @param {CardStyle} style
@@ -67,7 +76,7 @@ export function describePosition(bout) {
  */
 export function makeCard(bout, style, signal) {
   const { headline, describe, position = describePosition, link: linkOf = boutLink, preview = boutPreview } = style;
-  const clipName = clips.get(bout.clip)?.name ?? "A new clip";
+  const clipName = style.name?.(bout) ?? clips.get(bout.clip)?.name ?? "A new clip";
   const link = h(
     "a",
     { href: linkOf(bout) },
@@ -80,6 +89,5 @@ export function makeCard(bout, style, signal) {
   const chips = h("div", { className: "chips" });
   const checkbox = h("input", { type: "checkbox", ariaLabel: "Tick", tabIndex: -1 });
   const element = h("li", { className: "card" }, link, chips, checkbox);
-  const name = [bout.clip, bout.start_frame, bout.stop_frame, bout.label].join(":");
-  return { bout, name, element, link, checkbox, chips };
+  return { bout, name: cardName(bout), element, link, checkbox, chips };
 }

@@ -9,8 +9,8 @@ import { Outline } from "./outline.js";
 import { handleLabelKeys, labelChip, labelRanges, setLabelHint } from "./palette.js";
 import { onUndone } from "./saving.js";
 import { get } from "./server.js";
-import { readForTab, writeForTab } from "./storage.js";
 import { on } from "./store.js";
+import { Ticks } from "./ticks.js";
 
 /** @import { Card, CardStyle } from "./card.js" */
 /**
@@ -65,17 +65,9 @@ export function cardGrid(bouts, options, signal) {
   const { memory, noun, hasGuesses, isInAll = () => true } = options;
   const cards = bouts.map((bout) => makeCard(bout, options, signal));
   const element = h("ul", { className: "cards" }, ...cards.map((card) => card.element));
-  /**
-   * The ticked bouts of all pages, by the names of their cards.
-   * @type {Map<string, Bout>}
-   */
-  const ticked = new Map(readForTab(`ticks:${memory}`, []));
-  if (options.isWholeList) {
-    for (const name of ticked.keys()) {
-      if (!cards.some((card) => card.name === name)) ticked.delete(name);
-    }
-  }
-  const tickedRows = () => [...ticked.values()].flatMap(partsOf).flatMap((part) => part.row ?? []);
+  const ticks = new Ticks(memory);
+  if (options.isWholeList) ticks.keepOnly(bouts);
+  const tickedRows = () => ticks.bouts.flatMap(partsOf).flatMap((part) => part.row ?? []);
   if (!cards.length) return { element, tickedRows, outline: null };
   const outline = new Outline(cards, memory, handleMove);
 
@@ -85,8 +77,10 @@ export function cardGrid(bouts, options, signal) {
   }
 
   function updateHint() {
-    if (ticked.size) {
-      setLabelHint(`A label's key gives it to ${count(ticked.size, `ticked ${noun}`)}. Esc takes the ticks off.`);
+    if (ticks.bouts.length) {
+      setLabelHint(
+        `A label's key gives it to ${count(ticks.bouts.length, `ticked ${noun}`)}. Esc takes the ticks off.`,
+      );
     } else if (outline.isPastEnd) {
       setLabelHint(`That was the last ${noun} here. Arrows go back to one.`);
     } else {
@@ -95,26 +89,18 @@ export function cardGrid(bouts, options, signal) {
   }
 
   function showTicks() {
-    for (const card of cards) card.checkbox.checked = ticked.has(card.name);
-    writeForTab(`ticks:${memory}`, [...ticked]);
+    for (const card of cards) card.checkbox.checked = ticks.has(card.bout);
     updateHint();
   }
 
   function clearTicks() {
-    ticked.clear();
+    ticks.keepOnly([]);
     showTicks();
   }
 
-  /**
-   * Tick the cards, or take their ticks off if all are ticked already.
-   * @param {Card[]} targets
-   */
+  /** @param {Card[]} targets */
   function toggle(targets) {
-    const areAllTicked = targets.every((card) => ticked.has(card.name));
-    for (const card of targets) {
-      if (areAllTicked) ticked.delete(card.name);
-      else ticked.set(card.name, card.bout);
-    }
+    ticks.toggle(...targets.map((card) => card.bout));
     showTicks();
   }
 
@@ -136,7 +122,7 @@ export function cardGrid(bouts, options, signal) {
    * @param {boolean} isGuess
    */
   function applyLabels(labelOf, isGuess) {
-    const targets = ticked.size ? [...ticked.values()] : outlinedCards().map((card) => card.bout);
+    const targets = ticks.bouts.length ? ticks.bouts : outlinedCards().map((card) => card.bout);
     for (const [label, group] of Map.groupBy(targets, labelOf)) {
       if (options.giveLabel) {
         options.giveLabel(group, label);
@@ -146,7 +132,7 @@ export function cardGrid(bouts, options, signal) {
       const ranges = parts.map((part) => ({ clip: part.clip, start: part.start_frame, stop: part.stop_frame }));
       labelRanges(ranges, label, { isGuess });
     }
-    if (ticked.size) clearTicks();
+    if (ticks.bouts.length) clearTicks();
     else outline.advance();
   }
 
@@ -158,7 +144,6 @@ export function cardGrid(bouts, options, signal) {
         options.open?.(card.bout);
       };
     }
-    if (ticked.has(card.name)) ticked.set(card.name, card.bout); // Its row may have another number by now.
   }
   const arrows = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"];
   const watchOutlined = () => outlinedCards()[0]?.link.click();

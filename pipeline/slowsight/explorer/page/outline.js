@@ -5,6 +5,16 @@ import { readForTab, writeForTab } from "./storage.js";
 
 /** @typedef {{name: string, element: HTMLElement, link: HTMLElement}} Item `name` stays the same for the same item. */
 
+/**
+ * Have the outline on an item when its list is next shown.
+ * @param {string} memory
+ * @param {string} name
+ * @param {boolean} isPast Whether the outline has gone past this item, which is the last.
+ */
+export function rememberOutline(memory, name, isPast = false) {
+  writeForTab(`outline:${memory}`, { name, isPast });
+}
+
 /** The outline stays on its item when the list is built again. After the last item is labelled, it is on none. */
 export class Outline {
   /** The outlined item's index, or the number of items if all have been gone through. */
@@ -17,14 +27,14 @@ export class Outline {
    */
   constructor(items, memory, onchange) {
     this.items = items;
-    this.memory = `outline:${memory}`;
+    this.memory = memory;
     this.onchange = onchange;
     for (const [index, item] of items.entries()) item.element.addEventListener("focusin", () => this.#set(index));
   }
 
   /** Put the outline where it was when this list was last shown, or on the first item. */
   restore() {
-    const { name, isPast } = readForTab(this.memory, { name: "", isPast: false });
+    const { name, isPast } = readForTab(`outline:${this.memory}`, { name: "", isPast: false });
     const index = this.items.findIndex((item) => item.name === name);
     this.#set(index < 0 ? 0 : index + Number(isPast));
     // The list is not in the page yet.
@@ -56,7 +66,7 @@ export class Outline {
     this.index = index;
     for (const [other, item] of this.items.entries()) item.element.classList.toggle("current", other === index);
     const { name } = this.items[Math.min(index, this.items.length - 1)];
-    writeForTab(this.memory, { name, isPast: this.isPastEnd });
+    rememberOutline(this.memory, name, this.isPastEnd);
     this.onchange();
   }
 }

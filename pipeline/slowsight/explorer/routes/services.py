@@ -10,6 +10,7 @@ from starlette.routing import Route
 from slowsight.explorer.backend.answers import Answers
 from slowsight.explorer.backend.footage import FootageView
 from slowsight.explorer.backend.held import HeldStore
+from slowsight.explorer.backend.setup.offered import NOTHING_OFFERED, Offered
 from slowsight.explorer.endpoints import Function, checked, route
 from slowsight.explorer.jobs import Jobs, JobState
 from slowsight.explorer.transfers import Transfers
@@ -21,7 +22,8 @@ class Services:
     A GET takes its function's arguments from the query, and a POST from a JSON object. Both are validated.
     """
 
-    def __init__(self, store: HeldStore) -> None:
+    def __init__(self, store: HeldStore, offered: Offered = NOTHING_OFFERED) -> None:
+        self.offered = offered
         self.store = store
         self.footage = FootageView(store)
         self.answers = Answers(store)
