@@ -10,8 +10,8 @@ from typing import Any
 
 from slowsight.core.errors import SettingsError, SlowsightError
 from slowsight.core.logs import log
-from slowsight.engines.threads import cancelled_by
 from slowsight.explorer.backend.held import HeldStore
+from slowsight.explorer.backend.work import followed
 
 # What the page is told of a job, as JSON.
 JobState = dict[str, Any]
@@ -51,7 +51,7 @@ class _BackgroundJob:
     def run(self, store: HeldStore, work: Callable[[], object]) -> None:
         _current_job.set(self)
         try:
-            with store.reporting_to(self._report), cancelled_by(self.cancelled):
+            with followed(store, self._report, self.cancelled):
                 ending = {"result": work(), "outcome": "done"}
         except CancelledError:
             ending = {"outcome": "cancelled"}
