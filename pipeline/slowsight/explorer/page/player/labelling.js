@@ -10,17 +10,15 @@ import { get, post } from "../server.js";
 import { on } from "../store.js";
 import { buildLanes, sortByStart } from "./lanes.js";
 
-/** @import { Player } from "./player.js" */
-/** @import { Timeline } from "./timeline.js" */
+/** @import { Panel } from "./panel.js" */
 
 /**
- * Bind the keys that select and label. Return the controls, and a function that brings them up to date.
- * @param {Player} player
- * @param {Timeline} timeline
+ * Bind the keys that select and label in the open clip. Return the controls, and a function that updates them.
+ * @param {Panel} panel
+ * @param {NonNullable<Panel["current"]>} current
  * @param {AbortSignal} signal
  */
-export function labellingControls(player, timeline, signal) {
-  const { clip } = player;
+export function labellingControls(panel, { clip, player, timeline }, signal) {
   const selectionText = h("span", { className: "muted" });
   /**
    * The first frame of each label whose key has been pressed once, and not yet a second time.
@@ -68,13 +66,12 @@ export function labellingControls(player, timeline, signal) {
       const [start, stop] = spanToShownFrame(firstFrame);
       bands.push([start, stop, label]);
     }
-    timeline.lanes = buildLanes(answerBands, bands, timeline.details.missing);
+    panel.lanes = buildLanes(answerBands, bands);
   }
 
   /** @param {Span | null} span */
   function select(span) {
     timeline.selection = span;
-    player.loop = null;
     showLanes();
     timeline.onchange();
   }
@@ -102,13 +99,6 @@ export function labellingControls(player, timeline, signal) {
     const [start, stop] = band;
     select([start, stop]);
     player.seek(start);
-  }
-
-  /** Play the selection over and over, or the next second if nothing is selected. */
-  function playLoop() {
-    const oneSecondLater = Math.min(player.frame + Math.ceil(player.rate), clip.frames);
-    player.loop = timeline.selection ?? [player.frame, oneSecondLater];
-    player.setPlaying(true);
   }
 
   /**
@@ -186,7 +176,6 @@ export function labellingControls(player, timeline, signal) {
   bindKeys(
     [
       { keys: ["Escape"], shown: "Esc", help: "Select nothing", action: cancel },
-      { keys: ["l"], help: "Play the range over and over", action: playLoop },
       {
         keys: ["n", "p"],
         help: "Select the next or previous event or label",
@@ -221,7 +210,6 @@ export function labellingControls(player, timeline, signal) {
   const elements = [
     button("Start", startSelectionHere, { key: "I", title: "Start the range at this frame" }),
     button("End", endSelectionHere, { key: "O", title: "End the range with this frame" }),
-    button("Loop", playLoop, { key: "L", title: "Play the range over and over" }),
     selectionText,
   ];
   return { elements, update };

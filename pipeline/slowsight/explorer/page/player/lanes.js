@@ -39,13 +39,14 @@ export function sortByStart(bands) {
 }
 
 /**
- * Return the lane that shows where a subject was not found.
- * @param {Span[]} missing
- * @returns {Lane}
+ * Return the lane that shows where the clip's subject was not found, if there are such frames.
+ * @param {Details} details
+ * @returns {Lane[]}
  */
-function subjectLane(missing) {
+export function subjectLanes({ missing }) {
+  if (!missing.length) return [];
   const bands = missing.map(([start, stop]) => /** @type {Band} */ ([start, stop, "not found"]));
-  return { title: "Subject", bands, hint: "", colour: () => GREY, text: String };
+  return [{ title: "Subject", bands, hint: "", colour: () => GREY, text: String }];
 }
 
 /**
@@ -96,11 +97,9 @@ function labelLanes(labels) {
  * Return a clip's lanes, from top to bottom.
  * @param {Record<string, Band[] | null | undefined>} answers The bands of each question that has been answered.
  * @param {Band[]} labels
- * @param {Span[]} missing The frames in which the clip's subject was not found.
  */
-export function buildLanes(answers, labels, missing) {
+export function buildLanes(answers, labels) {
   const lanes = [];
-  if (missing.length) lanes.push(subjectLane(missing));
   if (store.hasModel) lanes.push(...answerLanes(answers));
   lanes.push(...labelLanes(labels));
   return lanes;

@@ -1,7 +1,7 @@
 // Regions and tracks, drawn over the picture.
 
-/** @import { Player } from "./player.js" */
-/** @typedef {{left: number, top: number, width: number, height: number}} Box */
+/** @import { OnScreen, PanelOverlay } from "./panel.js" */
+/** @import { Transform } from "./viewport.js" */
 
 const THIS_CLIP_COLOUR = "#ffd23f";
 const OTHER_CLIP_COLOUR = "#5fd0ff";
@@ -11,66 +11,54 @@ const MIN_RADIUS_PX = 6;
 const HEADING_LINE_PX = 8;
 
 /**
- * Draw each region's outline, and each subject's position, heading and trail.
  * @param {CanvasRenderingContext2D} context
- * @param {Box} box Where the whole source picture lies on the canvas.
- * @param {Picture} picture
- * @param {Player} player
- * @param {Details} details
+ * @param {boolean} isThisClip
  */
-export function drawOverlays(context, box, picture, player, details) {
-  const [sourceHeight, sourceWidth] = details.size;
-  const scaleX = box.width / sourceWidth;
-  const scaleY = box.height / sourceHeight;
+function useColour(context, isThisClip) {
+  const colour = isThisClip ? THIS_CLIP_COLOUR : OTHER_CLIP_COLOUR;
+  context.strokeStyle = colour;
+  context.fillStyle = colour;
+}
 
-  /**
-   * @param {number} column
-   * @param {number} row
-   */
-  function toCanvas(column, row) {
-    return { x: box.left + column * scaleX, y: box.top + row * scaleY };
-  }
-
-  /** @param {string} clipId */
-  function useColourOf(clipId) {
-    const colour = clipId === player.clip.id ? THIS_CLIP_COLOUR : OTHER_CLIP_COLOUR;
-    context.strokeStyle = colour;
-    context.fillStyle = colour;
-  }
-
-  /** @param {Details["regions"][number]} region */
-  function drawRegion(region) {
+/** @type {PanelOverlay} */
+export function drawRegions(context, { toCanvas, scaleX, scaleY }, { clip, details }) {
+  for (const region of details.regions.toReversed()) {
     const [top, left, height, width] = region.box;
     const { x, y } = toCanvas(left, top);
-    useColourOf(region.clip);
+    useColour(context, region.clip === clip.id);
     context.strokeRect(x, y, width * scaleX, height * scaleY);
     context.fillText(region.name, x + 4, y + 9);
   }
+}
 
-  /**
-   * Extend the path back through a subject's earlier positions, as far as their frames are in the cache.
-   * @param {number} subjectIndex
-   */
-  function traceTrail(subjectIndex) {
-    for (let age = 1; age < TRAIL_FRAMES; age++) {
-      const earlier = player.cache.frames.get(picture.frame - age)?.[0];
-      const [column, row] = earlier?.poses[subjectIndex] ?? [];
-      if (column == null || row == null) continue;
-      const { x, y } = toCanvas(column, row);
-      context.lineTo(x, y);
-    }
-  }
-
-  /**
-   * @param {Details["subjects"][number]} subject
-   * @param {number} subjectIndex
-   */
-  function drawSubject(subject, subjectIndex) {
-    const [column, row, length, heading] = picture.poses[subjectIndex] ?? [];
-    if (column == null || row == null) return;
+/**
+ * Extend the path back through a subject's earlier positions, as far as their frames are in the cache.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Transform} transform
+ * @param {OnScreen} onScreen
+ * @param {number} subjectIndex
+ */
+function traceTrail(context, { toCanvas }, { picture, player }, subjectIndex) {
+  for (let age = 1; age < TRAIL_FRAMES; age++) {
+    const earlier = player.cache.frames.get(picture.frame - age)?.[0];
+    const [column, row] = earlier?.poses[subjectIndex] ?? [];
+    if (column == null || row == null) continue;
     const { x, y } = toCanvas(column, row);
-    const radius = Math.max((length ?? 0) * scaleY * RADIUS_PER_BODY_LENGTH, MIN_RADIUS_PX);
-    useColourOf(subject.clip);
+    context.lineTo(x, y);
+  }
+}
+
+/**
+ * Draw each subject's position, heading and trail.
+ * @type {PanelOverlay}
+ */
+export function drawTracks(context, transform, onScreen) {
+  for (const [index, subject] of onScreen.details.subjects.entries()) {
+    const [column, row, length, heading] = onScreen.picture.poses[index] ?? [];
+    if (column == null || row == null) continue;
+    const { x, y } = transform.toCanvas(column, row);
+    const radius = Math.max((length ?? 0) * transform.scaleY * RADIUS_PER_BODY_LENGTH, MIN_RADIUS_PX);
+    useColour(context, subject.clip === onScreen.clip.id);
     context.beginPath();
     context.arc(x, y, radius, 0, 2 * Math.PI);
     if (heading != null) {
@@ -79,16 +67,24 @@ export function drawOverlays(context, box, picture, player, details) {
       context.lineTo(x + outerRadius * Math.cos(heading), y + outerRadius * Math.sin(heading));
     }
     context.moveTo(x, y);
-    traceTrail(subjectIndex);
+    traceTrail(context, transform, onScreen, index);
     context.stroke();
     const nameOffset = 0.8 * radius + 2; // Just outside the circle, at its upper right.
     context.fillText(subject.name, x + nameOffset, y - nameOffset);
   }
+}
 
-  context.lineWidth = 1.5;
-  context.lineJoin = "round";
-  context.shadowColor = "#000";
-  context.shadowBlur = 2;
-  for (const region of details.regions.toReversed()) drawRegion(region);
-  for (const [index, subject] of details.subjects.entries()) drawSubject(subject, index);
+/**
+ * Mark the clip's own subject or region, with no name and nothing of the others.
+ * @type {PanelOverlay}
+ */
+export function markOwnSubject(context, transform, onScreen) {
+  const { clip, details } = onScreen;
+  const subjects = details.subjects.slice(0, 1).map((subject) => ({ ...subject, name: "" }));
+  const regions = details.regions
+    .filter((region) => region.clip === clip.id)
+    .map((region) => ({ ...region, name: "" }));
+  const nameless = { ...onScreen, details: { ...details, subjects, regions } };
+  drawRegions(context, transform, nameless);
+  drawTracks(context, transform, nameless);
 }

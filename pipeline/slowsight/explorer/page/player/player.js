@@ -27,10 +27,16 @@ export class Player {
   playing = false;
   speed = 1;
   /**
-   * A range that is played over and over.
+   * The range that play keeps within, if not the whole clip.
    * @type {Span | null}
    */
-  loop = null;
+  span = null;
+  /** Whether the range is played over and over. */
+  loops = false;
+  /** Called when play has stopped at the end of the clip or the range. */
+  onend = () => {};
+  /** @type {(() => void)[]} */
+  #pictureWaiters = [];
   #isSteppingBack = false;
   #isRunning = false;
 
@@ -59,12 +65,33 @@ export class Player {
 
   /** @returns {Span} */
   get #playedSpan() {
-    return this.loop ?? [0, this.clip.frames];
+    return this.span ?? [0, this.clip.frames];
   }
 
-  /** @param {number} frame */
+  /**
+   * @param {Span | null} span
+   * @param {boolean} loops
+   */
+  confine(span, loops) {
+    this.span = span;
+    this.loops = loops;
+  }
+
+  /** Wait until the wanted frame is shown, or cannot be. */
+  async nextPicture() {
+    if (!this.#isRunning || this.shown?.picture.frame === this.frame) return;
+    await new Promise((resolve) => this.#pictureWaiters.push(() => resolve(null)));
+  }
+
+  #wakeWaiters() {
+    for (const wake of this.#pictureWaiters.splice(0)) wake();
+  }
+
+  /** @param {number} frame A frame outside the range that is played ends the play of that range. */
   seek(frame) {
     const target = clamp(Math.round(frame), 0, this.clip.frames - 1);
+    const [start, stop] = this.#playedSpan;
+    if (target < start || target >= stop) this.confine(null, false);
     const framesBack = this.frame - target;
     this.#isSteppingBack = framesBack > 0 && framesBack <= MAX_STEP_BACK_FRAMES;
     this.frame = target;
@@ -73,7 +100,7 @@ export class Player {
   }
 
   /**
-   * Play or pause. Play starts over if the frame is the last one, or is outside the loop.
+   * Play or pause. Play starts over if the frame is the last one, or is outside the range.
    * @param {boolean} playing
    */
   setPlaying(playing) {
@@ -106,6 +133,7 @@ export class Player {
     }
     this.#isRunning = false;
     this.onchange();
+    this.#wakeWaiters();
   }
 
   /** Return whether the screen shows the wanted frame itself, and not a source frame that follows it. */
@@ -125,8 +153,9 @@ export class Player {
     if (!picture) {
       const [start, stop] = this.#playedSpan;
       const isAtEnd = current.frame >= stop - 1;
-      if (isAtEnd && !this.loop) {
+      if (isAtEnd && !this.loops) {
         this.playing = false;
+        this.onend();
         return currentDueMs;
       }
       const nextFrame = isAtEnd ? start : Math.min(current.frame + step, stop - 1);
@@ -179,5 +208,6 @@ export class Player {
     this.shown?.bitmap.close();
     this.shown = { picture, bitmap };
     this.onchange();
+    if (picture.frame === this.frame) this.#wakeWaiters();
   }
 }

@@ -87,7 +87,10 @@ export class Timeline {
     this.canvas.onwheel = (event) => this.#scroll(event);
   }
 
-  /** @param {Lane[]} lanes */
+  get lanes() {
+    return this.#lanes;
+  }
+
   set lanes(lanes) {
     this.#lanes = lanes;
     this.canvas.style.height = `${laneTop(lanes.length) + SCROLLBAR_HEIGHT_PX}px`;

@@ -3,13 +3,11 @@
 import { button, form, h, row } from "../dom.js";
 import { clamp, formatTime } from "../format.js";
 import { bindKeys } from "../keys.js";
-import { showError } from "../notices.js";
 import { get } from "../server.js";
 
-/** @import { Player } from "./player.js" */
-/** @import { Timeline } from "./timeline.js" */
+/** @import { Panel } from "./panel.js" */
 
-const SPEEDS = [0.1, 0.25, 0.5, 1, 2, 4, 8, 16];
+const SPEEDS = [0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64];
 const ZOOM_FACTOR = 2;
 
 /** @param {string} arrowKey */
@@ -18,115 +16,160 @@ function directionOf(arrowKey) {
 }
 
 /**
- * Bind the keys that move through a clip. Return the row of controls, and a function that brings it up to date.
- * @param {Player} player
- * @param {Timeline} timeline
- * @param {AbortSignal} signal
+ * Name the frame that is on the screen, and not a frame that is still on its way.
+ * @param {Panel} panel
  */
-export function transportControls(player, timeline, signal) {
-  const { clip } = player;
-  const readout = h("output", { id: "readout", ariaLive: "off" });
-  const goToInput = h("input", {
-    placeholder: "Go to 1:30 or #200",
+function describeShownFrame({ onScreen, options }) {
+  if (!onScreen || options.blind) return "";
+  const { clip, picture } = onScreen;
+  if (!clip.rate) return `frame ${picture.frame}`;
+  return `${formatTime(picture.time)} of ${formatTime(clip.seconds)} · frame ${picture.frame}`;
+}
+
+/**
+ * Return the form that goes to a typed time, frame or range, and its field.
+ * @param {Panel} panel
+ */
+function goToForm(panel) {
+  const input = h("input", {
+    placeholder: "Go to time or frame",
     ariaLabel: "Go to a time, frame or range",
+    title: "Such as 1:30, 90 s, frame 37, or 1:30 to 1:45",
     size: 15,
   });
-  const playButton = button("Play", togglePlay, { className: "primary", title: "Space" });
-  const speedOptions = SPEEDS.map((speed) => h("option", { selected: speed === 1 }, `${speed}×`));
-  const speedSelect = h("select", { ariaLabel: "Speed", onchange: applySpeed }, ...speedOptions);
-  const zoomIn = () => timeline.zoom(1 / ZOOM_FACTOR, player.frame);
-  const zoomOut = () => timeline.zoom(ZOOM_FACTOR, player.frame);
+
+  async function goToTypedPlace() {
+    const clip = panel.current?.clip.id;
+    /** @type {{start: number, stop: number}} */
+    const { start, stop } = await get("moment", { clip, place: input.value }, panel.signal);
+    if (stop - start > 1) panel.range = [start, stop];
+    input.value = "";
+    input.blur();
+    panel.seek(start);
+  }
+
+  const element = form(goToTypedPlace, input);
+  element.classList.add("go-to");
+  return { element, input };
+}
+
+/**
+ * Return the row of controls, and a function that brings it up to date.
+ * @param {Panel} panel
+ * @param {{hasKeys: boolean, hasTimeline: boolean}} parts
+ * @param {AbortSignal} signal
+ */
+export function transportControls(panel, { hasKeys, hasTimeline }, signal) {
+  const { blind } = panel.options;
+  const readout = h("output", { id: "readout", ariaLive: "off" });
+  const goTo = goToForm(panel);
+  const playButton = button("Play", togglePlay, { className: "primary play", title: "Space" });
+  const loopButton = button("Loop", toggleLoop, { key: hasKeys ? "L" : "", title: "Play the range over and over" });
+  const speedOptions = SPEEDS.map((speed) => h("option", {}, `${speed}×`));
+  const speedSelect = h("select", { ariaLabel: "Speed", onchange: () => changeSpeed(0) }, ...speedOptions);
 
   function togglePlay() {
-    player.loop = null;
-    player.setPlaying(!player.playing);
+    if (panel.playing) panel.pause();
+    else if (panel.isLooping) panel.play("loop");
+    else panel.play(blind ? "range" : "on");
+  }
+
+  function toggleLoop() {
+    if (!panel.isLooping) panel.play("loop");
+    else panel.current?.player.confine(blind ? panel.range : null, false);
+    panel.update();
   }
 
   /** @param {number} frames */
   function stepBy(frames) {
+    if (!panel.current) return;
+    const { player } = panel.current;
     player.playing = false;
     player.seek(player.frame + frames);
   }
 
-  function applySpeed() {
-    player.speed = SPEEDS[speedSelect.selectedIndex];
+  /** @param {number} seconds */
+  function skipBy(seconds) {
+    const player = panel.current?.player;
+    player?.seek(player.frame + seconds * player.rate);
   }
 
-  /** @param {number} step 1 for the next faster speed, or -1 for the next slower one. */
+  /** @param {number} step 1 for the next faster speed than the list shows, or -1 for the next slower one. */
   function changeSpeed(step) {
-    speedSelect.selectedIndex = clamp(speedSelect.selectedIndex + step, 0, SPEEDS.length - 1);
-    applySpeed();
+    panel.speed = SPEEDS[clamp(speedSelect.selectedIndex + step, 0, SPEEDS.length - 1)];
+    panel.update();
   }
 
-  async function goToTypedPosition() {
-    /** @type {{start: number, stop: number}} */
-    const { start, stop } = await get("moment", { clip: clip.id, place: goToInput.value }, signal);
-    if (stop - start > 1) timeline.selection = [start, stop];
-    goToInput.value = "";
-    goToInput.blur();
-    player.seek(start);
-  }
-
-  /** Name the frame that is on the screen, and not a frame that is still on its way. */
-  function describeShownFrame() {
-    if (!player.shown) return "";
-    const { frame, time } = player.shown.picture;
-    if (!clip.rate) return `frame ${frame}`;
-    return `${formatTime(time)} of ${formatTime(clip.seconds)} · frame ${frame}`;
+  /** @param {number} factor */
+  function zoomTimeline(factor) {
+    panel.current?.timeline.zoom(factor, panel.frame);
   }
 
   function update() {
-    const position = describeShownFrame();
+    const position = describeShownFrame(panel);
+    const speedIndex = SPEEDS.findLastIndex((speed) => speed <= panel.speed);
+    const playText = panel.playing ? "Pause" : "Play";
     readout.textContent = position;
-    timeline.canvas.ariaValueText = position;
-    timeline.canvas.ariaValueNow = String(player.frame);
-    playButton.textContent = player.playing ? "Pause" : "Play";
+    if (playButton.textContent !== playText) playButton.textContent = playText;
+    loopButton.ariaPressed = String(panel.isLooping);
+    if (speedSelect.selectedIndex !== speedIndex) speedSelect.selectedIndex = speedIndex;
+    if (!panel.current) return;
+    panel.current.timeline.canvas.ariaValueText = position;
+    panel.current.timeline.canvas.ariaValueNow = String(panel.frame);
   }
 
-  bindKeys(
-    [
-      { keys: ["g"], help: "Go to a time, a frame or a range", action: () => goToInput.focus() },
-      {
-        keys: ["+", "=", "-"],
-        shown: "+ −",
-        help: "Zoom the timeline",
-        repeats: true,
-        action: (key) => (key === "-" ? zoomOut() : zoomIn()),
-      },
-      { keys: ["[", "]"], help: "Slower or faster", action: (key) => changeSpeed(key === "[" ? -1 : 1) },
-      {
-        keys: ["Home", "End"],
-        shown: "Home, End",
-        help: "The first or last frame",
-        action: (key) => player.seek(key === "End" ? clip.frames : 0),
-      },
-      {
-        keys: ["Shift+ArrowLeft", "Shift+ArrowRight"],
-        shown: "Shift+← →",
-        help: "A second back or on",
-        repeats: true,
-        action: (key) => player.seek(player.frame + directionOf(key) * player.rate),
-      },
-      {
-        keys: ["ArrowLeft", "ArrowRight"],
-        shown: "← →",
-        help: "A frame back or on",
-        repeats: true,
-        action: (key) => stepBy(directionOf(key)),
-      },
-      { keys: [" "], shown: "Space", help: "Play or pause", action: togglePlay },
-    ],
-    signal,
-  );
+  /** @type {import("../keys.js").Binding[]} */
+  const timelineKeys = [
+    { keys: ["g"], help: "Go to a time, a frame or a range", action: () => goTo.input.focus() },
+    {
+      keys: ["+", "=", "-"],
+      shown: "+ −",
+      help: "Zoom the timeline",
+      repeats: true,
+      action: (key) => zoomTimeline(key === "-" ? ZOOM_FACTOR : 1 / ZOOM_FACTOR),
+    },
+    {
+      keys: ["Home", "End"],
+      shown: "Home, End",
+      help: "The first or last frame",
+      action: (key) => panel.seek(key === "End" ? Infinity : 0),
+    },
+  ];
+  /** @type {import("../keys.js").Binding[]} */
+  const playKeys = [
+    { keys: ["l"], help: "Play the range over and over, or stop doing so", action: toggleLoop },
+    { keys: ["[", "]"], help: "Slower or faster", action: (key) => changeSpeed(key === "[" ? -1 : 1) },
+    {
+      keys: ["Shift+ArrowLeft", "Shift+ArrowRight"],
+      shown: "Shift+← →",
+      help: "A second back or on",
+      repeats: true,
+      action: (key) => skipBy(directionOf(key)),
+    },
+    {
+      keys: ["ArrowLeft", "ArrowRight"],
+      shown: "← →",
+      help: "A frame back or on",
+      repeats: true,
+      action: (key) => stepBy(directionOf(key)),
+    },
+    { keys: [" "], shown: "Space", help: "Play or pause", action: togglePlay },
+  ];
+  if (hasKeys) bindKeys(hasTimeline ? [...timelineKeys, ...playKeys] : playKeys, signal);
   const element = row(
     playButton,
-    button("‹", () => stepBy(-1), { ariaLabel: "Previous frame" }),
-    button("›", () => stepBy(1), { ariaLabel: "Next frame" }),
+    button("‹", () => stepBy(-1), { ariaLabel: "Previous frame", title: "Previous frame" }),
+    button("›", () => stepBy(1), { ariaLabel: "Next frame", title: "Next frame" }),
     speedSelect,
+    loopButton,
     readout,
-    form(() => goToTypedPosition().catch(showError), goToInput),
-    button("−", zoomOut, { ariaLabel: "Zoom out" }),
-    button("+", zoomIn, { ariaLabel: "Zoom in" }),
   );
+  if (hasTimeline) {
+    element.append(
+      goTo.element,
+      button("−", () => zoomTimeline(ZOOM_FACTOR), { ariaLabel: "Zoom out", title: "Show more of the timeline" }),
+      button("+", () => zoomTimeline(1 / ZOOM_FACTOR), { ariaLabel: "Zoom in", title: "Zoom into the timeline" }),
+    );
+  }
   return { element, update };
 }

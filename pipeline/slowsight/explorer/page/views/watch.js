@@ -5,16 +5,10 @@ import { highlightClip } from "../cliplist.js";
 import { button, emptyState, field, fill, h, row, select } from "../dom.js";
 import { bindKeys } from "../keys.js";
 import { labellingControls } from "../player/labelling.js";
-import { Player } from "../player/player.js";
-import { makeScreen } from "../player/screen.js";
-import { Timeline } from "../player/timeline.js";
-import { transportControls } from "../player/transport.js";
-import { get } from "../server.js";
+import { Panel } from "../player/panel.js";
 import { clips, filteredClips, store } from "../store.js";
 
 const ADDRESS_INTERVAL_MS = 350; // Browsers limit how often an address may be rewritten.
-const CONTEXT_RANGE_LENGTHS = 8; // The timeline opens on a range with this many times the range's length in sight.
-const MIN_CONTEXT_SECONDS = 20;
 
 /** @type {ShowView} */
 async function show(main, params, signal) {
@@ -30,9 +24,7 @@ async function show(main, params, signal) {
     fill(main, emptyState(`${clip.name} is damaged`, advice));
     return;
   }
-  /** @type {Details} */
-  const details = await get("clip", { clip: clip.id }, signal);
-  showClip(main, clip, details, params, signal);
+  await showClip(main, clip, params, signal);
 }
 
 /**
@@ -54,33 +46,24 @@ function cropNames(details) {
 }
 
 /**
- * Say why the player does not show what was asked for. The text is empty if nothing is wrong.
- * @param {Player} player
- */
-function describeProblem(player) {
-  if (player.errorMessage) return player.errorMessage;
-  const reason = player.shown?.picture.note;
-  return reason ? `These are the stored frames. The source cannot be used: ${reason}.` : "";
-}
-
-/**
  * Build the player with its timeline and controls.
  * @param {HTMLElement} main
  * @param {Clip} clip
- * @param {Details} details
  * @param {URLSearchParams} params
  * @param {AbortSignal} signal
  */
-function showClip(main, clip, details, params, signal) {
+async function showClip(main, clip, params, signal) {
   const part = parsePart(params.get("part"));
-  const overlaysCheckbox = h("input", { type: "checkbox", checked: true, onchange: update });
-  const problemNote = h("p", { className: "overlay", role: "status" });
-  const player = new Player(clip, part, update, signal);
-  const timeline = new Timeline(player, details, update, signal);
-  const screen = makeScreen(player, details, () => overlaysCheckbox.checked, signal);
-  const transport = transportControls(player, timeline, signal);
-  const labelling = labellingControls(player, timeline, signal);
-  let lastRevealedFrame = -1;
+  const overlaysCheckbox = h("input", { type: "checkbox", checked: true });
+  const panel = new Panel({ part }, signal);
+  overlaysCheckbox.onchange = () => {
+    panel.showsTracks = overlaysCheckbox.checked;
+    panel.update();
+  };
+  await panel.open(clip, { frame: Number(params.get("frame")) || 0, range: parseSpan(params.get("range")) });
+  if (!panel.current || signal.aborted) return;
+  const { details, player, timeline } = panel.current;
+  const labelling = labellingControls(panel, panel.current, signal);
   let isAddressUpdateScheduled = false;
 
   /** Return the parameters that lead back to the current frame, selection and zoom. */
@@ -98,21 +81,10 @@ function showClip(main, clip, details, params, signal) {
     }, ADDRESS_INTERVAL_MS);
   }
 
-  function update() {
-    if (signal.aborted) return;
-    // The timeline follows the player only when the frame changes, so the user can pan away from a paused frame.
-    if (lastRevealedFrame !== player.frame) {
-      lastRevealedFrame = player.frame;
-      timeline.reveal(player.frame);
-    }
-    const problem = describeProblem(player);
-    if (problem !== problemNote.textContent) problemNote.textContent = problem;
-    transport.update();
+  panel.options.onchange = () => {
     labelling.update();
-    screen.redraw();
-    timeline.redraw();
     scheduleAddressUpdate();
-  }
+  };
 
   /** @param {"appearance" | "motion"} by */
   function searchForSelection(by) {
@@ -133,7 +105,6 @@ function showClip(main, clip, details, params, signal) {
     return header;
   }
 
-  const stage = h("div", { className: "stage" }, screen.canvas, problemNote);
   const footer = row(...labelling.elements);
   if (store.hasModel) {
     footer.append(
@@ -141,7 +112,7 @@ function showClip(main, clip, details, params, signal) {
       button("Moves like this", () => searchForSelection("motion"), { key: "M" }),
     );
   }
-  fill(main, makeHeader(), stage, transport.element, timeline.canvas, footer);
+  fill(main, makeHeader(), panel.element, footer);
   bindKeys(
     [
       {
@@ -152,31 +123,9 @@ function showClip(main, clip, details, params, signal) {
     ],
     signal,
   );
-  restorePosition(player, timeline, params);
-}
-
-/**
- * Go to the frame, selection and zoom that the view's parameters name.
- * @param {Player} player
- * @param {Timeline} timeline
- * @param {URLSearchParams} params
- */
-function restorePosition(player, timeline, params) {
-  const range = parseSpan(params.get("range"));
   const zoom = parseSpan(params.get("zoom"));
-  if (range) {
-    const [, stop] = range;
-    if (stop <= player.clip.frames) timeline.selection = range;
-  }
-  player.seek(Number(params.get("frame")) || 0);
-  if (zoom) {
-    const [start, stop] = zoom;
-    timeline.show(start, stop - start);
-  } else if (range) {
-    const [start, stop] = range;
-    const frameCount = Math.max(CONTEXT_RANGE_LENGTHS * (stop - start), MIN_CONTEXT_SECONDS * player.rate);
-    timeline.show((start + stop - frameCount) / 2, frameCount);
-  }
+  if (zoom) timeline.show(zoom[0], zoom[1] - zoom[0]);
+  panel.update();
 }
 
 /** @type {View} */
