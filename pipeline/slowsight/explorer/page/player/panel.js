@@ -56,6 +56,9 @@ export class Panel {
     this.signal = signal;
     this.viewport = new Viewport(signal);
     this.viewport.onzoom = () => this.update();
+    this.viewport.ondraw = () => {
+      this.viewport.canvas.dataset.frame = String(this.onScreen?.picture.frame);
+    };
     this.viewport.overlays = [(context, transform) => this.#drawOverlays(context, transform, overlays)];
     this.viewport.canvas.id = "screen";
     this.viewport.element.append(this.#note);
@@ -242,7 +245,6 @@ export class Panel {
       pixelAspect: hasSourcePixels ? details.pixelAspect : 1,
       isSmooth: isFromSource,
     });
-    canvas.dataset.frame = String(picture.frame);
   }
 
   /**

@@ -54,6 +54,8 @@ export class Viewport {
   view = { zoom: 1, x: 0.5, y: 0.5 };
   /** Called after the zoom or the centre has changed. */
   onzoom = () => {};
+  /** Called when the picture has been drawn. */
+  ondraw = () => {};
   /** @type {Image | null} */
   image = null;
   #latestStill = 0;
@@ -199,6 +201,7 @@ export class Viewport {
     context.imageSmoothingEnabled = this.image.isSmooth && scale < MAX_SMOOTHED_SCALE;
     context.imageSmoothingQuality = "medium";
     context.drawImage(this.image.bitmap, left, top, width, height);
+    this.ondraw();
     const transform = this.transform();
     if (!transform) return;
     for (const overlay of [...this.overlays, this.#pointing.drawCross]) {
