@@ -176,6 +176,16 @@ class Files:
         paths.discard(self.path(folder))  # An object may mark the folder itself.
         return sorted(path.rpartition("/")[2] for path in paths)
 
+    def paths(self, folder: str) -> list[str]:
+        """Return the path of every file under a folder, sorted. For a local folder, this is far quicker than `walk`."""
+        if not self.local:
+            return sorted(path for path, _ in self.walk(folder))
+        paths = []
+        for parent, _, names in os.walk(self.path(folder)):
+            prefix = parent.removeprefix(f"{self.root}/").replace(os.sep, "/")
+            paths += [f"{prefix}/{name}" for name in names]
+        return sorted(paths)
+
     def walk(self, name: str) -> Iterator[tuple[str, int]]:
         """Yield every file at or under a name, with its size. Links to folders below it are not followed."""
         if self.local:

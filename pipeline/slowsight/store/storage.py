@@ -102,6 +102,11 @@ class Storage:
         """Return something that changes whenever a run takes the store or lets go of it."""
         return self.files.names(kinds.LOCK)
 
+    def edits(self) -> list[str]:
+        """Return something that changes with the zones, the metadata and the corrections, which take no lock."""
+        folders = [kind.top_folder for kind in (kinds.ZONES, kinds.METADATA, kinds.CORRECTIONS)]
+        return [path for paths in self.files.each(self.files.paths, folders) for path in paths]
+
     def check_lease(self) -> float:
         """Raise unless this run still holds the store. Return the seconds within which a remote commit must be made."""
         assert self._lock, "commits belong inside writing()"

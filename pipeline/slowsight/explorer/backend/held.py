@@ -20,7 +20,8 @@ from slowsight.store.records import ClipRecord, name_id
 
 
 class _ListedCorpus(NamedTuple):
-    revision: object  # The store's revision when its clips were listed.
+    revision: list[str]  # The store's revision when its clips were listed.
+    edits: list[str]  # Its zones, metadata and corrections when the corpus was made.
     corpus: HeldCorpus
 
 
@@ -28,12 +29,12 @@ class HeldStore(Connection):
     """A connection that lists the clips again only when a run has begun or ended, and keeps embeddings in memory.
 
     ``methods`` has the methods of `Store`, which then work through this connection. They never wait for the lock.
+    The store need not exist yet, and then has no clips.
     """
 
     def __init__(self, store: StoreMethods) -> None:
         opened = connection_of(store)
         super().__init__(opened.address, opened.engine_settings, opened.client, wait=False, shows_progress=False)
-        self.existing_storage()  # This raises if there is no store.
         self.methods = with_connection(store, self)
         self._embeddings = HeldEmbeddings()
         self._this_thread = threading.local()
@@ -41,15 +42,18 @@ class HeldStore(Connection):
         self._listed: _ListedCorpus | None = None
 
     def corpus(self) -> HeldCorpus:
-        """Return the clips, with the current model if there is one."""
+        """Return the clips, with the current model if there is one, and the latest zones, metadata and corrections."""
         storage = self.storage()
         with self._listing_lock:
             revision = storage.revision()
+            edits = storage.edits()
             if self._listed is None or self._listed.revision != revision:
                 model_id = storage.pointer().current
                 corpus = HeldCorpus(storage, model_id, self._embeddings)
                 self._embeddings.keep_only(model_id, corpus.clips)
-                self._listed = _ListedCorpus(revision, corpus)
+                self._listed = _ListedCorpus(revision, edits, corpus)
+            elif self._listed.edits != edits:
+                self._listed = _ListedCorpus(revision, edits, self._listed.corpus.through(storage))
             return self._listed.corpus
 
     def corpus_with(self, model: WhichModel) -> Corpus:

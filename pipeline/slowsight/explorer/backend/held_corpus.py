@@ -64,7 +64,7 @@ class HeldCorpus(Corpus):
 
     def through(self, storage: Storage) -> "HeldCorpus":
         """Return the same corpus and model on another `Storage`, as each thread that may take the lock needs."""
-        other = HeldCorpus(storage, self.model_id, self._embeddings, self._remembered)
+        other = HeldCorpus(storage, self._model_id, self._embeddings, self._remembered)
         other.sources = self.sources
         other.names = self.names
         return other

@@ -1,41 +1,72 @@
 """Listing a store's clips, and what the store can answer."""
 
 import os
+from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from slowsight.annotations.stored import apart_sentence, apart_sets
 from slowsight.core.clock import ASSUMED_RATE
+from slowsight.corpus.cameras import camera_of
+from slowsight.corpus.wall_clock import starts_of
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.explorer.backend.held_corpus import HeldCorpus
-from slowsight.store import classifiers
-from slowsight.store.records import ClipRecord, name_id
+from slowsight.store import classifiers, encoders
+from slowsight.store.records import ClipRecord, name_id, short_hash
+from slowsight.store.storage import Storage
 
 
 class Overview:
     def __init__(self, store: HeldStore) -> None:
         self._store = store
+        self._listings = WeakKeyDictionary[HeldCorpus, tuple[str, dict[str, Any]]]()
 
-    def overview(self) -> dict[str, Any]:
-        """Return the clips, what the store can answer, and a sentence on each thing that it cannot."""
+    def overview(self, known: str = "") -> dict[str, Any] | None:
+        """Return the clips, what the store can answer, and a sentence on each thing that it cannot.
+
+        If the overview's ``revision`` is the one that is ``known``, return None. The page asks this often.
+        """
         corpus = self._store.corpus()
+        if corpus not in self._listings:
+            listing = _listing(corpus)
+            self._listings[corpus] = short_hash(listing), listing
+        listing_hash, listing = self._listings[corpus]
+
         storage = corpus.storage
-        clips = []
-        for source in corpus.sources:
-            clips += [_listed_clip(clip, source.damaged) for clip in source.clips]
-        kept_classifiers, _ = classifiers.read_all(storage)
-        return {
-            "id": name_id(storage.address),
-            "name": storage.address.rpartition("/")[2],
-            "hasModel": corpus.has_model,
-            "removesBackgrounds": corpus.has_model and bool(corpus.model.resolved.applied_background),
-            "classifiers": list(kept_classifiers),
-            "assumedRate": ASSUMED_RATE,
-            "notes": _notes(corpus),
-            "clips": clips,
+        facts = {
+            "exists": storage.exists(),
+            "isReadOnly": _is_read_only(storage),
+            "classifiers": list(classifiers.read_all(storage).sound),
         }
+        revision = short_hash(listing_hash, facts)
+        if revision == known:
+            return None
+        return listing | facts | {"revision": revision}
 
 
-def _listed_clip(clip: ClipRecord, is_damaged: bool) -> dict[str, Any]:
+def _listing(corpus: HeldCorpus) -> dict[str, Any]:
+    """Return the part of the overview that holds for as long as the corpus does."""
+    storage = corpus.storage
+    clips = []
+    for source in corpus.sources:
+        clips += [_listed_clip(corpus, clip, source.damaged) for clip in source.clips]
+    encoder_records = encoders.read_all(storage).sound
+    return {
+        "id": name_id(storage.address),
+        "name": storage.address.rpartition("/")[2],
+        "hasModel": corpus.has_model,
+        "removesBackgrounds": corpus.has_model and bool(corpus.model.resolved.applied_background),
+        "encoders": list(encoder_records),
+        "wordEncoders": [name for name, record in encoder_records.items() if record.reads_words],
+        "assumedRate": ASSUMED_RATE,
+        "edits": short_hash(storage.edits()),
+        "notes": _notes(corpus),
+        "clips": clips,
+    }
+
+
+def _listed_clip(corpus: HeldCorpus, clip: ClipRecord, is_damaged: bool) -> dict[str, Any]:
+    start = starts_of(corpus).get(clip.name)
     return {
         "id": clip.id,
         "name": clip.name,
@@ -44,7 +75,19 @@ def _listed_clip(clip: ClipRecord, is_damaged: bool) -> dict[str, Any]:
         "seconds": clip.duration,
         "rate": clip.rate,
         "damaged": is_damaged,
+        "hasTrack": clip.has_track,
+        "camera": camera_of(corpus, clip).name,
+        "started": start.date_and_time.isoformat() if start else None,
     }
+
+
+def _is_read_only(storage: Storage) -> bool:
+    """Return whether a local store may not be written, or made. Of a remote store, only an attempt can tell."""
+    if not storage.files.local:
+        return False
+    folder = Path(storage.address)
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    return not os.access(nearest, os.W_OK)
 
 
 def _notes(corpus: HeldCorpus) -> list[str]:
@@ -59,7 +102,6 @@ def _notes(corpus: HeldCorpus) -> list[str]:
     apart = apart_sets(corpus)
     if apart:
         notes.append(apart_sentence(apart))
-    storage = corpus.storage
-    if storage.files.local and not os.access(storage.address, os.W_OK):
+    if _is_read_only(corpus.storage):
         notes.append("This store is read-only. You can watch and search, but labels cannot be saved.")
     return notes

@@ -7,6 +7,11 @@ from contextlib import contextmanager
 from slowsight.core.errors import SettingsError
 
 
+def for_page(message: str) -> str:
+    """Return one of the library's errors or warnings as the page should say it."""
+    return message
+
+
 @contextmanager
 def fields_called(**captions: str) -> Iterator[None]:
     """Let the errors of a ``with`` block call each argument by the caption of its field."""

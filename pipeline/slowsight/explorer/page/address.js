@@ -8,10 +8,17 @@ addEventListener("hashchange", () => {
   shownHash = location.hash;
 });
 
-/** Return the view and the parameters that the address names. */
-export function currentRoute() {
-  const [view, search] = location.hash.replace(/^#\/?/, "").split("?");
+/**
+ * Return the view and the parameters that an address names.
+ * @param {string} hash
+ */
+export function routeOf(hash) {
+  const [view, search] = hash.replace(/^#\/?/, "").split("?");
   return { view: view || "watch", params: new URLSearchParams(search) };
+}
+
+export function currentRoute() {
+  return routeOf(location.hash);
 }
 
 /** Return the text of the clip filter, which is part of every view's address. */
@@ -66,6 +73,15 @@ export function replaceParams(changes) {
   const { view, params } = currentRoute();
   const search = queryString({ ...Object.fromEntries(params), ...changes });
   history.replaceState(null, "", `#/${view}?${search}`);
+  shownHash = location.hash;
+}
+
+/**
+ * Name another view in the address, before any is shown, without a new step in the history.
+ * @param {string} view
+ */
+export function replaceView(view) {
+  history.replaceState(null, "", viewLink(view));
   shownHash = location.hash;
 }
 

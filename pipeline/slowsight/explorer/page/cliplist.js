@@ -4,6 +4,7 @@ import { currentFilter, navigate, replaceParams, viewLink } from "./address.js";
 import { byId, fill, h } from "./dom.js";
 import { count, formatTime } from "./format.js";
 import { bindKeys } from "./keys.js";
+import { unfoldPanel } from "./panels.js";
 import { storedPictureUrl } from "./pictures.js";
 import { emit, filteredClips, on, store } from "./store.js";
 
@@ -67,6 +68,11 @@ function openAdjacentClip(step) {
   if (adjacent) navigate("watch", { clip: adjacent.id });
 }
 
+function focusFilter() {
+  unfoldPanel("clips");
+  filterInput.focus();
+}
+
 /** Build the list of clips, and keep it up to date with the filter and the store. */
 export function showClipList() {
   fill(byId("clips"), filterInput, clipCount, list);
@@ -87,10 +93,11 @@ export function showClipList() {
     if (filterInput.value !== currentFilter()) emit("filter");
   });
   bindKeys([
-    { keys: ["/"], help: "Filter the clips", action: () => filterInput.focus() },
+    { keys: ["/"], help: "Filter the clips", panel: "clips", action: focusFilter },
     {
       keys: ["j", "k"],
       help: "Watch the next clip, or the one before",
+      panel: "clips",
       action: (key) => openAdjacentClip(key === "j" ? 1 : -1),
     },
   ]);

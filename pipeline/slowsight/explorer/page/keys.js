@@ -1,6 +1,7 @@
 // The keyboard. Each part of the page binds its keys, and the help lists the keys that are bound.
 
 import { h, openDialog, table } from "./dom.js";
+import { viewHasPanel } from "./panels.js";
 
 /**
  * @typedef {object} Binding
@@ -9,6 +10,7 @@ import { h, openDialog, table } from "./dom.js";
  * @property {(key: string) => unknown} action
  * @property {string} [shown] How the help writes the keys.
  * @property {boolean} [repeats] Whether the action repeats while the key is held.
+ * @property {Panel} [panel] The keys work only in the views that have this panel.
  */
 
 /** What the digit keys type without Shift on layouts such as French and Czech. */
@@ -28,6 +30,10 @@ export function bindKeys(bindings, signal) {
     activeBindings.add(binding);
     signal?.addEventListener("abort", () => activeBindings.delete(binding));
   }
+}
+
+function usableBindings() {
+  return [...activeBindings].filter(({ panel }) => !panel || viewHasPanel(panel));
 }
 
 /**
@@ -62,9 +68,9 @@ function keyName(event) {
 function isHandledNatively(event) {
   const target = /** @type {HTMLElement} */ (event.target);
   if (event.altKey && event.key.length > 1) return true;
-  if (target.closest("dialog, select, input:not([type=checkbox])")) return true;
-  if (event.key === "Enter") return target.matches("a, button");
-  return event.key === " " && target.matches("button, input");
+  if (target.closest("dialog, select, textarea, input:not([type=checkbox])")) return true;
+  if (event.key === "Enter") return target.matches("a, button, summary");
+  return event.key === " " && target.matches("button, input, summary");
 }
 
 /** @param {KeyboardEvent} event */
@@ -74,7 +80,7 @@ function handleKey(event) {
     return;
   }
   const key = keyName(event);
-  const binding = [...activeBindings].findLast(({ keys }) => keys.includes(key));
+  const binding = usableBindings().findLast(({ keys }) => keys.includes(key));
   if (!binding) return;
   event.preventDefault();
   if (!event.repeat || binding.repeats) binding.action(key);
@@ -113,9 +119,11 @@ export function listenToKeys() {
 
 /** Open a dialog that lists the bound keys, the latest first. */
 export function showKeyHelp() {
-  const rows = [...activeBindings].reverse().map((binding) => {
-    const keys = binding.shown ?? binding.keys.join(" ").toUpperCase();
-    return [h("kbd", {}, keys), binding.help];
-  });
+  const rows = usableBindings()
+    .reverse()
+    .map((binding) => {
+      const keys = binding.shown ?? binding.keys.join(" ").toUpperCase();
+      return [h("kbd", {}, keys), binding.help];
+    });
   openDialog("Keys in this view", h("div", { className: "keys" }, table(["Key", "Does"], rows)));
 }

@@ -1,25 +1,41 @@
-// Messages in the corner of the page.
+// Messages, in a row of their own at the foot of the page.
 
 import { button, byId, h, withCode } from "./dom.js";
 
 const WARNING_LIFETIME_MS = 15_000;
+const MAX_WARNINGS = 3;
+
+/** @typedef {"error" | "warning"} NoticeKind */
 
 /**
- * Show a message, in place of any earlier copy. An error stays until it is dismissed, and a warning goes by itself.
+ * Show a message. An error takes the place of the last, and stays until it is dismissed or the user goes elsewhere.
+ * A warning also goes by itself.
  * @param {string} text
- * @param {"error" | "warning"} kind
+ * @param {NoticeKind} kind
  */
 export function notify(text, kind) {
   const area = byId("notices");
   const message = h("span", {}, ...withCode(text));
-  for (const earlier of area.children) {
-    if (earlier.firstChild?.isEqualNode(message)) earlier.remove();
+  const earlier = [...area.querySelectorAll(`.${kind}`)].reverse();
+  const room = kind === "error" ? 0 : MAX_WARNINGS - 1;
+  for (const [age, other] of earlier.entries()) {
+    if (age >= room || other.firstChild?.isEqualNode(message)) other.remove();
   }
   const dismissButton = button("Dismiss", () => notice.remove(), { className: "quiet" });
   const role = kind === "error" ? "alert" : "status";
   const notice = h("div", { className: `notice ${kind}`, role }, message, dismissButton);
   area.append(notice);
   if (kind === "warning") setTimeout(() => notice.remove(), WARNING_LIFETIME_MS);
+}
+
+/**
+ * Take away the messages of some kinds. The progress of long work stays.
+ * @param {NoticeKind[]} kinds
+ */
+export function clearNotices(kinds) {
+  for (const kind of kinds) {
+    for (const notice of byId("notices").querySelectorAll(`.${kind}`)) notice.remove();
+  }
 }
 
 /**

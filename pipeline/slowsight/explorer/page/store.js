@@ -24,6 +24,7 @@ export let store;
 export let clips = new Map();
 
 const eventBus = new EventTarget();
+let latestLoad = Promise.resolve();
 
 /**
  * Call the listeners of a topic.
@@ -44,10 +45,16 @@ export function on(topic, listener, signal) {
 }
 
 /** Fetch the overview of the store, and tell the listeners if it has changed. */
-export async function loadStore() {
-  /** @type {Overview} */
-  const overview = await get("store");
-  if (JSON.stringify(overview) === JSON.stringify(store)) return;
+export function loadStore() {
+  // One request follows another, so that an older overview never replaces a newer one.
+  latestLoad = latestLoad.then(fetchOverview, fetchOverview);
+  return latestLoad;
+}
+
+async function fetchOverview() {
+  /** @type {Overview | null} */
+  const overview = await get("store", { known: store?.revision });
+  if (!overview) return;
   const isRenumbered = overview.clips.some(hasNewVersion);
   store = overview;
   clips = new Map(store.clips.map((clip) => [clip.id, clip]));

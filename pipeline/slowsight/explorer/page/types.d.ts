@@ -9,12 +9,27 @@ interface Clip {
   /** Frames a second, or 0 if the clip has no times. */
   rate: number;
   damaged: boolean;
+  /** Whether the clip follows a subject. */
+  hasTrack: boolean;
+  camera: string;
+  /** When the clip began, in ISO 8601, as the camera's own clock read. It has an offset if the time zone is known. */
+  started: string | null;
 }
 
 interface Overview {
   id: string;
   name: string;
+  /** Changes whenever anything else in the overview does. */
+  revision: string;
+  /** Changes with the zones, the metadata and the corrections. */
+  edits: string;
+  /** Whether anything has been stored yet. */
+  exists: boolean;
+  isReadOnly: boolean;
   hasModel: boolean;
+  /** The names of the encoders, and of those among them that can search in words. */
+  encoders: string[];
+  wordEncoders: string[];
   removesBackgrounds: boolean;
   classifiers: string[];
   /** The frames a second at which a clip without times is played. */
@@ -122,12 +137,14 @@ interface Job {
 /** Fills the main part of the page. The signal is aborted when the user leaves the view. */
 type ShowView = (main: HTMLElement, params: URLSearchParams, signal: AbortSignal) => Promise<void>;
 
+type Panel = "clips" | "labels";
+
 interface View {
   title: string;
   /** What the store must have before the view can be shown. */
   needs: "nothing" | "clips" | "tracks" | "model";
   /** The panels that stand beside the view. */
-  panels: ("clips" | "labels")[];
+  panels: Panel[];
   show: ShowView;
   /** Takes a file that was dropped on this view, and returns whether it had a use for it. */
   takeFile?: (file: File) => boolean;
