@@ -22,7 +22,7 @@ import { post } from "./server.js";
  * @param {Export} what
  */
 export function exportButton(text, what) {
-  return button(text, () => openExportDialog(what).catch(showError));
+  return button(text, () => openExportDialog(what).catch(showError), { className: "export" });
 }
 
 /** @param {Export} what */

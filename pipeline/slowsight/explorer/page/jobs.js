@@ -13,13 +13,12 @@ const FORGET_DELAY_MS = 2000;
 /**
  * Add a progress bar to the notices, and return its elements.
  * @param {string} title
- * @param {(() => unknown) | null} cancel
+ * @param {() => unknown} cancel
  */
 function showProgress(title, cancel) {
   const text = h("span", {}, title);
   const bar = h("progress", { ariaLabel: title });
-  const element = h("div", { className: "notice job" }, text, bar);
-  if (cancel) element.append(button("Cancel", cancel));
+  const element = h("div", { className: "notice job" }, text, bar, button("Cancel", cancel));
   byId("notices").append(element);
   return { element, text, bar };
 }
@@ -30,10 +29,9 @@ function showProgress(title, cancel) {
  * @param {AbortSignal} [signal] Cancels the job.
  */
 async function pollUntilEnded(job, signal) {
-  const { id, kind, title } = job;
+  const { id, title } = job;
   const cancel = () => post("cancel", { job: id }).catch(showError);
-  // An import runs to its end, and can then be undone.
-  const progress = showProgress(title, kind === "import" ? null : cancel);
+  const progress = showProgress(title, cancel);
   try {
     while (job.outcome === "running") {
       progress.text.textContent = job.step ?? title;

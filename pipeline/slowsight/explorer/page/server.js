@@ -2,6 +2,11 @@
 
 const MAX_ERROR_CHARACTERS = 300; // An error that is not JSON may be a whole page from a proxy.
 
+const REFUSING_STATUSES = [400, 413];
+
+/** The server will not do what was asked, however often it is asked. */
+export class Refusal extends Error {}
+
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
 /**
@@ -38,7 +43,8 @@ export async function request(url, options) {
   if (response.ok) return response;
   const text = await response.text();
   const isJson = response.headers.get("content-type") === "application/json";
-  throw new Error(isJson ? JSON.parse(text).error : text.slice(0, MAX_ERROR_CHARACTERS));
+  const message = isJson ? JSON.parse(text).error : text.slice(0, MAX_ERROR_CHARACTERS);
+  throw isJson && REFUSING_STATUSES.includes(response.status) ? new Refusal(message) : new Error(message);
 }
 
 /**
