@@ -11,6 +11,7 @@ from typing import Any
 from slowsight.core.errors import SettingsError, SlowsightError
 from slowsight.core.logs import log
 from slowsight.explorer.backend.held import HeldStore
+from slowsight.explorer.backend.wording import for_page
 from slowsight.explorer.backend.work import followed
 
 # What the page is told of a job, as JSON.
@@ -30,7 +31,7 @@ _current_job: ContextVar["_BackgroundJob | None"] = ContextVar("job", default=No
 def error_message(error: Exception) -> str:
     """Return what to tell the user of an error. An error that was not raised on purpose is also logged."""
     if isinstance(error, SlowsightError | OSError):
-        return str(error)
+        return for_page(str(error))
     log.error("The explorer met an unexpected error.", exc_info=error)
     return f"An unexpected error stopped this: {error!r:.200}"
 
@@ -77,7 +78,7 @@ class _JobWarnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         job = _current_job.get()
         if job is not None:
-            job.add_warning(record.getMessage())
+            job.add_warning(for_page(record.getMessage()))
 
 
 class Jobs:
