@@ -73,11 +73,11 @@ class _BackgroundJob:
 
 
 class _JobWarnings(logging.Handler):
-    """Gives each warning to the job whose thread logged it."""
+    """Gives each warning to the job whose thread logged it, unless the result holds the warning too."""
 
     def emit(self, record: logging.LogRecord) -> None:
         job = _current_job.get()
-        if job is not None:
+        if job is not None and not getattr(record, "in_result", False):
             job.add_warning(for_page(record.getMessage()))
 
 

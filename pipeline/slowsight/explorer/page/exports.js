@@ -13,6 +13,7 @@ import { post } from "./server.js";
  * @property {Shown} shown
  * @property {() => number[]} [tickedRows] Returns the rows that are ticked. If any are, only those are exported.
  * @property {() => number} [countMeant] Counts what is exported, if one of the view's rows may be several of the answer's.
+ * @property {() => import("./dom.js").Child} [warning] Returns what the user should know before exporting.
  * @property {boolean} [hasSummary] Whether the time in the rows means anything. By default it does.
  */
 
@@ -26,7 +27,7 @@ export function exportButton(text, what) {
 }
 
 /** @param {Export} what */
-async function openExportDialog({ noun, scope, shown, tickedRows = () => [], countMeant, hasSummary = true }) {
+async function openExportDialog({ noun, scope, shown, tickedRows = () => [], countMeant, warning, hasSummary = true }) {
   const ticked = tickedRows();
   const meant = ticked.length ? { ...shown, rows: ticked } : shown;
   /** @type {{total: number}} */
@@ -54,6 +55,7 @@ async function openExportDialog({ noun, scope, shown, tickedRows = () => [], cou
   const title = ticked.length ? `Export ${count(total, `ticked ${noun}`)}` : `Export ${count(total, noun)} ${scope}`;
   const dialog = openDialog(
     title,
+    warning?.(),
     exportForm("Table (CSV)", tableOptions, h("span", {}, `A row for each ${noun}, with its times and frames`)),
     hasSummary && exportForm("Time spent (CSV)", summaryOptions, field("Length of a period", periodInput)),
     exportForm("Videos (ZIP)", clipOptions, field("Extra time at each end", padInput)),

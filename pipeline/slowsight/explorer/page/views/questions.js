@@ -9,13 +9,14 @@ import { count } from "../format.js";
 import { runJob } from "../jobs.js";
 import { bindKeys } from "../keys.js";
 import { post } from "../server.js";
+import { store } from "../store.js";
 
 /**
  * @typedef {object} Question
  * @property {string} kind The kind of job that answers the question.
  * @property {string} action The text of the button that asks the question.
  * @property {import("../dom.js").Child[]} [fields]
- * @property {() => object} [readOptions] Returns the job's options, as the fields now have them.
+ * @property {() => object | Promise<object>} [readOptions] Returns the job's options, as the fields now have them.
  * @property {HTMLElement} [scopeNote] Says which clips will be asked about. By default, those that are listed.
  */
 
@@ -23,6 +24,7 @@ import { post } from "../server.js";
  * @typedef {object} Listing
  * @property {Answer} answer
  * @property {Shown["where"]} [where]
+ * @property {import("../exports.js").Export["warning"]} [warning]
  * @property {string | null} [order] A column, after a minus if the greatest comes first.
  * @property {import("../dom.js").Child[]} [controls] What stands between the heading and the button that exports.
  */
@@ -42,7 +44,7 @@ const lastValues = {};
  */
 export function questionForm({ kind, action, fields = [], readOptions = () => ({}), scopeNote }, signal) {
   const submitButton = h("button", { className: "primary" }, action, h("kbd", { ariaHidden: "true" }, "R"));
-  const submit = () => runJob(kind, { scope: currentScope(), ...readOptions() });
+  const submit = async () => runJob(kind, { scope: currentScope(), ...(await readOptions()) });
   const element = form(submit, submitButton, scopeNote ?? nextScopeNote(signal), ...fields);
   bindKeys([{ keys: ["r"], help: action, action: () => element.requestSubmit() }], signal);
   return element;
@@ -71,7 +73,9 @@ export function persistent(name, control, asked) {
 export function segmentationFields(kind, asked = {}) {
   const captions = { by: "Tell apart by", shortest: "Shortest stretch" };
   const defaultText = kind === "train" ? "whatever does best" : "looks and movement";
+  /** @type {Record<string, string>} */
   const featureOptions = { "": defaultText, appearance: "looks", motion: "movement" };
+  for (const name of store.encoders) featureOptions[name] = `the network ${name}`;
   const featureSelect = persistent(`${kind} by`, select(captions.by, featureOptions, ""), asked.by);
   const shortestInput = h("input", { size: 8, placeholder: "automatic", title: "Such as 2 s or 1 min" });
   persistent(`${kind} shortest`, shortestInput, asked.shortest);
@@ -97,7 +101,7 @@ export async function cardPage(listing, params, signal) {
   const memory = JSON.stringify([answer.id, where, currentFilter()]);
   const { element, tickedRows } = cardGrid(rows, { ...listing, memory }, signal);
   const scope = describeScope(answer);
-  const exporter = exportButton("Export these", { noun, scope, shown, tickedRows });
+  const exporter = exportButton("Export these", { noun, scope, shown, tickedRows, warning: listing.warning });
   const heading = row(h("h2", {}, `${count(total, noun)} ${scope}`), ...controls, exporter);
   const hasPages = first > 0 || total > CARDS_PER_PAGE;
   return h("div", {}, heading, element, hasPages && pagination(first, rows.length, total, signal));
