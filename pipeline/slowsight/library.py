@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from slowsight.api.base import PathLike
+from slowsight.api.run import Sources
 from slowsight.api.store import StoreMethods
 from slowsight.core.errors import SettingsError
 from slowsight.core.text import installing
@@ -31,11 +32,23 @@ class Store(StoreMethods):
     ['day1.mp4', 'day2.mp4', 'day3.mp4']
     """
 
-    def explore(self, *, port: int | None = None, url: str | None = None) -> "Explorer":
-        """Serve a page on which to watch, search and label the footage. It needs the extra ``explore``.
+    def explore(
+        self,
+        sources: "Sources | None" = None,
+        *,
+        config: PathLike | None = None,
+        port: int | None = None,
+        url: str | None = None,
+    ) -> "Explorer":
+        """Serve a page on which to set up, watch, search and label the footage. It needs the extra ``explore``.
 
         Parameters
         ----------
+        sources
+            Files, folders, globs or URLs, as for `ingest`, that the page offers to read. With these the store need not
+            exist. Nothing is written until the user starts a run.
+        config
+            A YAML file of settings for that run, which may name the ``sources``.
         port
             The port on 127.0.0.1, or 0 for any free port. By default 8765, or any free port if 8765 is in use.
         url
@@ -56,9 +69,11 @@ class Store(StoreMethods):
         if not all(find_spec(library) for library in _EXPLORER_LIBRARIES):
             raise SettingsError(f"The explorer is an extra: {installing('explore')}.")
         from slowsight.explorer.backend.held import HeldStore
+        from slowsight.explorer.backend.setup.listing import checked_offer
         from slowsight.explorer.server import Explorer
 
-        return Explorer(HeldStore(self), port, url)
+        store = HeldStore(self)
+        return Explorer(store, checked_offer(store, sources, config), port, url)
 
 
 def open(

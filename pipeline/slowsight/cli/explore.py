@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from slowsight.cli.flags import list_or_none
 from slowsight.cli.opening import on_store
 from slowsight.cli.outcome import Outcome
 from slowsight.core.logs import log
@@ -17,15 +18,19 @@ if TYPE_CHECKING:
 
 
 @click.command()
+@click.argument("sources", nargs=-1, callback=list_or_none, metavar="[SOURCE]...")
 @click.option("--port", type=int, metavar="N", help="The port on 127.0.0.1. Default: 8765, or any if 8765 is in use.")
 @click.option("--url", metavar="URL", help="The address at which a proxy shows the page.")
 @click.option("--no-browser", is_flag=True, help="Print the address, and open no browser.")
-@on_store(computes=True)
-def explore(store: "Store", port: int | None, url: str | None, no_browser: bool) -> Outcome:
-    """Watch, search and label the footage in a browser."""
+@on_store(computes=True, creates=True)
+def explore(
+    store: "Store", sources: list[str] | None, config: str | None, port: int | None, url: str | None, no_browser: bool
+) -> Outcome:
+    """Set up, watch, search and label the footage in a browser."""
     from slowsight.explorer.browser import opened_in_browser
 
-    with suppress(KeyboardInterrupt), store.explore(port=port, url=url) as explorer, ExitStack() as stack:
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        explorer = stack.enter_context(store.explore(sources, config=config, port=port, url=url))
         log.info("Open this address. Ctrl-C stops the server.")
         as_json = click.get_current_context().params["as_json"]
         document = json.dumps({"url": explorer.url, "port": explorer.port})

@@ -14,6 +14,7 @@ from slowsight.core.errors import SettingsError
 from slowsight.core.logs import log
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.explorer.backend.overview import Overview
+from slowsight.explorer.backend.setup.offered import Offered
 from slowsight.explorer.guards import Guard
 from slowsight.explorer.routes import application
 from slowsight.explorer.routes.services import Services
@@ -46,21 +47,23 @@ class _AbruptServer(uvicorn.Server):
 class Explorer:
     """A running server. ``url`` is the page's address with its token, and ``port`` is the one that it listens on."""
 
-    def __init__(self, store: HeldStore, port: int | None, url: str | None) -> None:
+    def __init__(self, store: HeldStore, offered: Offered, port: int | None, url: str | None) -> None:
         if url is not None and not _is_plain_address(url):
             raise SettingsError(
                 f"url should be an address such as https://hub.example/proxy/{{port}}/, not {url!r:.80}."
             )
-        for note in Overview(store).overview()["notes"]:
-            log.warning("%s", note)
+        Overview(store).overview()  # A damaged store raises here, and the page's first request is quick.
+        for sentence in store.corpus().left_out():
+            log.warning("%s", sentence)
         self._socket = _listen(port)
-        self._services = Services(store)
+        self._services = Services(store, offered)
         self.port: int = self._socket.getsockname()[1]
         if url:
             url = url.replace("{port}", str(self.port))
         address = url or f"http://{_HOST}:{self.port}"
         token = secrets.token_hex(_TOKEN_BYTES)
-        self.url = f"{address.rstrip('/')}/?token={token}"
+        first_view = "#/setup" if offered.sources else ""
+        self.url = f"{address.rstrip('/')}/?token={token}{first_view}"
 
         config = uvicorn.Config(
             Guard(application(self._services), token, url),

@@ -87,7 +87,7 @@ def plan(
         "store": storage.address,
         "new": [job.source.address for job in jobs if not job.previous],
         "changed": [job.source.address for job in jobs if job.previous],
-        "replaced": _certain_replacements(changes),
+        "replaced": certain_replacements(changes),
         "readings": [source.reading for source in expected],
         **planned_cameras(storage, changes, expected),
         "corrections": changes.corrections,
@@ -130,7 +130,7 @@ def _layers_and_unembedded(
     return layers, [clip.frames for clip in unembedded if clip.name not in replaced]
 
 
-def _certain_replacements(changes: Changes) -> list[Replacement]:
+def certain_replacements(changes: Changes) -> list[Replacement]:
     """Return what would be replaced, however the comparisons of frames turn out."""
     jobs = changes.jobs + [comparison.otherwise for comparison in changes.comparisons if comparison.otherwise]
     by_jobs = [job.replacement() for job in jobs]

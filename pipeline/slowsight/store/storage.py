@@ -465,11 +465,14 @@ class Storage:
 
     def latest_run(self) -> dict[str, Any]:
         """Return the record of the latest run. It is empty if there has been none, or if it is damaged."""
+        return next(self.runs(), {})
+
+    def runs(self) -> Iterator[dict[str, Any]]:
+        """Yield the record of each run, the latest first. A damaged one is empty."""
         for name in reversed(self.files.names(kinds.RUNS)):
             path = f"{kinds.RUNS}/{name}"
             if kinds.is_ours(path):
-                return self.files.read_object(path) or {}
-        return {}
+                yield self.files.read_object(path) or {}
 
     def first_run_began(self) -> float:
         """Return when the earliest run on record began, in seconds since 1970, or 0 if there is none."""

@@ -45,7 +45,7 @@ class Scene(NamedTuple):
 def of_regions(recording: Recording, options: Options, count: int, pulse: Callable[[], None]) -> Scene:
     """Return a scene of ``count`` frames with no subjects. The first frame also serves as the background."""
     sampled = samples.sample(recording, options, count, pulse)
-    frames, factor = _small_pictures(sampled.canvases)
+    frames, factor = small_pictures(sampled.canvases)
     pictures = np.concatenate([frames[:1], frames])
     no_poses = np.empty((len(frames), 0, POSE))
     return Scene(pictures, factor, sampled.numbers, no_poses, _regions(options))
@@ -53,15 +53,15 @@ def of_regions(recording: Recording, options: Options, count: int, pulse: Callab
 
 def of_subjects(prepared: Prepared, options: Options, recording: Recording) -> Scene:
     """Return a scene with the subjects' poses and crops, from the frames that their plan was made from."""
-    plan, sampled, tracks = prepared
+    plan, sampled, _ = prepared
     used = spread(len(sampled.numbers), _BACKGROUND_FRAMES)
-    small_frames, factor = _small_pictures([sampled.canvases[index] for index in used])
+    small_frames, factor = small_pictures([sampled.canvases[index] for index in used])
     shown = spread(len(used), FRAMES)
     pictures = np.concatenate([_background(small_frames, plan)[None], small_frames[shown]])
 
     numbers = [sampled.numbers[used[index]] for index in shown]
     canvases = [sampled.canvases[used[index]] for index in shown]
-    poses = _poses_in_file(tracks, numbers) if tracks else sightings(plan, numbers, canvases)
+    poses = poses_in(prepared, numbers, canvases)
     crops_by_frame = [
         crops_of(canvas, frame_poses, plan.boxes, plan.width, options, recording)
         for canvas, frame_poses in zip(canvases, poses, strict=True)
@@ -70,6 +70,13 @@ def of_subjects(prepared: Prepared, options: Options, recording: Recording) -> S
     is_found = ~np.isnan(poses[..., 0]).T
     shown_crops = list(crops_by_subject[is_found][:MOST_CROPS])
     return Scene(pictures, factor, numbers, poses, _regions(options), plan.width, shown_crops)
+
+
+def poses_in(prepared: Prepared, numbers: list[int], canvases: Sequence[Canvas]) -> Pixels:
+    """Return the subjects' poses in some frames: those of the track file, or else those that are found there."""
+    if prepared.tracks:
+        return _poses_in_file(prepared.tracks, numbers)
+    return sightings(prepared.plan, numbers, canvases)
 
 
 def sightings(plan: CuttingPlan, numbers: Sequence[int], canvases: Sequence[Canvas]) -> Pixels:
@@ -103,10 +110,10 @@ def _regions(options: Options) -> dict[str, Box]:
     return {name or "crop": view.crop for name, view in options.views().items() if view.crop}
 
 
-def _small_pictures(canvases: list[Canvas]) -> tuple[Pixels, int]:
+def small_pictures(canvases: list[Canvas], longest_side: int = _LONGEST_SIDE) -> tuple[Pixels, int]:
     """Return frames as small grey pictures, and the factor that they were reduced by."""
     height, width = canvases[0].size
-    factor = min(math.ceil(max(height, width) / _LONGEST_SIDE), height, width)
+    factor = min(math.ceil(max(height, width) / longest_side), height, width)
     levels = np.stack([crops.reduced(canvas, (0, 0, height, width), factor) for canvas in canvases])
     rounded = (levels.clip(0, 255) + np.float32(0.5)).astype(np.uint8)
     return rounded, factor

@@ -3,6 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
+from slowsight.engines.threads import stop_if_cancelled
 from slowsight.readers import reading
 from slowsight.readers.recording import Recording
 from slowsight.settings.axes import in_words
@@ -24,6 +25,7 @@ class ExpectedClips(NamedTuple):
 
 def expected_clips(source: Source) -> ExpectedClips:
     """Open a source, and return what it is expected to give. One that cannot be opened gives nothing."""
+    stop_if_cancelled()
     is_cut = bool(source.options.regions or source.options.subjects)
     try:
         with reading.opened(source) as recordings, reading.blaming_source():

@@ -28,6 +28,7 @@ class FoundSources(NamedTuple):
     empty_places: list[str]  # The places that hold no source now.
     unknown_places: list[str]  # The empty places that have never held a source of this store.
     passed_over: list[PassedOver]
+    entry_numbers: dict[str, int]  # The number of the entry that decides on each source, by its address.
 
 
 def find(
@@ -38,7 +39,8 @@ def find(
     empty_places = []
     all_settings = []
     other_files: dict[str, str] = {}
-    for entry in _entries(given):
+    entry_numbers = {}
+    for number, entry in enumerate(entries_in(given)):
         entry_settings = settings.overridden_by(ReadSettings() if isinstance(entry, Source) else entry)
         all_settings.append(entry_settings)
         options = entry_settings.options(shape)
@@ -50,16 +52,21 @@ def find(
             if not sources:
                 empty_places.append(entry.path)
         for source in sources:
-            if source.address not in found:
-                named = replace(source, name=printable(source.name), camera_facts=entry_settings.camera_facts)
+            name = printable(source.name)
+            earlier = found.get(source.address)
+            if earlier is None:
+                named = replace(source, name=name, camera_facts=entry_settings.camera_facts)
                 found[source.address] = named.with_options(for_kind(options, source))
+                entry_numbers[source.address] = number
+            elif name.endswith(f"/{earlier.name}"):  # Settings of its own do not take a file out of its folder.
+                found[source.address] = replace(earlier, name=name)
     check_used(all_settings)
 
     passed_over = _counted({address: advice for address, advice in other_files.items() if address not in found})
     unknown_places = _never_used(empty_places, records)
     if unknown_places and not found and not records:
         raise FootageError(_nothing_found(unknown_places, passed_over))
-    return FoundSources(found, empty_places, unknown_places, passed_over)
+    return FoundSources(found, empty_places, unknown_places, passed_over, entry_numbers)
 
 
 def tally(passed_over: Sequence[PassedOver]) -> str:
@@ -121,7 +128,7 @@ def _discover(path: str, search: SourceSearch) -> list[Source]:
         raise FootageError(f"{path} cannot be listed: {error}. Check the address and the credentials.") from error
 
 
-def _entries(given: Any) -> Iterator[SourceSettings | Source]:
+def entries_in(given: Any) -> Iterator[SourceSettings | Source]:
     """Yield each array as a source, and each place as its settings, however the user has nested them."""
     if hasattr(given, "ndim") and given.dtype.kind not in "OUT":  # An array of objects or text is a list of places.
         yield _in_memory(given, None)
@@ -130,7 +137,7 @@ def _entries(given: Any) -> Iterator[SourceSettings | Source]:
             yield _in_memory(array, str(name))
     elif isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping | SourceSettings):
         for entry in given:
-            yield from _entries(entry)
+            yield from entries_in(entry)
     else:
         yield SourceSettings.parse(given, "sources")
 

@@ -1,0 +1,84 @@
+"""What the page may choose, and the reading that each file then has. No choice is a path."""
+
+from contextlib import AbstractContextManager
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from slowsight.explorer.backend.setup import readings
+from slowsight.explorer.backend.setup.listing import OfferedFile
+from slowsight.explorer.backend.setup.readings import Reading
+from slowsight.explorer.backend.wording import fields_called
+
+TrackFormat = Literal["sleap", "hdf5", "filtered-hdf5", "table", "named-table", "filtered-table"]
+
+# The pattern that finds each video's track file, for each format that the page may ask for.
+TRACK_PATTERNS: dict[TrackFormat, str] = {
+    "sleap": "*.slp",
+    "hdf5": "*.h5",
+    "filtered-hdf5": "*filtered.h5",
+    "table": "*.csv",
+    "named-table": "{stem}.csv",
+    "filtered-table": "*filtered.csv",
+}
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class SubjectsChange(_Strict):
+    """A change to how subjects are found. What is left out stays as it is, and an empty value turns a setting off."""
+
+    follow: int | None = None
+    tracks: TrackFormat | None = None
+    point_at: dict[str, tuple[float, float]] = {}
+    point_frame: int = 0
+    search_zone: list[tuple[float, float]] = []
+    regions: dict[str, tuple[int, int, int, int]] = {}
+
+    def settings(self) -> dict[str, Any]:
+        settings = self.model_dump(mode="json", exclude_unset=True)
+        return settings | {"tracks": TRACK_PATTERNS[self.tracks]} if self.tracks else settings
+
+
+class ClockChange(_Strict):
+    timezone: str = ""
+    utc_clock: bool = False
+
+
+class Choices(_Strict):
+    """All that the user has changed. With no change, stored files stay as they are, and new ones are read like them."""
+
+    general: SubjectsChange = SubjectsChange()  # For the files that are not stored yet.
+    again: bool = False  # Whether ``general``, and a settings file, hold for stored files too.
+    clock: ClockChange = ClockChange()  # For all files, since it reads none again.
+    files: dict[str, SubjectsChange] = {}  # For single files, by their ids.
+    left_out: dict[str, bool] = {}
+
+    def leaves_out(self, file: OfferedFile) -> bool:
+        return self.left_out.get(file.id, file.was_left_out)
+
+    def as_if_new(self, file: OfferedFile) -> Reading:
+        """Return how a file would be read if it were not stored, and the user had chosen nothing for it alone."""
+        with _captions():
+            return self._with_clock(readings.changed(file.usual, self.general.settings()))
+
+    def reading(self, file: OfferedFile) -> Reading:
+        """Return how a file is to be read."""
+        own = self.files.get(file.id)
+        with _captions():
+            if file.is_stored and file.earlier is not None and not self.again:
+                reading = self._with_clock(file.earlier | readings.camera_part(file.usual))
+            else:
+                reading = self.as_if_new(file)
+            return readings.changed(reading, own.settings()) if own else reading
+
+    def _with_clock(self, reading: Reading) -> Reading:
+        return readings.changed(reading, self.clock.model_dump(exclude_unset=True))
+
+
+def _captions() -> AbstractContextManager[None]:
+    return fields_called(
+        follow="Animals", timezone="Time zone", point_at="The points", search_zone="Search zone", regions="Arenas"
+    )

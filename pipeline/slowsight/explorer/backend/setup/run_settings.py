@@ -1,0 +1,133 @@
+"""From the user's choices to the settings of a run, which are also those of the file that the user can download."""
+
+import glob
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from slowsight.explorer.backend.setup import readings
+from slowsight.explorer.backend.setup.choices import Choices
+from slowsight.explorer.backend.setup.listing import Listing, OfferedFile, folders_above
+from slowsight.explorer.backend.setup.readings import Reading
+from slowsight.settings.ingest import ReadSettings, SourceSettings
+from slowsight.settings.track_patterns import is_track_pattern
+from slowsight.sources.listing import address_of
+
+_HEADING = "# To read new footage as the explorer did: slowsight run --config THIS_FILE --wait\n"
+
+
+class RunSettings(NamedTuple):
+    """The arguments of `Store.run`, by the part of it that needs them."""
+
+    reading: dict[str, Any]  # With ``sources``.
+    learning: dict[str, Any]
+    engine: dict[str, Any]
+
+    def together(self) -> dict[str, Any]:
+        return self.reading | self.learning | self.engine
+
+
+def run_settings(listing: Listing, choices: Choices) -> RunSettings:
+    """Return the settings that read every file as the user chose. Each entry of ``sources`` states all of its own."""
+    config = listing.config
+    reading = {name: value for name, value in config.ingest.given().items() if name not in ReadSettings.model_fields}
+    if listing.places:
+        reading |= _sources(listing, choices)
+    learning = config.fit.given()
+    if config.model:
+        learning["model"] = config.model
+    if config.index:
+        learning["index"] = True
+    return RunSettings(reading, learning, config.engine.given())
+
+
+def write_settings(folder: Path, store_address: str, settings: RunSettings) -> Path:
+    """Write the settings as a configuration file, whose paths hold wherever it is put."""
+    values = {"store": store_address} | settings.together()
+    text = yaml.safe_dump(values, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    path = folder / f"{store_address.rpartition('/')[2]}.yaml"
+    path.write_text(_HEADING + text, encoding="utf-8")
+    return path
+
+
+def _sources(listing: Listing, choices: Choices) -> dict[str, Any]:
+    """Return the settings ``sources`` and ``exclude``."""
+    by_place = defaultdict[int, list[OfferedFile]](list)
+    for file in listing.files.values():
+        by_place[file.place].append(file)
+    was_left_out = [file for file in listing.files.values() if file.was_left_out]
+    keeps_patterns = all(map(choices.leaves_out, was_left_out))
+    exclude = listing.config.ingest.exclude + (listing.earlier_exclude if keeps_patterns else [])
+
+    entries = []
+    for number, place in enumerate(listing.places):
+        files = by_place[number]
+        included = [file for file in files if not choices.leaves_out(file)]
+        left_out = [file for file in files if choices.leaves_out(file)]
+        if any(file.source.address == address_of(place.path) for file in left_out):
+            continue
+        own_exclude = [_exclusion(file) for file in left_out if not (file.was_left_out and keeps_patterns)]
+        if len(listing.places) == 1:  # The run's record then has them, so they are left out next time too.
+            exclude += own_exclude
+            own_exclude = []
+        place = place.model_copy(update={"exclude": place.exclude + own_exclude})
+        stated = readings.reading_of(listing.config.ingest.overridden_by(place))
+        entries += _entries(place, stated, included, choices, has_exclude=bool(exclude or place.exclude))
+    return {"sources": entries, "exclude": exclude} if exclude else {"sources": entries}
+
+
+def _entries(
+    place: SourceSettings, stated: Reading, files: list[OfferedFile], choices: Choices, has_exclude: bool
+) -> list[dict[str, Any]]:
+    """Return the entries for one place: of single files, then of folders, and last of the place. The first decides."""
+    address = address_of(place.path)
+    if len(files) == 1 and files[0].source.address == address:
+        return [_entry(address, choices.reading(files[0]))]
+
+    for_new = defaultdict[str, list[Reading]](list)
+    for file in files:
+        reading = readings.for_other_files(choices.as_if_new(file))
+        for_new[address].append(reading)
+        # Patterns begin at their entry's folder, so they would not hold in an entry for a folder below.
+        folder = _top_folder(file, address)
+        if folder and not has_exclude:
+            for_new[folder].append(reading)
+    general = readings.commonest(for_new.pop(address, [stated]))
+    by_folder = {folder: readings.commonest(members) for folder, members in for_new.items()}
+
+    entries = []
+    for file in files:
+        reading = choices.reading(file)
+        if reading != by_folder.get(_top_folder(file, address), general):
+            entries.append(_entry(_location(file), reading))
+    entries += [_entry(folder, reading) for folder, reading in by_folder.items() if reading != general]
+    excluding = {"exclude": place.exclude} if place.exclude else {}
+    return [*entries, _entry(address, general) | excluding]
+
+
+def _top_folder(file: OfferedFile, place: str) -> str:
+    """Return the folder directly inside a place that holds a file, or "" if there is none."""
+    folders = folders_above(file.source.address)
+    return folders[folders.index(place) - 1] if place in folders[1:] else ""
+
+
+def _entry(location: str, reading: Reading) -> dict[str, Any]:
+    entry = {"path": location, **reading}
+    if "tracks" in entry and not is_track_pattern(entry["tracks"]):
+        entry["tracks"] = address_of(entry["tracks"])
+    return entry
+
+
+def _location(file: OfferedFile) -> str:
+    """Return what finds one source. In the address of a sequence of images, # stands for a number."""
+    source = file.source
+    if source.kind == "zarr" or not source.members:
+        return source.address
+    folder, _, pattern = source.address.rpartition("/")
+    return f"{folder}/{glob.escape(pattern).replace('#', '[0-9]*')}"
+
+
+def _exclusion(file: OfferedFile) -> str:
+    return "/" + glob.escape(file.source.name)

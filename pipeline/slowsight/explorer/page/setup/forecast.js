@@ -1,0 +1,158 @@
+// What was found in the folder, and what a run would do with it.
+
+import { field, fill, h } from "../dom.js";
+import { count } from "../format.js";
+import { isAbort, messageOf } from "../notices.js";
+import { askQuietly, latestOnly, shortList } from "./asking.js";
+
+/** @import { Draft, OfferedFile } from "./draft.js" */
+/**
+ * @typedef {object} Camera
+ * @property {string} name
+ * @property {number} clips
+ * @property {Record<string, number>} clock_from The number of clips that each kind of clock dates.
+ * @property {string | null} first
+ * @property {string | null} last
+ */
+/**
+ * @typedef {object} Forecast
+ * @property {Record<string, {seconds: number, failure: string | null}>} toRead By the file's id.
+ * @property {number} frames
+ * @property {string} disk
+ * @property {string} memory
+ * @property {boolean} learns
+ * @property {number} replaced Stored files that would be read again.
+ * @property {number} differing Stored files that were read otherwise than a new one would be.
+ * @property {number} reclocked Stored files whose camera or time zone would change.
+ * @property {Camera[]} cameras
+ * @property {string[]} notes
+ */
+
+/** @type {[start: string, words: string][]} */
+const CLOCKS = [
+  ["name", "the files' names"],
+  ["tag", "the date inside the files"],
+  ["folder", "the folders' names"],
+];
+
+/** @param {number} seconds */
+function lengthInWords(seconds) {
+  const minutes = Math.round(seconds / 60);
+  if (seconds < 100) return `${Math.round(seconds)} s`;
+  return minutes < 100 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** @param {string} origin The library's name for a clock, which may go on after a comma. */
+function clockInWords(origin) {
+  const [start, words] = CLOCKS.find(([start]) => origin.startsWith(start)) ?? ["", ""];
+  return words + origin.slice(start.length);
+}
+
+/** @param {Camera} camera */
+function describeCamera({ name, clips, clock_from: origins, first, last }) {
+  const title = h("b", {}, name);
+  if (!first || !last) return [title, `, ${count(clips, "file")}: no date or time was found.`];
+  const [from, to] = [first, last].map((moment) => moment.slice(0, "2026-03-01T22:00".length).replace("T", " "));
+  const { none, ...clocks } = origins;
+  const source = Object.keys(clocks).map(clockInWords).join("; ");
+  const undated = none ? ` No time was found for ${count(none, "file")}.` : "";
+  return [title, `, ${count(clips, "file")}: ${from} to ${to}, from ${source}.${undated}`];
+}
+
+/**
+ * @param {Draft} draft
+ * @param {Forecast | null} forecast
+ */
+function describeFiles(draft, forecast) {
+  const { files } = draft.survey;
+  const included = files.filter((file) => !draft.leavesOut(file));
+  const stored = included.filter((file) => file.isStored).length;
+  const seconds = included.reduce((sum, file) => sum + (forecast?.toRead[file.id]?.seconds || file.seconds), 0);
+  const length = forecast && seconds > 0 ? `, ${lengthInWords(seconds)} in all` : "";
+  const parts = [`${count(included.length, "file")}${length}.`];
+  if (stored) parts.push(`In the store: ${stored.toLocaleString("en")}.`);
+  const added = included.filter((file) => !file.isStored && !file.failure).length;
+  if (stored) parts.push(`New: ${added.toLocaleString("en")}.`);
+  if (included.length < files.length) parts.push(`Left out: ${files.length - included.length}.`);
+  return parts.join(" ");
+}
+
+/**
+ * @param {Draft} draft
+ * @param {Forecast} forecast
+ */
+function unreadableFiles(draft, { toRead }) {
+  const failureOf = (/** @type {OfferedFile} */ file) => (toRead[file.id] ?? file).failure;
+  const files = draft.survey.files.filter((file) => !draft.leavesOut(file) && failureOf(file));
+  if (!files.length) return null;
+  const list = shortList(files, (file) => [h("b", {}, file.name), ": ", failureOf(file)]);
+  return h("div", { className: "setup-warning" }, `${count(files.length, "file")} cannot be used:`, list);
+}
+
+/** @param {Forecast} forecast */
+function describeRun({ toRead, frames, disk, memory, learns }) {
+  const files = Object.values(toRead).filter((file) => !file.failure).length;
+  if (!files) return "There is nothing new to read.";
+  const reading = `The run reads ${count(files, "file")}, about ${count(frames, "frame")}`;
+  const learning = learns ? ", and learns what the footage looks like" : "";
+  return `${reading}${learning}. It needs up to ${disk} of disk and about ${memory} of memory.`;
+}
+
+/**
+ * Return what becomes of the stored files, if the choices do not fit them.
+ * @param {Draft} draft
+ * @param {Forecast} forecast
+ */
+function storedFiles(draft, { differing, replaced, reclocked }) {
+  const again = h("input", { type: "checkbox", checked: draft.chosen.again });
+  again.onchange = () => draft.update({ again: again.checked });
+  const lines = [
+    differing > 0 && h("p", {}, `The store has ${count(differing, "file")} read with other choices.`),
+    (differing > 0 || draft.chosen.again) && field("Use these choices for stored files too", again),
+    replaced > 0 && h("p", {}, `${count(replaced, "stored file")} will be read again. You will be asked first.`),
+    reclocked > 0 && h("p", {}, `The clock or camera of ${count(reclocked, "stored file")} will change.`),
+  ];
+  return lines.some(Boolean) && h("div", { className: "setup-warning" }, ...lines);
+}
+
+/**
+ * Return the elements that say what was found and what the run will take. They follow the choices.
+ * @param {Draft} draft
+ * @param {AbortSignal} signal
+ */
+export function forecastPanels(draft, signal) {
+  const found = h("p", {}, describeFiles(draft, null));
+  const plan = h("section", { className: "setup-plan", ariaLabel: "What the run will do" });
+  const nextSignal = latestOnly(signal);
+
+  /** @param {Forecast} forecast */
+  function show(forecast) {
+    const hadFocus = plan.contains(document.activeElement);
+    found.textContent = describeFiles(draft, forecast);
+    fill(
+      plan,
+      draft.kind === "camera" && shortList(forecast.cameras, describeCamera),
+      unreadableFiles(draft, forecast),
+      storedFiles(draft, forecast),
+      ...forecast.notes.map((note) => h("p", { className: "muted" }, note)),
+      draft.kind !== null && h("p", {}, describeRun(forecast)),
+    );
+    if (hadFocus) plan.querySelector("input")?.focus();
+  }
+
+  async function refresh() {
+    plan.ariaBusy = "true";
+    try {
+      show(await askQuietly("setup-forecast", { choices: draft.choices() }, nextSignal()));
+    } catch (error) {
+      if (isAbort(error)) return;
+      fill(plan, h("p", { className: "bad", role: "alert" }, messageOf(error)));
+    }
+    plan.ariaBusy = null;
+  }
+
+  fill(plan, h("p", { className: "muted" }, "Looking at the files…"));
+  draft.listeners.push(refresh);
+  refresh();
+  return { found, plan };
+}
