@@ -16,7 +16,7 @@ from slowsight.core.arrays import Array
 from slowsight.core.logs import log
 from slowsight.core.text import escaped, shortened
 from slowsight.engines.base import Engine
-from slowsight.output.display.groups import group_colours, groups_of
+from slowsight.output.display.groups import drawn_groups, group_colours
 from slowsight.output.display.plots import set_title
 from slowsight.questions.measures.animal import Animal, Setting
 from slowsight.questions.measures.cohort import Cohort
@@ -39,7 +39,7 @@ class _Pool(NamedTuple):
 
 def paths(cohort: Cohort, column: str | None) -> Figure:
     """Draw each subject's smoothed path in its group's colour, broken where it was not found."""
-    groups = groups_of(cohort, column)
+    groups = drawn_groups(cohort, column)
     colours = group_colours(groups)
     setting_of = {setting.clip.name: setting for setting in cohort.settings}
     settings = [setting_of[name] for name in _as_many_as_fit(groups)]
@@ -52,12 +52,13 @@ def paths(cohort: Cohort, column: str | None) -> Figure:
         axes.plot(*first.T, "o", color="white", markeredgecolor="black", markersize=3.5, markeredgewidth=0.7)
         _draw_arena(axes, [setting], "black")
         _name(axes, setting.clip.name, group)
+    _say_how_many(figure, len(settings), len(groups))
     return figure
 
 
 def occupancies(cohort: Cohort, column: str | None, engine: Engine) -> Figure:
     """Draw the share of the time that was spent in each place. A group's subjects in one arena share a panel."""
-    groups = groups_of(cohort, column)
+    groups = drawn_groups(cohort, column)
     maps = cohort.each(engine, _occupancy)
     measured = {setting.clip.name: (setting, own) for setting, own in zip(cohort.settings, maps, strict=True)}
     pools: dict[object, _Pool] = {}
@@ -88,6 +89,7 @@ def occupancies(cohort: Cohort, column: str | None, engine: Engine) -> Figure:
     )
     bar.set_label("Time in each cell (%)", fontsize=_FONT + 1)
     bar.ax.tick_params(labelsize=_FONT)
+    _say_how_many(figure, len(shown), len(pools))
     return figure
 
 
@@ -110,8 +112,14 @@ def _as_many_as_fit(groups: dict[str, str]) -> list[str]:
         members.setdefault(group, []).append(name)
     each = max(_MOST_PANELS // len(members), 1)
     chosen = [name for names in members.values() for name in names[:each]][:_MOST_PANELS]
-    log.warning("The figure shows %d of %d panels. Choose others with `within`.", len(chosen), len(groups))
+    log.warning("The figure shows %d of %d panels. Measure fewer clips to see the rest.", len(chosen), len(groups))
     return chosen
+
+
+def _say_how_many(figure: Figure, shown: int, panels: int) -> None:
+    """Write on a figure that it leaves panels out, since it may be passed on without the warning."""
+    if shown < panels:
+        figure.suptitle(f"{shown} of {panels:,} panels: the first of each group", fontsize=_FONT + 1)
 
 
 def _drawn_points(animal: Animal) -> Array:

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,27 +19,59 @@ from slowsight.questions.measures.cohort import Cohort
 from slowsight.questions.measures.sums import Sums, sums_of
 from slowsight.questions.measures.visits import SOCIAL, why_unknown
 
-_WELL_FOUND = 0.95  # A subject that is found for less than this share of its time gets a warning.
+WELL_FOUND = 0.95  # A subject that is found for less than this share of its time gets a warning.
 _OFTEN_DOUBTED = 0.1  # So does one that is in doubt for more than this share.
 
 
+class Shortfalls(NamedTuple):
+    """The clips whose rows have to be read with care."""
+
+    often_lost: list[str]
+    often_doubted: list[str]
+    without_freezing: list[str]
+
+
+class Measured(NamedTuple):
+    """The table of measures, with what is known of its rows."""
+
+    table: pd.DataFrame
+    rows: dict[str, slice]  # The rows that each clip has a part in.
+    edges: dict[str, Array]  # The edges of those rows' bins, in the clip's seconds. It is empty if there are no bins.
+    shortfalls: Shortfalls
+
+    def parts_of(self, row: int) -> dict[str, tuple[float, float]]:
+        """Return the clips that a row adds up, each with the seconds between which it counts."""
+        parts = {}
+        for name, own in self.rows.items():
+            if own.start <= row < own.stop:
+                start, end = self.edges[name][row - own.start :][:2].tolist() if self.edges else (0, math.inf)
+                parts[name] = start, end
+        return parts
+
+
 def measure(cohort: Cohort, every: float, by_clock: bool | None, engine: Engine) -> pd.DataFrame:
-    """Return a row for each subject and each bin of ``every`` seconds, which is infinite for one row a subject."""
+    """Return the table that `measured` makes, and warn of its shortfalls."""
+    result = measured(cohort, every, by_clock, engine)
+    _warn_of_shortfalls(cohort, result.shortfalls)
+    return result.table
+
+
+def measured(cohort: Cohort, every: float, by_clock: bool | None, engine: Engine) -> Measured:
+    """Make a row for each subject and each bin of ``every`` seconds, which is infinite for one row a subject."""
     names = [setting.clip.name for setting in cohort.settings]
+    edges: dict[str, Array] = {}
     if math.isinf(every):
         table = pd.DataFrame({"clip": names})
         rows = {name: slice(row, row + 1) for row, name in enumerate(names)}
-        sums = cohort.each(engine, sums_of)
     else:
         table, rows, edges = _bins(cohort, every, by_clock)
-        sums = cohort.each(engine, sums_of, {name: {"edges": own} for name, own in edges.items()})
-    _warn_of_gaps(cohort, sums)
+    sums = cohort.each(engine, sums_of, {name: {"edges": own} for name, own in edges.items()})
     units = table["clip"].map({setting.clip.name: setting.unit for setting in cohort.settings})
     columns = _columns(cohort, _added(sums, [rows[name] for name in names], len(table)), units)
     table = pd.concat([table, pd.DataFrame(columns)], axis=1)
     if cohort.without_times():
         _count_frames(table, cohort.without_times())
-    return table
+    return Measured(table, rows, edges, _shortfalls(cohort, sums))
 
 
 def _bins(
@@ -117,37 +150,41 @@ def _count_frames(table: pd.DataFrame, untimed: list[str]) -> None:
             table[name.removesuffix("seconds") + "frames"] = table[name].where(is_untimed)
         if name.endswith(("seconds", "_latency")) or name in ("start", "end", "mean_speed"):
             table[name] = table[name].mask(is_untimed)
-    log.warning(
-        "These clips have no times, so each is one row, counted in frames, with no speed, rest or latency: %s. "
-        "For seconds, ingest them with --rate.",
-        short_list(untimed),
-    )
 
 
-def _warn_of_gaps(cohort: Cohort, sums: Sequence[Sums]) -> None:
+def _shortfalls(cohort: Cohort, sums: Sequence[Sums]) -> Shortfalls:
+    shortfalls = Shortfalls([], [], [])
+    for setting, own in zip(cohort.settings, sums, strict=True):
+        if own.totals["missing_seconds"].sum() > (1 - WELL_FOUND) * own.totals["seconds"].sum():
+            shortfalls.often_lost.append(setting.clip.name)
+        if own.totals["doubtful_seconds"].sum() > _OFTEN_DOUBTED * own.totals["seconds"].sum():
+            shortfalls.often_doubted.append(setting.clip.name)
+        if setting.clip.is_timed and "freezing_seconds" not in own.totals:
+            shortfalls.without_freezing.append(setting.clip.name)
+    return shortfalls
+
+
+def _warn_of_shortfalls(cohort: Cohort, shortfalls: Shortfalls) -> None:
     """Say where the rows cannot be compared, or have empty cells."""
+    often_lost, often_doubted, without_freezing = shortfalls
     unscaled = cohort.without_scale()
-    if 0 < len(unscaled) < len(sums):
+    if 0 < len(unscaled) < len(cohort.settings):
         log.warning(
             "There is no scale for %s. Those rows are in pixels and the others in centimetres, as `unit` says. "
             "Add px_per_cm to their metadata.",
             short_list(unscaled),
         )
-    often_lost = []
-    often_doubted = []
-    without_freezing = []
-    for setting, own in zip(cohort.settings, sums, strict=True):
-        if own.totals["missing_seconds"].sum() > (1 - _WELL_FOUND) * own.totals["seconds"].sum():
-            often_lost.append(setting.clip.name)
-        if own.totals["doubtful_seconds"].sum() > _OFTEN_DOUBTED * own.totals["seconds"].sum():
-            often_doubted.append(setting.clip.name)
-        if setting.clip.is_timed and "freezing_seconds" not in own.totals:
-            without_freezing.append(setting.clip.name)
+    if cohort.without_times():
+        log.warning(
+            "These clips have no times, so each is one row, counted in frames, with no speed, rest or latency: %s. "
+            "For seconds, ingest them with --rate.",
+            short_list(cohort.without_times()),
+        )
     if often_lost:
         log.warning(
             "The subject is found for under %.0f%% of the time in %s. The rest counts in no measure but "
             "missing_seconds, so compare totals with care.",
-            100 * _WELL_FOUND,
+            100 * WELL_FOUND,
             short_list(often_lost),
         )
     if often_doubted:
