@@ -226,6 +226,7 @@ ZONES = Kind("zones", "zones/changes", made_from=(), rebuild=Rebuild.NEVER, file
 METADATA = Kind("metadata", "metadata/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 KEPT_OUT = Kind("kept-out sources", "kept-out/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 CORRECTIONS = Kind("corrections", "corrections/{arena}", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
+PASSED_DOUBTS = Kind("passed doubts", "passed-doubts/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 FINGERPRINT = Kind(
     "fingerprint",
     "fingerprints/{footage}",  # Of labelled footage that is no longer stored.
@@ -296,6 +297,7 @@ KINDS = [
     METADATA,
     KEPT_OUT,
     CORRECTIONS,
+    PASSED_DOUBTS,
     FINGERPRINT,
     PREDICTIONS,
     FINAL_BOUTS,

@@ -21,6 +21,7 @@ from slowsight.store.kinds import FRAMES, INDEX, MODEL, Item, Kind, Rebuild
 from slowsight.store.labels import Change
 from slowsight.store.metadata import MetadataChange
 from slowsight.store.named_labels import NamedChange
+from slowsight.store.passed_doubts import PassedDoubt
 from slowsight.store.records import ClipRecord, validated
 from slowsight.store.shards import Reader
 from slowsight.store.storage import Storage
@@ -35,6 +36,7 @@ _FILE_TYPES: dict[Kind, type[BaseModel]] = {
     kinds.ZONES: ZoneChange,
     kinds.METADATA: MetadataChange,
     kinds.KEPT_OUT: KeptOutChange,
+    kinds.PASSED_DOUBTS: PassedDoubt,
     kinds.FINAL_BOUTS: FinalBouts,
     kinds.CLASSIFIER: ClassifierRecord,
     kinds.CORRECTIONS: Correction,

@@ -1,0 +1,1 @@
+"""Checking and correcting tracks, and measuring animals."""
