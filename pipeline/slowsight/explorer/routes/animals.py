@@ -7,22 +7,20 @@ from slowsight.explorer.backend.animals.doubts import Doubts
 from slowsight.explorer.backend.animals.files import MeasureFiles
 from slowsight.explorer.backend.animals.measuring import Measuring
 from slowsight.explorer.backend.animals.moments import Moments
-from slowsight.explorer.backend.animals.stamps import Stamps
 from slowsight.explorer.endpoints import as_image, checked, route
 from slowsight.explorer.routes.services import Services
 
 
 def routes(services: Services) -> list[Route]:
     store = services.store
-    stamps = Stamps(store)
-    doubts = Doubts(store, stamps)
+    doubts = Doubts(store)
     correcting = Correcting(store)
-    measuring = Measuring(store, stamps, doubts)
+    measuring = Measuring(store, doubts)
     files = MeasureFiles(store, measuring)
     return [
-        services.get("animal-stamps", stamps.current),
         services.job("track-review", "Checking tracks", doubts.review),
-        services.get("track-moment", Moments(store, stamps).moment),
+        services.get("doubt-lane", doubts.lane),
+        services.get("track-moment", Moments(store).moment),
         services.post("pass-doubt", doubts.set_passed),
         services.post("correct-track", correcting.correct),
         services.post("undo-track-correction", correcting.undo),

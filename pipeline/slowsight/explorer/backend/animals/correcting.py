@@ -33,7 +33,8 @@ class Correcting:
             corpus = Corpus(self._store.storage())  # A run that is under way may have replaced the held clip.
             record = corpus.clip(name)
             if track_stamp(corpus, record) != stamp:
-                self._store.list_again()
+                if record.version != self._store.clip(clip).version:
+                    self._store.list_again()
                 raise SettingsError(
                     f"Nothing was saved, because the tracks of {record.arena_name} have changed since this page "
                     "showed them. Look at the picture again, and repeat the correction if it is still needed."
@@ -45,14 +46,13 @@ class Correcting:
             made = self._store.methods.correct(action, f"{name}#{start}-{stop}", other=other_name, at=at, to=to)
             if journal.names() == earlier:
                 raise SettingsError(f"That {action} has been made already. To take it back, undo it under Corrections.")
-        self._store.list_again()
         return {"id": str(made["id"].iloc[-1])}
 
-    def undo(self, id: str) -> None:
-        """Take back a correction."""
+    def undo(self, id: str) -> bool:
+        """Take back a correction, and return whether it was still there."""
         with self._writing:
             try:
                 self._store.methods.undo_correction(id)
-            except SettingsError as error:
-                raise SettingsError("That correction has been taken back already.") from error
-        self._store.list_again()
+            except SettingsError:
+                return False
+        return True

@@ -14,12 +14,13 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.paths import subjects_by_arena
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.threads import stop_if_cancelled
-from slowsight.explorer.backend.animals.stamps import Stamps
 from slowsight.explorer.backend.held import HeldStore, rows_of
 from slowsight.questions.doubts import doubts
 from slowsight.store.passed_doubts import PassedDoubt, passed_journal
 from slowsight.store.records import ClipRecord, name_id, short_hash
 from slowsight.tracking.doubt import count_doubted
+
+_COLUMNS = ["clip", "start_frame", "stop_frame", "reason", "score", "key", "id"]
 
 
 class _Arena(NamedTuple):
@@ -34,18 +35,15 @@ class _Arena(NamedTuple):
 class Doubts:
     """The doubts of a whole store. After a correction, only its own arena is read again."""
 
-    def __init__(self, store: HeldStore, stamps: Stamps) -> None:
+    def __init__(self, store: HeldStore) -> None:
         self._store = store
-        self._stamps = stamps
         self._arenas: dict[str, _Arena] = {}
         self._reading = threading.Lock()
-        self._passing = threading.Lock()
         self._passed: tuple[list[str], set[str]] = [], set()  # The journal's names, and what they come to.
 
     def review(self, clip: str | None = None, most: Annotated[int, Field(ge=1)] = 200) -> dict[str, Any]:
         """Return every animal, and of one clip or of all the corrections and the ``most`` worst doubts."""
-        stamps = self._stamps.current()
-        corpus = self._stamps.fresh_corpus()
+        corpus = self._store.corpus()
         arenas = self._read(corpus)
         table = self._all_doubts(arenas)
         open_counts = table["clip"][~table["passed"]].map(name_id).value_counts().to_dict()
@@ -55,7 +53,6 @@ class Doubts:
             made = [row for row in made if clip in (row["clip"], row["other"])]
         table = table.sort_values(["score", "id"], ascending=[False, True])
         return {
-            "stamps": stamps,
             "animals": [row | {"open": open_counts.get(row["clip"], 0)} for arena in arenas for row in arena.animals],
             "open": _first_rows(table[~table["passed"]], most),
             "passed": _first_rows(table[table["passed"]], most),
@@ -65,16 +62,21 @@ class Doubts:
 
     def unchecked(self, clips: Sequence[str]) -> pd.DataFrame:
         """Return the doubts in the clips of these names that the user has not passed."""
-        self._stamps.current()
-        table = self._all_doubts(self._read(self._stamps.fresh_corpus()))
+        table = self._all_doubts(self._read(self._store.corpus()))
         return table[table["clip"].isin(clips) & ~table["passed"]]
 
-    def set_passed(self, key: Annotated[str, Field(pattern="^[0-9a-f]{12}$")], is_passed: bool) -> None:
-        """Pass a doubt as fine, or take that back."""
-        if (key in self._passed_keys()) == is_passed:
-            return
-        with self._passing:
+    def lane(self, clip: str) -> list[list[Any]]:
+        """Return the start, the stop and the reason of each of a clip's doubts that the user has not passed."""
+        table = self.unchecked([self._store.clip(clip).name]).sort_values("start_frame")
+        bands: list[list[Any]] = table[["start_frame", "stop_frame", "reason"]].to_numpy().tolist()
+        return bands
+
+    def set_passed(self, key: Annotated[str, Field(pattern="^[0-9a-f]{12}$")], is_passed: bool) -> bool:
+        """Pass a doubt as fine, or take that back. Return whether that changed anything."""
+        is_change = (key in self._passed_keys()) != is_passed
+        if is_change:
             passed_journal(self._store.storage()).append(PassedDoubt(doubt=key, is_passed=is_passed))
+        return is_change
 
     def _passed_keys(self) -> set[str]:
         """Return the keys of the passed doubts. The journal is read only if it has changed."""
@@ -87,7 +89,7 @@ class Doubts:
 
     def _all_doubts(self, arenas: list[_Arena]) -> pd.DataFrame:
         tables = [arena.doubts for arena in arenas if len(arena.doubts)]
-        table = pd.concat(tables) if tables else pd.DataFrame(columns=["clip", "start", "end", "score", "key", "id"])
+        table = pd.concat(tables) if tables else pd.DataFrame(columns=_COLUMNS)
         return table.assign(passed=table["key"].isin(self._passed_keys()))
 
     def _read(self, corpus: Corpus) -> list[_Arena]:
@@ -142,7 +144,6 @@ def _animal(corpus: Corpus, clip: ClipRecord) -> dict[str, Any]:
         "clip": clip.id,
         "arena": clip.arena_name,
         "name": clip.subject_name,
-        "version": clip.version,
         "stamp": track_stamp(corpus, clip),
         "found": quality["found"] / clip.frames,
         "doubted": doubted / clip.frames,

@@ -88,9 +88,13 @@ class Measurement:
         ]
         return Sheet(table, [shown for shown in columns if shown.name in table and shown.title])
 
-    def labels(self) -> list[str]:
-        """Return the zones and the behaviours that have stretches behind their numbers."""
-        return list(dict.fromkeys(column.behind for column in self.animals.columns if column.behind))
+    def labels(self) -> dict[str, str]:
+        """Return a title for each zone and behaviour that has stretches behind its numbers."""
+        titles: dict[str, str] = {}
+        for column in self.animals.columns:
+            if column.behind:
+                titles.setdefault(column.behind, column.title)
+        return titles
 
     def stretches(self, label: str | None, row: int | None, engine: Engine) -> Sheet:
         """Return the stretches behind one row's numbers or all, for one zone or behaviour, or for every zone."""

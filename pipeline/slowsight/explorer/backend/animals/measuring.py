@@ -15,7 +15,6 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.within import named
 from slowsight.explorer.backend.animals.doubts import Doubts
 from slowsight.explorer.backend.animals.measurement import Measurement, Sheet
-from slowsight.explorer.backend.animals.stamps import Stamps
 from slowsight.explorer.backend.answers import ALL_CLIPS, Scope
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.explorer.backend.wording import fields_called
@@ -58,9 +57,8 @@ class Part(BaseModel):
 
 
 class Measuring:
-    def __init__(self, store: HeldStore, stamps: Stamps, doubts: Doubts) -> None:
+    def __init__(self, store: HeldStore, doubts: Doubts) -> None:
         self._store = store
-        self._stamps = stamps
         self._doubts = doubts
         self._kept: dict[str, Measurement] = {}  # By a hash of what was asked.
         self._keeping = threading.Lock()
@@ -68,21 +66,26 @@ class Measuring:
 
     def measure(self, options: Options, captions: dict[str, str], scope: Scope = ALL_CLIPS) -> dict[str, Any]:
         """Measure, unless that has been done, and say what was measured. Errors call fields by their ``captions``."""
-        stamps = self._stamps.current()
+        stamp = self._stamp()
         asked = short_hash(options.model_dump(), scope.clips)
         measurement = self._kept.get(asked)
-        if measurement is None or measurement.stamp != stamps["measures"]:
+        if measurement is None or measurement.stamp != stamp:
             with fields_called(**captions):
-                measurement = self._measure(options, scope, stamps["measures"])
+                measurement = self._measure(options, scope, stamp)
         with self._keeping:
             current = {
                 key: kept for key, kept in self._kept.items() if key != asked and kept.stamp == measurement.stamp
             }
             self._kept = dict([*current.items(), (asked, measurement)][-_KEPT:])
-        return {"stamps": stamps} | self._about(measurement)
+        return self._about(measurement)
+
+    def _stamp(self) -> str:
+        """Return a hash that changes with the tracks, the zones and the metadata, whoever changes them."""
+        versions = [(clip.name, clip.version) for clip in self._store.corpus().clips if clip.has_track]
+        return short_hash(versions, self._store.storage().edits())
 
     def _measure(self, options: Options, scope: Scope, stamp: str) -> Measurement:
-        corpus = self._stamps.fresh_corpus()
+        corpus = self._store.corpus()
         wanted = None if scope.clips is None else set(scope.clips)
         clips = [clip for clip in corpus.clips if clip.has_track and (wanted is None or clip.id in wanted)]
         if not clips:
@@ -111,7 +114,6 @@ class Measuring:
             "lacking": {what: [name_id(name) for name in clips] for what, clips in lacking.items()},
             "uncheckedDoubts": len(unchecked),
             "wellFound": WELL_FOUND,
-            "hasCompany": cohort.has_company,
             "groupings": [name for name in metadata_columns(cohort.corpus) if name not in (SCALE, STARTED)],
             "usualGrouping": grouping_column(cohort.corpus, None),
             "labels": measurement.labels(),
@@ -120,7 +122,7 @@ class Measuring:
 
     def current(self, measurement_id: str) -> Measurement:
         """Return a measurement, or raise if it no longer holds."""
-        stamp = self._stamps.current()["measures"]
+        stamp = self._stamp()
         for measurement in self._kept.values():
             if (measurement.id, measurement.stamp) == (measurement_id, stamp):
                 return measurement
@@ -151,12 +153,14 @@ class Measuring:
     ) -> dict[str, Any]:
         """Return a table's columns and some of its rows, each with its number and its clip's id."""
         table, columns = self.sheet(part)
+        first = first if first < len(table) else 0  # The table may have become shorter.
         page = table.iloc[first : first + count]
         rows = []
         for number, cells in zip(page.index.tolist(), records(page), strict=True):
             clip = name_id(cells["clip"]) if "clip" in cells else None
             rows.append({"row": number, "clip": clip, "cells": cells})
-        return {"total": len(table), "columns": [column._asdict() for column in columns], "rows": rows}
+        described = [column._asdict() for column in columns]
+        return {"total": len(table), "first": first, "columns": described, "rows": rows}
 
 
 def checked_grouping(measurement: Measurement, group_by: str | None) -> str | None:

@@ -9,7 +9,6 @@ from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.paths import body_length, companions
 from slowsight.corpus.ranges import FrameRange, frames_in
-from slowsight.explorer.backend.animals.stamps import Stamps
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.store.records import ClipRecord
 from slowsight.tracking.doubt import distances_to_others
@@ -33,13 +32,12 @@ SHOWING = ShowingRule()
 
 
 class Moments:
-    def __init__(self, store: HeldStore, stamps: Stamps) -> None:
+    def __init__(self, store: HeldStore) -> None:
         self._store = store
-        self._stamps = stamps
 
     def moment(self, clip: str, start: int, stop: int, reason: str = "", other_end: bool = False) -> dict[str, Any]:
         """Return the ``frame`` to look at, the frames to ``play``, the ``box`` to show, and the ``nearest`` other."""
-        corpus = self._stamps.fresh_corpus()
+        corpus = self._store.corpus()
         frames = self._store.range(clip, start, stop)
         subjects = [frames.clip, *companions(corpus, frames.clip)]
         frame = _frame_to_see(corpus, subjects, frames, reason)

@@ -1,0 +1,169 @@
+// The column beside the picture: what the doubt is, the ways to settle it, and what was saved.
+
+import { viewLink } from "../address.js";
+import { describePosition } from "../card.js";
+import { button, fill, h, row } from "../dom.js";
+import { count } from "../format.js";
+import { bindKeys } from "../keys.js";
+import { clips, store } from "../store.js";
+import { ACTIONS } from "./draft.js";
+import { exactPercent, explain, nameOf } from "./wording.js";
+
+/** @import { Checking } from "./checking.js" */
+/** @import { Action } from "./draft.js" */
+
+/**
+ * Return the title of what is shown, and what to do about it.
+ * @param {Checking} checking
+ */
+function headline({ doubt, listedDoubt, stage }) {
+  if (!doubt) {
+    const { animal } = stage;
+    const shares = animal ? `${exactPercent(animal.found)} found, ${exactPercent(animal.doubted)} in doubt. ` : "";
+    return { title: "Check any moment", advice: `${shares}Play or step to a mistake, and correct it there.` };
+  }
+  const { title, advice } = explain(doubt.reason);
+  if (listedDoubt) return { title: listedDoubt.passed ? `Passed: ${title}` : title, advice };
+  const isLeft = stage.bands.some(([start, stop]) => start < doubt.stop_frame && doubt.start_frame < stop);
+  if (!isLeft) return { title: "Nothing is left to check here", advice: "Play it again to be sure, or go on." };
+  return { title: "Some of this is still in doubt", advice: "The timeline shows which part, and it is in the list." };
+}
+
+/**
+ * Return the column, and bind its keys.
+ * @param {Checking} checking
+ * @param {(direction: 1 | -1) => unknown} move
+ * @param {AbortSignal} signal
+ */
+export function toolColumn(checking, move, signal) {
+  const { panel } = checking.stage;
+  const about = h("div", { id: "doubt" });
+  const rangeText = h("p", { className: "muted" });
+  const draftSlot = h("div");
+  const status = h("p", { id: "track-status", role: "status" });
+  const undoText = h("span", { className: "muted" });
+  const afterwards = h("p", { className: "scope-warning" });
+
+  const replay = (isOtherEnd = false) =>
+    checking.attempt(() => checking.doubt && checking.showDoubt(checking.doubt, { isOtherEnd }));
+  const playOtherEnd = () => otherEndButton.hidden || replay(true);
+  const togglePassed = () => checking.attempt(() => checking.togglePassed());
+  const undo = () => checking.attempt(() => checking.undo(checking.changes.at(-1)));
+
+  /**
+   * Begin a correction. Its key, pressed again, chooses other frames.
+   * @param {Action} action
+   */
+  function correctByKey(action) {
+    if (checking.draft?.options.action === action) checking.draft.cycleExtent();
+    else checking.beginDraft(action);
+    if (checking.draft?.options.action === "place") panel.viewport.pointByKeyboard();
+  }
+
+  function startRange() {
+    const stop = panel.range?.[1] ?? 0;
+    panel.range = [panel.frame, Math.max(stop, panel.frame + 1)];
+  }
+
+  function endRange() {
+    const start = panel.range?.[0] ?? panel.frame;
+    panel.range = [Math.min(start, panel.frame), panel.frame + 1];
+  }
+
+  const actions = /** @type {Action[]} */ (Object.keys(ACTIONS));
+  const actionButtons = actions.map((action) => {
+    const { title, key, help } = ACTIONS[action];
+    return button(title, () => checking.beginDraft(action), { key, title: help });
+  });
+  const actionGrid = h("div", { className: "button-grid" }, ...actionButtons);
+  const replayButton = button("Play again", () => replay(), { key: "R" });
+  const otherEndButton = button("Other end", playOtherEnd, { key: "E", title: "Play the other end of this doubt" });
+  const passSlot = h("div", { className: "button-grid" });
+  const passButton = button("It is fine", togglePassed, { key: "F", title: "Pass this doubt, and go to the next" });
+  const reopenButton = button("Not fine", togglePassed, { key: "F", title: "Put it back among those to check" });
+  const undoRow = h("div", { className: "undo" }, button("Undo", undo, { key: "U" }), undoText);
+  const goingThrough = h(
+    "div",
+    { className: "button-grid" },
+    button("Previous", () => move(-1), { key: "P", ariaLabel: "Previous doubt" }),
+    button("Next", () => move(1), { key: "N", ariaLabel: "Next doubt" }),
+    replayButton,
+    otherEndButton,
+  );
+  const rangeButtons = [button("Start here", startRange, { key: "I" }), button("End here", endRange, { key: "O" })];
+  const rangeTools = h("div", {}, rangeText, h("div", { className: "button-grid" }, ...rangeButtons));
+  const changing = store.isReadOnly
+    ? [row(h("p", { className: "muted" }, "This store is read-only, so its tracks cannot be corrected."))]
+    : [passSlot, actionGrid, draftSlot, rangeTools];
+
+  function updateRange() {
+    const { range } = panel;
+    const text = range ? `Selected: frames ${range[0]} to ${range[1] - 1}` : "No range is selected.";
+    if (text !== rangeText.textContent) fill(rangeText, text);
+  }
+
+  function updateAbout() {
+    const { doubt, stage, review } = checking;
+    const animal = review.animals.get(doubt?.clip ?? stage.animal?.clip ?? "");
+    const { title, advice } = headline(checking);
+    const where = [clips.get(animal?.clip ?? "")?.name, doubt && describePosition(doubt)].filter(Boolean).join(", ");
+    const hasCompany = animal && review.companionsOf(animal).length > 0;
+    const ring = hasCompany ? ` The yellow ring is ${nameOf(animal)}.` : "";
+    fill(about, h("h1", {}, title), h("p", { className: "muted" }, where), !checking.draft && h("p", {}, advice, ring));
+    about.ariaBusy = String(!stage.animal);
+  }
+
+  function update() {
+    const { doubt, listedDoubt, draft, stage, changes, review } = checking;
+    updateAbout();
+    goingThrough.hidden = draft !== null || !(doubt || review.data.open.total || review.data.passed.total);
+    replayButton.hidden = !doubt;
+    otherEndButton.hidden = !doubt || (stage.moment?.isWhole ?? true);
+    const passing = listedDoubt && !draft ? (listedDoubt.passed ? reopenButton : passButton) : null;
+    if (passSlot.firstChild !== passing) fill(passSlot, passing);
+    actionGrid.hidden = draft !== null;
+    actionButtons[0].disabled = !stage.animal || !review.companionsOf(stage.animal).length;
+    if (draftSlot.firstChild !== (draft?.element ?? null)) fill(draftSlot, draft?.element);
+    if (checking.status.text !== status.textContent) fill(status, checking.status.text);
+    status.className = checking.status.isBad ? "bad" : "";
+    const last = changes.at(-1);
+    undoRow.hidden = !last || draft !== null;
+    fill(undoText, last && !checking.status.text.startsWith(`Saved: ${last.description}`) && last.description);
+    const waiting = review.data.awaitingCrops;
+    const link = h("a", { href: viewLink("setup") }, "finish the work under Set up");
+    fill(afterwards, "Measures are up to date. Before you label or search ", count(waiting, "clip"), ", ", link, ".");
+    afterwards.hidden = !waiting || draft !== null;
+    updateRange();
+  }
+
+  if (!store.isReadOnly) {
+    const correctionKeys = actions.map((action) => {
+      const { key, help } = ACTIONS[action];
+      return { keys: [key.toLowerCase()], help, action: () => correctByKey(action) };
+    });
+    const saveDraft = () => checking.draft?.element.requestSubmit();
+    bindKeys(
+      [
+        { keys: ["u", "Ctrl+z"], shown: "U", help: "Undo this tab's last correction or pass", action: undo },
+        { keys: ["Escape"], shown: "Esc", help: "Cancel the correction", action: () => checking.cancelDraft() },
+        { keys: ["Enter"], shown: "Enter", help: "Save the correction", action: saveDraft },
+        { keys: ["o"], help: "End the range at this frame", action: endRange },
+        { keys: ["i"], help: "Start the range at this frame", action: startRange },
+        ...correctionKeys.reverse(),
+        { keys: ["f"], help: "Pass the doubt as fine, or take that back", action: togglePassed },
+      ],
+      signal,
+    );
+  }
+  bindKeys(
+    [
+      { keys: ["e"], help: "Play the other end of a long doubt", action: playOtherEnd },
+      { keys: ["r"], help: "Play the doubt again", action: () => replay() },
+      { keys: ["p", "ArrowUp"], shown: "P, ↑", help: "The doubt before", action: () => move(-1) },
+      { keys: ["n", "ArrowDown"], shown: "N, ↓", help: "The next doubt", action: () => move(1) },
+    ],
+    signal,
+  );
+  const parts = [about, goingThrough, ...changing, status, undoRow, afterwards];
+  return { element: h("section", { className: "track-tools" }, ...parts), update, updateRange };
+}
