@@ -1,5 +1,6 @@
 """Large corpora made from the real clips."""
 
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -42,3 +43,26 @@ def million(clips: int) -> Path:
         slowsight.open(folder / "lab", progress=False).run(folder / "videos", size=32, report=False, holdout=0)
 
     return kept(f"million-in-{clips}", build)
+
+
+def camera_files(folder: Path, count: int, frames: int = 100) -> Path:
+    """One fixed camera's H.264 files of 32 × 32. One begins each minute, and is named by its start."""
+    folder.mkdir()
+    (footage,) = real_clips(32, "intel_one-by-one-person-detection*").values()
+    rng = np.random.default_rng(0)
+    for number in range(count):
+        shown = footage.values[np.arange(number * frames, (number + 1) * frames) % len(footage)]
+        noisy = np.clip(shown + rng.integers(-2, 3, shown.shape), 0, 255).astype(np.uint8)
+        started = datetime(2026, 3, 1) + timedelta(minutes=number)
+        encode(folder / f"hall_{started:%Y%m%d_%H%M%S}.mp4", noisy, (32, 32), preset="ultrafast", threads="1")
+    return folder
+
+
+def camera_week() -> Path:
+    """A folder with a camera's 10,000 files under ``videos``, which hold a million frames, and their store ``lab``."""
+
+    def build(folder: Path) -> None:
+        videos = camera_files(folder / "videos", 10_000)
+        slowsight.open(folder / "lab", progress=False).run(videos, size=32, report=False, holdout=0)
+
+    return kept("camera-week", build)
