@@ -7,10 +7,14 @@ from weakref import WeakKeyDictionary
 
 from slowsight.annotations.stored import apart_sentence, apart_sets
 from slowsight.core.clock import ASSUMED_RATE
-from slowsight.corpus.cameras import camera_of
+from slowsight.core.errors import DamagedStoreError
+from slowsight.core.text import count
+from slowsight.corpus.cameras import cameras_of
+from slowsight.corpus.starts import Start
 from slowsight.corpus.wall_clock import starts_of
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.explorer.backend.held_corpus import HeldCorpus
+from slowsight.explorer.backend.wording import for_page
 from slowsight.store import classifiers, encoders
 from slowsight.store.records import ClipRecord, name_id, short_hash
 from slowsight.store.storage import Storage
@@ -47,9 +51,19 @@ class Overview:
 def _listing(corpus: HeldCorpus) -> dict[str, Any]:
     """Return the part of the overview that holds for as long as the corpus does."""
     storage = corpus.storage
+    notes = _notes(corpus)
+    try:
+        starts = starts_of(corpus)
+        cameras = {clip.name: camera.name for camera in cameras_of(corpus) for clip in camera.clips}
+    except DamagedStoreError as error:  # The clips can still be watched and labelled.
+        starts = {}
+        cameras = {}
+        notes.append(str(error))
+
     clips = []
     for source in corpus.sources:
-        clips += [_listed_clip(corpus, clip, source.damaged) for clip in source.clips]
+        for clip in source.clips:
+            clips.append(_listed_clip(clip, source.damaged, cameras.get(clip.name, clip.name), starts.get(clip.name)))
     encoder_records = encoders.read_all(storage).sound
     return {
         "id": name_id(storage.address),
@@ -60,13 +74,12 @@ def _listing(corpus: HeldCorpus) -> dict[str, Any]:
         "wordEncoders": [name for name, record in encoder_records.items() if record.reads_words],
         "assumedRate": ASSUMED_RATE,
         "edits": short_hash(storage.edits()),
-        "notes": _notes(corpus),
+        "notes": [for_page(note) for note in notes],
         "clips": clips,
     }
 
 
-def _listed_clip(corpus: HeldCorpus, clip: ClipRecord, is_damaged: bool) -> dict[str, Any]:
-    start = starts_of(corpus).get(clip.name)
+def _listed_clip(clip: ClipRecord, is_damaged: bool, camera: str, start: Start | None) -> dict[str, Any]:
     return {
         "id": clip.id,
         "name": clip.name,
@@ -76,7 +89,7 @@ def _listed_clip(corpus: HeldCorpus, clip: ClipRecord, is_damaged: bool) -> dict
         "rate": clip.rate,
         "damaged": is_damaged,
         "hasTrack": clip.has_track,
-        "camera": camera_of(corpus, clip).name,
+        "camera": camera,
         "started": start.date_and_time.isoformat() if start else None,
     }
 
@@ -96,12 +109,13 @@ def _notes(corpus: HeldCorpus) -> list[str]:
     if corpus.has_model:
         _, unembedded = corpus.clips_by_embedding()
         if unembedded:
-            notes.append("Some clips are not yet embedded, and questions leave them out. Run `slowsight embed`.")
-    elif corpus.sources:
-        notes.append("This store has no model yet. You can watch and label. For the rest, run `slowsight run`.")
+            unready = count(len(unembedded), "clip")
+            notes.append(f"Search, States, Map and Train leave out {unready} for now. Finish the work under Set up.")
+    elif corpus.clips:
+        notes.append("Search, States, Map and Train need the footage to be analysed. Finish the work under Set up.")
     apart = apart_sets(corpus)
     if apart:
         notes.append(apart_sentence(apart))
     if _is_read_only(corpus.storage):
-        notes.append("This store is read-only. You can watch and search, but labels cannot be saved.")
+        notes.append("This store is read-only. You can watch, ask and export, but nothing can be saved in it.")
     return notes

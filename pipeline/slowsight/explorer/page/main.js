@@ -1,7 +1,7 @@
 // Starts the page, and shows the view that the address names.
 
 import { currentRoute, reloadView, replaceView } from "./address.js";
-import { highlightClip, showClipList } from "./cliplist.js";
+import { highlightClip, openClipsIn, showClipList } from "./cliplist.js";
 import { byId, emptyState, fill } from "./dom.js";
 import { listenToDrops } from "./drops.js";
 import { showHeader } from "./header.js";
@@ -19,6 +19,7 @@ import { clearNotices, isAbort, messageOf, showError } from "./notices.js";
 import { showPalette } from "./palette.js";
 import { listenToFolding, showPanels } from "./panels.js";
 import { resumeSaving } from "./saving.js";
+import { followRun } from "./setup/run.js";
 import { emit, loadStore, on, store } from "./store.js";
 
 const POLL_INTERVAL_MS = 3000;
@@ -42,6 +43,7 @@ async function showView() {
   showViewLinks();
   showPanels(view && isViewBuilt ? view.panels : []);
   highlightClip(null);
+  openClipsIn(view?.opensClips ? name : "watch");
   try {
     if (view && isViewBuilt) await view.show(main, params, signal);
     else fill(main, unavailableMessage(view));
@@ -95,6 +97,7 @@ async function start() {
   showPalette().catch(showError);
   resumeSaving();
   showRunningJobs().catch(showError);
+  followRun();
   followStore();
   on("filter", showViewLinks);
   addEventListener("hashchange", handleAddressChange);

@@ -49,6 +49,9 @@ interface Details {
   regions: { clip: string; name: string; box: [top: number, left: number, height: number, width: number] }[];
   subjects: { clip: string; name: string }[];
   missing: Span[];
+  /** The id of the clip that follows with no gap, if there is one. */
+  next: string | null;
+  zones: { name: string; shape: string; points: [x: number, y: number][] }[];
 }
 
 /** A half-open range of frames. */
@@ -66,6 +69,8 @@ interface Picture {
   poses: (number | null)[][];
   /** Why this is a stored frame, if its source was asked for. */
   note: string;
+  /** The date and time by the camera's clock, such as "2026-03-01 23:59:12", or "" if that is not known. */
+  clock: string;
   blob: Blob;
 }
 
@@ -145,6 +150,8 @@ interface View {
   needs: "nothing" | "clips" | "tracks" | "model";
   /** The panels that stand beside the view. */
   panels: Panel[];
+  /** Whether a clip that is chosen in the list opens in this view, as its parameter `clip`. If not, it is watched. */
+  opensClips?: boolean;
   show: ShowView;
   /** Takes a file that was dropped on this view, and returns whether it had a use for it. */
   takeFile?: (file: File) => boolean;
