@@ -1,6 +1,11 @@
-"""The page in a browser, with the real server. An error in the console, or a request elsewhere, fails a test."""
+"""The page in a browser, with the real server. An error in the console, or a request elsewhere, fails a test.
 
+The browser is Chromium, or the one that ``SLOWSIGHT_BROWSER`` names. A test marked ``every_browser`` runs in each.
+"""
+
+import os
 import shutil
+import socket
 from contextlib import ExitStack
 from importlib.util import find_spec
 
@@ -9,14 +14,45 @@ import pytest
 from footage import require
 from tabs import Tab
 
+_QUIET_FIREFOX = {
+    "app.normandy.enabled": False,
+    "app.update.enabled": False,
+    "datareporting.healthreport.uploadEnabled": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "toolkit.telemetry.enabled": False,
+}
+
+
+def _chromium(playwright):
+    require(program := shutil.which("chromium"), "needs chromium")
+    return playwright.chromium.launch(executable_path=program)
+
+
+def _firefox(playwright):
+    """Stock Firefox, driven through WebDriver BiDi. No preference stops all of its own requests, so it is isolated."""
+    require(program := shutil.which("firefox-esr") or shutil.which("firefox"), "needs firefox")
+    require([name for _, name in socket.if_nameindex()] == ["lo"], "Firefox runs only under .ci/isolated")
+    return playwright.firefox.launch(channel="moz-firefox", executable_path=program, firefox_user_prefs=_QUIET_FIREFOX)
+
+
+_BROWSERS = {"chromium": _chromium, "firefox": _firefox}
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("every_browser"):
+        metafunc.parametrize("browser", _BROWSERS, indirect=True)
+
 
 @pytest.fixture(scope="module")
-def browser():
-    require(find_spec("playwright") and (chromium := shutil.which("chromium")), "needs playwright and chromium")
+def browser(request):
+    require(find_spec("playwright"), "needs playwright")
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+    name = getattr(request, "param", os.environ.get("SLOWSIGHT_BROWSER", "chromium"))
+    with sync_playwright() as playwright, _BROWSERS[name](playwright) as launched:
+        yield launched
 
 
 @pytest.fixture

@@ -90,9 +90,9 @@ def test_no_request_can_name_a_path(page, original_lab):
 @pytest.mark.parametrize(
     ("route", "query", "words"),
     [
-        ("piece", {"start": "x", "stop": 5}, "start: Input should be a valid integer"),
+        ("piece", {"start": "x", "stop": 5}, "“x” cannot be used here. It should be a valid integer"),
         ("piece", {"start": 70, "stop": 90}, "has the frames 0 to 79"),
-        ("picture", {"frame": 0, "side": 10**6}, "side: Input should be less than"),
+        ("picture", {"frame": 0, "side": 10**6}, "“1000000” cannot be used here. It should be less than"),
         ("moment", {"place": "soon"}, "soon"),
     ],
 )

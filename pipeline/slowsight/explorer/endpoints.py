@@ -11,7 +11,7 @@ from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from slowsight.core.errors import SettingsError
-from slowsight.core.text import file_size
+from slowsight.core.text import file_size, shortened
 from slowsight.explorer.jobs import error_message
 from slowsight.explorer.transfers import TooLargeError, TransferredFile
 
@@ -32,11 +32,20 @@ def checked(function: Function) -> Function:
         try:
             return validated(*positional, **keywords)
         except ValidationError as error:
-            first = error.errors()[0]
-            argument = ".".join(str(part) for part in first["loc"])
-            raise SettingsError(f"{argument:.80}: {first['msg']}.") from None
+            raise SettingsError(_refusal(error)) from None
 
     return call
+
+
+def _refusal(error: ValidationError) -> str:
+    """Say what is wrong with an argument. A number or a text is known by its value, which the user may have typed."""
+    first = error.errors()[0]
+    value = first["input"]
+    _, should, rule = first["msg"].partition(" should ")
+    if should and isinstance(value, str | int | float):
+        return f"“{shortened(str(value))}” cannot be used here. It should {rule}."
+    argument = ".".join(str(part) for part in first["loc"])
+    return f"{argument:.80}: {first['msg']}."
 
 
 def as_json(value: object, status: int = 200) -> Response:

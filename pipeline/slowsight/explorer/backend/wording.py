@@ -50,13 +50,20 @@ _PAGE_WORDS = {
     r"for lack of an embedding": "as not yet prepared for search",
     r"since it was ingested": "since it was read",
     r"\bis one bin\b": "is one period",
-    r"(?<= )bouts(?=[ ,]|\.(?!\w))": "stretches",
-    r"(?<= )bout(?=[ ,]|\.(?!\w))": "stretch",
+    r"\b(table of|from other) bouts\b": r"\1 stretches",
+    r"it needs times, so ingest them with --rate": "it needs times",
+    r" The setting `camera` names one\.": "",
+    r"needs the extra `pretrained`": "needs more to be installed",
+    r"To get it, (?!in a terminal)": "To get it, in a terminal, ",
+    r", as `unit` says": "",
+    r"since `measure` has its own \w+": "since a measure already has that name",
+    r"as `slowsight labels` wrote them": "as they were exported",
+    r"Kept out, until `slowsight let-in` names them": "Kept out, since they were removed from the store",
 }
-_TERMINAL = "In a terminal, "
+_TERMINAL = "a terminal"  # Advice that says this is meant for the command line.
 # A command or a setting in backticks, a flag, or a keyword of Python.
 _TECHNICAL = re.compile(r"`|(?<!\S)--[a-z]|\(\w+=\w*\)|\b(with|leave out) within\b|\b[Ii]ngest\b")
-_CLAUSE_END = re.compile(r"(?<=[.;]) (?=\S)")
+_CLAUSE_END = re.compile(r"(?<=[.;?]) (?=\S)")
 
 
 def for_page(message: str) -> str:

@@ -8,15 +8,19 @@ import { importLabels } from "./palette.js";
 import { store } from "./store.js";
 import { searchForFile } from "./views/search.js";
 
+const LABELS_SUFFIX = /\.(boris|eaf)$/i;
 const TABLE_SUFFIX = /\.(csv|tsv|txt|xlsx)$/i;
 // Browsers know no type for many of the formats that cameras and microscopes write.
 const FOOTAGE_SUFFIX = /\.(png|jpe?g|gif|webp|bmp|tiff?|mp4|m4v|mov|avi|mkv|webm|mpe?g|m2?ts|ts|wmv|flv|h26[45]|dav)$/i;
 
 /** @param {File} file */
-function askWhatTableHolds(file) {
+function requireRoomFor(file) {
   if (store.isReadOnly) throw new Error(`${file.name} cannot be added, because this store is read-only.`);
   if (!store.clips.length) throw new Error(`${file.name} cannot be added until there is footage. See Set up.`);
+}
 
+/** @param {File} file */
+function askWhatTableHolds(file) {
   /**
    * @param {string} text
    * @param {(file: File) => Promise<unknown>} preview
@@ -44,7 +48,11 @@ async function searchFor(file) {
 async function takeFile(file) {
   const view = viewNamed(currentRoute().view);
   if (isOffered(view) && view?.takeFile?.(file)) return;
-  if (TABLE_SUFFIX.test(file.name)) askWhatTableHolds(file);
+  const holdsLabels = LABELS_SUFFIX.test(file.name);
+  const isTable = TABLE_SUFFIX.test(file.name);
+  if (holdsLabels || isTable) requireRoomFor(file);
+  if (holdsLabels) await importLabels(file);
+  else if (isTable) askWhatTableHolds(file);
   else if (/^(image|video)\//.test(file.type) || FOOTAGE_SUFFIX.test(file.name)) await searchFor(file);
   else throw new Error(`${file.name} is not a picture, a video or a table, so nothing was done with it.`);
 }
