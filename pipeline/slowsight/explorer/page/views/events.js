@@ -1,71 +1,108 @@
 // The view of the times when part of a fixed camera's scene is unlike its usual self.
 
 import { reloadView } from "../address.js";
-import { followAnswer, scopeWarning } from "../answers.js";
-import { emptyState, field, fill, h, select } from "../dom.js";
+import { followAnswer } from "../answers.js";
+import { button, emptyState, fill, h } from "../dom.js";
+import { askingForm, unexaminedWarning } from "../events/asking.js";
+import { restoreFocus, selectionOf } from "../events/choice.js";
+import { fetchOverview, filterRow, kindRow, showAll } from "../events/filters.js";
+import { hourGrid } from "../events/grid.js";
+import { eventList } from "../events/list.js";
+import { showPlayer } from "../events/playing.js";
 import { count } from "../format.js";
-import { cardPage, persistent, questionForm } from "./questions.js";
+import { isAbort, messageOf } from "../notices.js";
+import { on, store } from "../store.js";
 
-const ORDERS = { time: "In order of time", "-score": "Strongest first", "-rarity": "Rarest first" };
-const WAYS = { appearance: "appearance", motion: "motion" };
-const MOST_UNFIT_CLIPS = 5;
+/** @import { EventsAnswer, Selection } from "../events/choice.js" */
+/** @import { EventsOverview } from "../events/filters.js" */
 
-/** @param {Bout} event */
-function describeEvent({ event, score = 0, rarity = 1 }) {
-  const similarCount = Math.round(1 / rarity) - 1;
-  const comparison = similarCount ? `like ${count(similarCount, "other")}` : "unlike the rest";
-  return `Event ${event}, score ${score.toFixed(1)}, ${comparison}`;
-}
+const INTRODUCTION =
+  "An event is a time when part of a fixed camera's scene is unlike its usual self. " +
+  "Press Find events. With much footage, first choose the camera and the time that you want to know about.";
 
-/** @param {AbortSignal} signal */
-function eventsForm(signal) {
-  const waySelect = persistent("events by", select("By", WAYS, "appearance"));
-  const sensitivityInput = persistent("events sensitivity", h("input", { size: 5, placeholder: "1" }));
-  const shortestInput = persistent("events shortest", h("input", { size: 5, placeholder: "none" }));
-  const fields = [field("Go by", waySelect), field("Sensitivity", sensitivityInput), field("Shortest", shortestInput)];
-  const readOptions = () => ({
-    by: waySelect.value,
-    // Text that is no number is sent as it is, so that the server names it.
-    sensitivity: Number(sensitivityInput.value) || sensitivityInput.value || null,
-    shortest: shortestInput.value || null,
-  });
-  return questionForm({ kind: "events", action: "Find events", fields, readOptions }, signal);
+/** @param {import("../dom.js").Child[]} children */
+function warning(...children) {
+  return h("p", { className: "scope-warning", role: "status" }, ...children);
 }
 
 /**
- * Return a sentence for each of the first clips that could not be searched, and one for the rest.
- * @param {Record<string, string>} unfit The reason for each clip.
+ * Build the view again when zones or metadata change. New footage may keep coming, so the user says when to show that.
+ * @param {AbortSignal} signal
  */
-function unfitNotes(unfit) {
-  const notes = Object.entries(unfit).map(([clip, reason]) => `${clip} is unfit for events: ${reason}.`);
-  const rest = notes.splice(MOST_UNFIT_CLIPS);
-  if (rest.length) notes.push(`The same goes for ${count(rest.length, "more clip")}.`);
-  return notes.map((note) => h("p", { className: "muted" }, note));
+function followStore(signal) {
+  const { edits, clips } = store;
+  const showButton = button("Show them", () => reloadView());
+  const note = warning("The clips have changed. ", showButton);
+  note.hidden = true;
+
+  function notice() {
+    if (store.edits !== edits) reloadView();
+    note.hidden = store.clips.length === clips.length;
+  }
+
+  on("store", notice, signal);
+  return note;
+}
+
+/**
+ * Return the events, or why none can be listed.
+ * @param {EventsAnswer | null} answer
+ * @param {Selection} selection
+ * @param {EventsOverview} overview
+ * @param {AbortSignal} signal
+ */
+async function results(answer, selection, overview, signal) {
+  if (!overview.footage.clips)
+    return [emptyState("Nothing was recorded there", "Choose another time, camera or filter.")];
+  if (!answer) return [emptyState("No events have been looked for yet", INTRODUCTION)];
+  const unexamined = unexaminedWarning(answer, selection, overview);
+  if (!overview.footage.isAnyExamined) return [unexamined, emptyState("This footage has not been examined")];
+  const list = await eventList(answer, selection, overview, signal);
+  const changed =
+    overview.haveIgnoredZonesChanged &&
+    warning("An ignored zone has changed since these were found. Press Find events.");
+  const kinds = overview.kinds.length > 0 && kindRow(selection.choice.kind, overview.kinds, signal);
+  return [changed, unexamined, kinds, list];
+}
+
+/**
+ * @param {HTMLElement} main
+ * @param {EventsAnswer | null} answer
+ * @param {Selection} selection
+ * @param {AbortSignal} signal
+ */
+async function showList(main, answer, selection, signal) {
+  const changeNote = followStore(signal);
+  const overview = await fetchOverview(selection, answer?.id, signal);
+  const { days, cameras, undatedClips } = overview;
+  const found = await results(answer, selection, overview, signal);
+  const undatedText = `With no date and time, and so in no day or span: ${count(undatedClips, "clip")}.`;
+  fill(
+    main,
+    h("h1", { className: "unseen" }, "Events"),
+    changeNote,
+    filterRow(selection, overview, signal),
+    days.length > 0 && hourGrid(days, cameras.length > 1, signal),
+    days.length > 0 && undatedClips > 0 && h("p", { className: "muted" }, undatedText),
+    askingForm(answer, selection, overview, signal),
+    ...found,
+  );
+  restoreFocus(main);
 }
 
 /** @type {ShowView} */
 async function show(main, params, signal) {
-  /** @type {Answer<{unfit: Record<string, string>}> | null} */
+  /** @type {EventsAnswer | null} */
   const answer = await followAnswer("events", signal);
-  fill(main, h("h1", {}, "When did something happen?"), eventsForm(signal));
-  if (!answer) {
-    const advice =
-      "An event is a time when part of a fixed camera's scene is unlike its usual self. " +
-      "Finding them needs no model and no labels.";
-    main.append(emptyState("No events yet", advice));
-    return;
+  try {
+    const selection = await selectionOf(answer, params, signal);
+    if (params.has("play")) await showPlayer(main, selection, params, signal);
+    else await showList(main, answer, selection, signal);
+  } catch (error) {
+    if (signal.aborted) return;
+    const reason = isAbort(error) ? "It was cancelled." : messageOf(error);
+    fill(main, emptyState("These events cannot be shown", reason, h("br"), button("Show all", showAll)));
   }
-  main.append(scopeWarning(answer) ?? "", ...unfitNotes(answer.details.unfit));
-  if (!answer.rows) {
-    const advice = "A sensitivity above 1 finds fainter things. Where something is always going on, try States.";
-    main.append(emptyState("Nothing unusual was found", advice));
-    return;
-  }
-  const order = params.get("order") ?? "time";
-  const orderSelect = select("Order", ORDERS, order, (value) => reloadView({ order: value, first: null }));
-  main.append(
-    await cardPage({ answer, noun: "event", order, controls: [orderSelect], describe: describeEvent }, params, signal),
-  );
 }
 
 /** @type {View} */

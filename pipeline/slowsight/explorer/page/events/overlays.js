@@ -1,0 +1,37 @@
+// Events on the player's picture and on its timeline.
+
+/** @import { EventPart } from "./choice.js" */
+
+const BOX_COLOUR = "#ff5c8a";
+const BOX_HOLDS_SECONDS = 0.25; // On each side of its frame, as in a digest.
+
+/**
+ * Draw the box of the event that a picture lies in. It holds only at the event's peak, and is dashed at other times.
+ * @param {CanvasRenderingContext2D} context
+ * @param {import("../player/viewport.js").Transform} transform
+ * @param {Picture} picture
+ * @param {EventPart[]} parts Those in the picture's clip.
+ */
+export function drawBoxes(context, { toCanvas, scaleX, scaleY }, { frame, time }, parts) {
+  const part = parts.find(({ start_frame, stop_frame }) => start_frame <= frame && frame < stop_frame);
+  if (!part) return;
+  const holds = Math.abs(time - part.time) <= BOX_HOLDS_SECONDS;
+  const { x, y } = toCanvas(part.left, part.top);
+  context.strokeStyle = BOX_COLOUR;
+  context.lineWidth = holds ? 3 : 1.5;
+  context.setLineDash(holds ? [] : [6, 6]);
+  context.strokeRect(x, y, part.width * scaleX, part.height * scaleY);
+  context.fillStyle = "#fff";
+  if (!holds) context.fillText(time < part.time ? "will be here" : "was here", x + 5, y + 11);
+}
+
+/**
+ * @param {EventPart[]} parts
+ * @returns {import("../player/timeline.js").Lane}
+ */
+export function eventLane(parts) {
+  const inOrder = parts.toSorted((one, other) => one.start_frame - other.start_frame);
+  /** @type {Band[]} */
+  const bands = inOrder.map((part) => [part.start_frame, part.stop_frame, ""]);
+  return { title: "Events", bands, hint: "None of the shown events", colour: () => BOX_COLOUR, text: () => "" };
+}
