@@ -17,6 +17,7 @@ import scenes
 import slowsight
 from damage import full_disk
 from footage import SMALL, cli, cli_json, numbered, numbers_in, snapshot, spawn, write_video
+from labelling import edit, listed, table
 from slowsight import SettingsError
 from slowsight.store.storage import Storage
 from visitor import Visitor, labelled, new_id, visiting, where
@@ -28,10 +29,6 @@ KILLED = Path(__file__).parents[1] / "killed.py"
 def page(lab):
     with visiting(lab) as visitor:
         yield visitor
-
-
-def table(*rows):
-    return pd.DataFrame(rows, columns=["clip", "start_frame", "stop_frame", "label"])
 
 
 def test_any_series_of_changes_gives_the_frames_of_a_plain_array_and_can_be_undone(lab, page):
@@ -49,13 +46,13 @@ def test_any_series_of_changes_gives_the_frames_of_a_plain_array_and_can_be_undo
         frames, history = {label: np.zeros(80, int) for label in "ab"}, []
         for (start, stop), label, overlap in changes:
             history.append((change := new_id(), stored()))
-            assert page.mark(clip, start, stop, label, change, overlap=overlap).value == [clip["id"]]
+            assert page.mark(clip, start, stop, label, change, overlap=overlap).status == 200
             for name, own in frames.items():
                 if name == label or not (overlap and label):
                     own[start:stop] = name == label
             assert stored() == {label: own.tolist() for label, own in frames.items()}
         for change, before in reversed(history):
-            assert page.post("undo", change=change, clips=[clip["id"]]).status == 200
+            assert page.post("undo", change=change).status == 200
             assert stored() == before
 
     check()
@@ -73,13 +70,13 @@ def test_a_label_has_one_spelling_and_can_be_renamed_into_another(lab, page):
     for start, label in ((0, "Rest"), (20, " rest "), (40, "sleep")):
         page.mark(page.clip(), start, start + 5, label)
     assert [label for *_, label in labelled(lab)] == ["Rest", "Rest", "sleep"]
-    page.post("rename", change=new_id(), old="REST", new="sleep")
-    assert page.get("labels").value == [{"label": "sleep", "ranges": 3, "frames": 15}]
+    edit(page, "REST", name="sleep")
+    assert listed(page, "ranges", "frames") == {"sleep": (3, 15)}
 
 
 def test_labels_that_overlap_become_one_when_they_get_one_name(lab, page):
     lab.add_labels(table(("clip0.mkv", 0, 30, "a"), ("clip0.mkv", 20, 50, "b"), ("clip0.mkv", 50, 60, "a")))
-    page.post("rename", change=new_id(), old="a", new="b")
+    edit(page, "a", name="b")
     assert labelled(lab) == [[0, 60, "b"]]
 
 
@@ -87,7 +84,7 @@ def test_labels_that_overlap_become_one_when_they_get_one_name(lab, page):
 def test_an_undo_never_takes_what_another_tab_has_saved(label, overlap, undone, lab, page):
     page.mark(clip := page.clip(), 0, 70, "a", first := new_id())
     page.mark(clip, 10, 20, label, overlap=overlap)
-    before, reply = labelled(lab), page.post("undo", change=first, clips=[clip["id"]])
+    before, reply = labelled(lab), page.post("undo", change=first)
     assert (b"changed elsewhere" not in reply.content) == undone
     assert labelled(lab) == ([[10, 20, "b"]] if undone else before)
 
@@ -221,7 +218,7 @@ def test_the_command_adds_lists_and_gives_a_table_that_it_reads_again(lab, tmp_p
         ({"label": "\ud800"}, "half of a character"),
         ({"stop": 81}, "has the frames 0 to 79"),
         ({"start": -1}, "has the frames 0 to 79"),
-        ({"change": "../../records/pointer"}, "32 hexadecimal digits"),
+        ({"change": "../../records/pointer"}, "change: String should match"),
     ],
 )
 def test_a_bad_change_is_refused_and_writes_nothing(change, words, lab, page):

@@ -58,7 +58,7 @@ def rows_of(corpus: Corpus, sets: Sequence[LabelSet]) -> list[dict[str, Any]]:
             reason = "its clip is gone"
         about = {"kept_apart": reason, "footage": token_of(footage)}
         for label in label_set.labels:
-            rows.append({"clip": footage.name} | label.model_dump(exclude={"id"}) | about)
+            rows.append({"clip": footage.name} | label.model_dump(exclude={"id", "from_state"}) | about)
     return rows
 
 

@@ -1,32 +1,23 @@
 """Changing the store's own labels."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
-from slowsight.annotations.footage import as_bouts, as_mark, as_stored, footage_of, stored_clips
+from slowsight.annotations.edits import ClipLabels, Edit, Spared
+from slowsight.annotations.footage import as_stored, footage_of
 from slowsight.annotations.marks import Mark
-from slowsight.annotations.stored import label_sets
+from slowsight.annotations.stored import label_sets, label_sets_on
 from slowsight.annotations.upgrade import upgrade_labels
-from slowsight.core.clock import Clock
 from slowsight.core.errors import SettingsError
-from slowsight.core.intervals import Intervals
 from slowsight.core.text import shortened
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.ranges import FrameRange, ranges_by_name
 from slowsight.store import labels
-from slowsight.store.labels import StoredLabel, footage_id
+from slowsight.store.labels import footage_id
 from slowsight.store.records import ClipRecord
 
 LONGEST_LABEL = 100
-
-
-class _LabelKey(NamedTuple):
-    """What labels must share to be joined. Letter case plays no part."""
-
-    subject: str
-    label: str
 
 
 def checked_name(text: str, noun: str = "label") -> str:
@@ -46,116 +37,86 @@ def checked_subject(text: str) -> str:
     return checked_name(text, "subject") if text else ""
 
 
-def add(corpus: Corpus, change_id: str, marks: Iterable[Mark], overlap: bool) -> list[ClipRecord]:
-    """Store marks, and return their clips.
+def add(corpus: Corpus, change_id: str, marks: Iterable[Mark], overlap: bool, spared: Spared = "none") -> list[Edit]:
+    """Store marks, and return what that did on each clip.
 
-    A mark takes its frames from the other labels of its subject, unless they may ``overlap``.
+    A mark takes its frames from the other labels of its subject, unless they may ``overlap`` or are ``spared``.
     """
+    groups = _checked_by_clip(corpus, marks)
+    upgrade_labels(corpus)
+    edits = []
+    for group in groups:
+        edit = _labels_before(corpus, change_id, group[0].frames.clip).adding(group, overlap, spared)
+        edits.append(_write(corpus, change_id, edit))
+    return edits
+
+
+def as_they_are(corpus: Corpus, marks: Iterable[Mark]) -> Iterator[tuple[ClipLabels, list[Mark]]]:
+    """Yield each clip's present labels and its share of these marks, from which to tell what `add` would do."""
+    groups = {footage_id(group[0].frames.clip): group for group in _checked_by_clip(corpus, marks)}
+    stored = {label_set.footage.id: label_set.labels for label_set in label_sets_on(corpus, groups)}
+    for labelled_id, group in groups.items():
+        yield ClipLabels(corpus, group[0].frames.clip, stored.get(labelled_id, [])), group
+
+
+def clear(
+    corpus: Corpus, change_id: str, ranges: Iterable[FrameRange], only: str | None = None, spared: Spared = "none"
+) -> list[Edit]:
+    """Take all labels off some frames, or ``only`` one. Return what that did on each clip."""
+    upgrade_labels(corpus)
+    edits = []
+    for group in ranges_by_name(ranges).values():
+        edit = _labels_before(corpus, change_id, group[0].clip).clearing(group, only, spared)
+        edits.append(_write(corpus, change_id, edit))
+    return edits
+
+
+def relabel(corpus: Corpus, change_id: str, marks: Iterable[Mark], label: str | None) -> list[Edit]:
+    """Give stored marks another label, or remove them, as `ClipLabels.relabelling` says."""
+    label = None if label is None else checked_name(label)
+    groups = _by_clip(corpus, (replace(mark, subject=checked_subject(mark.subject)) for mark in marks))
+    upgrade_labels(corpus)
+    edits = []
+    for group in groups:
+        edit = _labels_before(corpus, change_id, group[0].frames.clip).relabelling(group, label)
+        edits.append(_write(corpus, change_id, edit))
+    return edits
+
+
+def rename(corpus: Corpus, change_id: str, old: str, new: str) -> None:
+    """Rename a label everywhere, also where it is kept apart. Other spellings of the new name become this one."""
+    new = checked_name(new)
+    names = {old.casefold(), new.casefold()}
+    upgrade_labels(corpus)
+    for label_set in label_sets(corpus):
+        affected = [label for label in label_set.labels if label.label.casefold() in names and label.label != new]
+        if affected:
+            renamed = [label.model_copy(update={"id": "", "label": new}) for label in affected]
+            labels.write(corpus.storage, change_id, label_set.footage, renamed, affected)
+
+
+def _checked_by_clip(corpus: Corpus, marks: Iterable[Mark]) -> list[list[Mark]]:
+    checked = (replace(mark, label=checked_name(mark.label), subject=checked_subject(mark.subject)) for mark in marks)
+    return _by_clip(corpus, checked)
+
+
+def _by_clip(corpus: Corpus, marks: Iterable[Mark]) -> list[list[Mark]]:
     by_clip = defaultdict[str, list[Mark]](list)
     for mark in marks:
-        subject = checked_subject(mark.subject)
-        by_clip[mark.frames.clip.name].append(replace(mark, label=checked_name(mark.label), subject=subject))
-    for clip_marks in by_clip.values():
-        corpus.tracks.require_crops(clip_marks[0].frames.clip)  # Until then, its name may mean either of two animals.
-    upgrade_labels(corpus)
-    for clip_marks in by_clip.values():
-        _add_to_clip(corpus, change_id, clip_marks, overlap)
-    return [clip_marks[0].frames.clip for clip_marks in by_clip.values()]
+        by_clip[mark.frames.clip.name].append(mark)
+    for group in by_clip.values():
+        corpus.tracks.require_crops(group[0].frames.clip)  # Until then, its name may mean either of two animals.
+    return list(by_clip.values())
 
 
-def _add_to_clip(corpus: Corpus, change_id: str, marks: Sequence[Mark], overlap: bool) -> None:
-    clip = marks[0].frames.clip
-    stored = _labels_on(corpus, clip)
-    removed: list[StoredLabel] = []
-    kept: list[Mark] = []
-    for key, group in _by_key(stored).items():
-        same_subject = [mark for mark in marks if _key(mark).subject == key.subject]
-        joining = _frames_of(mark.frames for mark in same_subject if _key(mark) == key)
-        rival_frames = [mark.frames for mark in same_subject if _key(mark) != key]
-        taken = Intervals() if overlap else _frames_of(rival_frames)
-        for label in _meeting(group, joining | taken):
-            removed.append(label)
-            kept += _without(corpus.clock(clip), as_mark(clip, label), taken)
-    added = [as_stored(mark) for mark in as_bouts(corpus, [*kept, *marks])]
-    labels.write(corpus.storage, change_id, footage_of(corpus, clip), added, removed)
+def _labels_before(corpus: Corpus, change_id: str, clip: ClipRecord) -> ClipLabels:
+    """Return a clip's labels without this change, which is there already if it is being sent again."""
+    label_set = labels.read(corpus.storage, footage_id(clip), without=change_id)
+    return ClipLabels(corpus, clip, label_set.labels if label_set else [])
 
 
-def clear(corpus: Corpus, change_id: str, ranges: Iterable[FrameRange], only: str | None = None) -> list[ClipRecord]:
-    """Take all labels off some frames, or ``only`` one. Return their clips."""
-    by_clip = defaultdict[str, list[FrameRange]](list)
-    for frames in ranges:
-        by_clip[frames.clip.name].append(frames)
-    upgrade_labels(corpus)
-    for clip_ranges in by_clip.values():
-        _clear_on_clip(corpus, change_id, clip_ranges, only)
-    return [clip_ranges[0].clip for clip_ranges in by_clip.values()]
-
-
-def _clear_on_clip(corpus: Corpus, change_id: str, ranges: Sequence[FrameRange], only: str | None) -> None:
-    clip = ranges[0].clip
-    cleared = _frames_of(ranges)
-    candidates = _labels_on(corpus, clip)
-    if only is not None:
-        candidates = [label for label in candidates if label.label.casefold() == only.casefold()]
-    removed = _meeting(candidates, cleared)
-    left: list[Mark] = []
-    for label in removed:
-        left += _without(corpus.clock(clip), as_mark(clip, label), cleared)
-    labels.write(corpus.storage, change_id, footage_of(corpus, clip), map(as_stored, left), removed)
-
-
-def rename(corpus: Corpus, change_id: str, old: str, new: str) -> list[ClipRecord]:
-    """Rename a label everywhere, also where it is kept apart. Return the clips that have either name."""
-    new = checked_name(new)
-    upgrade_labels(corpus)
-    clips = stored_clips(corpus)
-    changed = []
-    for label_set in label_sets(corpus):
-        affected = [label for label in label_set.labels if label.label.casefold() in (old.casefold(), new.casefold())]
-        if not affected:
-            continue
-        renamed = [label.model_copy(update={"id": "", "label": new}) for label in affected]
-        labels.write(corpus.storage, change_id, label_set.footage, renamed, affected)
-        if label_set.footage.id in clips:
-            changed.append(clips[label_set.footage.id])
-    return changed
-
-
-def _labels_on(corpus: Corpus, clip: ClipRecord) -> list[StoredLabel]:
-    label_set = labels.read(corpus.storage, footage_id(clip))
-    return label_set.labels if label_set else []
-
-
-def _key(label: Mark | StoredLabel) -> _LabelKey:
-    return _LabelKey(label.subject.casefold(), label.label.casefold())
-
-
-def _by_key(stored: Iterable[StoredLabel]) -> dict[_LabelKey, list[StoredLabel]]:
-    groups = defaultdict[_LabelKey, list[StoredLabel]](list)
-    for label in stored:
-        groups[_key(label)].append(label)
-    return groups
-
-
-def _frames_of(ranges: Iterable[FrameRange]) -> Intervals:
-    return Intervals((frames.start, frames.stop) for frames in ranges)
-
-
-def _meeting(stored: Sequence[StoredLabel], frames: Intervals) -> list[StoredLabel]:
-    """Return the labels that have any of these frames."""
-    before_starts = frames.total_before([label.start_frame for label in stored])
-    before_stops = frames.total_before([label.stop_frame for label in stored])
-    return [label for label, meets in zip(stored, before_stops > before_starts, strict=True) if meets]
-
-
-def _without(clock: Clock, mark: Mark, taken: Intervals) -> list[Mark]:
-    """Return what is left of a mark. An end that has not moved keeps its own time, which may lie between frames."""
-    pieces = []
-    for start, stop in _frames_of([mark.frames]) - taken:
-        begins, ends = clock.seconds(start, stop)
-        if start == mark.frames.start:
-            begins = mark.start
-        if stop == mark.frames.stop:
-            ends = mark.end
-        pieces.append(replace(mark, frames=FrameRange(mark.frames.clip, start, stop), start=begins, end=ends))
-    return pieces
+def _write(corpus: Corpus, change_id: str, edit: Edit) -> Edit:
+    if edit.added or edit.removed:
+        footage = footage_of(corpus, edit.clip)
+        labels.write(corpus.storage, change_id, footage, map(as_stored, edit.added), edit.removed)
+    return edit

@@ -57,13 +57,14 @@ def as_stored(mark: Mark) -> StoredLabel:
         end=mark.end,
         start_frame=mark.frames.start,
         stop_frame=mark.frames.stop,
+        from_state=mark.from_state,
     )
 
 
 def as_mark(clip: ClipRecord, label: StoredLabel) -> Mark:
     """Return a label as a mark. ``clip`` must be the label's footage."""
     frames = FrameRange(clip, label.start_frame, label.stop_frame)
-    return Mark(frames, label.label, label.start, label.end, label.subject)
+    return Mark(frames, label.label, label.start, label.end, label.subject, label.from_state)
 
 
 def as_bouts(corpus: Corpus, marks: Sequence[Mark]) -> list[Mark]:

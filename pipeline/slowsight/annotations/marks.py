@@ -21,7 +21,8 @@ class Mark:
 
     ``start`` and ``end`` are the half-open times that the user gave, on the clip's clock. They may fall between frames,
     as they do on a thinned clip. A point, or a range that was given in stored frames, has the times of its frames.
-    ``subject`` is the animal that the user named, on a clip that is not cut to one subject.
+    ``subject`` is the animal that the user named, on a clip that is not cut to one subject. A mark ``from_state`` was
+    given to a whole state at once.
     """
 
     frames: FrameRange
@@ -29,6 +30,7 @@ class Mark:
     start: float
     end: float
     subject: str = ""
+    from_state: bool = False
 
     @classmethod
     def of_frames(cls, clock: Clock, frames: FrameRange, label: str, subject: str = "") -> "Mark":
@@ -72,17 +74,18 @@ def join_marks(corpus: Corpus, marks: Iterable[Mark]) -> list[Mark]:
 def _join_group(clock: Clock, group: list[Mark]) -> list[Mark]:
     """Join the marks of one clip, label and subject. A bout has the frames of the marks that it was made from."""
     times = Intervals((mark.start, mark.end) for mark in group).join(SAME_TIME)
-    members = defaultdict[int, list[FrameRange]](list)
+    members = defaultdict[int, list[Mark]](list)
     for mark in group:
-        members[int(times.starts.searchsorted(mark.start, side="right")) - 1].append(mark.frames)
+        members[int(times.starts.searchsorted(mark.start, side="right")) - 1].append(mark)
     bouts = []
     for number, (start, end) in enumerate(times):
-        first = min(frames.start for frames in members[number])
-        stop = max(frames.stop for frames in members[number])
+        first = min(mark.frames.start for mark in members[number])
+        stop = max(mark.frames.stop for mark in members[number])
+        whole = replace(group[0], from_state=all(mark.from_state for mark in members[number]))
         for piece in clock.split_at_gaps(first, stop):
             frames = FrameRange(group[0].frames.clip, *piece)
             recorded_start, recorded_end = clock.recording_around(frames.start)
-            bouts.append(replace(group[0], frames=frames, start=max(start, recorded_start), end=min(end, recorded_end)))
+            bouts.append(replace(whole, frames=frames, start=max(start, recorded_start), end=min(end, recorded_end)))
     return bouts
 
 

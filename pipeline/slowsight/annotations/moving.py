@@ -6,6 +6,7 @@ be killed at any point of this.
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from slowsight.annotations.fingerprints import Fingerprint, item_of
@@ -195,7 +196,7 @@ def moved_to(corpus: Corpus, label_set: LabelSet, matches: Sequence[FootageMatch
             for start, end in unmoved & match.times:
                 mark = _mark_on(match, clock, label, start, end)
                 if mark:
-                    marks.append(mark)
+                    marks.append(replace(mark, from_state=label.from_state))
                     unmoved -= Intervals([(start, end)])
         left += _remainder(label, unmoved, old)
     if not marks:

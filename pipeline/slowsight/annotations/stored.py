@@ -1,6 +1,6 @@
 """Reading the store's own labels: those that lie on its clips, and those that are kept apart."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
 from slowsight.annotations.footage import as_bouts, as_mark, sort_out
@@ -16,13 +16,22 @@ from slowsight.store.records import ClipRecord
 
 def label_sets(corpus: Corpus, is_wanted: Callable[[str], bool] = lambda _: True) -> list[LabelSet]:
     """Return the labels on each footage whose id ``is_wanted``, in order of name."""
+    return _read_sets(corpus, filter(is_wanted, labels.labelled_ids(corpus.storage)), is_wanted)
+
+
+def label_sets_on(corpus: Corpus, footage_ids: Collection[str]) -> list[LabelSet]:
+    """Return the labels on the footage of these ids, in order of name. No other footage is even listed."""
+    return _read_sets(corpus, footage_ids, lambda labelled_id: labelled_id in footage_ids)
+
+
+def _read_sets(corpus: Corpus, wanted_ids: Iterable[str], is_wanted: Callable[[str], bool]) -> list[LabelSet]:
+    """Return the labels in the folders of ``wanted_ids``, and those of format 1 whose footage ``is_wanted``."""
     storage = corpus.storage
     history = History(corpus)
     old_sets = []
     for folder in named_labels.read_all(storage):
         old_sets += history.bind(folder)
-    wanted_ids = sorted(filter(is_wanted, labels.labelled_ids(storage)))
-    read_sets = storage.files.each(partial(labels.read, storage), wanted_ids)
+    read_sets = storage.files.each(partial(labels.read, storage), sorted(wanted_ids))
     sets = [label_set for label_set in read_sets if label_set is not None]
     # An upgrade that was stopped has left some labels in both forms.
     upgraded_ids = {label_set.footage.id for label_set in sets}
@@ -48,9 +57,8 @@ def marks_of_store(corpus: Corpus, warn: bool = True) -> list[Mark]:
 
 def marks_of_clip(corpus: Corpus, clip: ClipRecord) -> list[Mark]:
     """Return the labels that lie on one clip, as bouts."""
-    clip_id = footage_id(clip)
     marks = []
-    for label_set in label_sets(corpus, lambda labelled_id: labelled_id == clip_id):
+    for label_set in label_sets_on(corpus, {footage_id(clip)}):
         marks += [as_mark(clip, label) for label in label_set.labels]
     return as_bouts(corpus, marks)
 

@@ -3,17 +3,17 @@
 import uuid
 from collections.abc import Iterable
 from numbers import Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from slowsight.annotations import apart, editing, stored
-from slowsight.annotations.marks import cut_marks, mark_table
+from slowsight.annotations.marks import Mark, cut_marks, mark_table
 from slowsight.api.base import PathLike, StoreBase
 from slowsight.api.outputs import drawable_bouts
 from slowsight.core.errors import SettingsError
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.within import scope
-from slowsight.store.records import ClipRecord
+from slowsight.store.labels import LabelSet
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,7 +80,10 @@ class LabelMethods(StoreBase):
         ['a', 'b', 'c']
         """
         corpus = Corpus(self._existing())
-        add_table(corpus, uuid.uuid4().hex, labels, encoding)
+        given = read_table(corpus, labels, encoding)
+        change_id = uuid.uuid4().hex
+        editing.add(corpus, change_id, given.marks, overlap=True)
+        apart.restore(corpus, change_id, given.apart)
         return _stored_bouts(corpus)
 
     def attach_labels(self, name: str, clip: str, *, shift: float = 0.0) -> "pd.DataFrame":
@@ -129,10 +132,16 @@ def _stored_bouts(corpus: Corpus, within: str | Iterable[str] | None = None, war
     return drawable_bouts(corpus, mark_table(marks), None, "labels", looked_at)
 
 
-def add_table(
-    corpus: Corpus, change_id: str, labels: "PathLike | pd.DataFrame", encoding: str | None
-) -> list[ClipRecord]:
-    """Store a table's labels, and return the clips that they lie on."""
+class TableOfLabels(NamedTuple):
+    """What a table would add: ``marks`` on clips, and labels that stay ``apart``."""
+
+    table: "MatchedTable"
+    marks: list[Mark]
+    apart: list[LabelSet]
+
+
+def read_table(corpus: Corpus, labels: "PathLike | pd.DataFrame", encoding: str | None) -> TableOfLabels:
+    """Read a table that is to be added to the stored labels. Nothing is written."""
     from slowsight.annotations.matching import read_marks
 
     table = read_marks(corpus, labels, encoding)
@@ -140,9 +149,7 @@ def add_table(
     if not (table.marks or apart_sets):
         raise SettingsError("The table has no labels to add.")
     returned, still_apart = apart.sort_backup(corpus, apart_sets)
-    clips = editing.add(corpus, change_id, [*table.marks, *returned], overlap=True)
-    apart.restore(corpus, change_id, still_apart)
-    return clips
+    return TableOfLabels(table, [*table.marks, *returned], still_apart)
 
 
 def given_or_stored(corpus: Corpus, labels: "PathLike | pd.DataFrame | None", encoding: str | None) -> "MatchedTable":

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # The kinds of data that no run can make again, with what to do if they are damaged.
 _IRREPLACEABLE = {
     "labels": "No run can rebuild labels. Put the file back from a backup. Or delete it, and add a saved table again.",
+    "list of labels": "Put the file back from a backup. Or delete it, and choose those keys and colours again.",
     "zones": "No run can rebuild zones. Put the file back from a backup. Or delete it, and add those zones again.",
     "metadata": "No run can rebuild metadata. Put the file back from a backup. Or delete it, and add that table again.",
     "passed doubts": "No run knows which doubts were passed. Put the file back from a backup. Or delete it.",

@@ -222,6 +222,7 @@ CLASSIFIER = Kind(
 )
 LABELS = Kind("labels", "annotations/{footage}", made_from=(), rebuild=Rebuild.NEVER, files=rf"{CHANGE_ID}\.json")
 NAMED_LABELS = Kind("labels", "labels/{clip}", made_from=(), rebuild=Rebuild.NEVER, files=LABELS.files)  # Format 1.
+LABEL_LIST = Kind("list of labels", "label-list/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 ZONES = Kind("zones", "zones/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 METADATA = Kind("metadata", "metadata/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 KEPT_OUT = Kind("kept-out sources", "kept-out/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
@@ -293,6 +294,7 @@ KINDS = [
     CLASSIFIER,
     LABELS,
     NAMED_LABELS,
+    LABEL_LIST,
     ZONES,
     METADATA,
     KEPT_OUT,

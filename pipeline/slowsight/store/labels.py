@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from graphlib import TopologicalSorter
+from itertools import compress
 from typing import Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -50,7 +51,10 @@ class Footage(BaseModel):
 
 
 class StoredLabel(BaseModel):
-    """A label on ``start`` ≤ time < ``end`` of its footage's clock, and the frames that this selects there."""
+    """A label on ``start`` ≤ time < ``end`` of its footage's clock, and the frames that this selects there.
+
+    A label ``from_state`` was given to a whole state at once, so nobody need have looked at its frames.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -61,6 +65,7 @@ class StoredLabel(BaseModel):
     end: float = Field(allow_inf_nan=False)
     start_frame: int
     stop_frame: int
+    from_state: bool = False
 
 
 class LabelSet(BaseModel):
@@ -105,9 +110,29 @@ def labelled_ids(storage: Storage) -> set[str]:
     return {item.fields["footage"] for item in storage.find(LABELS)}
 
 
-def read(storage: Storage, footage: str) -> LabelSet | None:
-    """Return the labels on the footage of this id, in order of time, or None if there are none."""
-    changes = list(read_changes(storage, LABELS.of(footage=footage), Change).values())
+def change_names(storage: Storage, footage: str) -> list[str]:
+    """Return the names of one footage's files. Each is written once, so the labels are the same while these are."""
+    folder = LABELS.of(footage=footage).path
+    return [name for name in storage.files.names(folder) if is_ours(f"{folder}/{name}")]
+
+
+def changed_by(storage: Storage, change_id: str, among: Iterable[str] | None = None) -> list[str]:
+    """Return the ids of the footage that has a change on disk. It is sought ``among`` some ids, or all."""
+    _require_id(change_id)
+    candidates = sorted(labelled_ids(storage) if among is None else among)
+    found = storage.files.each(storage.files.exists, [_path(footage, change_id) for footage in candidates])
+    return list(compress(candidates, found))
+
+
+def read(storage: Storage, footage: str, without: str | None = None) -> LabelSet | None:
+    """Return the labels on the footage of this id, in order of time, or None if there are none.
+
+    ``without`` is the id of a change to leave out.
+    """
+    by_path = read_changes(storage, LABELS.of(footage=footage), Change)
+    if without is not None:
+        by_path.pop(_path(footage, without), None)
+    changes = list(by_path.values())
     by_id = _labels_in(changes)
     if not by_id:
         return None
@@ -208,12 +233,11 @@ def erase(storage: Storage, folder: Item, changes: Mapping[str, _AnyChange]) -> 
         storage.files.remove_empty_folders(folder.path)
 
 
-def withdraw(storage: Storage, change_id: str) -> None:
-    """Undo a change. What it had removed comes back. It is refused if another change builds on it."""
-    _require_id(change_id)
-    changed = [footage for footage in labelled_ids(storage) if storage.files.exists(_path(footage, change_id))]
-    if not changed:
-        raise SettingsError("This change is undone already, or its clip has been read again since.")
+def withdraw(storage: Storage, change_id: str, changed: Collection[str]) -> None:
+    """Undo a change on the footage that it ``changed``. It is refused if another change builds on it.
+
+    What it had removed comes back.
+    """
     for footage in changed:
         for change in read_changes(storage, LABELS.of(footage=footage), Change).values():
             if any(label_id.startswith(change_id) for label_id in change.removed):

@@ -18,6 +18,7 @@ from slowsight.store.encoders import EncoderRecord, Piece
 from slowsight.store.final_bouts import FinalBouts
 from slowsight.store.kept_out import KeptOutChange
 from slowsight.store.kinds import FRAMES, INDEX, MODEL, Item, Kind, Rebuild
+from slowsight.store.label_list import ListChange
 from slowsight.store.labels import Change
 from slowsight.store.metadata import MetadataChange
 from slowsight.store.named_labels import NamedChange
@@ -33,6 +34,7 @@ from slowsight.upkeep.damage import RECORD, Damage, without_advice
 _FILE_TYPES: dict[Kind, type[BaseModel]] = {
     kinds.LABELS: Change,
     kinds.NAMED_LABELS: NamedChange,
+    kinds.LABEL_LIST: ListChange,
     kinds.ZONES: ZoneChange,
     kinds.METADATA: MetadataChange,
     kinds.KEPT_OUT: KeptOutChange,

@@ -29,11 +29,13 @@ class TableSource:
 
     @property
     def is_boris_project(self) -> bool:
-        """Whether the file begins as JSON does."""
+        """Whether the file begins as JSON does, and has the name or one of the keys of a project."""
         if not isinstance(self.content, bytes):
             return False
         beginning = self.content[:100].removeprefix(codecs.BOM_UTF8)
-        return beginning.lstrip().startswith(b"{")
+        has_suffix = self.name.lower().endswith(".boris")
+        has_key = any(key in self.content for key in (b'"observations"', b'"behaviors_conf"', b'"time_format"'))
+        return beginning.lstrip().startswith(b"{") and (has_suffix or has_key)
 
     @property
     def is_elan_document(self) -> bool:

@@ -2,27 +2,36 @@
 
 from starlette.routing import Route
 
-from slowsight.explorer.backend.labels import Labels
+from slowsight.explorer.backend.labels.held import HeldLabels
+from slowsight.explorer.backend.labels.importing import Importing
+from slowsight.explorer.backend.labels.listing import Listing
+from slowsight.explorer.backend.labels.marking import Marking
+from slowsight.explorer.backend.labels.reviewing import Reviewing
 from slowsight.explorer.routes.services import Services
-from slowsight.explorer.transfers import TABLE_BYTES, TooLargeError
 
 
 def routes(services: Services) -> list[Route]:
-    labels = Labels(services.store, services.answers)
-
-    def import_table(change: str, file: str) -> list[str]:
-        with services.transfers.using(file) as upload:
-            if upload.path.stat().st_size > TABLE_BYTES:
-                raise TooLargeError("This file is too large for a table of labels.")
-            return labels.add_file(change, upload.path)
-
+    store = services.store
+    held = HeldLabels(store)
+    listing = Listing(store, held)
+    marking = Marking(store, services.answers, held, listing)
+    reviewing = Reviewing(store, services.answers, held)
+    importing = Importing(store, services.transfers, held, listing)
     return [
-        services.get("labels", labels.totals),
-        services.get("clip-labels", labels.of_clip),
-        services.post("state-labels", labels.of_states),
-        services.post("mark", labels.mark),
-        services.post("mark-shown", labels.mark_shown),
-        services.post("rename", labels.rename),
-        services.post("undo", labels.undo),
-        services.job("import", "Importing labels", import_table),
+        services.get("label-list", listing.describe),
+        services.post("add-label", listing.add),
+        services.post("edit-label", listing.edit),
+        services.post("remove-label", listing.remove),
+        services.post("allow-overlap", listing.allow_overlap),
+        services.post("mark", marking.mark),
+        services.post("mark-shown", marking.mark_shown),
+        services.post("relabel", marking.relabel),
+        services.post("undo", marking.undo),
+        services.get("clip-labels", reviewing.of_clip),
+        services.post("state-labels", reviewing.of_states),
+        services.post("list-ranges", reviewing.list_ranges),
+        services.post("range-totals", reviewing.totals),
+        services.download("labels-backup", "Backing up the labels", reviewing.write_backup),
+        services.post("import-preview", importing.preview),
+        services.post("import", importing.add),
     ]

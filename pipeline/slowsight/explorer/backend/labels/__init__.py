@@ -1,0 +1,1 @@
+"""Reading and changing the stored labels, and the list of them."""
