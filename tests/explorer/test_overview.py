@@ -7,6 +7,10 @@ import pytest
 
 import slowsight
 from footage import drifting, write_video
+from slowsight.corpus.cameras import cameras_of
+from slowsight.corpus.names import ClipNames
+from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.within import scope
 from slowsight.corpus.zones import applied_zones
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.explorer.backend.overview import Overview
@@ -68,3 +72,24 @@ def test_damaged_metadata_is_a_note_and_the_clips_are_still_listed(yard, tmp_pat
     overview = Overview(HeldStore(yard)).overview()
     assert len(overview["clips"]) == 3
     assert "It holds some of your metadata" in overview["notes"][0]
+
+
+def test_questions_share_the_cameras_until_the_clips_or_their_metadata_change(yard):
+    held = HeldStore(yard)
+    cameras = cameras_of(held.corpus())
+    assert cameras_of(held.corpus_with(None)) is cameras
+    with Storage(where(yard)).writing():
+        pass
+    assert cameras_of(held.corpus_without_model()) is cameras
+
+    yard.remove(yard.clips[0])
+    assert sum(len(camera.clips) for camera in cameras_of(held.corpus())) == 2
+
+
+def test_naming_clips_by_id_tries_no_glob_and_reads_no_record(yard, monkeypatch):
+    held = HeldStore(yard)
+    corpus = held.corpus()
+    monkeypatch.setattr(ClipNames, "meant", lambda *_: pytest.fail("All the names were gone through."))
+    monkeypatch.setattr(Storage, "source", lambda *_: pytest.fail("A record was read."))
+    ranges = scope(corpus, corpus.clips, held.within([clip.id for clip in corpus.clips[1:]]))
+    assert ranges == [FrameRange.whole(clip) for clip in corpus.clips[1:]]

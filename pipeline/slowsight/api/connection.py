@@ -56,6 +56,10 @@ class Connection:
             raise SettingsError(f"There is no store at {self.address}. Check the path, or ingest video to make one.")
         return storage
 
+    def corpus_without_model(self) -> Corpus:
+        """Return the store's clips, for work that reads only their frames and tracks."""
+        return Corpus(self.existing_storage())
+
     def corpus_with(self, model: WhichModel) -> Corpus:
         """Return the store's clips with a model, which is by default the current model."""
         storage = self.existing_storage()

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from slowsight.api.base import PathLike, WhichModel
 from slowsight.api.connection import Connection
 from slowsight.api.outputs import drawable_bouts
-from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import sightings
 from slowsight.corpus.within import scope
 from slowsight.engines.base import Engine
@@ -30,7 +29,7 @@ class Inquiry:
         needs_model: bool = True,
     ) -> None:
         self.page = connection.page_path(html)
-        self.corpus = connection.corpus_with(model) if needs_model else Corpus(connection.existing_storage())
+        self.corpus = connection.corpus_with(model) if needs_model else connection.corpus_without_model()
         # Every clip that could be asked about.
         self.clips = self.corpus.embedded_clips(with_dropped=True) if needs_model else self.corpus.usable_clips()
         self.ranges = scope(self.corpus, self.clips, within)

@@ -14,7 +14,7 @@ from slowsight.corpus.camera_names import POSITION
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.finding_cameras import register_of
 from slowsight.corpus.names import spelling
-from slowsight.corpus.per_corpus import once_per_corpus
+from slowsight.corpus.per_corpus import once_per_listing
 from slowsight.corpus.series import series_of
 from slowsight.corpus.starts import CLOCKS, Start
 from slowsight.corpus.wall_clock import starts_of
@@ -34,7 +34,7 @@ class Camera:
         return [clip for recording in self.recordings for clip in recording]
 
 
-@once_per_corpus
+@once_per_listing
 def cameras_of(corpus: Corpus) -> list[Camera]:
     """Return the store's cameras, in order of name. Every clip that is not marked as damaged belongs to exactly one."""
     found = register_of(corpus).clips
@@ -52,7 +52,7 @@ def camera_of(corpus: Corpus, clip: ClipRecord) -> Camera:
     return _cameras_by_clip(corpus).get(clip.name) or Camera(clip.name, [[clip]])
 
 
-@once_per_corpus
+@once_per_listing
 def _cameras_by_clip(corpus: Corpus) -> dict[str, Camera]:
     return {clip.name: camera for camera in cameras_of(corpus) for clip in camera.clips}
 

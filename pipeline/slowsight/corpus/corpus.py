@@ -50,6 +50,8 @@ class Corpus:
         self._model_id = model_id
         self._reader = lru_cache(_OPEN_ARRAYS)(storage.reader)
         self._clocks: dict[tuple[str, str], Clock] = {}
+        # What `once_per_listing` keeps. Corpora with the same clips, zones and metadata may share it.
+        self.derived: dict[object, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Corpus, (self.storage, self._model_id)

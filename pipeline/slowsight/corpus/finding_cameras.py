@@ -15,7 +15,7 @@ from slowsight.core.errors import DamagedStoreError
 from slowsight.core.intervals import Intervals
 from slowsight.corpus.camera_names import default_names, name_after_move
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.per_corpus import once_per_corpus
+from slowsight.corpus.per_corpus import once_per_listing
 from slowsight.corpus.ranges import FrameRange, frames_in
 from slowsight.corpus.series import Member, neighbours, series_of
 from slowsight.corpus.starts import Evidence, start_from
@@ -56,7 +56,7 @@ _READINGS_PER_TASK = 16
 _ReadEach = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 
-@once_per_corpus
+@once_per_listing
 def register_of(corpus: Corpus) -> Register:
     """Return the register, with any clips that it lacks. No run has yet stored those of an earlier release."""
     return _updated(corpus, read_register(corpus.storage), corpus.storage.files.each)

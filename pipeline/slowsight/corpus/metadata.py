@@ -12,7 +12,7 @@ from slowsight.core.tables import text_of
 from slowsight.core.text import short_list, suggestion
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.names import spelling
-from slowsight.corpus.per_corpus import once_per_corpus
+from slowsight.corpus.per_corpus import once_per_listing
 from slowsight.corpus.targets import WholeNames
 from slowsight.store.metadata import MetadataChange, MetadataRow, Value, metadata_journal
 from slowsight.store.records import ClipRecord
@@ -129,7 +129,7 @@ def metadata_column(corpus: Corpus, column: str, clips: pd.Series) -> pd.Series:
     return pd.Series(by_clip).reindex(clips).set_axis(clips.index)
 
 
-@once_per_corpus
+@once_per_listing
 def _metadata(corpus: Corpus) -> _Metadata:
     changes = metadata_journal(corpus.storage).entries()
     if not changes:

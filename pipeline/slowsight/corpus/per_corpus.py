@@ -21,3 +21,16 @@ def once_per_corpus(function: Callable[[Corpus], T]) -> Callable[[Corpus], T]:
         return results[corpus]
 
     return remembering
+
+
+def once_per_listing(function: Callable[[Corpus], T]) -> Callable[[Corpus], T]:
+    """Keep a result that goes only by the clips, their zones and their metadata, in the corpus's ``derived``."""
+
+    @wraps(function)
+    def remembering(corpus: Corpus) -> T:
+        if function not in corpus.derived:
+            corpus.derived[function] = function(corpus)
+        result: T = corpus.derived[function]
+        return result
+
+    return remembering

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.per_corpus import once_per_corpus
+from slowsight.corpus.per_corpus import once_per_listing
 from slowsight.sources.recorders import FileName, read_names
 from slowsight.sources.sequences import natural
 from slowsight.store.records import ClipRecord, SourceRecord
@@ -24,7 +24,7 @@ class Member(NamedTuple):
         return self.clip.name.removeprefix(self.source.name)
 
 
-@once_per_corpus
+@once_per_listing
 def series_of(corpus: Corpus) -> list[list[Member]]:
     """Return every clip, damaged or not, in its series. Each is in the order of its names."""
     files = read_names(source.address for source in corpus.sources if source.clips)

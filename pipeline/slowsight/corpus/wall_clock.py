@@ -12,7 +12,7 @@ from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.finding_cameras import evidence_of, register_of
 from slowsight.corpus.metadata import STARTED, metadata_of
-from slowsight.corpus.per_corpus import once_per_corpus
+from slowsight.corpus.per_corpus import once_per_listing
 from slowsight.corpus.series import neighbours, series_of
 from slowsight.corpus.starts import Evidence, Start, starts_from
 from slowsight.store.cameras import seam_key
@@ -38,7 +38,7 @@ def started(corpus: Corpus, clip: ClipRecord) -> pd.Timestamp | None:
     return None if start is None else pd.Timestamp(start.date_and_time)
 
 
-@once_per_corpus
+@once_per_listing
 def starts_of(corpus: Corpus) -> dict[str, Start]:
     """Return the start of each clip that has one, by its name."""
     evidence = stored_evidence(corpus)

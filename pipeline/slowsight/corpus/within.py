@@ -176,6 +176,9 @@ def _names_footage(corpus: Corpus, name: str) -> bool:
 def _ranges_meant(corpus: Corpus, name: str) -> list[FrameRange]:
     """Return the ranges that a name or a glob means. Either may end in a range, which holds for each of its clips."""
     match = _PLACE.fullmatch(name)
+    if match and corpus.names.matching(match[1]) and not corpus.names.matching(name):
+        # Trying each of thousands of ranges as a glob would go through all the names for each.
+        return [named(corpus, f"{clip.name}{match[2]}{match[3]}") for clip in corpus.names.matching(match[1])]
     clips = corpus.names.meant(name) if match else clips_meant(corpus, name)
     if clips:
         return [FrameRange.whole(clip) for clip in clips]

@@ -12,7 +12,7 @@ from slowsight.core.shapes import zone_from
 from slowsight.core.text import short_list, suggestion
 from slowsight.corpus.cameras import camera_of
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.per_corpus import once_per_corpus
+from slowsight.corpus.per_corpus import once_per_listing
 from slowsight.corpus.targets import WholeNames
 from slowsight.corpus.within import scope
 from slowsight.store.records import ClipRecord
@@ -61,7 +61,7 @@ def _unknown_zone(corpus: Corpus, name: str, known: list[str]) -> str:
     return f"There is no zone {name!r:.60}.{suggestion(name, known)} The zones are {short_list(known)}."
 
 
-@once_per_corpus
+@once_per_listing
 def applied_zones(corpus: Corpus) -> AppliedZones:
     rules = [rule for change in zone_journal(corpus.storage).entries() for rule in change.rules]
     return AppliedZones(rules, _outcome(corpus, rules))

@@ -1,6 +1,7 @@
 """A store that one server holds open for many questions, from many threads."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -17,12 +18,17 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import OnProgress
 from slowsight.explorer.backend.held_corpus import HeldCorpus, HeldEmbeddings
 from slowsight.store.records import ClipRecord, name_id
+from slowsight.store.storage import Storage
+
+# A loop over thousands of ids takes a listing that was checked this many seconds ago, and does not check for each.
+_JUST_CHECKED_SECONDS = 0.005
 
 
 class _ListedCorpus(NamedTuple):
     revision: list[str]  # The store's revision when its clips were listed.
     edits: list[str]  # Its zones, metadata and corrections when the corpus was made.
     corpus: HeldCorpus
+    checked: float  # When both were last seen to hold, by `time.monotonic`.
 
 
 class HeldStore(Connection):
@@ -47,14 +53,28 @@ class HeldStore(Connection):
         with self._listing_lock:
             revision = storage.revision()
             edits = storage.edits()
-            if self._listed is None or self._listed.revision != revision:
-                model_id = storage.pointer().current
-                corpus = HeldCorpus(storage, model_id, self._embeddings)
-                self._embeddings.keep_only(model_id, corpus.clips)
-                self._listed = _ListedCorpus(revision, edits, corpus)
-            elif self._listed.edits != edits:
-                self._listed = _ListedCorpus(revision, edits, self._listed.corpus.through(storage))
-            return self._listed.corpus
+            listed = self._listed
+            if listed is None or listed.revision != revision:
+                corpus = self._list(storage, listed.corpus if listed and listed.edits == edits else None)
+            elif listed.edits != edits:
+                corpus = listed.corpus.through(storage)
+                corpus.derived = {}
+            else:
+                corpus = listed.corpus
+            self._listed = _ListedCorpus(revision, edits, corpus, time.monotonic())
+            return corpus
+
+    def _list(self, storage: Storage, earlier: HeldCorpus | None) -> HeldCorpus:
+        """List the clips. If a run has left them as they were in ``earlier``, what was derived from them is kept."""
+        model_id = storage.pointer().current
+        corpus = HeldCorpus(storage, model_id, self._embeddings)
+        self._embeddings.keep_only(model_id, corpus.clips)
+        if earlier and earlier.sources == corpus.sources:
+            corpus.share_listing_of(earlier)
+        return corpus
+
+    def corpus_without_model(self) -> Corpus:
+        return self.corpus().through(self.existing_storage())
 
     def corpus_with(self, model: WhichModel) -> Corpus:
         if model is None:
@@ -71,7 +91,10 @@ class HeldStore(Connection):
     # The page names a clip by its id.
 
     def clip(self, clip_id: str) -> ClipRecord:
-        clip = self.corpus().by_id.get(clip_id)
+        listed = self._listed
+        is_just_checked = listed and time.monotonic() - listed.checked < _JUST_CHECKED_SECONDS
+        corpus = listed.corpus if listed and is_just_checked else self.corpus()
+        clip = corpus.by_id.get(clip_id)
         if clip is None:
             raise SettingsError("This clip is not in the store. It may have been removed: reload the page.")
         return clip

@@ -65,9 +65,18 @@ class HeldCorpus(Corpus):
     def through(self, storage: Storage) -> "HeldCorpus":
         """Return the same corpus and model on another `Storage`, as each thread that may take the lock needs."""
         other = HeldCorpus(storage, self._model_id, self._embeddings, self._remembered)
-        other.sources = self.sources
-        other.names = self.names
+        other.share_listing_of(self)
         return other
+
+    def share_listing_of(self, other: "HeldCorpus") -> None:
+        """Take the clips of another corpus, with all that it has derived from them."""
+        self.sources = other.sources
+        self.names = other.names
+        self.derived = other.derived
+
+    def clip(self, name: str) -> ClipRecord:
+        """Return a clip as it was listed, without reading its record again."""
+        return self.names.one(name)
 
     @cached_property
     def by_id(self) -> dict[str, ClipRecord]:
