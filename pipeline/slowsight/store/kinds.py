@@ -249,6 +249,8 @@ FINAL_BOUTS = Kind(
     rebuild=Rebuild.DISPENSABLE,
     files=r"bouts\.json",
 )
+AUDIT = Kind("audit", "audits/{audit}/drawn", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
+AUDIT_ANSWERS = Kind("audit", "audits/{audit}/answers", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 CAMERAS = Kind(
     "register of cameras",
     "cameras/found",  # It holds no picture, and outlasts a removal so that the cameras keep their names.
@@ -303,6 +305,8 @@ KINDS = [
     FINGERPRINT,
     PREDICTIONS,
     FINAL_BOUTS,
+    AUDIT,
+    AUDIT_ANSWERS,
     CAMERAS,
     REPORT,
     VIDEO_PARTS,

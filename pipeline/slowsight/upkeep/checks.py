@@ -10,6 +10,7 @@ from slowsight.corpus import models
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.readers.survey import FrameDigest
 from slowsight.store import index, kinds, root
+from slowsight.store.audits import AuditRecord, AuditStep
 from slowsight.store.cameras import Register
 from slowsight.store.classifiers import ClassifierRecord
 from slowsight.store.clip_folders import described_source
@@ -44,6 +45,8 @@ _FILE_TYPES: dict[Kind, type[BaseModel]] = {
     kinds.CORRECTIONS: Correction,
     kinds.CAMERAS: Register,
     kinds.ENCODER: EncoderRecord,
+    kinds.AUDIT: AuditRecord,
+    kinds.AUDIT_ANSWERS: AuditStep,
 }
 
 

@@ -23,6 +23,7 @@ UNSURE = ("?", "unsure", "unclear")
 
 _COLUMNS = ("clip", "frame", "label", "audit")
 _TICKET = re.compile(r"n(\d{1,5})-seed(\d{1,10})-([0-9a-f]{12})")
+_AND = " + "
 _BETWEEN_LABELS = re.compile(r"[+,;|&]")
 _WHOLE_WITH_DECIMALS = re.compile(r"(\d+)[.,]0+")  # A spreadsheet may write the number of a state so.
 
@@ -141,6 +142,15 @@ def _require_answers(rows: Sequence[AuditRow]) -> None:
         )
 
 
+def answer_text(seen: Sequence[str] | None, known: Collection[str]) -> str:
+    """Return what to write for the labels that were seen in a frame, or for None if the checker could not tell."""
+    if seen:
+        return _AND.join(seen)
+    taken = {label.casefold() for label in known}
+    words = UNSURE if seen is None else NOTHING
+    return next(word for word in words if word not in taken)
+
+
 def _labels_in(answer: str, known: Collection[str]) -> Collection[str] | None:
     """Return the labels in an answer, in lower case. A known label is never taken for a list or for a special word."""
     whole = _plain(answer, known)
@@ -152,6 +162,9 @@ def _labels_in(answer: str, known: Collection[str]) -> Collection[str] | None:
         return set()
     if whole == "yes" and len(known) == 1:
         return set(known)
+    joined = {_plain(part, known) for part in whole.split(_AND)}
+    if joined.issubset(known):
+        return joined
     return {_plain(part, known) for part in _BETWEEN_LABELS.split(whole) if part.strip()}
 
 

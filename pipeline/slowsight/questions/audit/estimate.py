@@ -1,7 +1,7 @@
 """Each label's time, with its limits, precision and recall, from the answers to an audit."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -45,9 +45,14 @@ def estimate(corpus: Corpus, population: Population, checked: Sequence[Checked],
         for label, spelling in spellings.items():
             figures = _figures(list(cell_by_stratum.values()), label, spellings)
             rows.append({column: group, "label": spelling} | figures)
-    group_columns = [column] if column else []
-    table = pd.DataFrame(rows, columns=[*group_columns, "label", *_FIGURES])
+    first_columns = [column] if column else []
+    table = pd.DataFrame(rows, columns=[*first_columns, "label", *_FIGURES])
     return table if population.is_timed else table.rename(columns={"seconds": "frames"})
+
+
+def group_columns(columns: Iterable[str]) -> list[str]:
+    """Return those columns of the metadata that ``per`` may name. The others have the name of one of the result's."""
+    return sorted(set(columns) - {"label", *_FIGURES})
 
 
 def _groups(corpus: Corpus, population: Population, per: str | None) -> tuple[str, dict[str, Hashable]]:
@@ -60,8 +65,9 @@ def _groups(corpus: Corpus, population: Population, per: str | None) -> tuple[st
     metadata = {name: metadata_of(corpus, clip) for name, clip in clips.items()}
     columns = {column.casefold(): column for cells in metadata.values() for column in cells}
     column = columns.get(per.strip().casefold())
-    if column is None or column in ("label", *_FIGURES):
-        choices = short_list(["clip", *sorted(set(columns.values()) - {"label", *_FIGURES})])
+    allowed = group_columns(columns.values())
+    if column is None or column not in allowed:
+        choices = short_list(["clip", *allowed])
         raise SettingsError(f"per should be one of {choices}, not {per!r:.60}. `add_metadata` adds columns.")
     return column, {name: cells.get(column) for name, cells in metadata.items()}
 

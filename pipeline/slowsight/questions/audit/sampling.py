@@ -98,7 +98,7 @@ def _allocate(strata: Sequence[Sequence[Share]], n: int) -> Array:
     """Return how many frames each stratum gets. None gets more than it has."""
     available = np.array([sum(share.frames.total for share in shares) for shares in strata], np.int64)
     if n > available.sum():
-        raise SettingsError(f"n is {n:,}, but the bouts cover only {count(int(available.sum()), 'frame')}.")
+        raise SettingsError(f"n is {n:,}, but the rows cover only {count(int(available.sum()), 'frame')}.")
     claims = np.array([seconds_in(shares) for shares in strata]) ** AUDIT.power
     samples: Array = np.minimum(available, min(AUDIT.least_per_stratum, n))
     for _ in range(n - samples.sum()):

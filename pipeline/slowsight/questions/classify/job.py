@@ -108,11 +108,13 @@ def kept_predictions(
 
 def _warn_if_untested(table: pd.DataFrame) -> None:
     """Warn of clips and of labels whose accuracy could not be measured."""
+    also_in_result = {"in_result": True}  # A front that shows the attrs need not repeat these.
     if table.attrs["untested"]:
-        log.warning("%s", table.attrs["tested"])
+        log.warning("%s", table.attrs["tested"], extra=also_in_result)
     unmeasured = [row["label"] for row in table.attrs["accuracy"] if row["ranges"] == 1]
     if unmeasured:
-        log.warning("One range is too few to measure accuracy. Label another of %s.", short_list(unmeasured))
+        advice = "One range is too few to measure accuracy. Label another of %s."
+        log.warning(advice, short_list(unmeasured), extra=also_in_result)
 
 
 def absent_labels(table: pd.DataFrame) -> list[str]:

@@ -62,9 +62,7 @@ def _accuracy(
     A figure from held-out ranges holds only for the labelled clips, so it is withheld if the table has others.
     """
     clips = set(table["clip"].unique())
-    is_timed = all(corpus.names.one(name).is_timed for name in clips)
-    seconds = (table.end - table.start).groupby(table.label).sum()
-    frames = (table.stop_frame - table.start_frame).groupby(table.label).sum()
+    times = label_times(corpus, table, [label for classifier in classifiers for label in classifier.labels])
     rows = []
     untested: set[str] = set()
     for classifier in classifiers:
@@ -75,12 +73,22 @@ def _accuracy(
             if tested["held_out"] == "ranges" and others:
                 tested = {"held_out": None, "accuracy": None}
                 untested |= others
-            time = {
-                "seconds": float(seconds.get(row["label"], 0)) if is_timed else None,
-                "frames": int(frames.get(row["label"], 0)),
-            }
-            rows.append(row | tested | time)
+            rows.append(row | tested | times[row["label"]])
     return rows, untested
+
+
+def label_times(corpus: Corpus, table: pd.DataFrame, labels: Sequence[str]) -> dict[str, dict[str, float | None]]:
+    """Return the ``seconds`` and ``frames`` of each label's bouts. The seconds are None if a clip has no times."""
+    is_timed = all(corpus.names.one(name).is_timed for name in table["clip"].unique())
+    seconds = (table.end - table.start).groupby(table.label).sum()
+    frames = (table.stop_frame - table.start_frame).groupby(table.label).sum()
+    times = {}
+    for label in labels:
+        times[label] = {
+            "seconds": float(seconds.get(label, 0)) if is_timed else None,
+            "frames": int(frames.get(label, 0)),
+        }
+    return times
 
 
 def _how_tested(accuracy: list[dict[str, Any]], untested: set[str]) -> str:

@@ -1,0 +1,36 @@
+"""Which labels a classifier learned from, what they are called now, and whether they have changed since."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from slowsight.annotations.marks import Mark
+from slowsight.annotations.stored import marks_of_store
+from slowsight.corpus.corpus import Corpus
+from slowsight.questions.classify.behaviours import absence_of
+from slowsight.store.records import short_hash
+
+
+def hashes_by_label(marks: Iterable[Mark]) -> dict[str, str]:
+    """Return a hash of the frames that have each label. It comes back when a change is undone."""
+    ranges = defaultdict[str, list[tuple[str, int, int]]](list)
+    for mark in marks:
+        ranges[mark.label].append((mark.frames.clip.name, mark.frames.start, mark.frames.stop))
+    return {label: short_hash(sorted(of_label)) for label, of_label in ranges.items()}
+
+
+def present_names(corpus: Corpus, labels: Sequence[str]) -> dict[str, str]:
+    """Return what each of a classifier's labels is called now. If any two have been joined, all keep their names."""
+    names = {label: label for label in labels}
+    for label in labels:
+        if absence_of(label) in names:
+            names[absence_of(label)] = absence_of(names[label])
+    are_distinct = len({name.casefold() for name in names.values()}) == len(names)
+    return names if are_distinct else {label: label for label in labels}
+
+
+def changed_labels(corpus: Corpus, learned: Mapping[str, str]) -> list[str]:
+    """Return the labels whose frames in the store are not those that were learned. A new name is no change."""
+    names = present_names(corpus, list(learned))
+    before = {names[label]: frames_hash for label, frames_hash in learned.items()}
+    now = hashes_by_label(marks_of_store(corpus, warn=False))
+    return sorted(label for label in before.keys() | now.keys() if before.get(label) != now.get(label))
