@@ -37,11 +37,13 @@ class Audits:
 
     # Drawing
 
-    def groupings(self, shown: Shown) -> dict[str, int]:
-        """Return each way to group the shown clips, with its number of groups."""
-        return self._groupings(self._answers.clips_of(shown))
+    def scope(self, shown: Shown) -> dict[str, Any]:
+        """Return the number of clips that an audit would be drawn from, and the ways to group them."""
+        clip_names = self._answers.clips_of(shown)
+        return {"clips": len(clip_names), "groupings": self._groupings(clip_names)}
 
     def _groupings(self, clip_names: list[str]) -> dict[str, int]:
+        """Return each way to divide some clips, with its number of groups."""
         corpus = self._store.corpus()
         rows = [metadata_of(corpus, corpus.names.one(name)) for name in clip_names]
         groups = {column: len({row.get(column) for row in rows}) for column in group_columns(metadata_columns(corpus))}

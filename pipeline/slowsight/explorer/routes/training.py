@@ -14,7 +14,7 @@ def routes(services: Services) -> list[Route]:
         services.job("train", "Training", training.train),
         services.job("apply-kept", "Applying the classifier", training.apply_kept),
         services.post("training-report", training.report),
-        services.post("audit-groupings", audits.groupings),
+        services.post("audit-scope", audits.scope),
         services.job("draw-audit", "Drawing frames", audits.draw),
         services.get("audits", audits.listing),
         services.get("audit", audits.describe),

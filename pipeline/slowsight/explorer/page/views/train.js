@@ -1,68 +1,50 @@
 // The view in which a classifier is learned from the labels, checked and corrected.
 
 import { viewLink } from "../address.js";
-import { describeScope, followAnswer, shownOf } from "../answers.js";
+import { countExamined, describeScope, followAnswer, scopeWarning, shownOf } from "../answers.js";
 import { cardGrid } from "../cards.js";
-import { button, emptyState, field, fill, h, row, table } from "../dom.js";
+import { button, emptyState, fill, form, h, openDialog, row } from "../dom.js";
 import { exportButton } from "../exports.js";
 import { count, percent } from "../format.js";
 import { runJob } from "../jobs.js";
 import { showError } from "../notices.js";
-import { labelChip, labelTotals } from "../palette.js";
+import { labelChip, listedLabels } from "../palette.js";
 import { on, store } from "../store.js";
-import { cardPage, persistent, questionForm, segmentationFields } from "./questions.js";
+import { keptForm, trainingForm } from "../train/form.js";
+import { followReport, outOfDateNote, whosePredictions } from "../train/report.js";
+import { describeTest, scoreTable } from "../train/scores.js";
+import { cardPage } from "./questions.js";
+
+/** @import { LiveReport } from "../train/report.js" */
 
 /**
- * @typedef {object} LabelScore
- * @property {string} label
- * @property {number} ranges
- * @property {number | null} accuracy
- * @property {number} chance
- * @property {string | null} held_out What the accuracy was measured on, or null if some clips are untested.
- * @property {number | null} seconds The predicted time, or null if a clip has no times.
- * @property {number} frames
+ * @param {LiveReport} report
+ * @param {string | undefined} label
  */
+function nameOf(report, label) {
+  return report.current.scores.find((score) => score.label === label)?.name ?? label ?? "";
+}
 
 /**
- * @typedef {object} Training
- * @property {string[]} learned_from The features that the classifier uses.
- * @property {LabelScore[]} accuracy
- * @property {string} tested What the accuracy holds for, in words.
- * @property {Bout[]} to_label The ranges that are most worth labelling next.
+ * Return the options of cards that each show a guess.
+ * @param {LiveReport} report
  */
+function guessCards(report) {
+  /** @param {Bout} bout */
+  function headline(bout) {
+    const sureness = h("span", { className: "sureness" }, `${percent(bout.confidence ?? 0)} sure`);
+    return report.follow(h("span", { className: "guess" }), (line) => {
+      const name = nameOf(report, bout.label);
+      fill(line, labelChip(name, `${name}?`), " ", sureness);
+    });
+  }
 
-/** @param {Bout} bout */
-function describePrediction(bout) {
-  return `${bout.label}? ${percent(bout.confidence ?? 0)} sure`;
-}
-
-/** @param {LabelScore} score */
-function predictedCell({ seconds, frames }) {
-  return seconds === null ? count(frames, "frame") : `${seconds.toFixed(1)} s`;
-}
-
-/** @param {LabelScore} score */
-function accuracyCell({ accuracy, held_out }) {
-  if (accuracy === null) return held_out ? "needs two ranges" : "untested";
-  return h("span", {}, h("meter", { value: accuracy }), ` ${percent(accuracy)}`);
-}
-
-/** @param {Training} training */
-function accuracyTable(training) {
-  const rows = training.accuracy.map((score) => [
-    labelChip(score.label),
-    score.ranges.toLocaleString("en"),
-    predictedCell(score),
-    accuracyCell(score),
-    score.accuracy === null ? "" : percent(score.chance),
-    h("a", { href: viewLink("train", { label: score.label }) }, "See its bouts"),
-  ]);
-  return table(["Label", "Ranges", "Predicted", "Accuracy", "Chance", ""], rows);
+  return { noun: "stretch", headline, hasGuesses: true };
 }
 
 /** Return advice on what to do before the first training. */
 function firstSteps() {
-  const rangeCount = labelTotals.reduce((sum, total) => sum + total.ranges, 0);
+  const rangeCount = listedLabels.reduce((sum, label) => sum + label.ranges, 0);
   if (rangeCount === 0) {
     return emptyState(
       "Label a few ranges first",
@@ -79,100 +61,94 @@ function firstSteps() {
 }
 
 /**
- * @param {string} action
- * @param {AbortSignal} signal
+ * Return a button that exports each label's time in each clip. It first asks if the predictions are out of date.
+ * @param {Answer} answer
+ * @param {LiveReport} report
  */
-function trainingForm(action, signal) {
-  const shared = segmentationFields("train");
-  const nameInput = h("input", {
-    size: 8,
-    placeholder: "not kept",
-    title: "Each run applies a kept classifier to new clips",
-  });
-  const replaceCheckbox = h("input", {
-    type: "checkbox",
-    title: "Replace a kept classifier of that name, and its labels",
-  });
-  const fields = [...shared.fields, field("Keep as", persistent("train keep", nameInput))];
-  if (store.classifiers.length) fields.push(field("Replace", replaceCheckbox));
+function timeExportButton(answer, report) {
+  const title = `Export time by ${store.clips.every((clip) => clip.hasTrack) ? "animal" : "clip"}`;
+  const download = () => runJob("export", { shown: shownOf(answer), form: "summary", every: null });
 
-  function readOptions() {
-    const keep = nameInput.value.trim() || null;
-    return { ...shared.readOptions(), keep, replace: replaceCheckbox.checked };
+  function askFirst() {
+    const downloadAndClose = () => download().then(() => dialog.close());
+    const confirmation = form(downloadAndClose, h("button", {}, "Export it all the same"));
+    const dialog = openDialog(title, outOfDateNote(answer, report), confirmation);
   }
 
-  return questionForm({ kind: "train", action, fields, readOptions }, signal);
-}
-
-function keptClassifierButtons() {
-  const buttons = store.classifiers.map((classifier) => {
-    const predict = () => runJob("predictions", { classifier }).catch(showError);
-    return button(classifier, predict);
-  });
-  return row("Or show the predictions of a kept classifier:", ...buttons);
+  return button(title, () => (report.current.changed.length ? askFirst() : download().catch(showError)));
 }
 
 /**
- * Return the result of a training: its accuracy, and the bouts that are most worth labelling next.
- * @param {Answer<Training>} answer
- * @param {HTMLElement} summary The element that holds the table of accuracy.
+ * Return each label's time and test, under a heading that leads on to the audit and the exports.
+ * @param {Answer} answer
+ * @param {LiveReport} report
+ */
+function resultSummary(answer, report) {
+  const scope = describeScope(answer);
+  const warning = () => outOfDateNote(answer, report);
+  const heading = row(
+    h("h2", {}, `The ${whosePredictions(answer.options.classifier)} ${scope}`),
+    h("a", { href: viewLink("audit"), className: "lead-on" }, "Audit them, for times with limits"),
+    timeExportButton(answer, report),
+    exportButton("Export the predictions", { noun: "stretch", scope, shown: shownOf(answer), warning }),
+  );
+  const scores = report.follow(h("div"), (holder) => fill(holder, scoreTable(report.current)));
+  return h("div", {}, heading, scores, h("p", { className: "muted" }, describeTest(report.current)));
+}
+
+/**
+ * Return the stretches that are most worth labelling next.
+ * @param {Answer} answer
+ * @param {LiveReport} report
  * @param {AbortSignal} signal
  */
-function trainingResult(answer, summary, signal) {
-  const training = answer.details;
-  const accuracyNote = `${training.tested} It uses ${training.learned_from.join(", ")}.`;
-  const advice = training.to_label.length
-    ? "Press Y where the guess is right, or the right label's key. Then train again."
-    : "Nothing is left to ask about.";
-  return h(
-    "div",
-    {},
-    row(
-      h("h2", {}, count(answer.rows, "predicted stretch")),
-      exportButton("Export the predictions", { noun: "stretch", scope: describeScope(answer), shown: shownOf(answer) }),
-    ),
-    summary,
-    h("p", { className: "muted" }, accuracyNote),
-    h("h2", {}, "Most worth labelling next"),
-    h("p", { className: "muted" }, advice),
-    cardGrid(
-      training.to_label,
-      { memory: answer.id, noun: "stretch", headline: describePrediction, hasGuesses: true },
-      signal,
-    ).element,
-  );
+function suggestions(answer, report, signal) {
+  const { toLabel } = report.current;
+  const advice = toLabel.length
+    ? "Press Y where the guess is right, or else the right label's key. Then train again."
+    : "It asks about nothing in the listed clips.";
+  const grid = cardGrid(toLabel, { ...guessCards(report), memory: answer.id, isWholeList: true }, signal);
+  const heading = h("p", {}, h("strong", {}, "Most worth labelling next. "), h("span", { className: "muted" }, advice));
+  return h("div", {}, heading, grid.element);
+}
+
+/**
+ * Show the stretches that were given one label.
+ * @param {HTMLElement} main
+ * @param {Answer} answer
+ * @param {URLSearchParams} params
+ * @param {AbortSignal} signal
+ */
+async function showStretches(main, answer, params, signal) {
+  const label = params.get("label") ?? "";
+  const report = await followReport(answer, signal);
+  const { classifier } = answer.options;
+  const title = report.follow(h("h1"), (heading) => {
+    const whose = classifier ? ` by the kept classifier “${classifier}”` : "";
+    heading.textContent = `Predicted as “${nameOf(report, label)}”${whose}, the least sure first`;
+  });
+  const warning = () => outOfDateNote(answer, report);
+  const listing = { ...guessCards(report), answer, where: { label: [label] }, order: "confidence", warning };
+  const page = await cardPage(listing, params, signal);
+  const heading = row(title, h("a", { href: viewLink("train") }, "Back to training"));
+  fill(main, heading, scopeWarning(answer), page, outOfDateNote(answer, report));
 }
 
 /** @type {ShowView} */
 async function show(main, params, signal) {
-  /** @type {Answer<Training> | null} */
   const answer = await followAnswer("predictions", signal);
-  const training = answer?.details;
-  const label = params.get("label");
-  if (answer && label !== null) {
-    const backLink = h("a", { href: viewLink("train") }, "Back to training");
-    const heading = row(h("h1", {}, `Predicted as ${label}, the least sure first`), backLink);
-    const query = {
-      answer,
-      noun: "stretch",
-      where: { label: [label] },
-      order: "confidence",
-      headline: describePrediction,
-      hasGuesses: true,
-    };
-    const page = await cardPage(query, params, signal);
-    fill(main, heading, page);
-    return;
+  if (answer && params.has("label")) return showStretches(main, answer, params, signal);
+  const report = answer && (await followReport(answer, signal));
+  const heading = h("div", { className: "row spread" }, h("h1", {}, "Label every frame"), keptForm(signal));
+  fill(main, heading, trainingForm(answer, signal), answer && scopeWarning(answer));
+  if (!answer || !report) {
+    const advice = h("div", {}, firstSteps());
+    on("palette", () => fill(advice, firstSteps()), signal);
+    main.append(advice);
+  } else if (countExamined(answer).examined) {
+    // The note comes last, and sticks to the foot of the view, so that no card moves when it appears.
+    main.append(resultSummary(answer, report), suggestions(answer, report, signal), outOfDateNote(answer, report));
   }
-  fill(main, h("h1", {}, "Label every frame"), trainingForm(training ? "Train again" : "Train", signal));
-  if (store.classifiers.length) main.append(keptClassifierButtons());
-
-  // The summary shows the labels' colours or totals, so it follows the list of labels.
-  const summary = h("div");
-  const updateSummary = () => fill(summary, training ? accuracyTable(training) : firstSteps());
-  on("palette", updateSummary, signal);
-  updateSummary();
-  main.append(answer ? trainingResult(answer, summary, signal) : h("div", {}, summary));
 }
 
 /** @type {View} */

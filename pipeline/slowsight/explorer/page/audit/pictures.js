@@ -1,0 +1,115 @@
+// One frame of an audit: the still that counts, beside a loop around it that halts on that frame.
+
+import { h } from "../dom.js";
+import { Panel } from "../player/panel.js";
+import { store } from "../store.js";
+
+const CONTEXT_SECONDS = 1;
+const MIN_CONTEXT_FRAMES = 3;
+const HALT_MS = 600;
+const SUBJECT_ZOOM = 1.7; // Closer than the player goes, since the question is about this animal alone.
+
+/**
+ * @param {import("../player/panel.js").PanelOptions} options
+ * @param {AbortSignal} signal
+ */
+function blindPanel(options, signal) {
+  const panel = new Panel({ blind: true, transport: false, keys: false, ...options }, signal);
+  panel.viewport.canvas.removeAttribute("id"); // Several are on the page at once.
+  return panel;
+}
+
+export class FramePictures {
+  /** Whether the still has been shown, or is known to have failed. */
+  isReady = false;
+  #controller = new AbortController();
+  #timer = 0;
+  #isPlaying = false;
+  #followedFrame = -1;
+  #loopCaption = h("figcaption");
+
+  /**
+   * Start to fetch the pictures. They can be put on the page out of sight, and shown later.
+   * @param {Clip} clip
+   * @param {number} frame
+   * @param {AbortSignal} viewSignal
+   */
+  constructor(clip, frame, viewSignal) {
+    const signal = AbortSignal.any([viewSignal, this.#controller.signal]);
+    const reach = Math.max(Math.round(CONTEXT_SECONDS * (clip.rate || store.assumedRate)), MIN_CONTEXT_FRAMES);
+    this.frame = frame;
+    this.start = Math.max(frame - reach, 0);
+    this.stop = Math.min(frame + reach + 1, clip.frames);
+    this.still = blindPanel({}, signal);
+    this.loop = blindPanel({ onchange: () => this.#followLoop(), onend: () => this.#playOn() }, signal);
+    this.loopFigure = h("figure", { className: "around" }, this.loop.element, this.#loopCaption);
+    const stillFigure = h("figure", { className: "counts" }, this.still.element, h("figcaption", {}, "This frame"));
+    this.element = h("div", { className: "frame-pictures" }, stillFigure, this.loopFigure);
+    signal.addEventListener("abort", () => this.pause());
+    this.stillLoaded = this.#open(this.still, clip).finally(() => {
+      this.isReady = true;
+    });
+    this.loaded = this.stillLoaded.then(() => this.#open(this.loop, clip));
+  }
+
+  /** Play the loop from its start, once it has come. */
+  async play() {
+    this.#isPlaying = true;
+    await this.loaded;
+    if (this.#isPlaying) this.#playRange([this.start, this.frame + 1]);
+  }
+
+  pause() {
+    this.#isPlaying = false;
+    clearTimeout(this.#timer);
+    this.loop.pause();
+  }
+
+  async togglePlay() {
+    if (this.#isPlaying) this.pause();
+    else await this.play();
+  }
+
+  discard() {
+    this.#controller.abort();
+    this.element.remove();
+  }
+
+  /**
+   * @param {Panel} panel
+   * @param {Clip} clip
+   */
+  async #open(panel, clip) {
+    await panel.open(clip, { frame: this.frame });
+    panel.zoomToSubject();
+    if (clip.hasTrack) panel.viewport.zoomBy(SUBJECT_ZOOM);
+  }
+
+  /** @param {Span} range */
+  #playRange(range) {
+    this.loop.range = range;
+    this.loop.seek(range[0]);
+    this.loop.play("range");
+  }
+
+  /** Go on after a halt: from the frame that counts to the loop's end, or from there back to its start. */
+  #playOn() {
+    const hasMore = this.loop.frame === this.frame && this.frame + 1 < this.stop;
+    /** @type {Span} */
+    const range = hasMore ? [this.frame, this.stop] : [this.start, this.frame + 1];
+    clearTimeout(this.#timer);
+    if (this.#isPlaying) this.#timer = setTimeout(() => this.#playRange(range), HALT_MS);
+  }
+
+  /** Keep the subject in the middle of the loop, and say where the loop is. */
+  #followLoop() {
+    const picture = this.loop.onScreen?.picture;
+    if (!picture || picture.frame === this.#followedFrame) return;
+    this.#followedFrame = picture.frame;
+    const side = Math.sign(picture.frame - this.frame);
+    this.#loopCaption.textContent = ["Just before", "This frame", "Just after"][side + 1];
+    this.loopFigure.classList.toggle("counts", side === 0);
+    const [x, y] = picture.poses[0] ?? [];
+    if (x != null && y != null) this.loop.viewport.zoomToPoint({ x, y });
+  }
+}
