@@ -75,7 +75,7 @@ def test_the_frames_and_the_estimate_are_those_of_the_library(yard, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["events", "states"])
-def test_the_shown_clips_of_events_and_states_are_audited(yard, kind):
+def test_the_shown_clips_of_events_and_states_are_audited(yard, kind, tmp_path):
     bouts = yard.events() if kind == "events" else yard.states(3)
     with visiting(yard) as page:
         kept = page.ask("events") if kind == "events" else page.ask("states", n=3)
@@ -84,8 +84,9 @@ def test_the_shown_clips_of_events_and_states_are_audited(yard, kind):
         answer_all(page, audit, lambda clip, frame: [] if truth_at(clip, frame) == "empty" else choices[:1])
         checked = exported(page, audit, "checked")
         assert library_audit(yard, bouts, checked, within="later").frame.tolist() == checked.frame.tolist()
-        expected = yard.estimate(bouts, checked, within="later")
-        assert_same_figures(page.get("audit-estimate", audit=audit).value, expected)
+        (path := tmp_path / "checked.csv").write_bytes(page.download("export-audit", audit=audit, form="checked"))
+        rows = page.get("audit-estimate", audit=audit).value
+    assert_same_figures([row for row in rows if row["predicted"]], yard.estimate(bouts, path, within="later"))
     assert choices == (["event"] if kind == "events" else ["0", "1", "2"])
 
 

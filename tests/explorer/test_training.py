@@ -81,6 +81,6 @@ def test_errors_and_notes_are_in_the_words_of_the_page(yard):
 
 def test_an_encoder_serves_as_features(yard):
     label_visits(yard)
-    yard.encode(lambda frames: np.reshape(frames, (len(frames), -1))[:, ::37].astype(float), name="pixels")
+    yard.encode("pixels", lambda frames: np.reshape(frames, (len(frames), -1))[:, ::37].astype(float))
     with visiting(yard) as page:
         assert report(page, page.ask("train", by="pixels"))["features"] == ["the encoder pixels"]

@@ -17,18 +17,21 @@ _LABEL_COLUMNS = ("label", "state", "kind")
 
 def copy_of(corpus: Corpus, table: pd.DataFrame, clip_names: list[str]) -> AuditedBouts:
     """Return what a question's table says of some clips, read as `audit` reads it."""
-    within = [f"{name}#0-" for name in clip_names]
-    read, absent = read_bouts(corpus, table, coverage_of(table), None, within)
+    read, absent = read_bouts(corpus, table, coverage_of(table), None)
+    wanted = set(clip_names)
+    marks = [mark for mark in read.marks if mark.frames.clip.name in wanted]
+    looked_at = [frames for frames in read.looked_at if frames.clip.name in wanted]
     rows = []
-    for mark in read.marks:
+    for mark in marks:
         rows.append((mark.frames.clip.name, mark.start, mark.end, mark.frames.start, mark.frames.stop, mark.label))
-    all_labels = {*absent, *(table["label"] if "label" in table else ())} - {""}
+    # A label that only the other clips were given may truly be in these.
+    all_labels = {*absent, *(mark.label for mark in read.marks)}
     return AuditedBouts(
         column=read.column,
         rows=rows,
-        looked_at=[(frames.clip.name, frames.start, frames.stop) for frames in read.looked_at],
-        absent=sorted(all_labels - {mark.label for mark in read.marks}),
-        versions={frames.clip.name: frames.clip.version for frames in read.looked_at},
+        looked_at=[(frames.clip.name, frames.start, frames.stop) for frames in looked_at],
+        absent=sorted(all_labels - {mark.label for mark in marks}),
+        versions={frames.clip.name: frames.clip.version for frames in looked_at},
     )
 
 
