@@ -3,9 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+import pandas as pd
+
+from slowsight.annotations.label_list import LabelList
 from slowsight.annotations.marks import Mark
 from slowsight.annotations.stored import marks_of_store
 from slowsight.corpus.corpus import Corpus
+from slowsight.explorer.backend.answers import Answer
 from slowsight.questions.classify.behaviours import absence_of
 from slowsight.store.records import short_hash
 
@@ -20,12 +24,21 @@ def hashes_by_label(marks: Iterable[Mark]) -> dict[str, str]:
 
 def present_names(corpus: Corpus, labels: Sequence[str]) -> dict[str, str]:
     """Return what each of a classifier's labels is called now. If any two have been joined, all keep their names."""
-    names = {label: label for label in labels}
+    label_list = LabelList.read(corpus.storage)
+    names = {label: label_list.present_name(label) for label in labels}
     for label in labels:
         if absence_of(label) in names:
             names[absence_of(label)] = absence_of(names[label])
     are_distinct = len({name.casefold() for name in names.values()}) == len(names)
     return names if are_distinct else {label: label for label in labels}
+
+
+def under_present_names(corpus: Corpus, answer: Answer, table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table that was made from an answer. If that is of predictions, its labels get their present names."""
+    if answer.kind != "predictions":
+        return table
+    names = present_names(corpus, [score["label"] for score in answer.details["accuracy"]])
+    return table.assign(label=table["label"].replace(names))
 
 
 def changed_labels(corpus: Corpus, learned: Mapping[str, str]) -> list[str]:
