@@ -25,8 +25,8 @@ def frames_of(page, audit):
 
 def answer_all(page, audit, see):
     for number, (clip, frame) in enumerate(frames_of(page, audit)):
-        page.post("answer-audit", audit=audit, number=number, seen=see(clip, frame)).value
-    page.post("close-audit", audit=audit).value
+        assert page.post("answer-audit", audit=audit, number=number, seen=see(clip, frame)).status == 200
+    assert page.post("close-audit", audit=audit).status == 200
 
 
 def see_truth(clip, frame):
@@ -95,7 +95,7 @@ def test_answers_outlast_the_server_and_no_result_comes_before_the_last(yard):
     with visiting(yard) as page:
         audit = draw(page, page.ask("train"), n=5)
         for number, seen in [(0, ["disc"]), (1, None), (2, []), (0, ["cross"])]:
-            page.post("answer-audit", audit=audit, number=number, seen=seen).value
+            assert page.post("answer-audit", audit=audit, number=number, seen=seen).status == 200
         for number, seen in [(5, []), (3, ["moon"]), (3, ["disc", "cross"])]:
             assert page.post("answer-audit", audit=audit, number=number, seen=seen).status == 400
     yard.prune()
@@ -110,7 +110,7 @@ def test_answers_outlast_the_server_and_no_result_comes_before_the_last(yard):
     with visiting(yard) as page:
         assert b"no longer be changed" in page.post("answer-audit", audit=audit, number=0, seen=[]).content
         assert [(row["answered"], row["isClosed"]) for row in page.get("audits").value] == [(5, True)]
-        page.post("delete-audit", audit=audit).value
+        assert page.post("delete-audit", audit=audit).status == 200
         assert page.get("audits").value == []
 
 

@@ -57,7 +57,7 @@ def test_corrections_outdate_the_predictions_and_no_guess_replaces_one(yard, vis
     tab.page.locator(STALE).wait_for(state="hidden")
     assert labelled(yard) == before
 
-    Visitor(tab.url).post("rename", change="0" * 32, old="disc", new="moon").value  # Another tab renames a label.
+    assert Visitor(tab.url).post("rename", change="0" * 32, old="disc", new="moon").status == 200
     tab.page.evaluate("dispatchEvent(new Event('focus'))")
     tab.sees("td", "moon")
     assert "disc" not in tab.page.locator("main").inner_text()

@@ -23,7 +23,7 @@ def test_predictions_are_out_of_date_until_a_change_is_undone(yard):
         assert report(page, kept)["changed"] == []
         page.mark(clip, 50, 60, "cross", change := new_id())
         assert report(page, kept)["changed"] == ["cross", "disc"]
-        page.post("undo", change=change).value
+        assert page.post("undo", change=change).status == 200
         assert report(page, kept)["changed"] == []
         label_visits(yard, [(0, 10, "bar")], "deeds")  # Another program adds one.
         assert report(page, kept)["changed"] == ["bar"]
@@ -33,14 +33,14 @@ def test_a_renamed_label_has_its_new_name_and_a_joined_one_is_a_change(yard):
     label_visits(yard)
     with visiting(yard) as page:
         kept = page.ask("train")
-        page.post("rename", change=new_id(), old="disc", new="moon").value
+        assert page.post("rename", change=new_id(), old="disc", new="moon").status == 200
         renamed = report(page, kept)
         assert ([score["name"] for score in renamed["scores"]], renamed["changed"]) == (["cross", "moon", "empty"], [])
         for form in ("table", "summary"):
             content = page.export(kept, form).decode()
             assert "moon" in content
             assert "disc" not in content
-        page.post("rename", change=new_id(), old="moon", new="cross").value
+        assert page.post("rename", change=new_id(), old="moon", new="cross").status == 200
         assert report(page, kept)["changed"] == ["cross", "disc"]
 
 
