@@ -47,7 +47,8 @@ export async function followReport(answer, signal) {
   const fetchReport = () => post("training-report", { shown: shownOf(answer) }, signal);
   /** @type {(() => unknown)[]} */
   const drawers = [];
-  let latestRequest = 0;
+  let refreshing = Promise.resolve();
+  let isRefreshDue = false;
   /** @type {LiveReport} */
   const report = {
     current: await fetchReport(),
@@ -59,15 +60,21 @@ export async function followReport(answer, signal) {
   };
 
   async function refresh() {
-    latestRequest += 1;
-    const thisRequest = latestRequest;
+    isRefreshDue = false;
     const fresh = await fetchReport();
-    if (thisRequest !== latestRequest || JSON.stringify(fresh) === JSON.stringify(report.current)) return;
+    if (JSON.stringify(fresh) === JSON.stringify(report.current)) return;
     report.current = fresh;
     for (const draw of drawers) draw();
   }
 
-  on("palette", () => refresh().catch(showError), signal);
+  /** A report reads every label, so a burst of keys costs one request at a time, and one more at its end. */
+  function scheduleRefresh() {
+    if (isRefreshDue) return;
+    isRefreshDue = true;
+    refreshing = refreshing.then(refresh).catch(showError);
+  }
+
+  on("palette", scheduleRefresh, signal);
   return report;
 }
 

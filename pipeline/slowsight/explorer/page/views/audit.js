@@ -6,7 +6,7 @@ import { showResult } from "../audit/result.js";
 import { showStart } from "../audit/start.js";
 import { emptyState, fill } from "../dom.js";
 import { count } from "../format.js";
-import { paletteLoaded } from "../palette.js";
+import { listLoaded } from "../palette.js";
 import { get, Refusal } from "../server.js";
 
 /** @import { Audit } from "../audit/about.js" */
@@ -26,7 +26,7 @@ function footageChanged(audit) {
 async function show(main, params, signal) {
   const id = params.get("id");
   if (!id) return showStart(main, params, signal);
-  await paletteLoaded; // Labels have the keys and colours that they have elsewhere.
+  await listLoaded(); // Labels have the keys and colours that they have elsewhere.
   try {
     /** @type {Audit} */
     const audit = await get("audit", { audit: id }, signal);
