@@ -120,7 +120,7 @@ def test_an_audit_is_blind_and_outlasts_a_reload_and_a_restart(yard, visit):
         shows(number)
         tab.press(key_of(tab, truths[number]))
     tab.sees(".empty", "You have answered 6 frames")
-    tab.press("Enter")
+    tab.press("r")
     tab.sees(".estimates")
     checked = download(tab, "Export the checked frames")
     assert checked.label.tolist() == truths

@@ -22,8 +22,8 @@ _PLAIN_FEATURES = {
     r"appearance in layer \d+": "looks",
     "motion": "movement in the picture",
     "the direction of motion": "the direction of movement",
-    "the track's speed and turning": "speed and turning",
-    "the side of its turns": "the side of turns",
+    "the track's speed and turning": "how the animal travels",
+    "the side of its turns": "the side to which it turns",
     "the nearest other subject": "the nearest other animal",
     "the track's nodes": "tracked body parts",
 }

@@ -13,10 +13,12 @@ import { FramePictures } from "./pictures.js";
 
 /** @import { Audit, Seen } from "./about.js" */
 
+const FRAMES_AHEAD = 2; // The stills of this many of the next frames are fetched before their turn.
+
 export class Checking {
   /** The number of the shown frame. After the last frame it is the number of frames. */
   #number = 0;
-  /** @type {Map<number, FramePictures>} Those of the shown frame and of its neighbours. */
+  /** @type {Map<number, FramePictures>} Those of the shown frame and of the next ones. */
   #pictures = new Map();
   /** Resolves when every answer so far has been saved, or has failed. Answers are sent one at a time, in order. */
   #saving = Promise.resolve();
@@ -80,11 +82,10 @@ export class Checking {
     this.choices.mark(answers[number]);
     for (const [other, pictures] of this.#pictures) {
       pictures.pause();
-      pictures.element.classList.toggle("in-sight", other === number);
-      if (isPastEnd || Math.abs(other - number) > 1) this.#discard(other);
+      pictures.element.classList.remove("in-sight");
+      if (other < number || other > number + FRAMES_AHEAD) this.#discard(other);
     }
-    if (isPastEnd) this.ending.querySelector("button")?.focus();
-    else this.#showPictures(number).catch((error) => this.#forgetPictures(number, error));
+    if (!isPastEnd) this.#showPictures(number).catch((error) => this.#forgetPictures(number, error));
   }
 
   #question() {
@@ -94,16 +95,19 @@ export class Checking {
   }
 
   /**
-   * Show a frame's pictures, and then fetch those of the next.
+   * Show a frame's pictures, and then fetch the next frames' stills.
    * @param {number} number
    */
   async #showPictures(number) {
     const pictures = this.#picturesOf(number);
     pictures.element.classList.add("in-sight");
+    await pictures.stillLoaded;
+    if (this.#number !== number) return;
+    for (let next = number + 1; next <= number + FRAMES_AHEAD && next < this.audit.total; next++) {
+      // A still that fails is fetched again when its turn comes.
+      this.#picturesOf(next).stillLoaded.catch(() => this.#number === next || this.#discard(next));
+    }
     await pictures.play();
-    if (this.#number !== number || number + 1 === this.audit.total) return;
-    // If these fail, they are fetched again when their turn comes.
-    this.#picturesOf(number + 1).loaded.catch(() => this.#number === number + 1 || this.#discard(number + 1));
   }
 
   /** @param {number} number */
@@ -177,7 +181,11 @@ export class Checking {
     };
     const advice = "You can still go back and change an answer. Once you have seen the result, the answers are fixed.";
     const ending = emptyState(`You have answered ${count(this.audit.total, "frame")}`, advice);
-    ending.append(form(close, h("button", { className: "primary" }, "See the result")));
+    const keyHint = h("kbd", { ariaHidden: "true" }, "R");
+    const closeForm = form(close, h("button", { className: "primary" }, "See the result", keyHint));
+    const submit = () => ending.hidden || closeForm.requestSubmit();
+    bindKeys([{ keys: ["r"], help: "See the result, once every frame is answered", action: submit }], this.signal);
+    ending.append(closeForm);
     return ending;
   }
 }

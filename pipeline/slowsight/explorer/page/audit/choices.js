@@ -6,7 +6,7 @@ import { labelColour, listedLabels } from "../palette.js";
 
 /** @import { Audit, Seen } from "./about.js" */
 
-const SPARE_KEYS = [..."123456789qwertyiop"];
+const SPARE_KEYS = [..."123456789qwetyiop"];
 
 /**
  * Return each choice's key. A label has the key that it has in the list of labels, and a state has its own number.

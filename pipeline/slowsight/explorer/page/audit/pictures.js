@@ -20,16 +20,18 @@ function blindPanel(options, signal) {
 }
 
 export class FramePictures {
-  /** Whether the still has been shown, or is known to have failed. */
+  /** Whether the still has been shown, or a note on why its video cannot be read. */
   isReady = false;
   #controller = new AbortController();
   #timer = 0;
   #isPlaying = false;
+  /** @type {Promise<void> | null} */
+  #loopLoaded = null;
   #followedFrame = -1;
   #loopCaption = h("figcaption");
 
   /**
-   * Start to fetch the pictures. They can be put on the page out of sight, and shown later.
+   * Start to fetch the still. The pictures can be put on the page out of sight, and shown later.
    * @param {Clip} clip
    * @param {number} frame
    * @param {AbortSignal} viewSignal
@@ -37,6 +39,7 @@ export class FramePictures {
   constructor(clip, frame, viewSignal) {
     const signal = AbortSignal.any([viewSignal, this.#controller.signal]);
     const reach = Math.max(Math.round(CONTEXT_SECONDS * (clip.rate || store.assumedRate)), MIN_CONTEXT_FRAMES);
+    this.clip = clip;
     this.frame = frame;
     this.start = Math.max(frame - reach, 0);
     this.stop = Math.min(frame + reach + 1, clip.frames);
@@ -46,16 +49,14 @@ export class FramePictures {
     const stillFigure = h("figure", { className: "counts" }, this.still.element, h("figcaption", {}, "This frame"));
     this.element = h("div", { className: "frame-pictures" }, stillFigure, this.loopFigure);
     signal.addEventListener("abort", () => this.pause());
-    this.stillLoaded = this.#open(this.still, clip).finally(() => {
-      this.isReady = true;
-    });
-    this.loaded = this.stillLoaded.then(() => this.#open(this.loop, clip));
+    this.stillLoaded = this.#openStill();
   }
 
-  /** Play the loop from its start, once it has come. */
+  /** Play the loop from its start. It is fetched only now, so that it never keeps a still waiting. */
   async play() {
     this.#isPlaying = true;
-    await this.loaded;
+    this.#loopLoaded ??= this.#openLoop();
+    await this.#loopLoaded;
     if (this.#isPlaying) this.#playRange([this.start, this.frame + 1]);
   }
 
@@ -75,14 +76,19 @@ export class FramePictures {
     this.element.remove();
   }
 
-  /**
-   * @param {Panel} panel
-   * @param {Clip} clip
-   */
-  async #open(panel, clip) {
-    await panel.open(clip, { frame: this.frame });
-    panel.zoomToSubject();
-    if (clip.hasTrack) panel.viewport.zoomBy(SUBJECT_ZOOM);
+  async #openStill() {
+    await this.still.open(this.clip, { frame: this.frame });
+    this.still.zoomToSubject();
+    if (this.clip.hasTrack) this.still.viewport.zoomBy(SUBJECT_ZOOM);
+    this.isReady = true;
+  }
+
+  async #openLoop() {
+    await this.stillLoaded;
+    await this.loop.open(this.clip, { frame: this.start });
+    // A subject may be missing where the loop starts, but never on the frame that counts.
+    if (this.clip.hasTrack) this.loop.viewport.setView(this.still.viewport.view);
+    else this.loop.zoomToSubject();
   }
 
   /** @param {Span} range */
@@ -107,7 +113,7 @@ export class FramePictures {
     if (!picture || picture.frame === this.#followedFrame) return;
     this.#followedFrame = picture.frame;
     const side = Math.sign(picture.frame - this.frame);
-    this.#loopCaption.textContent = ["Just before", "This frame", "Just after"][side + 1];
+    this.#loopCaption.textContent = `Loop: ${["just before", "this frame", "just after"][side + 1]}`;
     this.loopFigure.classList.toggle("counts", side === 0);
     const [x, y] = picture.poses[0] ?? [];
     if (x != null && y != null) this.loop.viewport.zoomToPoint({ x, y });

@@ -59,7 +59,8 @@ async function drawingForm(answers, params, signal) {
 
   function suggestFrames() {
     const groups = groupings[perSelect.value] ?? 1;
-    frameInput.value = String(Math.min(groups * FRAMES_PER_GROUP, MAX_FRAMES));
+    // A default value gives way to a number that the user has typed.
+    frameInput.defaultValue = String(Math.min(groups * FRAMES_PER_GROUP, MAX_FRAMES));
     const share = groups > 1 ? `This is the total. Allow about ${FRAMES_PER_GROUP} for each ${perSelect.value}. ` : "";
     advice.textContent = `${share}Four times as many give limits half as wide.`;
   }
@@ -70,6 +71,7 @@ async function drawingForm(answers, params, signal) {
     navigate("audit", { id });
   }
 
+  const someOf = clips < store.clips.length ? `${clips.toLocaleString("en")} of ` : "";
   const element = form(
     draw,
     field("Check", kindSelect),
@@ -77,11 +79,12 @@ async function drawingForm(answers, params, signal) {
     Object.keys(groupings).length > 0 && field("A result for", perSelect),
     h("div", { className: "row" }, field("Frames to check", frameInput), advice),
     report && outOfDateNote(answer, report),
+    answer.kind === "states" && h("p", {}, "You will be asked for each frame's state, so look at the states first."),
     h(
       "div",
       { className: "row" },
       h("button", { className: "primary" }, "Start the audit", h("kbd", { ariaHidden: "true" }, "R")),
-      h("span", { className: "muted" }, `of ${clips.toLocaleString("en")} of ${count(store.clips.length, "clip")}`),
+      h("span", { className: "muted" }, `in ${someOf}${count(store.clips.length, "clip")}`),
     ),
   );
   element.classList.add("audit-form");

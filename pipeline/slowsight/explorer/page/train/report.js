@@ -101,7 +101,7 @@ export function outOfDateNote(answer, report) {
     const ranges = `ranges of ${listLabels(changed)}`;
     note.textContent = answer.options.classifier
       ? `Out of date: this kept classifier learned from other ${ranges} than the store now has.`
-      : `Out of date: the ${ranges} have changed since these predictions were made. Train again to use them.`;
+      : `Out of date: the ${ranges} have changed since training. Train again.`;
   });
 }
 

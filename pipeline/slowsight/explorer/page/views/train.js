@@ -88,9 +88,11 @@ function resultSummary(answer, report) {
   const warning = () => outOfDateNote(answer, report);
   const heading = row(
     h("h2", {}, `The ${whosePredictions(answer.options.classifier)} ${scope}`),
-    h("a", { href: viewLink("audit"), className: "lead-on" }, "Audit them, for times with limits"),
-    timeExportButton(answer, report),
-    exportButton("Export the predictions", { noun: "stretch", scope, shown: shownOf(answer), warning }),
+    row(
+      h("a", { href: viewLink("audit"), className: "lead-on" }, "Audit them, for times with limits"),
+      timeExportButton(answer, report),
+      exportButton("Export the predictions", { noun: "stretch", scope, shown: shownOf(answer), warning }),
+    ),
   );
   const scores = report.follow(h("div"), (holder) => fill(holder, scoreTable(report.current)));
   return h("div", {}, heading, scores, h("p", { className: "muted" }, describeTest(report.current)));
