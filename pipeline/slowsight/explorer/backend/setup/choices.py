@@ -1,13 +1,16 @@
 """What the page may choose, and the reading that each file then has. No choice is a path."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from slowsight.core.errors import SettingsError
 from slowsight.explorer.backend.setup import readings
 from slowsight.explorer.backend.setup.listing import OfferedFile
 from slowsight.explorer.backend.setup.readings import Reading
+from slowsight.explorer.backend.setup.sentences import plainly
 from slowsight.explorer.backend.wording import fields_called
 
 TrackFormat = Literal["sleap", "hdf5", "filtered-hdf5", "table", "named-table", "filtered-table"]
@@ -61,24 +64,28 @@ class Choices(_Strict):
 
     def as_if_new(self, file: OfferedFile) -> Reading:
         """Return how a file would be read if it were not stored, and the user had chosen nothing for it alone."""
-        with _captions():
+        with _blaming(file):
             return self._with_clock(readings.changed(file.usual, self.general.settings()))
 
     def reading(self, file: OfferedFile) -> Reading:
         """Return how a file is to be read."""
+        reading = self.as_if_new(file)
         own = self.files.get(file.id)
-        with _captions():
+        with _blaming(file):
             if file.is_stored and file.earlier is not None and not self.again:
                 reading = self._with_clock(file.earlier | readings.camera_part(file.usual))
-            else:
-                reading = self.as_if_new(file)
             return readings.changed(reading, own.settings()) if own else reading
 
     def _with_clock(self, reading: Reading) -> Reading:
         return readings.changed(reading, self.clock.model_dump(exclude_unset=True))
 
 
-def _captions() -> AbstractContextManager[None]:
-    return fields_called(
-        follow="Animals", timezone="Time zone", point_at="The points", search_zone="Search zone", regions="Arenas"
-    )
+@contextmanager
+def _blaming(file: OfferedFile) -> Iterator[None]:
+    """Let the error of a choice name its file, and call each setting as the page does."""
+    captions = {"follow": "Animals", "timezone": "Time zone", "search_zone": "Search zone", "regions": "Arenas"}
+    try:
+        with fields_called(**captions):
+            yield
+    except SettingsError as error:
+        raise SettingsError(f"{file.name}: {plainly(str(error).removeprefix('point_at: '))}") from error

@@ -1,6 +1,7 @@
 """From the user's choices to the settings of a run, which are also those of the file that the user can download."""
 
 import glob
+import json
 from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from slowsight.explorer.backend.setup.listing import Listing, OfferedFile, folde
 from slowsight.explorer.backend.setup.readings import Reading
 from slowsight.settings.ingest import ReadSettings, SourceSettings
 from slowsight.settings.track_patterns import is_track_pattern
+from slowsight.sources.discovery import root_of
 from slowsight.sources.listing import address_of
 
 _HEADING = "# To read new footage as the explorer did: slowsight run --config THIS_FILE --wait\n"
@@ -40,12 +42,15 @@ def run_settings(listing: Listing, choices: Choices) -> RunSettings:
         learning["model"] = config.model
     if config.index:
         learning["index"] = True
+    if not config.report:
+        learning["report"] = False
     return RunSettings(reading, learning, config.engine.given())
 
 
 def write_settings(folder: Path, store_address: str, settings: RunSettings) -> Path:
     """Write the settings as a configuration file, whose paths hold wherever it is put."""
-    values = {"store": store_address} | settings.together()
+    # Through JSON, since YAML would write a list that several entries share as an alias.
+    values = json.loads(json.dumps({"store": store_address} | settings.together()))
     text = yaml.safe_dump(values, sort_keys=False, allow_unicode=True, default_flow_style=None)
     path = folder / f"{store_address.rpartition('/')[2]}.yaml"
     path.write_text(_HEADING + text, encoding="utf-8")
@@ -68,7 +73,7 @@ def _sources(listing: Listing, choices: Choices) -> dict[str, Any]:
         left_out = [file for file in files if choices.leaves_out(file)]
         if any(file.source.address == address_of(place.path) for file in left_out):
             continue
-        own_exclude = [_exclusion(file) for file in left_out if not (file.was_left_out and keeps_patterns)]
+        own_exclude = [_exclusion(file, place) for file in left_out if not (file.was_left_out and keeps_patterns)]
         if len(listing.places) == 1:  # The run's record then has them, so they are left out next time too.
             exclude += own_exclude
             own_exclude = []
@@ -121,13 +126,24 @@ def _entry(location: str, reading: Reading) -> dict[str, Any]:
 
 
 def _location(file: OfferedFile) -> str:
-    """Return what finds one source. In the address of a sequence of images, # stands for a number."""
-    source = file.source
-    if source.kind == "zarr" or not source.members:
-        return source.address
-    folder, _, pattern = source.address.rpartition("/")
-    return f"{folder}/{glob.escape(pattern).replace('#', '[0-9]*')}"
+    """Return the path or the glob that finds one source."""
+    if not _is_sequence(file):
+        return file.source.address
+    folder, _, name = file.source.address.rpartition("/")
+    return f"{folder}/{_as_glob(file, name)}"
 
 
-def _exclusion(file: OfferedFile) -> str:
-    return "/" + glob.escape(file.source.name)
+def _exclusion(file: OfferedFile, place: SourceSettings) -> str:
+    """Return the pattern that leaves one source out of a place."""
+    below = file.source.address.removeprefix(root_of(place.path).rstrip("/"))
+    return _as_glob(file, below)
+
+
+def _as_glob(file: OfferedFile, path: str) -> str:
+    """Return a part of a source's address as a glob. In the name of a sequence of images, # stands for a number."""
+    folder, slash, name = glob.escape(path).rpartition("/")
+    return folder + slash + (name.replace("#", "[0-9]*") if _is_sequence(file) else name)
+
+
+def _is_sequence(file: OfferedFile) -> bool:
+    return bool(file.source.members) and file.source.kind != "zarr"

@@ -5,19 +5,16 @@ import threading
 from dataclasses import dataclass, field
 from typing import Any
 
-from slowsight.core.errors import FootageError, SettingsError, SlowsightError, StoreBusyError
+from slowsight.core.errors import FootageError, SettingsError, StoreBusyError
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.explorer.backend.setup.run_settings import RunSettings
 from slowsight.explorer.backend.setup.sentences import of_file, plainly
 from slowsight.explorer.jobs import Jobs, JobState
 
 _BUSY = "Another run is working on this store, perhaps a scheduled one. Start again when it has ended."
-# The stage that each of the library's labels of progress belongs to.
-_STAGE_OF_STEP = {
-    "Comparing|Ingesting|Cutting crops|Finding cameras": "read",
-    "Scoring": "score",
-    "Backgrounds|Layer|Trying|Certifying|Checking layer": "learn",
-}
+# The library's labels of progress while it brings clips up to date, and until a new model is learned.
+_READING = re.compile("Comparing|Ingesting|Cutting crops|Finding cameras")
+_LEARNING = re.compile("Scoring|Backgrounds|Layer|Trying|Certifying")
 # The warnings that the page gives in words of its own, or that are only about the terminal.
 _SAID_OTHERWISE = re.compile("Replacing |Passed over |.* vanished, with stored data kept")
 
@@ -27,6 +24,7 @@ class _Run:
     """What is known of a run besides the state of its job."""
 
     reads: bool  # Whether it was given files to read.
+    learns: bool  # Whether it has to learn a model.
     job: JobState = field(default_factory=dict)
     is_stopping: bool = False
     read: dict[str, Any] | None = None  # What was read, once reading is over.
@@ -43,7 +41,8 @@ class Runs:
 
     def start(self, settings: RunSettings) -> dict[str, Any] | None:
         """Start a run, and return its state. Without sources, it only finishes the work on the stored clips."""
-        run = _Run(reads="sources" in settings.reading)
+        has_model = self._store.corpus().has_model or "model" in settings.learning
+        run = _Run(reads="sources" in settings.reading, learns=not has_model)
         with self._lock:
             if self._latest and self._job_of(self._latest)["outcome"] == "running":
                 raise SettingsError("A run is under way already. Wait for it, or stop it.")
@@ -71,6 +70,7 @@ class Runs:
             "outcome": job["outcome"],
             "isStopping": run.is_stopping,
             "reads": run.reads,
+            "learns": run.learns,
             "stage": _stage(run, job.get("step", "")),
             "step": _step(job.get("step", "")),
             "done": job.get("done", 0),
@@ -96,8 +96,6 @@ class Runs:
             self._learn(run, settings)
         except StoreBusyError as error:
             raise StoreBusyError(_BUSY) from error
-        except SlowsightError as error:
-            raise SlowsightError(plainly(str(error))) from error
 
     def _read(self, run: _Run, settings: RunSettings) -> None:
         """Read the files as a run of its own, so that the page has their clips while the model is being learned."""
@@ -121,7 +119,7 @@ class Runs:
         if not self._store.corpus().clips:
             return
         try:
-            record = self._store.methods.run(report=False, **settings.learning, **settings.engine)
+            record = self._store.methods.run(**settings.learning | settings.engine | {"report": False})
         except FootageError as error:
             run.unlearned = plainly(str(error))
         else:
@@ -133,10 +131,11 @@ def _plain_warnings(record: dict[str, Any]) -> list[str]:
 
 
 def _stage(run: _Run, step: str) -> str:
-    """Return the stage that a run is in: read, score, learn or describe."""
-    if not step or (run.reads and run.read is None):
+    """Return the stage that a run is in: read, learn or describe."""
+    if run.read is None and (run.reads or not step or _READING.match(step)):
         return "read"
-    return next((stage for steps, stage in _STAGE_OF_STEP.items() if re.match(steps, step)), "describe")
+    has_just_read = not step or _READING.match(step)
+    return "learn" if run.learns and (has_just_read or _LEARNING.match(step)) else "describe"
 
 
 def _step(step: str) -> str:
@@ -144,5 +143,5 @@ def _step(step: str) -> str:
     layer = re.match(r"Layer (\d+ of \d+)", step)
     if layer:
         return f"step {layer[1]}"
-    parts = {"Certifying": "testing it", "Trying": "trying a small one", "Finding cameras": "telling cameras apart"}
+    parts = {"Certifying": "testing it", "Trying": "trying a small one"}
     return next((words for start, words in parts.items() if step.startswith(start)), "")

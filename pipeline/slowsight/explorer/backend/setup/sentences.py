@@ -1,28 +1,30 @@
-"""What the library says of a file or a run, without the advice that names a setting or a command."""
+"""What the library says of a file, of a choice or of a run, in the words of Set up."""
 
 import re
 
-_PAGE_WORDS = {
-    "`follow` needs": "following animals needs",
-    "`search_zone`": "the search zone",
-    "`point_at` puts": "you pointed at",
-    "`point_frame` is": "you pointed in frame",
-    "the resize": "being made small",
+from slowsight.explorer.backend.wording import for_page
+
+# Patterns in the library's messages, and what Set up says in their place.
+_SETUP_WORDS = {
+    r"`follow` needs": "following animals needs",
+    r"`search_zone`|search_zone(?=\.)": "the search zone",
+    r"`?[Pp]oint_at`? puts": "you pointed at",
+    r"[Pp]oint_at has one point for two subjects\. Choose a point_frame": "two animals share a point. Choose a frame",
+    r"`point_frame` is": "you pointed in frame",
+    r"; give x and then y, in the source's pixels|\. Both give x and then y": "",
+    r"survive the resize": "survive being made small",
+    r"; set (?=[a-z]+_[a-z]+)": "; in a settings file, set ",
 }
-# A command or a setting in backticks, a flag, or the name of a setting.
-_TECHNICAL = re.compile(r"`|(?<!\S)--[a-z]|\b(?:tracks|subject|point|search|centre|heading|min|utc)_[a-z]+\b(?!\.\w)")
-_CLAUSE_END = re.compile(r"(?<=[.;])\s+")
 
 
 def plainly(message: str) -> str:
-    """Return a message as sentences. Its first clause is the cause, and stays whatever it names."""
-    for technical, plain in _PAGE_WORDS.items():
-        message = message.replace(technical, plain)
-    cause, *remedies = _CLAUSE_END.split(message)
-    text = " ".join([cause, *(remedy for remedy in remedies if not _TECHNICAL.search(remedy))])
-    return text.rstrip(".;") + "."
+    """Return a message as the page should say it, with a full stop."""
+    for pattern, plain in _SETUP_WORDS.items():
+        message = re.sub(pattern, plain, message)
+    return for_page(message).rstrip(".") + "."
 
 
 def of_file(reason: str) -> str:
     """Return a reason such as "it is empty" as a sentence."""
-    return plainly(reason[0].upper() + reason[1:])
+    sentence = plainly(reason)
+    return sentence[0].upper() + sentence[1:]

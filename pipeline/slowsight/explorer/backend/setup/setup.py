@@ -118,7 +118,6 @@ def _file_row(file: OfferedFile) -> dict[str, Any]:
         "seconds": record.clips[0].duration if record and record.clips and record.clips[0].is_timed else 0,
         "failure": of_file(record.failure) if record and record.failure else None,
         "wasLeftOut": file.was_left_out,
-        "canLeaveOut": not file.source.members,
     }
 
 

@@ -24,7 +24,6 @@ import { readLocal, removeLocal, writeLocal } from "../storage.js";
  * @property {number} seconds Of a stored file.
  * @property {string | null} failure Why an earlier run set it aside.
  * @property {boolean} wasLeftOut
- * @property {boolean} canLeaveOut
  */
 /**
  * @typedef {object} Survey

@@ -92,7 +92,7 @@ function unreadableFiles(draft, { toRead }) {
 /** @param {Forecast} forecast */
 function describeRun({ toRead, frames, disk, memory, learns }) {
   const files = Object.values(toRead).filter((file) => !file.failure).length;
-  if (!files) return "There is nothing new to read.";
+  if (!files) return `There is nothing new to read.${learns ? " A run would only analyse what is stored." : ""}`;
   const reading = `The run reads ${count(files, "file")}, about ${count(frames, "frame")}`;
   const learning = learns ? ", and learns what the footage looks like" : "";
   return `${reading}${learning}. It needs up to ${disk} of disk and about ${memory} of memory.`;

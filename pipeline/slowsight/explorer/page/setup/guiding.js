@@ -1,11 +1,12 @@
 // The controls below a preview, with which the user guides the search for one file's animals.
 
 import { button, field, fill, form, h, row } from "../dom.js";
+import { showError } from "../notices.js";
 import { post } from "../server.js";
 import { animalsInput } from "./options.js";
 import { arenaTool, pointingTool, zoneTool } from "./tools.js";
 
-/** @import { Draft, OfferedFile, Subjects } from "./draft.js" */
+/** @import { Chosen, Draft, OfferedFile, Subjects } from "./draft.js" */
 /** @import { PreviewPicture } from "./picture.js" */
 /** @import { Tool } from "./tools.js" */
 
@@ -51,12 +52,13 @@ export class Guiding {
     const { redraw } = picture.viewport;
     /**
      * @param {string} text
-     * @param {() => Tool} makeTool
+     * @param {(latest: Subjects) => Tool} makeTool
      */
     const opener = (text, makeTool) =>
       button(text, () => {
         this.#focused = text;
-        this.#open(file, makeTool());
+        // The preview on the screen may be older than the choices.
+        this.#readingOf(file, {}).then((latest) => this.#open(file, makeTool(latest)), showError);
       });
     const numberCaption = reading.regions ? "Animals in each arena here" : "Animals in this file";
     const number = animalsInput(reading.follow ?? 1, (follow) => {
@@ -64,14 +66,24 @@ export class Guiding {
       draft.update(draft.withChange(file, { follow, point_at: {} }, false));
     });
     const { [file.id]: own = {}, ...others } = draft.chosen.files;
-    const pointAt = () => pointingTool(reading, picture.frame?.number ?? 0, redraw);
     return [
-      !reading.regions && opener("Point at the animals", pointAt),
-      opener("Search zone", () => zoneTool(reading, redraw)),
-      opener("Several arenas", () => arenaTool(reading, redraw)),
+      !reading.regions &&
+        opener("Point at the animals", (latest) => pointingTool(latest, picture.frame?.number ?? 0, redraw)),
+      opener("Search zone", (latest) => zoneTool(latest, redraw)),
+      opener("Several arenas", (latest) => arenaTool(latest, redraw)),
       field(numberCaption, number),
       Object.keys(own).length > 0 && button("Undo this file's changes", () => draft.update({ files: others })),
     ];
+  }
+
+  /**
+   * Return how a file would be read after some changes, or throw if it could not be read so.
+   * @param {OfferedFile} file
+   * @param {Partial<Chosen>} changes
+   * @returns {Promise<Subjects>}
+   */
+  #readingOf(file, changes) {
+    return post("setup-reading", { choices: this.draft.choices(changes), file: file.id });
   }
 
   /**
@@ -85,7 +97,7 @@ export class Guiding {
 
     const keep = async () => {
       const changes = draft.withChange(file, tool.change(), forAll.checked);
-      await post("setup-reading", { choices: draft.choices(changes), file: file.id }); // This refuses what cannot be.
+      await this.#readingOf(file, changes);
       this.show(file);
       draft.update(changes);
     };

@@ -83,9 +83,9 @@ export function findings({ read, unlearned, warnings }) {
     trackVerdict(read?.tracks ?? []),
     warnings.length > 0 &&
       h(
-        "details",
+        "section",
         {},
-        h("summary", {}, count(warnings.length, "remark")),
+        h("h2", {}, "Remarks"),
         shortList(warnings, (text) => [text]),
       ),
   ];

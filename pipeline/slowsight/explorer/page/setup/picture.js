@@ -63,6 +63,8 @@ export class PreviewPicture {
   show(preview, frameNumber) {
     const frames = preview?.frames ?? [];
     this.preview = preview;
+    this.#drawn = null;
+    if (!preview) this.viewport.image = null;
     this.steps.hidden = frames.length === 0;
     this.viewport.canvas.hidden = frames.length === 0;
     this.#slider.max = String(frames.length - 1);
@@ -96,7 +98,7 @@ export class PreviewPicture {
     await viewport.showStill(url, preview).catch(showError);
     if (frame !== this.frame) return;
     this.#drawn = frame;
-    viewport.canvas.dataset.frame = String(frame.number);
+    viewport.redraw();
   }
 
   /**

@@ -59,7 +59,7 @@ export class PreviewPanel {
     this.draft = draft;
     this.signal = signal;
     this.nextSignal = latestOnly(signal);
-    this.file = named ?? files.find((file) => !file.isStored && !draft.leavesOut(file)) ?? files[0];
+    this.file = named ?? files.find((file) => !file.isStored && !file.failure && !draft.leavesOut(file)) ?? files[0];
     this.picture = new PreviewPicture(signal);
     this.guiding = new Guiding(draft, this.picture);
     this.list = select("File", Object.fromEntries(files.map(({ id, name }) => [id, name])), this.file.id);
@@ -117,7 +117,7 @@ export class PreviewPanel {
   async #refresh() {
     const { draft, file, picture } = this;
     this.#leftOut.checked = draft.leavesOut(file);
-    this.#leftOutField.hidden = !file.canLeaveOut || draft.survey.files.length === 1;
+    this.#leftOutField.hidden = draft.survey.files.length === 1;
     this.#checker.hidden = draft.kind !== "animals" || draft.survey.files.length === 1;
     this.#showVerdicts();
     if (draft.stampOf(file) === this.#shownStamp) return;
@@ -136,7 +136,7 @@ export class PreviewPanel {
       this.#setStatus(messageOf(error), true);
     }
     this.element.ariaBusy = null;
-    this.guiding.show(file);
+    if (!this.guiding.isDrawing) this.guiding.show(file);
   }
 
   /**
@@ -168,8 +168,9 @@ export class PreviewPanel {
     const hasStored = draft.survey.files.some((file) => file.isStored);
     for (const [index, file] of draft.survey.files.entries()) {
       const verdict = this.#verdicts.size ? this.#verdicts.get(draft.stampOf(file)) : undefined;
-      const state = file.isStored ? "stored" : file.failure ? "set aside" : hasStored && "new";
-      const notes = draft.leavesOut(file) ? ["left out"] : [state, verdict?.note].filter(Boolean);
+      const state = file.isStored ? "stored" : hasStored && !file.failure && "new";
+      const outlook = verdict ? verdict.note : file.failure && "set aside";
+      const notes = draft.leavesOut(file) ? ["left out"] : [state, outlook].filter(Boolean);
       const text = `${verdict?.needsLook ? "⚠ " : ""}${file.name}${notes.length ? ` (${notes.join(", ")})` : ""}`;
       if (options[index].text !== text) options[index].text = text;
     }

@@ -7,7 +7,7 @@ import { get, post } from "../server.js";
 import { loadStore, on } from "../store.js";
 import { forgetChoicesOf } from "./draft.js";
 
-/** @typedef {"read" | "score" | "learn" | "describe"} Stage */
+/** @typedef {"read" | "learn" | "describe"} Stage */
 /** @typedef {{clip: string, frames: number, found: number, doubted: number | null}} Track */
 /**
  * @typedef {object} Read
@@ -23,6 +23,7 @@ import { forgetChoicesOf } from "./draft.js";
  * @property {Job["outcome"]} outcome
  * @property {boolean} isStopping
  * @property {boolean} reads Whether it was given files. If not, it finishes the work on stored clips.
+ * @property {boolean} learns Whether it has to learn a model.
  * @property {Stage} stage
  * @property {string} step
  * @property {number} done
@@ -37,7 +38,6 @@ const POLL_MS = 500;
 /** @type {Record<Stage, string>} */
 const STAGES = {
   read: "Reading the footage",
-  score: "Measuring what changes",
   learn: "Learning what the footage looks like",
   describe: "Preparing every frame for search",
 };
@@ -73,11 +73,19 @@ export async function loadRun() {
   await setRun(await get("setup-run"));
 }
 
+/**
+ * @param {Run} running
+ * @param {Stage} stage
+ */
+function titleOf({ reads }, stage) {
+  return stage === "read" && !reads ? "Bringing the clips up to date" : STAGES[stage];
+}
+
 /** @param {Run} running */
-function describeStage({ stage, step, reads, isStopping }) {
-  if (isStopping) return "Stopping…";
-  const title = stage === "read" && !reads ? "Bringing the clips up to date" : STAGES[stage];
-  return step ? `${title}: ${step}` : title;
+function describeStage(running) {
+  if (running.isStopping) return "Stopping…";
+  const title = titleOf(running, running.stage);
+  return running.step ? `${title}: ${running.step}` : title;
 }
 
 /**
@@ -101,12 +109,12 @@ export function progressPanel(signal) {
   function update() {
     const running = run;
     if (!running) return;
-    const order = Object.keys(STAGES);
-    const items = Object.values(STAGES).map((title, index) => {
-      const position = index - order.indexOf(running.stage);
-      if (position === 0) return h("li", { ariaCurrent: "step" }, describeStage(running));
-      const text = index === 0 && !running.reads ? describeStage({ ...running, stage: "read", step: "" }) : title;
-      return h("li", { className: position < 0 ? "done" : "muted" }, text);
+    /** @type {Stage[]} */
+    const order = running.learns ? ["read", "learn", "describe"] : ["read", "describe"];
+    const current = order.indexOf(running.stage);
+    const items = order.map((stage, index) => {
+      if (index === current) return h("li", { ariaCurrent: "step" }, describeStage(running));
+      return h("li", { className: index < current ? "done" : "muted" }, titleOf(running, stage));
     });
     fill(stages, ...items);
     showShare(bar, running);
@@ -130,7 +138,7 @@ export function followRun() {
     if (run?.outcome === "running") watched = run.id;
     if (currentRoute().view === "setup") watched = run?.outcome === "running" ? watched : "";
     if (!run || run.id !== watched || currentRoute().view === "setup") return notice.remove();
-    const endings = { done: "The run has ended", cancelled: "The run was stopped", failed: "The run failed" };
+    const endings = { done: "The run has ended", cancelled: "The run was stopped", failed: "The run did not finish" };
     link.textContent = run.outcome === "running" ? describeStage(run) : `${endings[run.outcome]}: see Set up`;
     bar.hidden = run.outcome !== "running";
     showShare(bar, run);

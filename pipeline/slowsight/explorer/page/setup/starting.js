@@ -14,7 +14,7 @@ import { setRun } from "./run.js";
 
 const CONSEQUENCES =
   "These clips will be replaced. Labels and corrections go with their footage where the new clips still hold it. " +
-  "The rest are kept in the store, but no longer shown or used.";
+  "The rest are kept in the store, but no longer shown or used. To keep a file as it is, go back and leave it out.";
 
 /** @param {Replaced} replaced */
 function describeReplaced({ clips, reason, labels, corrections }) {
@@ -48,7 +48,7 @@ function askToReplace(draft, replaced) {
     dialog.close();
   };
   const withWorkFirst = replaced.toSorted((a, b) => b.labels + b.corrections - (a.labels + a.corrections));
-  const keeper = button("Keep them as they are", () => dialog.close());
+  const keeper = button("Go back", () => dialog.close());
   const dialog = openDialog(
     `Read ${count(replaced.length, "stored file")} again?`,
     shortList(withWorkFirst, describeReplaced),

@@ -90,6 +90,7 @@ export function pointingTool(reading, frame, redraw) {
 
   /** @param {number} other */
   function onframe(other) {
+    if (other === frame) return;
     frame = other;
     for (const animal of animals) animal.position = null;
     radios[0].checked = true;

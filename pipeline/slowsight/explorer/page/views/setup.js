@@ -39,7 +39,8 @@ function phase() {
  */
 function earlyEnd(ended) {
   const kept = "What was finished is kept, and the next run goes on from there.";
-  if (ended?.outcome === "failed") return h("p", { className: "bad", role: "alert" }, `The run failed. ${ended.error}`);
+  if (ended?.outcome === "failed")
+    return h("p", { className: "bad", role: "alert" }, `The run did not finish. ${ended.error}`);
   return ended?.outcome === "cancelled" && h("p", { className: "setup-warning" }, `The run was stopped. ${kept}`);
 }
 
@@ -89,10 +90,10 @@ function choicesScreen(survey, notice, signal) {
     { className: "setup-steps" },
     h("h1", {}, store.exists ? `Add to ${store.name}` : `Set up ${store.name}`),
     notice,
+    unfinishedPanel(survey.unfinished),
     h("section", {}, h("p", { className: "muted name", title: places }, places), found),
     optionsPanel(draft),
     plan,
-    unfinishedPanel(survey.unfinished),
   );
   const side = h("div", { className: "setup-side" }, steps, startForm(draft));
   return h("div", { className: "setup" }, side, new PreviewPanel(draft, signal).element);
