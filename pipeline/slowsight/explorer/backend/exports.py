@@ -1,6 +1,7 @@
 """Writing an answer as a file that the page then downloads."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +12,7 @@ from slowsight.core.table_writing import write_csv
 from slowsight.core.text import printable
 from slowsight.explorer.backend.answers import Answers, Shown
 from slowsight.explorer.backend.held import HeldStore
+from slowsight.explorer.backend.learned import under_present_names
 from slowsight.explorer.backend.wording import fields_called
 from slowsight.output.display.origin import coverage_of
 
@@ -21,6 +23,7 @@ MOST_CLIP_FRAMES = 30_000
 
 class Exports:
     def __init__(self, store: HeldStore, answers: Answers) -> None:
+        self._store = store
         self._methods = store.methods
         self._answers = answers
 
@@ -33,18 +36,20 @@ class Exports:
         pad: str | None = None,
     ) -> Path:
         """Write what the page shows into an empty folder as a CSV, a summary by period, or a ZIP of clips."""
-        name = self._answers.get(shown.answer).kind
+        answer = self._answers.get(shown.answer)
+        name = answer.kind
+        renamed = partial(under_present_names, self._store.corpus(), answer)
         table = self._answers.table(shown)
         has_zeros_to_report = form == "summary" and coverage_of(table) is not None
         if table.empty and not has_zeros_to_report:
             raise SettingsError(f"No {name} are shown, so there is nothing to export.")
         if form == "table":
-            return write_table(table, folder / f"{name}.csv")
+            return write_table(renamed(table), folder / f"{name}.csv")
         with fields_called(every="Length of a period", pad="Extra time at each end"):
             if form == "clips":
-                return self._zip_clips(table, folder / name, pad)
+                return self._zip_clips(renamed(table), folder / name, pad)
             summary = self._methods.summarise(table, every, within=self._within(shown))
-        return write_table(summary, folder / f"{name}-summary.csv")
+        return write_table(renamed(summary), folder / f"{name}-summary.csv")
 
     def _within(self, shown: Shown) -> list[str] | None:
         """Return the clips that a summary speaks for, so that those which the filter hides get no zeros."""
