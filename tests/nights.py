@@ -1,4 +1,4 @@
-"""Two cameras' dated files from the night on which Berlin's clocks went back, with visitors at known times and places."""
+"""Two cameras' dated files from the night when Berlin's clocks went back, with visitors at known times and places."""
 
 import numpy as np
 

@@ -64,6 +64,11 @@ def times(page, answer, **more):
     return [event["clock"][11:] for event in listed(page, answer, **more)["events"]]
 
 
+def kinds(page, answer, **choice):
+    found = page.post("event-kinds", choice={"answer": answer, **choice}).value
+    return [(kind["name"], kind["events"]) for kind in found]
+
+
 def exported(page, answer, form, pad=None, **choice):
     return page.download("export-events", choice={"answer": answer, **choice}, form=form, pad=pad)
 
@@ -170,11 +175,22 @@ def test_a_kind_narrows_the_list_the_hours_and_the_counts(page, monkeypatch):
     nights.know_colours(monkeypatch)
     answer = find(page, settings={"kinds": "red, blue"})
     view = overview(page, answer, kind="blue")
-    assert [(kind["name"], kind["events"]) for kind in view["kinds"]] == [("red", 3), ("blue", 1), ("none", 1)]
+    assert kinds(page, answer, kind="blue") == [("red", 3), ("blue", 1), ("none", 1)]
     assert {place for place, (_, events) in hours(view).items() if events} == {("hall", 24, 23)}
     assert times(page, answer, kind="blue") == ["23:59:58"]
     counts = table(exported(page, answer, "hours", kind="blue"))
     assert counts[["label", "events"]].values.tolist() == [["blue", 1]] + [["blue", 0]] * 4
+
+
+def test_the_users_labels_are_kinds_that_need_no_model(page):
+    answer = find(page)
+    assert kinds(page, answer) == []
+    page.mark(page.clip("hall_20261025_000000.mkv"), 10, 60, "fox")  # It ends where the next event begins.
+    assert kinds(page, answer) == [("fox", 1)]
+    assert times(page, answer, label="fox") == ["23:59:58"]
+    assert table(exported(page, answer, "table")).labels.fillna("").tolist() == ["", "", "fox", "", ""]
+    assert table(exported(page, answer, "hours", label="fox")).events.tolist() == [1, 0, 0, 0, 0]
+    assert listed(page, answer, label="badger")["total"] == 0
 
 
 def test_clips_with_no_clock_or_a_moving_camera_are_never_shown_as_quiet_hours(store, tmp_path):

@@ -44,7 +44,7 @@ def headlines(tab):
 
 
 def plays(tab, clock):
-    tab.sees("#readout", clock)
+    tab.sees(".player .clock", clock)
     tab.sees("button.play", "Play")
 
 
@@ -99,6 +99,9 @@ def test_events_play_across_files_and_back_keeps_the_place(night, visit):
     tab.page.go_back()
     tab.sees(".card.current", "04:00:03")
     assert tab.page.locator(".card:has(:checked) .headline").all_inner_texts() == ["23:59:58 · 3 s"]
+    tab.press("Escape", "1")
+    tab.click("fox 2 events")
+    tab.sees("h2", "2 events labelled “fox”")
 
 
 def test_zones_and_kinds_filter_the_cards_and_the_table(night, visit, monkeypatch):

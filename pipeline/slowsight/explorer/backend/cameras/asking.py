@@ -63,23 +63,24 @@ class EventAsking:
         if not names:
             return None
         known = zone_names(corpus, names)
-        options = {**whole.options, "outside": [name for name in whole.options.get("outside", []) if name in known]}
-        key = answer, zone, _shapes_stamp(corpus, names, [zone, *options["outside"]])
+        ignored = [name for name in whole.options.get("outside", []) if name in known]
+        options = {**whole.options, "outside": ignored, "zone": zone}
+        key = answer, zone, _shapes_stamp(corpus, names, [zone, *ignored])
         found = self._in_zone.get(key)
         if found is None:
             scope = Scope(filter=whole.filter)
-            found = self._answers.keep(_IN_ZONE, lambda: self._events(names, options, zone), scope, options)["answer"]
+            found = self._answers.keep(_IN_ZONE, lambda: self._events(names, options), scope, options)["answer"]
             self._in_zone = dict([*self._in_zone.items(), (key, found)][-_KEPT_ZONE_ANSWERS:])
         return found
 
-    def _events(self, names: set[str], options: Mapping[str, Any], zone: str | None = None) -> pd.DataFrame:
+    def _events(self, names: set[str], options: Mapping[str, Any]) -> pd.DataFrame:
         is_all = len(names) == len(self._store.corpus().clips)
         within = [] if is_all else [f"{name}#0-" for name in sorted(names)]
         if options.get("when"):
             within.append(options["when"])
         arguments = {name: options.get(name) for name in Settings.model_fields}
         with fields_called(sensitivity="Sensitivity", shortest="Shortest event", kinds="Kinds to name"):
-            return self._store.methods.events(within=within or None, zone=zone, **arguments)
+            return self._store.methods.events(within=within or None, zone=options.get("zone"), **arguments)
 
 
 def zone_names(corpus: Corpus, clips: Iterable[str]) -> list[str]:

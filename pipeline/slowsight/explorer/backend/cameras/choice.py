@@ -1,5 +1,6 @@
 """What the user has chosen to see: some cameras, a span of time, and the whole events of an answer that lie there."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +8,8 @@ from functools import cached_property
 import pandas as pd
 from pydantic import BaseModel
 
+from slowsight.annotations.marks import Mark
+from slowsight.annotations.stored import marks_of_store
 from slowsight.core.clock_intervals import ClockInterval, clock_interval
 from slowsight.core.errors import SettingsError
 from slowsight.corpus.corpus import Corpus
@@ -31,6 +34,7 @@ class Choice(BaseModel):
     camera: str | None = None
     when: str | None = None
     kind: str | None = None
+    label: str | None = None
     rows: list[int] | None = None
 
 
@@ -123,7 +127,23 @@ class Chosen:
         parts = on_clock(self.corpus, table).assign(kind=table["kind"] if has_kinds else "")
         return _whole(parts, parts[self._is_listed(parts)])
 
+    @cached_property
+    def labelled_events(self) -> dict[str, set[int]]:
+        """The numbers of the events that each of the user's labels touches."""
+        marks = defaultdict[str, list[Mark]](list)
+        for mark in marks_of_store(self.corpus, warn=False):
+            marks[mark.frames.clip.name].append(mark)
+        events = defaultdict[str, set[int]](set)
+        for part in self.listed_parts[self.listed_parts["clip"].isin(marks)].itertuples():
+            for mark in marks[part.clip]:
+                if mark.frames.start < part.stop_frame and part.start_frame < mark.frames.stop:
+                    events[mark.label].add(part.event)
+        return dict(events)
+
     def of_kind(self, parts: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows of the events that have the chosen kind and label."""
+        if self.choice.label:
+            parts = parts[parts["event"].isin(self.labelled_events.get(self.choice.label, ()))]
         return parts[parts["kind"] == self.choice.kind] if self.choice.kind else parts
 
     @cached_property

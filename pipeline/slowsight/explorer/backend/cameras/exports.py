@@ -101,6 +101,9 @@ def _event_table(chosen: Chosen) -> pd.DataFrame:
     untimed = {clip.name for clip in chosen.corpus.clips if not clip.is_timed}
     is_timed = ~events["clip"].isin(untimed)
     table = events[["camera", "kind"] if chosen.events_answer.options.get("kinds") else ["camera"]].copy()
+    labelled = sorted(chosen.labelled_events.items())
+    if labelled:
+        table["labels"] = ["; ".join(label for label, own in labelled if event in own) for event in table.index]
     if events["begins"].notna().any():
         for name, column in (("began", "begins"), ("ended", "ends")):
             times = timestamps(events[column].to_numpy(float), events["time_zone"].tolist())
@@ -113,7 +116,7 @@ def _event_table(chosen: Chosen) -> pd.DataFrame:
     table["frames_into_clip"] = events["start_frame"]
     table[["score", "rarity"]] = events[["score", "rarity"]].round(3)
     table[BOX] = peaks[BOX]
-    return with_metadata(chosen.corpus, table.reset_index())
+    return with_metadata(chosen.corpus, _with_zone(chosen, table.reset_index()))
 
 
 def _hourly_counts(chosen: Chosen) -> pd.DataFrame:
@@ -131,6 +134,15 @@ def _hourly_counts(chosen: Chosen) -> pd.DataFrame:
     coverage = Coverage.of(rows, ranges, [chosen.choice.kind] if chosen.choice.kind else chosen.sought)
     marks, absent = read_bouts(corpus, rows, coverage, None)
     summary = summarise(corpus, replace(marks, marks=cut_marks(corpus, marks.marks, ranges)), HOUR, absent)
+    if chosen.choice.label:
+        summary["labelled_as"] = chosen.choice.label
+    summary = _with_zone(chosen, summary)
     leading = [column for column in ("camera", "clock") if column in summary]
     summary = summary[[*leading, *summary.columns.drop(leading)]]
     return summary.rename(columns={"bouts": "events", "observed": "seconds_examined", "seconds": "seconds_of_events"})
+
+
+def _with_zone(chosen: Chosen, table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table that names its zone, if it has one, so that it is not taken for that of the whole picture."""
+    zone = chosen.events_answer.options.get("zone")
+    return table.assign(zone=zone) if zone else table

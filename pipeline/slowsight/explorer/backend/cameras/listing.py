@@ -43,11 +43,27 @@ class EventListing:
             "days": camera_days(chosen),
             "cameras": sorted(set(recorded["camera"])),
             "zones": zone_names(chosen.corpus, set(on_camera["clip"])),
-            "kinds": _kinds(chosen),
             "latestNight": latest_night(on_camera),
             "undatedClips": on_camera["clip"][on_camera["begins"].isna()].nunique(),
             **left_out(chosen, zone, self._answers.get(whole) if whole else None),
         }
+
+    def kinds(self, choice: Choice) -> list[dict[str, Any]]:
+        """Return the user's labels and the model's kinds on the chosen camera and span, each with an example."""
+        chosen = Chosen.of(self._store, self._answers, choice)
+        if chosen.parts_of_any_kind.empty:
+            return []
+        events = whole_events(chosen.parts_of_any_kind, "strongest")
+        labelled = sorted(chosen.labelled_events.items())
+        groups = [("label", label, events[events["event"].isin(numbers)]) for label, numbers in labelled]
+        if chosen.events_answer.options.get("kinds"):
+            best_first = events.sort_values("fit", ascending=False, kind="stable")
+            groups += [("kind", kind, own) for kind, own in best_first.groupby("kind")]
+        return [
+            {"filter": filter_name, "name": name, "events": len(own), "example": _cards(chosen, own.iloc[:1])[0]}
+            for filter_name, name, own in sorted(groups, key=lambda group: -len(group[2]))
+            if len(own)
+        ]
 
     def events(
         self,
@@ -144,15 +160,3 @@ def _with_bars(start: int, length: int, inner: slice, stored_side: int) -> tuple
     first, stop, _ = inner.indices(stored_side)
     scale = length / (stop - first)
     return start - first * scale, stored_side * scale
-
-
-def _kinds(chosen: Chosen) -> list[dict[str, Any]]:
-    """Return each kind of the chosen camera and span, with its number of events and the event that fits it best."""
-    parts = chosen.parts_of_any_kind
-    if parts.empty or not chosen.events_answer.options.get("kinds"):
-        return []
-    kinds = []
-    for kind, events in whole_events(parts, "strongest").groupby("kind"):
-        best = events.sort_values("fit", ascending=False, kind="stable").iloc[:1]
-        kinds.append({"name": kind, "events": len(events), "example": _cards(chosen, best)[0]})
-    return sorted(kinds, key=lambda kind: -kind["events"])

@@ -95,7 +95,11 @@ export function askingForm(answer, selection, { zones, footage }, signal) {
     settings.hidden = !areSettingsOpen;
     toggle.ariaExpanded = String(areSettingsOpen);
   };
-  const place = describeSelection({ ...selection, zone: null, choice: { ...selection.choice, kind: null } });
+  const place = describeSelection({
+    ...selection,
+    zone: null,
+    choice: { ...selection.choice, kind: null, label: null },
+  });
   const amount = describeFootage(footage.seconds, footage.clips);
   const scopeNote = h(
     "span",

@@ -27,7 +27,8 @@ import { post } from "../server.js";
  * @property {string[] | null} clips
  * @property {string | null} camera
  * @property {string | null} when
- * @property {string | null} kind
+ * @property {string | null} kind What a model took the events for.
+ * @property {string | null} label What the user called them.
  * @property {number[]} [rows]
  */
 /**
@@ -66,6 +67,7 @@ export async function selectionOf(answer, params, signal) {
     camera: params.get("camera"),
     when: params.get("when"),
     kind: answer?.options.kinds ? params.get("kind") : null,
+    label: params.get("label"),
   };
   const order = params.get("order") ?? "";
   return {

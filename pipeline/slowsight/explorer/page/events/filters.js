@@ -1,21 +1,17 @@
-// The filters by camera, time, zone and kind.
+// The filters by camera, time and zone.
 
 import { viewLink } from "../address.js";
 import { button, field, form, h, row, select } from "../dom.js";
-import { count } from "../format.js";
 import { bindKeys } from "../keys.js";
 import { post } from "../server.js";
 import { choose, keepingFocus } from "./choice.js";
-import { eventPicture } from "./picture.js";
-import { kindName } from "./words.js";
 
-/** @import { Choice, Selection, WholeEvent } from "./choice.js" */
+/** @import { Choice, Selection } from "./choice.js" */
 /**
  * @typedef {object} EventsOverview
  * @property {import("./grid.js").CameraDays[]} days
  * @property {string[]} cameras
  * @property {string[]} zones
- * @property {{name: string, events: number, example: WholeEvent}[]} kinds
  * @property {string | null} latestNight
  * @property {number} undatedClips
  * @property {Record<string, string[]>} unfit The chosen clips in which events cannot be found, by the reason.
@@ -95,8 +91,8 @@ function timeForm(choice, latestNight, signal) {
  * @param {AbortSignal} signal
  */
 export function filterRow({ choice, zone }, { cameras, days, zones, latestNight }, signal) {
-  const { camera, when, kind } = choice;
-  const isFiltered = Boolean(camera || when || kind || zone);
+  const { camera, when, kind, label } = choice;
+  const isFiltered = Boolean(camera || when || kind || label || zone);
   const zonesLink = h("a", { href: viewLink("zones"), title: "To see only what happened in one place" }, "Draw zones");
   if (isFiltered)
     bindKeys([{ keys: ["x"], help: "Show all cameras, times, zones and kinds", action: showAll }], signal);
@@ -111,26 +107,5 @@ export function filterRow({ choice, zone }, { cameras, days, zones, latestNight 
 }
 
 export function showAll() {
-  choose({ camera: null, when: null, zone: null, kind: null, play: null });
-}
-
-/**
- * Return a button for each kind, with an example and its number of events. Pressing the chosen one shows all kinds.
- * @param {string | null} chosen
- * @param {EventsOverview["kinds"]} kinds
- * @param {AbortSignal} signal
- */
-export function kindRow(chosen, kinds, signal) {
-  const buttons = kinds.map(({ name, events, example }) => {
-    const onclick = () => choose({ kind: name === chosen ? null : name });
-    const text = h("span", {}, h("strong", {}, kindName(name)), h("br"), count(events, "event"));
-    const ariaPressed = String(name === chosen);
-    const element = h("button", { type: "button", onclick, ariaPressed }, eventPicture(example, signal), text);
-    return keepingFocus(`kind ${name}`, element);
-  });
-  return h(
-    "div",
-    { className: "row event-kinds", role: "group", ariaLabel: "Kinds, as a model guesses them" },
-    ...buttons,
-  );
+  choose({ camera: null, when: null, zone: null, kind: null, label: null, play: null });
 }

@@ -101,8 +101,12 @@ class EventPlayer {
     if (first < 0 || first >= this.page.total) return;
     this.#wanted = first;
     try {
-      const page = await fetchEvents(this.selection, { first, count: 1 }, this.signal);
+      let page = await fetchEvents(this.selection, { first, count: 1 }, this.signal);
+      // An event that has lost the chosen label has left the list, so the next one has taken its place.
+      const hasLeftList = by > 0 && page.total < this.page.total;
+      if (hasLeftList) page = await fetchEvents(this.selection, { first: first - 1, count: 1 }, this.signal);
       if (first !== this.#wanted || !page.events.length) return;
+      this.#wanted = page.first;
       this.page = page;
       await this.start();
     } catch (error) {

@@ -99,6 +99,7 @@ export function describePlace(event) {
 export function describeSelection({ choice, zone }) {
   const phrases = [
     choice.kind && `of the kind “${kindName(choice.kind)}”`,
+    choice.label && `labelled “${choice.label}”`,
     zone && `in the zone “${zone}”`,
     choice.camera && `on ${choice.camera}`,
     choice.clips && `in the ${count(choice.clips.length, "listed clip")}`,

@@ -5,8 +5,9 @@ import { followAnswer } from "../answers.js";
 import { button, emptyState, fill, h } from "../dom.js";
 import { askingForm, unexaminedWarning } from "../events/asking.js";
 import { restoreFocus, selectionOf } from "../events/choice.js";
-import { fetchOverview, filterRow, kindRow, showAll } from "../events/filters.js";
+import { fetchOverview, filterRow, showAll } from "../events/filters.js";
 import { hourGrid } from "../events/grid.js";
+import { kindRow } from "../events/kinds.js";
 import { eventList } from "../events/list.js";
 import { showPlayer } from "../events/playing.js";
 import { count } from "../format.js";
@@ -57,11 +58,13 @@ async function results(answer, selection, overview, signal) {
   if (!answer) return [emptyState("No events have been looked for yet", INTRODUCTION)];
   const unexamined = unexaminedWarning(answer, selection, overview);
   if (!overview.footage.isAnyExamined) return [unexamined, emptyState("This footage has not been examined")];
-  const list = await eventList(answer, selection, overview, signal);
+  const [kinds, list] = await Promise.all([
+    kindRow(selection.choice, signal),
+    eventList(answer, selection, overview, signal),
+  ]);
   const changed =
     overview.haveIgnoredZonesChanged &&
     warning("An ignored zone has changed since these were found. Press Find events.");
-  const kinds = overview.kinds.length > 0 && kindRow(selection.choice.kind, overview.kinds, signal);
   return [changed, unexamined, kinds, list];
 }
 
