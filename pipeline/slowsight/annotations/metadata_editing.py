@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -33,37 +34,52 @@ from slowsight.store.metadata import MetadataChange, MetadataRow, Value, metadat
 from slowsight.store.records import ClipRecord
 
 
+class Plan(NamedTuple):
+    """What a table would store, the clips that each of its rows means today, and the rows that mean none."""
+
+    change: MetadataChange
+    clips_by_row: list[list[ClipRecord]]
+    unmatched: list[GivenRow]
+
+
 def add(corpus: Corpus, table_name: str, given: GivenMetadata, keep_unmatched: bool) -> None:
     """Check a table, and store all of it or nothing."""
+    change, clips_by_row, unmatched = planned(corpus, table_name, given)
+    if unmatched and not keep_unmatched:
+        raise SettingsError(_unmatched_sentences(corpus, table_name, unmatched))
+    if unmatched:
+        log.info("Kept for clips that are yet to come: %s.", short_list([row.clip for row in unmatched]))
+    _say_what_changes(corpus, given.rows, clips_by_row)
+    keep(corpus, change)
+    for warning in spelling_warnings(Corpus(corpus.storage), given.columns):
+        log.warning("%s", warning)
+
+
+def planned(corpus: Corpus, table_name: str, given: GivenMetadata) -> Plan:
+    """Check a table, and store nothing."""
     if not given.rows:
         raise SettingsError(f"{table_name} has no values to add. Fill in a row for each clip.")
     names = WholeNames(corpus)
     by_file_name = clips_by_file_name(corpus, {row.clip for row in given.rows if row.clip})
     rows = [_placed(corpus, names, table_name, row, by_file_name.get(row.clip, [])) for row in given.rows]
     clips_by_row = [clips_of_row(corpus, row, names) for row in rows]
-
-    unmatched = [row for row, clips in zip(given.rows, clips_by_row, strict=True) if not clips]
-    if unmatched and not keep_unmatched:
-        raise SettingsError(_unmatched_sentences(corpus, table_name, unmatched))
-    if unmatched:
-        log.info("Kept for clips that are yet to come: %s.", short_list([row.clip for row in unmatched]))
     _require_agreement(table_name, given.rows, clips_by_row)
-    _say_what_changes(corpus, given.rows, clips_by_row)
-    _store(corpus, MetadataChange(columns=given.columns, rows=rows))
-    _warn_of_spellings(Corpus(corpus.storage), given.columns)
+    unmatched = [row for row, clips in zip(given.rows, clips_by_row, strict=True) if not clips]
+    return Plan(MetadataChange(columns=given.columns, rows=rows), clips_by_row, unmatched)
 
 
-def _warn_of_spellings(corpus: Corpus, columns: Sequence[str]) -> None:
-    """Warn of values such as Control and control, which would pass for two groups."""
+def spelling_warnings(corpus: Corpus, columns: Sequence[str]) -> list[str]:
+    """Return a warning for each column with values such as Control and control, which would pass for two groups."""
+    warnings = []
     for column in columns:
         spellings = defaultdict[str, set[str]](set)
-        for clip in corpus.clips:
-            value = metadata_of(corpus, clip).get(column)
+        for value in {metadata_of(corpus, clip).get(column): None for clip in corpus.clips}:
             if isinstance(value, str):
                 spellings[one_line(value).casefold().rstrip(".")].add(repr(value))
         alike = [" and ".join(sorted(texts)) for texts in spellings.values() if len(texts) > 1]
         if alike:
-            log.warning("The column %r has %s, which count as different values.", column, short_list(alike, 3))
+            warnings.append(f"The column {column!r} has {short_list(alike, 3)}, which count as different values.")
+    return warnings
 
 
 def _placed(corpus: Corpus, names: WholeNames, table_name: str, row: GivenRow, named: list[ClipRecord]) -> MetadataRow:
@@ -138,14 +154,14 @@ def _say_what_changes(corpus: Corpus, rows: Sequence[GivenRow], clips_by_row: Se
         log.warning("Changed %s: %s.", count(len(changes), "earlier value"), short_list(list(changes.values()), 5))
 
 
-def remove(corpus: Corpus, columns: Sequence[str], within: Within) -> None:
-    """Take columns from some clips, or from all."""
+def remove(corpus: Corpus, columns: Sequence[str], within: Within) -> str:
+    """Take columns from some clips, or from all. Return the name of the journal's entry."""
     for column in columns:
         require_column(corpus, column)
-    _store(corpus, MetadataChange(columns=[], rows=_rows_for(corpus, within, dict.fromkeys(columns))))
+    return keep(corpus, MetadataChange(columns=[], rows=_rows_for(corpus, within, dict.fromkeys(columns))))
 
 
-def add_scale(corpus: Corpus, points: object, cm: float, within: Within) -> None:
+def add_scale(corpus: Corpus, points: object, cm: float, within: Within) -> str:
     """Store the scale that two points give, which lie ``cm`` apart. It is in pixel widths, as distances are."""
     numbers = numbers_in(points)
     if numbers is None or numbers.shape not in ((2, 2), (4,)):
@@ -169,7 +185,7 @@ def add_scale(corpus: Corpus, points: object, cm: float, within: Within) -> None
         raise SettingsError("The two ends of the length are the same point. Correct one of them.")
     scale = math.hypot(across, down / pixel_aspect) / cm
     rows = [row.model_copy(update={"size": size}) for row in _rows_for(corpus, within, {SCALE: scale})]
-    _store(corpus, MetadataChange(columns=[SCALE], rows=rows))
+    return keep(corpus, MetadataChange(columns=[SCALE], rows=rows))
 
 
 def _rows_for(corpus: Corpus, within: Within, values: dict[str, Value | None]) -> list[MetadataRow]:
@@ -187,9 +203,10 @@ def _rows_for(corpus: Corpus, within: Within, values: dict[str, Value | None]) -
     return rows
 
 
-def _store(corpus: Corpus, change: MetadataChange) -> None:
+def keep(corpus: Corpus, change: MetadataChange) -> str:
+    """Store a change, and return the name of the journal's entry."""
     upgrade_labels(corpus)
-    metadata_journal(corpus.storage).append(change)
+    return metadata_journal(corpus.storage).append(change)
 
 
 def metadata_table(corpus: Corpus, clips: Sequence[ClipRecord]) -> pd.DataFrame:

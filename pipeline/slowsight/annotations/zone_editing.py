@@ -40,12 +40,12 @@ class GivenZone(NamedTuple):
     place: str = ""
 
 
-def add(corpus: Corpus, given: Sequence[GivenZone]) -> None:
-    """Check zones, and store all of them or none."""
+def add(corpus: Corpus, given: Sequence[GivenZone]) -> str:
+    """Check zones, and store all of them or none. Return the name of the journal's entry."""
     if not given:
         raise SettingsError("No zone was given. Name at least one, with its shape.")
     finder = TargetClips(corpus)
-    targets_of = cache(partial(_targets, corpus, finder.names))
+    targets_of = cache(partial(targets_for, corpus, finder.names))
     rules: list[ZoneRule] = []
     for zone in given:
         try:
@@ -53,15 +53,20 @@ def add(corpus: Corpus, given: Sequence[GivenZone]) -> None:
         except SettingsError as error:
             raise SettingsError(f"{zone.place}: {error}" if zone.place else str(error)) from None
     _require_agreement(rules)
+    return keep(corpus, rules)
+
+
+def keep(corpus: Corpus, rules: list[ZoneRule]) -> str:
+    """Store rules as one change, and return the name of the journal's entry."""
     upgrade_labels(corpus)
-    zone_journal(corpus.storage).append(ZoneChange(rules=rules))
+    return zone_journal(corpus.storage).append(ZoneChange(rules=rules))
 
 
 def _rules(zone: GivenZone, targets: Sequence[ZoneTarget], finder: TargetClips) -> list[ZoneRule]:
-    name = _checked_name(zone.name)
+    name = checked_name(zone.name)
     shape = None if zone.shape is None else shape_text(name, zone.shape)
     if shape:
-        _require_in_picture(zone_from(name, shape), [clip for target in targets for clip in finder.of(target)])
+        require_in_picture(zone_from(name, shape), [clip for target in targets for clip in finder.of(target)])
     rules = []
     for target in targets:
         sizes = {clip.reading.source_size for clip in finder.of(target) if clip.reading.source_size}
@@ -77,7 +82,7 @@ def remove(corpus: Corpus, names: Sequence[str], within: Within) -> None:
     add(corpus, [GivenZone(name, None, within) for name in names])
 
 
-def _checked_name(given: object) -> str:
+def checked_name(given: object) -> str:
     name = unicodedata.normalize("NFC", str(given)).strip()
     if isinstance(given, bool) or not isinstance(given, str | int) or not _NAME.fullmatch(name):
         raise SettingsError(
@@ -88,7 +93,7 @@ def _checked_name(given: object) -> str:
     return name
 
 
-def _targets(corpus: Corpus, names: WholeNames, within: Sequence[str]) -> list[ZoneTarget]:
+def targets_for(corpus: Corpus, names: WholeNames, within: Within) -> list[ZoneTarget]:
     if not within:
         return [ZoneTarget(kind="all")]
     targets = []
@@ -110,7 +115,7 @@ def _targets_of(corpus: Corpus, text: str, clips: list[ClipRecord], members: tup
     return [ZoneTarget(kind="pattern", within=lasting_pattern(corpus, text), members=members)]
 
 
-def _require_in_picture(zone: Zone, clips: Sequence[ClipRecord]) -> None:
+def require_in_picture(zone: Zone, clips: Sequence[ClipRecord]) -> None:
     if max(map(max, zone.points)) <= 1:
         raise SettingsError(
             f"The zone {zone.name!r} lies within one pixel. Give x and y in the source's pixels, and not as shares of "
@@ -160,6 +165,14 @@ def zone_table(corpus: Corpus, clips: Sequence[ClipRecord] | None = None) -> pd.
         points = [list(point) for point in zone_from(name, shape).points] if shape else []
         rows.append([name, rules[number].target.within, holders[number, name], shape or "none", points])
     return pd.DataFrame(rows, columns=["zone", "within", "clips", "shape", "points"]).astype({"clips": int})
+
+
+def standing_rules(corpus: Corpus, name: str) -> list[ZoneRule]:
+    """Return the rules for one name that still matter, oldest first, each with only that name's shape."""
+    rules, by_clip = applied_zones(corpus)
+    holders = Counter((held[name].rule, name) for held in by_clip.values() if name in held)
+    standing = [rules[number] for number, zone in _standing(corpus, rules, holders) if zone == name]
+    return [rule.model_copy(update={"shapes": {name: rule.shapes[name]}}) for rule in standing]
 
 
 def _standing(

@@ -67,6 +67,12 @@ def applied_zones(corpus: Corpus) -> AppliedZones:
     return AppliedZones(rules, _outcome(corpus, rules))
 
 
+def zones_after(corpus: Corpus, added: Sequence[ZoneRule]) -> AppliedZones:
+    """Return the zones as they would be after some more rules."""
+    rules = [*applied_zones(corpus).rules, *added]
+    return AppliedZones(rules, _outcome(corpus, rules))
+
+
 def _outcome(corpus: Corpus, rules: list[ZoneRule]) -> dict[str, dict[str, HeldZone]]:
     targets = TargetClips(corpus)
     by_clip = defaultdict[str, dict[str, HeldZone]](dict)

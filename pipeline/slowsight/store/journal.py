@@ -56,11 +56,12 @@ class Journal(Generic[Entry]):
             self.storage.files.remove(paths)
             self.storage.files.flush_folders_of(paths)
 
-    def append(self, entry: Entry) -> None:
-        """Add an entry, whole or not at all. A store of an earlier format is marked as one of today's."""
+    def append(self, entry: Entry) -> str:
+        """Add an entry, whole or not at all, and return its name. A store of an earlier format is marked as today's."""
         names = self.names()
         last_turn = int(names[-1].partition("-")[0]) if names else 0
         name = f"{last_turn + 1:08}-{uuid.uuid4().hex[:12]}.json"
         with self.storage.explaining_write_errors():
             root.write_mark(self.storage.files)
             self.storage.write_json(self.folder, name, entry.model_dump(mode="json", exclude_defaults=True))
+        return name
