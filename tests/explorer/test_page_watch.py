@@ -2,7 +2,9 @@
 
 import pytest
 
+from footage import numbered, write_video
 from numbered_sources import SOURCES
+from visitor import Visitor
 
 pytestmark = pytest.mark.slow
 
@@ -21,3 +23,53 @@ def test_the_frame_on_screen_is_the_one_that_is_named(kind, store, visit, tmp_pa
     tab.press("Space")
     tab.page.wait_for_timeout(300)
     assert tab.page.inner_text("#readout").endswith(f"frame {tab.number()}")
+
+
+@pytest.fixture
+def hall(store, tmp_path):
+    """Two files of one recording, of two seconds each."""
+    frames = numbered(100, 64)
+    halves = {"hall_20260301_235958.mkv": frames[:50], "hall_20260302_000000.mkv": frames[50:]}
+    store.ingest([write_video(tmp_path / name, half) for name, half in halves.items()], size=16)
+    return store
+
+
+@pytest.mark.every_browser
+def test_play_goes_on_into_the_next_file_and_the_address_keeps_the_place(hall, visit):
+    tab = visit(hall)
+    tab.go_to("frame 45", 45)
+    tab.sees(".clock", "2026-03-01 23:59:59")
+    tab.press("Space")
+    tab.sees("h1", "hall_20260302_000000.mkv")
+    tab.sees(".clock", "2026-03-02 00:00:01")
+    tab.shows(49)
+    assert tab.number() == 99
+    tab.go_to("23:59:59", 25)
+    tab.sees("h1", "hall_20260301_235958.mkv")
+
+    tab.page.locator("#screen").dblclick(position={"x": 300, "y": 100})
+    tab.page.wait_for_url("**view=3.00*")
+    zoomed = tab.page.locator("#screen").screenshot()
+    tab.page.reload()
+    tab.shows(25)
+    assert tab.page.locator("#screen").screenshot() == zoomed
+
+
+def test_a_loop_shows_that_it_is_on_and_ends_with_its_range(hall, visit):
+    tab = visit(hall)
+    tab.go_to("frames 10 to 19", 10)
+    tab.press("l")
+    tab.sees("button[aria-pressed=true]", "Loop")
+    tab.press("Space")
+    tab.go_to("frames 12 to 30", 12)
+    tab.sees("button[aria-pressed=false]", "Loop")
+
+
+def test_a_lane_is_shown_once_it_has_something_to_say(hall, visit):
+    tab = visit(hall)
+    tab.shows(0)
+    assert "Events" not in tab.page.locator("#timeline").get_attribute("aria-description")
+    second = Visitor(tab.url).clip("hall_20260302_000000.mkv")
+    Visitor(tab.url).ask("events", scope={"clips": [second["id"]]}, by="motion")
+    tab.page.reload()
+    tab.sees("#timeline[aria-description^='Events: This clip was not examined. Labels']")

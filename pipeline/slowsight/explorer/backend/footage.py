@@ -1,6 +1,7 @@
 """Watching a store's clips."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,10 +10,15 @@ from pydantic import Field
 from slowsight.core.arrays import Array
 from slowsight.core.clock import Clock
 from slowsight.core.errors import SettingsError
+from slowsight.core.time_zones import reading_at
+from slowsight.corpus.cameras import camera_of
 from slowsight.corpus.ranges import FrameRange
-from slowsight.corpus.within import named
+from slowsight.corpus.starts import Start
+from slowsight.corpus.wall_clock import starts_of
 from slowsight.explorer.backend.held import HeldStore
+from slowsight.explorer.backend.places import typed_range
 from slowsight.explorer.backend.playback import Part, Playback
+from slowsight.explorer.backend.zones import clip_zones
 from slowsight.store.records import ClipRecord
 
 Side = Annotated[int, Field(ge=16, le=4096)]
@@ -32,7 +38,7 @@ class FootageView:
         self.playback = Playback()
 
     def details(self, clip: str) -> dict[str, Any]:
-        """Return the times of some frames, the size of the source, and the regions and subjects in it."""
+        """Return the times of some frames, the source's size, its regions, subjects and zones, and the next clip."""
         corpus = self._store.corpus()
         record = self._store.clip(clip)
         whole = FrameRange.whole(record)
@@ -47,16 +53,14 @@ class FootageView:
             "subjects": [{"clip": subject.id, "name": subject.reading.view} for subject in self._subjects(record)],
             "missing": record.missing,
             "isSteady": _is_steady(corpus.clock(record)),
+            "zones": clip_zones(corpus, record),
+            "next": self._next_id(record),
         }
 
-    def moment(self, clip: str, place: str) -> dict[str, int]:
-        """Return the frames of a time such as ``12:04``, a frame such as ``#100``, or a range of either."""
-        place = place.strip().removeprefix("@")
-        if "@" in place or "#" in place[1:]:
-            raise SettingsError("Give a time such as 12:04, a frame such as #100, or a range such as 12:04-12:06.")
-        name = self._store.clip(clip).name
-        frames = named(self._store.corpus(), f"{name}{place}" if place.startswith("#") else f"{name}@{place}")
-        return {"start": frames.start, "stop": frames.stop}
+    def moment(self, clip: str, place: str) -> dict[str, int | str]:
+        """Return the clip and the frames of a typed time, frame, time of day or range."""
+        frames = typed_range(self._store.corpus(), self._store.clip(clip), place)
+        return {"clip": frames.clip.id, "start": frames.start, "stop": frames.stop}
 
     def piece(
         self,
@@ -75,12 +79,14 @@ class FootageView:
             raise SettingsError(f"A piece has at most {MOST_FRAMES} frames, not {len(chosen):,}.")
         tracks = [corpus.track(FrameRange.whole(subject), np.array(chosen)) for subject in self._subjects(record)]
         with_skipped_frames = step == 1 and record.rate >= _SMOOTH_RATE
+        began = starts_of(corpus).get(record.name)
 
         def pictures() -> Iterator[tuple[dict[str, Any], bytes]]:
             for row, frame in enumerate(chosen):
                 poses = [_pose_as_json(track[row]) for track in tracks]
                 for time, content, note in self.playback.frame(corpus, record, frame, part, side, with_skipped_frames):
-                    yield {"frame": frame, "time": time, "poses": poses, "note": note}, content
+                    clock = _clock_text(began, time) if began else ""
+                    yield {"frame": frame, "time": time, "clock": clock, "poses": poses, "note": note}, content
 
         return pictures()
 
@@ -92,6 +98,14 @@ class FootageView:
     def loop(self, clip: str, start: int, stop: int, frame: int, side: Annotated[Side, Field(le=640)] = 256) -> bytes:
         """Return a bout as a short animation."""
         return self.playback.loop(self._store.corpus(), self._store.range(clip, start, stop), frame, side)
+
+    def _next_id(self, clip: ClipRecord) -> str | None:
+        """Return the clip that goes on with the same recording, with no gap."""
+        for recording in camera_of(self._store.corpus(), clip).recordings:
+            for earlier, later in pairwise(recording):
+                if earlier.name == clip.name:
+                    return later.id
+        return None
 
     def _siblings(self, clip: ClipRecord) -> list[ClipRecord]:
         """Return the clips that were cut from the same frames, this one first."""
@@ -117,6 +131,11 @@ class FootageView:
                 name = "" if sibling.has_track else sibling.reading.view
                 regions.append({"clip": sibling.id, "name": name or "", "box": box})
         return regions
+
+
+def _clock_text(start: Start, time: float) -> str:
+    """Return what the camera's clock showed at a time of a clip."""
+    return f"{reading_at(start.moment + time + _ROUNDING, start.zone):%Y-%m-%d %H:%M:%S}"
 
 
 def _pose_as_json(pose: Array) -> list[float | None]:

@@ -1,6 +1,6 @@
 // Selecting a range of a clip and labelling it, with the result shown in the timeline's lanes.
 
-import { button, h } from "../dom.js";
+import { button, fill, h } from "../dom.js";
 import { count } from "../format.js";
 import { answerIds } from "../jobs.js";
 import { bindKeys } from "../keys.js";
@@ -8,25 +8,29 @@ import { notify, showError } from "../notices.js";
 import { handleLabelKeys, labelRanges, setLabelHint } from "../palette.js";
 import { get, post } from "../server.js";
 import { on } from "../store.js";
-import { buildLanes, sortByStart } from "./lanes.js";
+import { answerLanes, labelLanes, sortByStart } from "./lanes.js";
 
+/** @import { AnswerBands } from "./lanes.js" */
 /** @import { Panel } from "./panel.js" */
 
+/** @type {import("./timeline.js").Lane[]} These stand empty until the next clip's have come, so that nothing jumps. */
+let lastAnswerLanes = [];
+
 /**
- * Bind the keys that select and label in the open clip. Return the controls, and a function that updates them.
+ * Bind the keys that select and label in the open clip. Its controls are put in the panel.
  * @param {Panel} panel
  * @param {NonNullable<Panel["current"]>} current
  * @param {AbortSignal} signal
  */
 export function labellingControls(panel, { clip, player, timeline }, signal) {
-  const selectionText = h("span", { className: "muted" });
+  const selectionText = h("p", { className: "on-picture selection" });
   /**
    * The first frame of each label whose key has been pressed once, and not yet a second time.
    * @type {Map<string, number>}
    */
   const openLabels = new Map();
-  /** @type {Record<string, Band[]>} */
-  let answerBands = {};
+  /** @type {AnswerBands | null} */
+  let answerBands = null;
   /** @type {Band[]} */
   let labelBands = [];
   let latestRequest = 0;
@@ -48,7 +52,7 @@ export function labellingControls(panel, { clip, player, timeline }, signal) {
     latestRequest += 1;
     const thisRequest = latestRequest;
     const params = { clip: clip.id };
-    /** @type {[Record<string, Band[]>, Band[]]} */
+    /** @type {[AnswerBands, Band[]]} */
     const [answers, labels] = await Promise.all([
       post("lanes", { ...params, preferred: answerIds() }, signal),
       get("clip-labels", params, signal),
@@ -66,7 +70,9 @@ export function labellingControls(panel, { clip, player, timeline }, signal) {
       const [start, stop] = spanToShownFrame(firstFrame);
       bands.push([start, stop, label]);
     }
-    panel.lanes = buildLanes(answerBands, bands);
+    if (answerBands) lastAnswerLanes = answerLanes(answerBands);
+    else lastAnswerLanes = lastAnswerLanes.map((lane) => ({ ...lane, bands: [], hint: "" }));
+    panel.lanes = [...lastAnswerLanes, ...labelLanes(bands)];
   }
 
   /** @param {Span | null} span */
@@ -90,7 +96,7 @@ export function labellingControls(panel, { clip, player, timeline }, signal) {
 
   /** @param {boolean} isForward */
   function selectAdjacentBand(isForward) {
-    const events = answerBands.events ?? [];
+    const events = answerBands?.events ?? [];
     const bands = sortByStart([...events, ...labelBands]);
     const band = isForward
       ? bands.find(([start]) => start > player.frame)
@@ -142,7 +148,7 @@ export function labellingControls(panel, { clip, player, timeline }, signal) {
   }
 
   function describeSelection() {
-    if (!timeline.selection) return "No range selected";
+    if (!timeline.selection) return "";
     const [start, stop] = timeline.selection;
     const frames = `Frames ${start} to ${stop - 1}`;
     if (!timeline.details.isSteady) return frames;
@@ -207,10 +213,12 @@ export function labellingControls(panel, { clip, player, timeline }, signal) {
   on("answers", refreshBands, signal);
   showLanes();
   refreshBands();
-  const elements = [
+  fill(
+    panel.extraControls,
     button("Start", startSelectionHere, { key: "I", title: "Start the range at this frame" }),
     button("End", endSelectionHere, { key: "O", title: "End the range with this frame" }),
-    selectionText,
-  ];
-  return { elements, update };
+  );
+  panel.viewport.element.append(selectionText);
+  signal.addEventListener("abort", () => selectionText.remove());
+  return { update, hasOpenLabel: () => openLabels.size > 0 };
 }

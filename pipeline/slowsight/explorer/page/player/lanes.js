@@ -2,13 +2,14 @@
 
 import { GREY, stateColour } from "../colours.js";
 import { labelColour } from "../palette.js";
-import { store } from "../store.js";
 
 /** @import { Lane } from "./timeline.js" */
+/** @typedef {Record<string, Band[] | null | undefined>} AnswerBands Null where an answer did not examine the clip. */
 
 const MAX_LABEL_ROWS = 5;
 const EVENT_COLOUR = "#f08a7a";
 const NO_STATE = -1;
+const NOT_EXAMINED = "This clip was not examined";
 
 /**
  * Share bands among rows, so that the bands in a row do not overlap. The last row takes any that do not fit.
@@ -50,57 +51,41 @@ export function subjectLanes({ missing }) {
 }
 
 /**
- * @param {Record<string, Band[] | null | undefined>} answers
+ * Return a lane for each answer that has something to say of the clip. That it found no events is worth saying.
+ * @param {AnswerBands} answers
  * @returns {Lane[]}
  */
-function answerLanes({ events, states, predictions }) {
-  return [
-    {
-      title: "Events",
-      bands: events ?? [],
-      hint: events ? "None in this clip" : "This clip has not been examined",
-      colour: () => EVENT_COLOUR,
-      text: () => "event",
-    },
-    {
-      title: "States",
-      bands: states?.filter(([, , state]) => state !== NO_STATE) ?? [],
-      hint: "Find them in the States view",
-      colour: (state) => stateColour(Number(state)),
-      text: (state) => `state ${state}`,
-    },
-    {
-      title: "Predictions",
-      bands: predictions?.filter(([, , label]) => label) ?? [],
-      hint: "Label a few ranges, and then train",
-      colour: (label) => labelColour(String(label)),
-      text: String,
-    },
+export function answerLanes({ events, states, predictions }) {
+  /** @type {[Band[] | null | undefined, Omit<Lane, "bands">][]} */
+  const candidates = [
+    [events, { title: "Events", hint: "None in this clip", colour: () => EVENT_COLOUR, text: () => "event" }],
+    [
+      states === null ? null : states?.filter(([, , state]) => state !== NO_STATE),
+      { title: "States", hint: "", colour: (state) => stateColour(Number(state)), text: (state) => `state ${state}` },
+    ],
+    [
+      predictions === null ? null : predictions?.filter(([, , label]) => label),
+      { title: "Predictions", hint: "", colour: (label) => labelColour(String(label)), text: String },
+    ],
   ];
+  const lanes = [];
+  for (const [bands, lane] of candidates) {
+    if (bands === null) lanes.push({ ...lane, bands: [], hint: NOT_EXAMINED });
+    else if (bands && (bands.length || lane.hint)) lanes.push({ ...lane, bands });
+  }
+  return lanes;
 }
 
 /**
  * @param {Band[]} labels
  * @returns {Lane[]}
  */
-function labelLanes(labels) {
+export function labelLanes(labels) {
   return packIntoRows(labels).map((bands, index) => ({
     title: index === 0 ? "Labels" : "",
     bands,
-    hint: "Drag here to select a range, and press a label's key",
+    hint: "Drag here to select a range, and then press a label's key",
     colour: (label) => labelColour(String(label)),
     text: String,
   }));
-}
-
-/**
- * Return a clip's lanes, from top to bottom.
- * @param {Record<string, Band[] | null | undefined>} answers The bands of each question that has been answered.
- * @param {Band[]} labels
- */
-export function buildLanes(answers, labels) {
-  const lanes = [];
-  if (store.hasModel) lanes.push(...answerLanes(answers));
-  lanes.push(...labelLanes(labels));
-  return lanes;
 }

@@ -1,10 +1,14 @@
-// Regions and tracks, drawn over the picture.
+// Zones, regions and tracks, drawn over the picture.
+
+import { categoryColour } from "../colours.js";
 
 /** @import { OnScreen, PanelOverlay } from "./panel.js" */
 /** @import { Transform } from "./viewport.js" */
 
 const THIS_CLIP_COLOUR = "#ffd23f";
 const OTHER_CLIP_COLOUR = "#5fd0ff";
+const NAME_COLOUR = "#10151c";
+const NAME_HEIGHT_PX = 15;
 const TRAIL_FRAMES = 30;
 const RADIUS_PER_BODY_LENGTH = 0.7;
 const MIN_RADIUS_PX = 6;
@@ -18,6 +22,39 @@ function useColour(context, isThisClip) {
   const colour = isThisClip ? THIS_CLIP_COLOUR : OTHER_CLIP_COLOUR;
   context.strokeStyle = colour;
   context.fillStyle = colour;
+}
+
+/**
+ * Outline a zone, and write its name inside its highest corner. The path stays, so that it can be filled.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Transform} transform
+ * @param {{name: string, points: [x: number, y: number][]}} zone
+ * @param {string} colour
+ */
+export function outlineZone(context, { toCanvas }, { name, points }, colour) {
+  const corners = points.map(([x, y]) => toCanvas(x, y));
+  context.strokeStyle = colour;
+  context.fillStyle = colour;
+  context.beginPath();
+  for (const { x, y } of corners) context.lineTo(x, y);
+  context.closePath();
+  context.stroke();
+  const highest = corners.reduce((best, corner) => (corner.y < best.y ? corner : best));
+  const left = Math.min(...corners.map(({ x }) => x));
+  const right = Math.max(...corners.map(({ x }) => x));
+  const width = context.measureText(name).width + 8;
+  const nameLeft = Math.max(Math.min(highest.x - width / 2, right - width), left);
+  context.save();
+  context.shadowBlur = 0;
+  if (name) context.fillRect(nameLeft, highest.y, width, NAME_HEIGHT_PX);
+  context.fillStyle = NAME_COLOUR;
+  context.fillText(name, nameLeft + 4, highest.y + NAME_HEIGHT_PX / 2);
+  context.restore();
+}
+
+/** @type {PanelOverlay} */
+export function drawZones(context, transform, { details }) {
+  for (const [index, zone] of details.zones.entries()) outlineZone(context, transform, zone, categoryColour(index));
 }
 
 /** @type {PanelOverlay} */

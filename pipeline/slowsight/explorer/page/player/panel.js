@@ -3,10 +3,13 @@
 // One panel shows one clip after another. The last picture stays until the next clip's first picture has come.
 
 import { fill, h } from "../dom.js";
+import { showError } from "../notices.js";
 import { get } from "../server.js";
+import { clips, on, store } from "../store.js";
 import { subjectLanes } from "./lanes.js";
-import { drawRegions, drawTracks, markOwnSubject } from "./overlays.js";
+import { drawRegions, drawTracks, drawZones, markOwnSubject } from "./overlays.js";
 import { Player } from "./player.js";
+import { Screen } from "./screen.js";
 import { Timeline } from "./timeline.js";
 import { transportControls } from "./transport.js";
 import { Viewport } from "./viewport.js";
@@ -22,15 +25,21 @@ import { Viewport } from "./viewport.js";
  * @property {boolean} [timeline] Default: true.
  * @property {boolean} [keys] Whether to bind Space, the arrows and the like. Default: true.
  * @property {boolean} [blind] Whether to hide all that tells which clip and time this is. Play stays in the range.
+ * @property {boolean} [playsOn] Whether play goes on into the recording's next file, and Go to may lead to another file.
  * @property {Part} [part] Overlays and pointer events need "whole", which is the default.
  * @property {PanelOverlay[]} [overlays]
  * @property {() => unknown} [onchange] Called after any change of the frame, the range, the zoom or the play.
  * @property {(reached: "clip" | "range") => unknown} [onend] Called when play stops by itself.
  */
-/** @typedef {{frame?: number, range?: Span | null, play?: PlayMode, speed?: number, lanes?: Lane[]}} Opening */
-
-const CONTEXT_RANGE_LENGTHS = 8; // The timeline opens on a range with this many times the range's length in sight.
-const MIN_CONTEXT_SECONDS = 20;
+/**
+ * @typedef {object} Opening
+ * @property {number} [frame] Default: the range's first frame, or the clip's.
+ * @property {Span | null} [range]
+ * @property {Span | null} [visible] The frames that the timeline shows. Default: the range and its surroundings.
+ * @property {PlayMode} [play]
+ * @property {number} [speed]
+ * @property {Lane[]} [lanes]
+ */
 
 export class Panel {
   /** @type {{clip: Clip, details: Details, player: Player, timeline: Timeline} | null} The clip that is open. */
@@ -39,7 +48,10 @@ export class Panel {
   onScreen = null;
   showsTracks = true;
   speed = 1;
-  #note = h("p", { className: "overlay", role: "status" });
+  /** A place in the row of controls for the view's own. */
+  extraControls = h("span", { className: "row" });
+  #edits = store.edits;
+  #screen;
   #timelineSlot = h("div", { className: "timeline" });
   #clipController = new AbortController();
   #latestOpening = 0;
@@ -51,18 +63,16 @@ export class Panel {
    * @param {AbortSignal} signal
    */
   constructor(options, signal) {
-    const { transport = true, timeline = !options.blind, keys = true, overlays = [] } = options;
+    const { transport = true, timeline = !options.blind, keys = true } = options;
     this.options = options;
     this.signal = signal;
+    this.showsZones = !options.blind;
     this.viewport = new Viewport(signal);
     this.viewport.onzoom = () => this.update();
-    this.viewport.ondraw = () => {
-      this.viewport.canvas.dataset.frame = String(this.onScreen?.picture.frame);
-    };
-    this.viewport.overlays = [(context, transform) => this.#drawOverlays(context, transform, overlays)];
-    this.viewport.canvas.id = "screen";
-    this.viewport.element.append(this.#note);
+    this.viewport.overlays = [(context, transform) => this.#drawOverlays(context, transform)];
+    this.#screen = new Screen(this.viewport, options.blind ?? false);
     this.#transport = transportControls(this, { hasKeys: keys, hasTimeline: timeline }, signal);
+    on("store", () => this.#followEdits().catch(showError), signal);
     /** The element to put on the page. In a flex column it takes the room that is left. */
     this.element = h(
       "div",
@@ -107,7 +117,7 @@ export class Panel {
    * @param {Clip} clip
    * @param {Opening} opening
    */
-  async open(clip, { frame, range = null, play, speed = this.speed, lanes = [] } = {}) {
+  async open(clip, opening = {}) {
     this.#latestOpening += 1;
     const thisOpening = this.#latestOpening;
     const isOpen = this.current?.clip.id === clip.id && this.current.clip.version === clip.version;
@@ -115,9 +125,9 @@ export class Panel {
     const details = isOpen ? null : await get("clip", { clip: clip.id }, this.signal);
     if (thisOpening !== this.#latestOpening) return false;
     if (details) this.#start(clip, details);
-    this.speed = speed;
-    this.lanes = lanes;
-    await this.#goTo(frame ?? range?.[0] ?? 0, range, play);
+    this.speed = opening.speed ?? this.speed;
+    this.lanes = opening.lanes ?? [];
+    await this.#goTo(opening);
     return thisOpening === this.#latestOpening;
   }
 
@@ -195,68 +205,61 @@ export class Panel {
     const signal = AbortSignal.any([this.signal, this.#clipController.signal]);
     const onchange = () => signal.aborted || this.update();
     const player = new Player(clip, this.options.part ?? "whole", onchange, signal);
-    player.onend = () => this.options.onend?.(player.span ? "range" : "clip");
     const timeline = new Timeline(player, details, onchange, signal);
-    this.current = { clip, details, player, timeline };
-    fill(this.#timelineSlot, timeline.canvas);
-    return this.current;
+    const current = { clip, details, player, timeline };
+    player.onend = () => this.#handleEnd(current);
+    this.current = current;
+    fill(this.#timelineSlot, timeline.canvas, this.#transport.zoomButtons);
+    return current;
   }
 
-  /**
-   * @param {number} frame
-   * @param {Span | null} range
-   * @param {PlayMode | undefined} play
-   */
-  async #goTo(frame, range, play) {
+  /** @param {Opening} opening */
+  async #goTo({ frame, range, visible, play }) {
     if (!this.current) return;
     const { clip, player, timeline } = this.current;
     timeline.selection = range && range[0] < clip.frames ? [range[0], Math.min(range[1], clip.frames)] : null;
     player.playing = false;
     player.confine(null, false);
-    player.seek(frame);
-    if (timeline.selection) {
-      const [start, stop] = timeline.selection;
-      const frameCount = Math.max(CONTEXT_RANGE_LENGTHS * (stop - start), MIN_CONTEXT_SECONDS * player.rate);
-      timeline.show((start + stop - frameCount) / 2, frameCount);
-    }
+    player.seek(frame ?? range?.[0] ?? 0);
+    if (visible) timeline.show(visible[0], visible[1] - visible[0]);
+    else timeline.showAroundSelection();
     if (play) this.play(play);
     await player.nextPicture();
   }
 
-  /** @param {{clip: Clip, details: Details, player: Player}} current */
+  /** @param {NonNullable<Panel["current"]>} current */
+  #handleEnd({ player, details }) {
+    const next = clips.get(details.next ?? "");
+    if (this.options.playsOn && next && !player.span) this.open(next, { play: "on" }).catch(showError);
+    else this.options.onend?.(player.span ? "range" : "clip");
+  }
+
+  /** Fetch the zones again, if they may have changed. */
+  async #followEdits() {
+    const { current } = this;
+    if (!current || this.#edits === store.edits || !clips.has(current.clip.id)) return;
+    this.#edits = store.edits;
+    /** @type {Details} */
+    const { zones, next } = await get("clip", { clip: current.clip.id }, this.signal);
+    Object.assign(current.details, { zones, next });
+    this.update();
+  }
+
+  /** @param {NonNullable<Panel["current"]>} current */
   #showPicture({ clip, details, player }) {
-    const { canvas } = this.viewport;
-    const reason = player.shown?.picture.note;
-    const storedNote = reason ? `These are the small stored frames. The video cannot be used: ${reason}.` : "";
-    const fullProblem = player.errorMessage || storedNote;
-    const problem = fullProblem && this.options.blind ? "The video cannot be read here." : fullProblem;
-    if (problem !== this.#note.textContent) this.#note.textContent = problem;
-    canvas.classList.toggle("waiting", player.shown?.picture.frame !== player.frame && !player.playing);
-    if (!player.shown) return;
-    const { picture, bitmap } = player.shown;
-    const { part } = player.cache;
-    const isFromSource = part !== "stored" && !picture.note;
-    const hasSourcePixels = isFromSource && (part === "whole" || !details.subjects.length);
-    const size = isFromSource && part === "whole" ? details.size : null;
-    this.onScreen = { clip, details, picture, player };
-    this.viewport.show({
-      bitmap,
-      size,
-      pixelAspect: hasSourcePixels ? details.pixelAspect : 1,
-      isSmooth: isFromSource,
-    });
+    if (player.shown) this.onScreen = { clip, details, picture: player.shown.picture, player };
+    this.#screen.show(player, details);
   }
 
   /**
    * @param {CanvasRenderingContext2D} context
    * @param {Transform} transform
-   * @param {PanelOverlay[]} extraOverlays
    */
-  #drawOverlays(context, transform, extraOverlays) {
+  #drawOverlays(context, transform) {
     if (!this.onScreen) return;
-    const ownOverlays = this.options.blind ? [markOwnSubject] : [drawRegions, drawTracks];
-    const overlays = this.showsTracks ? [...ownOverlays, ...extraOverlays] : extraOverlays;
-    for (const overlay of overlays) {
+    const overlays = this.showsZones ? [drawZones] : [];
+    if (this.showsTracks) overlays.push(...(this.options.blind ? [markOwnSubject] : [drawRegions, drawTracks]));
+    for (const overlay of [...overlays, ...(this.options.overlays ?? [])]) {
       context.save();
       overlay(context, transform, this.onScreen);
       context.restore();

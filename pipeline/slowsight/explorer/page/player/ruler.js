@@ -25,7 +25,7 @@ function interpolate(x, xs, ys) {
  * Return the first of 1, 2, 5, 10, 20, 50 and so on that is at least a minimum.
  * @param {number} minimum
  */
-function niceStep(minimum) {
+export function niceStep(minimum) {
   const power = 10 ** Math.floor(Math.log10(Math.max(minimum, 1)));
   const factor = [1, 2, 5].find((candidate) => candidate * power >= minimum) ?? 10;
   return factor * power;

@@ -1,4 +1,4 @@
-// A clip's zoomable timeline: a ruler, thumbnails, and a lane of bands for each kind of bout.
+// A clip's zoomable timeline: a ruler, thumbnails, and a lane of bands for each kind of range.
 //
 // Dragging over the ruler or the thumbnails moves through the clip. Dragging over a lane selects a range, and a click
 // selects the band under the pointer. The wheel zooms, and the scrollbar at the bottom pans.
@@ -22,7 +22,7 @@ import { Thumbnails } from "./thumbnails.js";
 
 const GUTTER_WIDTH_PX = 76; // The lanes' titles are written here, to the left of the frames.
 const RULER_HEIGHT_PX = 18;
-const THUMBNAIL_HEIGHT_PX = 44;
+const THUMBNAIL_HEIGHT_PX = 34;
 const LANES_TOP_PX = RULER_HEIGHT_PX + THUMBNAIL_HEIGHT_PX;
 const LANE_HEIGHT_PX = 20;
 const LANE_GAP_PX = 2;
@@ -39,6 +39,8 @@ const MIN_PLAYHEAD_PX = 2;
 const MAX_OPAQUE_PLAYHEAD_PX = 6;
 
 const MIN_VISIBLE_FRAMES = 8;
+const CONTEXT_RANGE_LENGTHS = 8; // A selection is shown with this many times its length in sight.
+const MIN_CONTEXT_SECONDS = 20;
 const REVEAL_MARGIN = 0.2; // The fraction of the visible frames that lies before a frame that was panned to.
 const WHEEL_ZOOM_PX = 300; // Scrolling this far zooms by a factor of e.
 const HIT_TOLERANCE_PX = 3; // A pointer this near to a band points at the band.
@@ -93,6 +95,8 @@ export class Timeline {
 
   set lanes(lanes) {
     this.#lanes = lanes;
+    const descriptions = lanes.map(({ title, bands, hint }) => `${title}: ${bands.length ? bands.length : hint}`);
+    this.canvas.ariaDescription = descriptions.join(". ");
     this.canvas.style.height = `${laneTop(lanes.length) + SCROLLBAR_HEIGHT_PX}px`;
     this.redraw();
   }
@@ -121,6 +125,14 @@ export class Timeline {
     const allowedStart = clamp(start, 0, clipFrames - allowedCount);
     this.visible = { start: allowedStart, stop: allowedStart + allowedCount };
     this.onchange();
+  }
+
+  /** Bring any selection into sight, with its surroundings. */
+  showAroundSelection() {
+    if (!this.selection) return;
+    const [start, stop] = this.selection;
+    const frameCount = Math.max(CONTEXT_RANGE_LENGTHS * (stop - start), MIN_CONTEXT_SECONDS * this.player.rate);
+    this.show((start + stop - frameCount) / 2, frameCount);
   }
 
   /**

@@ -4,6 +4,7 @@ import { button, form, h, row } from "../dom.js";
 import { clamp, formatTime } from "../format.js";
 import { bindKeys } from "../keys.js";
 import { get } from "../server.js";
+import { clips } from "../store.js";
 
 /** @import { Panel } from "./panel.js" */
 
@@ -34,17 +35,21 @@ function goToForm(panel) {
   const input = h("input", {
     placeholder: "Go to time or frame",
     ariaLabel: "Go to a time, frame or range",
-    title: "Such as 1:30, 90 s, frame 37, or 1:30 to 1:45",
+    title: "Such as 1:30, 90 s, frame 37, a time of day, or 1:30 to 1:45",
     size: 15,
   });
 
   async function goToTypedPlace() {
-    const clip = panel.current?.clip.id;
-    /** @type {{start: number, stop: number}} */
-    const { start, stop } = await get("moment", { clip, place: input.value }, panel.signal);
-    if (stop - start > 1) panel.range = [start, stop];
+    const params = { clip: panel.current?.clip.id, place: input.value };
+    /** @type {{clip: string, start: number, stop: number}} */
+    const { clip: clipId, start, stop } = await get("moment", params, panel.signal);
+    const clip = clips.get(clipId);
+    const isOtherClip = clip !== undefined && clipId !== params.clip;
+    if (isOtherClip && !panel.options.playsOn) throw new Error(`That time is in another file: ${clip.name}.`);
     input.value = "";
     input.blur();
+    if (isOtherClip) await panel.open(clip, { frame: start });
+    if (stop - start > 1) panel.range = [start, stop];
     panel.seek(start);
   }
 
@@ -54,7 +59,7 @@ function goToForm(panel) {
 }
 
 /**
- * Return the row of controls, and a function that brings it up to date.
+ * Return the row of controls, the buttons that zoom the timeline, and a function that brings them up to date.
  * @param {Panel} panel
  * @param {{hasKeys: boolean, hasTimeline: boolean}} parts
  * @param {AbortSignal} signal
@@ -162,14 +167,13 @@ export function transportControls(panel, { hasKeys, hasTimeline }, signal) {
     button("›", () => stepBy(1), { ariaLabel: "Next frame", title: "Next frame" }),
     speedSelect,
     loopButton,
+    panel.extraControls,
     readout,
   );
-  if (hasTimeline) {
-    element.append(
-      goTo.element,
-      button("−", () => zoomTimeline(ZOOM_FACTOR), { ariaLabel: "Zoom out", title: "Show more of the timeline" }),
-      button("+", () => zoomTimeline(1 / ZOOM_FACTOR), { ariaLabel: "Zoom in", title: "Zoom into the timeline" }),
-    );
-  }
-  return { element, update };
+  if (hasTimeline) element.append(goTo.element);
+  const zoomButtons = row(
+    button("−", () => zoomTimeline(ZOOM_FACTOR), { ariaLabel: "Zoom out", title: "Show more of the timeline" }),
+    button("+", () => zoomTimeline(1 / ZOOM_FACTOR), { ariaLabel: "Zoom in", title: "Zoom into the timeline" }),
+  );
+  return { element, zoomButtons, update };
 }

@@ -1,31 +1,15 @@
-// The view in which one clip is played, stepped through and labelled.
+// The view in which a clip is played, stepped through and labelled. Play goes on into the recording's next file.
 
 import { navigate, parseSpan, reloadView, replaceParams } from "../address.js";
 import { highlightClip } from "../cliplist.js";
-import { button, emptyState, field, fill, h, row, select } from "../dom.js";
+import { button, field, fill, h, row, select } from "../dom.js";
 import { bindKeys } from "../keys.js";
+import { chooseClip } from "../player/choosing.js";
 import { labellingControls } from "../player/labelling.js";
 import { Panel } from "../player/panel.js";
-import { clips, filteredClips, store } from "../store.js";
+import { store } from "../store.js";
 
 const ADDRESS_INTERVAL_MS = 350; // Browsers limit how often an address may be rewritten.
-
-/** @type {ShowView} */
-async function show(main, params, signal) {
-  const defaultClip = filteredClips().find((candidate) => !candidate.damaged) ?? store.clips[0];
-  const clip = clips.get(params.get("clip") ?? defaultClip.id);
-  highlightClip(clip?.id ?? null);
-  if (!clip) {
-    fill(main, emptyState("This clip is not in the store", "It may have been removed. Choose another from the list."));
-    return;
-  }
-  if (clip.damaged) {
-    const advice = "Run `slowsight run` with its source to rebuild it. Its labels are kept.";
-    fill(main, emptyState(`${clip.name} is damaged`, advice));
-    return;
-  }
-  await showClip(main, clip, params, signal);
-}
 
 /**
  * @param {string | null} text
@@ -36,96 +20,143 @@ function parsePart(text) {
 }
 
 /**
- * Return what to call a clip's crop of its source and the overlays on the source, or null if the clip is not a crop.
- * @param {Details} details
+ * Return the parameters that lead back to the clip, the frame, the selection and both zooms.
+ * @param {Panel} panel
  */
-function cropNames(details) {
-  if (details.subjects.length) return { crop: "Subject", overlays: "Tracks" };
-  if (details.regions.length) return { crop: "Region", overlays: "Regions" };
-  return null;
+function positionParams({ current, viewport }) {
+  if (!current) return {};
+  const { clip, player, timeline } = current;
+  const { zoom, x, y } = viewport.view;
+  return {
+    clip: clip.id,
+    frame: player.frame,
+    range: timeline.selection?.join("-"),
+    zoom: `${Math.floor(timeline.visible.start)}-${Math.ceil(timeline.visible.stop)}`,
+    view: zoom > 1 ? `${zoom.toFixed(2)}_${x.toFixed(4)}_${y.toFixed(4)}` : null,
+  };
 }
 
 /**
- * Build the player with its timeline and controls.
- * @param {HTMLElement} main
- * @param {Clip} clip
+ * @param {Panel} panel
  * @param {URLSearchParams} params
- * @param {AbortSignal} signal
  */
-async function showClip(main, clip, params, signal) {
-  const part = parsePart(params.get("part"));
-  const overlaysCheckbox = h("input", { type: "checkbox", checked: true });
-  const panel = new Panel({ part }, signal);
-  overlaysCheckbox.onchange = () => {
-    panel.showsTracks = overlaysCheckbox.checked;
+function restorePictureZoom(panel, params) {
+  const [zoom, x, y] = (params.get("view") ?? "").split("_").map(Number);
+  if ([zoom, x, y].every(Number.isFinite)) panel.viewport.setView({ zoom, x, y });
+}
+
+/**
+ * Return a function that soon writes the panel's position into the address.
+ * @param {Panel} panel
+ */
+function addressWriter(panel) {
+  let isScheduled = false;
+  return () => {
+    if (isScheduled) return;
+    isScheduled = true;
+    setTimeout(() => {
+      isScheduled = false;
+      if (!panel.signal.aborted) replaceParams(positionParams(panel));
+    }, ADDRESS_INTERVAL_MS);
+  };
+}
+
+/**
+ * @param {Panel} panel
+ * @param {"appearance" | "motion"} by
+ */
+function searchForSelection(panel, by) {
+  replaceParams(positionParams(panel));
+  const range = panel.range ?? [panel.frame, panel.frame + 1];
+  navigate("search", { clip: panel.current?.clip.id, range: range.join("-"), by });
+}
+
+/**
+ * @param {Panel} panel
+ * @param {string} caption
+ * @param {"showsTracks" | "showsZones"} property
+ */
+function overlayCheckbox(panel, caption, property) {
+  const checkbox = h("input", { type: "checkbox", checked: panel[property] });
+  checkbox.onchange = () => {
+    panel[property] = checkbox.checked;
     panel.update();
   };
-  await panel.open(clip, { frame: Number(params.get("frame")) || 0, range: parseSpan(params.get("range")) });
-  if (!panel.current || signal.aborted) return;
-  const { details, player, timeline } = panel.current;
-  const labelling = labellingControls(panel, panel.current, signal);
-  let isAddressUpdateScheduled = false;
+  return field(caption, checkbox);
+}
 
-  /** Return the parameters that lead back to the current frame, selection and zoom. */
-  function positionParams() {
-    const zoom = `${Math.floor(timeline.visible.start)}-${Math.ceil(timeline.visible.stop)}`;
-    return { clip: clip.id, frame: player.frame, range: timeline.selection?.join("-"), zoom };
+/**
+ * Return the clip's name, the choices of what the picture shows, and the buttons that search.
+ * @param {Panel} panel
+ * @param {Clip} clip
+ * @param {Details} details
+ */
+function headerParts(panel, clip, { subjects, regions, zones }) {
+  const part = panel.options.part ?? "whole";
+  const isCrop = subjects.length > 0 || regions.length > 0;
+  /** @type {Record<string, string>} */
+  const parts = { whole: "Whole picture" };
+  if (isCrop) parts.own = subjects.length ? "Subject only" : "Region only";
+  parts.stored = "As analysed";
+  return [
+    h("h1", { className: "name", title: clip.name }, clip.name),
+    isCrop && part === "whole" && overlayCheckbox(panel, subjects.length ? "Tracks" : "Regions", "showsTracks"),
+    zones.length > 0 && part === "whole" && overlayCheckbox(panel, "Zones", "showsZones"),
+    select("Picture", parts, part, (value) => reloadView({ ...positionParams(panel), part: value, view: null })),
+    store.hasModel && button("Looks like this", () => searchForSelection(panel, "appearance"), { key: "F" }),
+    store.hasModel && button("Moves like this", () => searchForSelection(panel, "motion"), { key: "M" }),
+  ];
+}
+
+/** @type {ShowView} */
+async function show(main, params, signal) {
+  const firstClip = chooseClip(main, params);
+  if (!firstClip) return;
+  const header = row();
+  const panel = new Panel({ part: parsePart(params.get("part")), playsOn: true, onchange: update }, signal);
+  const writeAddress = addressWriter(panel);
+  let clipController = new AbortController();
+  /** @type {Panel["current"]} */
+  let opened = null;
+  /** @type {ReturnType<typeof labellingControls> | null} */
+  let labelling = null;
+  let hasZones = false;
+
+  function update() {
+    const { current } = panel;
+    if (!current) return;
+    const isNewClip = current !== opened;
+    const isFirstClip = opened === null;
+    if (isNewClip) {
+      opened = current;
+      clipController.abort();
+      clipController = new AbortController();
+      labelling = labellingControls(panel, current, AbortSignal.any([signal, clipController.signal]));
+      highlightClip(current.clip.id);
+    }
+    if (isNewClip || hasZones !== current.details.zones.length > 0) {
+      hasZones = current.details.zones.length > 0;
+      fill(header, ...headerParts(panel, current.clip, current.details));
+    }
+    if (isFirstClip) fill(main, header, panel.element);
+    labelling?.update();
+    // A label's range lies in one file, so play waits at the file's end for it to be ended.
+    panel.options.playsOn = !labelling?.hasOpenLabel();
+    writeAddress();
   }
 
-  function scheduleAddressUpdate() {
-    if (isAddressUpdateScheduled) return;
-    isAddressUpdateScheduled = true;
-    setTimeout(() => {
-      isAddressUpdateScheduled = false;
-      if (!signal.aborted) replaceParams(positionParams());
-    }, ADDRESS_INTERVAL_MS);
-  }
-
-  panel.options.onchange = () => {
-    labelling.update();
-    scheduleAddressUpdate();
-  };
-
-  /** @param {"appearance" | "motion"} by */
-  function searchForSelection(by) {
-    replaceParams(positionParams());
-    const range = timeline.selection ?? [player.frame, player.frame + 1];
-    navigate("search", { clip: clip.id, range: range.join("-"), by });
-  }
-
-  function makeHeader() {
-    const header = row(h("h1", { className: "name", title: clip.name }, clip.name));
-    const names = cropNames(details);
-    if (names && part === "whole") header.append(field(names.overlays, overlaysCheckbox));
-    /** @type {Record<string, string>} */
-    const partOptions = { whole: "Source" };
-    if (names) partOptions.own = names.crop;
-    partOptions.stored = "Stored frames";
-    header.append(select("Picture", partOptions, part, (value) => reloadView({ ...positionParams(), part: value })));
-    return header;
-  }
-
-  const footer = row(...labelling.elements);
   if (store.hasModel) {
-    footer.append(
-      button("Looks like this", () => searchForSelection("appearance"), { key: "F" }),
-      button("Moves like this", () => searchForSelection("motion"), { key: "M" }),
-    );
+    const help = "Find what looks like this, or moves like it";
+    /** @param {string} key */
+    const action = (key) => searchForSelection(panel, key === "f" ? "appearance" : "motion");
+    bindKeys([{ keys: ["f", "m"], help, action }], signal);
   }
-  fill(main, makeHeader(), panel.element, footer);
-  bindKeys(
-    [
-      {
-        keys: ["f", "m"],
-        help: "Find what looks like this, or moves like it",
-        action: (key) => searchForSelection(key === "f" ? "appearance" : "motion"),
-      },
-    ],
-    signal,
-  );
-  const zoom = parseSpan(params.get("zoom"));
-  if (zoom) timeline.show(zoom[0], zoom[1] - zoom[0]);
-  panel.update();
+  restorePictureZoom(panel, params);
+  await panel.open(firstClip, {
+    frame: Number(params.get("frame")) || 0,
+    range: parseSpan(params.get("range")),
+    visible: parseSpan(params.get("zoom")),
+  });
 }
 
 /** @type {View} */
