@@ -7,6 +7,7 @@ import pytest
 import slowsight
 from footage import cli, snapshot
 from labelling import change, edit, listed, table
+from slowsight.annotations.label_list import LabelList
 from visitor import labelled, new_id, visiting, where
 
 ORANGE, BLUE, GREEN = "#e69f00", "#56b4e9", "#2fb58a"
@@ -52,6 +53,12 @@ def test_labels_past_the_ninth_have_colours_of_their_own_and_no_key(page):
     keys, colours = zip(*listed(page, "key", "colour").values(), strict=True)
     assert keys == (*"123456789", None, None, None)
     assert len(set(colours)) == 12
+
+
+def test_a_table_may_have_more_labels_than_there_are_colours():
+    label_list = LabelList([])
+    label_list.include(map(str, range(1000)))
+    assert len(label_list.include(["one more"])) == 1
 
 
 def test_a_name_from_before_a_renaming_means_the_same_label_until_it_is_taken_again(lab, page):

@@ -50,13 +50,13 @@ class ClipLabels:
 
     def adding(self, marks: Sequence[Mark], overlap: bool, spared: Spared) -> Edit:
         """Return the edit that adds marks. Each takes its frames from its subject's other labels, or ``overlap``s."""
-        untouchable = [label for label in self._stored if _is_spared(label, spared)]
+        untouchable = self._marks(label for label in self._stored if _is_spared(label, spared))
         spared_marks: list[Mark] = []
         given: list[Mark] = []
         for key, group in _by_key(marks).items():
-            rivals = [] if overlap else [label for label in untouchable if _are_rivals(_key(label), key)]
-            spared_marks += self._parts(self._marks(rivals), _frames_of(group), keep_inside=True)
-            given += self._parts(group, _frames_of(self._marks(rivals)), keep_inside=False)
+            rivals = [] if overlap else [mark for mark in untouchable if _are_rivals(_key(mark), key)]
+            spared_marks += self._parts(rivals, _frames_of(group), keep_inside=True)
+            given += self._parts(group, _frames_of(rivals), keep_inside=False)
         given_frames = {key: _frames_of(group) for key, group in _by_key(given).items()}
 
         def taken_from(key: _LabelKey) -> Intervals:
@@ -124,12 +124,17 @@ class ClipLabels:
 
     def _parts(self, marks: Iterable[Mark], frames: Intervals, keep_inside: bool) -> list[Mark]:
         """Return the parts of marks inside or outside some frames."""
-        if not frames:
-            return [] if keep_inside else list(marks)
         parts = []
         for mark in marks:
+            # A state may have thousands of stretches in a clip, so each mark is compared only with those that it meets.
+            first = frames.stops.searchsorted(mark.frames.start, side="right")
+            after_last = frames.starts.searchsorted(mark.frames.stop, side="left")
+            if first == after_last:
+                parts += [] if keep_inside else [mark]
+                continue
+            met = Intervals.between(frames.starts[first:after_last], frames.stops[first:after_last])
             own = _frames_of([mark])
-            spans = own & frames if keep_inside else own - frames
+            spans = own & met if keep_inside else own - met
             parts += [self._part(mark, start, stop) for start, stop in spans]
         return parts
 

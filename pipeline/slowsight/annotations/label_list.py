@@ -2,7 +2,7 @@
 
 import colorsys
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import chain, cycle
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.store import labels
@@ -13,6 +13,7 @@ from slowsight.store.storage import Storage
 KEYS = "123456789"
 FIRST_COLOURS = ("#e69f00", "#56b4e9", "#2fb58a", "#e5739f", "#c7c22e", "#9b8cf0", "#ee6f45", "#5fd0cd", "#b98e68")
 _GOLDEN_TURN = 0.382  # Hues that are this share of a turn apart stay well spread, however many there are.
+_MORE_COLOURS = 200  # Past these, colours are used again.
 
 
 class LabelList:
@@ -55,10 +56,12 @@ class LabelList:
         """List the names that are not listed, each with the first free key and colour. Return their entries."""
         included = []
         used_colours = {listed.colour for listed in self._listed.values()}
-        free_colours = (colour for colour in _colours() if colour not in used_colours)
+        unused_colours = [colour for colour in _colours() if colour not in used_colours]
+        colours = chain(unused_colours, cycle(FIRST_COLOURS))
+        keys = self._free_keys()
         for name in names:
             if not self.find(name):
-                included.append(ListedLabel(label=name, key=self._free_key(), colour=next(free_colours)))
+                included.append(ListedLabel(label=name, key=next(keys, None), colour=next(colours)))
                 self._listed[name.casefold()] = included[-1]
         return included
 
@@ -68,7 +71,7 @@ class LabelList:
         for listed in change.after:
             # Two servers may have given out one key at once.
             is_taken = listed.key and any(other.key == listed.key for other in self._listed.values())
-            key = self._free_key() if is_taken else listed.key
+            key = next(self._free_keys(), None) if is_taken else listed.key
             self._listed[listed.label.casefold()] = listed.model_copy(update={"key": key})
         if change.renamed:
             self._rename(*change.renamed)
@@ -81,9 +84,9 @@ class LabelList:
                 self._new_names[former] = new
         self._new_names[old.casefold()] = new
 
-    def _free_key(self) -> str | None:
+    def _free_keys(self) -> Iterator[str]:
         taken = {listed.key for listed in self._listed.values()}
-        return next((key for key in KEYS if key not in taken), None)
+        return (key for key in KEYS if key not in taken)
 
 
 def present_name(corpus: Corpus, name: str) -> str:
@@ -93,6 +96,6 @@ def present_name(corpus: Corpus, name: str) -> str:
 
 def _colours() -> Iterator[str]:
     yield from FIRST_COLOURS
-    for number in count():
+    for number in range(_MORE_COLOURS):
         channels = colorsys.hls_to_rgb(number * _GOLDEN_TURN % 1, 0.62, 0.55)
         yield "#" + bytes(round(255 * channel) for channel in channels).hex()

@@ -83,11 +83,19 @@ function whyIdle({ route, body, text }, { spared }) {
  * @param {Outcome} outcome
  */
 export function describeOutcome(change, outcome) {
+  const { route, body, text } = change;
   const { gained, lost, spared, notes } = outcome;
+  let headline = spared.length ? `Saved: ${text}, in part.` : `Saved: ${text}.`;
+  if (isIdle(change, outcome)) headline = whyIdle(change, outcome);
   const details = [];
-  if (lost.length) details.push(`${gained?.length ? "It replaced" : "It removed"} ${describeAmounts(lost)}.`);
-  if (spared.length) details.push(`Kept your own labels: ${describeAmounts(spared)}.`);
-  details.push(...notes);
-  if (isIdle(change, outcome)) return { headline: whyIdle(change, outcome), details };
-  return { headline: spared.length ? `Saved: ${change.text}, in part.` : `Saved: ${change.text}.`, details };
+  if (lost.length) {
+    const loss = `${gained?.length ? "It replaced" : "It removed"} ${describeAmounts(lost)}.`;
+    const isExpected = route === "relabel" || body.label === null;
+    if (isExpected && route !== "import") headline += ` ${loss}`;
+    else details.push(loss);
+  }
+  if (spared.length) {
+    details.push(`${route === "import" ? "Kept what was there" : "Kept your own labels"}: ${describeAmounts(spared)}.`);
+  }
+  return { headline, details: [...details, ...notes] };
 }

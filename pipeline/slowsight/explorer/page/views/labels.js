@@ -25,6 +25,7 @@ import { cardPage } from "./questions.js";
 /** @typedef {{answer: Answer, earlier: Set<Change>}} RangeList `earlier` are the changes that it already shows. */
 
 const TABLE_SUFFIX = /\.(csv|tsv|txt|xlsx|boris|eaf)$/i;
+const LARGE_ROUTES = ["import", "edit-label"];
 
 /** @type {RangeList | null} */
 let lastList = null;
@@ -50,15 +51,24 @@ function listAgain() {
 }
 
 /**
+ * Return a text that tells a listed range from all others, also from those on the same frames.
+ * @param {LabelledBout} bout
+ */
+function rangeName({ clip, start_frame, stop_frame, subject, label }) {
+  return JSON.stringify([clip, start_frame, stop_frame, subject, label]);
+}
+
+/**
  * Return the label that this tab has last given to a listed range, or null if it has removed the range.
  * @param {RangeList} list
  * @param {LabelledBout} bout
  */
 function labelNow({ earlier }, bout) {
   let label = /** @type {string | null} */ (presentName(bout.label ?? ""));
+  const name = rangeName(bout);
   for (const change of doneChanges()) {
     if (change.route !== "relabel" || earlier.has(change)) continue;
-    const isMeant = change.body.marks.some((/** @type {{row: number}} */ mark) => mark.row === bout.row);
+    const isMeant = change.body.marks.some((/** @type {{name: string}} */ mark) => mark.name === name);
     if (isMeant) label = change.body.label && presentName(change.body.label);
   }
   return label;
@@ -71,8 +81,8 @@ function labelNow({ earlier }, bout) {
  */
 function relabel(list, bouts, label) {
   const ranges = bouts.map((bout) => {
-    const { clip, start_frame: start, stop_frame: stop, subject, row } = bout;
-    return { clip, start, stop, subject, row, label: labelNow(list, bout) };
+    const { clip, start_frame: start, stop_frame: stop, subject } = bout;
+    return { clip, start, stop, subject, name: rangeName(bout), label: labelNow(list, bout) };
   });
   if (ranges.length) relabelRanges(ranges, label);
 }
@@ -143,24 +153,28 @@ function topRow() {
 }
 
 /**
- * List the ranges again after an import or a renaming, and when an empty list gets its first range.
+ * List the ranges again after an import, a renaming or the undoing of what the list shows, and when an empty list may
+ * have got its first range.
  * @param {RangeList} list
  * @param {boolean} isEmpty
  * @param {AbortSignal} signal
  */
 function followLargeChanges({ answer, earlier }, isEmpty, signal) {
-  const isLarge = (/** @type {Change} */ change) => change.route !== "relabel" && change.footage?.length;
-  on(
-    "palette",
-    () => {
-      if (answer.options.revision === labelsRevision) return;
-      const done = doneChanges();
-      const hasNew = done.some((change) => isLarge(change) && !earlier.has(change) && change.route !== "mark");
-      const hasUndone = [...earlier].some((change) => !done.includes(change));
-      if (isEmpty || hasNew || hasUndone) listAgain();
-    },
-    signal,
-  );
+  const lastShown = [...earlier].at(-1);
+
+  /** @param {Change} change */
+  function isLargeAndNew(change) {
+    return LARGE_ROUTES.includes(change.route) && Boolean(change.footage?.length) && !earlier.has(change);
+  }
+
+  function check() {
+    if (answer.options.revision === labelsRevision) return;
+    const done = doneChanges();
+    const wasUndone = lastShown !== undefined && !done.includes(lastShown);
+    if (isEmpty || wasUndone || done.some(isLargeAndNew)) listAgain();
+  }
+
+  on("palette", check, signal);
 }
 
 /** @type {ShowView} */
