@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from coloured import passing
-from footage import write_video
+from coloured import PASSES, passing
+from footage import SMALL, write_video
 from slowsight.features.encoders import known
 
 LABELS = pd.DataFrame(
@@ -18,6 +18,12 @@ RED = [("one.mkv", 30, 55), ("two.mkv", 120, 145)]
 def forget_functions():
     """As in a new process."""
     known._functions.clear()
+
+
+def run_on_passes(store, folder):
+    for seed, (name, passes) in enumerate(PASSES.items()):
+        write_video(folder / name, passing(passes, seed), rate=10)
+    store.run(folder, size=32, report=False, holdout=0, **SMALL)
 
 
 def add_clip(store, name="three.mkv"):

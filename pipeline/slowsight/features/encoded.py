@@ -89,11 +89,16 @@ class StoredVectors:
         return corpus.storage.reader(piece.item(self.record.id, clip), array, owner, piece.stop - piece.start)
 
 
-def encoded_parts(corpus: Corpus, record: EncoderRecord, ranges: Sequence[FrameRange], whole: bool) -> list[FrameRange]:
-    """Return the parts of the ranges that have vectors, with a warning of the rest. Raise if that leaves none.
+def covered_parts(corpus: Corpus, record: EncoderRecord, ranges: Sequence[FrameRange]) -> list[FrameRange]:
+    """Return the parts of the ranges that have vectors."""
+    parts, _ = _parts_and_lacking(corpus, record, ranges, whole=False)
+    return parts
 
-    With ``whole``, only those clips count that have vectors from end to end.
-    """
+
+def _parts_and_lacking(
+    corpus: Corpus, record: EncoderRecord, ranges: Sequence[FrameRange], whole: bool
+) -> tuple[list[FrameRange], list[str]]:
+    """Return the parts of the ranges that have vectors, and the names of the clips that have other parts."""
     vectors = StoredVectors(record)
     coverages = corpus.storage.files.each(lambda frames: vectors.coverage(corpus, frames.clip), ranges)
     parts = []
@@ -105,10 +110,19 @@ def encoded_parts(corpus: Corpus, record: EncoderRecord, ranges: Sequence[FrameR
         parts += [FrameRange(frames.clip, start, stop) for start, stop in covered]
         if covered.total < len(frames):
             lacking[frames.clip.name] = None
+    return parts, list(lacking)
+
+
+def encoded_parts(corpus: Corpus, record: EncoderRecord, ranges: Sequence[FrameRange], whole: bool) -> list[FrameRange]:
+    """Return the parts of the ranges that have vectors, with a warning of the rest. Raise if that leaves none.
+
+    With ``whole``, only those clips count that have vectors from end to end.
+    """
+    parts, lacking = _parts_and_lacking(corpus, record, ranges, whole)
     if not lacking:
         return parts
     extent = "Whole clips are needed, and features" if whole else "Features"
-    lack = f"{extent} {record.name!r} are lacking for all or part of {short_list(list(lacking), 3)}"
+    lack = f"{extent} {record.name!r} are lacking for all or part of {short_list(lacking, 3)}"
     if not parts:
         raise SettingsError(f"{lack}. {how_to_encode(record)}")
     log.warning("%s, so that footage is left out. %s", lack, how_to_encode(record))

@@ -5,17 +5,15 @@ import shutil
 import pytest
 
 import slowsight
-from coloured import PASSES, Colours, passing
-from footage import SMALL, write_video
+from coloured import Colours
+from encoded_lab import run_on_passes
 from slowsight.features.encoders import known
 
 
 @pytest.fixture(scope="session")
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("encode")
-    for seed, (name, passes) in enumerate(PASSES.items()):
-        write_video(folder / "videos" / name, passing(passes, seed), rate=10)
-    slowsight.open(folder / "lab").run(folder / "videos", size=32, report=False, holdout=0, **SMALL)
+    run_on_passes(slowsight.open(folder / "lab"), folder / "videos")
     return folder
 
 

@@ -1,107 +1,73 @@
-// The view that finds footage like a moment, a range, a picture or a video.
+// The view that finds footage like a moment, a range, a picture, a video or some words.
 
-import { boutLink, navigate, parseSpan, reloadView, viewLink } from "../address.js";
-import { currentScope, nextScopeNote, shownOf } from "../answers.js";
-import { boutPreview } from "../card.js";
-import { cardGrid } from "../cards.js";
-import { button, emptyState, field, filePicker, fill, h, row, select } from "../dom.js";
-import { exportButton } from "../exports.js";
-import { formatTime } from "../format.js";
-import { runJob, upload } from "../jobs.js";
+import { navigate, reloadView, replaceParams, viewLink } from "../address.js";
+import { followFilter } from "../answers.js";
+import { button, emptyState, filePicker, fill, form, h, row } from "../dom.js";
+import { upload } from "../jobs.js";
+import { bindKeys } from "../keys.js";
 import { isAbort, messageOf, showError } from "../notices.js";
-import { post } from "../server.js";
-import { clips, filteredClips, store } from "../store.js";
+import { describeHits, describeLeftOut } from "../search/captions.js";
+import { hitList } from "../search/hits.js";
+import { readQuery } from "../search/queries.js";
+import { keepScroll } from "../search/scrolling.js";
+import { MOST_HITS, memoryOf, recallOrSearch, search } from "../search/searching.js";
+import { store } from "../store.js";
 
-/**
- * @typedef {object} Query
- * @property {"search" | "search-file"} kind The kind of job that runs the query.
- * @property {object} options The job's options.
- * @property {string} title
- * @property {HTMLElement | null} preview
- * @property {HTMLElement[]} controls
- * @property {string} noHitsAdvice
- */
+/** @import { Query } from "../search/queries.js" */
+/** @import { Found } from "../search/searching.js" */
 
 const DEFAULT_HITS = 24;
-const MAX_HITS = 192;
-const FEATURE_OPTIONS = { appearance: "By appearance", motion: "By motion" };
+const DEFAULT_ENCODER_HITS = 8; // A network looks at several frames for each hit, which takes seconds.
+const TABLE_SUFFIX = /\.(csv|tsv|xlsx)$/i;
+const NO_WORDS =
+  "Searching in words needs a model that knows both pictures and words, and this store has none. " +
+  "It cannot be added from this page: the manual's chapter “Pretrained networks, and words” says how.";
 
 /**
  * Upload a picture or a video, and show the search for it.
  * @param {File} file
  */
 export async function searchForFile(file) {
-  const fileId = await upload(file, "footage");
-  navigate("search", { file: fileId, name: file.name });
-}
-
-/** @param {Bout} hit */
-function describeHit(hit) {
-  if (hit.similarity !== undefined) return `Similarity ${hit.similarity.toFixed(2)}`;
-  const match = `From ${formatTime(hit.query_start ?? 0)} in yours, at ${hit.speed?.toFixed(1)}×`;
-  return hit.mirrored ? `${match}, mirrored` : match;
+  navigate("search", { file: await upload(file, "footage") });
 }
 
 /**
- * Return the query for a range of a clip in the store.
- * @param {Clip} clip
- * @param {Span} range
+ * Take any dropped file but a table. The server knows more formats than a browser does, and goes by what a file holds.
+ * @param {File} file
+ */
+function takeFile(file) {
+  if (TABLE_SUFFIX.test(file.name)) return false;
+  searchForFile(file).catch(showError);
+  return true;
+}
+
+/**
+ * Return the box in which to search in words, and bind the key that reaches it.
  * @param {URLSearchParams} params
  * @param {AbortSignal} signal
- * @returns {Query}
  */
-function rangeQuery(clip, [start, stop], params, signal) {
-  const bout = { clip: clip.id, start: 0, end: 0, start_frame: start, stop_frame: stop };
-  const by = params.get("by") ?? "appearance";
-  const featureSelect = select("Search by", FEATURE_OPTIONS, by, (value) => reloadView({ by: value }));
-  const othersCheckbox = h("input", { type: "checkbox", checked: params.has("others") });
-  othersCheckbox.onchange = () => reloadView({ others: othersCheckbox.checked });
-  const frames = stop - start > 1 ? `frames ${start} to ${stop - 1}` : `frame ${start}`;
-  return {
-    kind: "search",
-    options: { clip: clip.id, start, stop, by, other_clips: othersCheckbox.checked },
-    title: `Like ${frames} of ${clip.name}`,
-    preview: h("a", { href: boutLink(bout), ariaLabel: "Watch it" }, boutPreview(bout, signal)),
-    controls: [featureSelect, field("Only other clips", othersCheckbox)],
-    noHitsAdvice: "Try the other way of searching, or more clips.",
-  };
-}
+function wordsForm(params, signal) {
+  const value = params.get("words") ?? "";
+  const input = h("input", {
+    ariaLabel: "Words to search for",
+    placeholder: "Such as: a red car",
+    maxLength: 500,
+    value,
+  });
 
-/**
- * Return the query for an uploaded file. If the store removes backgrounds, the user may choose which clip's to remove.
- * @param {URLSearchParams} params
- * @returns {Query}
- */
-function fileQuery(params) {
-  const usableClips = filteredClips().filter((clip) => !clip.damaged);
-  const background = (store.removesBackgrounds && params.get("background")) || null;
-  const controls = [];
-  if (store.removesBackgrounds) {
-    const clipNames = Object.fromEntries([["", "Whichever fits"], ...usableClips.map((clip) => [clip.id, clip.name])]);
-    const backgroundSelect = select("Background", clipNames, background ?? "", (id) => reloadView({ background: id }));
-    controls.push(field("A picture has the background of", backgroundSelect));
+  function submit() {
+    const words = input.value.trim();
+    if (!words) throw new Error("Type the words to search for.");
+    navigate("search", { words, by: params.has("words") ? params.get("by") : null });
   }
-  return {
-    kind: "search-file",
-    options: { file: params.get("file"), background },
-    title: `Like ${params.get("name")}`,
-    preview: null,
-    controls,
-    noHitsAdvice: "This footage is not in the clips that were searched.",
-  };
-}
 
-/**
- * Return the query that the view's parameters describe, or null if they describe none.
- * @param {URLSearchParams} params
- * @param {AbortSignal} signal
- */
-function readQuery(params, signal) {
-  const clip = clips.get(params.get("clip") ?? "");
-  const range = parseSpan(params.get("range"));
-  if (clip && range) return rangeQuery(clip, range, params, signal);
-  if (params.has("file")) return fileQuery(params);
-  return null;
+  function focus() {
+    input.focus();
+    input.select();
+  }
+
+  bindKeys([{ keys: ["w"], help: "Search in words", action: focus }], signal);
+  return form(submit, input, h("button", {}, "Search in words", h("kbd", { ariaHidden: "true" }, "W")));
 }
 
 function instructions() {
@@ -116,45 +82,100 @@ function instructions() {
 function failureMessage(error) {
   const retryButton = button("Try again", () => reloadView());
   if (isAbort(error)) return emptyState("The search was cancelled", retryButton);
-  return emptyState("The search failed", `${messageOf(error)} `, retryButton);
+  return emptyState("Nothing was searched", `${messageOf(error)} `, retryButton);
+}
+
+/** @param {Answer} answer */
+function noHitsMessage(answer) {
+  const advice =
+    answer.options.query === "video"
+      ? "A video is found by what moves in it. One that is turned, played backwards or nearly still is missed."
+      : "What you search for is never a hit itself. Try another way of searching, or more clips.";
+  return emptyState(describeHits(answer), advice);
+}
+
+/**
+ * Fill an element with a query's hits. More hits, or newer ones, take their place without a change of the view.
+ * @param {HTMLElement} main The element that scrolls.
+ * @param {HTMLElement} results
+ * @param {Query} query
+ * @param {number} firstLimit
+ * @param {AbortSignal} signal
+ */
+async function showHits(main, results, query, firstLimit, signal) {
+  const memory = memoryOf(query);
+  let listController = new AbortController();
+  let isSearching = false;
+
+  /** @param {number} k */
+  async function searchAgain(k) {
+    if (isSearching) return;
+    isSearching = true;
+    try {
+      showFound(await search(query, k, signal));
+      replaceParams({ k });
+    } catch (error) {
+      showError(error);
+    }
+    isSearching = false;
+  }
+
+  /** @param {Found} found */
+  function showFound(found) {
+    listController.abort();
+    listController = new AbortController();
+    const listSignal = AbortSignal.any([signal, listController.signal]);
+    const { answer, hits } = found;
+    const k = Number(answer.options.k ?? firstLimit);
+    const { sentences, isOutOfDate } = describeLeftOut(answer);
+    const againButton = isOutOfDate && button("Search again", () => searchAgain(k));
+    const note = h("p", { className: "scope-warning", role: "status" }, sentences.join(" "), " ", againButton);
+    const list = hits.length ? hitList(found, memory, listSignal) : [noHitsMessage(answer)];
+    fill(results, (sentences.length > 0 || isOutOfDate) && note, ...list);
+    if (hits.length === answer.options.k && k < MOST_HITS) {
+      const showMore = () => searchAgain(Math.min(2 * k, MOST_HITS));
+      results.append(button("More hits", showMore, { key: "N" }));
+      bindKeys([{ keys: ["n"], help: "More hits", action: showMore }], listSignal);
+    }
+    keepScroll(main, memory, listSignal);
+  }
+
+  showFound(await recallOrSearch(query, firstLimit, signal));
+}
+
+/**
+ * @param {Query} query
+ * @param {URLSearchParams} params
+ */
+function hitLimit({ options }, params) {
+  const asked = Number(params.get("k"));
+  if (Number.isInteger(asked) && asked > 0) return Math.min(asked, MOST_HITS);
+  return store.encoders.includes(options.by ?? "") ? DEFAULT_ENCODER_HITS : DEFAULT_HITS;
 }
 
 /** @type {ShowView} */
 async function show(main, params, signal) {
   const fileButton = filePicker("Choose a picture or a video", (file) => searchForFile(file).catch(showError));
-  const query = readQuery(params, signal);
-  if (!query) {
-    const message = instructions();
-    message.append(fileButton);
-    fill(main, message);
-    return;
-  }
-  const controls = row(...query.controls, nextScopeNote(signal), fileButton);
-  const header = h("div", { className: "query" }, query.preview, h("div", {}, h("h1", {}, query.title), controls));
+  const hasWords = store.wordEncoders.length > 0;
+  const starters = row(hasWords && wordsForm(params, signal), fileButton);
   const results = h("div");
-  fill(main, header, results);
-  const hitLimit = Number(params.get("k")) || DEFAULT_HITS;
+  fill(main, starters, results);
+  followFilter(signal);
   try {
-    const body = { ...query.options, k: hitLimit, scope: currentScope() };
-    /** @type {{answer: string}} */
-    const { answer } = await runJob(query.kind, body, signal);
-    const shown = shownOf({ id: answer });
-    /** @type {{rows: Bout[]}} */
-    const { rows: hits } = await post("rows", { shown, count: hitLimit }, signal);
-    if (!hits.length) {
-      fill(results, emptyState("Nothing was found", query.noHitsAdvice));
+    const query = await readQuery(params, signal);
+    if (!query) {
+      const message = instructions();
+      message.append(starters, hasWords ? "" : h("p", {}, NO_WORDS));
+      fill(main, message);
       return;
     }
-    const memory = JSON.stringify([query.options, body.scope.filter]);
-    const { element, tickedRows } = cardGrid(hits, { memory, noun: "hit", describe: describeHit }, signal);
-    controls.append(exportButton("Export these", { noun: "hit", scope: "", shown, tickedRows, hasSummary: false }));
-    fill(results, element);
-    const mayHaveMore = hits.length === hitLimit && hitLimit < MAX_HITS;
-    if (mayHaveMore) results.append(button("More hits", () => reloadView({ k: 2 * hitLimit })));
+    const about = h("div", {}, h("h1", {}, query.title), row(...query.controls, starters));
+    fill(main, h("div", { className: "query" }, query.preview, about), results);
+    await showHits(main, results, query, hitLimit(query, params), signal);
   } catch (error) {
     fill(results, failureMessage(error));
   }
 }
 
 /** @type {View} */
-export const searchView = { title: "Search", needs: "model", panels: ["clips", "labels"], show };
+export const searchView = { title: "Search", needs: "model", panels: ["clips", "labels"], show, takeFile };
