@@ -56,6 +56,22 @@ async function showLabels(cards, signal) {
 }
 
 /**
+ * Return the index of the nearest card in the row below or above, or the same index if there is no such row.
+ * @param {Card[]} cards
+ * @param {number} index
+ * @param {number} step 1 for below, or -1 for above.
+ */
+function indexInNextRow(cards, index, step) {
+  const { offsetTop, offsetLeft } = cards[index].element;
+  const elements = cards.map((card) => card.element);
+  const beyond = elements.filter((element) => step * (element.offsetTop - offsetTop) > 0);
+  const rowTop = beyond.at(step > 0 ? 0 : -1)?.offsetTop;
+  const nextRow = beyond.filter((element) => element.offsetTop === rowTop);
+  const nearest = nextRow.findLast((element) => element.offsetLeft <= offsetLeft);
+  return nearest ? elements.indexOf(nearest) : index;
+}
+
+/**
  * Return a grid with a card for each bout, and bind the keys that move through the grid and label its bouts.
  * @param {Bout[]} bouts
  * @param {CardStyle & GridOptions} options
@@ -110,10 +126,9 @@ export function cardGrid(bouts, options, signal) {
 
   /** @param {string} key */
   function moveByArrow(key) {
-    const columns = getComputedStyle(element).gridTemplateColumns.split(" ").length;
-    /** @type {Record<string, number>} */
-    const steps = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns };
-    outline.moveTo(outline.index + steps[key]);
+    const step = key === "ArrowLeft" || key === "ArrowUp" ? -1 : 1;
+    const isSideways = key === "ArrowLeft" || key === "ArrowRight";
+    outline.moveTo(isSideways || outline.isPastEnd ? outline.index + step : indexInNextRow(cards, outline.index, step));
   }
 
   /**
