@@ -118,8 +118,9 @@ class Runs:
     def _learn(self, run: _Run, settings: RunSettings) -> None:
         if not self._store.corpus().clips:
             return
+        arguments: dict[str, Any] = settings.learning | settings.engine | {"report": False}
         try:
-            record = self._store.methods.run(**settings.learning | settings.engine | {"report": False})
+            record = self._store.methods.run(**arguments)
         except FootageError as error:
             run.unlearned = plainly(str(error))
         else:

@@ -1,6 +1,7 @@
 // What is drawn over a preview: the animals that were found, the user's points, the search zone and the arenas.
 
 import { categoryColour } from "../colours.js";
+import { clamp } from "../format.js";
 
 /** @import { Box, Transform } from "../player/viewport.js" */
 /** @import { Position } from "./draft.js" */
@@ -11,6 +12,7 @@ const UNNAMED_COLOUR = "#ffd23f";
 const RADIUS_PER_BODY_LENGTH = 0.7;
 const MIN_RADIUS_PX = 8;
 const POINT_RADIUS_PX = 4;
+const NAME_GAP_PX = 9;
 const FONT = "600 13px system-ui, sans-serif";
 /** Positions count from the centre of the first pixel, and the viewport counts from its corner. */
 export const HALF_PIXEL = 0.5;
@@ -35,9 +37,10 @@ function drawName(context, name, x, y) {
   context.font = FONT;
   context.strokeStyle = "#000";
   context.lineWidth = 3;
-  const left = Math.min(x, context.canvas.clientWidth - context.measureText(name).width);
-  context.strokeText(name, left, Math.max(y, MIN_RADIUS_PX));
-  context.fillText(name, left, Math.max(y, MIN_RADIUS_PX));
+  const left = clamp(x, 0, context.canvas.clientWidth - context.measureText(name).width);
+  const middle = clamp(y, NAME_GAP_PX, context.canvas.clientHeight - NAME_GAP_PX);
+  context.strokeText(name, left, middle);
+  context.fillText(name, left, middle);
   context.restore();
 }
 
@@ -49,6 +52,18 @@ function useColour(context, colour) {
   context.strokeStyle = colour;
   context.fillStyle = colour;
   context.lineWidth = 2;
+}
+
+/**
+ * Return whether the nearest other animal is higher in the picture, where a name would cover it.
+ * @param {Pose} pose
+ * @param {(Pose | null)[]} poses
+ */
+function hasNeighbourAbove(pose, poses) {
+  const distance = (/** @type {Pose} */ other) => Math.hypot(other[0] - pose[0], other[1] - pose[1]);
+  const others = poses.filter((other) => other !== null).filter((other) => other !== pose);
+  const [nearest] = others.sort((first, second) => distance(first) - distance(second));
+  return nearest !== undefined && nearest[1] < pose[1];
 }
 
 /**
@@ -71,7 +86,9 @@ export function drawAnimals(context, transform, poses, names) {
     context.moveTo(x - halfBody * Math.cos(axis), y - halfBody * Math.sin(axis));
     context.lineTo(x + halfBody * Math.cos(axis), y + halfBody * Math.sin(axis));
     context.stroke();
-    if (names) drawName(context, names[index], x + 0.8 * radius, y - 0.8 * radius);
+    if (!names) continue;
+    const side = hasNeighbourAbove(pose, poses) ? 1 : -1;
+    drawName(context, names[index], x - radius, y + side * (radius + NAME_GAP_PX));
   }
 }
 

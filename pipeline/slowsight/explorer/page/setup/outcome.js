@@ -53,7 +53,8 @@ function describeTrack({ clip, frames, found, doubted }) {
 function trackVerdict(tracks) {
   if (!tracks.length) return null;
   const doubtful = tracks.filter((track) => track.doubted || track.found < track.frames);
-  if (!doubtful.length) return h("p", {}, "Every animal was found in every frame, with no sign of an error.");
+  if (!doubtful.length)
+    return h("p", {}, "In the clips that were read, the animals were found throughout, with no sign of an error.");
   const doubt = (/** @type {Track} */ track) => (track.doubted ?? 0) / track.frames;
   doubtful.sort((first, second) => doubt(second) - doubt(first));
   const title = h("h2", {}, `To look at: ${doubtful.length} of ${count(tracks.length, "track")}`);
