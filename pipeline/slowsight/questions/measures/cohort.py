@@ -102,8 +102,7 @@ class Cohort:
         if not unscaled:
             return
         for name, length in self.thresholds.lengths().items():
-            is_ambiguous = length.unit is None and length.number > 0 and len(unscaled) < len(self.settings)
-            if length.unit == "cm" or is_ambiguous:
+            if length.needs_scale(is_any_scaled=len(unscaled) < len(self.settings)):
                 raise SettingsError(
                     f"{name} is in centimetres, but there is no scale for {short_list(unscaled)}. "
                     f"Add px_per_cm to the metadata, or give {name} in px or in bodies."

@@ -33,6 +33,10 @@ class Length(NamedTuple):
     def __str__(self) -> str:
         return f"{self.number:g} {self.unit or 'units'}"
 
+    def needs_scale(self, is_any_scaled: bool) -> bool:
+        """Return whether it is in centimetres, as a bare number is once any of the clips has a scale."""
+        return self.unit == "cm" or (self.unit is None and self.number > 0 and is_any_scaled)
+
     def pixels(self, px_per_cm: float | None, body_length: float) -> float:
         if self.unit == "bodies":
             return self.number * body_length

@@ -8,41 +8,18 @@ from pydantic import BaseModel, Field
 from slowsight.api.measure_figures import grouping_column
 from slowsight.core.errors import SettingsError
 from slowsight.core.table_writing import records
-from slowsight.core.times import duration
-from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.metadata import SCALE, STARTED, metadata_columns
-from slowsight.corpus.ranges import FrameRange
-from slowsight.corpus.within import named
 from slowsight.explorer.backend.animals.doubts import Doubts
 from slowsight.explorer.backend.animals.measurement import Measurement, Sheet
+from slowsight.explorer.backend.animals.options import Options, cohort_of
 from slowsight.explorer.backend.answers import ALL_CLIPS, Scope
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.explorer.backend.wording import fields_called
-from slowsight.questions.measures.cohort import Cohort
 from slowsight.questions.measures.measure import WELL_FOUND, measured
-from slowsight.questions.measures.thresholds import Thresholds, thresholds_from
 from slowsight.questions.summary import bin_seconds
-from slowsight.store.records import ClipRecord, name_id, short_hash
+from slowsight.store.records import name_id, short_hash
 
 _KEPT = 8  # Measurements, since several tabs may each show their own.
-
-Text = Annotated[str, Field(max_length=100)]
-
-
-class Options(BaseModel):
-    """What the user has typed. Whatever is left out has its default."""
-
-    start: Text | None = None
-    end: Text | None = None
-    every: Text | None = None
-    smoothing: Text | None = None
-    immobile_below: Text | None = None
-    freezing_below: Text | None = None  # In percent.
-    shortest: Text | None = None
-    margin: Text | None = None
-    near: Text | None = None
-    following_within: Text | None = None
-    facing_within: Text | None = None
 
 
 class Part(BaseModel):
@@ -90,7 +67,7 @@ class Measuring:
         clips = [clip for clip in corpus.clips if clip.has_track and (wanted is None or clip.id in wanted)]
         if not clips:
             raise SettingsError("No animal was followed in the listed clips. Change the filter, or clear it.")
-        cohort = Cohort(corpus, [_window(corpus, clip, options) for clip in clips], _thresholds(options))
+        cohort = cohort_of(corpus, clips, options)
         every = bin_seconds(options.every)
         with self._store.engine() as engine:
             return Measurement(stamp, cohort, measured(cohort, every, None, engine))
@@ -166,41 +143,3 @@ class Measuring:
 def checked_grouping(measurement: Measurement, group_by: str | None) -> str | None:
     """Return the column to group by. None puts all animals in one group."""
     return None if group_by is None else grouping_column(measurement.cohort.corpus, group_by)
-
-
-def _window(corpus: Corpus, clip: ClipRecord, options: Options) -> FrameRange:
-    """Return the part of a clip to measure. A clip that ends too soon is refused, since its totals would mislead."""
-    if options.start is None and options.end is None:
-        return FrameRange.whole(clip)
-    if not clip.is_timed:
-        raise SettingsError(f"{clip.name} has no times, so it can only be measured whole.")
-    start = 0 if options.start is None else duration("start", options.start, allow_zero=True)
-    if options.end is None:
-        return named(corpus, f"{clip.name}@{start}-")
-    end = duration("end", options.end)
-    if start >= end:
-        raise SettingsError("end should be later than `start`.")
-    return named(corpus, f"{clip.name}@{start}-{end}")
-
-
-def _thresholds(options: Options) -> Thresholds:
-    percent = _number("freezing_below", options.freezing_below, "%")
-    if percent is not None and not 0 <= percent <= 100:
-        raise SettingsError(f"freezing_below should be from 0 to 100%, not {options.freezing_below!r}.")
-    return thresholds_from(
-        smoothing=_number("smoothing", options.smoothing),
-        immobile_below=options.immobile_below,
-        freezing_below=None if percent is None else percent / 100,
-        shortest=options.shortest,
-        margin=options.margin,
-        near=options.near,
-        following_within=options.following_within,
-        facing_within=_number("facing_within", options.facing_within, "°"),
-    )
-
-
-def _number(name: str, text: str | None, unit: str = "") -> float | None:
-    try:
-        return None if text is None else float(text.strip().removesuffix(unit))
-    except ValueError:
-        raise SettingsError(f"{name} should be a number, not {text!r}.") from None

@@ -10,11 +10,11 @@ import { clips } from "../store.js";
 const MAX_NAMED = 2;
 
 /**
- * Name a few animals, or count many.
+ * Name a few tracks, or count many.
  * @param {string[]} ids
  */
 function whom(ids) {
-  if (ids.length > MAX_NAMED) return count(ids.length, "animal");
+  if (ids.length > MAX_NAMED) return count(ids.length, "track");
   return ids.map((id) => clips.get(id)?.name ?? "a new clip").join(" and ");
 }
 
@@ -35,7 +35,7 @@ export function notesOn({ animals, lacking, uncheckedDoubts, wellFound, grouping
   const { checks, sightings, scale, zones, times, freezing } = lacking;
   const forSome = (/** @type {string[]} */ ids) => (ids.length < animals ? ` for ${whom(ids)}` : "");
   const doubtsLink = viewLink("tracks", { only: checks.length === 1 ? checks[0] : null });
-  const doubts = `${count(uncheckedDoubts, "doubt")} in the tracks of ${whom(checks)}`;
+  const doubts = `${count(uncheckedDoubts, "doubt")} in ${whom(checks)}`;
   const pixels = scale.length < animals ? "those lengths are in pixels, and the rest in cm" : "lengths are in pixels";
   const lost = `Found for under ${percent(wellFound)} of the time: ${whom(sightings)}. Compare totals with care.`;
   const untimed = `No times${forSome(times)}, so frames are counted, with no speed, rest or latency.`;

@@ -2,6 +2,7 @@
 
 import { currentRoute, reloadView, viewLink } from "../address.js";
 import { field, h, select, table } from "../dom.js";
+import { count } from "../format.js";
 import { runJob } from "../jobs.js";
 import { isAbort, messageOf } from "../notices.js";
 import { apiUrl } from "../server.js";
@@ -54,7 +55,7 @@ export async function animalsTab({ id }, params, signal) {
   const part = { measurement: id, table: "animals", order: params.get("order") };
   const sheet = await fetchSheet(part, Number(params.get("first")) || 0, signal);
   return {
-    controls: [pager(sheet, signal)],
+    controls: [pager(sheet, signal), h("span", { className: "muted" }, `and ${count(sheet.columns.length, "column")}`)],
     exports: [
       sheetButton(sheet, part),
       downloadButton("Export the tracks (CSV)", "export-tracks", { measurement: id }),

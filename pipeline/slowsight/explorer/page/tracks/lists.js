@@ -124,7 +124,8 @@ export class Lists {
    * @param {number} total
    */
   #tab(name, total) {
-    const title = TITLES[/** @type {ListName} */ (name)];
+    const plural = TITLES[/** @type {ListName} */ (name)];
+    const title = total === 1 ? plural.replace(/s$/, "") : plural;
     const tab = entry(name, () => this.choose(name), h("strong", {}, total.toLocaleString("en")), " ", title);
     tab.ariaPressed = String(name === this.name);
     return tab;

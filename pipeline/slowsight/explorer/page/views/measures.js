@@ -20,6 +20,35 @@ const TABS = {
   meanings: ["What the columns mean", meaningsTab],
 };
 
+/** The name of the control that had the keyboard's focus. Most controls build the view again, which would lose it. */
+let focusedName = "";
+
+/** @param {Element} control */
+function controlName(control) {
+  return control.ariaLabel ?? control.textContent ?? "";
+}
+
+/**
+ * @param {HTMLElement} main
+ * @param {AbortSignal} signal
+ */
+function rememberFocus(main, signal) {
+  function remember() {
+    const control = main.querySelector(":is(select, button, nav a):focus-visible");
+    focusedName = control ? controlName(control) : "";
+  }
+
+  for (const type of ["click", "change"]) main.addEventListener(type, remember, { signal, capture: true });
+}
+
+/** @param {HTMLElement} main */
+function restoreFocus(main) {
+  const controls = /** @type {HTMLElement[]} */ ([...main.querySelectorAll("select, button, nav a")]);
+  const isFocusFree = document.activeElement === document.body;
+  if (focusedName && isFocusFree) controls.find((control) => controlName(control) === focusedName)?.focus();
+  focusedName = "";
+}
+
 /** Return a text that changes with everything that the measures depend on. */
 function stateOfStore() {
   const tracked = store.clips.filter((clip) => clip.hasTrack);
@@ -27,12 +56,12 @@ function stateOfStore() {
 }
 
 /**
- * Say how many of the store's animals were measured.
+ * Say how many of the store's tracks were measured.
  * @param {number} measured
  */
-function describeAnimals(measured) {
+function describeTracks(measured) {
   const all = store.clips.filter((clip) => clip.hasTrack).length;
-  return measured === all ? count(all, "animal") : `${measured.toLocaleString("en")} of ${count(all, "animal")}`;
+  return measured === all ? count(all, "track") : `${measured.toLocaleString("en")} of ${count(all, "track")}`;
 }
 
 /** @type {ShowView} */
@@ -61,9 +90,10 @@ async function show(main, params, signal) {
     try {
       const measurement = await measure(params, shownSignal);
       const { controls, exports, content } = await TABS[tab][1](measurement, params, shownSignal);
-      fill(title, `Measures of ${describeAnimals(measurement.animals)}`);
+      fill(title, `Measures of ${describeTracks(measurement.animals)}`);
       fill(notes, ...notesOn(measurement));
       fill(results, row(...controls, h("div", { className: "row exports" }, ...exports)), ...content);
+      restoreFocus(main);
     } catch (error) {
       if (shownSignal.aborted) return;
       const problem = isAbort(error) ? "The work was cancelled." : messageOf(error);
@@ -80,6 +110,7 @@ async function show(main, params, signal) {
     if (measurement) fill(notes, ...notesOn(measurement));
   }
 
+  rememberFocus(main, signal);
   followFilter(signal);
   on("store", () => stateOfStore() === shownState || showResults(), signal);
   addEventListener("focus", updateNotes, { signal });

@@ -2,6 +2,7 @@
 
 import { replaceParams } from "../address.js";
 import { fill } from "../dom.js";
+import { isAbort } from "../notices.js";
 import { clips, on } from "../store.js";
 import { Checking } from "../tracks/checking.js";
 import { Lists } from "../tracks/lists.js";
@@ -57,7 +58,9 @@ async function show(main, params, signal) {
   const { review, stage } = checking;
   const only = params.get("only") ?? "";
   review.only = clips.has(only) ? only : null;
-  await review.load();
+  await review.load().catch((error) => {
+    throw isAbort(error) ? new Error("The check was cancelled. Open this view again to start it anew.") : error;
+  });
 
   const lists = listsOf(checking);
 
