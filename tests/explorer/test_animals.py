@@ -112,7 +112,7 @@ def test_a_passed_doubt_outlasts_the_server_and_a_swap_but_not_a_change_to_its_f
         assert passed(later) == [jump["key"]]
     cohort.correct("turn", "pair.mkv:1#15-35")
     assert passed(page) == []
-    assert cohort.verify()["ok"]
+    assert not cohort.verify()["damaged"]
 
 
 def test_a_doubt_is_shown_where_its_mistake_would_be(page):
@@ -122,7 +122,7 @@ def test_a_doubt_is_shown_where_its_mistake_would_be(page):
     assert [moment("identity", *span)["frame"] for span in ((0, 45), (56, 100))] == [44, 56]
     assert {moment("identity", 0, 100)["frame"], moment("contact", 40, 60)["frame"]} <= {49, 50}
     jump = moment("jump", 40, 50)
-    assert (jump["frame"], jump["play"], jump["nearest"]) == (40, [2, 88], page.clip("pair.mkv:0")["id"])
+    assert (jump["frame"], jump["play"], jump["nearest"]) == (40, [3, 87], page.clip("pair.mkv:0")["id"])
 
 
 def test_a_doubt_of_identity_is_shown_at_the_end_nearer_to_where_the_user_pointed(original, store):

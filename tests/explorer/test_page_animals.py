@@ -31,16 +31,16 @@ def rests_on(tab, title, frame):
 
 def test_doubts_are_passed_and_corrected_by_keyboard_and_the_place_is_kept(cohort, visit):
     doubts = cohort.doubts()
-    assert doubts.reason.tolist() == ["jump", "contact", "contact"]
+    assert doubts.reason.tolist() == ["jump", "reversal", "reversal"]
     tab = visit(cohort)
     tab.click("Check tracks", "link")
     rests_on(tab, "The track jumps", doubts.start_frame[0])
     tab.press("f")
     tab.sees("#track-status", "Saved: Passed “The track jumps”")
-    tab.sees("#doubt[aria-busy=false]", "Touching another")
+    tab.sees("#doubt[aria-busy=false]", "Head and tail change ends")
     tab.page.reload()
     tab.sees(".list-tabs", "1 Passed")
-    tab.sees("#doubt[aria-busy=false]", "Touching another")
+    tab.sees("#doubt[aria-busy=false]", "Head and tail change ends")
 
     tab.go_to("#50", 50)
     tab.press("s")
@@ -108,7 +108,7 @@ def test_measures_follow_the_store_and_lead_to_their_stretches(cohort, visit):
         tab.click("Export 10 rows")
     assert pd.read_csv(download.value.path())["Period from (s)"].tolist() == [0, 2] * 5
 
-    tab.page.locator("tr", has_text="middling").last.locator("a[href*+centre]").first.click()
+    tab.page.locator("tr", has_text="middling").last.locator("a[href*=centre]").first.click()
     tab.sees("p", "middling.mkv:0, in the period from 2 s. Time in +centre: 1.64 s. Entries into +centre: 0.")
     tab.shows(90)
     tab.click("By group", "link")

@@ -7,7 +7,7 @@ import { count } from "../format.js";
 import { bindKeys } from "../keys.js";
 import { clips, store } from "../store.js";
 import { ACTIONS } from "./draft.js";
-import { exactPercent, explain, nameOf } from "./wording.js";
+import { adviceInCompany, exactPercent, explain, nameOf } from "./wording.js";
 
 /** @import { Checking } from "./checking.js" */
 /** @import { Action } from "./draft.js" */
@@ -103,13 +103,14 @@ export function toolColumn(checking, move, signal) {
   }
 
   function updateAbout() {
-    const { doubt, stage, review } = checking;
+    const { doubt, listedDoubt, stage, review } = checking;
     const animal = review.animals.get(doubt?.clip ?? stage.animal?.clip ?? "");
     const { title, advice } = headline(checking);
     const where = [clips.get(animal?.clip ?? "")?.name, doubt && describePosition(doubt)].filter(Boolean).join(", ");
     const hasCompany = animal && review.companionsOf(animal).length > 0;
-    const ring = hasCompany ? ` The yellow ring is ${nameOf(animal)}.` : "";
-    fill(about, h("h1", {}, title), h("p", { className: "muted" }, where), !checking.draft && h("p", {}, advice, ring));
+    const inCompany = hasCompany ? [adviceInCompany(listedDoubt?.reason ?? ""), `Yellow is ${nameOf(animal)}.`] : [];
+    const fullAdvice = [advice, ...inCompany].filter(Boolean).join(" ");
+    fill(about, h("h1", {}, title), h("p", { className: "muted" }, where), !checking.draft && h("p", {}, fullAdvice));
     about.ariaBusy = String(!stage.animal);
   }
 

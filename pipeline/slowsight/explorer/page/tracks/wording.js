@@ -43,6 +43,15 @@ const REASONS = {
   },
 };
 
+/**
+ * Return what else to look for in a doubt about an animal that is not alone.
+ * @param {string} reason
+ */
+export function adviceInCompany(reason) {
+  const mayComeFromSwap = ["jump", "reversal", "unlike itself"].includes(reason);
+  return mayComeFromSwap ? "If the ring goes over to another animal, swap them there." : "";
+}
+
 /** @param {string} reason */
 export function explain(reason) {
   return REASONS[reason] ?? { title: reason, advice: "See whether the ring stays on the animal." };
