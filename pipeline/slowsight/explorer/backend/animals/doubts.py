@@ -14,6 +14,7 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.paths import subjects_by_arena
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.threads import stop_if_cancelled
+from slowsight.explorer.backend.animals.moments import pointed_frame
 from slowsight.explorer.backend.held import HeldStore, rows_of
 from slowsight.questions.doubts import doubts
 from slowsight.store.passed_doubts import PassedDoubt, passed_journal
@@ -145,6 +146,7 @@ def _animal(corpus: Corpus, clip: ClipRecord) -> dict[str, Any]:
         "arena": clip.arena_name,
         "name": clip.subject_name,
         "stamp": track_stamp(corpus, clip),
+        "pointedFrame": pointed_frame(corpus, clip),
         "found": quality["found"] / clip.frames,
         "doubted": doubted / clip.frames,
     }

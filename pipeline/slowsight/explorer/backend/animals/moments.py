@@ -77,7 +77,8 @@ def _frame_to_see(corpus: Corpus, subjects: list[ClipRecord], frames: FrameRange
     end. In a contact, subjects change places where they are closest.
     """
     if reason == "identity":
-        named = _naming_frame(corpus, frames.clip)
+        pointed = pointed_frame(corpus, frames.clip)
+        named = frames.clip.frames // 2 if pointed is None else pointed
         if not frames.start < named < frames.stop - 1:
             return min(max(named, frames.start), frames.stop - 1)
     if reason in ("identity", "contact"):
@@ -85,12 +86,12 @@ def _frame_to_see(corpus: Corpus, subjects: list[ClipRecord], frames: FrameRange
     return frames.start
 
 
-def _naming_frame(corpus: Corpus, clip: ClipRecord) -> int:
-    """Return the frame in which the user pointed at the subjects, or else the middle one."""
+def pointed_frame(corpus: Corpus, clip: ClipRecord) -> int | None:
+    """Return the frame in which the user pointed at a subject, if they did."""
     options = corpus.source_of(clip).options
     point = dict(options.get("point_at") or {}).get(clip.subject_name)
     if point is None:
-        return clip.frames // 2
+        return None
     source_frame = int(options.get("point_frame", 0))
     if not (clip.reading.fps and clip.reading.thinned):
         return source_frame

@@ -1,6 +1,7 @@
 // Going through the doubts: what is shown, and the changes that the user makes.
 
 import { replaceParams } from "../address.js";
+import { count } from "../format.js";
 import { isAbort, messageOf } from "../notices.js";
 import { post } from "../server.js";
 import { readForTab, writeForTab } from "../storage.js";
@@ -119,8 +120,10 @@ export class Checking {
   async move(direction, list) {
     const doubt = await this.review.neighbour(direction, list);
     this.onlisted();
+    const others = this.review.data[list].total - (this.listedDoubt ? 1 : 0);
+    const above = others > 0 ? ` Above it in the list: ${count(others, "doubt")}.` : "";
     if (doubt) await this.showDoubt(doubt);
-    else if (this.review.data[list].total) this.#say(`No doubt comes ${direction > 0 ? "after" : "before"} this.`);
+    else this.#say(direction > 0 ? `No doubt comes after this one.${above}` : "No doubt comes before this one.");
   }
 
   /**

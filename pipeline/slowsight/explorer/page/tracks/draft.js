@@ -45,6 +45,16 @@ const MARK_COLOUR = "#7dff9b";
 const MARK_RADIUS_PX = 6;
 const HALF_PIXEL = 0.5; // A track counts from the middle of the first pixel, and the picture from its corner.
 
+/**
+ * Return the frames that a correction is most likely for. A swap leaves the names right where the user gave them.
+ * @param {Panel} panel
+ * @param {DraftOptions} options
+ */
+function usualExtent({ frame, range }, { action, animal }) {
+  if (action !== "swap") return range ? "range" : "frame";
+  return frame > 0 && frame <= (animal.pointedFrame ?? -1) ? "before" : "onward";
+}
+
 export class Draft {
   /** @type {{at?: Point, to?: Point}} */
   #points = {};
@@ -62,8 +72,7 @@ export class Draft {
     const { action, others, nearest, oncancel } = options;
     this.panel = panel;
     this.options = options;
-    const usual = panel.range ? "range" : "frame";
-    this.extentSelect = select("Frames", EXTENTS, action === "swap" ? "onward" : usual, () => this.#changeExtent());
+    this.extentSelect = select("Frames", EXTENTS, usualExtent(panel, options), () => this.#changeExtent());
     const names = Object.fromEntries(others.map((other) => [other.clip, nameOf(other)]));
     this.otherSelect = select("With", names, nearest, () => this.update());
     this.element = form(
@@ -76,6 +85,8 @@ export class Draft {
     );
     this.element.className = "draft";
     panel.pause();
+    // Enter is to save, and not to press whatever had the focus.
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
     if (action === "place") panel.viewport.pointer = { click: (point) => this.#point(point) };
     this.#changeExtent();
   }

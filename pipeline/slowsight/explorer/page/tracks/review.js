@@ -8,6 +8,7 @@ import { runJob } from "../jobs.js";
  * @property {string} arena The name of the video and region that it shares with any others.
  * @property {string} name
  * @property {string} stamp Changes whenever its track may have.
+ * @property {number | null} pointedFrame The frame in which the user named it by pointing at it.
  * @property {number} found The share of its frames.
  * @property {number} doubted The share of its frames.
  * @property {number} open The number of its doubts that have not been passed.

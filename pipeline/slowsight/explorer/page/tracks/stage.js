@@ -12,6 +12,7 @@ import { explain } from "./wording.js";
 
 const DOUBT_COLOUR = "#f0b04a";
 const BOX_SHARE = 0.95;
+const SAME_ZOOM = 0.01;
 
 export class Stage {
   /** @type {Animal | null} The animal as the picture has it. It is null while the picture is on its way. */
@@ -98,6 +99,15 @@ export class Stage {
     this.bands = bands;
     this.panel.lanes = lanesOf(bands);
     this.panel.update();
+  }
+
+  /** Show the whole arena, or go back to the animal. */
+  toggleZoom() {
+    const { current, viewport } = this.panel;
+    if (!current) return;
+    const zoomBefore = viewport.view.zoom;
+    this.#zoomToArena(current.clip);
+    if (Math.abs(viewport.view.zoom - zoomBefore) < SAME_ZOOM) this.panel.zoomToSubject();
   }
 
   /** @param {Clip} clip */

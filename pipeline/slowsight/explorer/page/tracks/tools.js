@@ -48,6 +48,7 @@ export function toolColumn(checking, move, signal) {
     checking.attempt(() => checking.doubt && checking.showDoubt(checking.doubt, { isOtherEnd }));
   const playOtherEnd = () => otherEndButton.hidden || replay(true);
   const togglePassed = () => checking.attempt(() => checking.togglePassed());
+  const toggleZoom = () => checking.stage.toggleZoom();
   const undo = () => checking.attempt(() => checking.undo(checking.changes.at(-1)));
 
   /**
@@ -90,6 +91,8 @@ export function toolColumn(checking, move, signal) {
     replayButton,
     otherEndButton,
   );
+  const zoomButton = button("Whole or close", toggleZoom, { key: "Z", className: "zoom-toggle" });
+  panel.viewport.element.append(zoomButton);
   const rangeButtons = [button("Start here", startRange, { key: "I" }), button("End here", endRange, { key: "O" })];
   const rangeTools = h("div", {}, rangeText, h("div", { className: "button-grid" }, ...rangeButtons));
   const changing = store.isReadOnly
@@ -158,6 +161,7 @@ export function toolColumn(checking, move, signal) {
   }
   bindKeys(
     [
+      { keys: ["z"], help: "Show the whole arena, or the animal", action: toggleZoom },
       { keys: ["e"], help: "Play the other end of a long doubt", action: playOtherEnd },
       { keys: ["r"], help: "Play the doubt again", action: () => replay() },
       { keys: ["p", "ArrowUp"], shown: "P, ↑", help: "The doubt before", action: () => move(-1) },

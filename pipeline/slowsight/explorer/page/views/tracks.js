@@ -27,7 +27,10 @@ function listsOf(checking) {
       review.most += ROWS_AT_FIRST;
       checking.attempt(() => checking.refresh());
     },
-    onchoose: (name) => replaceParams({ list: name === "open" ? null : name }),
+    onchoose(name) {
+      replaceParams({ list: name === "open" ? null : name });
+      checking.onchange();
+    },
   });
 }
 
