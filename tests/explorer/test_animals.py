@@ -98,7 +98,7 @@ def test_a_correction_from_a_page_that_is_behind_is_refused(page, cohort, origin
     assert cohort.corrections().action.tolist() == ["swap"]
 
 
-def test_a_passed_doubt_outlasts_the_server_and_a_swap_but_not_a_change_to_its_frames(page, cohort):
+def test_a_passed_doubt_outlasts_the_server_and_a_swap_but_not_a_change_to_its_frames(page, cohort, original):
     def passed(visitor):
         return [row["key"] for row in visitor.ask("track-review")["passed"]["rows"]]
 
@@ -108,7 +108,9 @@ def test_a_passed_doubt_outlasts_the_server_and_a_swap_but_not_a_change_to_its_f
     after = measure(page)
     assert (after["id"], after["uncheckedDoubts"]) == (before["id"], before["uncheckedDoubts"] - 1)
     cohort.correct("swap", "pair.mkv:0")
+    cohort.ingest(original.parent / "pair.mkv", tracks="{stem}.csv", size=16)  # This cuts the crops again.
     with visiting(cohort) as later:
+        assert later.ask("track-review")["awaitingCrops"] == 0
         assert passed(later) == [jump["key"]]
     cohort.correct("turn", "pair.mkv:1#15-35")
     assert passed(page) == []
@@ -187,7 +189,7 @@ def test_the_stretches_behind_each_number_add_up_to_it(page, cohort):
     assert table["+centre_entries"].sum() >= 5
     for number, row in table.iterrows():
         stretches = rows(page, measurement, table="stretches", label="+centre", row=number)
-        lengths, entries = (stretches["length"], stretches["entry"]) if len(stretches) else ([], [])
+        lengths, entries = (stretches["length"], stretches["entry"] == "yes") if len(stretches) else ([], [])
         assert (sum(lengths), sum(entries)) == pytest.approx((row["+centre_seconds"], row["+centre_entries"]))
     visits = exported(page, measurement, table="stretches")
     assert visits["First frame"].tolist() == cohort.visits().start_frame.tolist()

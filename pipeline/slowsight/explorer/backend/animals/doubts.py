@@ -40,7 +40,7 @@ class Doubts:
         self._store = store
         self._arenas: dict[str, _Arena] = {}
         self._reading = threading.Lock()
-        self._passed: tuple[list[str], set[str]] = [], set()  # The journal's names, and what they come to.
+        self._passed: tuple[list[str], set[str]] = [], set()
 
     def review(self, clip: str | None = None, most: Annotated[int, Field(ge=1)] = 200) -> dict[str, Any]:
         """Return every animal, and of one clip or of all the corrections and the ``most`` worst doubts."""
@@ -74,24 +74,30 @@ class Doubts:
 
     def set_passed(self, key: Annotated[str, Field(pattern="^[0-9a-f]{12}$")], is_passed: bool) -> bool:
         """Pass a doubt as fine, or take that back. Return whether that changed anything."""
-        is_change = (key in self._passed_keys()) != is_passed
-        if is_change:
-            passed_journal(self._store.storage()).append(PassedDoubt(doubt=key, is_passed=is_passed))
-        return is_change
+        names, keys = self._read_passed()
+        if (key in keys) == is_passed:
+            return False
+        journal = passed_journal(self._store.storage())
+        journal.append(PassedDoubt(doubt=key, is_passed=is_passed))
+        new_names = journal.names()
+        if new_names[:-1] == names:  # No one else has written, so the journal need not be read again.
+            self._passed = new_names, keys ^ {key}
+        return True
 
-    def _passed_keys(self) -> set[str]:
-        """Return the keys of the passed doubts. The journal is read only if it has changed."""
+    def _read_passed(self) -> tuple[list[str], set[str]]:
+        """Return the journal's names and the keys of the passed doubts. It is read only if it has changed."""
         journal = passed_journal(self._store.storage())
         names = journal.names()
         if names != self._passed[0]:
             latest = {entry.doubt: entry.is_passed for entry in journal.entries()}
             self._passed = names, {key for key, is_passed in latest.items() if is_passed}
-        return self._passed[1]
+        return self._passed
 
     def _all_doubts(self, arenas: list[_Arena]) -> pd.DataFrame:
         tables = [arena.doubts for arena in arenas if len(arena.doubts)]
         table = pd.concat(tables) if tables else pd.DataFrame(columns=_COLUMNS)
-        return table.assign(passed=table["key"].isin(self._passed_keys()))
+        _, passed_keys = self._read_passed()
+        return table.assign(passed=table["key"].isin(passed_keys))
 
     def _read(self, corpus: Corpus) -> list[_Arena]:
         """Return every arena, and read those that have changed."""

@@ -67,6 +67,8 @@ class Measurement:
         table = with_metadata(self.cohort.corpus, table).assign(**shares)
         if len(units) == 1:  # The headings say it.
             table = table.drop(columns="unit")
+        if len(self.cohort.without_times()) == len(self.cohort.settings):  # Nothing that needs times has a value.
+            table = table.drop(columns=[name for name in own if name in table and table[name].isna().all()])
         return Sheet(table, [own.get(name) or _metadata_column(name) for name in table])
 
     def groups(self, column: str | None) -> Sheet:
@@ -108,6 +110,7 @@ class Measurement:
         table = table.reset_index(drop=True).assign(
             length=lambda bouts: (bouts["end"] - bouts["start"]).round(9),
             last_frame=lambda bouts: bouts["stop_frame"] - 1,
+            entry=lambda bouts: np.where(bouts["entry"], "yes", "no"),
         )
         is_untimed = table["clip"].isin(self.cohort.without_times())
         table[["start", "end", "length"]] = table[["start", "end", "length"]].astype(float).mask(is_untimed, np.nan)

@@ -41,8 +41,7 @@ export function fetchSheet(part, first, signal, rows = ROWS_PER_PAGE) {
  */
 export function cellText(cell, { kind, unit }) {
   if (cell === null) return "";
-  if (typeof cell === "boolean") return cell ? "yes" : "no";
-  if (typeof cell === "string" || kind === "text") return String(cell);
+  if (typeof cell !== "number" || kind === "text") return String(cell);
   const decimals = kind === "count" || unit === "frames" ? 0 : 2;
   if (decimals && cell !== 0 && Math.abs(cell) < SMALL_NUMBER) return cell.toPrecision(2);
   return cell.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });

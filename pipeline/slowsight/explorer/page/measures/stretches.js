@@ -21,7 +21,8 @@ function describeRow({ columns, rows: [{ cells }] }, label) {
   const numbers = columns
     .filter((column) => column.behind === label && cells[column.name] !== null)
     .map((column) => `${column.title}: ${cellText(cells[column.name], column)} ${column.unit}`.trim());
-  const period = typeof cells.start === "number" ? `, in the period from ${cells.start} s` : "";
+  const hasPeriods = columns.some((column) => column.name === "start" && column.kind === "number");
+  const period = hasPeriods && cells.start !== null ? `, in the period from ${cells.start} s` : "";
   return `${cells.clip}${period}. ${numbers.join(". ")}.`;
 }
 

@@ -1,7 +1,7 @@
 // The ways to look at a measurement: its table, its groups, its figures, and what its columns mean.
 
 import { currentRoute, reloadView, viewLink } from "../address.js";
-import { field, h, select, table } from "../dom.js";
+import { field, h, openDialog, select, table } from "../dom.js";
 import { count } from "../format.js";
 import { runJob } from "../jobs.js";
 import { isAbort, messageOf } from "../notices.js";
@@ -55,7 +55,7 @@ export async function animalsTab({ id }, params, signal) {
   const part = { measurement: id, table: "animals", order: params.get("order") };
   const sheet = await fetchSheet(part, Number(params.get("first")) || 0, signal);
   return {
-    controls: [pager(sheet, signal), h("span", { className: "muted" }, `and ${count(sheet.columns.length, "column")}`)],
+    controls: [h("span", { className: "muted" }, `${count(sheet.columns.length, "column")} ·`), pager(sheet, signal)],
     exports: [
       sheetButton(sheet, part),
       downloadButton("Export the tracks (CSV)", "export-tracks", { measurement: id }),
@@ -79,6 +79,16 @@ function grouping({ groupings, usualGrouping }, params) {
 }
 
 /**
+ * Show a figure in a dialog, which closes with its measurement.
+ * @param {HTMLImageElement} picture
+ * @param {AbortSignal} signal
+ */
+function enlarge({ src, alt }, signal) {
+  const dialog = openDialog(alt, h("img", { src, alt, className: "enlarged-figure" }));
+  signal.addEventListener("abort", () => dialog.close());
+}
+
+/**
  * Return a figure, which appears once it is drawn, and the buttons that export it.
  * @param {Measurement} measurement
  * @param {FigureName} figure
@@ -89,11 +99,13 @@ function figureOf({ id }, figure, column, signal) {
   const asked = { measurement: id, figure, group_by: column };
   const waiting = h("p", { className: "muted", role: "status" }, "Drawing…");
   const caption = h("figcaption", { className: "muted" }, CAPTIONS[figure]);
-  const element = h("figure", { className: "measure-figure", tabIndex: 0 }, caption, waiting);
+  const element = h("figure", { className: "measure-figure" }, caption, waiting);
 
   async function draw() {
     await runJob("draw-measures", asked, signal);
-    waiting.replaceWith(h("img", { src: apiUrl("measure-figure", asked), alt: CAPTIONS[figure] }));
+    const picture = h("img", { src: apiUrl("measure-figure", asked), alt: CAPTIONS[figure] });
+    const onclick = () => enlarge(picture, signal);
+    waiting.replaceWith(h("button", { type: "button", title: "Enlarge", onclick }, picture));
   }
 
   draw().catch((error) => {

@@ -76,7 +76,8 @@ export class Lists {
 
   render() {
     const { data, only, most } = this.review;
-    const focusedId = /** @type {HTMLElement | null} */ (this.element.querySelector("button:focus-visible"))?.dataset.id;
+    const focusedId = /** @type {HTMLElement | null} */ (this.element.querySelector("button:focus-visible"))?.dataset
+      .id;
     const totals = {
       open: data.open.total,
       passed: data.passed.total,
