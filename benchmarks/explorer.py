@@ -16,6 +16,7 @@ from playwright.sync_api import sync_playwright
 import slowsight
 from benchmarks import corpora
 from benchmarks.common import data, markdown, missed, scratch, timed
+from slowsight.store.records import name_id
 
 _SEEKS, _SEARCHES = 20, 5
 _REAL = ("intel_one-by-one-person-detection.mp4", "dlc_openfield_mouse.mp4", "sleap_flies_120s.mp4")
@@ -65,25 +66,49 @@ def _seeks(page: Any, frames: int) -> list[float]:
 
 def _search(visit: _Visit, clip: str, length: int) -> float:
     """Return the median seconds from an address to its hits. The first search, which reads the store, is left out."""
-
-    def search(start: int) -> None:
-        visit.page.evaluate(f"location.hash = '#/search?clip={clip}&range={start}-{start + length}&by=appearance'")
-        _until(visit.page, ".card")
-
     seconds = []
     for start in range(20, 20 * (_SEARCHES + 2), 20):
-        visit.page.evaluate("location.hash = '#/events'")
-        _until(visit.page, ".empty")
+        _leave(visit)
         time.sleep(1)
-        seconds.append(timed(lambda start=start: search(start))[1])
+        seconds.append(_opening(visit, f"search?clip={clip}&range={start}-{start + length}&by=appearance", ".card"))
     return float(np.median(seconds[1:]))
+
+
+def _far_clip(visit: _Visit, name: str) -> float:
+    """Return the seconds from the address of a clip at the end of the list to its picture."""
+    _leave(visit)
+    return _opening(visit, f"watch?clip={name_id(name)}", "#screen[data-frame]")
+
+
+def _leave(visit: _Visit) -> None:
+    """Go to a view that shows neither a picture nor cards."""
+    _opening(visit, "states", "[data-view=states] .empty")
+
+
+def _opening(visit: _Visit, address: str, selector: str) -> float:
+    """Return the seconds from an address until the page has an element."""
+    return timed(lambda: (visit.page.evaluate(f"location.hash = '#/{address}'"), _until(visit.page, selector)))[1]
+
+
+def _events(visit: _Visit) -> dict[str, str]:
+    """Time a camera's days, finding the events of all of them, and then choosing one day."""
+    days = _opening(visit, "events", ".hours td")
+    finding = timed(lambda: (visit.page.keyboard.press("r"), _until(visit.page, ".card")))[1]
+    _leave(visit)
+    one_day = _opening(visit, "events?when=2026-03-04", ".card")
+    return {
+        "Events opens on the days, s": _cell(days, 2),
+        "Finding every event, s": f"{finding:.1f}",
+        "Choosing one day's events, s": _cell(one_day, 1),
+    }
 
 
 def _cell(value: float, most: float, digits: int = 2) -> str:
     return f"{value:.{digits}f}{missed(value > most)}"
 
 
-def measured(store: Path, frames: int) -> dict[str, str]:
+def measured(store: Path, frames: int, is_camera: bool = False) -> dict[str, str]:
+    last_clip = slowsight.open(store).clips[-1]
     with _visit(store) as visit:
         first = timed(lambda: (visit.page.goto(visit.url), _until(visit.page, "#screen[data-frame]")))[1]
         seek = max(_seeks(visit.page, frames))
@@ -94,14 +119,19 @@ def measured(store: Path, frames: int) -> dict[str, str]:
             "The slowest seek, s": _cell(seek, 1),
             "A search from a frame, s": _cell(_search(visit, clip, 1), 1),
             "From a range of 2 s, s": _cell(_search(visit, clip, 50), 1),
+            "Opening the last clip, s": _cell(_far_clip(visit, last_clip), 1),
         }
+        if is_camera:
+            figures |= _events(visit)
         peak = int(Path(f"/proc/{visit.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
     return figures | {"The server's peak, MB": _cell(peak / 1e6, 1000, 0)}
 
 
 def explorer() -> str:
     many, one = (measured(corpora.million(clips) / "lab", 1_000_000 // clips) for clips in (5000, 1))
-    return markdown(["A million frames", "In 5,000 clips", "In one"], ([name, many[name], one[name]] for name in many))
+    camera = measured(corpora.camera_week() / "lab", 100, is_camera=True)
+    rows = ([name, many.get(name, ""), one.get(name, ""), camera[name]] for name in camera)
+    return markdown(["A million frames", "In 5,000 clips", "In one", "In a camera's 10,000 files"], rows)
 
 
 def full_hd(path: Path) -> Path:

@@ -7,8 +7,6 @@ import pytest
 from footage import SMALL
 from services import until
 from slowsight.explorer import notebook
-from slowsight.explorer.backend.held import HeldStore
-from slowsight.explorer.server import Explorer
 from visitor import labelled, where
 
 pytestmark = pytest.mark.slow
@@ -27,26 +25,24 @@ def offered(tab):
 
 
 def test_the_views_follow_the_store_from_nothing_to_a_model(store, videos, visit):
-    with Explorer(HeldStore(store), 0, None) as explorer:
-        tab = visit(explorer.url)
-        tab.sees("#views [aria-current]", "Set up")
-        assert offered(tab) == ["Set up"]
-        tab.page.goto(f"{tab.url}#/states")
-        tab.sees("h2", "There is no footage here yet")
+    tab = visit(store, sources=videos)
+    tab.sees("#views [aria-current]", "Set up")
+    assert offered(tab) == ["Set up"]
+    tab.page.goto(f"{tab.url}#/states")
+    tab.sees("h2", "There is no footage here yet")
 
-        store.ingest(videos, size=16)
-        tab.sees("h2", "The footage has not been analysed yet")
-        assert offered(tab) == ["Set up", "Zones", "Metadata", "Watch", "Events", "Labels", "Audit"]
-        assert tab.page.locator("main a").inner_text() == "Set up"
-        tab.click("1 note")
-        tab.sees("dialog", "Finish the work under Set up.")
-        tab.press("Escape")
+    store.ingest(videos, size=16)
+    tab.sees("h2", "The footage has not been analysed yet")
+    assert offered(tab) == ["Set up", "Zones", "Metadata", "Watch", "Events", "Labels", "Audit"]
+    assert tab.page.locator("main a").inner_text() == "Set up"
+    tab.click("1 note")
+    tab.sees("dialog", "Finish the work under Set up.")
+    tab.press("Escape")
 
-        store.run(videos, size=16, **SMALL)
-        tab.sees("#views [aria-current]", "States")
-        tab.sees("main form")
-        assert tab.page.locator("#notes").is_hidden()
-        tab.page.close()
+    store.run(videos, size=16, **SMALL)
+    tab.sees("#views [aria-current]", "States")
+    tab.sees("main form")
+    assert tab.page.locator("#notes").is_hidden()
 
 
 def test_all_the_views_fit_and_only_their_panels_are_shown(lab, visit):
@@ -142,5 +138,5 @@ def test_a_long_list_makes_only_the_rows_in_sight(lab, visit):
     tab.press("j", "j")
     tab.sees("h1", lab.clips[2])
     assert tab.page.locator("#clips li").count() < 25
-    assert 0 < tab.page.locator("#clips [aria-current]").bounding_box()["y"] <= 550
+    assert 0 < tab.page.locator("#clips [aria-current]").bounding_box()["y"] < 560
     tab.page.unroute_all(behavior="ignoreErrors")

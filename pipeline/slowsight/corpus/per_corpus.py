@@ -8,14 +8,15 @@ from weakref import WeakKeyDictionary
 from slowsight.corpus.corpus import Corpus
 
 T = TypeVar("T")
+C = TypeVar("C", bound=Corpus)
 
 
-def once_per_corpus(function: Callable[[Corpus], T]) -> Callable[[Corpus], T]:
+def once_per_corpus(function: Callable[[C], T]) -> Callable[[C], T]:
     """Keep a function's result for as long as its corpus lives. The result must not refer to the corpus."""
-    results = WeakKeyDictionary[Corpus, T]()
+    results = WeakKeyDictionary[C, T]()
 
     @wraps(function)
-    def remembering(corpus: Corpus) -> T:
+    def remembering(corpus: C) -> T:
         if corpus not in results:
             results[corpus] = function(corpus)
         return results[corpus]

@@ -1,15 +1,16 @@
 """Listing a store's clips, and what the store can answer."""
 
 import os
+import threading
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from slowsight.annotations.stored import apart_sentence, apart_sets
 from slowsight.core.clock import ASSUMED_RATE
 from slowsight.core.errors import DamagedStoreError
 from slowsight.core.text import count
 from slowsight.corpus.cameras import cameras_of
+from slowsight.corpus.per_corpus import once_per_corpus
 from slowsight.corpus.starts import Start
 from slowsight.corpus.wall_clock import starts_of
 from slowsight.explorer.backend.held import HeldStore
@@ -23,7 +24,7 @@ from slowsight.store.storage import Storage
 class Overview:
     def __init__(self, store: HeldStore) -> None:
         self._store = store
-        self._listings = WeakKeyDictionary[HeldCorpus, tuple[str, dict[str, Any]]]()
+        self._listing_lock = threading.Lock()  # Every open tab asks as soon as a run has ended.
 
     def overview(self, known: str = "") -> dict[str, Any] | None:
         """Return the clips, what the store can answer, and a sentence on each thing that it cannot.
@@ -31,10 +32,8 @@ class Overview:
         If the overview's ``revision`` is the one that is ``known``, return None. The page asks this often.
         """
         corpus = self._store.corpus()
-        if corpus not in self._listings:
+        with self._listing_lock:
             listing = _listing(corpus)
-            self._listings[corpus] = short_hash(listing), listing
-        listing_hash, listing = self._listings[corpus]
 
         storage = corpus.storage
         facts = {
@@ -42,12 +41,13 @@ class Overview:
             "isReadOnly": _is_read_only(storage),
             "classifiers": list(classifiers.read_all(storage).sound),
         }
-        revision = short_hash(listing_hash, facts)
+        revision = short_hash(listing["revision"], facts)
         if revision == known:
             return None
         return listing | facts | {"revision": revision}
 
 
+@once_per_corpus
 def _listing(corpus: HeldCorpus) -> dict[str, Any]:
     """Return the part of the overview that holds for as long as the corpus does."""
     storage = corpus.storage
@@ -65,7 +65,7 @@ def _listing(corpus: HeldCorpus) -> dict[str, Any]:
         for clip in source.clips:
             clips.append(_listed_clip(clip, source.damaged, cameras.get(clip.name, clip.name), starts.get(clip.name)))
     encoder_records = encoders.read_all(storage).sound
-    return {
+    listing = {
         "id": name_id(storage.address),
         "name": storage.address.rpartition("/")[2],
         "hasModel": corpus.has_model,
@@ -77,6 +77,7 @@ def _listing(corpus: HeldCorpus) -> dict[str, Any]:
         "notes": [for_page(note) for note in notes],
         "clips": clips,
     }
+    return listing | {"revision": short_hash(listing)}
 
 
 def _listed_clip(clip: ClipRecord, is_damaged: bool, camera: str, start: Start | None) -> dict[str, Any]:

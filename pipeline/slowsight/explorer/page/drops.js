@@ -2,6 +2,7 @@
 
 import { currentRoute } from "./address.js";
 import { button, h, openDialog, row } from "./dom.js";
+import { importMetadata } from "./metadata/importing.js";
 import { isOffered, viewNamed } from "./navigation.js";
 import { notify, showError } from "./notices.js";
 import { importLabels } from "./palette.js";
@@ -33,7 +34,8 @@ function askWhatTableHolds(file) {
   }
 
   const advice = h("p", { className: "muted" }, "You will see what it would change before anything is stored.");
-  const dialog = openDialog(`What does ${file.name} hold?`, advice, row(choice("Labelled ranges", importLabels)));
+  const choices = row(choice("Labelled ranges", importLabels), choice("Metadata about the clips", importMetadata));
+  const dialog = openDialog(`What does ${file.name} hold?`, advice, choices);
 }
 
 /** @param {File} file */
