@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import scenes
+from labelling import edit, listed
 from services import until
 from tabs import MARKUP
 from trained import label_visits, truth_at
@@ -28,7 +29,7 @@ def download(tab, button):
 
 
 def key_of(tab, label):
-    return next(row["key"] for row in Visitor(tab.url).get("label-list").value["labels"] if row["label"] == label)
+    return listed(Visitor(tab.url), "key")[label][0]
 
 
 def test_corrections_outdate_the_predictions_and_no_guess_replaces_one(yard, visit):
@@ -57,7 +58,7 @@ def test_corrections_outdate_the_predictions_and_no_guess_replaces_one(yard, vis
     tab.page.locator(STALE).wait_for(state="hidden")
     assert labelled(yard) == before
 
-    assert Visitor(tab.url).post("rename", change="0" * 32, old="disc", new="moon").status == 200
+    edit(Visitor(tab.url), "disc", name="moon")
     tab.page.evaluate("dispatchEvent(new Event('focus'))")
     tab.sees("td", "moon")
     assert "disc" not in tab.page.locator("main").inner_text()

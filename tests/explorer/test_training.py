@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import scenes
+from labelling import edit
 from trained import label_visits
 from visitor import new_id, visiting
 
@@ -33,14 +34,14 @@ def test_a_renamed_label_has_its_new_name_and_a_joined_one_is_a_change(yard):
     label_visits(yard)
     with visiting(yard) as page:
         kept = page.ask("train")
-        assert page.post("rename", change=new_id(), old="disc", new="moon").status == 200
+        edit(page, "disc", name="moon")
         renamed = report(page, kept)
         assert ([score["name"] for score in renamed["scores"]], renamed["changed"]) == (["cross", "moon", "empty"], [])
         for form in ("table", "summary"):
             content = page.export(kept, form).decode()
             assert "moon" in content
             assert "disc" not in content
-        assert page.post("rename", change=new_id(), old="moon", new="cross").status == 200
+        edit(page, "moon", name="cross")
         assert report(page, kept)["changed"] == ["cross", "disc"]
 
 
