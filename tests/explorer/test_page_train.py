@@ -54,7 +54,7 @@ def test_corrections_outdate_the_predictions_and_no_guess_replaces_one(yard, vis
     tab.click("Export the predictions")
     tab.sees("dialog .out-of-date", correction)
     assert scenes.covers(download(tab, "Table (CSV)").query("clip == 'visits'"), 0, 600)
-    tab.press("u")
+    tab.press("u", "u")  # The guess, which changed nothing, and the correction.
     tab.page.locator(STALE).wait_for(state="hidden")
     assert labelled(yard) == before
 
@@ -130,3 +130,24 @@ def test_an_audit_is_blind_and_outlasts_a_reload_and_a_restart(yard, visit):
     assert [float(text.split()[0]) for text in shown[0]] == pytest.approx(expected.seconds.tolist(), abs=0.051)
     assert [float(text.split()[3]) for text in shown[1]] == pytest.approx(expected.high.tolist(), abs=0.051)
     assert len(labelled(yard)) == 7
+
+
+def test_overlapping_labels_are_ticked_and_an_unsaved_answer_is_asked_for_again(yard, visit, errors):
+    label_visits(yard, [(40, 90, "a"), (40, 200, "b")])
+    tab = visit(yard)
+    page = Visitor(tab.url)
+    audit = page.ask("draw-audit", shown={"answer": page.ask("train")["answer"]}, n=5)
+    tab.page.evaluate(f"location.hash = '#/audit?id={audit}'")
+    tab.sees(".in-sight .around figcaption", "Loop: this frame")
+    tab.page.route("**/api/answer-audit?*", lambda asked: asked.abort(), times=1)
+    tab.press("c")
+    tab.sees(".notice.error", "Your answer to frame 1 was not saved.")
+    errors.clear()
+    tab.sees(".position", "Frame 1 of 5")
+    tab.sees(".in-sight canvas[data-frame]")
+    tab.press(key_of(tab, "a"), key_of(tab, "b"), "Enter")
+    until(lambda: page.get("audit", audit=audit).value["answers"] == {"0": ["a", "b"]})
+    label_visits(yard, [(420, 520, "a")])
+    page.ask("train")
+    tab.page.evaluate("dispatchEvent(new Event('focus'))")
+    tab.sees(".scope-warning", "There are newer predictions.")
