@@ -645,7 +645,7 @@ def test_elan_document(marks):
         (project(day2={"type": "IMAGES"}), "made on images"),
         (project(day2={"events": [["soon"]]}), "not a project as BORIS saves it"),
         (project()[:-5], "is damaged"),
-        ('{"a":' * 100_000, "is damaged"),
+        ('{"observations":' * 100_000, "is damaged"),
         (document("")[:-5], "is damaged"),
         (document(tier("t", ("a1", "x", "a2"), ("a2", "y", "a1"))), "is damaged"),
         (document(tier("t", ("a1", "&b;", "ts1", "ts3")), prologue='<!DOCTYPE a [<!ENTITY b "c">]>'), "has a DOCTYPE"),

@@ -12,6 +12,14 @@ from labelling import change, edit, frames, listed, table
 from visitor import labelled, new_id, visiting, where
 
 HEADER = b"clip,start_frame,stop_frame,label\n"
+PROSE = b"Notes\nName each kind of fly.\nThen feed all the flies, and go home before it is dark.\n"
+ELAN_WITHOUT_MEDIA = b"""<?xml version="1.0" encoding="UTF-8"?>
+<ANNOTATION_DOCUMENT VERSION="3.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+ xsi:noNamespaceSchemaLocation="EAFv3.0.xsd"><HEADER/>
+<TIME_ORDER><TIME_SLOT TIME_SLOT_ID="t1" TIME_VALUE="400"/><TIME_SLOT TIME_SLOT_ID="t2" TIME_VALUE="800"/></TIME_ORDER>
+<TIER TIER_ID="default" LINGUISTIC_TYPE_REF="default"><ANNOTATION>
+<ALIGNABLE_ANNOTATION ANNOTATION_ID="a1" TIME_SLOT_REF1="t1" TIME_SLOT_REF2="t2">
+<ANNOTATION_VALUE>rest</ANNOTATION_VALUE></ALIGNABLE_ANNOTATION></ANNOTATION></TIER></ANNOTATION_DOCUMENT>"""
 
 
 @pytest.fixture
@@ -73,12 +81,17 @@ def test_a_table_of_hits_makes_no_label_until_it_is_given_one(lab, page):
     assert set(lab.labels().label) == {"car"}
 
 
-@pytest.mark.parametrize("content", [b"Feed the flies.\nThen go home.\n", b"a,b\n1,2\n", b'{"a": 1}', b"{ note"])
+@pytest.mark.parametrize("content", [PROSE, b"a,b\n1,2\n", b'{"a": 1}', b"{ note"])
 def test_a_file_that_is_no_table_of_labels_gets_a_plain_message(content, page):
     reply = preview(page, content, "notes.txt")
     assert reply.status == 400
     assert b"notes.txt is not a table of labels" in reply.content
     assert b"BORIS" not in reply.content
+
+
+def test_an_elan_file_that_names_no_video_goes_by_its_own_name(page):
+    shown = preview(page, ELAN_WITHOUT_MEDIA, "clip2.eaf").value
+    assert (shown["clips"], frames(shown["labels"])) == ([["clip2.mkv", 1]], {"rest": 10})
 
 
 def test_a_table_from_before_a_renaming_does_not_split_the_label(lab, page):

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -32,13 +33,16 @@ class Matched(NamedTuple):
 
 
 def read_marks(
-    corpus: Corpus, labels: "str | os.PathLike[str] | pd.DataFrame", encoding: str | None = None
+    corpus: Corpus, labels: "str | os.PathLike[str] | pd.DataFrame", encoding: str | None = None, called: str = ""
 ) -> MatchedTable:
     """Read labels or bouts in any form that docs/labels.md describes. The marks are joined, as `join_marks` does.
 
-    Rows that name no stored frames are left out, with a warning. It is an error if that leaves none.
+    Rows that name no stored frames are left out, with a warning. It is an error if that leaves none. ``called`` is the
+    name that the user knows a file by, if that is not its path.
     """
     source = open_source(labels, "labels")
+    if called:
+        source = replace(source, name=called)
     if not isinstance(source.content, bytes):
         unchanged_bouts = own_bouts.read(corpus, without_metadata(corpus, source.content))
         if unchanged_bouts is not None:

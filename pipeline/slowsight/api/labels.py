@@ -140,11 +140,13 @@ class TableOfLabels(NamedTuple):
     apart: list[LabelSet]
 
 
-def read_table(corpus: Corpus, labels: "PathLike | pd.DataFrame", encoding: str | None) -> TableOfLabels:
+def read_table(
+    corpus: Corpus, labels: "PathLike | pd.DataFrame", encoding: str | None, called: str = ""
+) -> TableOfLabels:
     """Read a table that is to be added to the stored labels. Nothing is written."""
     from slowsight.annotations.matching import read_marks
 
-    table = read_marks(corpus, labels, encoding)
+    table = read_marks(corpus, labels, encoding, called)
     apart_sets = apart.parse_rows(table.apart)
     if not (table.marks or apart_sets):
         raise SettingsError("The table has no labels to add.")

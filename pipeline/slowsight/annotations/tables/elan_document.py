@@ -18,14 +18,14 @@ _Times = dict[str, tuple[float, float]]  # The milliseconds at which each annota
 _DAMAGED = "is damaged, or is not a document as ELAN saves it; open it in ELAN and save it again"
 
 
-def read(path: Path, data: bytes) -> LabelTable:
+def read(path: Path, data: bytes, name: str) -> LabelTable:
     """Return the annotations of every tier. A row's ``line`` is the annotation's number in its tier."""
     from pympi.Elan import Eaf
 
     _check_xml(data)
     try:
         document = Eaf(str(path), suppress_version_warning=True)
-        media = _media(document, path)
+        media = _media(document, name)
         times = _times(document)
     except Exception:  # pympi checks nothing, and fails in whatever way a missing part leads to.
         raise TableError(_DAMAGED) from None
@@ -59,14 +59,14 @@ def _check_xml(data: bytes) -> None:
         raise TableError(_DAMAGED) from None
 
 
-def _media(document: Any, path: Path) -> list[tuple[str, int]]:
+def _media(document: Any, file_name: str) -> list[tuple[str, int]]:
     """Return each linked file, and its own time when the annotations' clock shows 0. Videos come first.
 
     The document's own name comes last, since it is usually named for its video.
     """
     linked = sorted(document.media_descriptors, key=lambda file: file.get("MIME_TYPE", "").startswith("audio"))
     media = [(name_of(file["MEDIA_URL"]), int(file.get("TIME_ORIGIN") or 0)) for file in linked]
-    return [*media, (name_of(path.name), media[0][1] if media else 0)]
+    return [*media, (name_of(file_name), media[0][1] if media else 0)]
 
 
 def _times(document: Any) -> _Times:

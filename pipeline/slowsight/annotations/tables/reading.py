@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 from itertools import chain
+from pathlib import PurePath
 
 from slowsight.annotations.tables import boris, boris_project, columns, elan, elan_document
 from slowsight.annotations.tables.joined import sheets_without_metadata
 from slowsight.annotations.tables.row import LabelTable
 from slowsight.annotations.tables.source import TableSource, naming
 from slowsight.core.errors import SettingsError
-from slowsight.core.tables import Sheet
+from slowsight.core.tables import Sheet, Table
 from slowsight.corpus.corpus import Corpus
 
 
@@ -23,7 +24,7 @@ def read_label_table(corpus: Corpus, source: TableSource, encoding: str | None =
         if source.is_boris_project:
             return boris_project.read(content)
         if source.is_elan_document and source.path is not None:
-            return elan_document.read(source.path, content)
+            return elan_document.read(source.path, content, PurePath(source.name).name)
         table = _of_sheets(corpus, source, encoding)
     if table is not None:
         return table
@@ -55,9 +56,18 @@ def _of_sheets(corpus: Corpus, source: TableSource, encoding: str | None) -> Lab
 
 def _of_sheet(sheet: Sheet) -> LabelTable | None:
     for table in sheet.tables():
+        if _is_sentence(table):
+            continue
         readers = [columns.read] if columns.is_ours(table) else [boris.read, elan.read_tiers, columns.read]
         for read in readers:
             labels = read(table)
             if labels is not None:
                 return labels
     return elan.read_annotations(sheet)
+
+
+def _is_sentence(table: Table) -> bool:
+    """Return whether a line lies amid prose. Split at spaces, words such as "name" and "kind" pass for a header."""
+    if table.sheet.separator != " " or table.index == 0:
+        return False
+    return any(len(line.cells) > len(table.header) for line in table.sheet.head[table.index + 1 :])

@@ -58,7 +58,6 @@ class Importing:
         ranges_by_clip = Counter(mark.frames.clip.name for mark in marks)
         given_names = {mark.label for mark in given.marks} if label is None else set()
         present_names = {name: label_list.present_name(name) for name in sorted(given_names)}
-        upload = self._transfers.find(file)
         return {
             "lacksLabels": False,
             "labels": for_page(marks),
@@ -68,7 +67,7 @@ class Importing:
             "clips": sorted(ranges_by_clip.items())[:_MOST_CLIPS_NAMED],
             "unmatched": len(given.table.unmatched),
             "apart": stored.total(given.apart),
-            "warnings": [_in_page_words(text.replace(str(upload.path), upload.name)) for text in warnings],
+            "warnings": [_in_page_words(text) for text in warnings],
         }
 
     def add(self, change: ChangeId, file: str, winner: Winner, label: str | None = None) -> Outcome:
@@ -96,7 +95,7 @@ class Importing:
             if upload.path.stat().st_size > TABLE_BYTES:
                 raise TooLargeError("This file is too large for a table of labels.")
             try:
-                return read_table(self._store.corpus(), upload.path, None)
+                return read_table(self._store.corpus(), upload.path, None, called=upload.name)
             except NoLabelsError:
                 raise SettingsError(
                     f"{upload.path.name} is not a table of labels. Such a table has a row for each range, below a "
