@@ -151,13 +151,16 @@ class EventPlayer {
     const { current, playing } = this.panel;
     if (!current) return;
     const part = this.event.parts[this.#partNumber()];
-    const { clip, player } = current;
+    const { clip, details, player } = current;
     const isAtEnd = part && player.frame === part.stop_frame - 1;
     const isOwnRange = part && String(this.panel.range) === String([part.start_frame, part.stop_frame]);
     if (playing && isOwnRange && !isAtEnd && !player.span) player.confine(this.panel.range, false);
-    const hasEnded = isAtEnd && !playing && part === this.event.parts.at(-1);
-    const endText = hasEnded ? "The event ends here." : "";
-    const status = part ? endText : "This is outside the event.";
+    const sentences = [
+      !part && "This is outside the event.",
+      isAtEnd && !playing && part === this.event.parts.at(-1) && "The event ends here.",
+      player.frame === clip.frames - 1 && !details.next && "The recording ends here.",
+    ];
+    const status = sentences.filter(Boolean).join(" ");
     if (this.status.textContent !== status) this.status.textContent = status;
     this.watchLink.href = viewLink("watch", { clip: clip.id, frame: this.panel.frame });
   }
@@ -177,7 +180,6 @@ class EventPlayer {
     if (reached === "range" && !(isPartOver && this.ending === "on")) return;
     if (current.player.frame + 1 < current.clip.frames) return this.panel.play("on");
     if (current.details.next) return this.#open(current.details.next, { frame: 0, play: "on" });
-    this.status.textContent = "The recording ends here.";
   }
 }
 
