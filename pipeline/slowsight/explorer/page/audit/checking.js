@@ -59,6 +59,7 @@ export class Checking {
     const heading = row(this.#title, this.#position, this.#progress, this.#backButton, allAuditsLink());
     heading.classList.add("audit-heading");
     fill(main, heading, cautionNote(this.audit, this.signal), this.#stage, this.choices.element, this.ending);
+    main.focus(); // The link that led here would otherwise take Enter.
     this.#show(this.#firstUnanswered());
   }
 
