@@ -2,7 +2,7 @@
 
 import { currentRoute, reloadView, replaceView } from "./address.js";
 import { highlightClip, openClipsIn, showClipList } from "./cliplist.js";
-import { byId, emptyState, fill } from "./dom.js";
+import { byId, emptyState, fill, h } from "./dom.js";
 import { listenToDrops } from "./drops.js";
 import { showHeader } from "./header.js";
 import { showRunningJobs } from "./jobs.js";
@@ -35,15 +35,17 @@ async function showView() {
   const { signal } = viewController;
   const { view: name, params } = currentRoute();
   const view = viewNamed(name);
-  const main = byId("view");
-  main.replaceChildren();
+  // Each view gets an element of its own, so that the late work of the one before cannot draw over it.
+  const main = h("main", { id: "view", tabIndex: -1 });
+  byId("view").replaceWith(main);
   main.dataset.view = name;
   document.title = [view?.title, store.name, "slowsight"].filter(Boolean).join(" · ");
   isViewBuilt = isOffered(view);
   showViewLinks();
   showPanels(view && isViewBuilt ? view.panels : []);
-  highlightClip(null);
-  openClipsIn(view?.opensClips ? name : "watch");
+  const clipView = view?.opensClips ? name : "watch";
+  openClipsIn(clipView);
+  highlightClip(name === clipView ? params.get("clip") : null);
   try {
     if (view && isViewBuilt) await view.show(main, params, signal);
     else fill(main, unavailableMessage(view));
