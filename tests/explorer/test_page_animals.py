@@ -43,6 +43,8 @@ def test_doubts_are_passed_and_corrected_by_keyboard_and_the_place_is_kept(cohor
     tab.sees("#doubt[aria-busy=false]", "Head and tail change ends")
 
     tab.go_to("#50", 50)
+    tab.sees(".go-to:not(:focus-within)")
+    tab.shows(50)
     tab.press("s")
     tab.sees("#draft", "from frame 50 to the end.")
     tab.press("s")
@@ -90,6 +92,7 @@ def test_any_moment_is_placed_by_clicks_unless_the_tracks_have_changed(cohort, v
     assert cohort.corrections().action.tolist() == ["turn"]
 
 
+@pytest.mark.every_browser
 def test_measures_follow_the_store_and_lead_to_their_stretches(cohort, visit):
     tab = visit(cohort)
     tab.click("Measures", "link")

@@ -85,6 +85,7 @@ function grouping({ groupings, usualGrouping }, params) {
  */
 function enlarge({ src, alt }, signal) {
   const dialog = openDialog(alt, h("img", { src, alt, className: "enlarged-figure" }));
+  dialog.scrollTop = 0; // The focus is on the button below the figure.
   signal.addEventListener("abort", () => dialog.close());
 }
 

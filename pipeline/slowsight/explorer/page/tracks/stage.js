@@ -117,10 +117,17 @@ export class Stage {
     else this.panel.viewport.resetZoom();
   }
 
+  /** End the passage at its last frame, or where the user has paused or gone to. */
   #followPassage() {
     if (!this.#passage) return;
-    if (!this.panel.playing) this.#passage = null;
-    else if (this.panel.frame >= this.#passage.stop - 1) this.#rest();
+    const { playing, frame, current } = this.panel;
+    const hasUserMoved = current?.player.frame !== frame;
+    if (!playing || hasUserMoved) {
+      this.#passage = null;
+      this.panel.pause();
+    } else if (frame >= this.#passage.stop - 1) {
+      this.#rest();
+    }
   }
 
   #rest() {
