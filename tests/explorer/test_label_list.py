@@ -1,5 +1,6 @@
 """The list of labels that a store keeps: keys, colours and renaming."""
 
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,22 @@ def test_labels_from_elsewhere_are_listed_without_a_write_and_no_key_shifts_them
     assert b"has labelled ranges" in page.post("remove-label", change=new_id(), label="c").content
     page.mark(page.clip("clip0.mkv"), 0, 5, "a")
     assert listed(page, "key", "colour") == {"b": ("1", ORANGE), "c": ("2", BLUE), "a": ("3", GREEN)}
+
+
+@pytest.mark.parametrize("frozen", ["release2/labels.tar.gz", "format2/store.tar.gz"])
+def test_a_store_of_an_earlier_release_is_listed_unchanged_and_its_labels_count_as_made_by_hand(frozen, tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / frozen) as archive:
+        archive.extractall(tmp_path, filter="data")
+    store = slowsight.open(tmp_path / "store")
+    ranges, before = store.labels(), snapshot(tmp_path / "store")
+    with visiting(store) as page:
+        shown = listed(page, "key", "colour", "ranges")
+        assert {name: count for name, (*_, count) in shown.items()} == dict(ranges.label.value_counts())
+        assert snapshot(tmp_path / "store") == before
+        first = ranges.iloc[0]
+        guess = page.mark(page.clip(first["clip"]), int(first.start_frame), int(first.stop_frame), None, spare=True)
+        assert guess.value["lost"] == []
+        assert listed(page, "key", "colour", "ranges", as_held=True) == shown
 
 
 def test_labels_past_the_ninth_have_colours_of_their_own_and_no_key(page):

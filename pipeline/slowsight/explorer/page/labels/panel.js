@@ -44,7 +44,7 @@ function makeEntry(label) {
   const colour = swatch("");
   const total = h("span", { className: "muted" });
   const name = h("span", { className: "name" }, label);
-  const properties = { className: "label", onclick: () => chooseLabel(label) };
+  const properties = { className: "label", onclick: store.isReadOnly ? null : () => chooseLabel(label) };
   const applyButton = h("button", { type: "button", ...properties }, key, colour, name, total);
   const editButton = button("…", edit, {
     className: "quiet",
