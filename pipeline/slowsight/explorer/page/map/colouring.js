@@ -2,7 +2,7 @@
 
 import { categoryColour, GREY, stateColour } from "../colours.js";
 import { formatTime } from "../format.js";
-import { labelColour } from "../palette.js";
+import { labelColour, presentName } from "../labels/list.js";
 import { clips } from "../store.js";
 
 /**
@@ -137,7 +137,7 @@ function markByBouts(point, way) {
     return { name: `State ${point.states}`, colour: stateColour(point.states) };
   }
   const label = way === "labels" ? point.labels : point.predictions;
-  if (label) return { name: label, colour: labelColour(label) };
+  if (label) return { name: presentName(label), colour: labelColour(label) };
   return plain(way === "labels" ? "not labelled" : "no prediction");
 }
 

@@ -23,7 +23,7 @@ function restorePart(plot, part) {
 }
 
 /**
- * Bind the map's keys, keep its zoom in the address, and return the buttons that zoom.
+ * Bind the map's keys, keep its zoom and its ring in the address, and return the buttons that zoom.
  * @param {Plot} plot
  * @param {string} mapId
  * @param {string | null} part
@@ -56,6 +56,8 @@ export function controlPlot(plot, mapId, part, signal) {
     clearTimeout(timer);
     timer = setTimeout(writeAddress, ADDRESS_DELAY_MS);
   };
+  // Another control may build the view again, and must find the zoom and the ring in the address.
+  addEventListener("change", writeAddress, { capture: true, signal });
   plot.onopen = watchRinged;
   const zoomIn = () => plot.zoomBy(ZOOM_FACTOR);
   const zoomOut = () => plot.zoomBy(1 / ZOOM_FACTOR);

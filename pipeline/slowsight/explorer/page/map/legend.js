@@ -56,6 +56,7 @@ export function makeLegend(marks, scale, picked, onpick) {
   return h(
     "div",
     { className: "map-legend", role: "group", ariaLabel: "Legend" },
+    buttons.length > 1 && h("p", { className: "muted" }, `Press one of the ${buttons.length} to pick it out.`),
     scale && scaleBar(scale),
     ...buttons,
   );

@@ -60,9 +60,10 @@ export function describeLeftOut(answer) {
  * Say how far the order of the hits, and the line among them, can be trusted.
  * @param {Answer<SearchDetails>} answer
  */
-export function describeTrust({ options, details }) {
+export function describeTrust({ options, details, rows }) {
   if (details.matches != null) {
-    return "The model drew the line. It tells scenes and objects apart well, but not what is being done in one scene.";
+    const verdict = details.matches < rows ? "The model drew the line" : "The model takes all of these for matches";
+    return `${verdict}. It goes by the whole picture, and not by what is done. To correct it, press E on the last real one.`;
   }
   const advice = "Look down the list, and press E on the last real one.";
   if (options.query !== "words")

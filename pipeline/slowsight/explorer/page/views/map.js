@@ -11,6 +11,7 @@ import { makeLegend } from "../map/legend.js";
 import { Plot } from "../map/plot.js";
 import { makePreview } from "../map/preview.js";
 import { post } from "../server.js";
+import { on } from "../store.js";
 import { questionForm } from "./questions.js";
 
 /** @import { MapData } from "../map/colouring.js" */
@@ -32,6 +33,9 @@ function mapOf(answer, data, way, params, signal) {
   const { points } = data;
   const { markOf, scale } = colouringBy(data, way);
   const marks = new Map(points.map((point) => [point, markOf(point)]));
+  // The labels' colours may arrive after the map does.
+  const hasOldColours = () => points.some((point) => markOf(point).colour !== marks.get(point)?.colour);
+  on("palette", () => hasOldColours() && reloadView(), signal);
   // Each drawing lays the frames out anew, so the address's zoom and point hold only for the map that it names.
   const mapId = answer.id.slice(0, MAP_ID_LETTERS);
   const place = params.get("map") === mapId ? params : new URLSearchParams();

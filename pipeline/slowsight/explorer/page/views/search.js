@@ -5,7 +5,7 @@ import { followFilter } from "../answers.js";
 import { button, emptyState, filePicker, fill, form, h, row } from "../dom.js";
 import { upload } from "../jobs.js";
 import { bindKeys } from "../keys.js";
-import { isAbort, messageOf, showError } from "../notices.js";
+import { isAbort, messageOf, notify, showError } from "../notices.js";
 import { describeHits, describeLeftOut } from "../search/captions.js";
 import { hitList } from "../search/hits.js";
 import { readQuery } from "../search/queries.js";
@@ -157,6 +157,8 @@ function hitLimit({ options }, params) {
 async function show(main, params, signal) {
   const fileButton = filePicker("Choose a picture or a video", (file) => searchForFile(file).catch(showError));
   const hasWords = store.wordEncoders.length > 0;
+  if (!hasWords)
+    bindKeys([{ keys: ["w"], help: "Search in words", action: () => notify(NO_WORDS, "warning") }], signal);
   const starters = row(hasWords && wordsForm(params, signal), fileButton);
   const results = h("div");
   fill(main, starters, results);
