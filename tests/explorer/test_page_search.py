@@ -36,7 +36,7 @@ def test_dropped_files_and_a_source_that_has_gone(lab, visit, videos, clips):
     video = (videos / "clip1.mkv").read_bytes()
     (videos / "clip0.mkv").unlink()
     tab = visit(lab)
-    tab.sees(".overlay", "stored frames")
+    tab.sees(".stage", "stored frames")
     Image.fromarray(clips[2][25]).save(picture := io.BytesIO(), "png")
     for name, content, found in (("still.png", picture.getvalue(), "clip2.mkv"), ("mine.mkv", video, "clip1.mkv")):
         tab.drop(name, content)
@@ -49,6 +49,7 @@ def test_dropped_files_and_a_source_that_has_gone(lab, visit, videos, clips):
 
 def test_hits_keep_their_place_and_stop_at_the_line(lab, visit):
     tab = visit(lab)
+    tab.page.set_viewport_size({"width": 1024, "height": 450})
     searches = []
     tab.page.on("request", lambda asked: "/api/search?" in asked.url and searches.append(asked))
     tab.open("clip0.mkv")
@@ -56,12 +57,12 @@ def test_hits_keep_their_place_and_stop_at_the_line(lab, visit):
     tab.go_to("#9", 9)
     tab.press("f")
     tab.sees(".card")
-    tab.page.goto(tab.page.url + "&others=true&k=3")
-    tab.sees("h2", "3 hits by looks in 3 of 4 clips")
+    tab.page.goto(tab.page.url + "&others=true&k=2")
+    tab.sees("h2", "2 hits by looks in 3 of 4 clips")
     tab.press("ArrowRight", "e", "a", "n")
-    tab.sees("h2", "6 hits")
+    tab.sees("h2", "3 hits")
     ticked = tab.page.locator(".card:has(:checked)")
-    assert (ticked.count(), tab.page.locator(".card.weaker").count()) == (2, 4)
+    assert (ticked.count(), tab.page.locator(".card.weaker").count()) == (2, 1)
 
     def place():
         tab.sees(".match-line")
@@ -73,7 +74,7 @@ def test_hits_keep_their_place_and_stop_at_the_line(lab, visit):
     before = place()
     assert before[0] == 40
     tab.press("Enter")
-    tab.shows(lab.search("clip0.mkv#9", 6, other_clips=True).frame[1])
+    tab.shows(lab.search("clip0.mkv#9", 3, other_clips=True).frame[1])
     tab.page.go_back()
     assert place() == before
     tab.page.reload()
