@@ -36,7 +36,7 @@ def test_dropped_files_and_a_source_that_has_gone(lab, visit, videos, clips):
     video = (videos / "clip1.mkv").read_bytes()
     (videos / "clip0.mkv").unlink()
     tab = visit(lab)
-    tab.sees(".stage", "stored frames")
+    tab.sees("main", "The video cannot be used")
     Image.fromarray(clips[2][25]).save(picture := io.BytesIO(), "png")
     for name, content, found in (("still.png", picture.getvalue(), "clip2.mkv"), ("mine.mkv", video, "clip1.mkv")):
         tab.drop(name, content)
@@ -59,7 +59,7 @@ def test_hits_keep_their_place_and_stop_at_the_line(lab, visit):
     tab.sees(".card")
     tab.page.goto(tab.page.url + "&others=true&k=2")
     tab.sees("h2", "2 hits by looks in 3 of 4 clips")
-    tab.press("ArrowRight", "e", "a", "n")
+    tab.press("ArrowRight", "l", "a", "n")
     tab.sees("h2", "3 hits")
     ticked = tab.page.locator(".card:has(:checked)")
     assert (ticked.count(), tab.page.locator(".card.weaker").count()) == (2, 1)

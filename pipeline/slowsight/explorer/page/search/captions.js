@@ -63,9 +63,9 @@ export function describeLeftOut(answer) {
 export function describeTrust({ options, details, rows }) {
   if (details.matches != null) {
     const verdict = details.matches < rows ? "The model drew the line" : "The model takes all of these for matches";
-    return `${verdict}. It goes by the whole picture, and not by what is done. To correct it, press E on the last real one.`;
+    return `${verdict}. It goes by the whole picture, and not by what is done. To correct it, press L on the last real one.`;
   }
-  const advice = "Look down the list, and press E on the last real one.";
+  const advice = "Look down the list, and press L on the last real one.";
   if (options.query !== "words")
     return `The best come first, but the model cannot tell where the matches end. ${advice}`;
   return `Words always give hits, even for a thing that never appears, and a small or brief thing may be missed. ${advice}`;

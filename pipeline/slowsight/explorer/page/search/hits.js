@@ -91,6 +91,6 @@ export function hitList({ answer, hits }, memory, signal) {
   if (answer.options.query === "video") return [row(heading, exporter), grid];
   countInput.oninput = () => Number.isFinite(countInput.valueAsNumber) && moveLine(countInput.valueAsNumber);
   const endAtOutline = () => outline && moveLine(outline.index + 1);
-  bindKeys([{ keys: ["e"], help: "End the matches with the outlined hit", action: endAtOutline }], signal);
+  bindKeys([{ keys: ["l"], help: "Put the line after the outlined hit", action: endAtOutline }], signal);
   return [row(heading, field("Count as matches the first", countInput), exporter), trustNote, grid];
 }
