@@ -116,7 +116,7 @@ def test_the_hour_that_autumn_repeats_is_one_cell_and_one_span(night, page):
     assert (day["jump"], day["chosen"]) == ({"hour": 2, "isRepeated": True}, [2])
     assert [day["hours"]["2"][name] for name in ("recorded", "state", "events")] == [20, "all", 1]
     assert times(page, answer, when="02:00 to 03:00") == ["02:10:03"]
-    assert table(exported(page, answer, "table")).began[0].startswith("2026-10-25 02:10:03.000+01:00")
+    assert table(exported(page, answer, "table")).began[0].startswith("2026-10-25T02:10:03.000+01:00")
 
 
 def test_an_event_in_two_files_is_listed_and_exported_once_and_whole(page):
@@ -134,7 +134,7 @@ def test_an_event_in_two_files_is_listed_and_exported_once_and_whole(page):
     ticked = {"rows": [crossing["row"]]}
     rows = table(exported(page, answer, "table", **ticked))
     assert rows[["seconds", "files", "frames_into_clip"]].values.tolist() == [[3, 2, 85]]
-    assert rows.ended[0] == "2026-10-25 00:00:01.500+02:00"
+    assert rows.ended[0] == "2026-10-25T00:00:01.500+02:00"
     assert frames_in(exported(page, answer, "digest", **ticked)) == 30
     with zipfile.ZipFile(io.BytesIO(exported(page, answer, "videos", **ticked))) as archive:
         assert [frames_in(archive.read(name)) for name in archive.namelist() if name.endswith(".mp4")] == [30]

@@ -119,7 +119,7 @@ def test_zones_and_kinds_filter_the_cards_and_the_table(night, visit, monkeypatc
     tab.click("Export")
     with tab.page.expect_download() as download:
         tab.click("Table (CSV)")
-    assert pd.read_csv(download.value.path()).began.tolist() == ["2026-10-25 04:00:03.000+01:00"]
+    assert pd.read_csv(download.value.path()).began.tolist() == ["2026-10-25T04:00:03.000+01:00"]
 
     night.add_zones({"door": {"rectangle": [0, 0, 24, 48]}}, within="hall")
     tab.sees("h2", "2 events of the kind “red” in the zone “door”")

@@ -1,5 +1,6 @@
 """The chosen events as files to hand in: a digest, a video of each, a table, and the counts for each hour."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -88,7 +89,8 @@ def _require_short_digest(chosen: Chosen, pad: float) -> None:
     seconds = _digest_seconds(chosen) + 2 * pad * chosen.parts["event"].nunique()
     if seconds > MOST_DIGEST_SECONDS:
         raise SettingsError(
-            f"This digest would last up to {seconds / 60:,.0f} min, and the limit is {MOST_DIGEST_SECONDS / HOUR:g} h. "
+            f"This digest would last up to {math.ceil(seconds / 60):,} min, "
+            f"and the limit is {MOST_DIGEST_SECONDS // 60} min. "
             "Choose a shorter span of time, tick some of the events, or add less extra time."
         )
 
@@ -107,7 +109,7 @@ def _event_table(chosen: Chosen) -> pd.DataFrame:
     if events["begins"].notna().any():
         for name, column in (("began", "begins"), ("ended", "ends")):
             times = timestamps(events[column].to_numpy(float), events["time_zone"].tolist())
-            table[name] = [None if pd.isna(time) else time.isoformat(" ", "milliseconds") for time in times]
+            table[name] = [None if pd.isna(time) else time.isoformat(timespec="milliseconds") for time in times]
     table["seconds"] = events["seconds"].where(is_timed).round(3)
     table["frames"] = (parts["stop_frame"] - parts["start_frame"]).groupby(parts["event"]).sum()
     table["files"] = events["files"]

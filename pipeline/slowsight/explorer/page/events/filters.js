@@ -66,8 +66,8 @@ function timeForm(choice, latestNight, signal) {
     "Such as 2026-03-01 22:00 to 06:00, 2026-03-01 for a day, or 22:00 to 06:00 for every night. Then Enter.";
   const input = h("input", {
     value: choice.when ?? "",
-    placeholder: "Any time, or type 22:00 to 06:00",
-    size: 33,
+    placeholder: "Any time, or 22:00 to 06:00",
+    size: 25,
     title,
   });
 

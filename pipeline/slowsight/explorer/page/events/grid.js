@@ -125,6 +125,7 @@ export function hourGrid(cameras, hasOtherCameras, signal) {
   );
   const table = h("table", { role: "grid", ariaLabel: "Days and hours", ariaMultiSelectable: "true" }, head, ...bodies);
   const scroller = h("div", { className: "hours" }, table);
+  scroller.style.setProperty("--name-letters", String(Math.max(...cameras.map(({ name }) => name.length))));
   const picker = new SpanPicker(scroller, lines, hasOtherCameras, signal);
   const help = "Go to the days and hours. There arrows move, Shift+arrows draw a span, Enter chooses, and Esc leaves";
   bindKeys([{ keys: ["d"], help, action: () => picker.cell.focus() }], signal);

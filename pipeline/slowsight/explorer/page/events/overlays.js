@@ -3,6 +3,7 @@
 /** @import { EventPart } from "./choice.js" */
 
 const BOX_COLOUR = "#ff5c8a";
+const CAPTION_PX = 16;
 const BOX_HOLDS_SECONDS = 0.25; // On each side of its frame, as in a digest.
 
 /**
@@ -21,8 +22,14 @@ export function drawBoxes(context, { toCanvas, scaleX, scaleY }, { frame, time }
   context.lineWidth = holds ? 3 : 1.5;
   context.setLineDash(holds ? [] : [6, 6]);
   context.strokeRect(x, y, part.width * scaleX, part.height * scaleY);
-  context.fillStyle = "#fff";
-  if (!holds) context.fillText(time < part.time ? "will be here" : "was here", x + 5, y + 11);
+  if (holds) return;
+  const text = time < part.time ? "will be here" : "was here";
+  const bottom = y + part.height * scaleY;
+  context.fillStyle = BOX_COLOUR;
+  context.fillRect(x, bottom - CAPTION_PX, context.measureText(text).width + CAPTION_PX / 2, CAPTION_PX);
+  context.fillStyle = "#000";
+  context.shadowBlur = 0;
+  context.fillText(text, x + CAPTION_PX / 4, bottom - CAPTION_PX / 2);
 }
 
 /**
