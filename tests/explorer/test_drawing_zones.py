@@ -117,6 +117,10 @@ def test_a_known_length_sets_the_scale(page, store, length, unit):
     drawn = {"reach": reach(page, "camera"), "ends": [[2, 2], [14, 18]], "unit": unit}
     assert page.post("set-scale", **drawn, length=length).value["entry"]
     assert store.metadata().px_per_cm.fillna(0).tolist() == [8, 8, 0]
-    assert page.get("clip-zones", clip=page.clip(HALL[1])["id"]).value["scale"] == {"pxPerCm": 8, "clips": 2}
+    assert page.get("clip-zones", clip=page.clip(HALL[1])["id"]).value["scale"] == {
+        "pxPerCm": 8,
+        "clips": 2,
+        "isAnySet": True,
+    }
     for wrong in ("", "0", "1,200", "nan", "2 in"):
         assert b"a number above 0" in page.post("set-scale", **drawn, length=wrong).content

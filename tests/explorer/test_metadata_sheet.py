@@ -50,6 +50,12 @@ def test_a_faulty_cell_is_refused_and_the_others_are_kept(page, lab):
     assert list(dict(reply["columns"])["started"].values()) == ["2026-03-01 22:00:00"]
 
 
+def test_a_slip_in_a_column_of_numbers_is_noted_and_leaves_no_trace(page, lab):
+    assert "because of '25 g'" in edit(page, "weight", "25 g", "26.5", "27")["notes"][0]
+    assert edit(page, "weight", "25")["notes"] == []
+    assert values(lab, "weight") == [25, 26.5]
+
+
 def test_clearing_and_removing_can_be_undone(page, lab):
     lab.add_metadata(pd.DataFrame({"clip": ["*"], "group": ["drug"]}))
     assert edit(page, "group", "drug")["entry"] is None

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,13 +14,14 @@ from slowsight.core.errors import SettingsError
 from slowsight.core.tables import text_of, title
 from slowsight.core.text import one_line
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.metadata import SCALE, STARTED, metadata_columns, metadata_of
+from slowsight.corpus.metadata import SCALE, STARTED, SUBJECT, metadata_columns, metadata_of
 from slowsight.corpus.targets import WholeNames
 from slowsight.store.metadata import MetadataChange, MetadataRow, Value
 from slowsight.store.records import ClipRecord
 
 _LONGEST_NAME = 100
 _SCALE_DIGITS = 6
+_PLAIN_NUMBER = re.compile(r"0|-?[1-9]\d{0,8}|-?(0|[1-9]\d{0,8})\.\d{0,3}[1-9]")
 _MOST_TRIED_ALONE = 200  # Where a column has a fault, so many of its texts are read one by one to find it.
 _EXPECTED = {
     SCALE: "The scale is the number of pixels in one centimetre, such as 12.5.",
@@ -86,17 +88,34 @@ def cell_text(column: str, value: Value | None) -> str:
 
 
 def _values(corpus: Corpus, column: str, cells: dict[str, Cell]) -> dict[str, Value | None]:
-    """Return the value of each text that can be read. Beside other clips' text, a text stays as it was typed."""
+    """Return the value of each text that can be read. In a column of text, a text stays as it was typed."""
     texts = list({cell.text for cell in cells.values() if cell.text.strip()})
     empty: dict[str, Value | None] = {cell.text: None for cell in cells.values() if not cell.text.strip()}
     others = [metadata_of(corpus, clip).get(column) for clip in corpus.clips if clip.name not in cells]
     kinds = {type(value) for value in others if value is not None and column not in _EXPECTED}
-    example = ["text"] if str in kinds else ["1"] if kinds & {int, float} else []
+    example = ["1"] if kinds & {int, float} else ["007"] if str in kinds else []
     values = _read_together(column, texts, example)
     if not values and len(texts) > 1:
         for text in texts[:_MOST_TRIED_ALONE]:
             values |= _read_together(column, [text], example)
+    if column != SUBJECT:
+        values = {text: _plain_number(value) for text, value in values.items()}
     return values | empty
+
+
+def _plain_number(value: Value | None) -> Value | None:
+    """Return a text as a number if that is written the same, so that a mended slip leaves a column of numbers."""
+    if not isinstance(value, str) or not _PLAIN_NUMBER.fullmatch(value):
+        return value
+    return float(value) if "." in value else int(value)
+
+
+def text_among_numbers(corpus: Corpus, column: str) -> list[str]:
+    """Return the texts that keep a column from holding numbers, if most of its values are numbers."""
+    values = [metadata_of(corpus, clip).get(column) for clip in corpus.clips]
+    texts = [value for value in values if isinstance(value, str)]
+    numbers = len(values) - values.count(None) - len(texts)
+    return list(dict.fromkeys(texts)) if numbers > len(texts) else []
 
 
 def _read_together(column: str, texts: list[str], example: list[str]) -> dict[str, Value | None]:

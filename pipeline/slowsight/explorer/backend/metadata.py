@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from slowsight.annotations import metadata_editing
-from slowsight.annotations.metadata_cells import Cell, cell_text, column_name, set_cells
+from slowsight.annotations.metadata_cells import Cell, cell_text, column_name, set_cells, text_among_numbers
 from slowsight.annotations.tables.metadata import GivenMetadata, read_metadata
 from slowsight.annotations.tables.source import open_source
 from slowsight.core.errors import SettingsError
@@ -24,13 +24,18 @@ class MetadataView:
         self._transfers = transfers
 
     def sheet(self) -> dict[str, Any]:
-        """Return each column's texts by the ids of their clips, and the values that differ only in their spelling."""
+        """Return each column's texts by the ids of their clips, and notes on values that may be slips."""
         corpus = self._store.corpus()
         texts: dict[str, dict[str, str]] = {column: {} for column in metadata_columns(corpus)}
         for clip_id, clip in corpus.by_id.items():
             for column, value in metadata_of(corpus, clip).items():
                 texts[column][clip_id] = cell_text(column, value)
-        return {"columns": list(texts.items()), "notes": metadata_editing.spelling_warnings(corpus, list(texts))}
+        notes = metadata_editing.spelling_warnings(corpus, list(texts))
+        for column in texts:
+            strays = [repr(text) for text in text_among_numbers(corpus, column)]
+            if strays:
+                notes.append(f"The column {column!r} counts as text, not numbers, because of {short_list(strays, 3)}.")
+        return {"columns": list(texts.items()), "notes": notes}
 
     def column(self, name: str) -> str:
         """Return the name under which a typed heading would be stored."""

@@ -5,12 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
 from slowsight.annotations import metadata_editing, zone_editing, zone_revising
-from slowsight.annotations.reach import whole_clips
 from slowsight.core.errors import SettingsError
 from slowsight.core.shapes import shape_text, zone_from
 from slowsight.core.tables.numbers import with_point
@@ -36,6 +35,13 @@ class Reach(BaseModel):
     clip: str
     kind: ReachKind
     listed: list[str] = []
+
+
+class _Reached(NamedTuple):
+    """Some clips, and the ``within`` that means them."""
+
+    clips: list[ClipRecord]
+    within: list[str] | None
 
 
 def clip_zones(corpus: Corpus, clip: ClipRecord) -> list[dict[str, Any]]:
@@ -75,7 +81,7 @@ class ZonesView:
         return {
             "zones": zones,
             "elsewhere": list(elsewhere),
-            "scale": {"pxPerCm": scale, "clips": scales.count(scale)},
+            "scale": {"pxPerCm": scale, "clips": scales.count(scale), "isAnySet": any(scales)},
             **self._reaches(corpus, record),
         }
 
@@ -83,7 +89,7 @@ class ZonesView:
         """Return the number of clips in each reach that has one size of picture and differs from the next smaller."""
         counts: dict[str, int] = {}
         for kind in ("clip", "file", "camera", "all"):
-            clips = whole_clips(corpus, _within_around(corpus, clip, kind))
+            clips = _reached(corpus, clip, kind).clips
             if _have_one_size(clips):
                 counts[kind] = len(clips)
         camera = _camera_name(corpus, clip)
@@ -103,10 +109,10 @@ class ZonesView:
     def add(self, reach: Reach, name: str, shape: str, replace: bool = False) -> dict[str, Any]:
         """Give a zone to some clips. Without ``replace``, only count the clips that would lose one of this name."""
         corpus = self._store.corpus()
-        within = self._within(reach)
+        clips, within = self._reached(reach)
         name = zone_editing.checked_name(name)
         zone = zone_from(name, shape_text(name, shape))
-        reached = {clip.name for clip in whole_clips(corpus, within) if is_in_view(zone, clip)}
+        reached = {clip.name for clip in clips if is_in_view(zone, clip)}
         if self._store.clip(reach.clip).name not in reached:
             raise SettingsError(
                 "This zone lies outside this clip's part of the picture. Draw it inside the yellow box."
@@ -128,7 +134,7 @@ class ZonesView:
         corpus = self._store.corpus()
         if reach is None:
             return {"entry": zone_revising.withdraw(corpus, name, shape)}
-        return {"entry": zone_revising.withdraw_from(corpus, name, shape, self._within(reach))}
+        return {"entry": zone_revising.withdraw_from(corpus, name, shape, self._reached(reach).within)}
 
     @_advising_on_drawing()
     def set_scale(
@@ -136,32 +142,31 @@ class ZonesView:
     ) -> dict[str, str]:
         """Set the scale from the two ends of a known length. A unit that is typed with the length comes first."""
         cm = _centimetres(length, unit)
-        return {"entry": metadata_editing.add_scale(self._store.corpus(), ends, cm, self._within(reach))}
+        return {"entry": metadata_editing.add_scale(self._store.corpus(), ends, cm, self._reached(reach).within)}
 
-    def _within(self, reach: Reach) -> list[str] | None:
+    def _reached(self, reach: Reach) -> _Reached:
         corpus = self._store.corpus()
-        clip = self._store.clip(reach.clip)
-        if reach.kind == "listed":
-            if reach.clip not in reach.listed:
-                raise SettingsError("This clip is not among the listed clips. Open one of those, or clear the filter.")
-            within: list[str] | None = WholeNames(corpus).of([self._store.clip(other) for other in reach.listed])
+        if reach.kind != "listed":
+            reached = _reached(corpus, self._store.clip(reach.clip), reach.kind)
+        elif reach.clip in reach.listed:
+            clips = [corpus.by_id[clip_id] for clip_id in reach.listed if clip_id in corpus.by_id]
+            reached = _Reached(clips, WholeNames(corpus).of(clips))
         else:
-            within = _within_around(corpus, clip, reach.kind)
-        if not _have_one_size(whole_clips(corpus, within)):
-            raise SettingsError(
-                "The pictures of those clips differ in size, so one drawing cannot fit all. Choose fewer."
-            )
-        return within
+            raise SettingsError("This clip is not among the listed clips. Open one of those, or clear the filter.")
+        if not _have_one_size(reached.clips):
+            raise SettingsError("The pictures of those clips differ in size, so no drawing fits all. Choose fewer.")
+        return reached
 
 
-def _within_around(corpus: Corpus, clip: ClipRecord, kind: str) -> list[str] | None:
+def _reached(corpus: Corpus, clip: ClipRecord, kind: str) -> _Reached:
     if kind == "all":
-        return None
+        return _Reached(corpus.clips, None)
     if kind == "camera":
-        return [f"camera={_camera_name(corpus, clip)}"]
+        name = _camera_name(corpus, clip)
+        return _Reached([other for camera in cameras_named(corpus, name) for other in camera.clips], [f"camera={name}"])
     if kind == "clip":
-        return [clip.name]
-    return [clip.recording]
+        return _Reached([clip], [clip.name])
+    return _Reached([other for other in corpus.clips if other.recording == clip.recording], [clip.recording])
 
 
 def _camera_name(corpus: Corpus, clip: ClipRecord) -> str:

@@ -9,7 +9,7 @@ import { sheet } from "./sheet.js";
 
 const ROW_HEIGHT_PX = 26;
 const COLUMN_WIDTH_PX = 156;
-const NAME_CHARACTER_PX = 7.2;
+const NAME_CHARACTER_PX = 7.6;
 const MIN_NAME_WIDTH_PX = 160;
 const MAX_NAME_WIDTH_PX = 380;
 const SPARE_ROWS = 8;

@@ -71,7 +71,7 @@ export async function importMetadata(file) {
   const unmatchedNote = h(
     "div",
     { className: "warning" },
-    h("p", {}, `No clip has the name in ${count(unmatched, "row")}: ${unmatchedNames}. Such rows are left out.`),
+    h("p", {}, `The store has no clip for ${count(unmatched, "row")}: ${unmatchedNames}. Such rows are left out.`),
     field("Keep them for footage that is added later", keepCheckbox),
   );
   const parts = [summaryOf(preview), changesOf(preview), unmatched > 0 && unmatchedNote];

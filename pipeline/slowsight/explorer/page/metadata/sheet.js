@@ -135,8 +135,10 @@ class Sheet {
     this.#enqueue(() => this.#reloadSaying(`Saved ${text}.`));
   }
 
+  /** Give up any texts that were not saved, or else take back the last saved change. */
   undo() {
-    this.#stepThroughHistory(() => this.history.undo());
+    if (this.failure || this.refused.size) this.discardUnsaved();
+    else this.#stepThroughHistory(() => this.history.undo());
   }
 
   redo() {

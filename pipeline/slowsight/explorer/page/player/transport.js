@@ -3,6 +3,7 @@
 import { button, form, h, row } from "../dom.js";
 import { clamp, formatTime } from "../format.js";
 import { bindKeys } from "../keys.js";
+import { showError } from "../notices.js";
 import { get } from "../server.js";
 import { clips } from "../store.js";
 
@@ -48,8 +49,13 @@ function goToForm(panel) {
     if (isOtherClip && !panel.options.playsOn) throw new Error(`That time is in another file: ${clip.name}.`);
     input.value = "";
     input.blur();
-    if (isOtherClip) await panel.open(clip, { frame: start });
-    if (stop - start > 1) panel.range = [start, stop];
+    /** @type {Span | null} */
+    const range = stop - start > 1 ? [start, stop] : null;
+    if (isOtherClip) {
+      panel.open(clip, { frame: start, range }).catch(showError);
+      return;
+    }
+    if (range) panel.range = range;
     panel.seek(start);
   }
 

@@ -108,7 +108,7 @@ async function show(main, _params, signal) {
     const isFiltered = grid.clips.length < store.clips.length;
     rowCount.textContent = isFiltered ? `${grid.clips.length.toLocaleString("en")} of ${all}` : all;
     advice.textContent = store.isReadOnly ? "This store is read-only." : grid.columns.length ? HOW_TO : NO_COLUMNS;
-    undoButton.disabled = !sheet.history.nextUndo;
+    undoButton.disabled = !sheet.history.nextUndo && !sheet.hasUnsavedCells;
     redoButton.disabled = !sheet.history.nextRedo;
     fill(notes, ...sheet.notes.map((note) => h("p", {}, note)));
     fill(status, ...statusParts(typing));

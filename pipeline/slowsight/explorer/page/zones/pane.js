@@ -112,7 +112,9 @@ function scaleForm(editing, draft) {
   const reach = reachChoice(editing, true);
   const save = () => editing.drawing.draft && editing.setScale(editing.drawing.draft, reach.list.value, unit.value);
   const buttons = row(h("button", { className: "primary" }, "Save scale"), discardButton(editing));
-  return form(save, h("div", { className: "length" }, field("Real length", input), unit), ...reach.elements, buttons);
+  const length = h("div", { className: "length" }, field("Real length", input), unit);
+  const replacing = editing.about.scale.isAnySet && hint("It replaces any scale that these clips have.");
+  return form(save, length, ...reach.elements, replacing, buttons);
 }
 
 /** @param {Editing} editing */

@@ -9,7 +9,7 @@ import { filteredClips, store } from "../store.js";
  * @typedef {object} ClipZones
  * @property {Zone[]} zones
  * @property {string[]} elsewhere The names of zones that only other clips have.
- * @property {{pxPerCm: number | null, clips: number}} scale The number is of the clips that have the same.
+ * @property {{pxPerCm: number | null, clips: number, isAnySet: boolean}} scale `clips` have the same.
  * @property {{all?: number, camera?: number, file: number, clip?: number}} reaches The number of clips in each.
  * @property {string} camera
  * @property {boolean} wasMoved Whether the camera's clips show it in several positions.
