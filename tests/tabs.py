@@ -15,7 +15,7 @@ MARKUP = "<img src=x onerror=alert(1)>"
 
 class Tab:
     def __init__(self, context, url):
-        self.page, self.url = context.new_page(), url
+        self.page, self.url = context.new_page(), url.partition("#")[0]
         self.page.goto(url)
 
     def press(self, *keys):
