@@ -218,7 +218,7 @@ def test_the_command_adds_lists_and_gives_a_table_that_it_reads_again(lab, tmp_p
         ({"label": "\ud800"}, "half of a character"),
         ({"stop": 81}, "has the frames 0 to 79"),
         ({"start": -1}, "has the frames 0 to 79"),
-        ({"change": "../../records/pointer"}, "change: String should match"),
+        ({"change": "../../records/pointer"}, "should match pattern"),
     ],
 )
 def test_a_bad_change_is_refused_and_writes_nothing(change, words, lab, page):
