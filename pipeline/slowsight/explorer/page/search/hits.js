@@ -66,7 +66,7 @@ export function hitList({ answer, hits }, memory, signal) {
     const others = hits.length - matches;
     for (const [index, card] of cards.entries()) card.classList.toggle("weaker", index >= matches);
     const title = `${matches ? "The matches end here." : "None is a match."} `;
-    const rule = `The export and the key A, which ticks all, leave out the ${count(others, "weaker hit")} below, unless you tick them.`;
+    const rule = `“Tick all” (A) and the export skip the ${count(others, "weaker hit")} below.`;
     fill(line, h("strong", {}, title), rule);
     if (others) cards[matches].before(line);
     else line.remove();
