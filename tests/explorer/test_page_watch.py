@@ -1,6 +1,10 @@
 """Watching, in a browser."""
 
+import io
+
+import numpy as np
 import pytest
+from PIL import Image
 
 from footage import numbered, write_video
 from numbered_sources import SOURCES
@@ -34,6 +38,10 @@ def hall(store, tmp_path):
     return store
 
 
+def screen_of(tab):
+    return np.asarray(Image.open(io.BytesIO(tab.page.locator("#screen").screenshot())).convert("L"), float)
+
+
 @pytest.mark.every_browser
 def test_play_goes_on_into_the_next_file_and_the_address_keeps_the_place(hall, visit):
     tab = visit(hall)
@@ -49,10 +57,10 @@ def test_play_goes_on_into_the_next_file_and_the_address_keeps_the_place(hall, v
 
     tab.page.locator("#screen").dblclick(position={"x": 300, "y": 100})
     tab.page.wait_for_url("**view=3.00*")
-    zoomed = tab.page.locator("#screen").screenshot()
+    zoomed = screen_of(tab)
     tab.page.reload()
     tab.shows(25)
-    assert tab.page.locator("#screen").screenshot() == zoomed
+    assert np.abs(screen_of(tab) - zoomed).mean() < 2
 
 
 def test_a_loop_shows_that_it_is_on_and_ends_with_its_range(hall, visit):

@@ -14,6 +14,7 @@ from slowsight.corpus.metadata import metadata_columns, metadata_of
 from slowsight.explorer.backend.exports import write_table
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.explorer.transfers import Transfers
+from slowsight.store.metadata import Value
 
 _MOST_SHOWN = 200  # Of the changes that an import would make.
 
@@ -62,7 +63,7 @@ class MetadataView:
         with self._transfers.using(file) as upload:
             given = _read(corpus, upload.path)
             plan = metadata_editing.planned(corpus, str(upload.path), given)
-        cells = {}
+        cells: dict[tuple[str, str], Value] = {}
         for row, clips in zip(given.rows, plan.clips_by_row, strict=True):
             cells |= {(clip.id, column): value for clip in clips for column, value in row.values.items()}
         changes = []

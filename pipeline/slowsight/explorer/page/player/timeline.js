@@ -4,11 +4,17 @@
 // selects the band under the pointer. The wheel zooms, and the scrollbar at the bottom pans.
 
 import { makeRedraw } from "../canvas.js";
-import { themeOf } from "../colours.js";
 import { h } from "../dom.js";
 import { clamp } from "../format.js";
-import { rulerTicks } from "./ruler.js";
 import { Thumbnails } from "./thumbnails.js";
+import {
+  GUTTER_WIDTH_PX,
+  LANE_HEIGHT_PX,
+  LANES_TOP_PX,
+  laneTop,
+  SCROLLBAR_HEIGHT_PX,
+  TimelinePainter,
+} from "./timelinepainter.js";
 
 /** @import { Player } from "./player.js" */
 /**
@@ -19,24 +25,6 @@ import { Thumbnails } from "./thumbnails.js";
  * @property {(value: string | number) => string} colour Returns the colour for a band's value.
  * @property {(value: string | number) => string} text Returns the text for a band's value.
  */
-
-const GUTTER_WIDTH_PX = 76; // The lanes' titles are written here, to the left of the frames.
-const RULER_HEIGHT_PX = 18;
-const THUMBNAIL_HEIGHT_PX = 34;
-const LANES_TOP_PX = RULER_HEIGHT_PX + THUMBNAIL_HEIGHT_PX;
-const LANE_HEIGHT_PX = 20;
-const LANE_GAP_PX = 2;
-const BAND_HEIGHT_PX = LANE_HEIGHT_PX - LANE_GAP_PX;
-const SCROLLBAR_HEIGHT_PX = 12;
-const MIN_TICK_SPACING_PX = 80;
-const MIN_THUMBNAIL_ASPECT = 0.7;
-const MAX_THUMBNAIL_ASPECT = 2;
-const MIN_BAND_WIDTH_PX = 1.5;
-const MIN_GAPPED_BAND_PX = 4; // A wider band ends a pixel early, which sets it off from the next band.
-const MIN_CAPTIONED_BAND_PX = 20;
-const BAND_TEXT_COLOUR = "#10151c";
-const MIN_PLAYHEAD_PX = 2;
-const MAX_OPAQUE_PLAYHEAD_PX = 6;
 
 const MIN_VISIBLE_FRAMES = 8;
 const CONTEXT_RANGE_LENGTHS = 8; // A selection is shown with this many times its length in sight.
@@ -54,11 +42,6 @@ const PRIMARY_BUTTON = 0;
 function sidewaysScroll({ deltaX, deltaY, shiftKey }) {
   if (shiftKey) return deltaX + deltaY;
   return Math.abs(deltaX) > Math.abs(deltaY) ? deltaX : 0;
-}
-
-/** @param {number} index */
-function laneTop(index) {
-  return LANES_TOP_PX + index * LANE_HEIGHT_PX + LANE_GAP_PX;
 }
 
 export class Timeline {
@@ -80,7 +63,8 @@ export class Timeline {
     this.onchange = onchange;
     /** The frames that are in sight. After a zoom, the ends need not be whole numbers. */
     this.visible = { start: 0, stop: player.clip.frames };
-    this.redraw = makeRedraw(this.canvas, (context, width, height) => this.#draw(context, width, height), signal);
+    const painter = new TimelinePainter(this);
+    this.redraw = makeRedraw(this.canvas, (context, width, height) => painter.draw(context, width, height), signal);
     const isPlayerIdle = () => !player.playing && player.shown?.picture.frame === player.frame;
     this.thumbnails = new Thumbnails(player.clip, isPlayerIdle, this.redraw, signal);
     this.canvas.ariaValueMax = String(player.clip.frames - 1);
@@ -101,17 +85,17 @@ export class Timeline {
     this.redraw();
   }
 
-  get #visibleFrames() {
+  get visibleFrames() {
     return this.visible.stop - this.visible.start;
   }
 
   /** The width of the part of the canvas that shows frames. */
-  get #plotWidth() {
+  get plotWidth() {
     return this.canvas.clientWidth - GUTTER_WIDTH_PX;
   }
 
-  get #pixelsPerFrame() {
-    return this.#plotWidth / this.#visibleFrames;
+  get pixelsPerFrame() {
+    return this.plotWidth / this.visibleFrames;
   }
 
   /**
@@ -140,9 +124,9 @@ export class Timeline {
    * @param {number} anchorFrame The frame that stays in place.
    */
   zoom(factor, anchorFrame) {
-    const allowedFactor = Math.max(factor, MIN_VISIBLE_FRAMES / this.#visibleFrames);
+    const allowedFactor = Math.max(factor, MIN_VISIBLE_FRAMES / this.visibleFrames);
     const start = anchorFrame - (anchorFrame - this.visible.start) * allowedFactor;
-    this.show(start, this.#visibleFrames * allowedFactor);
+    this.show(start, this.visibleFrames * allowedFactor);
   }
 
   /**
@@ -150,8 +134,8 @@ export class Timeline {
    * @param {number} frame
    */
   reveal(frame) {
-    if (this.#isVisible(frame, frame + 1)) return;
-    this.show(frame - this.#visibleFrames * REVEAL_MARGIN, this.#visibleFrames);
+    if (this.isVisible(frame, frame + 1)) return;
+    this.show(frame - this.visibleFrames * REVEAL_MARGIN, this.visibleFrames);
   }
 
   /**
@@ -159,12 +143,12 @@ export class Timeline {
    * @param {number} start
    * @param {number} stop
    */
-  #isVisible(start, stop) {
+  isVisible(start, stop) {
     return stop > this.visible.start && start < this.visible.stop;
   }
 
   /** @param {number} frame */
-  #xOf(frame, pixelsPerFrame = this.#pixelsPerFrame) {
+  xOf(frame, pixelsPerFrame = this.pixelsPerFrame) {
     return GUTTER_WIDTH_PX + (frame - this.visible.start) * pixelsPerFrame;
   }
 
@@ -173,7 +157,7 @@ export class Timeline {
    * @param {number} x
    */
   #frameAt(x) {
-    const frame = this.visible.start + (x - GUTTER_WIDTH_PX) / this.#pixelsPerFrame;
+    const frame = this.visible.start + (x - GUTTER_WIDTH_PX) / this.pixelsPerFrame;
     const justBeforeEnd = this.player.clip.frames - 0.001;
     return clamp(frame, 0, justBeforeEnd);
   }
@@ -190,7 +174,7 @@ export class Timeline {
     /** @param {number} tolerance In frames. */
     const findBand = (tolerance) =>
       lane.bands.findLast(([start, stop]) => start - tolerance <= frame && frame < stop + tolerance);
-    const band = findBand(0) ?? findBand(HIT_TOLERANCE_PX / this.#pixelsPerFrame);
+    const band = findBand(0) ?? findBand(HIT_TOLERANCE_PX / this.pixelsPerFrame);
     return { lane, band };
   }
 
@@ -210,7 +194,7 @@ export class Timeline {
   #scroll(event) {
     event.preventDefault();
     const sidewaysPx = sidewaysScroll(event);
-    if (sidewaysPx) this.show(this.visible.start + sidewaysPx / this.#pixelsPerFrame, this.#visibleFrames);
+    if (sidewaysPx) this.show(this.visible.start + sidewaysPx / this.pixelsPerFrame, this.visibleFrames);
     else this.zoom(Math.exp(event.deltaY / WHEEL_ZOOM_PX), this.#frameAt(event.offsetX));
   }
 
@@ -222,8 +206,8 @@ export class Timeline {
 
     /** @param {PointerEvent} event */
     const pan = ({ offsetX }) => {
-      const middleFrame = ((offsetX - GUTTER_WIDTH_PX) / this.#plotWidth) * this.player.clip.frames;
-      this.show(middleFrame - this.#visibleFrames / 2, this.#visibleFrames);
+      const middleFrame = ((offsetX - GUTTER_WIDTH_PX) / this.plotWidth) * this.player.clip.frames;
+      this.show(middleFrame - this.visibleFrames / 2, this.visibleFrames);
     };
 
     /** @param {PointerEvent} event */
@@ -249,163 +233,5 @@ export class Timeline {
       this.canvas.onpointermove = null;
     };
     followPointer(press);
-  }
-
-  /**
-   * @param {CanvasRenderingContext2D} context
-   * @param {number} width
-   * @param {number} height
-   */
-  #draw(context, width, height) {
-    const theme = themeOf(this.canvas);
-    const lanesBottom = height - SCROLLBAR_HEIGHT_PX;
-    context.fillStyle = theme("muted");
-    for (const [index, lane] of this.#lanes.entries()) {
-      context.fillText(lane.title, 0, laneTop(index) + BAND_HEIGHT_PX / 2);
-    }
-    context.beginPath();
-    context.rect(GUTTER_WIDTH_PX, 0, width - GUTTER_WIDTH_PX, height);
-    context.clip();
-    this.#drawRuler(context);
-    this.#drawThumbnails(context);
-    for (const [index, lane] of this.#lanes.entries()) this.#drawLane(context, theme, lane, laneTop(index));
-    this.#drawScrollbar(context, theme, lanesBottom);
-    this.#drawSelection(context, theme, lanesBottom);
-    this.#drawPlayhead(context, theme, lanesBottom);
-  }
-
-  /** @param {CanvasRenderingContext2D} context */
-  #drawRuler(context) {
-    const { start, stop } = this.visible;
-    const maxTicks = this.#plotWidth / MIN_TICK_SPACING_PX;
-    const paddingPx = 4;
-    for (const tick of rulerTicks(this.player.clip, this.details, [start, stop], maxTicks)) {
-      const x = this.#xOf(tick.frame);
-      context.fillRect(x, paddingPx, 1, RULER_HEIGHT_PX - paddingPx);
-      context.fillText(tick.text, x + paddingPx, RULER_HEIGHT_PX / 2);
-    }
-  }
-
-  /** Return the width of the clip's pictures divided by their height. A subject's pictures are square. */
-  #pictureAspect() {
-    const { subjects, regions, size } = this.details;
-    if (subjects.length) return 1;
-    const region = regions.find((candidate) => candidate.clip === this.player.clip.id);
-    const [height, width] = region ? region.box.slice(2) : size;
-    return width / height;
-  }
-
-  /** @param {CanvasRenderingContext2D} context */
-  #drawThumbnails(context) {
-    const idealWidth = THUMBNAIL_HEIGHT_PX * clamp(this.#pictureAspect(), MIN_THUMBNAIL_ASPECT, MAX_THUMBNAIL_ASPECT);
-    // Steps are powers of two, so that after a zoom most of the pictures have been fetched already.
-    const exponent = Math.round(Math.log2(idealWidth / this.#pixelsPerFrame));
-    const stepFrames = 2 ** Math.max(exponent, 0);
-    const firstFrame = stepFrames * Math.floor(this.visible.start / stepFrames);
-    const frames = [];
-    for (let frame = firstFrame; frame < this.visible.stop; frame += stepFrames) frames.push(frame);
-
-    // Each picture is cropped about its centre to fill its slot.
-    const slotWidth = stepFrames * this.#pixelsPerFrame - 1;
-    const widthFraction = Math.min(slotWidth / idealWidth, 1);
-    const heightFraction = Math.min(idealWidth / slotWidth, 1);
-    for (const [index, bitmap] of this.thumbnails.get(frames).entries()) {
-      if (!bitmap) continue;
-      const width = bitmap.width * widthFraction;
-      const height = bitmap.height * heightFraction;
-      const left = (bitmap.width - width) / 2;
-      const top = (bitmap.height - height) / 2;
-      const slotLeft = this.#xOf(frames[index]);
-      context.drawImage(bitmap, left, top, width, height, slotLeft, RULER_HEIGHT_PX, slotWidth, THUMBNAIL_HEIGHT_PX);
-    }
-  }
-
-  /**
-   * @param {CanvasRenderingContext2D} context
-   * @param {Theme} theme
-   * @param {Lane} lane
-   * @param {number} top
-   */
-  #drawLane(context, theme, lane, top) {
-    context.fillStyle = theme("sunken");
-    context.fillRect(GUTTER_WIDTH_PX, top, this.#plotWidth, BAND_HEIGHT_PX);
-    context.fillStyle = theme("muted");
-    if (!lane.bands.length) context.fillText(lane.hint, GUTTER_WIDTH_PX + 6, top + BAND_HEIGHT_PX / 2);
-    this.#drawBands(context, lane, top);
-  }
-
-  /**
-   * Draw a lane's bands. A band that ends in a pixel that is already drawn is skipped, since there may be thousands.
-   * @param {CanvasRenderingContext2D} context
-   * @param {Lane} lane
-   * @param {number} top
-   */
-  #drawBands(context, lane, top) {
-    // The canvas's size is read from the layout once, and not for each band.
-    const canvasWidth = this.canvas.clientWidth;
-    const pixelsPerFrame = this.#pixelsPerFrame;
-    let drawnUpToX = 0;
-    for (const [start, stop, value] of lane.bands) {
-      if (!this.#isVisible(start, stop)) continue;
-      const left = Math.max(this.#xOf(start, pixelsPerFrame), GUTTER_WIDTH_PX);
-      const right = Math.min(this.#xOf(stop, pixelsPerFrame), canvasWidth);
-      if (right <= drawnUpToX) continue;
-      drawnUpToX = Math.max(right, left + 1);
-      const width = right - left;
-      const gap = width > MIN_GAPPED_BAND_PX ? 1 : 0;
-      context.fillStyle = lane.colour(value);
-      context.fillRect(left, top, Math.max(width - gap, MIN_BAND_WIDTH_PX), BAND_HEIGHT_PX);
-      if (width <= MIN_CAPTIONED_BAND_PX) continue;
-      const text = lane.text(value);
-      const textFits = context.measureText(text).width < width - 6;
-      context.fillStyle = BAND_TEXT_COLOUR;
-      if (textFits) context.fillText(text, left + 4, top + BAND_HEIGHT_PX / 2);
-    }
-  }
-
-  /**
-   * @param {CanvasRenderingContext2D} context
-   * @param {Theme} theme
-   * @param {number} top
-   */
-  #drawScrollbar(context, theme, top) {
-    const clipFrames = this.player.clip.frames;
-    if (this.#visibleFrames >= clipFrames) return;
-    const pixelsPerClipFrame = this.#plotWidth / clipFrames;
-    const paddingPx = 3; // The thumb stays visible however far the timeline is zoomed in.
-    const left = GUTTER_WIDTH_PX + this.visible.start * pixelsPerClipFrame - paddingPx;
-    const width = this.#visibleFrames * pixelsPerClipFrame + 2 * paddingPx;
-    context.fillStyle = theme("line");
-    context.fillRect(left, top + 4, width, SCROLLBAR_HEIGHT_PX - 5);
-  }
-
-  /**
-   * @param {CanvasRenderingContext2D} context
-   * @param {Theme} theme
-   * @param {number} bottom
-   */
-  #drawSelection(context, theme, bottom) {
-    if (!this.selection) return;
-    context.lineWidth = 2;
-    const beyondCanvas = this.canvas.clientWidth + context.lineWidth;
-    const [left, right] = this.selection.map((frame) => clamp(this.#xOf(frame), 0, beyondCanvas));
-    const height = bottom - RULER_HEIGHT_PX;
-    context.strokeStyle = theme("accent");
-    context.strokeRect(left, RULER_HEIGHT_PX, right - left, height);
-    context.fillStyle = theme("accent");
-    context.globalAlpha = 0.18;
-    context.fillRect(left, RULER_HEIGHT_PX, right - left, height);
-  }
-
-  /**
-   * @param {CanvasRenderingContext2D} context
-   * @param {Theme} theme
-   * @param {number} bottom
-   */
-  #drawPlayhead(context, theme, bottom) {
-    const width = Math.max(this.#pixelsPerFrame, MIN_PLAYHEAD_PX);
-    context.globalAlpha = width > MAX_OPAQUE_PLAYHEAD_PX ? 0.35 : 1;
-    context.fillStyle = theme("text");
-    context.fillRect(this.#xOf(this.player.frame), 0, width, bottom);
   }
 }
