@@ -25,6 +25,16 @@ class Tab:
     def sees(self, selector, text=None):
         self.page.locator(selector, has_text=text).first.wait_for()
 
+    def type_in(self, label, text):
+        """Replace a field's text key by key. After Playwright's `fill`, Firefox sends no change event."""
+        field = self.page.get_by_label(label)
+        field.select_text()
+        field.press_sequentially(text)
+
+    def is_at(self, text):
+        """Wait until the address holds a text. In Firefox, Playwright is not told when the page rewrites it."""
+        until(lambda: text in self.page.evaluate("location.hash"))
+
     def click(self, name, role="button"):
         self.page.get_by_role(role, name=name).first.click()
 

@@ -67,7 +67,8 @@ def visit(browser, errors):
     with ExitStack() as servers, browser.new_context(viewport={"width": 1024, "height": 600}) as context:
         context.set_default_timeout(60_000)
         context.on("console", lambda message: errors.append(message.text))
-        context.on("weberror", lambda error: errors.append(str(error.error)))
+        # To take a screenshot, Playwright adds a style sheet. Firefox reports that the page's policy refuses it.
+        context.on("weberror", lambda error: "style-src-elem" in str(error.error) or errors.append(str(error.error)))
         context.on("request", lambda asked: "//127.0.0.1:" in asked.url or errors.append(asked.url))
 
         def tab(target, **options):

@@ -63,9 +63,9 @@ function handleAddressChange({ oldURL }) {
   showView();
 }
 
-/** Build the view if the store now has what it needs, and take it away if the store no longer has that. */
+/** Leave a view that is in use alone. Otherwise show the view, or say what the store now lacks for it. */
 function handleStoreChange() {
-  if (isViewBuilt === isOffered(viewNamed(currentRoute().view))) showViewLinks();
+  if (isViewBuilt && isOffered(viewNamed(currentRoute().view))) showViewLinks();
   else showView();
 }
 
