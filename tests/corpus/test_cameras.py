@@ -152,6 +152,18 @@ def test_cages_that_look_alike_and_record_at_once_are_two_cameras(store, tmp_pat
     assert cameras(store) == dict.fromkeys(names, (2, 1))
 
 
+def test_a_name_does_not_repeat_its_folder_and_a_stored_name_stays(store, tmp_path, monkeypatch):
+    film(tmp_path / "in" / "hall" / "hall_20260301_120000.mkv", scene(0))
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(finding_cameras, "default_names", lambda *_: ["hall/hall"])
+        store.ingest(tmp_path / "in")
+    film(tmp_path / "in" / "hall" / "hall_20260301_120010.mkv", scene(0))
+    film(tmp_path / "in" / "Road" / "road_20260301_120000.mkv", scene(1))
+    film(tmp_path / "in" / "barn" / "door_20260301_120000.mkv", scene(2))
+    store.ingest(tmp_path / "in")
+    assert cameras(store) == {"hall/hall": (2, 1), "Road": (1, 1), "barn/door": (1, 1)}
+
+
 def test_two_cameras_whose_names_look_like_one_recorders_are_told_apart_by_their_scenes(store, tmp_path):
     for channel, time in product([101, 102], ["120000", "120010"]):
         film(tmp_path / "in" / f"20260301_{time}_{channel}.mkv", scene(channel))

@@ -60,13 +60,14 @@ def shared_name(files: Sequence[tuple[str, str, FileName]]) -> str:
 
 
 def _label(name: str, file: FileName) -> str:
-    """Return a source's name without its dates, its counter and its extension."""
+    """Return a source's name without its dates, its counter and its extension. ``hall/hall`` is ``hall``."""
     *folders, last = name.split("/")
     stem = last if "#" in file.label and "#" not in last else file.label  # A sequence is named by its folder.
     stem = stem.strip(_SEPARATORS)
     if not file.started:  # Beside a date, the number of ch01 is the camera's.
         stem = _COUNTER.sub("", stem).strip(_SEPARATORS)
     parts = undated_folders(folders)
-    if not stem.isdigit() and not _SAYS_NOTHING.fullmatch(stem):
+    repeats_folder = bool(parts) and parts[-1].casefold() == stem.casefold()
+    if not (repeats_folder or stem.isdigit() or _SAYS_NOTHING.fullmatch(stem)):
         parts.append(stem)
     return "/".join(parts)
