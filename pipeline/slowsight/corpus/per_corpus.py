@@ -25,13 +25,16 @@ def once_per_corpus(function: Callable[[C], T]) -> Callable[[C], T]:
 
 
 def once_per_listing(function: Callable[[Corpus], T]) -> Callable[[Corpus], T]:
-    """Keep a result that goes only by the clips, their zones and their metadata, in the corpus's ``derived``."""
+    """Keep a result that goes only by the clips, their zones and their metadata, in the corpus's ``derived``.
+
+    A result that goes by the zones must also be named in `derived_without_zones`.
+    """
 
     @wraps(function)
     def remembering(corpus: Corpus) -> T:
-        if function not in corpus.derived:
-            corpus.derived[function] = function(corpus)
-        result: T = corpus.derived[function]
+        if remembering not in corpus.derived:
+            corpus.derived[remembering] = function(corpus)
+        result: T = corpus.derived[remembering]
         return result
 
     return remembering

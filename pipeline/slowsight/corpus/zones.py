@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from slowsight.core.errors import SettingsError
 from slowsight.core.logs import log
@@ -65,6 +65,13 @@ def _unknown_zone(corpus: Corpus, name: str, known: list[str]) -> str:
 def applied_zones(corpus: Corpus) -> AppliedZones:
     rules = [rule for change in zone_journal(corpus.storage).entries() for rule in change.rules]
     return AppliedZones(rules, _outcome(corpus, rules))
+
+
+def derived_without_zones(corpus: Corpus) -> dict[object, Any]:
+    """Return the part of a corpus's ``derived`` that still holds after a change of zones."""
+    derived = corpus.derived.copy()
+    derived.pop(applied_zones, None)
+    return derived
 
 
 def zones_after(corpus: Corpus, added: Sequence[ZoneRule]) -> AppliedZones:

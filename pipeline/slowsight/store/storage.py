@@ -107,6 +107,11 @@ class Storage:
         folders = [kind.top_folder for kind in (kinds.ZONES, kinds.METADATA, kinds.CORRECTIONS)]
         return [path for paths in self.files.each(self.files.paths, folders) for path in paths]
 
+    @staticmethod
+    def has_metadata_changed(earlier_edits: list[str], edits: list[str]) -> bool:
+        """Return whether two results of `edits` differ in the metadata."""
+        return any(path.startswith(f"{kinds.METADATA.top_folder}/") for path in set(earlier_edits) ^ set(edits))
+
     def check_lease(self) -> float:
         """Raise unless this run still holds the store. Return the seconds within which a remote commit must be made."""
         assert self._lock, "commits belong inside writing()"
