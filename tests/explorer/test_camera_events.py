@@ -13,7 +13,11 @@ import nights
 import slowsight
 from footage import write_video
 from slowsight.corpus.corpus import Corpus
+from slowsight.explorer.backend.answers import Answers
 from slowsight.explorer.backend.cameras import exports
+from slowsight.explorer.backend.cameras.asking import EventAsking
+from slowsight.explorer.backend.cameras.choice import Choice
+from slowsight.explorer.backend.held import HeldStore
 from visitor import visiting, where
 
 MIDNIGHT_HOUR = "2026-10-25 00:00 to 01:00"
@@ -119,6 +123,52 @@ def test_the_hour_that_autumn_repeats_is_one_cell_and_one_span(night, page):
     assert table(exported(page, answer, "table")).began[0].startswith("2026-10-25T02:10:03.000+01:00")
 
 
+def test_the_hour_that_spring_skips_is_marked_and_is_in_no_span(night, page):
+    started = {"hall_20261025_010000.mkv": "01:59:50+01:00", "hall_20261025_040000.mkv": "03:00:00+02:00"}
+    night.add_metadata(
+        pd.DataFrame({"clip": list(started), "started": [f"2026-03-29T{at}" for at in started.values()]})
+    )
+    answer = find(page, when="2026-03-29 01:00 to 04:00")
+    day = overview(page, answer)["days"][0]["days"][0]
+    assert day["jump"] == {"hour": 2, "isRepeated": False}
+    assert {hour: (cell["recorded"], cell["events"]) for hour, cell in day["hours"].items()} == {
+        "1": (10, 0),
+        "3": (10, 1),
+    }
+    assert times(page, answer, when="2026-03-29 03:00 to 04:00") == ["03:00:03"]
+    assert times(page, answer, when="2026-03-29 01:00 to 02:00") == []
+    assert overview(page, answer, when="2026-03-29 02:00 to 03:00")["footage"]["clips"] == 0
+    assert table(exported(page, answer, "hours")).clock.str[11:].tolist() == ["01:00:00+01:00", "03:00:00+02:00"]
+
+
+@pytest.mark.parametrize(
+    ("when", "cut_ends"),
+    [
+        (None, ["", "", "", ""]),
+        (MIDNIGHT_HOUR, ["start", ""]),
+        ("2026-10-24 23:00 to 24:00", ["", "end"]),
+        ("2026-10-24 23:59:59 to 00:00:01", ["both"]),
+    ],
+)
+def test_an_event_at_the_edge_of_the_examined_footage_says_that_it_is_cut_off(page, when, cut_ends):
+    answer = find(page, camera="hall", when=when)
+    found = listed(page, answer)
+    assert found["cut"] == sum(map(bool, cut_ends))
+    expected = [(ends in ("start", "both"), ends in ("end", "both")) for ends in cut_ends]
+    assert [(event["isStartCut"], event["isEndCut"]) for event in found["events"]] == expected
+    assert table(exported(page, answer, "table")).cut_off.astype(object).fillna("").tolist() == cut_ends
+
+
+def test_hourly_counts_report_their_progress(night, tmp_path):
+    held = HeldStore(night)
+    answers = Answers(held)
+    answer = EventAsking(held, answers).find()["answer"]
+    reports = []
+    with held.reporting_to(reports.append):
+        exports.EventExports(held, answers).write(tmp_path, Choice(answer=answer), "hours")
+    assert [(report.done, report.total) for report in reports] == [(done, 6) for done in range(6)]
+
+
 def test_an_event_in_two_files_is_listed_and_exported_once_and_whole(page):
     answer = find(page)
     assert times(page, answer) == ["22:00:04", "23:59:52", "23:59:58", "00:00:06", "04:00:03"]
@@ -201,7 +251,9 @@ def test_clips_with_no_clock_or_a_moving_camera_are_never_shown_as_quiet_hours(s
     )
     store.ingest([crop | {"crop": [4, 12, 44, 52]}, str(panning)], size=32)
     with visiting(store) as page:
-        answer = find(page)
+        job = page.job("find-events")
+        assert job["warnings"] == []  # The view itself says what is unfit.
+        answer = job["result"]["answer"]
         view = overview(page, answer)
         assert (view["days"], view["undatedClips"], view["latestNight"]) == ([], 2, None)
         assert view["unfit"] == {"the camera moves": ["pan.mkv"]}

@@ -104,6 +104,20 @@ def test_events_play_across_files_and_back_keeps_the_place(night, visit):
     tab.sees("h2", "2 events labelled “fox”")
 
 
+def test_play_goes_on_from_an_event_that_is_cut_off_at_its_files_end(night, visit):
+    tab = open_events(visit, night)
+    Visitor(tab.url).ask("find-events", when="2026-10-24 23:00 to 24:00")
+    tab.page.reload()
+    tab.page.locator(".card", has_text="23:59:58 · ≥ 1.5 s").filter(has_text="may go on").locator("a").click()
+    tab.sees("[role=status]", "What follows was not examined")
+    tab.shows(99)
+    with tab.awaiting("clip", lambda: tab.press("Space")):
+        tab.sees("button.play", "Pause")
+        tab.press("Space")
+    plays(tab, "2026-10-25 00:00:00")
+    tab.shows(0)
+
+
 def test_zones_and_kinds_filter_the_cards_and_the_table(night, visit, monkeypatch):
     nights.know_colours(monkeypatch)
     tab = open_events(visit, night)

@@ -23,6 +23,7 @@ from slowsight.corpus.cameras import cameras_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.metadata import with_metadata
 from slowsight.corpus.ranges import ranges_by_name
+from slowsight.engines.base import OnProgress, Progress
 
 _IN_SECONDS = ["start", "end", "seconds", "observed", "mean_length"]
 
@@ -46,7 +47,12 @@ def bin_seconds(every: str | float | timedelta | None) -> float:
 
 
 def summarise(
-    corpus: Corpus, table: MarkTable, every: float, absent: Sequence[str] = (), by_clock: bool | None = None
+    corpus: Corpus,
+    table: MarkTable,
+    every: float,
+    absent: Sequence[str] = (),
+    by_clock: bool | None = None,
+    on_progress: OnProgress | None = None,
 ) -> pd.DataFrame:
     """Return a row for each bin, subject and label. Bins in which nothing was looked at are left out.
 
@@ -57,7 +63,7 @@ def summarise(
     is_numbered = are_numbers(names, table.column)
     labels = sorted(names, key=int) if is_numbered else sorted(names)
     pieces = _pieces(corpus, marks)
-    observed = _observed(corpus, table, marks) if labels else {}
+    observed = _observed(corpus, table, marks, on_progress) if labels else {}
 
     all_bins = []
     parts = []
@@ -75,13 +81,18 @@ def summarise(
     return with_metadata(corpus, summary.rename(columns={"label": table.column}))
 
 
-def _observed(corpus: Corpus, table: MarkTable, marks: list[Mark]) -> dict[str, Intervals]:
+def _observed(
+    corpus: Corpus, table: MarkTable, marks: list[Mark], on_progress: OnProgress | None
+) -> dict[str, Intervals]:
     """Return the time that was looked at in each clip."""
     marked = defaultdict[str, list[tuple[float, float]]](list)
     for mark in marks:
         marked[mark.frames.clip.name].append((mark.start, mark.end))
-    observed = {}
-    for name, ranges in ranges_by_name([*(mark.frames for mark in marks), *table.looked_at]).items():
+    observed: dict[str, Intervals] = {}
+    by_clip = ranges_by_name([*(mark.frames for mark in marks), *table.looked_at])
+    for name, ranges in by_clip.items():
+        if on_progress:
+            on_progress(Progress("Adding up the clips", len(observed), len(by_clip)))
         of_frames = corpus.clock(ranges[0].clip).time_in(Intervals((frames.start, frames.stop) for frames in ranges))
         # A label's times may begin before its first frame, and whoever gave them looked at that time too.
         observed[name] = of_frames | Intervals(marked[name])

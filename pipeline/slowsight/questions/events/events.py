@@ -113,7 +113,7 @@ def watched_ranges(corpus: Corpus, ranges: Sequence[FrameRange], wanted: Wanted)
 def warn_of_unfit(unfit: dict[str, str]) -> None:
     for reason in sorted(set(unfit.values())):
         names = [name for name, own_reason in unfit.items() if own_reason == reason]
-        log.warning("Unfit for events, since %s: %s.", reason, short_list(names))
+        log.warning("Unfit for events, since %s: %s.", reason, short_list(names), extra={"in_result": True})
 
 
 def _busy(searches: list[Search], findings: list[Findings]) -> list[Busy]:

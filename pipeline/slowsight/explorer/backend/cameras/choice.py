@@ -13,9 +13,10 @@ from slowsight.annotations.stored import marks_of_store
 from slowsight.core.clock_intervals import ClockInterval, clock_interval
 from slowsight.core.errors import SettingsError
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.per_corpus import once_per_corpus
+from slowsight.corpus.per_corpus import once_per_listing
 from slowsight.corpus.ranges import FrameRange
 from slowsight.explorer.backend.answers import Answer, Answers
+from slowsight.explorer.backend.cameras.edges import with_cuts
 from slowsight.explorer.backend.cameras.recorded import on_clock, pieces_of, recorded_pieces, seconds_during
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.explorer.backend.held_corpus import HeldCorpus
@@ -125,7 +126,8 @@ class Chosen:
         table = self.events_answer.table
         has_kinds = bool(self.answer.options.get("kinds"))
         parts = on_clock(self.corpus, table).assign(kind=table["kind"] if has_kinds else "")
-        return _whole(parts, parts[self._is_listed(parts)])
+        listed = _whole(parts, parts[self._is_listed(parts)])
+        return with_cuts(self.corpus, listed, self.examined_ranges)
 
     @cached_property
     def labelled_events(self) -> dict[str, set[int]]:
@@ -160,7 +162,7 @@ class Chosen:
         return _whole(parts, parts[parts.index.isin(self.choice.rows)])
 
 
-@once_per_corpus
+@once_per_listing
 def _examined_pieces(corpus: Corpus) -> dict[str, pd.DataFrame]:
     """Return a place to keep the pieces that the latest answers examined, by the answers' ids."""
     return {}

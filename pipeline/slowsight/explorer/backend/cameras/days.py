@@ -12,7 +12,7 @@ from slowsight.core.intervals import Intervals
 from slowsight.core.time_zones import jump_over, moment_of, reading_at
 from slowsight.corpus.bins import bins_of
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.per_corpus import once_per_corpus
+from slowsight.corpus.per_corpus import once_per_listing
 from slowsight.explorer.backend.cameras.choice import TOUCHING, Chosen
 from slowsight.explorer.backend.cameras.recorded import moments_of, recorded_pieces, seconds_between
 
@@ -60,7 +60,7 @@ def latest_night(recorded: pd.DataFrame) -> str | None:
     return None
 
 
-@once_per_corpus
+@once_per_listing
 def _hours(corpus: Corpus) -> dict[str, pd.DataFrame]:
     """Return the hours in which each camera recorded, as pieces. They are the bins of a summary."""
     pieces = recorded_pieces(corpus).dropna(subset="begins")

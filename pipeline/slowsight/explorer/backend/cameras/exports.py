@@ -15,6 +15,7 @@ from slowsight.corpus.metadata import with_metadata
 from slowsight.corpus.ranges import shared_ranges
 from slowsight.corpus.wall_clock import timestamps
 from slowsight.corpus.within import scope
+from slowsight.engines.base import OnProgress
 from slowsight.explorer.backend.answers import Answers, Shown
 from slowsight.explorer.backend.cameras.choice import Choice, Chosen
 from slowsight.explorer.backend.cameras.days import HOUR
@@ -28,6 +29,7 @@ from slowsight.questions.summary_input import read_bouts
 from slowsight.store.records import ClipRecord
 
 MOST_DIGEST_SECONDS = 2 * HOUR
+_CUT_ENDS = {(False, False): "", (True, False): "start", (False, True): "end", (True, True): "both"}
 
 
 class EventExports:
@@ -53,7 +55,7 @@ class EventExports:
         chosen = Chosen.of(self._store, self._answers, choice)
         answer = chosen.events_answer
         if form == "hours":
-            return write_table(_hourly_counts(chosen), folder / "events-by-hour.csv")
+            return write_table(_hourly_counts(chosen, self._store.on_progress()), folder / "events-by-hour.csv")
         if chosen.parts.empty:
             raise SettingsError("No events are shown, so there is nothing to export.")
         if form == "table":
@@ -112,6 +114,7 @@ def _event_table(chosen: Chosen) -> pd.DataFrame:
             table[name] = [None if pd.isna(time) else time.isoformat(timespec="milliseconds") for time in times]
     table["seconds"] = events["seconds"].where(is_timed).round(3)
     table["frames"] = (parts["stop_frame"] - parts["start_frame"]).groupby(parts["event"]).sum()
+    table["cut_off"] = [_CUT_ENDS[cuts] for cuts in zip(events["start_is_cut"], events["end_is_cut"], strict=True)]
     table["files"] = events["files"]
     table["clip"] = events["clip"]
     table["seconds_into_clip"] = events["start"].where(is_timed).round(3)
@@ -121,7 +124,7 @@ def _event_table(chosen: Chosen) -> pd.DataFrame:
     return with_metadata(chosen.corpus, _with_zone(chosen, table.reset_index()))
 
 
-def _hourly_counts(chosen: Chosen) -> pd.DataFrame:
+def _hourly_counts(chosen: Chosen, on_progress: OnProgress) -> pd.DataFrame:
     """Return a summary of the chosen footage. An hour that was not examined has no row, so a zero is a true one."""
     corpus = chosen.corpus
     answer = chosen.events_answer
@@ -135,10 +138,13 @@ def _hourly_counts(chosen: Chosen) -> pd.DataFrame:
     rows = answer.table.loc[chosen.parts.index]
     coverage = Coverage.of(rows, ranges, [chosen.choice.kind] if chosen.choice.kind else chosen.sought)
     marks, absent = read_bouts(corpus, rows, coverage, None)
-    summary = summarise(corpus, replace(marks, marks=cut_marks(corpus, marks.marks, ranges)), HOUR, absent)
+    in_ranges = replace(marks, marks=cut_marks(corpus, marks.marks, ranges))
+    summary = summarise(corpus, in_ranges, HOUR, absent, on_progress=on_progress)
     if chosen.choice.label:
         summary["labelled_as"] = chosen.choice.label
     summary = _with_zone(chosen, summary)
+    if "camera" in summary and summary["camera"].notna().all():
+        summary = summary.drop(columns=["clip", "start", "end"])  # The clock names each hour.
     leading = [column for column in ("camera", "clock") if column in summary]
     summary = summary[[*leading, *summary.columns.drop(leading)]]
     return summary.rename(columns={"bouts": "events", "observed": "seconds_examined", "seconds": "seconds_of_events"})

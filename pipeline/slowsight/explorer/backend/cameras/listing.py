@@ -76,15 +76,16 @@ class EventListing:
         """Return some of the chosen events. With a ``key`` they begin at that event, or are none without it."""
         chosen = Chosen.of(self._store, self._answers, choice)
         if chosen.events_answer.table.empty:
-            return {"total": 0, "first": 0, "earlier": 0, "events": []}
+            return {"total": 0, "first": 0, "earlier": 0, "cut": 0, "events": []}
         events = whole_events(chosen.parts, order)
         if key is not None:
             keys = list(map(_key, events["clip"], events["start_frame"]))
             first = keys.index(key) if key in keys else len(keys)
         first_instants = events.assign(ends=events["begins"] + _INSTANT)
         earlier = (seconds_during(first_instants, chosen.span) < _INSTANT / 2).sum() if chosen.span else 0
-        page = events.iloc[first : first + count]
-        return {"total": len(events), "first": first, "earlier": int(earlier), "events": _cards(chosen, page)}
+        cut = (events["start_is_cut"] | events["end_is_cut"]).sum()
+        cards = _cards(chosen, events.iloc[first : first + count])
+        return {"total": len(events), "first": first, "earlier": int(earlier), "cut": int(cut), "events": cards}
 
 
 def whole_events(parts: pd.DataFrame, order: Order = "earliest") -> pd.DataFrame:
@@ -125,6 +126,8 @@ def _cards(chosen: Chosen, events: pd.DataFrame) -> list[dict[str, Any]]:
             "kind": event.kind,
             "clock": _clock(event.begins, event.time_zone),
             "seconds": event.seconds,
+            "isStartCut": event.start_is_cut,
+            "isEndCut": event.end_is_cut,
             "score": event.score,
             "rarity": event.rarity,
             "parts": [parts[row] for row in rows_by_event[event.event]],

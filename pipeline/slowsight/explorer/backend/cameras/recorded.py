@@ -11,12 +11,12 @@ from slowsight.core.clock_intervals import ClockInterval
 from slowsight.core.intervals import Intervals
 from slowsight.corpus.cameras import camera_of
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.per_corpus import once_per_corpus
+from slowsight.corpus.per_corpus import once_per_listing
 from slowsight.corpus.ranges import FrameRange, has_steady_rate
 from slowsight.corpus.wall_clock import starts_of
 
 
-@once_per_corpus
+@once_per_listing
 def recorded_pieces(corpus: Corpus) -> pd.DataFrame:
     """Return the pieces of all clips."""
     return pieces_of(corpus, map(FrameRange.whole, corpus.clips))
@@ -54,7 +54,7 @@ def on_clock(corpus: Corpus, table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-@once_per_corpus
+@once_per_listing
 def _camera_names(corpus: Corpus) -> dict[str, str]:
     return {clip.name: camera_of(corpus, clip).name for clip in corpus.clips}
 

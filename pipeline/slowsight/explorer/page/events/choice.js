@@ -14,13 +14,15 @@ import { post } from "../server.js";
  * @property {string} kind
  * @property {string | null} clock The date and time at which it began, as the camera's clock read.
  * @property {number} seconds
+ * @property {boolean} isStartCut Whether the footage just before it was not examined, so that it may have begun earlier.
+ * @property {boolean} isEndCut
  * @property {number} rarity
  * @property {EventPart[]} parts One for each file that it runs through.
  * @property {EventPart} peak The part in which the thing shows best.
  * @property {{source: Box, stored: Box, pixelAspect: number}} picture What the peak's pictures show of the source.
  */
 /** @typedef {EventPart & EventFacts} WholeEvent */
-/** @typedef {{total: number, first: number, earlier: number, events: WholeEvent[]}} EventPage */
+/** @typedef {{total: number, first: number, earlier: number, cut: number, events: WholeEvent[]}} EventPage */
 /**
  * @typedef {object} Choice
  * @property {string | null} answer

@@ -51,7 +51,11 @@ export async function openExportDialog(selection, tickedRows, hasZones) {
   const dialog = openDialog(
     `Export ${count(events, tickedRows.length ? "ticked event" : "event")}${describeSelection(selection)}`,
     ...(events ? ways : []),
-    exportForm("Counts (CSV)", "hours", "The number of these events in each hour that was examined"),
+    exportForm(
+      "Counts (CSV)",
+      "hours",
+      "The number of these events in each examined hour. Each counts once, in its first hour",
+    ),
     events > 0 && videoSettings,
   );
   dialog.classList.add("event-export");

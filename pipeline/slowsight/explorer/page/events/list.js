@@ -11,7 +11,7 @@ import { describeSettings } from "./asking.js";
 import { choose, fetchEvents, keepingFocus, ORDERS } from "./choice.js";
 import { openExportDialog } from "./export.js";
 import { eventPicture } from "./picture.js";
-import { describeEvent, describePlace, describeSelection, formatDay, kindName } from "./words.js";
+import { describeCut, describeEvent, describePlace, describeSelection, formatDay, kindName } from "./words.js";
 
 /** @import { EventsAnswer, Selection, WholeEvent } from "./choice.js" */
 /** @import { EventsOverview } from "./filters.js" */
@@ -21,12 +21,14 @@ import { describeEvent, describePlace, describeSelection, formatDay, kindName } 
  * @param {WholeEvent} event
  * @param {string} order
  */
-function describeFurther({ kind, parts, rarity }, order) {
+function describeFurther(event, order) {
+  const { kind, parts, rarity } = event;
   const others = Math.round(1 / rarity) - 1;
   const files = new Set(parts.map((part) => part.clip)).size;
   const phrases = [
     kind && kindName(kind),
     order === "rarest" && (others ? `about ${count(others, "other")} in this place` : "alone in this place"),
+    describeCut(event),
     files > 1 && `in ${files} files`,
   ];
   return phrases.filter(Boolean).join(" · ");
@@ -75,12 +77,13 @@ async function fetchPage(selection, first, signal) {
 export async function eventList(answer, selection, overview, signal) {
   const { order, memory } = selection;
   const wanted = Math.max(Math.floor(Number(currentRoute().params.get("first"))) || 0, 0);
-  const { total, first, earlier, events } = await fetchPage(selection, wanted, signal);
+  const { total, first, earlier, cut, events } = await fetchPage(selection, wanted, signal);
   const { element, tickedRows } = cardGrid(events, { ...cardStyle(order), memory, noun: "event" }, signal);
   const exportEvents = () => openExportDialog(selection, tickedRows(), overview.zones.length > 0).catch(showError);
   bindKeys([{ keys: ["s"], help: "Export the shown or ticked events", action: exportEvents }], signal);
   const remarks = [
     earlier && `${earlier} began before this time`,
+    cut && `${cut} cut off at the edge of what was examined`,
     overview.footage.unexaminedClips && "in the part that was examined",
     describeSettings(answer),
   ].filter(Boolean);

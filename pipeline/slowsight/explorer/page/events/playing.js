@@ -13,7 +13,7 @@ import { Ticks } from "../ticks.js";
 import { CARDS_PER_PAGE } from "../views/questions.js";
 import { fetchEvents } from "./choice.js";
 import { drawBoxes, eventLane } from "./overlays.js";
-import { describeEvent, describePlace, formatDay, kindName } from "./words.js";
+import { describeCut, describeEvent, describePlace, formatDay, kindName } from "./words.js";
 
 /** @import { EventPage, EventPart, Selection, WholeEvent } from "./choice.js" */
 
@@ -31,7 +31,8 @@ class EventPlayer {
   #partsInClip = [];
   /** The place in the list that was last asked for. It is ahead of the playing event's while that one is fetched. */
   #wanted;
-  #openings = 0;
+  /** The clip whose parts were last asked for. */
+  #clipOfParts = "";
 
   /**
    * @param {Selection} selection
@@ -51,8 +52,9 @@ class EventPlayer {
         overlays: [
           (context, transform, { clip, picture }) => drawBoxes(context, transform, picture, this.#partsIn(clip)),
         ],
+        playsOn: true,
         onchange: () => this.#followPlay(),
-        onend: (reached) => this.#goOn(reached).catch(showError),
+        onend: () => this.#goOn().catch(showError),
       },
       signal,
     );
@@ -85,7 +87,13 @@ class EventPlayer {
     const { event, page } = this;
     const day = event.clock && formatDay(event.clock);
     const place = `Event ${(page.first + 1).toLocaleString("en")} of ${page.total.toLocaleString("en")}`;
-    const facts = [day, describeEvent(event), describePlace(event), event.kind && kindName(event.kind)];
+    const facts = [
+      day,
+      describeEvent(event),
+      describePlace(event),
+      event.kind && kindName(event.kind),
+      describeCut(event),
+    ];
     this.title.textContent = this.title.title = `${place}: ${facts.filter(Boolean).join(" · ")}`;
     this.checkbox.checked = this.ticks.has(event);
     this.previousButton.disabled = page.first === 0;
@@ -121,43 +129,43 @@ class EventPlayer {
   }
 
   /** @param {EventPart} part */
-  #openPart(part) {
-    return this.#open(part.clip, { range: [part.start_frame, part.stop_frame], play: "range" });
+  async #openPart(part) {
+    const clip = clips.get(part.clip);
+    if (!clip) throw new Error("This clip is no longer in the store. Go back to the list.");
+    await this.panel.open(clip, { range: rangeOf(part), play: "range", lanes: [eventLane(this.#partsIn(clip))] });
   }
 
   /**
-   * @param {string} clipId
-   * @param {import("../player/panel.js").Opening} opening
+   * Put the shown events of a clip on its timeline.
+   * @param {Clip} clip
    */
-  async #open(clipId, opening) {
-    const clip = clips.get(clipId);
-    if (!clip) throw new Error("This clip is no longer in the store. Go back to the list.");
-    this.#openings += 1;
-    const thisOpening = this.#openings;
-    const inClip = { ...this.selection, choice: { ...this.selection.choice, clips: [clipId] } };
-    const lane = () => [eventLane(this.#partsIn(clip))];
-    const [{ events }] = await Promise.all([
-      fetchEvents(inClip, { count: MOST_EVENTS_IN_CLIP }, this.signal),
-      this.panel.open(clip, { ...opening, lanes: lane() }),
-    ]);
-    if (thisOpening !== this.#openings) return;
+  async #loadParts(clip) {
+    this.#clipOfParts = clip.id;
+    this.panel.lanes = [{ ...eventLane(this.#partsIn(clip)), hint: "" }];
+    const inClip = { ...this.selection, choice: { ...this.selection.choice, clips: [clip.id] } };
+    const { events } = await fetchEvents(inClip, { count: MOST_EVENTS_IN_CLIP }, this.signal);
+    if (this.#clipOfParts !== clip.id) return;
     this.#partsInClip = events.flatMap((event) => event.parts);
-    this.panel.lanes = lane();
+    this.panel.lanes = [eventLane(this.#partsIn(clip))];
     this.panel.update();
   }
 
   /** Say where play is. Play that is taken up again inside the event still ends where the event's part does. */
   #followPlay() {
-    const { current, playing } = this.panel;
+    const { current } = this.panel;
     if (!current) return;
+    const { clip, details, player, timeline } = current;
+    if (clip.id !== this.#clipOfParts) this.#loadParts(clip).catch(showError);
     const part = this.event.parts[this.#partNumber()];
-    const { clip, details, player } = current;
     const isAtEnd = part && player.frame === part.stop_frame - 1;
-    const isOwnRange = part && String(this.panel.range) === String([part.start_frame, part.stop_frame]);
-    if (playing && isOwnRange && !isAtEnd && !player.span) player.confine(this.panel.range, false);
+    if (part && player.playing && !isAtEnd && !player.span) {
+      timeline.selection ??= rangeOf(part);
+      if (String(timeline.selection) === String(rangeOf(part))) player.confine(timeline.selection, false);
+    }
+    const isEventOver = isAtEnd && !this.panel.playing && part === this.event.parts.at(-1);
     const sentences = [
       !part && "This is outside the event.",
-      isAtEnd && !playing && part === this.event.parts.at(-1) && "The event ends here.",
+      isEventOver && (this.event.isEndCut ? "What follows was not examined." : "The event ends here."),
       player.frame === clip.frames - 1 && !details.next && "The recording ends here.",
     ];
     const status = sentences.filter(Boolean).join(" ");
@@ -165,22 +173,25 @@ class EventPlayer {
     this.watchLink.href = viewLink("watch", { clip: clip.id, frame: this.panel.frame });
   }
 
-  /**
-   * Go on to the event's next file, to the next event, or through the recording.
-   * @param {"clip" | "range"} reached
-   */
-  async #goOn(reached) {
+  /** At the end of one of the event's parts, go on to its next file, to the next event, or through the recording. */
+  async #goOn() {
     const { current } = this.panel;
-    if (!current) return;
-    const number = this.#partNumber();
     const { parts } = this.event;
-    const isPartOver = number >= 0 && current.player.frame === parts[number].stop_frame - 1;
-    if (isPartOver && number + 1 < parts.length) return this.#openPart(parts[number + 1]);
-    if (isPartOver && this.ending === "next") return this.step(1);
-    if (reached === "range" && !(isPartOver && this.ending === "on")) return;
-    if (current.player.frame + 1 < current.clip.frames) return this.panel.play("on");
-    if (current.details.next) return this.#open(current.details.next, { frame: 0, play: "on" });
+    const number = this.#partNumber();
+    if (!current || number < 0 || current.player.frame !== parts[number].stop_frame - 1) return;
+    const isRecordingOver = current.player.frame === current.clip.frames - 1 && !current.details.next;
+    if (number + 1 < parts.length) await this.#openPart(parts[number + 1]);
+    else if (this.ending === "next") await this.step(1);
+    else if (this.ending === "on" && !isRecordingOver) this.panel.resume();
   }
+}
+
+/**
+ * @param {EventPart} part
+ * @returns {Span}
+ */
+function rangeOf(part) {
+  return [part.start_frame, part.stop_frame];
 }
 
 function backToList() {

@@ -81,7 +81,20 @@ export function kindName(kind) {
  */
 export function describeEvent(event) {
   if (!clips.get(event.clip)?.rate) return describePosition(event);
-  return `${event.clock?.slice(11) ?? `At ${formatTime(event.start, 0)}`} · ${formatLength(event.seconds)}`;
+  const time = event.clock?.slice(11) ?? formatTime(event.start, 0);
+  const exactStart = event.clock ? time : `At ${time}`;
+  const least = event.isStartCut || event.isEndCut ? "≥ " : "";
+  return `${event.isStartCut ? `By ${time}` : exactStart} · ${least}${formatLength(event.seconds)}`;
+}
+
+/**
+ * Say where an event is cut off by the edge of the examined footage. For a whole event it is empty.
+ * @param {WholeEvent} event
+ */
+export function describeCut({ isStartCut, isEndCut }) {
+  if (isStartCut && isEndCut) return "cut off at both ends";
+  if (isStartCut) return "may have begun earlier";
+  return isEndCut ? "may go on" : "";
 }
 
 /**

@@ -55,6 +55,8 @@ export class Panel {
   #timelineSlot = h("div", { className: "timeline" });
   #clipController = new AbortController();
   #latestOpening = 0;
+  /** @type {PlayMode | undefined} How to play the clip that is being opened. */
+  #playOnceOpen;
   #revealedFrame = -1;
   #transport;
 
@@ -89,8 +91,9 @@ export class Panel {
     return player?.shown?.picture.frame ?? player?.frame ?? 0;
   }
 
+  /** Play goes on while the next clip is fetched, so that it can be paused then too. */
   get playing() {
-    return this.current?.player.playing ?? false;
+    return Boolean(this.#playOnceOpen || this.current?.player.playing);
   }
 
   get isLooping() {
@@ -121,13 +124,16 @@ export class Panel {
     this.#latestOpening += 1;
     const thisOpening = this.#latestOpening;
     const isOpen = this.current?.clip.id === clip.id && this.current.clip.version === clip.version;
+    this.#playOnceOpen = opening.play;
     /** @type {Details | null} */
-    const details = isOpen ? null : await get("clip", { clip: clip.id }, this.signal);
+    const details = isOpen ? null : await this.#fetchDetails(clip, thisOpening);
     if (thisOpening !== this.#latestOpening) return false;
+    const play = this.#playOnceOpen;
+    this.#playOnceOpen = undefined;
     if (details) this.#start(clip, details);
     this.speed = opening.speed ?? this.speed;
     this.lanes = opening.lanes ?? [];
-    await this.#goTo(opening);
+    await this.#goTo({ ...opening, play });
     return thisOpening === this.#latestOpening;
   }
 
@@ -174,7 +180,21 @@ export class Panel {
     player.setPlaying(true);
   }
 
+  /** Do what the Play button does. From a file's last frame, play goes on into the next file, or repeats the range. */
+  resume() {
+    if (!this.current) return;
+    const { clip, player } = this.current;
+    const isAtEnd = player.frame === clip.frames - 1;
+    const next = this.#nextClip();
+    if (this.isLooping) this.play("loop");
+    else if (isAtEnd && next) this.open(next, { play: "on" }).catch(showError);
+    else if (this.options.blind || (isAtEnd && this.range?.[1] === clip.frames)) this.play("range");
+    else this.play("on");
+    this.update();
+  }
+
   pause() {
+    this.#playOnceOpen = undefined;
     this.current?.player.setPlaying(false);
   }
 
@@ -197,6 +217,20 @@ export class Panel {
 
   /**
    * @param {Clip} clip
+   * @param {number} opening
+   * @returns {Promise<Details>}
+   */
+  async #fetchDetails(clip, opening) {
+    try {
+      return await get("clip", { clip: clip.id }, this.signal);
+    } catch (error) {
+      if (opening === this.#latestOpening) this.pause();
+      throw error;
+    }
+  }
+
+  /**
+   * @param {Clip} clip
    * @param {Details} details
    */
   #start(clip, details) {
@@ -207,7 +241,7 @@ export class Panel {
     const player = new Player(clip, this.options.part ?? "whole", onchange, signal);
     const timeline = new Timeline(player, details, onchange, signal);
     const current = { clip, details, player, timeline };
-    player.onend = () => this.#handleEnd(current);
+    player.onend = () => this.#handleEnd(player);
     this.current = current;
     fill(this.#timelineSlot, timeline.canvas, this.#transport.zoomButtons);
     return current;
@@ -227,10 +261,15 @@ export class Panel {
     await player.nextPicture();
   }
 
-  /** @param {NonNullable<Panel["current"]>} current */
-  #handleEnd({ player, details }) {
-    const next = clips.get(details.next ?? "");
-    if (this.options.playsOn && next && !player.span) this.open(next, { play: "on" }).catch(showError);
+  /** Return the clip that play goes on into, if there is one. */
+  #nextClip() {
+    return this.options.playsOn ? clips.get(this.current?.details.next ?? "") : undefined;
+  }
+
+  /** @param {Player} player */
+  #handleEnd(player) {
+    const next = this.#nextClip();
+    if (next && !player.span) this.open(next, { play: "on" }).catch(showError);
     else this.options.onend?.(player.span ? "range" : "clip");
   }
 

@@ -81,8 +81,7 @@ export function transportControls(panel, { hasKeys, hasTimeline }, signal) {
 
   function togglePlay() {
     if (panel.playing) panel.pause();
-    else if (panel.isLooping) panel.play("loop");
-    else panel.play(blind ? "range" : "on");
+    else panel.resume();
   }
 
   function toggleLoop() {

@@ -3,6 +3,7 @@
 import { EditHistory } from "../edithistory.js";
 import { isAbort, messageOf, showError } from "../notices.js";
 import { get, post } from "../server.js";
+import { loadStore } from "../store.js";
 import { reachOf } from "./reach.js";
 import { shapeText } from "./shapes.js";
 
@@ -190,6 +191,7 @@ export class Editing {
   async #sayAfterLoading(text) {
     await this.load();
     this.#say(text);
+    loadStore().catch(showError); // Otherwise the next view would be built twice.
   }
 
   /** @param {string} text */
