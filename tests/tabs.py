@@ -31,6 +31,12 @@ class Tab:
         field.select_text()
         field.press_sequentially(text)
 
+    def double_click(self, selector, x, y):
+        """Send a double click to a point of an element. Playwright's own reaches Firefox as two single clicks."""
+        element = self.page.locator(selector)
+        box = element.bounding_box()
+        element.dispatch_event("dblclick", {"clientX": box["x"] + x, "clientY": box["y"] + y})
+
     def is_at(self, text):
         """Wait until the address holds a text. In Firefox, Playwright is not told when the page rewrites it."""
         until(lambda: text in self.page.evaluate("location.hash"))

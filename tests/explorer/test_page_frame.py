@@ -73,6 +73,22 @@ def test_all_the_views_fit_and_only_their_panels_are_shown(lab, visit):
     tab.page.unroute_all(behavior="ignoreErrors")
 
 
+@pytest.mark.every_browser
+def test_a_range_is_labelled_with_the_panels_folded_and_undone_after_a_reload(lab, visit):
+    tab = visit(lab)
+    tab.add_label("rear")
+    tab.press("Escape", "\\")
+    tab.go_to("#10-20", 10)
+    tab.press("1")
+    until(lambda: labelled(lab) == [[10, 20, "rear"]])
+    tab.press("\\")
+    tab.sees("#saving", "Saved")
+    tab.page.reload()
+    tab.sees("#labels", "rear")
+    tab.press("u")
+    until(lambda: labelled(lab) == [])
+
+
 def test_label_keys_rest_without_their_panel_but_a_failed_save_shows(lab, visit, errors):
     tab = visit(lab)
     tab.add_label("rear")

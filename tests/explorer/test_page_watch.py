@@ -55,7 +55,7 @@ def test_play_goes_on_into_the_next_file_and_the_address_keeps_the_place(hall, v
     tab.go_to("23:59:59", 25)
     tab.sees("h1", "hall_20260301_235958.mkv")
 
-    tab.page.locator("#screen").dblclick(position={"x": 300, "y": 100})
+    tab.double_click("#screen", 300, 100)
     tab.is_at("view=3.00")
     zoomed = screen_of(tab)
     tab.page.reload()
