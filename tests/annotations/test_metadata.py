@@ -196,3 +196,19 @@ def test_joined_metadata_is_never_read_as_a_label_a_subject_or_a_rate(cohort, tm
         assert summary.seconds.tolist() == pytest.approx([0.4, 1])
         assert [row.bout.start for row in read_rows(corpus, bouts)] == [10, 25]
     assert cohort.add_labels(saved(joined, tmp_path / "labels.csv")).equals(joined)
+
+
+def test_headings_are_kept_as_text_and_come_back(cohort, tmp_path):
+    given = table_of(clip=["a.mkv"], **{"@cage": ["x"], "+/-": ["y"], "007": ["z"]})
+    cohort.add_metadata(given)
+    before = cohort.metadata()
+    backup = saved(before, tmp_path / "backup.csv")
+    assert backup.read_text().startswith("clip,'@cage,'+/-,'007\n")
+    cohort.remove_metadata(["@cage", "+/-", "007"])
+    cohort.add_metadata(backup)
+    pd.testing.assert_frame_equal(cohort.metadata(), before)
+
+    corpus = Corpus(cohort._connection.storage())
+    bouts = table_of(clip=["a.mkv"], start=[0], end=[0.08], start_frame=[0], stop_frame=[2], **{"-dose": [3]})
+    (row,) = read_rows(corpus, saved(with_metadata(corpus, bouts), tmp_path / "bouts.csv"))
+    assert set(row.cells) == set(bouts)

@@ -24,12 +24,12 @@ _NOT_TEXT = re.compile(
 
 
 def write_csv(table: "pd.DataFrame", file: IO[str], header: bool = True) -> None:
-    """Write a table, with an apostrophe before any text that a spreadsheet would not keep as text."""
+    """Write a table, with an apostrophe before any heading or text that a spreadsheet would not keep as text."""
     table = with_dates_as_text(table)
     texts = table.select_dtypes(["object", "string"])
-    safe = table.assign(**texts.map(guarded))
+    safe = table.assign(**texts.map(guarded)).rename(columns=guarded)
     # Where lines end in a line feed, Python leaves a carriage return unquoted, and readers take it for a line's end.
-    has_carriage_return = any(_has_carriage_return(texts[name]) for name in texts)
+    has_carriage_return = any(map(_has_carriage_return, [table.columns, *(texts[name] for name in texts)]))
     quoting = csv.QUOTE_NONNUMERIC if has_carriage_return else csv.QUOTE_MINIMAL
     safe.to_csv(file, index=False, header=header, lineterminator="\n", quoting=quoting)
 
@@ -66,5 +66,5 @@ def guarded(cell: object) -> object:
     return cell
 
 
-def _has_carriage_return(column: "pd.Series") -> bool:
-    return any("\r" in str(cell) for cell in column.unique())
+def _has_carriage_return(cells: "pd.Series | pd.Index") -> bool:
+    return any("\r" in str(cell) for cell in cells.unique())

@@ -233,7 +233,7 @@ def _cells_of_frame(table: tables.Table, rows: Rows) -> Sequence[Mapping[str, An
 
 def _cells_of_file(table: tables.Table, rows: Rows) -> Sequence[Mapping[str, Any]]:
     rows = replace(rows, decimal=table.decimal)
-    typed = {name: _typed(rows, name, position) for name, position in _named_positions(table).items()}
+    typed = {unguarded(name): _typed(rows, name, position) for name, position in _named_positions(table).items()}
     return [dict(zip(typed, cells, strict=True)) for cells in zip(*typed.values(), strict=True)]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from slowsight.annotations.tables.source import TableSource
+from slowsight.core.table_writing import unguarded
 from slowsight.core.tables import Line, Sheet, sheets_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.metadata import joined_columns
@@ -27,6 +28,7 @@ def sheets_without_metadata(corpus: Corpus, source: TableSource, encoding: str |
         return
     for sheet in sheets_of(source.content, encoding):
         header = next((line.cells for line in sheet.head if _OUR_COLUMNS.issubset(line.cells)), [])
+        header = list(map(unguarded, header))
         joined = _joined(corpus, header)
         hidden = {position for position, name in enumerate(header) if name in joined}
         yield _NarrowedSheet(sheet, hidden) if hidden else sheet

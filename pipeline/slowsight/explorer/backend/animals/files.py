@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Literal
 import pandas as pd
 
 from slowsight.api.measure_figures import draw
-from slowsight.core.table_writing import guarded
 from slowsight.core.text import printable
 from slowsight.explorer.backend.animals.measuring import Measuring, Part, checked_grouping
 from slowsight.explorer.backend.exports import write_table
@@ -79,7 +78,7 @@ class MeasureFiles:
         """Write every row of a table, in the order and under the headings that the page shows."""
         table, columns = self._measuring.sheet(part)
         taken: set[str] = set()  # The user's metadata may have a column with the heading of a measure.
-        cells = {unused_name(str(guarded(printable(column.heading))), taken): table[column.name] for column in columns}
+        cells = {unused_name(printable(column.heading), taken): table[column.name] for column in columns}
         path = write_table(pd.DataFrame(cells), folder / f"{_FILE_NAMES[part.table]}.csv")
         self._measuring.current(part.measurement)
         return path
