@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from footage import numbered, write_video
 from visitor import visiting
 
 
@@ -98,3 +99,19 @@ def test_the_backup_comes_back_as_it_was(page):
     edit(page, "weight", "25.5", "30")
     preview = page.ask("preview-metadata", file=page.upload("backup.csv", page.download("export-metadata")))
     assert (preview["changes"], preview["same"]) == ([], 5)
+
+
+def test_a_renamed_column_keeps_its_place_and_its_values_for_clips_to_come(page, lab, tmp_path):
+    lab.add_metadata(pd.DataFrame({"clip": ["*"], "gruop": ["drug"], "sex": ["f"]}))
+    edit(page, "gruop", "saline")
+    for taken, reason in (("Sex", b"already a column"), ("px per cm", b"cannot be renamed"), ("clip", b"is not")):
+        assert reason in page.post("rename-metadata", name="gruop", to=taken).content
+    first = page.post("rename-metadata", name="gruop", to="Group").value
+    second = page.post("rename-metadata", name="Group", to=" group ").value
+    assert (list(lab.metadata()), values(lab, "group")) == (["clip", "group", "sex"], ["saline", "drug"])
+    lab.ingest(write_video(tmp_path / "later.mkv", numbered(5)))
+    assert lab.metadata().set_index("clip").loc["later.mkv"].to_dict() == {"group": "drug", "sex": "f"}
+
+    for change in (second, first):
+        assert page.post("undo-edit", subject="metadata", entry=change["entry"]).value
+    assert (list(lab.metadata()), values(lab, "gruop")) == (["clip", "gruop", "sex"], ["saline", "drug"])

@@ -132,6 +132,17 @@ def test_the_metadata_is_edited_as_a_spreadsheet(days, visit):
     tab.sees("#sheet-status", "Undone")
     assert saved_rows(tab, days)[2] == ["drug", ""]
 
+    tab.click("Rename the column animal")
+    tab.page.keyboard.type("Group\n")
+    tab.sees("dialog .form-error", "already a column “group”")
+    tab.page.get_by_label("New name").fill("mouse")
+    tab.press("Enter")
+    tab.sees("#sheet-status", "renaming of “animal” to “mouse”")
+    assert tab.page.locator(".head .name").all_inner_texts() == ["mouse", "group"]
+    tab.click("Undo")
+    tab.sees("#sheet-status", "Undone: the renaming")
+    assert tab.page.locator(".head .name").all_inner_texts() == ["animal", "group"]
+
     tab.drop("scales.csv", b"clip,px_per_cm\nday*,12\n")
     tab.sees("dialog", "It fills 3 empty cells")
     assert "px_per_cm" not in days.metadata()

@@ -14,7 +14,7 @@ from slowsight.core.errors import SettingsError
 from slowsight.core.tables import text_of, title
 from slowsight.core.text import one_line
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.metadata import SCALE, STARTED, SUBJECT, metadata_columns, metadata_of
+from slowsight.corpus.metadata import SCALE, STARTED, SUBJECT, metadata_columns, metadata_of, require_column
 from slowsight.corpus.targets import WholeNames
 from slowsight.store.metadata import MetadataChange, MetadataRow, Value
 from slowsight.store.records import ClipRecord
@@ -46,10 +46,30 @@ class Stored(NamedTuple):
 
 def column_name(corpus: Corpus, typed: str) -> str:
     """Return the column that a heading means, which may be one that the store has in another letter case."""
+    return _column_among(metadata_columns(corpus), typed)
+
+
+def rename_column(corpus: Corpus, old: str, typed: str) -> tuple[str, str]:
+    """Give a column another name. Return that name, and the name of the journal's entry."""
+    require_column(corpus, old)
+    others = [column for column in metadata_columns(corpus) if column != old]
+    new = _column_among(others, typed)
+    if new == old or new in others:
+        raise SettingsError(f"There is already a column “{new}”.")
+    for name in (old, new):
+        if name in (SCALE, STARTED, SUBJECT):
+            raise SettingsError(
+                f"The values of “{name}” are read in a way of their own, so a column cannot be renamed to or from it. "
+                "Add the new column, and copy the cells into it."
+            )
+    return new, keep(corpus, MetadataChange(columns=[], rows=[], renamed={old: new}))
+
+
+def _column_among(known_columns: Sequence[str], typed: str) -> str:
     name = one_line(typed).strip()
     if not 0 < len(name) <= _LONGEST_NAME or "=" in name or title(name) == "clip":
         raise SettingsError(f"A column's name has 1 to {_LONGEST_NAME} letters, has no =, and is not “clip”.")
-    columns = _read(name, [], metadata_columns(corpus)).columns
+    columns = _read(name, [], known_columns).columns
     return columns[0] if columns else name
 
 

@@ -136,16 +136,21 @@ def _metadata(corpus: Corpus) -> _Metadata:
         return _Metadata([], {})
     names = WholeNames(corpus)
     cells: dict[tuple[str, str], Value | None] = {}
+    columns: list[str] = []
     for change in changes:
+        for old, new in change.renamed.items():
+            kept = {(clip, column): value for (clip, column), value in cells.items() if column not in (old, new)}
+            cells = kept | {(clip, new): value for (clip, column), value in cells.items() if column == old}
+            columns = [new if column == old else column for column in columns if column != new]
         cells |= _cells_of(corpus, change, names)
+        columns += change.columns
 
     by_clip = defaultdict[str, dict[str, Value]](dict)
     for (clip, column), value in cells.items():
         if value is not None:
             by_clip[clip][column] = value
     used = set[str]().union(*by_clip.values())
-    columns = dict.fromkeys(column for change in changes for column in change.columns if column in used)
-    return _Metadata(list(columns), dict(by_clip))
+    return _Metadata([column for column in dict.fromkeys(columns) if column in used], dict(by_clip))
 
 
 def _cells_of(corpus: Corpus, change: MetadataChange, names: WholeNames) -> dict[tuple[str, str], Value | None]:

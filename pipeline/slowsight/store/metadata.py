@@ -30,6 +30,7 @@ class MetadataChange(BaseModel):
 
     columns: list[str]
     rows: list[MetadataRow]
+    renamed: dict[str, str] = {}  # New names for the columns of all earlier tables, also for clips that come later.
 
 
 def metadata_journal(storage: Storage) -> Journal[MetadataChange]:

@@ -4,7 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from slowsight.annotations import metadata_editing
-from slowsight.annotations.metadata_cells import Cell, cell_text, column_name, set_cells, text_among_numbers
+from slowsight.annotations.metadata_cells import (
+    Cell,
+    cell_text,
+    column_name,
+    rename_column,
+    set_cells,
+    text_among_numbers,
+)
 from slowsight.annotations.tables.metadata import GivenMetadata, read_metadata
 from slowsight.annotations.tables.source import open_source
 from slowsight.core.errors import SettingsError
@@ -53,6 +60,10 @@ class MetadataView:
         for column, texts in columns:
             errors += [[column, clip, "This clip has left the store."] for clip in texts if clip not in corpus.by_id]
         return {"entry": entry, "errors": errors, **self.sheet()}
+
+    def rename_column(self, name: str, to: str) -> dict[str, str]:
+        new_name, entry = rename_column(self._store.corpus(), name, to)
+        return {"name": new_name, "entry": entry}
 
     def remove_column(self, name: str) -> dict[str, str]:
         return {"entry": metadata_editing.remove(self._store.corpus(), [name], None)}

@@ -12,6 +12,7 @@ def routes(services: Services) -> list[Route]:
         services.get("metadata", metadata.sheet),
         services.get("metadata-column", metadata.column),
         services.post("edit-metadata", metadata.edit),
+        services.post("rename-metadata", metadata.rename_column),
         services.post("remove-metadata", metadata.remove_column),
         services.job("preview-metadata", "Reading the table", metadata.preview),
         services.post("import-metadata", metadata.add_table),

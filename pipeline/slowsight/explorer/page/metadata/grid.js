@@ -20,6 +20,15 @@ export const COLUMN_MEANINGS = {
   started: "The date and time of the first frame, such as 2026-03-01 22:00:00. It replaces the file's own clock.",
 };
 
+/**
+ * @param {string} sign
+ * @param {string} label
+ * @param {() => unknown} onclick
+ */
+function signButton(sign, label, onclick) {
+  return button(sign, onclick, { className: "quiet", ariaLabel: label, title: label });
+}
+
 export class Grid {
   /** The one field. It lies over the active cell and has the focus, so that typing and pasting go to it. */
   input = h("input", { className: "cell-input", autocomplete: "off", spellcheck: false });
@@ -39,11 +48,11 @@ export class Grid {
   #nameWidth = MIN_NAME_WIDTH_PX;
 
   /**
-   * @param {(column: string) => unknown} removeColumn
+   * @param {Record<"rename" | "remove", (column: string) => unknown>} columnActions
    * @param {AbortSignal} signal
    */
-  constructor(removeColumn, signal) {
-    this.removeColumn = removeColumn;
+  constructor(columnActions, signal) {
+    this.columnActions = columnActions;
     this.element.onscroll = () => this.draw();
     const observer = new ResizeObserver(() => this.draw());
     observer.observe(this.element);
@@ -57,11 +66,8 @@ export class Grid {
    */
   setContent(clips, columns) {
     const activeId = this.clips[this.active.row]?.id;
-    const shift =
-      Math.max(
-        clips.findIndex(({ id }) => id === activeId),
-        0,
-      ) - this.active.row;
+    const activeRow = clips.findIndex(({ id }) => id === activeId);
+    const shift = Math.max(activeRow, 0) - this.active.row;
     const hasNewColumns = !this.#head.children.length || JSON.stringify(columns) !== JSON.stringify(this.columns);
     this.clips = clips;
     this.columns = columns;
@@ -150,11 +156,13 @@ export class Grid {
 
   #drawHead() {
     const headings = this.columns.map((column) => {
-      const label = `Remove the column ${column}`;
-      const look = { className: "quiet", ariaLabel: label, title: label };
-      const removeButton = !store.isReadOnly && button("×", () => this.removeColumn(column), look);
+      const buttons = [
+        signButton("✎", `Rename the column ${column}`, () => this.columnActions.rename(column)),
+        signButton("×", `Remove the column ${column}`, () => this.columnActions.remove(column)),
+      ];
+      const name = h("span", { className: "name" }, column);
       const title = Object.hasOwn(COLUMN_MEANINGS, column) ? COLUMN_MEANINGS[column] : column;
-      return h("div", { role: "columnheader", title }, h("span", { className: "name" }, column), removeButton);
+      return h("div", { role: "columnheader", title }, name, ...(store.isReadOnly ? [] : buttons));
     });
     fill(this.#head, h("div", { role: "columnheader" }, "Clip"), ...headings);
   }

@@ -29,6 +29,19 @@ function byColumn(cells) {
   return [...columns];
 }
 
+/**
+ * Return the name under which a typed heading would be stored, unless one of the columns has it.
+ * @param {string} typed
+ * @param {string[]} columns
+ */
+async function unusedName(typed, columns) {
+  /** @type {string} */
+  const name = await get("metadata-column", { name: typed });
+  const taken = columns.find((column) => column.toLowerCase() === name.toLowerCase());
+  if (taken) throw new Error(`There is already a column “${taken}”.`);
+  return name;
+}
+
 class Sheet {
   history = new EditHistory("metadata");
   /** @type {string[]} Remarks on values that may be misspelt. */
@@ -101,13 +114,28 @@ class Sheet {
    * @param {string} typed
    */
   async addColumn(typed) {
-    /** @type {string} */
-    const name = await get("metadata-column", { name: typed });
-    const taken = this.columns.find((column) => column.toLowerCase() === name.toLowerCase());
-    if (taken) throw new Error(`There is already a column “${taken}”.`);
+    const name = await unusedName(typed, this.columns);
     writeForTab("columns", [...this.columns, name]);
     this.onchange();
     return name;
+  }
+
+  /**
+   * @param {string} old
+   * @param {string} typed
+   */
+  async renameColumn(old, typed) {
+    if (typed.trim() === old) return;
+    if (this.hasUnsavedCells) throw new Error("Some cells are not saved. Correct or discard them first.");
+    const others = this.columns.filter((column) => column !== old);
+    const unused = await unusedName(typed, others);
+    if (this.#stored.has(old)) {
+      const { name, entry } = await post("rename-metadata", { name: old, to: typed });
+      this.noteChange(entry, `the renaming of “${old}” to “${name}”`);
+    } else {
+      this.#showAs(old, unused);
+      this.onchange();
+    }
   }
 
   /** @param {string} name */
@@ -216,8 +244,22 @@ class Sheet {
 
   /** @param {Stored} stored */
   #take({ columns, notes }) {
-    this.#stored = new Map(columns);
+    const stored = new Map(columns);
+    const gone = [...this.#stored.keys()].filter((name) => !stored.has(name));
+    const come = [...stored.keys()].filter((name) => !this.columns.includes(name));
+    // A column has been renamed, here or in another tab, or that has been undone.
+    if (gone.length === 1 && come.length === 1) this.#showAs(gone[0], come[0]);
+    this.#stored = stored;
     this.notes = notes;
+  }
+
+  /**
+   * Put a column's new name in the place of its old one.
+   * @param {string} old
+   * @param {string} name
+   */
+  #showAs(old, name) {
+    writeForTab("columns", this.columns.with(this.columns.indexOf(old), name));
   }
 }
 

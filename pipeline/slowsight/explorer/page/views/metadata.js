@@ -1,7 +1,7 @@
 // The view in which the metadata is edited as a table, with a row for each clip.
 
 import { currentFilter, replaceParams } from "../address.js";
-import { button, filePicker, fill, form, h, openDialog, row } from "../dom.js";
+import { button, field, filePicker, fill, form, h, openDialog, row } from "../dom.js";
 import { count } from "../format.js";
 import { runJob } from "../jobs.js";
 import { bindKeys } from "../keys.js";
@@ -37,6 +37,20 @@ function askToRemove(column) {
   const text = h("p", {}, `It has values for ${count(values, "clip")}, listed or not. Undo brings them back.`);
   const removeForm = form(remove, h("button", { className: "primary" }, "Remove the column"));
   const dialog = openDialog(`Remove the column “${column}”?`, text, removeForm);
+}
+
+/** @param {string} column */
+function askForName(column) {
+  const input = h("input", { value: column, required: true });
+
+  async function rename() {
+    await sheet.renameColumn(column, input.value);
+    dialog.close();
+  }
+
+  const renameForm = form(rename, field("New name", input), h("button", { className: "primary" }, "Rename"));
+  const dialog = openDialog(`Rename the column “${column}”`, renameForm);
+  input.select();
 }
 
 /** @param {Typing} typing */
@@ -92,7 +106,7 @@ function filterField() {
 async function show(main, _params, signal) {
   await sheet.load();
   if (signal.aborted) return;
-  const grid = new Grid(askToRemove, signal);
+  const grid = new Grid({ rename: askForName, remove: askToRemove }, signal);
   const typing = new Typing(grid, importPasted, signal);
   const rowCount = h("span", { className: "muted rows" });
   const status = h("div", { id: "sheet-status", className: "row", role: "status" });
