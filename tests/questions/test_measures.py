@@ -158,6 +158,17 @@ def test_a_scale_for_some_clips(original, copy, caplog):
     assert immobile == pytest.approx([28] * 3)
 
 
+def test_bodies_of_very_different_lengths_are_named(copy, caplog):
+    copy.add_metadata(pd.DataFrame({"clip": ["pair.mkv"], "px_per_cm": [40]}))
+    copy.measure()  # Pixels are not compared with centimetres.
+    copy.add_metadata(pd.DataFrame({"clip": ["solo.mkv"], "px_per_cm": [10]}))
+    copy.measure()
+    assert "times as long" not in caplog.text
+    copy.add_metadata(pd.DataFrame({"clip": ["solo.mkv"], "px_per_cm": [4]}))
+    copy.measure(every=5)
+    assert "over 5 times as long in solo.mkv:0 as in pair.mkv:0" in caplog.text
+
+
 def test_freezing_without_a_stored_change_or_without_frames(original, copy, monkeypatch, caplog):
     stored = original.measure().freezing_seconds.tolist()
     with monkeypatch.context() as patch:

@@ -21,6 +21,8 @@ from slowsight.questions.measures.visits import SOCIAL, why_unknown
 
 WELL_FOUND = 0.95  # A subject that is found for less than this share of its time gets a warning.
 _OFTEN_DOUBTED = 0.1  # So does one that is in doubt for more than this share.
+# So does a body that is this many times shorter than another. A female spider can be four times as long as her male.
+SIZE_RATIO = 5
 
 
 class Shortfalls(NamedTuple):
@@ -29,6 +31,8 @@ class Shortfalls(NamedTuple):
     often_lost: list[str]
     often_doubted: list[str]
     without_freezing: list[str]
+    far_shorter: list[str]  # Their bodies are far shorter than those of `far_longer`. Either may be no animal's.
+    far_longer: list[str]
 
 
 class Measured(NamedTuple):
@@ -153,7 +157,7 @@ def _count_frames(table: pd.DataFrame, untimed: list[str]) -> None:
 
 
 def _shortfalls(cohort: Cohort, sums: Sequence[Sums]) -> Shortfalls:
-    shortfalls = Shortfalls([], [], [])
+    shortfalls = Shortfalls([], [], [], *_unlike_in_size(cohort, sums))
     for setting, own in zip(cohort.settings, sums, strict=True):
         if own.totals["missing_seconds"].sum() > (1 - WELL_FOUND) * own.totals["seconds"].sum():
             shortfalls.often_lost.append(setting.clip.name)
@@ -164,9 +168,30 @@ def _shortfalls(cohort: Cohort, sums: Sequence[Sums]) -> Shortfalls:
     return shortfalls
 
 
+def _unlike_in_size(cohort: Cohort, sums: Sequence[Sums]) -> tuple[list[str], list[str]]:
+    """Return the clips whose bodies are far shorter than another's, and those that are far longer than all of these.
+
+    No median is taken for the truth, since most tracks may be wrong. Pixels are compared only in pictures of one size.
+    """
+    comparable = defaultdict[object, dict[str, float]](dict)
+    for setting, own in zip(cohort.settings, sums, strict=True):
+        seconds = own.totals["seconds"].sum()
+        if seconds > own.totals["missing_seconds"].sum():
+            kind = "cm" if setting.px_per_cm else setting.clip.reading.source_size
+            comparable[kind][setting.clip.name] = own.totals["length by time"].sum() / seconds
+    far_shorter, far_longer = [], []
+    for lengths in comparable.values():
+        longest = max(lengths.values())
+        short = {name: length for name, length in lengths.items() if SIZE_RATIO * length < longest}
+        least_long = SIZE_RATIO * max(short.values(), default=math.inf)
+        far_shorter += list(short)
+        far_longer += [name for name, length in lengths.items() if length > least_long]
+    return far_shorter, far_longer
+
+
 def _warn_of_shortfalls(cohort: Cohort, shortfalls: Shortfalls) -> None:
     """Say where the rows cannot be compared, or have empty cells."""
-    often_lost, often_doubted, without_freezing = shortfalls
+    often_lost, often_doubted, without_freezing, far_shorter, far_longer = shortfalls
     unscaled = cohort.without_scale()
     if 0 < len(unscaled) < len(cohort.settings):
         log.warning(
@@ -193,6 +218,14 @@ def _warn_of_shortfalls(cohort: Cohort, shortfalls: Shortfalls) -> None:
             "`slowsight doubts` lists the stretches to check.",
             100 * _OFTEN_DOUBTED,
             short_list(often_doubted),
+        )
+    if far_shorter:
+        log.warning(
+            "The body is over %d times as long in %s as in %s. A track may be on something that is not the subject, "
+            "or a scale may be wrong.",
+            SIZE_RATIO,
+            short_list(far_longer),
+            short_list(far_shorter),
         )
     if without_freezing:
         log.warning("Freezing is left empty for %s: %s.", short_list(without_freezing), why_unknown("freezing"))
