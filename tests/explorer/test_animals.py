@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import slowsight
-from cohorts import PAIR, describe, make_cohort
+from arenas import straight
+from cohorts import PAIR, describe, make_cohort, write_tracked
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.explorer.backend.animals import doubts, moments
@@ -117,6 +118,26 @@ def test_a_passed_doubt_outlasts_the_server_and_a_swap_but_not_a_change_to_its_f
     assert not cohort.verify()["damaged"]
 
 
+def test_a_contact_is_listed_and_passed_once_for_its_two_animals(store, tmp_path):
+    """Two pairs meet in the same frames, far from each other."""
+    walks = [((20, 30), (140, 30)), ((20, 90), (140, 90)), ((140, 32), (20, 32)), ((140, 92), (20, 92))]
+    video = write_tracked(tmp_path / "four.mkv", np.hstack([straight(*ends, 100) for ends in walks]))
+    store.ingest(video, tracks="{stem}.csv", size=16)
+    assert store.doubts().reason.tolist() == ["contact"] * 4
+    with visiting(store) as page:
+        ids = [page.clip(f"four.mkv:{number}")["id"] for number in range(4)]
+        listed = page.ask("track-review")["open"]["rows"]
+        assert sorted(sorted(map(ids.index, (row["clip"], row["other"]))) for row in listed) == [[0, 2], [1, 3]]
+        assert measure(page)["uncheckedDoubts"] == 2
+        for clip in (ids[0], ids[2]):
+            (own,) = page.ask("track-review", clip=clip)["open"]["rows"]
+            assert own["clip"] == clip
+        page.post("pass-doubt", key=own["key"], is_passed=True)
+        review = page.ask("track-review")
+        assert (review["open"]["total"], review["passed"]["total"]) == (1, 1)
+        assert [row["open"] for row in review["animals"]] == [0, 1, 0, 1]
+
+
 def test_a_doubt_is_shown_where_its_mistake_would_be(page):
     def moment(reason, start, stop):
         return page.get("track-moment", clip=page.clip("pair.mkv:1")["id"], start=start, stop=stop, reason=reason).value
@@ -155,6 +176,10 @@ def test_the_table_is_the_librarys_and_says_what_it_lacks(page, cohort):
     assert table.immobile_seconds[table["clip"] == "slow.mkv:0"].sum() == pytest.approx(3)
     assert set(table.found) == {100}
     assert b"slower than 1.5 cm a second" in page.download("export-meanings", measurement=measurement["id"])
+
+    assert measurement["sizes"]["shorter"] == []
+    cohort.add_metadata(pd.DataFrame({"clip": ["slow.mkv"], "px_per_cm": [100]}))
+    assert measure(page)["sizes"]["shorter"] == [page.clip("slow.mkv:0")["id"]]
 
     cohort.remove_metadata("px_per_cm", within="slow.mkv")
     assert {"Unit", "Mean speed (cm/s or px/s)"} <= set(exported(page, measure(page)))

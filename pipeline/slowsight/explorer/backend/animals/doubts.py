@@ -15,13 +15,14 @@ from slowsight.corpus.paths import subjects_by_arena
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.explorer.backend.animals.moments import pointed_frame
+from slowsight.explorer.backend.animals.twins import once_each, with_twins
 from slowsight.explorer.backend.held import HeldStore, rows_of
 from slowsight.questions.doubts import doubts
 from slowsight.store.passed_doubts import PassedDoubt, passed_journal
 from slowsight.store.records import ClipRecord, name_id, short_hash
 from slowsight.tracking.doubt import count_doubted
 
-_COLUMNS = ["clip", "start_frame", "stop_frame", "reason", "score", "key", "id"]
+_COLUMNS = ["clip", "start_frame", "stop_frame", "reason", "score", "key", "id", "other"]
 
 
 class _Arena(NamedTuple):
@@ -52,7 +53,7 @@ class Doubts:
         if clip is not None:
             table = table[table["clip"] == self._store.clip(clip).name]
             made = [row for row in made if clip in (row["clip"], row["other"])]
-        table = table.sort_values(["score", "id"], ascending=[False, True])
+        table = once_each(table.sort_values(["score", "id"], ascending=[False, True]))
         return {
             "animals": [row | {"open": open_counts.get(row["clip"], 0)} for arena in arenas for row in arena.animals],
             "open": _first_rows(table[~table["passed"]], most),
@@ -137,7 +138,7 @@ def _arena(corpus: Corpus, clips: list[ClipRecord], all_doubts: pd.DataFrame) ->
     return _Arena(
         state=_state_of(corpus, clips),
         animals=[_animal(corpus, clip) for clip in clips],
-        doubts=pd.concat([table for table in tables if len(table)] or tables),
+        doubts=with_twins(corpus, clips, pd.concat([table for table in tables if len(table)] or tables)),
         corrections=_corrections(corpus, clips[0]) if corpus.corrections_stamp(clips[0]) else [],
     )
 

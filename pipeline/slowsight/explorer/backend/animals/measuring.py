@@ -12,10 +12,11 @@ from slowsight.corpus.metadata import SCALE, STARTED, metadata_columns
 from slowsight.explorer.backend.animals.doubts import Doubts
 from slowsight.explorer.backend.animals.measurement import Measurement, Sheet
 from slowsight.explorer.backend.animals.options import Options, cohort_of
+from slowsight.explorer.backend.animals.twins import once_each
 from slowsight.explorer.backend.answers import ALL_CLIPS, Scope
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.explorer.backend.wording import fields_called
-from slowsight.questions.measures.measure import WELL_FOUND, measured
+from slowsight.questions.measures.measure import SIZE_RATIO, WELL_FOUND, measured
 from slowsight.questions.summary import bin_seconds
 from slowsight.store.records import name_id, short_hash
 
@@ -89,7 +90,12 @@ class Measuring:
             "id": measurement.id,
             "animals": len(names),
             "lacking": {what: [name_id(name) for name in clips] for what, clips in lacking.items()},
-            "uncheckedDoubts": len(unchecked),
+            "uncheckedDoubts": len(once_each(unchecked)),
+            "sizes": {
+                "shorter": list(map(name_id, shortfalls.far_shorter)),
+                "longer": list(map(name_id, shortfalls.far_longer)),
+                "ratio": SIZE_RATIO,
+            },
             "wellFound": WELL_FOUND,
             "groupings": [name for name in metadata_columns(cohort.corpus) if name not in (SCALE, STARTED)],
             "usualGrouping": grouping_column(cohort.corpus, None),

@@ -26,6 +26,8 @@ class ShowingRule:
     room: float = 1.5
     # Body lengths. Another animal that is this near is kept in the picture.
     company: float = 3.0
+    # Seconds. The doubts of two animals whose ends differ by no more than this are seen in one play.
+    slack: float = 0.5
 
 
 SHOWING = ShowingRule()
@@ -48,7 +50,7 @@ class Moments:
         is_whole = len(played) == len(frames)
         played = played.widened(frames_in(frames.clip, SHOWING.lead))
 
-        poses = _poses(corpus, subjects, played)
+        poses = poses_of(corpus, subjects, played)
         length = body_length(frames.clip, poses[:, 0])
         places = poses[frame - played.start, :, :2]
         distances = np.nan_to_num(np.linalg.norm(places - places[0], axis=1), nan=np.inf)
@@ -65,7 +67,7 @@ class Moments:
         }
 
 
-def _poses(corpus: Corpus, subjects: list[ClipRecord], frames: FrameRange) -> Array:
+def poses_of(corpus: Corpus, subjects: list[ClipRecord], frames: FrameRange) -> Array:
     """Return ``(frame, subject, field)``."""
     return np.stack([corpus.track(FrameRange(clip, frames.start, frames.stop)) for clip in subjects], axis=1)
 
@@ -82,7 +84,7 @@ def _frame_to_see(corpus: Corpus, subjects: list[ClipRecord], frames: FrameRange
         if not frames.start < named < frames.stop - 1:
             return min(max(named, frames.start), frames.stop - 1)
     if reason in ("identity", "contact"):
-        return frames.start + int(distances_to_others(_poses(corpus, subjects, frames), 0).argmin())
+        return frames.start + int(distances_to_others(poses_of(corpus, subjects, frames), 0).argmin())
     return frames.start
 
 

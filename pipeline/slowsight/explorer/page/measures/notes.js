@@ -4,6 +4,7 @@ import { viewLink } from "../address.js";
 import { h } from "../dom.js";
 import { count, percent } from "../format.js";
 import { clips } from "../store.js";
+import { tabLink } from "./tabs.js";
 
 /** @import { Measurement } from "./options.js" */
 
@@ -31,7 +32,7 @@ function note(text, remedy, href) {
  * Return an item for each thing that is missing.
  * @param {Measurement} measurement
  */
-export function notesOn({ animals, lacking, uncheckedDoubts, wellFound, groupings }) {
+export function notesOn({ animals, lacking, uncheckedDoubts, sizes, wellFound, groupings }) {
   const { checks, sightings, scale, zones, times, freezing } = lacking;
   const forSome = (/** @type {string[]} */ ids) => (ids.length < animals ? ` for ${whom(ids)}` : "");
   const doubtsLink = viewLink("tracks", { only: checks.length === 1 ? checks[0] : null });
@@ -39,7 +40,11 @@ export function notesOn({ animals, lacking, uncheckedDoubts, wellFound, grouping
   const pixels = scale.length < animals ? "those lengths are in pixels, and the rest in cm" : "lengths are in pixels";
   const lost = `Found for under ${percent(wellFound)} of the time: ${whom(sightings)}. Compare totals with care.`;
   const untimed = `No times${forSome(times)}, so frames are counted, with no speed, rest or latency.`;
+  const unlike =
+    `The body is over ${sizes.ratio} times as long in ${whom(sizes.longer)} as in ${whom(sizes.shorter)}. ` +
+    "A track may be off its animal, or a scale wrong.";
   const notes = [
+    sizes.shorter.length && note(unlike, "Sort by body length", tabLink("animals", { order: "body_length" })),
     checks.length && note(`Not checked yet: ${doubts}. The numbers may be wrong.`, "Go through the doubts", doubtsLink),
     sightings.length && note(lost, "See each animal's share", viewLink("tracks", { list: "animals" })),
     scale.length &&

@@ -20,6 +20,7 @@ import { runJob } from "../jobs.js";
  * @property {number} animals
  * @property {Record<"scale" | "zones" | "times" | "checks" | "sightings" | "freezing", string[]>} lacking Clips.
  * @property {number} uncheckedDoubts
+ * @property {{shorter: string[], longer: string[], ratio: number}} sizes Clips whose bodies differ by over the ratio.
  * @property {number} wellFound The share of the time for which an animal should be found.
  * @property {string[]} groupings The columns of the metadata.
  * @property {string | null} usualGrouping

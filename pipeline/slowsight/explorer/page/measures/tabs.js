@@ -17,6 +17,7 @@ import { downloadButton, fetchSheet, pager, sheetButton, sheetTable } from "./sh
 
 const NO_GROUPING = " "; // No column has this name, and an empty value would be left out of the address.
 const LEADING_TO_TRACKS = ["clip", "doubtful_seconds", "doubtful_frames"];
+const AS_PRINTED = "Click the figure to enlarge it. It is exported on white.";
 const CAPTIONS = {
   groups: "Each animal is a dot or a thin line, with its group's mean and standard error.",
   paths: "Each animal's smoothed path, in its group's colour. The white dot is its start, and zones are dashed.",
@@ -84,7 +85,7 @@ function grouping({ groupings, usualGrouping }, params) {
  * @param {AbortSignal} signal
  */
 function enlarge({ src, alt }, signal) {
-  const dialog = openDialog(alt, h("img", { src, alt, className: "enlarged-figure" }));
+  const dialog = openDialog(alt, h("div", { className: "paper enlarged-figure" }, h("img", { src, alt })));
   dialog.scrollTop = 0; // The focus is on the button below the figure.
   signal.addEventListener("abort", () => dialog.close());
 }
@@ -99,14 +100,16 @@ function enlarge({ src, alt }, signal) {
 function figureOf({ id }, figure, column, signal) {
   const asked = { measurement: id, figure, group_by: column };
   const waiting = h("p", { className: "muted", role: "status" }, "Drawing…");
-  const caption = h("figcaption", { className: "muted" }, CAPTIONS[figure]);
-  const element = h("figure", { className: "measure-figure" }, caption, waiting);
+  const sentences = [CAPTIONS[figure], ...(figure === "groups" ? [HOW_GROUPED] : []), AS_PRINTED];
+  const caption = h("figcaption", { className: "muted" }, ...sentences.map((text) => h("p", {}, text)));
+  const element = h("figure", { className: "measure-figure" }, waiting, caption);
 
   async function draw() {
     await runJob("draw-measures", asked, signal);
     const picture = h("img", { src: apiUrl("measure-figure", asked), alt: CAPTIONS[figure] });
     const onclick = () => enlarge(picture, signal);
-    waiting.replaceWith(h("button", { type: "button", title: "Enlarge", onclick }, picture));
+    const paper = h("span", { className: "paper" }, picture);
+    waiting.replaceWith(h("button", { type: "button", title: "Enlarge", onclick }, paper));
   }
 
   draw().catch((error) => {
@@ -126,7 +129,6 @@ export async function groupsTab(measurement, params, signal) {
   const part = { measurement: measurement.id, table: "groups", group_by: column, order: params.get("order") };
   const sheet = await fetchSheet(part, Number(params.get("first")) || 0, signal);
   const figure = figureOf(measurement, "groups", column, signal);
-  figure.element.append(h("p", { className: "muted" }, HOW_GROUPED));
   return {
     controls: [control, pager(sheet, signal)],
     exports: [sheetButton(sheet, part), ...figure.exports],

@@ -1,27 +1,15 @@
-// Going through the doubts: what is shown, and the changes that the user makes.
+// Going through the doubts: what is shown, and the correction that is being drafted.
 
 import { replaceParams } from "../address.js";
 import { count } from "../format.js";
 import { isAbort, messageOf } from "../notices.js";
-import { post } from "../server.js";
-import { readForTab, writeForTab } from "../storage.js";
-import { clips, loadStore } from "../store.js";
+import { Changes } from "./changes.js";
 import { Draft } from "./draft.js";
 import { Review } from "./review.js";
 import { Stage } from "./stage.js";
-import { describeFrames, explain } from "./wording.js";
 
-/** @import { Action, Request } from "./draft.js" */
+/** @import { Action } from "./draft.js" */
 /** @import { Animal, Correction, Doubt } from "./review.js" */
-/**
- * A change that this tab can undo.
- * @typedef {object} Change
- * @property {string} description
- * @property {Doubt | null} doubt The doubt that was shown.
- * @property {string} [correction] The id of the correction, unless the change was to pass the doubt.
- */
-
-const MAX_CHANGES = 200;
 
 export class Checking {
   /** @type {Doubt | null} The doubt that is shown. It may have left the list since. */
@@ -31,15 +19,13 @@ export class Checking {
   /** @type {Draft | null} */
   draft = null;
   status = { text: "", isBad: false };
-  /** @type {Change[]} */
-  changes = readForTab("track-changes", []);
+  changes = new Changes(this);
   /** Called after any change of what is shown, but for the frame. */
   onchange = () => {};
   /** Called when the lists have been fetched again. */
   onlisted = () => {};
   /** Called after any change of the frame or the range. */
   onframe = () => {};
-  #isSaving = false;
 
   /** @param {AbortSignal} signal */
   constructor(signal) {
@@ -64,7 +50,7 @@ export class Checking {
     try {
       await work();
     } catch (error) {
-      if (!isAbort(error)) this.#say(messageOf(error), true);
+      if (!isAbort(error)) this.say(messageOf(error), true);
     }
   }
 
@@ -123,7 +109,8 @@ export class Checking {
     const others = this.review.data[list].total - (this.listedDoubt ? 1 : 0);
     const above = others > 0 ? ` Above it in the list: ${count(others, "doubt")}.` : "";
     if (doubt) await this.showDoubt(doubt);
-    else this.#say(direction > 0 ? `No doubt comes after this one.${above}` : "No doubt comes before this one.");
+    else if (!this.review.data[list].total) this.say("There are no doubts in this list.");
+    else this.say(direction > 0 ? `No doubt comes after this one.${above}` : "No doubt comes before this one.");
   }
 
   /**
@@ -147,28 +134,28 @@ export class Checking {
     const animal = this.review.animals.get(this.stage.animal?.clip ?? "");
     if (animal && this.draft && animal.stamp !== this.draft.options.animal.stamp) {
       this.cancelDraft();
-      this.#say("These tracks were changed elsewhere, so nothing was saved. Look at the picture again.", true);
+      this.say("These tracks were changed elsewhere, so nothing was saved. Look at the picture again.", true);
     }
     if (animal) await this.stage.refresh(animal);
     this.onchange();
   }
 
-  // Changing
+  // Drafting
 
   /** @param {Action} action */
   beginDraft(action) {
     const { animal, moment, panel } = this.stage;
-    if (!animal || this.#isSaving) return;
+    if (!animal || this.changes.isSaving) return;
     const others = this.review.companionsOf(animal);
     if (action === "swap" && !others.length) {
-      this.#say("This animal is alone, so it has none to swap with.", true);
+      this.say("This animal is alone, so it has none to swap with.", true);
       return;
     }
     this.cancelDraft();
-    const onsave = this.#saveCorrection.bind(this);
+    const onsave = this.changes.correct.bind(this.changes);
     const oncancel = () => this.cancelDraft();
     this.draft = new Draft(panel, { action, animal, others, nearest: moment?.nearest ?? null, onsave, oncancel });
-    this.#say("");
+    this.say("");
   }
 
   cancelDraft() {
@@ -179,93 +166,8 @@ export class Checking {
     this.onchange();
   }
 
-  /**
-   * @param {Request} request
-   * @param {string} description
-   */
-  async #saveCorrection(request, description) {
-    try {
-      await this.#save(async () => {
-        /** @type {{id: string}} */
-        const { id } = await post("correct-track", request);
-        this.cancelDraft();
-        this.#remember([...this.changes, { description, doubt: this.doubt, correction: id }]);
-        return `Saved: ${description}.`;
-      });
-    } catch (error) {
-      await this.attempt(() => this.refresh());
-      if (this.draft) throw error;
-      if (!isAbort(error)) this.#say(messageOf(error), true);
-    }
-  }
-
-  /** Pass the shown doubt as fine and go on, or put a doubt that was passed back among those to check. */
-  async togglePassed() {
-    const doubt = this.listedDoubt;
-    if (!doubt || !this.stage.animal || this.#isSaving) return;
-    const clip = clips.get(doubt.clip);
-    const frames = describeFrames([doubt.start_frame, doubt.stop_frame], clip);
-    const what = `“${explain(doubt.reason).title}” ${frames} of ${clip?.name}`;
-    this.cancelDraft();
-    await this.#save(async () => {
-      await post("pass-doubt", { key: doubt.key, is_passed: !doubt.passed });
-      const others = this.changes.filter((change) => change.correction || change.doubt?.key !== doubt.key);
-      this.#remember(doubt.passed ? others : [...others, { description: `Passed ${what}`, doubt }]);
-      return doubt.passed ? `Saved: ${what} is to be checked again.` : `Saved: Passed ${what}.`;
-    });
-    const next = !doubt.passed && this.doubt?.id === doubt.id && (await this.review.neighbour(1, "open"));
-    if (next) await this.showDoubt(next);
-  }
-
-  /**
-   * Take back a change. One that was made on a doubt leads back to that doubt.
-   * @param {Change | undefined} change
-   */
-  async undo(change) {
-    if (!change || this.#isSaving) return;
-    const { description, doubt, correction } = change;
-    const others = this.changes.filter((other) => (correction ? other.correction !== correction : other !== change));
-    this.cancelDraft();
-    await this.#save(async () => {
-      /** @type {boolean} */
-      const wasThere = correction
-        ? await post("undo-track-correction", { id: correction })
-        : await post("pass-doubt", { key: doubt?.key, is_passed: false });
-      this.#remember(others);
-      return wasThere ? `Undone: ${description}.` : `That had been undone already: ${description}.`;
-    });
-    const restored = this.review.doubtWith(doubt?.id);
-    if (restored && restored.id !== this.doubt?.id) await this.showDoubt(restored);
-  }
-
-  /** @param {() => Promise<string>} write Stores a change, and returns what to say of it. */
-  async #save(write) {
-    this.#isSaving = true;
-    try {
-      this.#say("Saving…");
-      const outcome = await write();
-      try {
-        await this.refresh();
-        await loadStore();
-      } finally {
-        this.#say(outcome);
-      }
-    } catch (error) {
-      if (this.status.text === "Saving…") this.#say("");
-      throw error;
-    } finally {
-      this.#isSaving = false;
-    }
-  }
-
-  /** @param {Change[]} changes */
-  #remember(changes) {
-    this.changes = changes.slice(-MAX_CHANGES);
-    writeForTab("track-changes", this.changes);
-  }
-
   /** @param {string} text */
-  #say(text, isBad = false) {
+  say(text, isBad = false) {
     this.status = { text, isBad };
     this.onchange();
   }

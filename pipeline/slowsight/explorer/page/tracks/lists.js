@@ -4,7 +4,7 @@ import { describePosition } from "../card.js";
 import { button, fill, h, row } from "../dom.js";
 import { count } from "../format.js";
 import { clips, store } from "../store.js";
-import { DONE, describeFrames, exactPercent, explain, nameOf } from "./wording.js";
+import { clipName, DONE, describeFrames, exactPercent, explain, nameOf, whoseDoubt } from "./wording.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { Animal, Correction, Doubt, Review } from "./review.js" */
@@ -26,11 +26,6 @@ const WHEN_EMPTY = {
   animals: "No animal has that in its name.",
   corrections: "There are no corrections.",
 };
-
-/** @param {string} clipId */
-function clipName(clipId) {
-  return clips.get(clipId)?.name ?? "A new clip";
-}
 
 /**
  * Return a button that fills a row of a list.
@@ -76,8 +71,7 @@ export class Lists {
 
   render() {
     const { data, only, most } = this.review;
-    const focusedId = /** @type {HTMLElement | null} */ (this.element.querySelector("button:focus-visible"))?.dataset
-      .id;
+    const focusedId = this.element.querySelector("button:focus-visible")?.getAttribute("data-id");
     const totals = {
       open: data.open.total,
       passed: data.passed.total,
@@ -150,17 +144,14 @@ export class Lists {
 
   /** @param {Doubt} doubt */
   #doubtItem(doubt) {
-    const name = clipName(doubt.clip);
+    const name = whoseDoubt(doubt, this.review.animals);
     const lines = [
       h("strong", {}, explain(doubt.reason).title),
       h("span", { className: "name", title: name }, name),
       h("span", { className: "muted" }, describePosition(doubt)),
     ];
-    return h(
-      "li",
-      {},
-      entry(doubt.id, () => this.actions.showDoubt(doubt), ...lines),
-    );
+    const showButton = entry(doubt.id, () => this.actions.showDoubt(doubt), ...lines);
+    return h("li", {}, showButton);
   }
 
   /** @param {Animal} animal */
@@ -171,11 +162,8 @@ export class Lists {
       h("span", {}, `${exactPercent(animal.found)} found, ${exactPercent(animal.doubted)} in doubt`),
       h("span", { className: "muted" }, animal.open ? `${count(animal.open, "doubt")} to check` : "Nothing to check"),
     ];
-    return h(
-      "li",
-      {},
-      entry(animal.clip, () => this.actions.showOnly(animal), ...lines),
-    );
+    const showButton = entry(animal.clip, () => this.actions.showOnly(animal), ...lines);
+    return h("li", {}, showButton);
   }
 
   /** @param {Correction} made */

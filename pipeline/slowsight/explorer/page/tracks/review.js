@@ -13,7 +13,16 @@ import { runJob } from "../jobs.js";
  * @property {number} doubted The share of its frames.
  * @property {number} open The number of its doubts that have not been passed.
  */
-/** @typedef {Bout & {id: string, key: string, reason: string, score: number, passed: boolean}} Doubt */
+/**
+ * @typedef {object} DoubtDetails
+ * @property {string} id
+ * @property {string} key By which it is passed.
+ * @property {string} reason
+ * @property {number} score
+ * @property {boolean} passed
+ * @property {string | null} other The second animal's clip, if the doubt is about two.
+ */
+/** @typedef {Bout & DoubtDetails} Doubt */
 /**
  * @typedef {object} CorrectionDetails
  * @property {string} id

@@ -5,9 +5,9 @@ import { describePosition } from "../card.js";
 import { button, fill, h, row } from "../dom.js";
 import { count } from "../format.js";
 import { bindKeys } from "../keys.js";
-import { clips, store } from "../store.js";
+import { store } from "../store.js";
 import { ACTIONS } from "./draft.js";
-import { adviceInCompany, exactPercent, explain, nameOf } from "./wording.js";
+import { adviceInCompany, clipName, exactPercent, explain, frameNumbers, nameOf, whoseDoubt } from "./wording.js";
 
 /** @import { Checking } from "./checking.js" */
 /** @import { Action } from "./draft.js" */
@@ -47,9 +47,9 @@ export function toolColumn(checking, move, signal) {
   const replay = (isOtherEnd = false) =>
     checking.attempt(() => checking.doubt && checking.showDoubt(checking.doubt, { isOtherEnd }));
   const playOtherEnd = () => otherEndButton.hidden || replay(true);
-  const togglePassed = () => checking.attempt(() => checking.togglePassed());
+  const togglePassed = () => checking.attempt(() => checking.changes.togglePassed());
   const toggleZoom = () => checking.stage.toggleZoom();
-  const undo = () => checking.attempt(() => checking.undo(checking.changes.at(-1)));
+  const undo = () => checking.attempt(() => checking.changes.undo(checking.changes.last));
 
   /**
    * Begin a correction. Its key, pressed again, chooses other frames.
@@ -101,7 +101,7 @@ export function toolColumn(checking, move, signal) {
 
   function updateRange() {
     const { range } = panel;
-    const text = range ? `Selected: frames ${range[0]} to ${range[1] - 1}` : "No range is selected.";
+    const text = range ? `Selected: ${frameNumbers(range)}` : "No range is selected.";
     if (text !== rangeText.textContent) fill(rangeText, text);
   }
 
@@ -109,7 +109,8 @@ export function toolColumn(checking, move, signal) {
     const { doubt, listedDoubt, stage, review } = checking;
     const animal = review.animals.get(doubt?.clip ?? stage.animal?.clip ?? "");
     const { title, advice } = headline(checking);
-    const where = [clips.get(animal?.clip ?? "")?.name, doubt && describePosition(doubt)].filter(Boolean).join(", ");
+    const name = animal ? clipName(animal.clip) : "";
+    const where = doubt ? `${whoseDoubt(doubt, review.animals)}, ${describePosition(doubt)}` : name;
     const hasCompany = animal && review.companionsOf(animal).length > 0;
     const inCompany = hasCompany ? [adviceInCompany(listedDoubt?.reason ?? ""), `Yellow is ${nameOf(animal)}.`] : [];
     const fullAdvice = [advice, ...inCompany].filter(Boolean).join(" ");
@@ -130,7 +131,7 @@ export function toolColumn(checking, move, signal) {
     if (draftSlot.firstChild !== (draft?.element ?? null)) fill(draftSlot, draft?.element);
     if (checking.status.text !== status.textContent) fill(status, checking.status.text);
     status.className = checking.status.isBad ? "bad" : "";
-    const last = changes.at(-1);
+    const { last } = changes;
     undoRow.hidden = !last || draft !== null;
     fill(undoText, last && !checking.status.text.startsWith(`Saved: ${last.description}`) && last.description);
     const waiting = review.data.awaitingCrops;

@@ -1,6 +1,8 @@
 // Doubts, animals and corrections in plain words.
 
-/** @import { Animal, Correction } from "./review.js" */
+import { clips } from "../store.js";
+
+/** @import { Animal, Correction, Doubt } from "./review.js" */
 
 /** @type {Record<string, {title: string, advice: string} | undefined>} */
 const REASONS = {
@@ -66,14 +68,33 @@ export function nameOf(animal) {
   return /^\d+$/.test(animal.name) ? `animal ${animal.name}` : animal.name;
 }
 
+/** @param {string} clipId */
+export function clipName(clipId) {
+  return clips.get(clipId)?.name ?? "A new clip";
+}
+
+/**
+ * Name the track that a doubt is in, and any second animal that it is about.
+ * @param {Doubt} doubt
+ * @param {Map<string, Animal>} animals
+ */
+export function whoseDoubt({ clip, other }, animals) {
+  const second = animals.get(other ?? "");
+  return second ? `${clipName(clip)} and ${second.name}` : clipName(clip);
+}
+
+/** @param {Span} span */
+export function frameNumbers([start, stop]) {
+  return stop - start === 1 ? `frame ${start}` : `frames ${start} to ${stop - 1}`;
+}
+
 /**
  * Name some frames of a clip, with their first and their last.
  * @param {Span} span
  * @param {Clip | undefined} clip
  */
 export function describeFrames([start, stop], clip) {
-  if (stop - start === 1) return `in frame ${start}`;
-  if (stop !== clip?.frames) return `in frames ${start} to ${stop - 1}`;
+  if (stop - start === 1 || stop !== clip?.frames) return `in ${frameNumbers([start, stop])}`;
   return start === 0 ? "in the whole video" : `from frame ${start} to the end`;
 }
 

@@ -22,7 +22,7 @@ function listsOf(checking) {
     showOnly: (animal) => checking.attempt(() => checking.showOnly(animal)),
     showCorrection: (correction) => checking.attempt(() => checking.showCorrection(correction)),
     undoCorrection: ({ id }, description) =>
-      checking.attempt(() => checking.undo({ description, doubt: null, correction: id })),
+      checking.attempt(() => checking.changes.undo({ description, doubt: null, correction: id })),
     listMore() {
       review.most += ROWS_AT_FIRST;
       checking.attempt(() => checking.refresh());
