@@ -14,8 +14,11 @@ import slowsight
 from arenas import filmed, straight
 from footage import cli, drifting, small_config, snapshot, spawn, write_video
 from services import until
+from slowsight.corpus.sameness import Sameness
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.explorer.backend.setup.sentences import of_file
+from slowsight.sources.errors import UnreadableError
+from slowsight.stages.ingest import comparing
 from slowsight.stages.ingest.clip_sets import ClipSet
 from visitor import Visitor, labelled, visiting, where
 
@@ -115,6 +118,7 @@ def test_a_preview_marks_the_subjects_and_names_those_that_were_pointed_at(store
         preview = visitor.ask("setup-preview", choices={"files": {file: {"point_at": POINTS}}}, file=file)
         numbers = [frame["number"] for frame in preview["frames"]]
         assert numbers == sorted(set(numbers))
+        assert len(numbers) >= 32
         assert (preview["subjects"], preview["found"], preview["size"]) == (["male", "female"], 1, [120, 160])
         assert np.allclose(np.array(preview["frames"][0]["poses"])[:, :2], list(POINTS.values()), atol=2)
         assert visitor.get("setup-picture", preview=preview["id"], frame=numbers[-1]).content.startswith(b"\xff\xd8")
@@ -139,13 +143,14 @@ def test_points_hold_for_one_file_and_outlast_the_server(store, cages, pair, tmp
 
     before = options(store)
     moved = shutil.move(cages, tmp_path / "moved")
+    write_video(moved / "monday/c.mkv", pair[:, ::-1])
     with visiting(store, sources=moved) as visitor:
-        assert run(visitor)["read"]["unchanged"] == 2
-        write_video(moved / "monday/c.mkv", pair[:, ::-1])
         survey = visitor.get("setup").value
         assert (survey["kind"], survey["usual"]) == ("animals", {"follow": 2})
         assert [file["name"] for file in survey["files"] if not file["isStored"]] == ["monday/c.mkv"]
         assert run(visitor)["read"]["clips"] == 2
+        (moved / "monday/a.mkv").rename(moved / "monday/renamed.mkv")
+        assert run(visitor)["read"]["unchanged"] == 3
         (tmp_path / "run.yaml").write_bytes(visitor.download("setup-settings", choices={}))
     assert options(store) == before | {"monday/c.mkv": before["tuesday/b.mkv"]}
     assert store.ingest(config=tmp_path / "run.yaml")["counts"]["unchanged"] == 3
@@ -180,7 +185,7 @@ def test_new_files_are_read_as_their_folder_was_on_the_command_line(store, tmp_p
     site = tmp_path / "site"
     for number, name in enumerate(["hall/1.mkv", "hall/2.mkv", "yard/1.mkv", "yard/1_marked.mkv"]):
         write_video(site / name, clips[number])
-    yard = {"path": site / "yard", "camera": "yard", "fps": 5, "utc_clock": True}
+    yard = {"path": site / "yard", "root": site, "camera": "yard", "fps": 5, "utc_clock": True}
     store.ingest([yard, site], size=16, timezone="Europe/Berlin", exclude="*_marked.mkv")
     write_video(site / "yard/2.mkv", clips[4])
     with visiting(store, sources=site) as visitor:
@@ -190,10 +195,12 @@ def test_new_files_are_read_as_their_folder_was_on_the_command_line(store, tmp_p
         assert run(visitor)["read"]["clips"] == 1
         (tmp_path / "run.yaml").write_bytes(visitor.download("setup-settings", choices={}))
     write_video(site / "yard/3.mkv", clips[5])
-    assert store.ingest(config=tmp_path / "run.yaml")["counts"]["ingested"] == 1
+    write_video(site / "hall/3.mkv", clips[5][::-1])
+    write_video(site / "hall/3_marked.mkv", clips[4][::-1])
+    assert store.ingest(config=tmp_path / "run.yaml")["counts"]["ingested"] == 2
     read = {s.name: (s.options["fps"], *s.camera_facts) for s in store._connection.storage().sources()}
     assert read == {
-        **dict.fromkeys(["hall/1.mkv", "hall/2.mkv"], (None, "", "Europe/Berlin", False)),
+        **dict.fromkeys(["hall/1.mkv", "hall/2.mkv", "hall/3.mkv"], (None, "", "Europe/Berlin", False)),
         **dict.fromkeys(["yard/1.mkv", "yard/2.mkv", "yard/3.mkv"], (5, "yard", "Europe/Berlin", True)),
     }
 
@@ -246,6 +253,49 @@ def test_files_and_sequences_can_be_left_out_and_let_in(store, videos, clips, un
         halves = {"regions": {"left": [0, 0, 16, 8]}}
         run(visitor, left_out={files["stills"]: False}, files={files["stills"]: halves})
     assert store.clips == ["clip0.mkv", "clip2.mkv", "clip3.mkv", "stills:left"]
+
+
+def test_left_out_files_are_remembered_for_any_places_and_after_a_move(store, tmp_path, clips, unlearned):
+    names = ["hall/1.mkv", "hall/caf\udce9.mkv", "yard/1.mkv", "yard/2.mkv", "single.mkv"]
+    for number, name in enumerate(names):
+        write_video(tmp_path / "video.mkv", clips[number][: 20 + number])
+        (tmp_path / "site" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "video.mkv").rename(tmp_path / "site" / name)
+
+    def left_out(site, numbers):
+        with visiting(store, sources=[site / "hall", site / "yard", site / "single.mkv"]) as visitor:
+            files = visitor.get("setup").value["files"]
+            run(visitor, left_out={files[number]["id"]: True for number in numbers})
+            (tmp_path / "run.yaml").write_bytes(visitor.download("setup-settings", choices={}))
+        return [number for number, file in enumerate(files) if file["wasLeftOut"]]
+
+    assert left_out(tmp_path / "site", [1, 2, 4]) == []
+    assert left_out(tmp_path / "site", []) == [1, 2, 4]
+    assert left_out((tmp_path / "site").rename(tmp_path / "moved"), []) == [1, 2, 4]
+    assert store.ingest(config=tmp_path / "run.yaml")["counts"]["ingested"] == 0
+    assert store.clips == ["1.mkv", "2.mkv"]
+
+
+def test_a_file_that_was_set_aside_is_tried_again_on_request(store, videos, monkeypatch, unlearned):
+    def fail(*_):
+        raise UnreadableError("it was locked")
+
+    with visiting(store, sources=videos / "clip0.mkv") as visitor:
+        with monkeypatch.context() as patch:
+            patch.setattr(ClipSet, "write_whole", fail)
+            assert run(visitor)["read"]["setAside"] == [{"name": "clip0.mkv", "reason": "It was locked."}]
+        assert run(visitor)["read"]["clips"] == 0
+        assert len(visitor.ask("setup-forecast", choices={"retry": True})["toRead"]) == 1
+        assert "retry" not in yaml.safe_load(visitor.download("setup-settings", choices={"retry": True}))
+        assert run(visitor, retry=True)["read"]["setAside"] == []
+    assert store.clips == ["clip0.mkv"]
+
+
+def test_a_file_that_only_its_frames_can_judge_is_asked_about(lab, videos, monkeypatch):
+    monkeypatch.setattr(comparing, "sameness", lambda *_: Sameness.UNSURE)
+    with visiting(lab, sources=videos / "clip0.mkv") as visitor:
+        asked = visitor.post("setup-start", choices={}).value
+    assert (asked["run"], [file["clips"] for file in asked["replaced"]]) == (None, [["clip0.mkv"]])
 
 
 def test_stop_ends_a_task_frees_the_store_and_a_later_start_goes_on(tmp_path, videos, monkeypatch, unlearned):

@@ -53,6 +53,32 @@ def test_two_files_of_one_name(store, tmp_path):
         store.frames("clip.mk")
 
 
+def test_the_first_entry_names_a_file_unless_it_has_a_root(tmp_path):
+    for number, name in enumerate(["monday/a.mkv", "tuesday/b.mkv", "tuesday/c.mkv", "tuesday/old/d.mkv"]):
+        write_video(tmp_path / "cages" / name, drifting(number, 5))
+    plain = slowsight.open(tmp_path / "plain")
+    plain.ingest([tmp_path / "cages/monday/a.mkv", tmp_path / "cages/tuesday", tmp_path / "cages"], size=16)
+    assert sorted(names(plain)) == ["a.mkv", "b.mkv", "c.mkv", "old/d.mkv"]
+
+    paths = ["cages/monday/a.mkv", "cages/tuesday/old", "cages/tuesday"]
+    entries = [{"path": path, "root": "cages"} for path in paths]
+    (tmp_path / "run.json").write_text(json.dumps({"sources": entries, "exclude": ["/tuesday/c.mkv", "old"]}))
+    rooted = slowsight.open(tmp_path / "rooted")
+    rooted.ingest(config=tmp_path / "run.json", size=16)
+    assert sorted(names(rooted)) == ["monday/a.mkv", "tuesday/b.mkv"]
+    with pytest.raises(SettingsError, match="is not inside its root"):
+        rooted.ingest({"path": tmp_path / "cages/monday", "root": tmp_path / "cages/tuesday"})
+
+
+def test_a_new_file_in_a_folder_that_has_just_moved_is_named_like_the_others(store, tmp_path):
+    write_video(tmp_path / "cages/monday/b.mkv", drifting(0, 5))
+    store.ingest(tmp_path / "cages", size=16)
+    moved = (tmp_path / "cages").rename(tmp_path / "moved")
+    write_video(moved / "monday/a.mkv", drifting(1, 5))
+    store.ingest(moved)
+    assert sorted(names(store)) == ["monday/a.mkv", "monday/b.mkv"]
+
+
 def test_sources_and_a_store_at_urls(videos, lab, tmp_path):
     fs, root = fsspec.filesystem("memory"), f"memory://{tmp_path.name}"
     fs.put(str(videos), f"{root}/videos", recursive=True)

@@ -23,6 +23,7 @@ _IRREPLACEABLE = {
     "zones": "No run can rebuild zones. Put the file back from a backup. Or delete it, and add those zones again.",
     "metadata": "No run can rebuild metadata. Put the file back from a backup. Or delete it, and add that table again.",
     "passed doubts": "No run knows which doubts were passed. Put the file back from a backup. Or delete it.",
+    "left-out files": "No run knows which files were left out. Put the file back from a backup. Or delete it.",
     "kept-out sources": "No run knows which sources were kept out. Put the file back from a backup. Or delete it.",
     "encoder": "No run can rebuild an encoder's record. Put it back from a backup, or encode again with --replace.",
     "classifier": "No run can rebuild a classifier. Put it back from a backup, or keep it again with --replace.",

@@ -142,6 +142,8 @@ class SourceSettings(ReadSettings):
     """One entry of ``sources``: a file, folder, glob or URL, with any settings that hold for it alone."""
 
     path: Annotated[str, Field(min_length=1), BeforeValidator(as_text)]
+    # A folder above ``path``, at which the clips' names and the patterns of ``exclude`` then begin.
+    root: Annotated[str, BeforeValidator(as_text)] = ""
 
     @model_validator(mode="before")
     @classmethod

@@ -105,7 +105,9 @@ def _with_paths_from(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
 
 def _source_entry(folder: Path, entry: Any, number: int) -> SourceSettings:
     if isinstance(entry, dict):
-        entry = _with_track_file(folder, _with_path(folder, entry, "path"))
+        entry = _with_path(folder, entry, "path")
+        entry = _with_path(folder, entry, "root")
+        entry = _with_track_file(folder, entry)
     else:
         entry = _path_from(folder, entry)
     settings: SourceSettings = SourceSettings.parse(entry, f"sources.{number}")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fsspec.utils import glob_translate
 
@@ -26,6 +27,31 @@ def discover(location: str, probes: Probes, search: SourceSearch | None = None) 
         return []
     glob = address_of(location).removeprefix(root).lstrip("/")
     return Walk(fs, root, glob, probes, search).sources()
+
+
+def discover_below(root: str, location: str, probes: Probes, search: SourceSearch) -> list[Source]:
+    """Return the sources at a location, named and passed over as if they had been found in a folder above it."""
+    folder = address_of(root).rstrip("/") + "/"
+    start = root_of(location).rstrip("/") + "/"
+    if not start.startswith(folder):
+        raise SettingsError(f"{location} is not inside its root, {root}. Give a folder above it, or leave root out.")
+    above = start.removeprefix(folder)
+    parts = above.split("/")[:-1]
+    if any(search.excludes_path("/".join(parts[:depth])) for depth in range(1, len(parts) + 1)):
+        return []
+    sources = discover(location, probes, replace(search, above=above))
+    if not above:
+        return sources
+    names = [named_below(source.address, source.name).removeprefix(folder) + source.name for source in sources]
+    return [replace(source, name=name) for source, name in zip(sources, names, strict=True)]
+
+
+def named_below(address: str, name: str) -> str:
+    """Return the folder, with its slash, below which a source has its name. It is empty if the name is not a path."""
+    if address.endswith(f"/{name}"):
+        return address.removesuffix(name)
+    folder = address.rpartition("/")[0]  # A sequence of images is named by its folder.
+    return folder.removesuffix(name) if folder.endswith(f"/{name}") else ""
 
 
 def root_of(location: str) -> str:

@@ -39,6 +39,12 @@ class SourceSearch:
     grouping: Grouping = "auto"
     options: Options = DEFAULT_OPTIONS  # Their `axes` decide which HDF5 files hold footage.
     passed_over: dict[str, str] = field(default_factory=dict)  # Filled with other files' addresses, and any advice.
+    above: str = ""  # The folders, with a last slash, that patterns take to stand before each path.
+
+    def excludes_path(self, path: str) -> bool:
+        """Return whether a pattern of ``exclude`` fits a path below the searched folder, or its last part."""
+        whole = self.above + path
+        return self.excludes([path.rpartition("/")[2], whole, f"/{whole}"])
 
     def excludes(self, names: Sequence[str]) -> bool:
         """Return whether a pattern of ``exclude`` fits any of a file's names."""
@@ -115,7 +121,7 @@ class Walk:
         """Yield a folder's files to read and folders to enter, in natural order."""
         for name in sorted(entries, key=natural):
             path = folder.path_of(name)
-            if listing.is_litter(name) or self._search.excludes([name, path, f"/{path}"]):
+            if listing.is_litter(name) or self._search.excludes_path(path):
                 continue
             fits = folder.fits or bool(re.match(glob_translate(self._glob), path, re.IGNORECASE))
             if fits or (entries[name].folder and self._glob_reaches_below(path)):

@@ -226,6 +226,7 @@ LABEL_LIST = Kind("list of labels", "label-list/changes", made_from=(), rebuild=
 ZONES = Kind("zones", "zones/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 METADATA = Kind("metadata", "metadata/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 KEPT_OUT = Kind("kept-out sources", "kept-out/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
+LEFT_OUT = Kind("left-out files", "left-out/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 CORRECTIONS = Kind("corrections", "corrections/{arena}", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 PASSED_DOUBTS = Kind("passed doubts", "passed-doubts/changes", made_from=(), rebuild=Rebuild.NEVER, files=JOURNAL_FILE)
 FINGERPRINT = Kind(
@@ -300,6 +301,7 @@ KINDS = [
     ZONES,
     METADATA,
     KEPT_OUT,
+    LEFT_OUT,
     CORRECTIONS,
     PASSED_DOUBTS,
     FINGERPRINT,

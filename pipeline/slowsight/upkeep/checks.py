@@ -21,6 +21,7 @@ from slowsight.store.kept_out import KeptOutChange
 from slowsight.store.kinds import FRAMES, INDEX, MODEL, Item, Kind, Rebuild
 from slowsight.store.label_list import ListChange
 from slowsight.store.labels import Change
+from slowsight.store.left_out import LeftOutChange
 from slowsight.store.metadata import MetadataChange
 from slowsight.store.named_labels import NamedChange
 from slowsight.store.passed_doubts import PassedDoubt
@@ -39,6 +40,7 @@ _FILE_TYPES: dict[Kind, type[BaseModel]] = {
     kinds.ZONES: ZoneChange,
     kinds.METADATA: MetadataChange,
     kinds.KEPT_OUT: KeptOutChange,
+    kinds.LEFT_OUT: LeftOutChange,
     kinds.PASSED_DOUBTS: PassedDoubt,
     kinds.FINAL_BOUTS: FinalBouts,
     kinds.CLASSIFIER: ClassifierRecord,

@@ -1,20 +1,19 @@
 """Comparing the sources that are there now with those on record, to decide what has to be read."""
 
 import time
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
 from slowsight.corpus.sameness import Sameness, sameness, sampled_hash
-from slowsight.corpus.vanished import vanished_among
 from slowsight.settings.ingest import IngestSettings
 from slowsight.sources.sources import Source
 from slowsight.stages.ingest import regrouping
+from slowsight.stages.ingest.absent import AbsentRecords
 from slowsight.stages.ingest.changes import Changes, Comparison, Job, frame_shape
 from slowsight.stages.ingest.finding import find
-from slowsight.stages.ingest.kept_out import KeptOut
+from slowsight.stages.ingest.kept_out import Content, KeptOut
 from slowsight.stages.ingest.naming import NewNames
 from slowsight.stages.ingest.options import difference, keeping_exact_frames, with_track_file
 from slowsight.stages.ingest.restoring import require_restorable, sources_to_restore
@@ -38,12 +37,14 @@ def compare(storage: Storage, given: Any, settings: IngestSettings, redo: Redo) 
     else:
         grouping = regrouping.keep_stored_grouping(found.sources, records)
 
-    sorter = _SourceSorter(storage, records, grouping, redo, changes)
+    settled = []
     for source in grouping.sources.values():
         if settings.settle and time.time() - source.modified < settings.settle:
             changes.settling.append(source.address)
         else:
-            sorter.add(source)
+            settled.append(source)
+    sorter = _SourceSorter(storage, records, grouping, settled, redo, changes)
+    sorter.add_all()
     changes.vanished = sorter.vanished()
     require_restorable(storage, redo.restore, changes)
     return changes
@@ -57,6 +58,7 @@ class _SourceSorter:
         storage: Storage,
         records: Sequence[SourceRecord],
         grouping: regrouping.StoredGrouping,
+        sources: Sequence[Source],
         redo: Redo,
         changes: Changes,
     ) -> None:
@@ -67,11 +69,10 @@ class _SourceSorter:
         self._kept_out = KeptOut(kept_out_sources(storage))
         self._corrections = grouping.corrections
         self._by_address = {record.address: record for record in records}
-        self._new_names = NewNames(grouping.sources.values(), records)
         self._track_listings: track_files.Listings = {}
 
         absent = [record for record in records if record.address not in grouping.sources]
-        self._absent = _AbsentRecords(absent)
+        self._absent = AbsentRecords(absent)
         superseded = regrouping.superseded(absent, grouping.sources.values())
         self._taken_over: dict[str, SourceRecord] = {}
         if redo.reread:
@@ -81,9 +82,15 @@ class _SourceSorter:
         else:
             changes.corrections = [regrouping.replacement(old.record, regrouping.REGROUPED) for old in superseded]
 
-    def add(self, source: Source) -> None:
-        """Decide what to do about one source."""
-        content = cache(partial(sampled_hash, source))
+        self._contents = {source.address: cache(partial(sampled_hash, source)) for source in sources}
+        self._record_of: dict[str, SourceRecord | None] = {}  # Of the sources that are not kept out.
+        for source in sources:
+            self._find_record(source, self._contents[source.address])
+        self._sources = [source for source in sources if source.address in self._record_of]
+        self._new_names = NewNames(grouping.sources.values(), records, self._by_address | self._record_of)
+
+    def _find_record(self, source: Source, content: Content) -> None:
+        """Note a source's record, or that it has none, or that it is kept out."""
         address = source.address
         record = self._by_address.get(address) or self._taken_over.get(address)
         # A kept-out copy that has moved with its original must not claim the original's record.
@@ -94,12 +101,20 @@ class _SourceSorter:
         if record is None and self._kept_out.has_by_content(source, content):
             self._changes.kept_out.append(address)
             return
+        self._record_of[address] = record
+
+    def add_all(self) -> None:
+        """Decide what to do about each source."""
+        for source in self._sources:
+            self._add(source, self._record_of[source.address], self._contents[source.address])
+
+    def _add(self, source: Source, record: SourceRecord | None, content: Content) -> None:
         options = with_track_file(source, record, self._track_listings)
         source = source.with_options(keeping_exact_frames(options, record))
 
         if record is None:
             self._changes.jobs.append(self._as_new(source))
-        elif address in self._taken_over:
+        elif source.address in self._taken_over:
             self._reread(source, record, Sameness.DIFFERENT)
         elif self._redo.reread and _is_from_first_release(record):
             self._reread(source, record, sameness(self._storage, source, record, content))
@@ -170,37 +185,3 @@ def _job(source: Source, record: SourceRecord, reason: str) -> Job:
 def _is_from_first_release(record: SourceRecord) -> bool:
     """Return whether release 0.1.0 read the source or set it aside. Later attempts set ``correction`` to ""."""
     return record.is_of_earlier_rules if record.clips else record.correction != ""
-
-
-class _AbsentRecords:
-    """The records of the sources that this run did not find at their addresses."""
-
-    def __init__(self, records: Sequence[SourceRecord]) -> None:
-        self.vanished = {record.name: record for record in vanished_among(records)}
-        self._by_name = {record.name: record for record in records}
-        self._sizes = {record.size for record in records}
-        self._vanished_by_hash: dict[str | None, list[SourceRecord]] = defaultdict(list)
-        for record in self.vanished.values():
-            self._vanished_by_hash[record.hash].append(record)
-
-    def claim(self, source: Source, content: Callable[[], str | None]) -> SourceRecord | None:
-        """Take the record of the source that this one seems to be: moved, or copied under the same name."""
-        if source.size not in self._sizes:
-            return None
-        record = self._with_same_name(source, content) or self._vanished_with_hash(content())
-        if record:
-            del self._by_name[record.name]
-            self.vanished.pop(record.name, None)
-        return record
-
-    def _with_same_name(self, source: Source, content: Callable[[], str | None]) -> SourceRecord | None:
-        folder = source.address.removesuffix(source.name).rstrip("/").rpartition("/")[2]
-        record = self._by_name.get(f"{folder}/{source.name}") or self._by_name.get(source.name)
-        if record is None:
-            return None
-        was_moved = record.name in self.vanished and source.stamp and source.stamp == record.stamp
-        return record if was_moved or record.hash == content() else None
-
-    def _vanished_with_hash(self, content_hash: str | None) -> SourceRecord | None:
-        unclaimed = (record for record in self._vanished_by_hash[content_hash] if record.name in self.vanished)
-        return next(unclaimed, None)

@@ -48,18 +48,14 @@ def find(
             sources = [entry]
         else:
             search = SourceSearch(settings.exclude + entry.exclude, entry_settings.grouping, options, other_files)
-            sources = _discover(entry.path, search)
+            sources = _discover(entry, search)
             if not sources:
                 empty_places.append(entry.path)
         for source in sources:
-            name = printable(source.name)
-            earlier = found.get(source.address)
-            if earlier is None:
-                named = replace(source, name=name, camera_facts=entry_settings.camera_facts)
+            if source.address not in found:
+                named = replace(source, name=printable(source.name), camera_facts=entry_settings.camera_facts)
                 found[source.address] = named.with_options(for_kind(options, source))
                 entry_numbers[source.address] = number
-            elif name.endswith(f"/{earlier.name}"):  # Settings of its own do not take a file out of its folder.
-                found[source.address] = replace(earlier, name=name)
     check_used(all_settings)
 
     passed_over = _counted({address: advice for address, advice in other_files.items() if address not in found})
@@ -117,10 +113,13 @@ def _counted(advice_by_address: Mapping[str, str]) -> list[PassedOver]:
     return sorted(kinds, key=lambda kind: -kind["files"])
 
 
-def _discover(path: str, search: SourceSearch) -> list[Source]:
+def _discover(entry: SourceSettings, search: SourceSearch) -> list[Source]:
+    path = entry.path
     if path.lower().endswith((".yaml", ".yml")):
         raise SettingsError(f"{path} is not footage. If it holds settings, give it as --config.")
     try:
+        if entry.root:
+            return discovery.discover_below(entry.root, path, PROBES, search)
         return discovery.discover(path, PROBES, search)
     except SettingsError:
         raise

@@ -1,8 +1,9 @@
 """The names of new sources. Files of one name in two of the places that were given are told apart by their folders."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from slowsight.sources.discovery import named_below
 from slowsight.sources.sources import Source
 from slowsight.store.records import SourceRecord, taken_names, unused_name
 
@@ -10,22 +11,24 @@ from slowsight.store.records import SourceRecord, taken_names, unused_name
 class NewNames:
     """Gives each new source a name that no other has. A stored name never changes."""
 
-    def __init__(self, sources: Iterable[Source], records: Sequence[SourceRecord]) -> None:
+    def __init__(
+        self, sources: Iterable[Source], records: Sequence[SourceRecord], record_of: Mapping[str, SourceRecord | None]
+    ) -> None:
+        """``record_of`` has the sources' records by their present addresses, so a folder that has moved is no rival."""
         self._taken = taken_names(records)
-        records_by_address = {record.address: record for record in records}
         self._roots_by_name = defaultdict[str, set[str]](set)
         stored_prefixes = {}
         new_names = defaultdict[str, list[str]](list)
         for source in sources:
-            root = _root(source.address, source.name)
+            root = named_below(source.address, source.name)
             self._roots_by_name[source.name].add(root)
-            record = records_by_address.get(source.address)
+            record = record_of.get(source.address)
             if record is None:
                 new_names[root].append(source.name)
             elif record.name.endswith(source.name):
                 stored_prefixes[root] = record.name.removesuffix(source.name)
         for record in records:
-            self._roots_by_name[record.name].add(_root(record.address, record.name))
+            self._roots_by_name[record.name].add(named_below(record.address, record.name))
             for root in new_names:  # The place's earlier files may have been deleted since.
                 if root and record.address.startswith(root) and record.name.endswith(record.address[len(root) :]):
                     stored_prefixes.setdefault(root, record.name.removesuffix(record.address[len(root) :]))
@@ -35,7 +38,7 @@ class NewNames:
 
     def name_for(self, source: Source) -> str:
         """Return the name of a new source, and count it as taken."""
-        root = _root(source.address, source.name)
+        root = named_below(source.address, source.name)
         name = self._prefixes.get(root, "") + source.name
         if name in self._taken:
             name = self._prefix(root, [source.name]) + source.name
@@ -52,11 +55,3 @@ class NewNames:
             if not any(rival.endswith(f"/{prefix}") for rival in rivals):
                 return prefix
         return ""
-
-
-def _root(address: str, name: str) -> str:
-    """Return the folder, with its slash, below which a source has its name. It is empty if the name is not a path."""
-    if address.endswith(f"/{name}"):
-        return address.removesuffix(name)
-    folder = address.rpartition("/")[0]  # A sequence of images is named by its folder.
-    return folder.removesuffix(name) if folder.endswith(f"/{name}") else ""

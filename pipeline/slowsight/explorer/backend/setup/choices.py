@@ -58,6 +58,7 @@ class Choices(_Strict):
     clock: ClockChange = ClockChange()  # For all files, since it reads none again.
     files: dict[str, SubjectsChange] = {}  # For single files, by their ids.
     left_out: dict[str, bool] = {}
+    retry: bool = False  # Whether to try again the files that were set aside.
 
     def leaves_out(self, file: OfferedFile) -> bool:
         return self.left_out.get(file.id, file.was_left_out)

@@ -11,11 +11,12 @@ from slowsight.explorer.backend.setup.listing import Listing
 from slowsight.explorer.backend.setup.run_settings import RunSettings, run_settings
 from slowsight.explorer.backend.setup.sentences import of_file, plainly
 from slowsight.settings.reading import RECORDED_DEFAULTS
-from slowsight.stages.ingest.changes import Changes
+from slowsight.stages.ingest.changes import Changes, Job
 from slowsight.stages.ingest.finding import advice_on
 from slowsight.stages.order import changes_for
 from slowsight.stages.plan import certain_replacements
 from slowsight.stages.redo import Redo
+from slowsight.stages.run_record import Replacement
 from slowsight.store.records import name_id
 
 # What the page calls each setting that can be the reason to read a file again.
@@ -27,11 +28,12 @@ _SETTING_WORDS = {
     "regions": "the arenas",
     "tracks": "the track file",
 }
+_MAY_DIFFER = "it may have been edited, and is replaced only if its frames differ"
 
 
 def forecast(store: HeldStore, listing: Listing, choices: Choices) -> dict[str, Any]:
     """Return the library's plan, with each file as its id."""
-    plan = store.methods.plan(**run_settings(listing, choices).together())
+    plan = store.methods.plan(**run_settings(listing, choices).together(), retry=choices.retry)
     to_read = {}
     for expected in plan["readings"]:
         to_read[name_id(expected["source"])] = {
@@ -70,12 +72,10 @@ def _notes(plan: dict[str, Any], listing: Listing) -> list[str]:
     return notes
 
 
-def replacements(store: HeldStore, settings: RunSettings) -> list[dict[str, Any]]:
-    """Return the stored files that a run would read again, with the reason and the user's work on each."""
-    if "sources" not in settings.reading:
-        return []
-    changes = changes_for(store.storage(), store.config(**settings.reading), Redo())
-    replaced = certain_replacements(changes)
+def replacements(store: HeldStore, settings: RunSettings, retry: bool) -> list[dict[str, Any]]:
+    """Return the stored files that a run may read again, with the reason and the user's work on each."""
+    changes = changes_for(store.storage(), store.config(**settings.reading), Redo(retry=retry))
+    replaced = certain_replacements(changes) + _possible_replacements(changes)
     if not replaced:
         return []
     labels = Counter(store.methods.labels()["clip"])
@@ -91,6 +91,12 @@ def replacements(store: HeldStore, settings: RunSettings) -> list[dict[str, Any]
         }
         for replacement in replaced
     ]
+
+
+def _possible_replacements(changes: Changes) -> list[Replacement]:
+    """Return the files that were written to, and whose clips a run replaces if it finds other frames in them."""
+    jobs = [comparison.job for comparison in changes.comparisons if comparison.may_replace]
+    return [replacement | {"reason": _MAY_DIFFER} for replacement in map(Job.replacement, jobs) if replacement]
 
 
 def _has_tracks(store: HeldStore) -> bool:

@@ -3,27 +3,26 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import cache, partial
 from typing import Any
 
 from slowsight.api.base import PathLike
 from slowsight.core.errors import SettingsError
 from slowsight.core.urls import local_path
+from slowsight.corpus.sameness import sampled_hash
 from slowsight.explorer.backend.held import HeldStore
-from slowsight.explorer.backend.setup import readings
+from slowsight.explorer.backend.setup import left_out, readings
 from slowsight.explorer.backend.setup.offered import Offered
 from slowsight.explorer.backend.setup.readings import Reading
 from slowsight.settings.config import Config
 from slowsight.settings.ingest import SourceSettings
 from slowsight.sources.sources import Source
 from slowsight.stages.fit import settings_for
+from slowsight.stages.ingest.absent import AbsentRecords
 from slowsight.stages.ingest.changes import frame_shape
 from slowsight.stages.ingest.finding import entries_in, find
 from slowsight.stages.run_record import PassedOver
 from slowsight.store.records import SourceRecord, name_id
-from slowsight.store.storage import Storage
-
-_RUNS_SEARCHED = 50  # For the latest run that was given sources.
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,8 @@ class OfferedFile:
     record: SourceRecord | None
     earlier: Reading | None  # How it was last read.
     usual: Reading  # What the settings file says of it, or else how it or the files beside it were last read.
-    was_left_out: bool
+    is_excluded: bool  # By the patterns of the latest run.
+    was_left_out: bool  # By the user's latest choice, or else by those patterns.
 
     @property
     def id(self) -> str:
@@ -98,7 +98,8 @@ def list_files(store: HeldStore, offered: Offered) -> Listing:
     stated = [readings.reading_of(config.ingest.overridden_by(place)) for place in places]
     neighbours = _Neighbours(records)
 
-    exclude = [] if config.ingest.exclude else _earlier_exclude(storage)
+    exclude = [] if config.ingest.exclude else left_out.earlier_exclude(storage)
+    chosen = left_out.earlier_choices(storage, sources)
     included = found.sources
     if exclude:
         included = find(places, config.ingest.model_copy(update={"exclude": exclude}), shape, records).sources
@@ -106,13 +107,15 @@ def list_files(store: HeldStore, offered: Offered) -> Listing:
     files = []
     for source in sources:
         place = found.entry_numbers[source.address]
-        record = record_of.get(source.address)
+        record = record_of[source.address]
         earlier = readings.recorded(record) if record and record.options else None
         if any(stated):
             usual = readings.camera_part(earlier or {}) | stated[place]
         else:
             usual = neighbours.reading_for(source) if earlier is None else earlier
-        files.append(OfferedFile(source, place, record, earlier, usual, source.address not in included))
+        is_excluded = source.address not in included
+        was_left_out = chosen.get(source.address, is_excluded)
+        files.append(OfferedFile(source, place, record, earlier, usual, is_excluded, was_left_out))
     return Listing(config, shape, places, {file.id: file for file in files}, found.passed_over, exclude)
 
 
@@ -125,26 +128,15 @@ def _places(sources: Any) -> list[SourceSettings]:
     return places
 
 
-def _records_by_address(sources: Sequence[Source], records: Sequence[SourceRecord]) -> dict[str, SourceRecord]:
-    """Return each source's record. One that has moved is known by its name and its size."""
+def _records_by_address(sources: Sequence[Source], records: Sequence[SourceRecord]) -> dict[str, SourceRecord | None]:
+    """Return each source's record as a run would find it, also if the source has been moved or renamed."""
     by_address = {record.address: record for record in records}
     addresses = {source.address for source in sources}
-    absent = {(record.name, record.size): record for record in records if record.address not in addresses}
-    for source in sources:
-        folder = source.address.removesuffix(source.name).rstrip("/").rpartition("/")[2]
-        moved = absent.get((f"{folder}/{source.name}", source.size)) or absent.get((source.name, source.size))
-        if moved:
-            by_address.setdefault(source.address, moved)
-    return by_address
-
-
-def _earlier_exclude(storage: Storage) -> list[str]:
-    """Return the ``exclude`` of the latest run that looked at sources. No source's record has it."""
-    for run in islice(storage.runs(), _RUNS_SEARCHED):
-        counts = run.get("counts", {})
-        if counts.get("ingested") or counts.get("unchanged") or run.get("failed"):
-            return list(run["settings"].get("exclude", []))
-    return []
+    absent = AbsentRecords([record for record in records if record.address not in addresses])
+    return {
+        source.address: by_address.get(source.address) or absent.claim(source, cache(partial(sampled_hash, source)))
+        for source in sources
+    }
 
 
 class _Neighbours:

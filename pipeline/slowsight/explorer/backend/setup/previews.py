@@ -5,6 +5,7 @@ import math
 import threading
 import uuid
 from collections import OrderedDict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from slowsight.sources.errors import UnreadableError
 from slowsight.sources.sources import Source
 from slowsight.stages.ingest.options import for_kind
 from slowsight.tracking import scene
-from slowsight.tracking.subjects.planning import Prepared, prepare
+from slowsight.tracking.subjects.planning import PLANNING, Prepared, prepare
 
 _PLAIN_FRAMES = 12  # Of a file in which no subject is looked for.
 _FEWEST_FRAMES = 4  # A video with fewer keyframes is decoded for its frames.
@@ -49,11 +50,9 @@ class Previews:
                 pixel_aspect = recordings[0].facts.get("pixel_aspect", 1)
         except UnreadableError as error:
             return _NOTHING_FOUND | {"id": "", "frames": [], "failure": of_file(str(error))}
-        # The frame that was pointed in comes last, and takes the place of any earlier copy.
-        index_of = dict(sorted({number: index for index, number in enumerate(sampled.numbers)}.items()))
         poses = found.pop("poses", [[] for _ in sampled.numbers])
-        frames = [{"number": number, "poses": poses[index]} for number, index in index_of.items()]
-        preview_id = self._keep({number: _picture(sampled, index) for number, index in index_of.items()})
+        frames = [{"number": number, "poses": poses[index]} for index, number in enumerate(sampled.numbers)]
+        preview_id = self._keep({number: _picture(sampled, index) for index, number in enumerate(sampled.numbers)})
         described = {"id": preview_id, "size": sampled.size, "pixelAspect": pixel_aspect, "frames": frames}
         return _NOTHING_FOUND | described | found
 
@@ -88,8 +87,27 @@ def _look(source: Source, recording: Recording) -> tuple[SampledFrames, dict[str
         prepared = prepare(source, recording, options, stop_if_cancelled)
     except UnreadableError as error:
         whole = Options(options.size, intensity=options.intensity)
-        return _plain_frames(recording, whole), {"failure": of_file(str(error))}
-    return prepared.samples, _subjects(prepared)
+        return _frames_to_point_in(source, recording, whole), {"failure": of_file(str(error))}
+    sampled = _with_enough_frames(prepared.samples, source, recording, options)
+    return sampled, _subjects(prepared, sampled)
+
+
+def _frames_to_point_in(source: Source, recording: Recording, options: Options) -> SampledFrames:
+    sampled = samples.sample(recording, options, PLANNING.samples, stop_if_cancelled)
+    return _with_enough_frames(sampled, source, recording, options)
+
+
+def _with_enough_frames(
+    sampled: SampledFrames, source: Source, recording: Recording, options: Options
+) -> SampledFrames:
+    """Return the frames in order, each once. A video's few keyframes are too few to judge by or to point in."""
+    canvases = dict(zip(sampled.numbers, sampled.canvases, strict=True))
+    if source.kind == "video" and len(canvases) < PLANNING.enough_samples:
+        alike = replace(options, intensity=sampled.window)
+        more = samples.sample(recording, alike, PLANNING.samples, stop_if_cancelled, thorough=True)
+        canvases |= zip(more.numbers, more.canvases, strict=True)
+    numbers = sorted(canvases)
+    return SampledFrames(numbers, [canvases[number] for number in numbers], sampled.window)
 
 
 def _plain_frames(recording: Recording, options: Options) -> SampledFrames:
@@ -99,8 +117,8 @@ def _plain_frames(recording: Recording, options: Options) -> SampledFrames:
     return samples.sample(recording, options, _PLAIN_FRAMES, stop_if_cancelled, thorough=True)
 
 
-def _subjects(prepared: Prepared) -> dict[str, Any]:
-    plan, sampled, _ = prepared
+def _subjects(prepared: Prepared, sampled: SampledFrames) -> dict[str, Any]:
+    plan = prepared.plan
     poses = scene.poses_in(prepared, sampled.numbers, sampled.canvases)
     return {
         "subjects": plan.names or plan.views,

@@ -62,8 +62,7 @@ def _sources(listing: Listing, choices: Choices) -> dict[str, Any]:
     by_place = defaultdict[int, list[OfferedFile]](list)
     for file in listing.files.values():
         by_place[file.place].append(file)
-    was_left_out = [file for file in listing.files.values() if file.was_left_out]
-    keeps_patterns = all(map(choices.leaves_out, was_left_out))
+    keeps_patterns = all(choices.leaves_out(file) for file in listing.files.values() if file.is_excluded)
     exclude = listing.config.ingest.exclude + (listing.earlier_exclude if keeps_patterns else [])
 
     entries = []
@@ -73,31 +72,30 @@ def _sources(listing: Listing, choices: Choices) -> dict[str, Any]:
         left_out = [file for file in files if choices.leaves_out(file)]
         if any(file.source.address == address_of(place.path) for file in left_out):
             continue
-        own_exclude = [_exclusion(file, place) for file in left_out if not (file.was_left_out and keeps_patterns)]
-        if len(listing.places) == 1:  # The run's record then has them, so they are left out next time too.
-            exclude += own_exclude
-            own_exclude = []
+        own_exclude = [_exclusion(file, place) for file in left_out if not (file.is_excluded and keeps_patterns)]
         place = place.model_copy(update={"exclude": place.exclude + own_exclude})
         stated = readings.reading_of(listing.config.ingest.overridden_by(place))
-        entries += _entries(place, stated, included, choices, has_exclude=bool(exclude or place.exclude))
+        entries += _entries(place, stated, included, choices)
     return {"sources": entries, "exclude": exclude} if exclude else {"sources": entries}
 
 
 def _entries(
-    place: SourceSettings, stated: Reading, files: list[OfferedFile], choices: Choices, has_exclude: bool
+    place: SourceSettings, stated: Reading, files: list[OfferedFile], choices: Choices
 ) -> list[dict[str, Any]]:
     """Return the entries for one place: of single files, then of folders, and last of the place. The first decides."""
     address = address_of(place.path)
+    # An entry for a part of the place gives the names, and leaves out the files, that the place itself would.
+    as_part = {"root": _root(place)}
+    own_root = as_part if place.root else {}
     if len(files) == 1 and files[0].source.address == address:
-        return [_entry(address, choices.reading(files[0]))]
+        return [_entry(address, choices.reading(files[0])) | own_root]
 
     for_new = defaultdict[str, list[Reading]](list)
     for file in files:
         reading = readings.for_other_files(choices.as_if_new(file))
         for_new[address].append(reading)
-        # Patterns begin at their entry's folder, so they would not hold in an entry for a folder below.
         folder = _top_folder(file, address)
-        if folder and not has_exclude:
+        if folder:
             for_new[folder].append(reading)
     general = readings.commonest(for_new.pop(address, [stated]))
     by_folder = {folder: readings.commonest(members) for folder, members in for_new.items()}
@@ -106,10 +104,17 @@ def _entries(
     for file in files:
         reading = choices.reading(file)
         if reading != by_folder.get(_top_folder(file, address), general):
-            entries.append(_entry(_location(file), reading))
-    entries += [_entry(folder, reading) for folder, reading in by_folder.items() if reading != general]
+            entries.append(_entry(_location(file), reading) | as_part)
     excluding = {"exclude": place.exclude} if place.exclude else {}
-    return [*entries, _entry(address, general) | excluding]
+    for folder, reading in by_folder.items():
+        if reading != general:
+            entries.append(_entry(folder, reading) | as_part | excluding)
+    return [*entries, _entry(address, general) | own_root | excluding]
+
+
+def _root(place: SourceSettings) -> str:
+    """Return the folder at which a place's names and patterns begin."""
+    return address_of(place.root) if place.root else root_of(place.path)
 
 
 def _top_folder(file: OfferedFile, place: str) -> str:
@@ -135,7 +140,7 @@ def _location(file: OfferedFile) -> str:
 
 def _exclusion(file: OfferedFile, place: SourceSettings) -> str:
     """Return the pattern that leaves one source out of a place."""
-    below = file.source.address.removeprefix(root_of(place.path).rstrip("/"))
+    below = file.source.address.removeprefix(_root(place).rstrip("/"))
     return _as_glob(file, below)
 
 

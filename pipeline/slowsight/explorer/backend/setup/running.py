@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,13 +11,14 @@ from slowsight.explorer.backend.held import HeldStore
 from slowsight.explorer.backend.setup.run_settings import RunSettings
 from slowsight.explorer.backend.setup.sentences import of_file, plainly
 from slowsight.explorer.jobs import Jobs, JobState
+from slowsight.store.left_out import FileChoice, LeftOutChange, left_out_journal
 
 _BUSY = "Another run is working on this store, perhaps a scheduled one. Start again when it has ended."
 # The library's labels of progress while it brings clips up to date, and until a new model is learned.
 _READING = re.compile("Comparing|Ingesting|Cutting crops|Finding cameras")
 _LEARNING = re.compile("Scoring|Backgrounds|Layer|Trying|Certifying")
 # The warnings that the page gives in words of its own, or that are only about the terminal.
-_SAID_OTHERWISE = re.compile("Replacing |Passed over |.* vanished, with stored data kept")
+_SAID_OTHERWISE = re.compile("Replacing |Passed over |.* vanished, with stored data kept|.* has its subject in ")
 
 
 @dataclass
@@ -25,6 +27,8 @@ class _Run:
 
     reads: bool  # Whether it was given files to read.
     learns: bool  # Whether it has to learn a model.
+    retry: bool  # Whether it tries again the files that were set aside.
+    left_out: Sequence[FileChoice]  # The files that the user has newly left out or let in.
     job: JobState = field(default_factory=dict)
     is_stopping: bool = False
     read: dict[str, Any] | None = None  # What was read, once reading is over.
@@ -39,10 +43,12 @@ class Runs:
         self._lock = threading.RLock()
         self._latest: _Run | None = None
 
-    def start(self, settings: RunSettings) -> dict[str, Any] | None:
+    def start(
+        self, settings: RunSettings, retry: bool = False, left_out: Sequence[FileChoice] = ()
+    ) -> dict[str, Any] | None:
         """Start a run, and return its state. Without sources, it only finishes the work on the stored clips."""
         has_model = self._store.corpus().has_model or "model" in settings.learning
-        run = _Run(reads="sources" in settings.reading, learns=not has_model)
+        run = _Run(reads="sources" in settings.reading, learns=not has_model, retry=retry, left_out=left_out)
         with self._lock:
             if self._latest and self._job_of(self._latest)["outcome"] == "running":
                 raise SettingsError("A run is under way already. Wait for it, or stop it.")
@@ -101,7 +107,10 @@ class Runs:
         """Read the files as a run of its own, so that the page has their clips while the model is being learned."""
         if not run.reads:
             return
-        record = self._store.methods.ingest(**settings.reading, **settings.engine)
+        try:
+            record = self._store.methods.ingest(**settings.reading, **settings.engine, retry=run.retry)
+        finally:  # The store may be made by this run, and a run that is stopped must leave the choice behind too.
+            self._remember(run.left_out)
         run.warnings = _plain_warnings(record)
         run.read = {
             "clips": record["counts"]["ingested"],
@@ -110,6 +119,11 @@ class Runs:
             "setAside": self._set_aside(),
             "tracks": record["tracks"],
         }
+
+    def _remember(self, left_out: Sequence[FileChoice]) -> None:
+        storage = self._store.storage()
+        if left_out and storage.exists():
+            left_out_journal(storage).append(LeftOutChange(files=list(left_out)))
 
     def _set_aside(self) -> list[dict[str, str]]:
         sources = self._store.corpus().sources

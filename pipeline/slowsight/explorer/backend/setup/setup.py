@@ -10,6 +10,7 @@ from slowsight.explorer.backend.held import HeldStore
 from slowsight.explorer.backend.setup import readings
 from slowsight.explorer.backend.setup.choices import TRACK_PATTERNS, Choices
 from slowsight.explorer.backend.setup.forecast import forecast, replacements
+from slowsight.explorer.backend.setup.left_out import choice_for
 from slowsight.explorer.backend.setup.listing import Listing, OfferedFile, list_files
 from slowsight.explorer.backend.setup.offered import Offered
 from slowsight.explorer.backend.setup.previews import Previews
@@ -96,10 +97,12 @@ class Setup:
         if all(map(choices.leaves_out, listing.files.values())):
             raise SettingsError("There is no file to read.")
         settings = run_settings(listing, choices)
-        replaced = replacements(self._store, settings)
+        replaced = replacements(self._store, settings, choices.retry)
         if any(replacement["id"] not in (agreed or []) for replacement in replaced):
             return {"run": None, "replaced": replaced}
-        return {"run": self.runs.start(settings), "replaced": []}
+        changed = [file for file in listing.files.values() if choices.leaves_out(file) != file.was_left_out]
+        left_out = [choice_for(file.source, choices.leaves_out(file)) for file in changed]
+        return {"run": self.runs.start(settings, choices.retry, left_out), "replaced": []}
 
     def finish(self) -> dict[str, Any] | None:
         """Start a run that reads no file, and finishes the work on the stored clips."""

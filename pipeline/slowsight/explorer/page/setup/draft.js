@@ -39,6 +39,7 @@ import { readLocal, removeLocal, writeLocal } from "../storage.js";
  * @property {Kind | null} kind
  * @property {Subjects} general
  * @property {boolean} again
+ * @property {boolean} retry
  * @property {Clock} clock
  * @property {Record<string, Subjects>} files
  * @property {Record<string, boolean>} leftOut
@@ -69,7 +70,16 @@ export class Draft {
   constructor(survey) {
     this.survey = survey;
     /** @type {Chosen} */
-    const untouched = { kind: null, general: {}, again: false, clock: {}, files: {}, leftOut: {}, run: null };
+    const untouched = {
+      kind: null,
+      general: {},
+      again: false,
+      retry: false,
+      clock: {},
+      files: {},
+      leftOut: {},
+      run: null,
+    };
     this.chosen = readLocal(STORAGE_NAME, untouched);
   }
 
@@ -136,13 +146,14 @@ export class Draft {
    * @param {Partial<Chosen>} changes Changes to try out.
    */
   choices(changes = {}) {
-    const { general, again, clock, files, leftOut } = { ...this.chosen, ...changes };
+    const { general, again, retry, clock, files, leftOut } = { ...this.chosen, ...changes };
     const isAnimals = this.kind === "animals";
     const withoutAnimals = this.survey.kind === "animals" ? NO_SUBJECTS : {};
     const withTracks = { tracks: general.tracks };
     return {
       general: isAnimals ? (general.tracks ? withTracks : general) : withoutAnimals,
       again,
+      retry,
       clock: this.kind === "camera" ? clock : {},
       files: isAnimals && !general.tracks ? files : {},
       left_out: leftOut,

@@ -89,6 +89,24 @@ function unreadableFiles(draft, { toRead }) {
   return h("div", { className: "setup-warning" }, `${count(files.length, "file")} cannot be used:`, list);
 }
 
+/**
+ * Return a checkbox for one of the draft's switches.
+ * @param {Draft} draft
+ * @param {"again" | "retry"} name
+ * @param {string} caption
+ */
+function switchField(draft, name, caption) {
+  const input = h("input", { type: "checkbox", name, checked: draft.chosen[name] });
+  input.onchange = () => draft.update({ [name]: input.checked });
+  return field(caption, input);
+}
+
+/** @param {Draft} draft */
+function retryField(draft) {
+  const setAside = draft.survey.files.filter((file) => file.failure && !draft.leavesOut(file));
+  return setAside.length > 0 && switchField(draft, "retry", `Try again: ${count(setAside.length, "file")} set aside`);
+}
+
 /** @param {Forecast} forecast */
 function describeRun({ toRead, frames, disk, memory, learns }) {
   const files = Object.values(toRead).filter((file) => !file.failure).length;
@@ -104,11 +122,9 @@ function describeRun({ toRead, frames, disk, memory, learns }) {
  * @param {Forecast} forecast
  */
 function storedFiles(draft, { differing, replaced, reclocked }) {
-  const again = h("input", { type: "checkbox", checked: draft.chosen.again });
-  again.onchange = () => draft.update({ again: again.checked });
   const lines = [
     differing > 0 && h("p", {}, `The store has ${count(differing, "file")} read with other choices.`),
-    (differing > 0 || draft.chosen.again) && field("Use these choices for stored files too", again),
+    (differing > 0 || draft.chosen.again) && switchField(draft, "again", "Use these choices for stored files too"),
     replaced > 0 && h("p", {}, `${count(replaced, "stored file")} will be read again. You will be asked first.`),
     reclocked > 0 && h("p", {}, `The clock or camera of ${count(reclocked, "stored file")} will change.`),
   ];
@@ -127,17 +143,18 @@ export function forecastPanels(draft, signal) {
 
   /** @param {Forecast} forecast */
   function show(forecast) {
-    const hadFocus = plan.contains(document.activeElement);
+    const focused = plan.querySelector("input:focus")?.getAttribute("name");
     found.textContent = describeFiles(draft, forecast);
     fill(
       plan,
       draft.kind === "camera" && shortList(forecast.cameras, describeCamera),
       unreadableFiles(draft, forecast),
+      retryField(draft),
       storedFiles(draft, forecast),
       ...forecast.notes.map((note) => h("p", { className: "muted" }, note)),
       draft.kind !== null && h("p", {}, describeRun(forecast)),
     );
-    if (hadFocus) plan.querySelector("input")?.focus();
+    [...plan.querySelectorAll("input")].find((input) => input.name === focused)?.focus();
   }
 
   async function refresh() {
