@@ -2,6 +2,7 @@
 
 import errno
 import io
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,7 +10,7 @@ import pytest
 import scenes
 from slowsight.store.files import Files
 from trained import label_visits, truth_at
-from visitor import visiting
+from visitor import visiting, where
 
 FIGURES = ["low", "high", "predicted", "observed", "precision", "recall", "checked"]
 
@@ -144,6 +145,7 @@ def test_an_audit_says_what_has_changed_since_it_was_drawn(yard):
         ([(40, 90, "none"), (140, 200, "cross")], ["cross", "none"], [], set()),
         ([(40, 90, "a, b"), (40, 200, "c")], ["a, b", "c"], ["a, b", "c"], {"a, b", "c"}),
         ([(40, 90, "a"), (40, 200, "c")], ["a", "c"], ["c"], {"not a", "c"}),
+        ([(40, 90, "a"), (140, 200, "not a")], ["a"], [], {"not a"}),
     ],
 )
 def test_an_answer_means_the_labels_that_were_chosen(yard, ranges, choices, seen, holding):
@@ -154,6 +156,39 @@ def test_an_answer_means_the_labels_that_were_chosen(yard, ranges, choices, seen
         answer_all(page, audit, lambda *_: seen)
         rows = page.get("audit-estimate", audit=audit).value
     assert {row["label"]: row["time"] for row in rows if row["time"]} == pytest.approx(dict.fromkeys(holding, 24))
+
+
+def test_an_audit_of_states_keeps_the_examples_that_the_states_show(yard):
+    with visiting(yard) as page:
+        kept = page.ask("states", n=3)
+        summaries = page.post("state-summaries", shown={"answer": kept["answer"]}).value
+        audit = draw(page, kept, clips=[page.clip("later")["id"]])
+    with visiting(yard) as page:
+        examples = page.get("audit", audit=audit).value["examples"]
+    for summary in summaries:
+        places = [{key: bout[key] for key in ("clip", "start_frame", "stop_frame")} for bout in summary["examples"]]
+        assert examples[str(summary["state"])] == places != []
+
+
+def test_audits_outlast_upkeep_and_a_damaged_one_hides_no_other(yard):
+    with visiting(yard) as page:
+        kept = page.ask("events")
+        sound, spoilt, lost = (draw(page, kept, n=3) for _ in range(3))
+        for audit in (sound, spoilt):
+            answer_all(page, audit, lambda *_: [])
+    folder = Path(where(yard), "audits")
+    for part in (f"{spoilt}/answers", f"{lost}/drawn"):
+        min((folder / part).iterdir()).write_text("{")
+    files = sorted(folder.rglob("*.json"))
+    yard.remove("deeds")
+    assert [damage["kind"] for damage in yard.verify(repair=True)["damaged"]] == ["audit", "audit"]
+    yard.prune()
+    assert sorted(folder.rglob("*.json")) == files
+    with visiting(yard) as page:
+        assert {audit["id"] for audit in page.get("audits").value} == {sound, spoilt}
+        assert page.get("audit", audit=sound).value["changedClips"] == 1
+        assert len(exported(page, sound, "checked")) == 3
+        assert page.post("delete-audit", audit=spoilt).status == 200
 
 
 def test_a_store_that_cannot_be_written_is_audited_in_memory(yard, monkeypatch):

@@ -85,7 +85,7 @@ def test_a_name_from_before_a_renaming_means_the_same_label_until_it_is_taken_ag
     page.mark(clip, 10, 15, "A", spare=True)
     page.mark(clip, 20, 25, "b")
     page.mark(clip, 0, 5, None, only="a")
-    assert page.get("label-list").value["formerNames"] == {"a": "c", "b": "c"}
+    assert page.get("label-list").value["formerNames"] == {"a": "c", "b": "c", "not a": "not c", "not b": "not c"}
     add(page, "a")
     page.mark(clip, 30, 35, "a")
     assert labelled(lab) == [[10, 15, "c"], [20, 25, "c"], [30, 35, "a"]]

@@ -150,6 +150,23 @@ def test_the_list_of_ranges_is_kept_until_a_label_changes_and_is_counted_by_clip
     assert page.post("list-ranges").value["id"] != answer["id"]
 
 
+def test_an_export_of_an_earlier_list_has_its_ranges_as_they_are_now(lab, page):
+    def now(**shown):
+        rows = page.post("rows", shown=page.post("ranges-now", shown={"answer": answer, **shown}).value).value["rows"]
+        return sorted((row["start_frame"], row["label"]) for row in rows)
+
+    lab.add_labels(table(("clip0.mkv", 0, 25, "a"), ("clip0.mkv", 10, 30, "b"), ("clip0.mkv", 40, 45, "a")))
+    answer = page.post("list-ranges").value["id"]
+    row = next(row["row"] for row in page.post("rows", shown={"answer": answer}).value["rows"] if row["start"] == 0)
+    clip = page.clip("clip0.mkv")
+    first = {"clip": clip["id"], "version": clip["version"], "start": 0, "stop": 25, "label": "a"}
+    change(page, "relabel", marks=[first], label="c")
+    edit(page, "a", name="d")
+    assert now() == [(0, "c"), (10, "b"), (40, "d")]
+    assert now(where={"label": ["a"]}) == [(40, "d")]
+    assert now(where={"label": ["a"]}, rows=[row]) == [(0, "c")]
+
+
 def test_a_key_reads_the_labels_of_its_own_clip_alone(lab, page, monkeypatch):
     lab.add_labels(table(*((f"clip{number}.mkv", 0, 5, "a") for number in range(4))))
     assert listed(page, "ranges") == {"a": (4,)}

@@ -61,6 +61,24 @@ def test_the_outline_returns_after_undo_and_back_and_stops_after_the_last(yard, 
     assert labelled(yard) == [[*span, "b"] for span in scenes.spans(expected[expected.state == 2])]
 
 
+def test_no_key_lands_on_a_state_that_was_not_meant(yard, visit):
+    expected = yard.states(3, within="later")
+    tab = visit(yard)
+    find_states(tab, "later")
+    tab.add_label("a")
+    tab.page.locator("#labels .label").evaluate("button => { button.click(); button.click(); }")
+    tab.sees(".notice", "state 1 was left alone")
+    tab.sees(".state .chip", "a 100%")
+    assert labelled(yard) == [[*span, "a"] for span in scenes.spans(expected[expected.state == 0])]
+    with tab.awaiting("state-summaries", tab.page.reload):
+        tab.sees("#labels .label")
+        tab.press("1", "u")
+        tab.sees(".notice", "That key changed nothing")
+    tab.sees(".state.current", "State 0")
+    tab.sees("#saving.saved", "Undone: state 0 as a")
+    assert labelled(yard) == []
+
+
 def test_ticks_outlast_watching_and_decide_what_is_exported(yard, visit):
     expected = yard.states(3).query("state == 0")
     tab = visit(yard)

@@ -132,6 +132,20 @@ def test_a_label_is_changed_for_every_tab_and_undo_leaves_one_label(lab, visit):
     assert second.page.locator("#labels .name").all_inner_texts() == ["old", "other"]
 
 
+def test_a_labels_absence_is_renamed_with_it_and_one_undo_takes_both_back(lab, visit):
+    lab.add_labels(table(("clip0.mkv", 0, 5, "a"), ("clip0.mkv", 9, 12, "not a")))
+    tab = visit(lab)
+    tab.click("Change a")
+    tab.page.get_by_label("Name").fill("b")
+    tab.press("Enter")
+    tab.sees("#saving.saved", "not a renamed to not b")
+    assert labelled(lab) == [[0, 5, "b"], [9, 12, "not b"]]
+    tab.page.locator("dialog").wait_for(state="hidden")
+    tab.press("u")
+    tab.sees("#saving.saved", "Undone: a renamed to b")
+    assert labelled(lab) == [[0, 5, "a"], [9, 12, "not a"]]
+
+
 def test_a_table_is_shown_before_it_is_imported_and_its_ranges_are_reviewed(lab, visit):
     rows = b"clip,start_frame,stop_frame,label\nclip0.mkv,0,25,a\nclip0.mkv,10,30,b\nclip1.mkv,5,9,a\ngone.mkv,0,5,a\n"
     tab = visit(lab)
@@ -154,8 +168,9 @@ def test_a_table_is_shown_before_it_is_imported_and_its_ranges_are_reviewed(lab,
     tab.press("0", "1", "2", "ArrowLeft", "ArrowLeft", "0")
     tab.sees("#saving.saved", "It removed 0.8 s of a")
     assert labelled(lab) == [[5, 9, "renamed"]]
-    assert not tab.page.get_by_role("button", name="Export").is_visible()
-    tab.press("u", "r")
+    tab.click("Export these")
+    tab.sees("dialog h2", "Export 1 range in")
+    tab.press("Escape", "u", "r")
     tab.sees("h2", "2 ranges")
     assert labelled(lab) == [[10, 30, "a"], [5, 9, "renamed"]]
     tab.press("Enter")

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import scenes
-from labelling import edit
+from labelling import edit, listed
+from slowsight.store.files import Files
 from trained import label_visits
 from visitor import new_id, visiting
 
@@ -43,6 +44,29 @@ def test_a_renamed_label_has_its_new_name_and_a_joined_one_is_a_change(yard):
             assert "disc" not in content
         edit(page, "moon", name="cross")
         assert report(page, kept)["changed"] == ["cross", "disc"]
+
+
+def test_a_guess_of_a_labels_absence_is_stored_under_the_present_name(yard):
+    label_visits(yard, [(40, 90, "a"), (40, 200, "c")])
+    with visiting(yard) as page:
+        kept = page.ask("train")
+        edit(page, "a", name="b")
+        assert {score["name"] for score in report(page, kept)["scores"]} == {"b", "not b", "c", "not c"}
+        page.mark(page.clip("later"), 0, 10, "not a", spare=True)
+        assert listed(page, "ranges") == {"b": (1,), "c": (1,), "not b": (1,)}
+
+
+def test_a_report_after_a_key_reads_the_labels_of_that_clip_alone(yard, monkeypatch):
+    label_visits(yard)
+    label_visits(yard, [(0, 10, "Empty")], "deeds")  # Letter case is no change.
+    with visiting(yard) as page:
+        clip, kept = page.clip("later"), page.ask("train")
+        assert report(page, kept)["changed"] == []
+        folders, read_folder = [], Files.read_folder
+        monkeypatch.setattr(Files, "read_folder", lambda *given: folders.append(given[1]) or read_folder(*given))
+        (footage,) = page.mark(clip, 0, 10, "disc").value["footage"]
+        assert page.post("training-report", shown={"answer": kept["answer"]}, as_held=True).value["changed"] == ["disc"]
+    assert {folder for folder in folders if folder.startswith("annotations")} == {f"annotations/{footage}"}
 
 
 def test_times_and_questions_are_of_the_shown_clips(yard):
@@ -84,4 +108,4 @@ def test_an_encoder_serves_as_features(yard):
     label_visits(yard)
     yard.encode("pixels", lambda frames: np.reshape(frames, (len(frames), -1))[:, ::37].astype(float))
     with visiting(yard) as page:
-        assert report(page, page.ask("train", by="pixels"))["features"] == ["the encoder pixels"]
+        assert report(page, page.ask("train", by="pixels"))["features"] == ["the network pixels"]

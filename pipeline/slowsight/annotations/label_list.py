@@ -4,7 +4,7 @@ import colorsys
 from collections.abc import Iterable, Iterator
 from itertools import chain, cycle
 
-from slowsight.corpus.corpus import Corpus
+from slowsight.annotations.marks import absence_of
 from slowsight.store import labels
 from slowsight.store.kinds import LABEL_LIST
 from slowsight.store.label_list import ListChange, ListedLabel
@@ -75,6 +75,8 @@ class LabelList:
             self._listed[listed.label.casefold()] = listed.model_copy(update={"key": key})
         if change.renamed:
             self._rename(*change.renamed)
+            if not change.is_joining:  # What lacks one of two labels need not lack both.
+                self._rename(*map(absence_of, change.renamed))
         if change.overlap is not None:
             self.overlap = change.overlap
 
@@ -87,11 +89,6 @@ class LabelList:
     def _free_keys(self) -> Iterator[str]:
         taken = {listed.key for listed in self._listed.values()}
         return (key for key in KEYS if key not in taken)
-
-
-def present_name(corpus: Corpus, name: str) -> str:
-    """Return what a label is called now, after any renaming in the explorer."""
-    return LabelList.read(corpus.storage).present_name(name)
 
 
 def _colours() -> Iterator[str]:

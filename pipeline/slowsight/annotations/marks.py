@@ -52,6 +52,11 @@ class MarkTable:
     column: str = "label"
 
 
+def absence_of(label: str) -> str:
+    """Return the label of the frames that lack a behaviour which overlaps others."""
+    return f"not {label}"
+
+
 def join_marks(corpus: Corpus, marks: Iterable[Mark]) -> list[Mark]:
     """Return marks as bouts: those of one label and subject that overlap or touch are one, and none crosses a gap.
 

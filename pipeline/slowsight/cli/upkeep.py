@@ -27,7 +27,7 @@ _IRREPLACEABLE = {
     "kept-out sources": "No run knows which sources were kept out. Put the file back from a backup. Or delete it.",
     "encoder": "No run can rebuild an encoder's record. Put it back from a backup, or encode again with --replace.",
     "classifier": "No run can rebuild a classifier. Put it back from a backup, or keep it again with --replace.",
-    "audit": "No run can rebuild an audit. Put the file back from a backup. Or delete it, and check those frames again.",
+    "audit": "No run can rebuild an audit. Put the file back from a backup. Or delete it, and check its frames again.",
 }
 
 _dry_run_flag = click.option("--dry-run", is_flag=True, help="Only list what would be removed.")

@@ -36,6 +36,7 @@ class AuditRecord(BaseModel):
     per: str | None = None
     choices: list[str]  # The labels that an answer may name.
     rest: str = ""  # The label of the frames that have none of those, if the bouts have one.
+    examples: dict[str, list[tuple[str, int, int]]] = {}  # Of each state: clip, first frame and stop frame.
     may_overlap: bool = False
     ticket: str
     frames: list[tuple[str, int, float]]  # Clip, frame and time, in the order in which they are asked about.

@@ -34,6 +34,11 @@ class ListChange(BaseModel):
     renamed: tuple[str, str] | None = None  # The old name and the new.
     overlap: bool | None = None  # Whether labels may overlap from now on.
 
+    @property
+    def is_joining(self) -> bool:
+        """Whether it made one label of two."""
+        return self.renamed is not None and len(self.after) < len(self.before)
+
 
 def list_journal(storage: Storage) -> Journal[ListChange]:
     return Journal(storage, LABEL_LIST.of(), ListChange)

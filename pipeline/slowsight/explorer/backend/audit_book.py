@@ -2,9 +2,11 @@
 
 import threading
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from slowsight.core.errors import SettingsError, StoreError
+from slowsight.core.errors import DamagedStoreError, SettingsError, StoreError
+from slowsight.core.logs import log
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.store import audits
 from slowsight.store.audits import AuditRecord, AuditStep, Seen
@@ -39,7 +41,8 @@ class AuditBook:
         with self._lock:
             self._list_again()
             for audit in self._audits.values():
-                self._read_answers(audit)
+                with suppress(DamagedStoreError):  # That is said when the audit is opened.
+                    self._read_answers(audit)
             return sorted(self._audits.values(), key=lambda audit: -audit.record.drawn)
 
     def get(self, audit_id: str) -> Audit:
@@ -92,8 +95,11 @@ class AuditBook:
         stored_ids = audits.audit_ids(storage)
         self._audits = {key: audit for key, audit in self._audits.items() if key in stored_ids or not audit.is_stored}
         for audit_id in set(stored_ids) - self._audits.keys():
-            for record in audits.drawing_journal(storage, audit_id).entries():
-                self._audits[audit_id] = Audit(audit_id, record)
+            try:
+                for record in audits.drawing_journal(storage, audit_id).entries():
+                    self._audits[audit_id] = Audit(audit_id, record)
+            except DamagedStoreError as error:
+                log.warning("%s", error)
 
     def _read_answers(self, audit: Audit) -> None:
         journal = audits.answer_journal(self._store.storage(), audit.id)

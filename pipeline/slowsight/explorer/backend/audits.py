@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from slowsight.annotations.marks import absence_of
 from slowsight.core.errors import SettingsError
 from slowsight.core.table_writing import records
 from slowsight.core.text import count
@@ -16,11 +17,12 @@ from slowsight.explorer.backend.answers import LANE_COLUMNS, Answer, Answers, Sh
 from slowsight.explorer.backend.audit_book import Audit, AuditBook
 from slowsight.explorer.backend.exports import write_table
 from slowsight.explorer.backend.held import HeldStore
+from slowsight.explorer.backend.labels.held import HeldLabels
 from slowsight.explorer.backend.learned import changed_labels, present_names
+from slowsight.explorer.backend.states import example_places
 from slowsight.explorer.backend.wording import fields_called
 from slowsight.questions.audit.answers import answer_text
 from slowsight.questions.audit.estimate import group_columns
-from slowsight.questions.classify.behaviours import absence_of
 from slowsight.store.audits import AuditRecord, AuditStep, Seen
 from slowsight.store.records import name_id
 
@@ -30,9 +32,10 @@ _SEEDS = 1_000_000
 class Audits:
     """Until an audit is closed, nothing that the page is given says what was predicted for a frame."""
 
-    def __init__(self, store: HeldStore, answers: Answers) -> None:
+    def __init__(self, store: HeldStore, answers: Answers, held: HeldLabels) -> None:
         self._store = store
         self._answers = answers
+        self._held = held
         self._book = AuditBook(store)
 
     # Drawing
@@ -73,6 +76,7 @@ class Audits:
             per=per,
             choices=choices,
             rest=rest,
+            examples=example_places(self._answers, answer.id) if answer.kind == "states" else {},
             may_overlap=len(choices) > 1 and (answer.kind == "events" or "behaviour" in answer.table),
             ticket=frames["audit"].iloc[0],
             frames=frames[["clip", "frame", "time"]].to_numpy().tolist(),
@@ -92,16 +96,18 @@ class Audits:
         corpus = self._store.corpus()
         latest = self._answers.latest(record.kind)
         changed_clips = audited.count_changed_clips(corpus, record.bouts)
+        self._held.note_any_change()
         return _summary(found) | {
             "frames": [{"clip": name_id(name), "frame": frame} for name, frame, _ in record.frames],
             "answers": found.answers,
             "choices": record.choices,
             "names": self._names(record),
+            "examples": {label: list(map(_as_range, places)) for label, places in record.examples.items()},
             "mayOverlap": record.may_overlap,
             "per": record.per,
             "groupings": {} if changed_clips else self._groupings(list(record.bouts.versions)),
             "changedClips": changed_clips,
-            "changedLabels": changed_labels(corpus, record.learned) if record.learned else [],
+            "changedLabels": changed_labels(corpus, self._held, record.learned) if record.learned else [],
             "hasNewer": latest is not None and audited.fingerprint(latest.table) != record.fingerprint,
         }
 
@@ -186,6 +192,11 @@ def _choices_and_rest(answer: Answer, labels: list[str]) -> tuple[list[str], str
     if len(learned) == 1 and len(choices) == 2 and learned[0] in choices:
         return learned, next(label for label in choices if label not in learned)
     return choices, ""
+
+
+def _as_range(place: tuple[str, int, int]) -> dict[str, Any]:
+    name, start, stop = place
+    return {"clip": name_id(name), "start_frame": start, "stop_frame": stop}
 
 
 def _summary(audit: Audit) -> dict[str, Any]:

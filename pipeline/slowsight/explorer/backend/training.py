@@ -12,6 +12,7 @@ from slowsight.annotations.upgrade import labels_of
 from slowsight.core.errors import SettingsError
 from slowsight.explorer.backend.answers import ALL_CLIPS, Answers, Scope, Shown
 from slowsight.explorer.backend.held import HeldStore, rows_of
+from slowsight.explorer.backend.labels.held import HeldLabels
 from slowsight.explorer.backend.learned import changed_labels, hashes_by_label, present_names
 from slowsight.explorer.backend.wording import fields_called
 from slowsight.questions.classify.table import label_times
@@ -32,9 +33,10 @@ _PLAIN_FEATURES = {
 class Training:
     """An answer of the kind "predictions" has the details ``learned``, and the option ``classifier`` if it is kept."""
 
-    def __init__(self, store: HeldStore, answers: Answers) -> None:
+    def __init__(self, store: HeldStore, answers: Answers, held: HeldLabels) -> None:
         self._store = store
         self._answers = answers
+        self._held = held
 
     def train(
         self,
@@ -81,8 +83,13 @@ class Training:
         options = {"by": record.by, "shortest": record.shortest, "classifier": classifier}
         return self._answers.keep("predictions", predict, scope, options)
 
-    def report(self, shown: Shown) -> dict[str, Any]:
-        """Return what the page says of some predictions. Times and ranges to label are of the shown clips alone."""
+    def report(self, shown: Shown, as_held: bool = False) -> dict[str, Any]:
+        """Return what the page says of some predictions. Times and ranges to label are of the shown clips alone.
+
+        ``as_held`` looks for no labels that another program has saved.
+        """
+        if not as_held:
+            self._held.note_any_change()
         corpus = self._store.corpus()
         details = self._answers.get(shown.answer).details
         labels = [score["label"] for score in details["accuracy"]]
@@ -98,7 +105,7 @@ class Training:
             "scores": scores,
             "features": list(dict.fromkeys(map(_in_plain_words, details["learned_from"]))),
             "toLabel": rows_of(pd.DataFrame(to_label)),
-            "changed": changed_labels(corpus, details["learned"]),
+            "changed": changed_labels(corpus, self._held, details["learned"]),
         }
 
 
@@ -106,4 +113,4 @@ def _in_plain_words(features: str) -> str:
     for pattern, plain in _PLAIN_FEATURES.items():
         if re.fullmatch(pattern, features):
             return plain
-    return f"the encoder {features}"
+    return f"the network {features}"

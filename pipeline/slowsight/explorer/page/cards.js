@@ -186,6 +186,7 @@ export function cardGrid(bouts, options, signal) {
       return marks.some((mark) => mark.clip === bout.clip && mark.start === bout.start_frame);
     });
     if (index >= 0) outline.moveTo(index);
+    return index >= 0;
   }, signal);
   const refreshLabels = () => showLabels(cards, signal).catch(showError);
   on("palette", refreshLabels, signal);

@@ -5,7 +5,6 @@ export {
   labelChip,
   labelColour,
   labelsRevision,
-  labelTotals,
   listedLabels,
   listLoaded,
   presentName,

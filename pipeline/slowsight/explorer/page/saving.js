@@ -22,7 +22,18 @@ export { allSaved } from "./labels/queue.js";
 // These change no range and are taken back with a click, so Undo passes over them.
 const ROUTES_WITHOUT_UNDO = ["add-label", "allow-overlap"];
 
-const undoEvents = new EventTarget();
+/** @typedef {{marks?: {clip: string, start: number, stop: number}[], shown?: Shown}} Undone What it had labelled. */
+
+/**
+ * Moves the view's outline to what a change had labelled, and returns whether the view shows that.
+ * @type {((undone: Undone) => boolean) | null}
+ */
+let undoListener = null;
+/**
+ * The last undone change, until a view has shown it or another change is made.
+ * @type {Undone | null}
+ */
+let unshownUndo = null;
 let openBatch = "";
 
 /** Return an id that all the changes of one key share. */
@@ -43,6 +54,7 @@ function currentBatch() {
  */
 function newChange({ route, body, text }, isRedo = false) {
   const change = { route, body: { ...body, change: newId() }, text, tab: tabId(), batch: currentBatch() };
+  unshownUndo = null;
   if (!ROUTES_WITHOUT_UNDO.includes(route)) recordDone(change, isRedo);
   return change;
 }
@@ -94,7 +106,7 @@ function undoChanges(changes) {
   for (const { body, text } of changes.toReversed()) {
     enqueue({ route: "undo", body: { change: body.change }, text, tab: tabId(), batch: currentBatch() });
     // The outline goes back at once, since the next key may come before the server's reply.
-    undoEvents.dispatchEvent(new CustomEvent("undone", { detail: body }));
+    unshownUndo = undoListener?.(body) ? null : body;
   }
 }
 
@@ -105,12 +117,17 @@ export function redo() {
 }
 
 /**
- * Tell a listener what each undone change had labelled, until the signal is aborted.
- * @param {(body: {marks?: {clip: string, start: number, stop: number}[], shown?: Shown}) => unknown} listener
+ * Tell a view of each undone change, until the signal is aborted, and of one that was undone before it was built.
+ * @param {NonNullable<typeof undoListener>} listener
  * @param {AbortSignal} signal
  */
 export function onUndone(listener, signal) {
-  undoEvents.addEventListener("undone", (event) => listener(/** @type {CustomEvent} */ (event).detail), { signal });
+  if (signal.aborted) return;
+  undoListener = listener;
+  signal.addEventListener("abort", () => {
+    if (undoListener === listener) undoListener = null;
+  });
+  if (unshownUndo && listener(unshownUndo)) unshownUndo = null;
 }
 
 /**

@@ -2,7 +2,6 @@
 
 from starlette.routing import Route
 
-from slowsight.explorer.backend.labels.held import HeldLabels
 from slowsight.explorer.backend.labels.importing import Importing
 from slowsight.explorer.backend.labels.listing import Listing
 from slowsight.explorer.backend.labels.marking import Marking
@@ -12,7 +11,7 @@ from slowsight.explorer.routes.services import Services
 
 def routes(services: Services) -> list[Route]:
     store = services.store
-    held = HeldLabels(store)
+    held = services.labels
     listing = Listing(store, held)
     marking = Marking(store, services.answers, held, listing)
     reviewing = Reviewing(store, services.answers, held)
@@ -30,6 +29,7 @@ def routes(services: Services) -> list[Route]:
         services.get("clip-labels", reviewing.of_clip),
         services.post("state-labels", reviewing.of_states),
         services.post("list-ranges", reviewing.list_ranges),
+        services.post("ranges-now", reviewing.as_they_are_now),
         services.post("range-totals", reviewing.totals),
         services.download("labels-backup", "Backing up the labels", reviewing.write_backup),
         services.post("import-preview", importing.preview),

@@ -10,6 +10,7 @@ from starlette.routing import Route
 from slowsight.explorer.backend.answers import Answers
 from slowsight.explorer.backend.footage import FootageView
 from slowsight.explorer.backend.held import HeldStore
+from slowsight.explorer.backend.labels.held import HeldLabels
 from slowsight.explorer.backend.setup.offered import NOTHING_OFFERED, Offered
 from slowsight.explorer.endpoints import Function, checked, route
 from slowsight.explorer.jobs import Jobs, JobState
@@ -27,6 +28,7 @@ class Services:
         self.store = store
         self.footage = FootageView(store)
         self.answers = Answers(store)
+        self.labels = HeldLabels(store)
         self.jobs = Jobs(store)
         self.transfers = Transfers()
 

@@ -8,8 +8,8 @@ from slowsight.explorer.routes.services import Services
 
 
 def routes(services: Services) -> list[Route]:
-    training = Training(services.store, services.answers)
-    audits = Audits(services.store, services.answers)
+    training = Training(services.store, services.answers, services.labels)
+    audits = Audits(services.store, services.answers, services.labels)
     return [
         services.job("train", "Training", training.train),
         services.job("apply-kept", "Applying the classifier", training.apply_kept),

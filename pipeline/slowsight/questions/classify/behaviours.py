@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from slowsight.annotations.marks import Mark
+from slowsight.annotations.marks import Mark, absence_of
 from slowsight.annotations.matching import match
 from slowsight.core.errors import SettingsError
 from slowsight.core.logs import log
@@ -47,11 +47,6 @@ class Behaviour(NamedTuple):
     labels: list[str]
     ranges: LabelledRanges
     unsure: int = 0
-
-
-def absence_of(label: str) -> str:
-    """Return the label of the frames that lack a behaviour which overlaps others."""
-    return f"not {label}"
 
 
 def behaviours_in(corpus: Corpus, marks: Sequence[Mark]) -> list[Behaviour]:

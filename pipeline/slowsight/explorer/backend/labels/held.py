@@ -50,7 +50,8 @@ class HeldLabels:
 
     def note_any_change(self) -> None:
         """Have every folder listed when labels are next wanted, since they may have been changed anywhere."""
-        self._corpus = None
+        with self.lock:
+            self._corpus = None
 
     def _current(self) -> list[_OnClip]:
         corpus = self._store.corpus()

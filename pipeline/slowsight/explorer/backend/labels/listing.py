@@ -113,7 +113,7 @@ class Listing:
     def undo(self, entry: ListChange) -> None:
         """Put the list back. Ranges that have been given a label's new name meanwhile get the old one."""
         renamed = None
-        if entry.renamed and not is_joining(entry):
+        if entry.renamed and not entry.is_joining:
             old, new = entry.renamed
             renamed = (new, old)
             self._held.note_any_change()
@@ -139,11 +139,6 @@ class Listing:
 
 def is_same_label(first: str, second: str) -> bool:
     return first.casefold() == second.casefold()
-
-
-def is_joining(entry: ListChange) -> bool:
-    """Return whether a change made one label of two."""
-    return len(entry.after) < len(entry.before) and entry.renamed is not None
 
 
 def _listed(label_list: LabelList, label: str) -> ListedLabel:

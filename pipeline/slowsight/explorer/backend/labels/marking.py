@@ -17,7 +17,7 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.explorer.backend.answers import Answers, Shown
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.explorer.backend.labels.held import HeldLabels
-from slowsight.explorer.backend.labels.listing import Listing, is_joining
+from slowsight.explorer.backend.labels.listing import Listing
 from slowsight.explorer.backend.labels.outcomes import ChangeId, Outcome, outcome
 from slowsight.store import labels
 from slowsight.store.labels import footage_id
@@ -102,7 +102,7 @@ class Marking:
         with self._held.lock:
             entry = self._listing.to_undo(change)
             changed = labels.changed_by(storage, change, footage)
-            is_renaming = entry is not None and entry.renamed is not None and not is_joining(entry)
+            is_renaming = entry is not None and entry.renamed is not None and not entry.is_joining
             if footage and not is_renaming:
                 self._require_in_place(footage, changed)
             self._held.note_change(changed)

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from slowsight.annotations import stored
+from slowsight.annotations.label_list import LabelList
 from slowsight.annotations.marks import Mark
 from slowsight.core.errors import SettingsError
 from slowsight.corpus.ranges import FrameRange
@@ -50,6 +51,20 @@ class Reviewing:
                 self._answers.keep("labels", self._store.methods.labels, ALL_CLIPS, options)
             return self._answers.about("labels")
 
+    def as_they_are_now(self, shown: Shown) -> dict[str, Any]:
+        """Return what has become of the shown part of an earlier list of ranges, as a part of the present list."""
+        self.list_ranges()
+        latest = self._answers.latest("labels")
+        assert latest is not None
+        if shown.rows is not None:
+            rows = _successors(self._answers.get(shown.answer).table, shown.rows, latest.table)
+            return Shown(answer=latest.id, rows=rows).model_dump()
+        label_list = LabelList.read(self._store.storage())
+        where = {
+            column: [label_list.present_name(str(name)) for name in names] for column, names in shown.where.items()
+        }
+        return shown.model_dump() | {"answer": latest.id, "where": where}
+
     def totals(self, shown: Shown) -> list[dict[str, Any]]:
         """Return how much each label has in the shown part of a list of ranges."""
         names = self._store.corpus().names
@@ -65,6 +80,18 @@ class Reviewing:
         if table.empty:
             raise SettingsError("Nothing has been labelled yet, so there is nothing to back up.")
         return write_table(table, folder / "labels-backup.csv")
+
+
+def _successors(before: pd.DataFrame, rows: list[int], now: pd.DataFrame) -> list[int]:
+    """Return the ranges that now lie where some earlier ``rows`` lay, but for other ranges that were there already."""
+    columns = ["clip", "start_frame", "stop_frame", "label"]
+    columns += ["subject"] if "subject" in before and "subject" in now else []
+    is_meant = before.index.isin(rows)
+    others = set(before.loc[~is_meant, columns].itertuples(index=False))
+    meets = pd.Series(False, now.index)
+    for clip, start, stop, *_ in before.loc[is_meant, columns].itertuples(index=False):
+        meets |= (now["clip"] == clip) & (now["start_frame"] < stop) & (start < now["stop_frame"])
+    return [row for row, *cells in now.loc[meets, columns].itertuples() if tuple(cells) not in others]
 
 
 def _frames_by_state_and_label(bouts: pd.DataFrame, marks: list[Mark]) -> Counter[tuple[int, str]]:

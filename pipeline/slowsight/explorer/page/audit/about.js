@@ -31,6 +31,7 @@ import { listLabels, whosePredictions } from "../train/report.js";
  * @property {Record<number, Seen>} answers
  * @property {string[]} choices The labels that an answer may name.
  * @property {Record<string, string>} names What each label is called now.
+ * @property {Record<string, Bout[] | undefined>} examples Stretches that show what each state looks like.
  * @property {boolean} mayOverlap
  * @property {string | null} per
  * @property {Record<string, number>} groupings The number of groups that each grouping gives.

@@ -90,6 +90,7 @@ export class Checking {
   }
 
   #question() {
+    if (this.audit.kind === "states") return "Which state is this frame most like?";
     const isAnimal = clips.get(this.audit.frames[this.#number].clip)?.hasTrack;
     const question = isAnimal ? "What does the ringed animal do in this frame?" : "What is in this frame?";
     return this.audit.mayOverlap ? `${question} Tick all that hold.` : question;

@@ -1,5 +1,6 @@
 // The buttons and keys with which a frame of an audit is answered.
 
+import { boutPreview } from "../card.js";
 import { button, h, swatch } from "../dom.js";
 import { bindKeys } from "../keys.js";
 import { labelColour, listedLabels } from "../palette.js";
@@ -7,6 +8,7 @@ import { labelColour, listedLabels } from "../palette.js";
 /** @import { Audit, Seen } from "./about.js" */
 
 const SPARE_KEYS = [..."123456789qwetyiop"];
+const EXAMPLES_IN_A_ROW = 9; // So many fit beside the other choices. Each state shows at least one.
 
 /**
  * Return each choice's key. A label has the key that it has in the list of labels, and a state has its own number.
@@ -20,6 +22,18 @@ function keysOf({ kind, choices, names }) {
   });
   const free = SPARE_KEYS.filter((key) => !usual.includes(key));
   return usual.map((key) => key ?? free.shift());
+}
+
+/**
+ * Return small loops of a state, since its number alone tells the user nothing.
+ * @param {Audit} audit
+ * @param {string} state
+ * @param {AbortSignal} signal
+ */
+function examplesOf({ examples, choices }, state, signal) {
+  const room = Math.max(Math.floor(EXAMPLES_IN_A_ROW / choices.length), 1);
+  const previews = (examples[state] ?? []).slice(0, room).map((bout) => boutPreview(bout, signal));
+  return h("span", { className: "examples" }, ...previews);
 }
 
 /**
@@ -66,6 +80,7 @@ export function answerChoices(audit, answer, signal) {
   const labelButtons = audit.choices.map((label, index) => {
     const element = choiceButton(audit.names[label], keys[index], () => choose(label));
     if (audit.kind === "predictions") element.prepend(swatch(labelColour(audit.names[label])));
+    if (audit.kind === "states") element.prepend(examplesOf(audit, label, signal));
     return { label, element, order: keys[index] ?? "~" };
   });
   labelButtons.sort((first, second) => first.order.localeCompare(second.order));

@@ -79,7 +79,6 @@ async function drawingForm(answers, params, signal) {
     Object.keys(groupings).length > 0 && field("A result for", perSelect),
     h("div", { className: "row" }, field("Frames to check", frameInput), advice),
     report && outOfDateNote(answer, report),
-    answer.kind === "states" && h("p", {}, "You will be asked for each frame's state, so look at the states first."),
     h(
       "div",
       { className: "row" },

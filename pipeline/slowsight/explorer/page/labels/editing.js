@@ -29,6 +29,19 @@ function colourButtons(input) {
   });
 }
 
+/** @param {string} label */
+function absenceOf(label) {
+  return `not ${label}`;
+}
+
+/**
+ * @param {ListedLabel} listed
+ * @param {string} name
+ */
+function rename({ label, key, colour }, name) {
+  return saveOrThrow("edit-label", { label, name, key, colour }, `${label} renamed to ${name}`);
+}
+
 /** @param {ListedLabel} listed */
 export function openLabelDialog(listed) {
   const { label, ranges } = listed;
@@ -44,12 +57,19 @@ export function openLabelDialog(listed) {
     return other?.label === label ? undefined : other;
   }
 
+  /** Return the label for the frames that lack this one, if there is such a label and it needs a new name too. */
+  function absenceToRename() {
+    const isRenamed = nameInput.value.trim() !== label && !namesake();
+    return isRenamed ? findLabel(absenceOf(label)) : undefined;
+  }
+
   function showWhatWillHappen() {
     const other = namesake();
     submitButton.textContent = other ? "Join the two" : "Save";
     keyInput.disabled = colourInput.disabled = Boolean(other);
     if (other) note.textContent = `${other.label} is another label. It will get the ranges of ${label}.`;
     else note.textContent = ranges ? `It has ${count(ranges, "range")}.` : "No range has this label.";
+    if (absenceToRename()) note.append(` “${absenceOf(label)}” is renamed with it.`);
   }
 
   async function submit() {
@@ -57,7 +77,8 @@ export function openLabelDialog(listed) {
     const body = { label, name, key: keyInput.value || null, colour: colourInput.value };
     let text = name === label ? `the key and colour of ${label}` : `${label} renamed to ${name}`;
     if (namesake()) text = `${label} joined to ${name}`;
-    await saveOrThrow("edit-label", body, text);
+    const absence = absenceToRename();
+    await Promise.all([saveOrThrow("edit-label", body, text), absence && rename(absence, absenceOf(name))]);
     dialog.close();
   }
 

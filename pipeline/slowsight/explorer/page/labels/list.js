@@ -26,11 +26,6 @@ export const MAX_LABEL_CHARACTERS = 100;
  * @type {ListedLabel[]}
  */
 export let listedLabels = [];
-/**
- * The labels that have ranges.
- * @type {ListedLabel[]}
- */
-export let labelTotals = [];
 /** A text that changes whenever any labelled range does. It is empty until the list has come. */
 export let labelsRevision = "";
 export let labelsMayOverlap = false;
@@ -111,7 +106,6 @@ async function loadList() {
   if (thisRequest !== latestRequest) return;
   isRecountDue = false;
   listedLabels = list.labels;
-  labelTotals = list.labels.filter(({ ranges }) => ranges > 0);
   labelsRevision = list.revision;
   labelsMayOverlap = list.overlap;
   suggestedColours = list.colours;

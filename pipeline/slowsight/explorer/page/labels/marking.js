@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { count } from "../format.js";
+import { notify } from "../notices.js";
 import { save } from "../saving.js";
 import { clips } from "../store.js";
 import { labelsMayOverlap, presentName } from "./list.js";
@@ -39,7 +40,8 @@ export function handleLabelKeys(handler, signal) {
  * @param {string | null} label
  */
 export function chooseLabel(label) {
-  labelHandler?.(label);
+  if (labelHandler) labelHandler(label);
+  else notify("That key changed nothing, since nothing was shown to label yet.", "warning");
 }
 
 /**

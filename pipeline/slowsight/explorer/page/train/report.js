@@ -43,15 +43,15 @@ const MAX_NAMED_LABELS = 3;
  * @returns {Promise<LiveReport>}
  */
 export async function followReport(answer, signal) {
-  /** @returns {Promise<Report>} */
-  const fetchReport = () => post("training-report", { shown: shownOf(answer) }, signal);
+  /** @type {(asHeld: boolean) => Promise<Report>} */
+  const fetchReport = (asHeld) => post("training-report", { shown: shownOf(answer), as_held: asHeld }, signal);
   /** @type {(() => unknown)[]} */
   const drawers = [];
   let refreshing = Promise.resolve();
   let isRefreshDue = false;
   /** @type {LiveReport} */
   const report = {
-    current: await fetchReport(),
+    current: await fetchReport(false),
     follow(element, draw) {
       drawers.push(() => draw(element));
       draw(element);
@@ -61,13 +61,13 @@ export async function followReport(answer, signal) {
 
   async function refresh() {
     isRefreshDue = false;
-    const fresh = await fetchReport();
+    const fresh = await fetchReport(true); // The list of labels has just had the server look for changes.
     if (JSON.stringify(fresh) === JSON.stringify(report.current)) return;
     report.current = fresh;
     for (const draw of drawers) draw();
   }
 
-  /** A report reads every label, so a burst of keys costs one request at a time, and one more at its end. */
+  /** A burst of keys costs one request at a time, and one more at its end. */
   function scheduleRefresh() {
     if (isRefreshDue) return;
     isRefreshDue = true;

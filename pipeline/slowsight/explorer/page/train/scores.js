@@ -37,11 +37,10 @@ export function scoreTable({ scores }) {
   const rows = scores.map((score, index) => [
     labelChip(score.name),
     score.isLearned ? count(score.ranges, "range") : "the rest",
-    format(amounts[index]),
+    h("a", { href: viewLink("train", { label: score.label }), title: "See its stretches" }, format(amounts[index])),
     accuracyCell(score),
-    h("a", { href: viewLink("train", { label: score.label }), ariaLabel: `See ${score.name}` }, "See its stretches"),
   ]);
-  return table(["Label", "Learned from", "Predicted time", "Recognised in a test", ""], rows);
+  return table(["Label", "Learned from", "Predicted time", "Recognised in a test"], rows);
 }
 
 /**

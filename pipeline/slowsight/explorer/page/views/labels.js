@@ -67,7 +67,7 @@ function labelNow({ earlier }, bout) {
   let label = /** @type {string | null} */ (presentName(bout.label ?? ""));
   const name = rangeName(bout);
   for (const change of doneChanges()) {
-    if (change.route !== "relabel" || earlier.has(change)) continue;
+    if (change.route !== "relabel" || change.wasIdle || earlier.has(change)) continue;
     const isMeant = change.body.marks.some((/** @type {{name: string}} */ mark) => mark.name === name);
     if (isMeant) label = change.body.label && presentName(change.body.label);
   }
@@ -128,13 +128,13 @@ function labelLinks(totals, chosen) {
 }
 
 /**
- * Return a note that shows once the labels differ from the list. Exporting is then hidden, since it goes by the list.
+ * Return a note that shows once the labels differ from the list.
  * @param {Answer} answer
  * @param {HTMLElement} holder
  * @param {AbortSignal} signal
  */
 function outdatedNote(answer, holder, signal) {
-  const advice = "Labels have changed. List them again to count or export.";
+  const advice = "The counts are from before the last change.";
   const note = h("span", { className: "outdated-note" }, advice, button("List again", listAgain, { key: "R" }));
   const update = () => holder.classList.toggle("outdated", answer.options.revision !== labelsRevision);
   on("palette", update, signal);
@@ -207,6 +207,7 @@ async function show(main, params, signal) {
       noun: "range",
       where: chosen ? { label: [chosen.label] } : {},
       controls: [outdatedNote(answer, holder, signal)],
+      update: (shown) => allSaved().then(() => post("ranges-now", { shown })),
       headline: (bout) => headline(list, bout, signal),
       giveLabel: (bouts, label) => relabel(list, bouts, label),
     },

@@ -25,6 +25,7 @@ import { store } from "../store.js";
  * @property {Answer} answer
  * @property {Shown["where"]} [where]
  * @property {import("../exports.js").Export["warning"]} [warning]
+ * @property {import("../exports.js").Export["update"]} [update]
  * @property {string | null} [order] A column, after a minus if the greatest comes first.
  * @property {import("../dom.js").Child[]} [controls] What stands between the heading and the button that exports.
  */
@@ -93,7 +94,7 @@ export function segmentationFields(kind, asked = {}) {
  * @param {AbortSignal} signal
  */
 export async function cardPage(listing, params, signal) {
-  const { answer, noun, where = {}, order, controls = [] } = listing;
+  const { answer, noun, where = {}, order, controls = [], warning, update } = listing;
   const shown = shownOf(answer, where);
   const first = Number(params.get("first")) || 0;
   /** @type {{total: number, rows: Bout[]}} */
@@ -101,7 +102,7 @@ export async function cardPage(listing, params, signal) {
   const memory = JSON.stringify([answer.id, where, currentFilter()]);
   const { element, tickedRows } = cardGrid(rows, { ...listing, memory }, signal);
   const scope = describeScope(answer);
-  const exporter = exportButton("Export these", { noun, scope, shown, tickedRows, warning: listing.warning });
+  const exporter = exportButton("Export these", { noun, scope, shown, tickedRows, warning, update });
   const heading = row(h("h2", {}, `${count(total, noun)} ${scope}`), ...controls, exporter);
   const hasPages = first > 0 || total > CARDS_PER_PAGE;
   return h("div", {}, heading, element, hasPages && pagination(first, rows.length, total, signal));

@@ -8,7 +8,7 @@ import { emptyState, field, fill, h, row, swatch } from "../dom.js";
 import { exportButton } from "../exports.js";
 import { count, percent } from "../format.js";
 import { bindKeys } from "../keys.js";
-import { showError } from "../notices.js";
+import { notify, showError } from "../notices.js";
 import { Outline } from "../outline.js";
 import { handleLabelKeys, labelChip, labelShown, setLabelHint } from "../palette.js";
 import { onUndone } from "../saving.js";
@@ -17,6 +17,9 @@ import { on } from "../store.js";
 import { cardPage, persistent, questionForm, segmentationFields } from "./questions.js";
 
 /** @typedef {{state: number, share: number, stretches: number, examples: Bout[]}} State */
+
+// The same label twice within this time is a slip or a double click, and would label a state that nobody looked at.
+const DOUBLE_PRESS_MS = 300;
 
 /**
  * Build the elements of one state's entry in the list.
@@ -51,6 +54,7 @@ function makeEntry({ state, share, stretches, examples }, signal) {
 function stateList(shown, states, signal) {
   const entries = states.map((state) => makeEntry(state, signal));
   const outline = new Outline(entries, shown.answer, updateHint);
+  let lastPress = { label: /** @type {string | null} */ (null), time: -Infinity };
 
   function updateHint() {
     if (outline.isPastEnd) {
@@ -65,6 +69,11 @@ function stateList(shown, states, signal) {
   function labelOutlinedState(label) {
     if (outline.isPastEnd) return;
     const { state } = states[outline.index];
+    if (label === lastPress.label && performance.now() - lastPress.time < DOUBLE_PRESS_MS) {
+      notify(`That came twice at once, so state ${state} was left alone. Press again if you meant it.`, "warning");
+      return;
+    }
+    lastPress = { label, time: performance.now() };
     labelShown({ ...shown, where: { state: [state] } }, `state ${state}`, label);
     outline.advance();
   }
@@ -93,9 +102,11 @@ function stateList(shown, states, signal) {
     signal,
   );
   onUndone((change) => {
-    if (change.shown?.answer !== shown.answer) return;
+    lastPress.time = -Infinity;
+    if (change.shown?.answer !== shown.answer) return false;
     const index = states.findIndex(({ state }) => change.shown?.where.state?.includes(state));
     if (index >= 0) outline.moveTo(index);
+    return index >= 0;
   }, signal);
   const refreshLabels = () => showLabels().catch(showError);
   on("palette", refreshLabels, signal);
