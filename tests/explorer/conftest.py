@@ -17,6 +17,8 @@ from tabs import Tab
 _QUIET_FIREFOX = {
     "app.normandy.enabled": False,
     "app.update.enabled": False,
+    "browser.download.alwaysOpenPanel": False,  # The panel would take the focus from the page.
+    "browser.download.panel.shown": True,
     "datareporting.healthreport.uploadEnabled": False,
     "datareporting.policy.dataSubmissionEnabled": False,
     "network.captive-portal-service.enabled": False,
