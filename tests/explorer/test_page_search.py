@@ -61,6 +61,7 @@ def test_hits_keep_their_place_and_stop_at_the_line(lab, visit):
     tab.sees("h2", "2 hits by looks in 3 of 4 clips")
     tab.press("ArrowRight", "l", "a", "n")
     tab.sees("h2", "3 hits")
+    tab.sees(".match-line", "Your matches end here")
     ticked = tab.page.locator(".card:has(:checked)")
     assert (ticked.count(), tab.page.locator(".card.weaker").count()) == (2, 1)
 

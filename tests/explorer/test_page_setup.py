@@ -35,7 +35,7 @@ def test_animals_are_pointed_at_read_and_not_read_again_unasked(visit, store, tm
     tab.click("Animals to follow", "radio")
     tab.type_in("Animals in each picture", "2")
     tab.press("Tab")
-    tab.sees(".setup-preview:not([aria-busy])", "2 of 2 found")
+    tab.sees(".setup-preview:not([aria-busy])", "Found: 2 of 2 animals")
 
     tab.click("Point at the animals")
     tab.type_in("Name of animal 1", "male")
@@ -68,7 +68,7 @@ def test_animals_are_pointed_at_read_and_not_read_again_unasked(visit, store, tm
     tab.click("Use these arenas")
     tab.type_in("Animals in each arena here", "1")
     tab.press("Tab")
-    tab.sees(".setup-preview:not([aria-busy])", "1 of 1 found")
+    tab.sees(".setup-preview:not([aria-busy])", "Found: 1 of 1 animal")
     tab.click("Start")
     tab.sees("dialog", "a.mkv:male, a.mkv:female")
     assert sorted(store.clips) == ["a.mkv:female", "a.mkv:male"]

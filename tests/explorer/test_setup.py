@@ -240,6 +240,15 @@ def test_arenas_and_track_files_beside_the_videos(store, cages, tmp_path, unlear
     assert store.track("monday/a.mkv:0").x.tolist() == pytest.approx(POSES[:, 0, 0])
 
 
+def test_a_track_file_from_a_crop_is_put_in_place(store, cages, unlearned):
+    rows = [f"{frame},{x - 20},{y - 10}" for frame, (x, y, _) in enumerate(POSES[:, 0])]
+    (cages / "monday/a.csv").write_text("\n".join(["frame,x,y", *rows]))
+    with visiting(store, sources=cages / "monday") as visitor:
+        run(visitor, general={"tracks": "table"}, files={ids(visitor)["a.mkv"]: {"tracks_offset": [10, 20]}})
+        assert run(visitor)["read"]["unchanged"] == 1
+    assert store.track("a.mkv:0")[["x", "y"]].to_numpy() == pytest.approx(POSES[:, 0, :2])
+
+
 def test_files_and_sequences_can_be_left_out_and_let_in(store, videos, clips, unlearned):
     (videos / "stills").mkdir()
     for number, frame in enumerate(clips[4][:6]):
@@ -274,6 +283,16 @@ def test_left_out_files_are_remembered_for_any_places_and_after_a_move(store, tm
     assert left_out((tmp_path / "site").rename(tmp_path / "moved"), []) == [1, 2, 4]
     assert store.ingest(config=tmp_path / "run.yaml")["counts"]["ingested"] == 0
     assert store.clips == ["1.mkv", "2.mkv"]
+
+
+def test_a_file_whose_name_is_not_utf_8_can_have_choices_of_its_own(store, cages, tmp_path, unlearned):
+    (cages / "monday/a.mkv").rename(cages / "monday/caf\udce9.mkv")
+    with visiting(store, sources=cages) as visitor:
+        file = ids(visitor)["monday/caf\\xe9.mkv"]
+        run(visitor, files={file: {"regions": {"left": [0, 0, 120, 80]}}})
+        (tmp_path / "run.yaml").write_bytes(visitor.download("setup-settings", choices={}))
+    assert store.clips == ["monday/caf\\xe9.mkv:left", "tuesday/b.mkv"]
+    assert store.ingest(config=tmp_path / "run.yaml")["counts"]["unchanged"] == 2
 
 
 def test_a_file_that_was_set_aside_is_tried_again_on_request(store, videos, monkeypatch, unlearned):

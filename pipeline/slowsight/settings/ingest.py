@@ -141,7 +141,7 @@ def check_used(entries: Sequence[ReadSettings]) -> None:
 class SourceSettings(ReadSettings):
     """One entry of ``sources``: a file, folder, glob or URL, with any settings that hold for it alone."""
 
-    path: Annotated[str, Field(min_length=1), BeforeValidator(as_text)]
+    path: Annotated[str, BeforeValidator(as_text)]
     # A folder above ``path``, at which the clips' names and the patterns of ``exclude`` then begin.
     root: Annotated[str, BeforeValidator(as_text)] = ""
 
@@ -149,6 +149,13 @@ class SourceSettings(ReadSettings):
     @classmethod
     def _bare_path(cls, entry: Any) -> Any:
         return {"path": entry} if isinstance(entry, str | os.PathLike) else entry
+
+    @field_validator("path")
+    @classmethod
+    def _not_empty(cls, path: str) -> str:
+        if not path:  # Pydantic's own check of a length refuses a name that is not UTF-8.
+            raise ValueError("it is empty. Give a file, a folder, a glob or a URL.")
+        return path
 
 
 class IngestSettings(ReadSettings):

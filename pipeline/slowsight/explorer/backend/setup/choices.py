@@ -35,6 +35,7 @@ class SubjectsChange(_Strict):
 
     follow: int | None = None
     tracks: TrackFormat | None = None
+    tracks_offset: tuple[float, float] | None = None
     point_at: dict[str, tuple[float, float]] = {}
     point_frame: int = 0
     search_zone: list[tuple[float, float]] = []

@@ -27,6 +27,7 @@ _SETTING_WORDS = {
     "search_zone": "the search zone",
     "regions": "the arenas",
     "tracks": "the track file",
+    "tracks_offset": "the corner of the crop",
 }
 _MAY_DIFFER = "it may have been edited, and is replaced only if its frames differ"
 
@@ -111,7 +112,8 @@ def _reasons(changes: Changes) -> dict[str, str]:
             continue
         before = RECORDED_DEFAULTS | job.previous.options
         now = RECORDED_DEFAULTS | job.source.options.recorded()
-        names = [name for name in now if before[name] != now[name] and not name.startswith("tracks_")]
+        differing = [name for name in now if before[name] != now[name]]
+        names = [name for name in differing if name in _SETTING_WORDS or not name.startswith("tracks_")]
         words = dict.fromkeys(_SETTING_WORDS.get(name, f"the setting {name}") for name in names)
         if words:
             reasons[job.source.address] = f"Changed: {', '.join(words)}."

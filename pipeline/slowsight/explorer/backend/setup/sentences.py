@@ -13,6 +13,8 @@ _SETUP_WORDS = {
     r"`point_frame` is": "you pointed in frame",
     r"; give x and then y, in the source's pixels|\. Both give x and then y": "",
     r"survive the resize": "survive being made small",
+    r"; set tracks_offset to": ". In its preview, press “Tracked in a crop” and give",
+    r"or to 0,0": "or 0,0",
     r"; set (?=[a-z]+_[a-z]+)": "; in a settings file, set ",
 }
 

@@ -61,11 +61,13 @@ export function describeLeftOut(answer) {
  * @param {Answer<SearchDetails>} answer
  */
 export function describeTrust({ options, details, rows }) {
-  if (details.matches != null) {
-    const verdict = details.matches < rows ? "The model drew the line" : "The model takes all of these for matches";
-    return `${verdict}. It goes by the whole picture, and not by what is done. To correct it, press L on the last real one.`;
-  }
   const advice = "Look down the list, and press L on the last real one.";
+  if (details.matches != null) {
+    const guess =
+      "The line is a guess from the whole picture: many hits above it can be wrong, and some below it right.";
+    const noLine = "All of these look alike as whole pictures, but many can still be wrong.";
+    return `${details.matches < rows ? guess : noLine} ${advice}`;
+  }
   if (options.query !== "words")
     return `The best come first, but the model cannot tell where the matches end. ${advice}`;
   return `Words always give hits, even for a thing that never appears, and a small or brief thing may be missed. ${advice}`;

@@ -1,4 +1,4 @@
-// A search's hits as cards. A line marks where the matches end, and "tick all" and the export stop at it.
+// A search's hits as cards. A line marks where the matches seem to end, and "tick all" and the export stop at it.
 
 import { boutLink, viewLink } from "../address.js";
 import { cardGrid } from "../cards.js";
@@ -43,14 +43,41 @@ function styleOf({ options }) {
 }
 
 /**
+ * Return what tells the hits above a line from those of any other search.
+ * @param {Bout[]} above
+ */
+function stampOf(above) {
+  return above.map((hit) => `${hit.clip}#${hit.frame}`);
+}
+
+/**
+ * Return the number of hits above the line that the user drew, or null if other hits have since come before it.
+ * @param {Bout[]} hits
+ * @param {string} name
+ */
+function drawnLine(hits, name) {
+  const drawn = /** @type {string[] | null} */ (readForTab(name, null));
+  return drawn && drawn.join() === stampOf(hits.slice(0, drawn.length)).join() ? drawn.length : null;
+}
+
+/**
+ * @param {number} matches
+ * @param {boolean} isUsers Whether the user drew the line. The model's line is only a guess.
+ */
+function titleOfLine(matches, isUsers) {
+  if (isUsers) return matches ? "Your matches end here." : "You count none as a match.";
+  return matches ? "Less alike from here on." : "None is closely alike.";
+}
+
+/**
  * Return the heading, the controls and the cards of some hits.
  * @param {Found} found
  * @param {string} memory The name under which the outline, the ticks and the line are remembered.
  * @param {AbortSignal} signal
  */
 export function hitList({ answer, hits }, memory, signal) {
-  /** @type {number | null} */
-  let chosenMatches = readForTab(`matches:${memory}`, null);
+  const lineName = `line:${memory}`;
+  let chosenMatches = drawnLine(hits, lineName);
   const matchCount = () => Math.min(chosenMatches ?? answer.details.matches ?? hits.length, hits.length);
   const isInAll = (/** @type {Bout} */ hit) => hits.indexOf(hit) < matchCount();
   const options = { ...styleOf(answer), memory, noun: "hit", isWholeList: true, isInAll };
@@ -65,9 +92,8 @@ export function hitList({ answer, hits }, memory, signal) {
     const matches = matchCount();
     const others = hits.length - matches;
     for (const [index, card] of cards.entries()) card.classList.toggle("weaker", index >= matches);
-    const title = `${matches ? "The matches end here." : "None is a match."} `;
-    const rule = `“Tick all” (A) and the export skip the ${count(others, "weaker hit")} below.`;
-    fill(line, h("strong", {}, title), rule);
+    const rule = `“Tick all” (A) and the export skip the ${count(others, "hit")} below.`;
+    fill(line, h("strong", {}, titleOfLine(matches, chosenMatches !== null)), " ", rule);
     if (others) cards[matches].before(line);
     else line.remove();
     trustNote.hidden = chosenMatches !== null;
@@ -81,16 +107,16 @@ export function hitList({ answer, hits }, memory, signal) {
   /** @param {number} matches */
   function moveLine(matches) {
     chosenMatches = clamp(Math.round(matches), 0, hits.length);
-    writeForTab(`matches:${memory}`, chosenMatches);
+    writeForTab(lineName, stampOf(hits.slice(0, chosenMatches)));
     showLine();
   }
 
   showLine();
   const heading = h("h2", {}, describeHits(answer));
-  // A video is found only where it really is, so its hits need no line.
+  // The places of a video are not ranked by likeness, so they have no line.
   if (answer.options.query === "video") return [row(heading, exporter), grid];
   countInput.oninput = () => Number.isFinite(countInput.valueAsNumber) && moveLine(countInput.valueAsNumber);
   const endAtOutline = () => outline && moveLine(outline.index + 1);
   bindKeys([{ keys: ["l"], help: "Put the line after the outlined hit", action: endAtOutline }], signal);
-  return [row(heading, field("Count as matches the first", countInput), exporter), trustNote, grid];
+  return [row(heading, field("Put the line after hit", countInput), exporter), trustNote, grid];
 }

@@ -10,6 +10,7 @@ import { readLocal, removeLocal, writeLocal } from "../storage.js";
  * @typedef {object} Subjects
  * @property {number | null} [follow]
  * @property {string | null} [tracks]
+ * @property {[top: number, left: number]} [tracks_offset]
  * @property {Record<string, Position>} [point_at]
  * @property {number} [point_frame]
  * @property {Position[]} [search_zone]
@@ -60,6 +61,15 @@ export function forgetChoicesOf(run) {
   /** @type {Partial<Chosen>} */
   const kept = readLocal(STORAGE_NAME, {});
   if (kept.run === run) removeLocal(STORAGE_NAME);
+}
+
+/**
+ * Return what is left of some choices where positions come from track files.
+ * @param {Subjects} subjects
+ * @returns {Subjects}
+ */
+function partAboutTracks({ tracks, tracks_offset }) {
+  return { tracks, tracks_offset };
 }
 
 export class Draft {
@@ -149,13 +159,14 @@ export class Draft {
     const { general, again, retry, clock, files, leftOut } = { ...this.chosen, ...changes };
     const isAnimals = this.kind === "animals";
     const withoutAnimals = this.survey.kind === "animals" ? NO_SUBJECTS : {};
-    const withTracks = { tracks: general.tracks };
+    const fitting = general.tracks ? partAboutTracks : (/** @type {Subjects} */ subjects) => subjects;
+    const ownChoices = Object.entries(files).map(([id, own]) => [id, fitting(own)]);
     return {
-      general: isAnimals ? (general.tracks ? withTracks : general) : withoutAnimals,
+      general: isAnimals ? fitting(general) : withoutAnimals,
       again,
       retry,
       clock: this.kind === "camera" ? clock : {},
-      files: isAnimals && !general.tracks ? files : {},
+      files: isAnimals ? Object.fromEntries(ownChoices) : {},
       left_out: leftOut,
     };
   }

@@ -3,6 +3,7 @@
 import { button, field, fill, form, h, row } from "../dom.js";
 import { showError } from "../notices.js";
 import { post } from "../server.js";
+import { cropTool } from "./cropping.js";
 import { animalsInput } from "./options.js";
 import { arenaTool, pointingTool, zoneTool } from "./tools.js";
 
@@ -36,7 +37,7 @@ export class Guiding {
       this.element.contains(document.activeElement) || document.activeElement === picture.viewport.canvas;
     this.isDrawing = false;
     picture.tool = null;
-    const canGuide = reading?.follow && picture.frame && draft.kind === "animals" && !draft.general.tracks;
+    const canGuide = (reading?.follow || reading?.tracks) && picture.frame && draft.kind === "animals";
     fill(this.element, canGuide ? row(...this.#controls(file, reading)) : null);
     const labelled = [...this.element.querySelectorAll("button, label")];
     const focused = labelled.find((control) => control.textContent === this.#focused) ?? labelled[0];
@@ -66,13 +67,16 @@ export class Guiding {
       draft.update(draft.withChange(file, { follow, point_at: {} }, false));
     });
     const { [file.id]: own = {}, ...others } = draft.chosen.files;
+    const undo =
+      Object.keys(own).length > 0 && button("Undo this file's changes", () => draft.update({ files: others }));
+    if (reading.tracks) return [opener("Tracked in a crop", (latest) => cropTool(latest, redraw)), undo];
+    const pointing = reading.follow === 1 ? "Point at the animal" : "Point at the animals";
     return [
-      !reading.regions &&
-        opener("Point at the animals", (latest) => pointingTool(latest, picture.frame?.number ?? 0, redraw)),
+      !reading.regions && opener(pointing, (latest) => pointingTool(latest, picture.frame?.number ?? 0, redraw)),
       opener("Search zone", (latest) => zoneTool(latest, redraw)),
       opener("Several arenas", (latest) => arenaTool(latest, redraw)),
       field(numberCaption, number),
-      Object.keys(own).length > 0 && button("Undo this file's changes", () => draft.update({ files: others })),
+      undo,
     ];
   }
 

@@ -1,7 +1,7 @@
 // The frames of a preview, with what was found in them, and a slider to step through them.
 
 import { field, h, row } from "../dom.js";
-import { clamp } from "../format.js";
+import { clamp, count } from "../format.js";
 import { showError } from "../notices.js";
 import { Viewport } from "../player/viewport.js";
 import { apiUrl } from "../server.js";
@@ -48,7 +48,7 @@ export class PreviewPicture {
   constructor(signal) {
     this.viewport = new Viewport(signal);
     this.viewport.overlays = [this.#draw];
-    this.steps = row(field("Frame", this.#slider), this.#caption);
+    this.steps = row(field("Step through", this.#slider), this.#caption);
   }
 
   /** @returns {Frame | undefined} */
@@ -106,9 +106,9 @@ export class PreviewPicture {
    * @param {Frame} frame
    */
   #describe({ reading, subjects }, frame) {
-    const number = frame.number.toLocaleString("en");
-    if (!subjects.length) return number;
-    const found = `${number}: ${frame.poses.filter(Boolean).length} of ${subjects.length} found.`;
+    const title = `Frame ${frame.number.toLocaleString("en")}`;
+    if (!subjects.length) return title;
+    const found = `${title}. Found: ${frame.poses.filter(Boolean).length} of ${count(subjects.length, "animal")}.`;
     return showsWhoIsWho(reading, frame) ? found : `${found} The run works out who is who.`;
   }
 

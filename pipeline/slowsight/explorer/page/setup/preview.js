@@ -26,14 +26,13 @@ function shareFound(found) {
 
 /** @param {Preview} preview */
 function describe(preview) {
-  const { failure, found, notes, frames } = preview;
+  const { failure, found, notes, frames, subjects } = preview;
   if (failure) return `This file would be set aside. ${failure}`;
-  if (found === null) return "";
-  const share = `The animals are found ${shareFound(found)} of the time, in ${count(frames.length, "frame")} tried.`;
-  const isOften = found >= WELL_FOUND;
-  const advice = isOften
-    ? "Check that the rings are on them."
-    : "Step through the frames to see where they are missed.";
+  if (found === null) return "The preview is always grey. Watch plays the footage in its own colours.";
+  const [animals, rings] =
+    subjects.length === 1 ? ["animal is", "ring is on it"] : ["animals are", "rings are on them"];
+  const share = `The ${animals} found ${shareFound(found)} of the time, in ${count(frames.length, "frame")} tried.`;
+  const advice = found >= WELL_FOUND ? `Check that the ${rings}.` : "Step through the frames to see the misses.";
   return [share, advice, ...notes].join(" ");
 }
 

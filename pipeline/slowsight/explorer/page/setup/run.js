@@ -4,7 +4,7 @@ import { currentRoute, viewLink } from "../address.js";
 import { button, byId, fill, h, row } from "../dom.js";
 import { showError } from "../notices.js";
 import { get, post } from "../server.js";
-import { loadStore, on } from "../store.js";
+import { loadStore, on, store } from "../store.js";
 import { forgetChoicesOf } from "./draft.js";
 
 /** @typedef {"read" | "learn" | "describe"} Stage */
@@ -35,6 +35,7 @@ import { forgetChoicesOf } from "./draft.js";
  */
 
 const POLL_MS = 500;
+const CLEAN_END_MS = 10_000; // How long the other views say that a run has ended, if it has nothing to report.
 /** @type {Record<Stage, string>} */
 const STAGES = {
   read: "Reading the footage",
@@ -123,8 +124,14 @@ export function progressPanel(signal) {
 
   update();
   onRunChange(update, signal);
-  const advice = "You can use the other views, or close this tab. Stop keeps what is finished.";
+  const meanwhile = store.clips.length ? "use the other views, or close this tab" : "close this tab";
+  const advice = `You can ${meanwhile}, and the run goes on. Stop keeps what is finished.`;
   return h("section", {}, stages, row(bar, stop), h("p", { className: "muted" }, advice));
+}
+
+/** @param {Run} ended */
+function hasNothingToReport({ outcome, read, unlearned, warnings }) {
+  return outcome === "done" && !read?.setAside.length && !unlearned && !warnings.length;
 }
 
 /** Follow any run, also one that another tab starts, and say how far it is in every view but Set up. */
@@ -143,6 +150,13 @@ export function followRun() {
     bar.hidden = run.outcome !== "running";
     showShare(bar, run);
     if (!notice.isConnected) byId("notices").append(notice);
+    if (hasNothingToReport(run)) setTimeout(forget, CLEAN_END_MS, run.id);
+  }
+
+  /** @param {string} ended */
+  function forget(ended) {
+    if (watched === ended) watched = "";
+    update();
   }
 
   onRunChange(update);

@@ -1,4 +1,4 @@
-// The three ways to guide the search for animals: pointing at them, a search zone, and arenas.
+// Three ways to guide the search for animals: pointing at them, a search zone, and arenas.
 
 import { categoryColour } from "../colours.js";
 import { button, fill, h, row, swatch } from "../dom.js";
@@ -25,7 +25,7 @@ const MIN_ARENA_PX = 8;
  * @param {Point} point
  * @returns {Position}
  */
-function positionOf({ x, y }) {
+export function positionOf({ x, y }) {
   return [Math.max(Math.round(x - HALF_PIXEL), 0), Math.max(Math.round(y - HALF_PIXEL), 0)];
 }
 
@@ -97,7 +97,10 @@ export function pointingTool(reading, frame, redraw) {
   }
 
   return {
-    advice: "Choose a frame in which the animals are apart, and click on each in turn.",
+    advice:
+      animals.length > 1
+        ? "Choose a frame in which the animals are apart, and click on each in turn."
+        : "Click on the animal, in any frame.",
     action: "Use these points",
     canShare: false,
     controls: row(...entries),

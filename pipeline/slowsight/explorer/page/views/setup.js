@@ -88,7 +88,7 @@ function choicesScreen(survey, notice, signal) {
   const steps = h(
     "div",
     { className: "setup-steps" },
-    h("h1", {}, store.exists ? `Add to ${store.name}` : `Set up ${store.name}`),
+    h("h1", {}, store.exists ? `Add to “${store.name}”` : `Set up “${store.name}”`),
     notice,
     unfinishedPanel(survey.unfinished),
     h("section", {}, h("p", { className: "muted name", title: places }, places), found),
