@@ -216,6 +216,7 @@ def test_the_stretches_behind_each_number_add_up_to_it(page, cohort):
         stretches = rows(page, measurement, table="stretches", label="+centre", row=number)
         lengths, entries = (stretches["length"], stretches["entry"] == "yes") if len(stretches) else ([], [])
         assert (sum(lengths), sum(entries)) == pytest.approx((row["+centre_seconds"], row["+centre_entries"]))
+    assert set(rows(page, measurement, table="groups", group_by="group").start) == {0, 1.5}  # The last is cut short.
     visits = exported(page, measurement, table="stretches")
     assert visits["First frame"].tolist() == cohort.visits().start_frame.tolist()
     assert rows(page, measurement, table="stretches", label="missing").empty
@@ -244,6 +245,17 @@ def test_nothing_is_given_of_measures_once_the_store_has_changed(page, cohort):
             assert "out of date" in page.job(job, **body)["error"]
         assert page.get("measure-figure", measurement=old, figure="paths").status == 400
         assert rows(page, measure(page)).distance.tolist() == cohort.measure().distance.tolist()
+
+
+def test_freezing_is_said_to_lag_until_the_crops_follow_a_correction(page, cohort, original):
+    cohort.correct("place", "slow.mkv:0#0-75", at=(100, 20))
+    before = measure(page)
+    assert before["lacking"]["crops"] == [page.clip("slow.mkv:0")["id"]]
+    assert rows(page, before).freezing_seconds.max() == 0
+    cohort.ingest(original.parent / "slow.mkv", tracks="{stem}.csv", size=16)
+    after = measure(page)
+    assert after["lacking"]["crops"] == []
+    assert rows(page, after).freezing_seconds.max() > 2
 
 
 def test_bad_options_are_named_by_their_captions(page):

@@ -42,6 +42,13 @@ def test_doubts_are_passed_and_corrected_by_keyboard_and_the_place_is_kept(cohor
     tab.sees(".list-tabs", "1 Passed")
     tab.sees("#doubt[aria-busy=false]", "Head and tail change ends")
 
+    tab.press("t", "Enter")  # One frame is too few, so the doubt moves on to the next.
+    tab.sees("#track-status", "Saved: Turned")
+    tab.sees("#doubt", "There is still doubt here")
+    tab.press("u")
+    tab.sees("#track-status", "Undone: Turned")
+    tab.sees("#doubt[aria-busy=false]", "Head and tail change ends")
+
     tab.go_to("#50", 50)
     tab.sees(".go-to:not(:focus-within)")
     tab.shows(50)

@@ -76,7 +76,10 @@ class Measurement:
         parts = []
         for measure in compared(self.cohort, self.measured.table, groups_of(self.cohort, column)):
             heading = measure_columns(self.cohort, measure.unit)[measure.column].heading
-            parts.append(measure.summary().reset_index().assign(measure=heading))
+            summary = measure.summary().reset_index()
+            if measure.has_bins:  # A period that was cut short has no animal in any group.
+                summary = summary[summary.groupby("start")["animals"].transform("any")]
+            parts.append(summary.assign(measure=heading))
         if not parts:
             raise SettingsError("No animal was found in this footage, so there is nothing to compare.")
         table = pd.concat(parts, ignore_index=True).astype({"group": str})

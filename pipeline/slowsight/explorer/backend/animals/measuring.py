@@ -16,6 +16,8 @@ from slowsight.explorer.backend.animals.twins import once_each
 from slowsight.explorer.backend.answers import ALL_CLIPS, Scope
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.explorer.backend.wording import fields_called
+from slowsight.questions.measures.animal import Setting
+from slowsight.questions.measures.cohort import Cohort
 from slowsight.questions.measures.measure import SIZE_RATIO, WELL_FOUND, measured
 from slowsight.questions.summary import bin_seconds
 from slowsight.store.records import name_id, short_hash
@@ -85,6 +87,7 @@ class Measuring:
             "checks": list(unchecked["clip"].unique()),
             "sightings": shortfalls.often_lost,
             "freezing": shortfalls.without_freezing,
+            "crops": [setting.clip.name for setting in cohort.settings if _awaits_freezing(cohort, setting)],
         }
         return {
             "id": measurement.id,
@@ -144,6 +147,11 @@ class Measuring:
             rows.append({"row": number, "clip": clip, "cells": cells})
         described = [column._asdict() for column in columns]
         return {"total": len(table), "first": first, "columns": described, "rows": rows}
+
+
+def _awaits_freezing(cohort: Cohort, setting: Setting) -> bool:
+    """Return whether a clip's freezing may still change. It is read from the crops, which lag behind corrections."""
+    return setting.clip.is_timed and cohort.corpus.tracks.awaits_crops(setting.clip)
 
 
 def checked_grouping(measurement: Measurement, group_by: str | None) -> str | None:

@@ -14,11 +14,12 @@ import { runJob } from "../jobs.js";
  * @property {"text" | "number" | "count"} kind
  * @property {string | null} behind The zone or the behaviour whose stretches add up to the number.
  */
+/** @typedef {"scale" | "zones" | "times" | "checks" | "sightings" | "freezing" | "crops"} Lack */
 /**
  * @typedef {object} Measurement
  * @property {string} id
  * @property {number} animals
- * @property {Record<"scale" | "zones" | "times" | "checks" | "sightings" | "freezing", string[]>} lacking Clips.
+ * @property {Record<Lack, string[]>} lacking The clips that lack each thing.
  * @property {number} uncheckedDoubts
  * @property {{shorter: string[], longer: string[], ratio: number}} sizes Clips whose bodies differ by over the ratio.
  * @property {number} wellFound The share of the time for which an animal should be found.

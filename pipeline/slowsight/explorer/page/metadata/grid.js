@@ -164,6 +164,7 @@ export class Grid {
       const title = Object.hasOwn(COLUMN_MEANINGS, column) ? COLUMN_MEANINGS[column] : column;
       return h("div", { role: "columnheader", title }, name, ...(store.isReadOnly ? [] : buttons));
     });
+    if (this.#head.contains(document.activeElement)) this.input.focus({ preventScroll: true });
     fill(this.#head, h("div", { role: "columnheader" }, "Clip"), ...headings);
   }
 

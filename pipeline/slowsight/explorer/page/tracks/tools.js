@@ -3,7 +3,6 @@
 import { viewLink } from "../address.js";
 import { describePosition } from "../card.js";
 import { button, fill, h, row } from "../dom.js";
-import { count } from "../format.js";
 import { bindKeys } from "../keys.js";
 import { store } from "../store.js";
 import { ACTIONS } from "./draft.js";
@@ -11,6 +10,10 @@ import { adviceInCompany, clipName, exactPercent, explain, frameNumbers, nameOf,
 
 /** @import { Checking } from "./checking.js" */
 /** @import { Action } from "./draft.js" */
+
+const STILL_IN_DOUBT =
+  "The mistake may go on beyond the corrected frames. The doubt is on the timeline and in the list.";
+const AFTERWARDS = "Before you label, search or use the time of freezing, ";
 
 /**
  * Return the title of what is shown, and what to do about it.
@@ -24,9 +27,10 @@ function headline({ doubt, listedDoubt, stage }) {
   }
   const { title, advice } = explain(doubt.reason);
   if (listedDoubt) return { title: listedDoubt.passed ? `Passed: ${title}` : title, advice };
-  const isLeft = stage.bands.some(([start, stop]) => start < doubt.stop_frame && doubt.start_frame < stop);
+  // A correction of too few frames moves the doubt to the frame beside them.
+  const isLeft = stage.bands.some(([start, stop]) => start <= doubt.stop_frame && doubt.start_frame <= stop);
   if (!isLeft) return { title: "Nothing is left to check here", advice: "Play it again to be sure, or go on." };
-  return { title: "Some of this is still in doubt", advice: "The timeline shows which part, and it is in the list." };
+  return { title: "There is still doubt here", advice: STILL_IN_DOUBT };
 }
 
 /**
@@ -42,7 +46,8 @@ export function toolColumn(checking, move, signal) {
   const draftSlot = h("div");
   const status = h("p", { id: "track-status", role: "status" });
   const undoText = h("span", { className: "muted" });
-  const afterwards = h("p", { className: "scope-warning" });
+  const setUpLink = h("a", { href: viewLink("setup") }, "finish the work under Set up");
+  const afterwards = h("p", { className: "scope-warning" }, AFTERWARDS, setUpLink, ".");
 
   const replay = (isOtherEnd = false) =>
     checking.attempt(() => checking.doubt && checking.showDoubt(checking.doubt, { isOtherEnd }));
@@ -134,10 +139,7 @@ export function toolColumn(checking, move, signal) {
     const { last } = changes;
     undoRow.hidden = !last || draft !== null;
     fill(undoText, last && !checking.status.text.startsWith(`Saved: ${last.description}`) && last.description);
-    const waiting = review.data.awaitingCrops;
-    const link = h("a", { href: viewLink("setup") }, "finish the work under Set up");
-    fill(afterwards, "Measures are up to date. Before you label or search ", count(waiting, "clip"), ", ", link, ".");
-    afterwards.hidden = !waiting || draft !== null;
+    afterwards.hidden = !review.data.awaitingCrops || draft !== null;
     updateRange();
   }
 

@@ -20,7 +20,8 @@ const REASONS = {
   },
   reversal: {
     title: "Head and tail change ends",
-    advice: "The line on the ring should point the way that the head does. Turn the frames in which it points back.",
+    advice:
+      "The line on the ring should point as the head does. Select all the frames in which it points back, and turn them.",
   },
   "unlike itself": {
     title: "Unusual size or looks",
