@@ -106,6 +106,10 @@ def test_only_the_span_that_was_asked_about_counts_as_examined(page):
     assert view["footage"]["unexaminedSeconds"] == pytest.approx(40)
     assert not overview(page, answer, camera="yard")["footage"]["isAnyExamined"]
     assert table(exported(page, answer, "hours"))[["events", "seconds_examined"]].values.tolist() == [[0, 10], [0, 10]]
+    partly = page.clip("hall_20261025_000010.mkv")["id"]
+    assert page.post("unexamined-frames", clip=partly, preferred=answer).value == []
+    later = find(page, when="2026-10-25 00:00:12 to 00:00:15")
+    assert page.post("unexamined-frames", clip=partly, preferred=later).value == [[0, 20], [50, 100]]
     assert "Nothing was recorded" in page.job("find-events", when="2026-10-20")["error"]
     assert "is not a span of time" in page.job("find-events", when="hall")["error"]
 

@@ -25,7 +25,8 @@ def test_the_frame_on_screen_is_the_one_that_is_named(kind, store, visit, tmp_pa
     tab.press("Space")
     tab.page.wait_for_function("() => document.getElementById('screen').dataset.frame > 10")
     tab.press("Space")
-    tab.page.wait_for_timeout(300)
+    tab.sees("button.play", "Play")
+    tab.shows(tab.page.inner_text("#readout").split()[-1])
     assert tab.page.inner_text("#readout").endswith(f"frame {tab.number()}")
 
 
@@ -61,6 +62,18 @@ def test_play_goes_on_into_the_next_file_and_the_address_keeps_the_place(hall, v
     tab.page.reload()
     tab.shows(25)
     assert np.abs(screen_of(tab) - zoomed).mean() < 2
+
+
+def test_play_waits_at_the_end_of_a_file_for_a_started_range_and_then_goes_on(hall, visit):
+    tab = visit(hall)
+    tab.go_to("frame 45", 45)
+    tab.press("i", "Space")
+    tab.sees("#labels", "play waits here")
+    tab.sees("button.play", "Play")
+    tab.press("o")
+    tab.sees(".selection", "Frames 45 to 49")
+    tab.press("Space")
+    tab.sees("h1", "hall_20260302_000000.mkv")
 
 
 def test_a_loop_shows_that_it_is_on_and_ends_with_its_range(hall, visit):

@@ -16,6 +16,7 @@ def routes(services: Services) -> list[Route]:
         services.job("find-events", "Finding events", asking.find),
         services.job("events-in-zone", "Finding the zone's events", asking.in_zone),
         services.post("events-overview", listing.overview),
+        services.post("unexamined-frames", listing.unexamined_frames),
         services.post("event-kinds", listing.kinds),
         services.post("whole-events", listing.events),
         services.post("events-size", exports.size),

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import pandas as pd
 from pydantic import Field
 
+from slowsight.core.intervals import Intervals
 from slowsight.core.time_zones import reading_at
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.source_views import stored_layout
@@ -16,6 +17,7 @@ from slowsight.explorer.backend.cameras.days import camera_days, latest_night
 from slowsight.explorer.backend.cameras.left_out import left_out
 from slowsight.explorer.backend.cameras.recorded import seconds_during
 from slowsight.explorer.backend.held import HeldStore, rows_of
+from slowsight.output.display.origin import coverage_of
 from slowsight.store.records import ClipRecord, name_id
 
 Order = Literal["earliest", "latest", "longest", "strongest", "rarest"]
@@ -47,6 +49,18 @@ class EventListing:
             "undatedClips": on_camera["clip"][on_camera["begins"].isna()].nunique(),
             **left_out(chosen, zone, self._answers.get(whole) if whole else None),
         }
+
+    def unexamined_frames(self, clip: str, preferred: str | None = None) -> list[tuple[int, int]]:
+        """Return the start and stop of each part of a clip that the answer on its timeline did not examine."""
+        record = self._store.clip(clip)
+        answer = self._answers.latest("events", preferred)
+        coverage = coverage_of(answer.table) if answer else None
+        if coverage is None:
+            return []
+        examined = Intervals(
+            (frames.start, frames.stop) for frames in coverage.ranges if frames.clip.name == record.name
+        )
+        return list(Intervals([(0, record.frames)]) - examined)
 
     def kinds(self, choice: Choice) -> list[dict[str, Any]]:
         """Return the user's labels and the model's kinds on the chosen camera and span, each with an example."""

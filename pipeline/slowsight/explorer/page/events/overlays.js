@@ -1,8 +1,9 @@
 // Events on the player's picture and on its timeline.
 
+import { EVENT_COLOUR, sortByStart } from "../player/lanes.js";
+
 /** @import { EventPart } from "./choice.js" */
 
-const BOX_COLOUR = "#ff5c8a";
 const CAPTION_PX = 16;
 const BOX_HOLDS_SECONDS = 0.25; // On each side of its frame, as in a digest.
 
@@ -18,14 +19,14 @@ export function drawBoxes(context, { toCanvas, scaleX, scaleY }, { frame, time }
   if (!part) return;
   const holds = Math.abs(time - part.time) <= BOX_HOLDS_SECONDS;
   const { x, y } = toCanvas(part.left, part.top);
-  context.strokeStyle = BOX_COLOUR;
+  context.strokeStyle = EVENT_COLOUR;
   context.lineWidth = holds ? 3 : 1.5;
   context.setLineDash(holds ? [] : [6, 6]);
   context.strokeRect(x, y, part.width * scaleX, part.height * scaleY);
   if (holds) return;
   const text = time < part.time ? "will be here" : "was here";
   const bottom = y + part.height * scaleY;
-  context.fillStyle = BOX_COLOUR;
+  context.fillStyle = EVENT_COLOUR;
   context.fillRect(x, bottom - CAPTION_PX, context.measureText(text).width + CAPTION_PX / 2, CAPTION_PX);
   context.fillStyle = "#000";
   context.shadowBlur = 0;
@@ -37,8 +38,6 @@ export function drawBoxes(context, { toCanvas, scaleX, scaleY }, { frame, time }
  * @returns {import("../player/timeline.js").Lane}
  */
 export function eventLane(parts) {
-  const inOrder = parts.toSorted((one, other) => one.start_frame - other.start_frame);
-  /** @type {Band[]} */
-  const bands = inOrder.map((part) => [part.start_frame, part.stop_frame, ""]);
-  return { title: "Events", bands, hint: "None of the shown events", colour: () => BOX_COLOUR, text: () => "" };
+  const bands = sortByStart(parts.map((part) => [part.start_frame, part.stop_frame, ""]));
+  return { title: "Events", bands, hint: "None of the shown events", colour: () => EVENT_COLOUR, text: () => "" };
 }

@@ -31,6 +31,10 @@ export function labellingControls(panel, { clip, player, timeline }, signal) {
   const openLabels = new Map();
   /** @type {AnswerBands | null} */
   let answerBands = null;
+  /** @type {Span[]} */
+  let unexamined = [];
+  /** @type {Span | null} The selection, from when it is started until it is ended or replaced. */
+  let startedSelection = null;
   /** @type {Band[]} */
   let labelBands = [];
   let latestRequest = 0;
@@ -52,13 +56,16 @@ export function labellingControls(panel, { clip, player, timeline }, signal) {
     latestRequest += 1;
     const thisRequest = latestRequest;
     const params = { clip: clip.id };
-    /** @type {[AnswerBands, Band[]]} */
-    const [answers, labels] = await Promise.all([
-      post("lanes", { ...params, preferred: answerIds() }, signal),
+    const preferred = answerIds();
+    /** @type {[AnswerBands, Span[], Band[]]} */
+    const [answers, unexaminedFrames, labels] = await Promise.all([
+      post("lanes", { ...params, preferred }, signal),
+      post("unexamined-frames", { ...params, preferred: preferred.events }, signal),
       get("clip-labels", params, signal),
     ]);
     if (thisRequest === latestRequest) {
       answerBands = answers;
+      unexamined = unexaminedFrames;
       labelBands = labels;
     }
     showLanes();
@@ -70,7 +77,7 @@ export function labellingControls(panel, { clip, player, timeline }, signal) {
       const [start, stop] = spanToShownFrame(firstFrame);
       bands.push([start, stop, label]);
     }
-    if (answerBands) lastAnswerLanes = answerLanes(answerBands);
+    if (answerBands) lastAnswerLanes = answerLanes(answerBands, unexamined);
     else lastAnswerLanes = lastAnswerLanes.map((lane) => ({ ...lane, bands: [], hint: "" }));
     panel.lanes = [...lastAnswerLanes, ...labelLanes(bands)];
   }
@@ -85,7 +92,13 @@ export function labellingControls(panel, { clip, player, timeline }, signal) {
   function startSelectionHere() {
     const frame = shownFrame();
     const [, stop] = timeline.selection ?? [frame, frame + 1];
-    select([frame, Math.max(stop, frame + 1)]);
+    startedSelection = [frame, Math.max(stop, frame + 1)];
+    select(startedSelection);
+  }
+
+  /** Return whether the user has started a range, and has yet to end it. */
+  function hasOpenRange() {
+    return openLabels.size > 0 || (startedSelection !== null && startedSelection === timeline.selection);
   }
 
   function endSelectionHere() {
@@ -157,6 +170,9 @@ export function labellingControls(panel, { clip, player, timeline }, signal) {
   }
 
   function hintText() {
+    if (hasOpenRange() && shownFrame() === clip.frames - 1 && timeline.details.next) {
+      return "A range lies in one file, so play waits here. End the range, or give it up with Esc.";
+    }
     if (openLabels.size) {
       const labels = [...openLabels.keys()].join(" or ");
       return `Press the key again where ${labels} ends. Esc gives it up.`;
@@ -220,5 +236,5 @@ export function labellingControls(panel, { clip, player, timeline }, signal) {
   );
   panel.viewport.element.append(selectionText);
   signal.addEventListener("abort", () => selectionText.remove());
-  return { update, hasOpenLabel: () => openLabels.size > 0 };
+  return { update, hasOpenRange };
 }

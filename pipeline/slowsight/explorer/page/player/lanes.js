@@ -7,7 +7,8 @@ import { labelColour } from "../palette.js";
 /** @typedef {Record<string, Band[] | null | undefined>} AnswerBands Null where an answer did not examine the clip. */
 
 const MAX_LABEL_ROWS = 5;
-const EVENT_COLOUR = "#f08a7a";
+export const EVENT_COLOUR = "#ff5c8a";
+const UNEXAMINED_PART = "not examined";
 const NO_STATE = -1;
 const NOT_EXAMINED = "This clip was not examined";
 
@@ -51,14 +52,34 @@ export function subjectLanes({ missing }) {
 }
 
 /**
+ * Return events as bands, among those of the parts of their clip that were not examined.
+ * @param {Band[]} events
+ * @param {Span[]} unexamined
+ */
+function eventBands(events, unexamined) {
+  /** @type {Band[]} */
+  const gaps = unexamined.map(([start, stop]) => [start, stop, UNEXAMINED_PART]);
+  return sortByStart([...events, ...gaps]);
+}
+
+/**
  * Return a lane for each answer that has something to say of the clip. That it found no events is worth saying.
  * @param {AnswerBands} answers
+ * @param {Span[]} unexamined The frames in which no events were looked for.
  * @returns {Lane[]}
  */
-export function answerLanes({ events, states, predictions }) {
+export function answerLanes({ events, states, predictions }, unexamined) {
   /** @type {[Band[] | null | undefined, Omit<Lane, "bands">][]} */
   const candidates = [
-    [events, { title: "Events", hint: "None in this clip", colour: () => EVENT_COLOUR, text: () => "event" }],
+    [
+      events && eventBands(events, unexamined),
+      {
+        title: "Events",
+        hint: "None in this clip",
+        colour: (value) => (value === UNEXAMINED_PART ? GREY : EVENT_COLOUR),
+        text: (value) => (value === UNEXAMINED_PART ? value : "event"),
+      },
+    ],
     [
       states === null ? null : states?.filter(([, , state]) => state !== NO_STATE),
       { title: "States", hint: "", colour: (state) => stateColour(Number(state)), text: (state) => `state ${state}` },

@@ -86,6 +86,19 @@ function traceTrail(context, { toCanvas }, { picture, player }, subjectIndex) {
 }
 
 /**
+ * Return the corner of a subject that faces away from its nearest neighbour, or else the upper right one.
+ * @param {Picture} picture
+ * @param {number} subjectIndex
+ */
+function sideAwayFromOthers({ poses }, subjectIndex) {
+  const [ownX, ownY] = poses[subjectIndex].map(Number);
+  const others = poses.filter(([x, y], index) => index !== subjectIndex && x != null && y != null);
+  const offsets = others.map(([x, y]) => ({ x: Number(x) - ownX, y: Number(y) - ownY }));
+  const [nearest] = offsets.sort((one, other) => Math.hypot(one.x, one.y) - Math.hypot(other.x, other.y));
+  return { x: nearest?.x > 0 ? -1 : 1, y: nearest?.y < 0 ? 1 : -1 };
+}
+
+/**
  * Draw each subject's position, heading and trail.
  * @type {PanelOverlay}
  */
@@ -106,8 +119,10 @@ export function drawTracks(context, transform, onScreen) {
     context.moveTo(x, y);
     traceTrail(context, transform, onScreen, index);
     context.stroke();
-    const nameOffset = 0.8 * radius + 2; // Just outside the circle, at its upper right.
-    context.fillText(subject.name, x + nameOffset, y - nameOffset);
+    const nameOffset = 0.8 * radius + 2; // Just outside the circle.
+    const side = sideAwayFromOthers(onScreen.picture, index);
+    context.textAlign = side.x > 0 ? "left" : "right";
+    context.fillText(subject.name, x + side.x * nameOffset, y + side.y * nameOffset);
   }
 }
 

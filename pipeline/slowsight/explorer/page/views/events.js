@@ -1,6 +1,6 @@
 // The view of the times when part of a fixed camera's scene is unlike its usual self.
 
-import { reloadView } from "../address.js";
+import { reloadView, viewLink } from "../address.js";
 import { followAnswer } from "../answers.js";
 import { button, emptyState, fill, h } from "../dom.js";
 import { askingForm, unexaminedWarning } from "../events/asking.js";
@@ -24,6 +24,13 @@ const INTRODUCTION =
 /** @param {import("../dom.js").Child[]} children */
 function warning(...children) {
   return h("p", { className: "scope-warning", role: "status" }, ...children);
+}
+
+/** @param {number} clipCount */
+function undatedNote(clipCount) {
+  const fact = `With no date and time, and so in no day or span: ${count(clipCount, "clip")}.`;
+  const link = h("a", { href: viewLink("metadata") }, "the metadata");
+  return h("p", { className: "muted" }, `${fact} A video's start can be given in `, link, ", in a column “started”.");
 }
 
 /**
@@ -79,14 +86,13 @@ async function showList(main, answer, selection, signal) {
   const overview = await fetchOverview(selection, answer?.id, signal);
   const { days, cameras, undatedClips } = overview;
   const found = await results(answer, selection, overview, signal);
-  const undatedText = `With no date and time, and so in no day or span: ${count(undatedClips, "clip")}.`;
   fill(
     main,
     h("h1", { className: "unseen" }, "Events"),
     changeNote,
     filterRow(selection, overview, signal),
     days.length > 0 && hourGrid(days, cameras.length > 1, signal),
-    days.length > 0 && undatedClips > 0 && h("p", { className: "muted" }, undatedText),
+    undatedClips > 0 && undatedNote(undatedClips),
     askingForm(answer, selection, overview, signal),
     ...found,
   );

@@ -140,8 +140,8 @@ async function show(main, params, signal) {
     }
     if (isFirstClip) fill(main, header, panel.element);
     labelling?.update();
-    // A label's range lies in one file, so play waits at the file's end for it to be ended.
-    panel.options.playsOn = !labelling?.hasOpenLabel();
+    // A range lies in one file, so play waits at the file's end for it to be ended.
+    panel.options.playsOn = !labelling?.hasOpenRange();
     writeAddress();
   }
 
