@@ -70,6 +70,7 @@ def open_view(tab, address):
     tab.page.goto(f"{tab.url}#/{address}")
 
 
+@pytest.mark.every_browser
 def test_a_state_spares_labels_made_by_hand_until_told_and_undo_outlasts_a_reload(yard, visit):
     yard.add_labels(table(("visits", 10, 20, "mine")))
     tab = visit(yard)

@@ -76,7 +76,11 @@ class Exports:
 
 def write_table(table: pd.DataFrame, path: Path) -> Path:
     """Write CSV with a byte-order mark, without which Excel misreads UTF-8."""
-    printable_table = table.map(lambda cell: printable(cell) if isinstance(cell, str) else cell)
+    printable_table = table.map(_printable_cell)
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        write_csv(printable_table, file)
+        write_csv(printable_table.rename(columns=_printable_cell), file)
     return path
+
+
+def _printable_cell(cell: object) -> object:
+    return printable(cell) if isinstance(cell, str) else cell

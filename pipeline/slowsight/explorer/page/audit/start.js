@@ -123,7 +123,8 @@ function auditRow(audit) {
 /** @type {ShowView} */
 export async function showStart(main, params, signal) {
   const found = await Promise.all(KINDS.map((kind) => followAnswer(kind, signal)));
-  const answers = found.filter((answer) => answer !== null);
+  // An answer whose clips have all changed or gone has no frames to draw.
+  const answers = found.filter((answer) => answer !== null).filter(({ examined }) => examined?.length !== 0);
   /** @type {AuditSummary[]} */
   const audits = await get("audits", {}, signal);
   const trainLink = h("a", { href: viewLink("train") }, "Train a classifier");
