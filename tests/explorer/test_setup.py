@@ -176,6 +176,8 @@ def test_stored_files_are_read_again_only_if_asked_for_and_agreed(store, cages, 
             "labels": 1,
             "corrections": 0,
         }
+        refusal = visitor.job("setup-settings", choices=one | {"again": True})["error"]
+        assert "would read 2 stored files again without asking" in refusal
         assert (options(store), labelled(store)) == (before, [[1, 4, "walk"]])
         run(visitor, [first, second], again=True, **one)
     assert options(store) == {name: values | {"follow": 1} for name, values in before.items()}

@@ -12,6 +12,7 @@ from slowsight.explorer.backend.setup.listing import OfferedFile
 from slowsight.explorer.backend.setup.readings import Reading
 from slowsight.explorer.backend.setup.sentences import plainly
 from slowsight.explorer.backend.wording import fields_called
+from slowsight.settings.camera import CameraFacts
 
 TrackFormat = Literal["sleap", "hdf5", "filtered-hdf5", "table", "named-table", "filtered-table"]
 
@@ -77,6 +78,13 @@ class Choices(_Strict):
             if file.is_stored and file.earlier is not None and not self.again:
                 reading = self._with_clock(file.earlier | readings.camera_part(file.usual))
             return readings.changed(reading, own.settings()) if own else reading
+
+    def reads_otherwise(self, file: OfferedFile) -> bool:
+        """Return whether these choices would read a stored file otherwise than it was read."""
+        if not file.is_stored or file.earlier is None or self.leaves_out(file):
+            return False
+        without_camera = dict.fromkeys(CameraFacts._fields)
+        return readings.changed(file.earlier, without_camera) != readings.changed(self.reading(file), without_camera)
 
     def _with_clock(self, reading: Reading) -> Reading:
         return readings.changed(reading, self.clock.model_dump(exclude_unset=True))

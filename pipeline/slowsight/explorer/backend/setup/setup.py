@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from slowsight.core.errors import SettingsError
+from slowsight.core.text import count
 from slowsight.corpus.wall_clock import starts_of
 from slowsight.explorer.backend.held import HeldStore
 from slowsight.explorer.backend.setup import readings
@@ -109,7 +110,15 @@ class Setup:
         return self.runs.start(run_settings(self._listed(), Choices())._replace(reading={}))
 
     def write_settings(self, folder: Path, choices: Choices) -> Path:
-        return write_settings(folder, self._store.address, run_settings(self._listed(anew=True), choices))
+        """Write the settings, unless they change how stored files are read: a run that is given them does not ask."""
+        listing = self._listed(anew=True)
+        changed = sum(map(choices.reads_otherwise, listing.files.values()))
+        if changed:
+            raise SettingsError(
+                f"A run with these settings would read {count(changed, 'stored file')} again without asking. "
+                "First press Start, or take those choices back."
+            )
+        return write_settings(folder, self._store.address, run_settings(listing, choices))
 
 
 def _file_row(file: OfferedFile) -> dict[str, Any]:

@@ -32,7 +32,8 @@ function describe(preview) {
   const [animals, rings] =
     subjects.length === 1 ? ["animal is", "ring is on it"] : ["animals are", "rings are on them"];
   const share = `The ${animals} found ${shareFound(found)} of the time, in ${count(frames.length, "frame")} tried.`;
-  const advice = found >= WELL_FOUND ? `Check that the ${rings}.` : "Step through the frames to see the misses.";
+  const mayImprove = preview.reading.follow ? " The run follows from frame to frame, and may find more." : "";
+  const advice = found >= WELL_FOUND ? `Check that the ${rings}.` : `Step through to see the misses.${mayImprove}`;
   return [share, advice, ...notes].join(" ");
 }
 
