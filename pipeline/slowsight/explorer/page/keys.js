@@ -107,7 +107,7 @@ function blurControlsAfterPointer() {
 
   addEventListener("pointerdown", recordInput, { capture: true });
   addEventListener("keydown", recordInput, { capture: true });
-  addEventListener("click", (event) => blurControl(event, "button, [type=checkbox]"));
+  addEventListener("click", (event) => blurControl(event, "button, [type=checkbox], #views a"));
   addEventListener("change", (event) => blurControl(event, "select"));
 }
 
