@@ -12,12 +12,15 @@ import pytest
 import nights
 import slowsight
 from footage import write_video
+from slowsight.corpus.cameras import cameras_of
 from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.wall_clock import starts_of
 from slowsight.explorer.backend.answers import Answers
 from slowsight.explorer.backend.cameras import exports
-from slowsight.explorer.backend.cameras.asking import EventAsking
+from slowsight.explorer.backend.cameras.asking import EventAsking, zone_names
 from slowsight.explorer.backend.cameras.choice import Choice
 from slowsight.explorer.backend.held import HeldStore
+from slowsight.questions.events.blocks import camera_blocks
 from visitor import visiting, where
 
 MIDNIGHT_HOUR = "2026-10-25 00:00 to 01:00"
@@ -273,6 +276,24 @@ def test_a_removed_clip_takes_its_hour_and_events_along(night, page):
     night.remove("hall_20261025_040000.mkv")
     assert ("hall", 25, 4) not in hours(overview(page, answer))
     assert len(table(exported(page, answer, "table"))) == 4
+
+
+def test_cameras_clocks_and_blocks_outlast_a_change_of_zones_but_not_of_metadata(night):
+    held = HeldStore(night)
+
+    def derived():
+        corpus = held.corpus()
+        return starts_of(corpus), camera_blocks(corpus, cameras_of(corpus)[0]), zone_names(corpus, night.clips)
+
+    starts, blocks, zones = derived()
+    night.add_zones(nights.DOOR, within="hall")
+    later_starts, later_blocks, later_zones = derived()
+    assert later_starts is starts
+    assert later_blocks is blocks
+    assert (zones, later_zones) == ([], ["door"])
+
+    night.add_metadata(pd.DataFrame({"clip": ["hall_20261025_040000.mkv"], "started": ["2026-10-25T05:00:00"]}))
+    assert derived()[1].blocks[-1].clock == blocks.blocks[-1].clock + 3600
 
 
 def test_the_hours_and_the_list_read_the_times_of_no_clip(page, monkeypatch):

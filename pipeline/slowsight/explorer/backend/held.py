@@ -15,6 +15,7 @@ from slowsight.core.errors import SettingsError
 from slowsight.core.table_writing import records
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.zones import derived_without_zones
 from slowsight.engines.base import OnProgress
 from slowsight.explorer.backend.held_corpus import HeldCorpus, HeldEmbeddings
 from slowsight.store.records import ClipRecord, name_id
@@ -58,7 +59,8 @@ class HeldStore(Connection):
                 corpus = self._list(storage, listed.corpus if listed and listed.edits == edits else None)
             elif listed.edits != edits:
                 corpus = listed.corpus.through(storage)
-                corpus.derived = {}
+                has_new_metadata = storage.has_metadata_changed(listed.edits, edits)
+                corpus.derived = {} if has_new_metadata else derived_without_zones(listed.corpus)
             else:
                 corpus = listed.corpus
             self._listed = _ListedCorpus(revision, edits, corpus, time.monotonic())

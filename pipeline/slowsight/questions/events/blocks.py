@@ -15,6 +15,7 @@ import numpy as np
 from slowsight.core.arrays import Array
 from slowsight.corpus.cameras import Camera
 from slowsight.corpus.corpus import Corpus
+from slowsight.corpus.per_corpus import once_per_listing
 from slowsight.corpus.ranges import FrameRange, has_steady_rate
 from slowsight.corpus.wall_clock import started
 from slowsight.store.records import ClipRecord, name_id
@@ -142,6 +143,19 @@ class CameraBlocks:
             if offset <= BLOCKS.same_hour:
                 found.append(other)
         return found
+
+
+def camera_blocks(corpus: Corpus, camera: Camera) -> CameraBlocks:
+    """Return the blocks of one of a corpus's cameras. They are made once, as it may have thousands of clips."""
+    known = _blocks_by_camera(corpus)
+    if camera.name not in known:
+        known[camera.name] = CameraBlocks(corpus, camera)
+    return known[camera.name]
+
+
+@once_per_listing
+def _blocks_by_camera(_: Corpus) -> dict[str, CameraBlocks]:
+    return {}
 
 
 _Recording = list[ClipRecord]

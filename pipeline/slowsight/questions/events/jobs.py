@@ -8,7 +8,7 @@ from typing import NamedTuple
 from slowsight.corpus.cameras import cameras_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange, ranges_by_name
-from slowsight.questions.events.blocks import Block, CameraBlocks, Piece
+from slowsight.questions.events.blocks import Block, CameraBlocks, Piece, camera_blocks
 from slowsight.questions.events.stored import StoredItems, item_of
 from slowsight.store.kinds import Item
 
@@ -62,7 +62,7 @@ class Jobs:
         for camera in cameras_of(self.corpus):
             if not any(clip.name in by_clip for clip in camera.clips):
                 continue
-            blocks = CameraBlocks(self.corpus, camera)
+            blocks = camera_blocks(self.corpus, camera)
             asked = []
             for index, block in enumerate(blocks.blocks):
                 if any(self._overlaps(piece, by_clip.get(piece.clip.name, [])) for piece in block.pieces):
