@@ -94,6 +94,7 @@ def test_a_cameras_run_is_seen_in_every_tab_and_can_be_stopped_and_finished(visi
     tab.sees(".setup-plan", "2026-03-01 23:59 to 2026-03-01 23:59, from the files' names")
     tab.click("Start")
     tab.sees(".setup-next a", "Events")
+    assert tab.page.locator("#notes").is_hidden()
     assert store.status()["clips"][0]["started"] == "2026-03-01T23:59:00+09:00"
 
     other = visit(tab.url.replace("#/setup", "#/watch"))
@@ -102,7 +103,9 @@ def test_a_cameras_run_is_seen_in_every_tab_and_can_be_stopped_and_finished(visi
     other.page.reload()
     other.click("Stop")
     tab.sees(".setup-warning", "The run was stopped")
+    tab.sees("#notes", "1 note")
     may_learn.set()
     tab.click("Finish the work")
     tab.sees("h1", "The run has ended")
+    tab.sees("main", "is ready for search")
     tab.sees("#views a", "Search")

@@ -66,12 +66,13 @@ _TECHNICAL = re.compile(r"`|(?<!\S)--[a-z]|\(\w+=\w*\)|\b(with|leave out) within
 _CLAUSE_END = re.compile(r"(?<=[.;?]) (?=\S)")
 
 
-def for_page(message: str) -> str:
+def for_page(message: str, own_words: dict[str, str] | None = None) -> str:
     """Return one of the library's errors or warnings as the page should say it.
 
     Advice that the page has no words for is left out. The first clause is the cause, and always stays.
+    ``own_words`` are one view's patterns, which are applied first.
     """
-    for pattern, plain in _PAGE_WORDS.items():
+    for pattern, plain in ((own_words or {}) | _PAGE_WORDS).items():
         message = re.sub(pattern, plain, message)
     cause, *remedies = _CLAUSE_END.split(message)
     kept = [remedy for remedy in remedies if _TERMINAL in remedy or not _TECHNICAL.search(remedy)]

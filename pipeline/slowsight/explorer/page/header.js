@@ -4,6 +4,7 @@ import { byId, h, openDialog, withCode } from "./dom.js";
 import { count } from "./format.js";
 import { bindKeys, showKeyHelp } from "./keys.js";
 import { togglePanels } from "./panels.js";
+import { onRunChange, run } from "./setup/run.js";
 import { readLocal, writeLocal } from "./storage.js";
 import { emit, on, store } from "./store.js";
 
@@ -17,7 +18,8 @@ function describeStore() {
   name.textContent = store.name;
   name.title = store.name;
   const notesButton = byId("notes");
-  notesButton.hidden = !store.notes.length;
+  // The notes would ask for the work that a run is doing.
+  notesButton.hidden = !store.notes.length || run?.outcome === "running";
   const isOnlyReadOnly = store.isReadOnly && store.notes.length === 1;
   notesButton.textContent = isOnlyReadOnly ? "Read-only" : count(store.notes.length, "note");
   notesButton.title = store.notes.join("\n");
@@ -42,6 +44,7 @@ export function showHeader() {
   setUpTheme();
   describeStore();
   on("store", describeStore);
+  onRunChange(describeStore);
   byId("notes").onclick = showNotes;
   byId("help").onclick = showKeyHelp;
   bindKeys([

@@ -1,7 +1,5 @@
 """What the library says of a file, of a choice or of a run, in the words of Set up."""
 
-import re
-
 from slowsight.explorer.backend.wording import for_page
 
 # Patterns in the library's messages, and what Set up says in their place.
@@ -21,9 +19,7 @@ _SETUP_WORDS = {
 
 def plainly(message: str) -> str:
     """Return a message as the page should say it, with a full stop."""
-    for pattern, plain in _SETUP_WORDS.items():
-        message = re.sub(pattern, plain, message)
-    return for_page(message).rstrip(".") + "."
+    return for_page(message, _SETUP_WORDS).rstrip(".") + "."
 
 
 def of_file(reason: str) -> str:

@@ -53,7 +53,9 @@ function resultSheet(ended, survey) {
   const back = button("Back to the files", () => reloadView(), { className: hasNothing ? "primary" : "" });
   const unfinished = !ended.unlearned && unfinishedPanel(survey.unfinished);
   const title = hasNothing ? "No file could be read" : "The run has ended";
-  return sheet(title, unfinished, ...findings(ended), survey.files.length > 0 && row(back));
+  const isFinished = !ended.reads && !ended.unlearned && !unfinished;
+  const finished = isFinished && h("p", {}, "Every clip now follows any corrections, and is ready for search.");
+  return sheet(title, unfinished, finished, ...findings(ended), survey.files.length > 0 && row(back));
 }
 
 /**
