@@ -67,8 +67,10 @@ function describeFiles(draft, forecast) {
   const { files } = draft.survey;
   const included = files.filter((file) => !draft.leavesOut(file));
   const stored = included.filter((file) => file.isStored).length;
-  const seconds = included.reduce((sum, file) => sum + (forecast?.toRead[file.id]?.seconds || file.seconds), 0);
-  const length = forecast && seconds > 0 ? `, ${lengthInWords(seconds)} in all` : "";
+  const lengths = included.map((file) => forecast?.toRead[file.id]?.seconds || file.seconds);
+  const seconds = lengths.reduce((sum, length) => sum + length, 0);
+  const total = lengths.includes(0) ? `at least ${lengthInWords(seconds)}` : `${lengthInWords(seconds)} in all`;
+  const length = forecast && seconds > 0 ? `, ${total}` : "";
   const parts = [`${count(included.length, "file")}${length}.`];
   if (stored) parts.push(`In the store: ${stored.toLocaleString("en")}.`);
   const added = included.filter((file) => !file.isStored && !file.failure).length;
