@@ -98,8 +98,9 @@ def test_label_keys_rest_without_their_panel_but_a_failed_save_shows(lab, visit,
     until(lambda: labelled(lab) == [[10, 20, "rear"]])
     tab.click("Metadata", "link")
     tab.page.locator("#labels").wait_for(state="hidden")
+    tab.sees("main button", "Undo")
     tab.press("u", "j", "?")
-    assert "Undo" not in tab.page.locator("dialog").inner_text()
+    assert "U, Ctrl+Z" not in tab.page.locator("dialog").inner_text()
     assert "#/metadata" in tab.page.url
     tab.press("Escape")
 
