@@ -111,7 +111,7 @@ def test_the_explorer_searches_it(hours, monkeypatch):
     searched, nearest = [], shortlist._nearest
     monkeypatch.setattr(shortlist, "_nearest", lambda **given: searched.append(given) or nearest(**given))
     with visiting(hours) as page:
-        hits = page.ask("search", clip=page.clip("hour1")["id"], start=7777, stop=7778, k=3)["rows"]
+        hits = page.rows(page.ask("search", clip=page.clip("hour1")["id"], start=7777, stop=7778, k=3))
     assert searched
     assert [hit["frame"] for hit in hits] == hours.search("hour1#7777", 3, exact=True).frame.tolist()
 
