@@ -94,9 +94,9 @@ def test_its_arguments_are_checked_and_a_notebook_draws_it(lab):
 
 def test_the_explorer_asks_it_and_exports_its_answer(lab):
     with visiting(lab) as page:
-        page.ask("first_frames", frames=7, within=[page.clip("clip2.mkv")["id"]])
-        assert page.get("bouts", answer="first_frames").value["total"] == 1
-        table = pd.read_csv(io.BytesIO(page.export("first_frames", "table")))
+        kept = page.ask("first_frames", frames=7, scope={"clips": [page.clip("clip2.mkv")["id"]]})
+        assert len(page.rows(kept)) == 1
+        table = pd.read_csv(io.BytesIO(page.export(kept, "table")))
         assert table[["clip", "stop_frame"]].values.tolist() == [["clip2.mkv", 7]]
         assert "whole number" in page.job("first_frames", frames="many")["error"]
 
