@@ -76,7 +76,7 @@ def test_tracks_come_with_their_frames(store, tmp_path):
 def test_a_store_with_no_model_can_be_watched_and_labelled(store, videos):
     store.ingest(videos, size=16)
     with visiting(store) as page:
-        assert "has no model yet" in page.get("store").value["notes"][0]
+        assert "need the footage to be analysed" in page.get("store").value["notes"][0]
         assert page.mark(page.clip(), 0, 5, "a").status == 200
         assert "no model" in page.job("states")["error"]
         page.ask("events", by="motion", sensitivity=2, shortest=None)
