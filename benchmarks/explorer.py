@@ -34,7 +34,7 @@ def _visit(store: Path) -> Iterator[_Visit]:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1280, "height": 720})
-        page.set_default_timeout(900_000)
+        page.set_default_timeout(300_000)
         line, began = [sys.executable, "-m", "slowsight", "explore", "-q", "--port", "0"], time.perf_counter()
         with subprocess.Popen([*line, "--store", store], stdout=subprocess.PIPE, text=True) as server:
             try:
@@ -67,7 +67,7 @@ def _seeks(page: Any, frames: int) -> list[float]:
 def _search(visit: _Visit, clip: str, length: int) -> float:
     """Return the median seconds from an address to its hits. The first search, which reads the store, is left out."""
     seconds = []
-    for start in range(20, 20 * (_SEARCHES + 2), 20):
+    for start in range(8, 8 * (_SEARCHES + 2), 8):  # The ranges lie within the shortest clip.
         _leave(visit)
         time.sleep(1)
         seconds.append(_opening(visit, f"search?clip={clip}&range={start}-{start + length}&by=appearance", ".card"))

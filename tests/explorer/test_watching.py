@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,8 @@ from damage import harm
 from footage import numbers_in, write_video
 from numbered_sources import SOURCES
 from slowsight.corpus.corpus import Corpus
-from slowsight.explorer.backend import playback
+from slowsight.corpus.originals import Original
+from slowsight.explorer.backend import open_sources, playback
 from slowsight.store.storage import Storage
 from visitor import visiting, where
 
@@ -93,3 +95,20 @@ def test_a_damaged_clip_is_named_and_the_others_play(lab, videos):
         assert page.clip("clip0.mkv")["damaged"]
         assert "Left out, as damaged: clip0.mkv" in page.get("store").value["notes"][0]
         assert len(page.piece(page.clip("clip1.mkv"), 0, 2)) == 2
+
+
+def test_a_very_long_video_is_opened_once_for_many_threads(lab, monkeypatch):
+    opened = []
+
+    def counted(*arguments):
+        opened.append(arguments)
+        return Original(*arguments)
+
+    monkeypatch.setattr(open_sources, "_MOST_FRAMES", 10)
+    monkeypatch.setattr(open_sources, "Original", counted)
+    corpus = Corpus(Storage(where(lab)))
+    player = playback.Playback()
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda frame: player.frame(corpus, corpus.clips[0], frame, "whole", None), (70, 5, 50, 20)))
+    player.close()
+    assert len(opened) == 1

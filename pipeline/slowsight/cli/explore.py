@@ -1,5 +1,6 @@
 """The command `explore`."""
 
+import gc
 import json
 import os
 import sys
@@ -31,6 +32,8 @@ def explore(
 
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         explorer = stack.enter_context(store.explore(sources, config=config, port=port, url=url))
+        # The records of 10,000 files stay in memory, and each full collection would spend 0.3 s on them.
+        gc.freeze()
         log.info("Open this address. Ctrl-C stops the server.")
         as_json = click.get_current_context().params["as_json"]
         document = json.dumps({"url": explorer.url, "port": explorer.port})

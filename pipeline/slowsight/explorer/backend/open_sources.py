@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 from slowsight.core.memory import release_freed_memory
@@ -36,6 +36,7 @@ class OpenSources:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
+        self._long_clip_turn = threading.Lock()
         self._idle: list[_IdleSource] = []  # The least recently used comes first.
         self._failures: dict[str, _RecentFailure] = {}
 
@@ -46,6 +47,13 @@ class OpenSources:
 
     @contextmanager
     def lend(self, corpus: Corpus, clip: ClipRecord, frame: int) -> Iterator[Original]:
+        """Lend a clip's source. Threads take turns with a clip that is too long to be open twice."""
+        turn = self._long_clip_turn if clip.frames > _MOST_FRAMES else nullcontext()
+        with turn, self._lend(corpus, clip, frame) as original:
+            yield original
+
+    @contextmanager
+    def _lend(self, corpus: Corpus, clip: ClipRecord, frame: int) -> Iterator[Original]:
         """Lend the source that stands just before a frame. Otherwise open one, so that no player loses its place."""
         with self._lock:
             self._raise_recent_failure(clip, frame)

@@ -141,7 +141,7 @@ class Searches:
                 "matches": _count_matches(hits, ranges),
                 "withoutOwnClip": len(listed) < len(inquiry.ranges),
                 "otherScenes": len(_frames_by_clip(seen)) - len(_frames_by_clip(ranges)),
-                "unseen": _describe_unseen(listed, seen),
+                "unseen": _describe_unseen(listed, seen) if encoder else None,
             }
             return hits
 
