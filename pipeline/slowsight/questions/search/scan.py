@@ -65,7 +65,8 @@ class Scan:
         # With the nearest ranges first, few others need be cut into bouts. Many queries have no one such order.
         (hits,) = best
         for number, measured in sorted(self._measure_all(ranges), key=lambda numbered: numbered[1].least):
-            is_beaten = len(hits) == self.k and measured.least > hits[-1].distance
+            # An empty scene ties in thousands of a camera's files, and then the earlier ranges win.
+            is_beaten = len(hits) == self.k and (measured.least, number) > (hits[-1].distance, hits[-1].range_number)
             if not is_beaten or is_from_clip(self.origins[0], ranges[number]):
                 self._improve(best, number, ranges[number], measured.distances, limit)
         return best
