@@ -104,7 +104,9 @@ def test_undoing_a_renaming_leaves_one_label_whatever_another_tab_has_done(start
 
 
 def test_a_joining_is_undone_and_so_are_the_changes_before_it(lab, page):
-    first = page.mark(clip := page.clip(), 0, 5, "a", first_id := new_id()).value
+    clip = page.clip()
+    first_id = new_id()
+    first = page.mark(clip, 0, 5, "a", first_id).value
     page.mark(clip, 5, 9, "b")
     before = listed(page, "key", "colour", "frames")
     renaming = edit(page, "a", name="c")

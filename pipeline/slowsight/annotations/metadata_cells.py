@@ -113,7 +113,7 @@ def _values(corpus: Corpus, column: str, cells: dict[str, Cell]) -> dict[str, Va
     empty: dict[str, Value | None] = {cell.text: None for cell in cells.values() if not cell.text.strip()}
     others = [metadata_of(corpus, clip).get(column) for clip in corpus.clips if clip.name not in cells]
     kinds = {type(value) for value in others if value is not None and column not in _EXPECTED}
-    example = ["1"] if kinds & {int, float} else ["007"] if str in kinds else []
+    example = _example_of(kinds)
     values = _read_together(column, texts, example)
     if not values and len(texts) > 1:
         for text in texts[:_MOST_TRIED_ALONE]:
@@ -121,6 +121,15 @@ def _values(corpus: Corpus, column: str, cells: dict[str, Cell]) -> dict[str, Va
     if column != SUBJECT:
         values = {text: _plain_number(value) for text, value in values.items()}
     return values | empty
+
+
+def _example_of(kinds: set[type]) -> list[str]:
+    """Return a text that is read as a column's other values are, or none if the column has no others."""
+    if kinds & {int, float}:
+        return ["1"]
+    if str in kinds:
+        return ["007"]
+    return []
 
 
 def _plain_number(value: Value | None) -> Value | None:

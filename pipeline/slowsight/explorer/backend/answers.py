@@ -122,9 +122,10 @@ class Answers:
 
     def table(self, shown: Shown) -> pd.DataFrame:
         """Return the rows that the page shows."""
-        table = self.get(shown.answer).table
+        answer = self.get(shown.answer)
+        table = answer.table
         if shown.clips is not None:
-            table = table[table["clip"].isin(self.clips_of(shown))]
+            table = table[table["clip"].isin(self._listed_among(answer.examined, shown))]
         for column, values in shown.where.items():
             if column not in table:
                 raise SettingsError(f"That answer has no column {column!r:.80}.")
@@ -136,7 +137,9 @@ class Answers:
 
     def clips_of(self, shown: Shown) -> list[str]:
         """Return the names of the clips that the page shows and the answer examined."""
-        examined = self.get(shown.answer).examined
+        return self._listed_among(self.get(shown.answer).examined, shown)
+
+    def _listed_among(self, examined: Mapping[str, str], shown: Shown) -> list[str]:
         if shown.clips is None:
             return list(examined)
         by_id = self._store.corpus().by_id

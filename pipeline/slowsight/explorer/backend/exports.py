@@ -11,7 +11,7 @@ from slowsight.core.errors import SettingsError
 from slowsight.core.table_writing import write_csv
 from slowsight.core.text import printable
 from slowsight.explorer.backend.answers import Answers, Shown
-from slowsight.explorer.backend.held import HeldStore
+from slowsight.explorer.backend.held import HeldStore, exactly
 from slowsight.explorer.backend.learned import under_present_names
 from slowsight.explorer.backend.wording import fields_called
 from slowsight.output.display.origin import coverage_of
@@ -58,7 +58,7 @@ class Exports:
         names = self._answers.clips_of(shown)
         if not names:
             raise SettingsError("None of the listed clips was examined, so there is nothing to export.")
-        return [f"{name}#0-" for name in names]
+        return exactly(names)
 
     def _zip_clips(self, bouts: pd.DataFrame, folder: Path, pad: str | None) -> Path:
         """Save bouts as clips in a new folder, and replace the folder by a ZIP file."""

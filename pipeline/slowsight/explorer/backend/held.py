@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -111,7 +111,7 @@ class HeldStore(Connection):
         """Return the ``within`` that means these clips and no others."""
         if clip_ids is None:
             return None
-        return [f"{self.clip(clip_id).name}#0-" for clip_id in clip_ids]
+        return exactly(self.clip(clip_id).name for clip_id in clip_ids)
 
     # Progress
 
@@ -127,6 +127,11 @@ class HeldStore(Connection):
     def on_progress(self) -> OnProgress:
         on_progress: OnProgress = getattr(self._this_thread, "on_progress", lambda _: None)
         return on_progress
+
+
+def exactly(names: Iterable[str]) -> list[str]:
+    """Return the ``within`` that means these whole clips. A bare name could also mean a folder or a camera."""
+    return [f"{name}#0-" for name in names]
 
 
 def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -19,8 +19,6 @@ import { Ticks } from "./ticks.js";
  * @property {string} noun What the view calls one card, such as "event".
  * @property {boolean} [hasGuesses] Whether each card's label is a guess, which Y confirms.
  * @property {boolean} [isWholeList] Whether there is no other page, so that the tick of a card that has gone is dropped.
- * @property {(bout: Bout | null) => unknown} [onOutline] Is told the outlined bout whenever the outline moves.
- * @property {(bout: Bout) => unknown} [open] Shows a bout within the view, in place of following its card's link.
  * @property {(bouts: Bout[], label: string | null) => unknown} [giveLabel] By default, their ranges get the label.
  * @property {(bout: Bout) => boolean} [isInAll] Whether the key that ticks all cards ticks this one.
  */
@@ -85,12 +83,7 @@ export function cardGrid(bouts, options, signal) {
   if (options.isWholeList) ticks.keepOnly(bouts);
   const tickedRows = () => ticks.bouts.flatMap(partsOf).flatMap((part) => part.row ?? []);
   if (!cards.length) return { element, tickedRows, outline: null };
-  const outline = new Outline(cards, memory, handleMove);
-
-  function handleMove() {
-    updateHint();
-    options.onOutline?.(outlinedCards()[0]?.bout ?? null);
-  }
+  const outline = new Outline(cards, memory, updateHint);
 
   function updateHint() {
     if (ticks.bouts.length) {
@@ -153,12 +146,6 @@ export function cardGrid(bouts, options, signal) {
 
   for (const card of cards) {
     card.checkbox.onchange = () => toggle([card]);
-    if (options.open) {
-      card.link.onclick = (event) => {
-        event.preventDefault();
-        options.open?.(card.bout);
-      };
-    }
   }
   const arrows = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"];
   const watchOutlined = () => outlinedCards()[0]?.link.click();

@@ -13,7 +13,6 @@ import { post } from "./server.js";
  * @property {Shown} shown
  * @property {() => number[]} [tickedRows] Returns the rows that are ticked. If any are, only those are exported.
  * @property {(shown: Shown) => Promise<Shown>} [update] Returns what has become of the rows, if they can be edited.
- * @property {() => number} [countMeant] Counts what is exported, if one of the view's rows may be several of the answer's.
  * @property {() => import("./dom.js").Child} [warning] Returns what the user should know before exporting.
  * @property {boolean} [hasSummary] Whether the time in the rows means anything. By default it does.
  */
@@ -29,12 +28,12 @@ export function exportButton(text, what) {
 
 /** @param {Export} what */
 async function openExportDialog(what) {
-  const { noun, scope, shown, tickedRows = () => [], update, countMeant, warning, hasSummary = true } = what;
+  const { noun, scope, shown, tickedRows = () => [], update, warning, hasSummary = true } = what;
   const ticked = tickedRows();
   const chosen = ticked.length ? { ...shown, rows: ticked } : shown;
   const meant = update ? await update(chosen) : chosen;
   /** @type {{total: number}} */
-  const { total } = countMeant ? { total: countMeant() } : await post("rows", { shown: meant, count: 0 });
+  const { total } = await post("rows", { shown: meant, count: 0 });
   const periodInput = h("input", { value: "1 min", size: 7, placeholder: "each clip" });
   const padInput = h("input", { value: "0 s", size: 7 });
 

@@ -11,7 +11,7 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.zones import applied_zones
 from slowsight.explorer.backend.answers import ALL_CLIPS, Answer, Answers, Scope
 from slowsight.explorer.backend.cameras.choice import Choice, Chosen
-from slowsight.explorer.backend.held import HeldStore
+from slowsight.explorer.backend.held import HeldStore, exactly
 from slowsight.explorer.backend.wording import fields_called
 
 _IN_ZONE = "events in a zone"  # The kind of answer.
@@ -75,7 +75,7 @@ class EventAsking:
 
     def _events(self, names: set[str], options: Mapping[str, Any]) -> pd.DataFrame:
         is_all = len(names) == len(self._store.corpus().clips)
-        within = [] if is_all else [f"{name}#0-" for name in sorted(names)]
+        within = [] if is_all else exactly(sorted(names))
         if options.get("when"):
             within.append(options["when"])
         arguments = {name: options.get(name) for name in Settings.model_fields}

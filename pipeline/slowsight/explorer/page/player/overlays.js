@@ -10,7 +10,7 @@ const OTHER_CLIP_COLOUR = "#5fd0ff";
 const NAME_COLOUR = "#10151c";
 const NAME_HEIGHT_PX = 15;
 const TRAIL_FRAMES = 30;
-const RADIUS_PER_BODY_LENGTH = 0.7;
+export const RADIUS_PER_BODY_LENGTH = 0.7;
 const MIN_RADIUS_PX = 6;
 const HEADING_LINE_PX = 8;
 

@@ -2,6 +2,7 @@
 
 import { categoryColour } from "../colours.js";
 import { clamp } from "../format.js";
+import { RADIUS_PER_BODY_LENGTH } from "../player/overlays.js";
 
 /** @import { Box, Transform } from "../player/viewport.js" */
 /** @import { Position } from "./draft.js" */
@@ -9,7 +10,6 @@ import { clamp } from "../format.js";
 
 const GUIDE_COLOUR = "#5fd0ff";
 const UNNAMED_COLOUR = "#ffd23f";
-const RADIUS_PER_BODY_LENGTH = 0.7;
 const MIN_RADIUS_PX = 8;
 const POINT_RADIUS_PX = 4;
 const NAME_GAP_PX = 9;
