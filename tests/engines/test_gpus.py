@@ -39,6 +39,23 @@ def test_a_device_without_a_compiler_is_no_gpu(cupy, videos, tmp_path):
     assert "libnvrtc" in cli("run", videos, "--store", tmp_path / "lab", "--device", "gpu", status=2).stderr
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        'raise ImportError("\\n=====\\nFailed to import CuPy.\\n" + "Path. " * 99 + "libcuda.so.1 is missing\\n=====")',
+        'raise RuntimeError("libcuda.so.1 is missing")',
+        'raise ModuleNotFoundError("libcuda.so.1 is missing", name="fastrlock")',
+    ],
+)
+def test_a_broken_cupy_gives_its_own_diagnosis(source, cupy, tmp_path, monkeypatch):
+    (tmp_path / "cupy.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "cupy")
+    reason = gpu.absence()
+    assert reason.startswith("CuPy is installed, but cannot be imported: ")
+    assert reason.endswith("libcuda.so.1 is missing")
+
+
 def test_the_processes_of_a_node_take_different_gpus():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": Path(strict_gpu.__file__).parent}
     with ExitStack() as stack:

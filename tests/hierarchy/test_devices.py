@@ -1,5 +1,6 @@
 """The plain layers are the definition. The compiled twins and every device must give what they give."""
 
+import copy
 import subprocess
 import sys
 
@@ -13,7 +14,7 @@ import strict_gpu
 from footage import SMALL, cli, distances, drifting, require
 from slowsight import SlowKernel
 from slowsight.engines import gpu
-from slowsight.hierarchy import compiled
+from slowsight.hierarchy import background, compiled
 from slowsight.hierarchy.bases import LandmarkBasis
 from slowsight.hierarchy.geometry import Window
 from slowsight.hierarchy.layers import BasisFeatures, ContrastEncoding, PixelLayer, ProjectionLayer
@@ -63,6 +64,7 @@ def card(request, monkeypatch):
     "settings",
     [
         {"preset": "video"},
+        {"preset": "fixed-camera"},
         {"preset": "paper"},
         {"preset": "soft"},
         {"preset": "hmax", "layers": {1: {"encoding": "binary"}}},
@@ -77,6 +79,34 @@ def test_a_gpu_embeds_as_the_cpu_does(settings, card, clips):
         found = model.transform(clips[0], layer=layer)
         assert type(found) is np.ndarray
         np.testing.assert_allclose(found, codes, atol=1e-4)
+
+
+@pytest.mark.parametrize(("method", "colour"), [("median", False), ("empty-scene", False), ("empty-scene", True)])
+def test_a_gpu_removes_the_backgrounds_of_stored_clips_itself(method, colour, card, videos, tmp_path, monkeypatch):
+    settings = SMALL | {"preset": "fixed-camera", "background": 16, "background_method": method, "holdout": 0}
+    on_cpu = slowsight.open(tmp_path / "cpu")
+    on_cpu.run(videos, size=16, colour=colour, **settings)
+    on_cpu.export(tmp_path / "model.npz")
+    on_gpu = slowsight.open(tmp_path / "gpu", device="gpu")
+    on_gpu.ingest(videos, size=16, colour=colour)
+
+    given = []
+    without = background.without
+    monkeypatch.setattr(background, "without", lambda *pictures: given.append(pictures[0]) or without(*pictures))
+    on_gpu.use(tmp_path / "model.npz")
+    on_gpu.embed()
+
+    on_device = sum(frames.shape[0] for frames in given if not isinstance(frames, np.ndarray))
+    assert on_device == sum(len(on_cpu.embeddings(clip)) for clip in on_cpu.clips)
+    for clip in on_cpu.clips:
+        np.testing.assert_allclose(on_gpu.embeddings(clip), on_cpu.embeddings(clip), atol=1e-4)
+
+
+@pytest.mark.parametrize("card", ["strict"], indirect=True)
+def test_no_layer_calls_vecdot_which_cupy_lacks(card, model, clips, monkeypatch):
+    monkeypatch.delattr(strict_gpu.xp, "vecdot")
+    on_gpu = copy.copy(model).set_params(device="gpu")
+    np.testing.assert_allclose(on_gpu.transform(clips[0]), model.transform(clips[0]), atol=1e-4)
 
 
 @pytest.mark.parametrize("preset", ["objects", pytest.param("paper", marks=pytest.mark.slow)])

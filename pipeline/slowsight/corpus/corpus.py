@@ -21,6 +21,7 @@ from slowsight.engines.threads import in_turn, stop_if_cancelled
 from slowsight.hierarchy.device import HOST
 from slowsight.model.fitted import Model
 from slowsight.model.fitting.footage import Clip, Frames, Stretch
+from slowsight.model.fitting.foreground import computed_on
 from slowsight.settings.fitting import FitSettings
 from slowsight.settings.placement import device_here
 from slowsight.store.arrays import read_short, rows_in
@@ -340,7 +341,7 @@ class Corpus:
     def compute(self, frames: FrameRange, layer: int = -1, device: str = "cpu") -> Array:
         """Compute the embedding from the stored frames."""
         here = device_here(device)
-        pixels = self.footage(frames).clip.frames
+        pixels = computed_on(here, self.footage(frames).clip.frames)
         block_bytes = _BLOCK_BYTES if here is HOST and self.storage.files.local else _LARGE_BLOCK_BYTES
         codes = []
         for block in frames.blocks(rows_in(block_bytes, math.prod(self.model.shape))):

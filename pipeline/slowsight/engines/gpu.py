@@ -26,8 +26,10 @@ def absence() -> str | None:
     """Return why this process cannot use a GPU, or None if it can. A driver is not enough, so the GPU is tried."""
     try:
         import cupy
-    except ImportError:
-        return 'CuPy is not installed; the extras cuda12 and cuda13 have it, as in pip install ".[cuda12]"'
+    except Exception as error:  # A broken CuPy raises errors of several kinds, with its own diagnosis.
+        if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
+            return 'CuPy is not installed; the extras cuda12 and cuda13 have it, as in pip install ".[cuda12]"'
+        return f"CuPy is installed, but cannot be imported: {_diagnosis(error)}"
     try:
         if not cupy.cuda.runtime.getDeviceCount():
             return "CUDA sees no device"
@@ -38,10 +40,15 @@ def absence() -> str | None:
             return "the GPU gives wrong results"
     except Exception as error:  # The compiler, cuBLAS and the driver each raise different errors.
         return (
-            f"CuPy cannot run a kernel and a product: {one_line(str(error))[:200]}; "
+            f"CuPy cannot run a kernel and a product: {_diagnosis(error)}; "
             "the extras cuda12 and cuda13 bring its compiler and cuBLAS"
         )
     return None
+
+
+def _diagnosis(error: Exception) -> str:
+    """Return CuPy's message in one line, without the rules that it draws above and below."""
+    return one_line(str(error)).strip("= ")
 
 
 def _computes_correctly(cupy: Any) -> bool:

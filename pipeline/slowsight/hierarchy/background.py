@@ -1,6 +1,7 @@
 """Estimating and removing a fixed camera's background. This is not in the paper.
 
-Without it, the slowest feature of fixed-camera footage is which recording a frame comes from.
+Without it, the slowest feature of fixed-camera footage is which recording a frame comes from. Backgrounds are
+estimated on the CPU. What is done to every frame, `most_alike` and `without`, runs on the device that holds the frames.
 """
 
 from dataclasses import dataclass
@@ -10,14 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from slowsight.core.arrays import Array
+from slowsight.hierarchy.device import beside, clipped, namespace
+from slowsight.hierarchy.layers import MID_GREY
 
 # Fewer frames than this cannot show a background.
 LEAST_FRAMES = 16
 # A background is estimated from at most this many frames of its window.
 _SAMPLED_FRAMES = 63
-MID_GREY = np.float32(127.5)
 # Smaller blurring weights are set to zero, because subnormal numbers are slow.
 _NEGLIGIBLE_WEIGHT = 1e-9
+# At any size of frame, this many components give the shading's blur as exactly as float32 can.
+_SHADING_COMPONENTS = 16
 
 
 @dataclass(frozen=True)
@@ -169,12 +173,18 @@ def most_alike(frames: Array, backgrounds: Array, candidates: Array) -> Array:
 
     Choosing, and not blending, keeps the frames on both sides of a sudden change of light clean.
     """
-    chosen = candidates[:, 0]
+    xp = namespace(frames)
+    numbers = beside(frames, candidates, xp.int64)
     if candidates.shape[1] > 1:
-        signed = frames.astype(np.int16)
-        errors = [np.abs(signed - backgrounds[column]).sum(axis=(1, 2, 3)) for column in candidates.T]
-        chosen = candidates[np.arange(len(frames)), np.argmin(errors, axis=0)]
-    alike: Array = backgrounds[chosen]
+        values = _floats(frames)
+        background_values = _floats(backgrounds)
+        errors = []
+        for column in range(candidates.shape[1]):
+            differences = values - xp.take(background_values, numbers[:, column], axis=0)
+            errors.append(xp.sum(xp.abs(differences), axis=(1, 2, 3)))
+        best = xp.argmin(xp.stack(errors), axis=0)
+        numbers = xp.take_along_axis(numbers, best[:, None], axis=1)
+    alike: Array = xp.take(backgrounds, numbers[:, 0], axis=0)
     return alike
 
 
@@ -214,8 +224,8 @@ def without(frames: Array, scenes: Array, method: str) -> Array:
 
 def difference(frames: Array, backgrounds: Array) -> Array:
     """Return each frame minus its background, in float32. No difference is mid-grey."""
-    foreground: Array = frames + MID_GREY
-    foreground -= backgrounds
+    foreground: Array = _floats(frames) + MID_GREY
+    foreground -= _floats(backgrounds)
     return foreground
 
 
@@ -224,39 +234,70 @@ def subjects(frames: Array, scenes: Array) -> Array:
 
     Such drift is the slowest thing in a long recording, so a model that could see it would learn the time of day.
     """
+    xp = namespace(frames)
     frame_planes = _planes(frames)
     scene_planes = _planes(scenes)
     residual = frame_planes / _gains(frame_planes, scene_planes) - scene_planes
 
-    height, width = frames.shape[1:3]
     for _ in range(DRIFT.shading_passes):
-        clipped = np.clip(residual, -DRIFT.most_shading, DRIFT.most_shading)
-        residual -= _blurred(clipped, height * DRIFT.shading_width, width * DRIFT.shading_width)
-    residual -= np.clip(residual, -DRIFT.faint, DRIFT.faint)
+        residual -= _shading(clipped(residual, -DRIFT.most_shading, DRIFT.most_shading))
+    residual -= clipped(residual, -DRIFT.faint, DRIFT.faint)
 
-    residual = _blurred(residual, DRIFT.final_blur, DRIFT.final_blur)
-    foreground: Array = np.moveaxis(np.clip(residual, -255, 255) + MID_GREY, 1, 3)
+    residual = _blurred(residual, DRIFT.final_blur)
+    foreground: Array = xp.moveaxis(clipped(residual, -255, 255) + MID_GREY, 1, 3)
     return foreground
 
 
 def _planes(pictures: Array) -> Array:
     """Return pictures as ``(n, channel, y, x)`` in float32, raised by the dark offset."""
-    return np.moveaxis(pictures, 3, 1).astype(np.float32) + np.float32(DRIFT.dark_offset)
+    planes: Array = _floats(namespace(pictures).moveaxis(pictures, 3, 1)) + DRIFT.dark_offset
+    return planes
+
+
+def _floats(pictures: Array) -> Array:
+    xp = namespace(pictures)
+    floats: Array = xp.astype(pictures, xp.float32, copy=False)
+    return floats
 
 
 def _gains(frame_planes: Array, scene_planes: Array) -> Array:
     """Return how many times brighter each plane is than its scene, judged from a quarter of the pixels."""
-    ratios = (frame_planes / scene_planes)[..., ::2, ::2]
-    medians = np.median(ratios.reshape(*ratios.shape[:2], -1), axis=2)
-    gains: Array = medians.clip(1 / DRIFT.most_gain, DRIFT.most_gain)
-    return gains[..., None, None]
+    xp = namespace(frame_planes)
+    ratios = frame_planes[..., ::2, ::2] / scene_planes[..., ::2, ::2]
+    ordered = xp.sort(xp.reshape(ratios, (*ratios.shape[:2], -1)), axis=2, stable=False)
+    count = ordered.shape[2]
+    medians = (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2
+    return clipped(medians, 1 / DRIFT.most_gain, DRIFT.most_gain)[..., None, None]
 
 
-def _blurred(planes: Array, sigma_y: float, sigma_x: float) -> Array:
+def _shading(planes: Array) -> Array:
+    """Return the planes blurred by the wide Gaussian that leaves only their shading."""
+    height, width = planes.shape[2:]
+    to_rows, from_rows = _shading_factors(height)
+    to_columns, from_columns = _shading_factors(width)
+    components = _along_both_axes(from_rows, planes, from_columns)
+    return _along_both_axes(to_rows, components, to_columns)
+
+
+def _blurred(planes: Array, sigma: float) -> Array:
     """Return the planes blurred by a Gaussian."""
     height, width = planes.shape[2:]
-    blurred: Array = _blur_matrix(height, sigma_y) @ planes @ _blur_matrix(width, sigma_x).T
-    return blurred
+    return _along_both_axes(_blur_matrix(height, sigma), planes, _blur_matrix(width, sigma))
+
+
+def _along_both_axes(down: Array, planes: Array, across: Array) -> Array:
+    """Apply one matrix to the columns of each plane, and another to its rows."""
+    product: Array = beside(planes, down) @ planes @ beside(planes, across).T
+    return product
+
+
+@cache
+def _shading_factors(size: int) -> tuple[Array, Array]:
+    """Return a tall and a wide matrix whose product is the shading's blur. They are far quicker to apply than it."""
+    left, strengths, right = np.linalg.svd(_blur_matrix(size, size * DRIFT.shading_width).astype(np.float64))
+    tall = (left * strengths)[:, :_SHADING_COMPONENTS]
+    wide = right[:_SHADING_COMPONENTS]
+    return tall.astype(np.float32), wide.astype(np.float32)
 
 
 @cache

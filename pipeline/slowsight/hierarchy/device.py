@@ -20,6 +20,10 @@ class Device:
     download: Callable[[Any], Array]
     block_pixels: int
 
+    def array(self, values: Array) -> Any:
+        """Return an array on this device. It may be there already."""
+        return self.upload(np.ascontiguousarray(values)) if isinstance(values, np.ndarray) else values
+
     def hold(self, value: T) -> T:
         """Return a copy of a layer, or of a part of one, with its arrays on this device."""
         if self is HOST:
@@ -49,3 +53,11 @@ def beside(array: Any, values: Any, dtype: Any = None) -> Any:
     if dtype is None:
         dtype = array.dtype
     return namespace(array).asarray(values, dtype=dtype, device=array_api_compat.device(array))
+
+
+def clipped(values: Array, lowest: float, highest: float) -> Array:
+    """Return the values held between two limits."""
+    xp = namespace(values)
+    # For CuPy, `clip` would be four masked assignments that each wait for the device.
+    within: Array = values.clip(lowest, highest) if xp is np else xp.minimum(xp.maximum(values, lowest), highest)
+    return within

@@ -3,7 +3,7 @@
 import numpy as np
 
 from slowsight.core.arrays import Array
-from slowsight.hierarchy.device import namespace
+from slowsight.hierarchy.device import clipped, namespace
 
 # Lower exponents are raised to this. A float32 would soon go subnormal, which is slow.
 LOWEST_EXPONENT = -40.0
@@ -29,16 +29,16 @@ class GaussianUnits:
         centred = xp.reshape(codes, (-1, codes.shape[-1])) - self.origin
         squares = squared_norm(centred)[:, None]
         extended = xp.concat([centred, squares, xp.ones_like(squares)], axis=1)
-        exponent = extended @ self.exponent
-        # For CuPy, `clip` would be four masked assignments that each wait for the device.
-        clipped = xp.minimum(xp.maximum(exponent, LOWEST_EXPONENT), 0.0)
-        responses: Array = xp.reshape(xp.exp(clipped), (*codes.shape[:-1], -1))
+        exponent = clipped(extended @ self.exponent, LOWEST_EXPONENT, 0.0)
+        responses: Array = xp.reshape(xp.exp(exponent), (*codes.shape[:-1], -1))
         return responses
 
 
 def squared_norm(vectors: Array) -> Array:
     """Return ‖v‖² along the last axis."""
-    squares: Array = namespace(vectors).vecdot(vectors, vectors)
+    xp = namespace(vectors)
+    # CuPy has no `vecdot`, and what stands in for it makes a matrix product of each row.
+    squares: Array = np.vecdot(vectors, vectors) if xp is np else xp.sum(vectors * vectors, axis=-1)
     return squares
 
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
 
-import numpy as np
-
 from slowsight.core.arrays import Array
 from slowsight.core.logs import log
 from slowsight.hierarchy.bases import LandmarkBasis
@@ -26,7 +24,10 @@ class Hierarchy:
     precision: str
 
     def __call__(self, pixels: Array, device: Device = HOST) -> Array:
-        """Map values in [0, 255], ``(n, y, x, channel)``, to top codes, ``(n, rows, columns, features)``."""
+        """Map values in [0, 255], ``(n, y, x, channel)``, to top codes, ``(n, rows, columns, features)``.
+
+        The values may be on the device already.
+        """
         return device.download(self._apply(self.layers, pixels, device))
 
     def features(self, pixels: Array, basis: LandmarkBasis, window: Window, device: Device = HOST) -> Any:
@@ -35,11 +36,12 @@ class Hierarchy:
 
     def _apply(self, parts: Sequence[Layer | BasisFeatures], pixels: Array, device: Device) -> Any:
         steps = [_step(part, self.precision, device) for part in parts]
-        frame_pixels = pixels.shape[1] * pixels.shape[2]
-        block_frames = max(1, device.block_pixels // frame_pixels)
+        frames, height, width, _ = pixels.shape
+        block_frames = max(1, device.block_pixels // (height * width))
         blocks = []
-        for start in range(0, len(pixels), block_frames):
-            block = device.upload(np.ascontiguousarray(pixels[start : start + block_frames]))
+        for start in range(0, frames, block_frames):
+            stop = min(start + block_frames, frames)
+            block = device.array(pixels[start:stop, ...])
             xp = namespace(block)
             codes = xp.astype(block, getattr(xp, self.precision))
             for step in steps:

@@ -9,7 +9,7 @@ from slowsight.hierarchy import background
 from slowsight.hierarchy.kernels import squared_norm
 from slowsight.model.fitting.camera_kind import CAMERA_KIND
 from slowsight.model.fitting.footage import Frames, Stretch
-from slowsight.model.fitting.foreground import Foreground
+from slowsight.model.fitting.foreground import ComputedFrames, Foreground
 from slowsight.settings.fitting import Background
 
 
@@ -52,7 +52,7 @@ def among_known_scenes(frames: Array, known: Array, setting: Background) -> Fram
 
 
 @dataclass(frozen=True)
-class _OwnOrKnown:
+class _OwnOrKnown(ComputedFrames):
     """Frames that each lose their clip's background, unless a known scene is clearly nearer."""
 
     own: Foreground
@@ -65,7 +65,7 @@ class _OwnOrKnown:
         limits = KNOWN_SCENES.clearly_nearer * background.usual_difference(frames, scenes)
         is_nearer = background.usual_difference(frames, nearest) < limits
         scenes[is_nearer] = nearest[is_nearer]
-        return background.without(frames, scenes, self.own.method)
+        return background.without(self.device.array(frames), self.device.array(scenes), self.own.method)
 
 
 def _nearest(frames: Array, scenes: Array) -> Array:

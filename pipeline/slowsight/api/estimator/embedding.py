@@ -12,10 +12,11 @@ from slowsight.core.text import count
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, shared
 from slowsight.hierarchy.background import LEAST_FRAMES
+from slowsight.hierarchy.device import namespace
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.model.fitted import Model
 from slowsight.model.fitting.footage import Frames
-from slowsight.model.fitting.foreground import Foreground
+from slowsight.model.fitting.foreground import Foreground, computed_on
 from slowsight.model.known_scenes import among_known_scenes
 from slowsight.readers.stacks.axes import in_standard_order
 from slowsight.settings.placement import device_here
@@ -89,8 +90,11 @@ def _checked_background(background: Any, shape: tuple[int, ...]) -> Array:
 
 
 def _block_codes(layers: Hierarchy, blocks: list[_FrameBlock], device: str) -> Array:
-    pixels = np.concatenate([block.frames[block.indices] for block in blocks])
-    return layers(pixels, device_here(device))
+    here = device_here(device)
+    parts = [computed_on(here, block.frames)[block.indices] for block in blocks]
+    if not all(isinstance(part, np.ndarray) for part in parts):
+        parts = [here.array(part) for part in parts]
+    return layers(namespace(parts[0]).concat(parts), here)
 
 
 def _join(*parts: Array) -> Array:

@@ -1,6 +1,7 @@
 """Clips with their backgrounds removed, wherever their frames are."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,13 +9,29 @@ from slowsight.core.arrays import Array
 from slowsight.core.errors import SettingsError
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.hierarchy import background
+from slowsight.hierarchy.device import HOST, Device, namespace
 from slowsight.model.fitting.footage import Frames
 from slowsight.settings.fitting import Background
 from slowsight.settings.layers import in_frames
 
+# Removing a background takes less memory than a layer, so it takes this many of the layers' blocks at a time.
+_LAYER_BLOCKS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComputedFrames:
+    """Frames that are computed as they are read. That is done on a device, where they then stay."""
+
+    device: Device = HOST
+
+
+def computed_on(device: Device, frames: Frames) -> Frames:
+    """Return the same frames for a model that runs on a device, so that any work on them is done there too."""
+    return replace(frames, device=device) if isinstance(frames, ComputedFrames) else frames
+
 
 @dataclass(frozen=True)
-class Foreground:
+class Foreground(ComputedFrames):
     """A clip of ``length`` frames, each read with the most similar of the clip's ``count`` backgrounds removed."""
 
     frames: Frames
@@ -37,13 +54,26 @@ class Foreground:
 
     def of(self, frames: Array, indices: Array) -> Array:
         """Remove from any frames the backgrounds that this clip has at these indices."""
-        return background.without(frames, self.scenes_for(frames, indices), self.method)
+        backgrounds, candidates = self._nearby(indices)
+        backgrounds = self.device.array(backgrounds)
+        block_frames = max(1, _LAYER_BLOCKS * self.device.block_pixels // math.prod(frames.shape[1:3]))
+        blocks = []
+        for start in range(0, len(frames), block_frames):
+            block = self.device.array(frames[start : start + block_frames])
+            scenes = background.most_alike(block, backgrounds, candidates[start : start + block_frames])
+            blocks.append(background.without(block, scenes, self.method))
+        foreground: Array = namespace(backgrounds).concat(blocks)
+        return foreground
 
     def scenes_for(self, frames: Array, indices: Array) -> Array:
         """Return, for any frames, the most alike of the backgrounds that this clip has at these indices."""
+        return background.most_alike(frames, *self._nearby(indices))
+
+    def _nearby(self, indices: Array) -> tuple[Array, Array]:
+        """Return the backgrounds near these indices, and the numbers of each index's candidates among them."""
         nearby_windows = background.nearby(indices, self.length, self.count)
         distinct_windows, candidates = np.unique(nearby_windows, return_inverse=True)
-        return background.most_alike(frames, self.backgrounds[distinct_windows], candidates)
+        return self.backgrounds[distinct_windows], candidates
 
 
 def window_count(name: str, frames: int, rate: float, setting: Background) -> int:
