@@ -113,9 +113,19 @@ class Files:
             os.close(descriptor)
 
     def read_range(self, name: str, start: int, stop: int) -> bytes:
-        """Return a file's bytes from ``start`` up to ``stop``."""
-        with self._reporting_outages():
-            return bytes(self.fs.cat_file(self.path(name), start=start, end=stop))
+        """Return a file's bytes from ``start`` up to ``stop``, or as many of them as it has."""
+        if self.local:
+            with self.open(name) as file:
+                size = file.seek(0, os.SEEK_END)
+                file.seek(start)
+                return file.read(max(min(stop, size) - start, 0))
+        try:
+            with self._reporting_outages():
+                return bytes(self.fs.cat_file(self.path(name), start=start, end=stop))
+        except StoreOutageError:
+            if self.size(name) <= start:  # An object store refuses a range that begins beyond the end.
+                return b""
+            raise
 
     def read_bytes(self, name: str) -> bytes | None:
         """Return a file's content, or None if there is no such file."""

@@ -40,6 +40,7 @@ class Kind:
     Without either, the item is one file. For `verify` to read the arrays, `Storage.array_names` must know them.
 
     An item counts once its record exists, or if its kind has none, once its group's ``zarr.json`` does.
+    An item whose path ends in ``.pack`` is a `Pack`, and counts once that one file exists.
     An item that is made from clips, and names none in its path or its record, is made from all of them.
     A kind that ``ages`` is dropped with its clip's frames, by ``prune(older_than=)``. All others outlast them.
     """
@@ -66,6 +67,10 @@ class Kind:
         """The folder at the store's root in which items lie, or nothing if they lie in the root itself."""
         folder, slash, _ = self.path.partition("/")
         return folder if slash else ""
+
+    @property
+    def is_pack(self) -> bool:
+        return self.path.endswith(".pack")
 
     @property
     def needs_no_lock(self) -> bool:
@@ -191,6 +196,13 @@ FEATURES = Kind(
     row_per_frame=True,
     ages=True,
 )
+FEATURE_PACK = Kind(
+    "set of features",
+    "features/{model}/{clip}-{version}{sources}.{start}.pack",  # The stretch of a clip that begins at this frame.
+    made_from=("clip", "model"),
+    rebuild=Rebuild.FROM_STORE,
+    ages=True,
+)
 ENCODER = Kind("encoder", "encoders/{encoder}", made_from=(), rebuild=Rebuild.NEVER, files=r"encoder\.json")
 VECTORS = Kind(
     "encoding",
@@ -203,11 +215,9 @@ VECTORS = Kind(
 )
 NOVELTY = Kind(
     "novelty",
-    "novelty/{by}/{clip}-{version}-{piece}-{plan}",  # A few minutes of a clip, and a hash of their memory.
+    "novelty/{by}/{clip}-{version}-{piece}-{plan}.pack",  # A few minutes of a clip, and a hash of their memory.
     made_from=("clip",),
     rebuild=Rebuild.FROM_STORE,
-    record="records/novelty/{by}/{clip}-{version}-{piece}-{plan}.json",
-    arrays="scores|ticks|pictures",
 )
 INDEX = Kind(
     "index",
@@ -290,6 +300,7 @@ KINDS = [
     EMBEDDING,
     EMBEDDING_GROUP,
     FEATURES,
+    FEATURE_PACK,
     ENCODER,
     VECTORS,
     NOVELTY,

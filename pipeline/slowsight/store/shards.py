@@ -12,7 +12,7 @@ import json
 import math
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -205,18 +205,23 @@ class Reader:
             return _read_from_file(self.files, path, per_shard, positions)
         return _read_by_ranges(self.files, path, per_shard, positions)
 
-    @contextmanager
-    def _reporting_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except (FileNotFoundError, NotADirectoryError, ValueError, RuntimeError, TypeError, LookupError) as error:
-            if self.dropped_mark and self.files.exists(self.dropped_mark):
-                raise FramesDroppedError(f"{self.owner} cannot be read. {WERE_DROPPED}") from None
-            cause = "part of it is missing" if isinstance(error, FileNotFoundError) else str(error)[:100]
-            raise DamagedStoreError(
-                f"{self.owner} is damaged in the store ({self.name}: {cause}). "
-                "Run `slowsight verify --repair`, then run again to rebuild it."
-            ) from error
+    def _reporting_damage(self) -> AbstractContextManager[None]:
+        return reporting_damage(self.files, self.name, self.owner, self.dropped_mark)
+
+
+@contextmanager
+def reporting_damage(files: Files, name: str, owner: str, dropped_mark: str) -> Iterator[None]:
+    """Turn a failure to read stored arrays into an error that says whether they were dropped or are damaged."""
+    try:
+        yield
+    except (FileNotFoundError, NotADirectoryError, ValueError, RuntimeError, TypeError, LookupError) as error:
+        if dropped_mark and files.exists(dropped_mark):
+            raise FramesDroppedError(f"{owner} cannot be read. {WERE_DROPPED}") from None
+        cause = "part of it is missing" if isinstance(error, FileNotFoundError) else str(error)[:100]
+        raise DamagedStoreError(
+            f"{owner} is damaged in the store ({name}: {cause}). "
+            "Run `slowsight verify --repair`, then run again to rebuild it."
+        ) from error
 
 
 def read_single_chunk(files: Files, array: str, size: int) -> memoryview | None:

@@ -18,11 +18,12 @@ from numpy.typing import NDArray
 from slowsight.core.atomic import is_disk_full, target_of
 from slowsight.core.errors import DamagedStoreError, StoreError
 from slowsight.core.remote import background_calls
-from slowsight.store import kinds, root, templates
+from slowsight.store import kinds, packs, root, templates
 from slowsight.store.arrays import Writer, group, write_array
 from slowsight.store.files import Files, json_object
 from slowsight.store.kinds import FRAMES, MODEL, REPORT, Item, Kind
 from slowsight.store.lock import Lock
+from slowsight.store.packs import Pack
 from slowsight.store.records import ClipRecord, ModelRecord, Pointer, SourceRecord, name_id, validated
 from slowsight.store.shards import Reader
 
@@ -139,10 +140,11 @@ class Storage:
         return with_data | self.recorded(kind, **known)
 
     def recorded(self, kind: Kind, **known: str) -> set[Item]:
-        """Return the items of a kind that have a record, and these fields."""
-        if not kind.record:
+        """Return the items of a kind that have a record or are packs, and have these fields."""
+        template = kind.path if kind.is_pack else kind.record
+        if not template:
             return set()
-        return {kind.of(**fields) for fields in templates.find(self.files, kind.record, known)}
+        return {kind.of(**fields) for fields in templates.find(self.files, template, known)}
 
     def clip_versions(self, kind: Kind, **known: str) -> set[tuple[str, str]]:
         """Return the id and version of each clip that has such an item with a record, or for frames a folder.
@@ -213,7 +215,8 @@ class Storage:
 
     def commit(self, item: Item, record: Mapping[str, Any]) -> None:
         """Write the item's record, which makes its data count."""
-        self._commit(item.record, record)
+        if not item.kind.is_pack:
+            self._commit(item.record, record)
 
     def commit_mark(self, path: str) -> None:
         """Write an empty file, whose presence is all that it says. That takes next to no room on a full disk."""
@@ -249,6 +252,17 @@ class Storage:
     ) -> Writer:
         """Return a writer of one of the item's arrays, whose rows have the shape ``row``."""
         return Writer.of(self.files, f"{item.path}/{array}", dimensions, row, dtype, most_rows)
+
+    def pack(self, item: Item, owner: str) -> Pack:
+        """Open an item that is a pack. ``owner`` names it in errors. Raise if it is missing or damaged."""
+        mark = kinds.DROPPED.of(**item.fields).path if item.kind.ages else ""
+        return Pack(self.files, item.path, owner, mark)
+
+    def write_pack(
+        self, item: Item, arrays: Mapping[str, NDArray[Any]], *, compressed: bool = False, **attributes: Any
+    ) -> None:
+        """Write an item that is a pack, which makes it count. The attributes are JSON values."""
+        self.files.put(item.path, packs.encode(arrays, attributes, compressed))
 
     def write_bundle(self, item: Item, arrays: Mapping[str, NDArray[Any]], **attributes: Any) -> None:
         """Write a group of small arrays, and then the attributes that describe them."""

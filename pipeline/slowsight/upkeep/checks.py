@@ -185,6 +185,8 @@ def _has_sound_record(storage: Storage, item: Item) -> bool:
 
 
 def _read_arrays(storage: Storage, item: Item, clip: ClipRecord | None, owner: str) -> None:
+    if item.kind.is_pack:
+        storage.pack(item, owner).arrays()
     length = _expected_length(storage, item, clip)
     for array in storage.array_names(item):
         _read_through(storage.reader(item, array, owner, length))

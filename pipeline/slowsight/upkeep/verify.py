@@ -103,7 +103,7 @@ def _item_kinds() -> list[Kind]:
     for kind in kinds.KINDS:
         if kind in (FRAMES, MODEL) or kind.rebuild is Rebuild.NOT_NEEDED:
             continue
-        if kind.arrays or kind.files:
+        if kind.arrays or kind.files or kind.is_pack:
             checked.append(kind)
     return checked
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from slowsight.core.arrays import Array
 from slowsight.questions.events.blocks import Piece
-from slowsight.store.arrays import write_array
 from slowsight.store.kinds import NOVELTY, Item
+from slowsight.store.packs import Pack
 from slowsight.store.records import ClipRecord, name_id
 from slowsight.store.storage import Storage
 
@@ -51,25 +51,19 @@ class StoredItems:
 
 
 def write(storage: Storage, item: Item, scored: Scored, pictures: Array) -> None:
-    storage.files.together(
-        lambda: write_array(storage.files, f"{item.path}/scores", ("tick", "y", "x"), scored.levels),
-        lambda: write_array(storage.files, f"{item.path}/ticks", ("tick",), scored.ticks),
-        lambda: write_array(storage.files, f"{item.path}/pictures", ("picture", "row", "column"), pictures),
-    )
-    storage.write_attributes(item, {"stop": scored.stop, "camera_moves": scored.camera_moves})
+    """Store a piece's scores, which count from then on."""
+    arrays = {"ticks": scored.ticks, "scores": scored.levels, "pictures": pictures}
+    storage.write_pack(item, arrays, compressed=True, stop=scored.stop, camera_moves=scored.camera_moves)
 
 
 def read(storage: Storage, item: Item, clip: ClipRecord) -> Scored:
-    attributes = storage.attributes(item)
-    if not {"stop", "camera_moves"} <= attributes.keys():
-        raise storage.files.damaged(item.group)
-    ticks = _rows(storage, item, "ticks", clip)
-    return Scored(ticks, attributes["stop"], _rows(storage, item, "scores", clip), attributes["camera_moves"])
+    pack = _open(storage, item, clip)
+    return Scored(pack.rows("ticks"), pack.attributes["stop"], pack.rows("scores"), pack.attributes["camera_moves"])
 
 
 def read_pictures(storage: Storage, item: Item, clip: ClipRecord) -> Array:
-    return _rows(storage, item, "pictures", clip).astype(np.float32)
+    return _open(storage, item, clip).rows("pictures").astype(np.float32)
 
 
-def _rows(storage: Storage, item: Item, array: str, clip: ClipRecord) -> Array:
-    return storage.reader(item, array, f"The novelty of {clip.name}").rows()
+def _open(storage: Storage, item: Item, clip: ClipRecord) -> Pack:
+    return storage.pack(item, f"The novelty of {clip.name}")
