@@ -206,20 +206,20 @@ def test_the_luma_plane_is_averaged_over_equal_areas(region, size):
     top, left, height, width = region
     fine = np.kron(plane[top : top + height, left : left + width], np.ones(size))
     expected = (fine.reshape(size[0], height, size[1], width).mean(axis=(1, 3)) - 16) * 255 / 219
-    np.testing.assert_allclose(
-        luma.shrink(plane, np.array([region]), size, 16, 235)[0, ..., 0], expected.clip(0, 255), atol=0.501
-    )
+    shrink = luma.Shrinker([region], size, (16, 235))
+    shrink(255 - plane)  # Nothing of one frame is left for the next.
+    np.testing.assert_allclose(shrink(plane)[0, ..., 0], expected.clip(0, 255), atol=0.501)
 
 
 def test_regions_side_by_side_are_shrunk_as_each_would_be_alone():
     plane = np.random.default_rng(0).integers(256, size=(45, 70), dtype=np.uint8)
-    regions = np.array([(2, left, 30, 19) for left in (0, 19, 25, 51, 3)] + [(3, 30, 30, 19), (3, 50, 30, 20)])
-    alone = [luma.shrink(plane, region[None], (7, 8), 16, 235)[0] for region in regions]
-    np.testing.assert_array_equal(luma.shrink(plane, regions, (7, 8), 16, 235), alone)
+    regions = [(2, left, 30, 19) for left in (0, 19, 25, 51, 3)] + [(3, 30, 30, 19), (3, 50, 30, 20)]
+    alone = [luma.Shrinker([region], (7, 8), (16, 235))(plane)[0] for region in regions]
+    np.testing.assert_array_equal(luma.Shrinker(regions, (7, 8), (16, 235))(plane), alone)
 
 
 @pytest.mark.parametrize("shape", [(2, 6), (14, 14), (4200, 4200)])
 def test_a_mean_halfway_between_two_levels_is_rounded_up(shape):
     plane = np.full(shape, 254, np.uint8)
     plane[:, ::2] = 255
-    assert luma.shrink(plane, np.array([(0, 0, *shape)]), (1, 1), 0, 255).item() == 255
+    assert luma.Shrinker([(0, 0, *shape)], (1, 1), (0, 255))(plane).item() == 255

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -191,19 +192,22 @@ def _draw_function(first: Picture, recording: Recording, views: Sequence[Options
         return draw_apart
     size = views[0].size
     layouts = [framing.layout(first_canvas.size, view, recording.facts["pixel_aspect"]) for view in views]
-    regions = np.array([layout.region for layout in layouts])
+    regions = [layout.region for layout in layouts]
     is_padded = any(layout.size != size for layout in layouts)
-    is_enlarged = (regions[:, 2:] < size).any()
+    is_enlarged = any(height < size[0] or width < size[1] for _, _, height, width in regions)
     if is_padded or is_enlarged:
         return draw_apart
 
-    from slowsight.readers.video.luma import shrink  # Numba takes a while to import.
+    from slowsight.readers.video.luma import Shrinker  # Numba takes a while to import.
+
+    shrinker_for = cache(partial(Shrinker, regions, size))
 
     def draw_together(picture: Picture) -> Views:
         canvas = picture.luma()
         if not canvas or canvas.size != first_canvas.size:
             return draw_apart(picture)
-        return shrink(canvas.values, regions, size, int(canvas.black), int(canvas.white))
+        shrink = shrinker_for((int(canvas.black), int(canvas.white)))
+        return shrink(canvas.values)
 
     return draw_together
 

@@ -23,8 +23,6 @@ FFMPEG_DEFAULT_RATE = 25
 
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop the alpha plane.
 _MOST_BAD_PACKETS = 0.1  # As a share of all packets.
-_BATCH_FRAMES = 16
-_BATCH_PIXELS = 1 << 23
 _THREADS = 4
 _LEAST_THREADED_PIXELS = 1 << 18
 
@@ -137,14 +135,12 @@ class VideoReader:
 
         Before the second ``needed_from``, frames on which no other frame depends are left out.
 
-        After the first, frames are decoded in batches. The decoder and the caller each push the other's code out of
-        the processor's caches, so both are faster when they take turns less often.
+        Each frame should be let go before the next is asked for. Frames that are held make the decoder take more
+        buffers, which fall out of the processor's cache: eight large frames slow it by a tenth.
         """
         decoder = _decoder(self.stream)
         packet_count = 0
         bad_count = 0
-        batch: list[av.VideoFrame] = []
-        batch_size = 1
         for packet in self.container.demux(self.stream):
             if not packet.size and packet.dts is not None:  # "Repeat the last frame", which would flush the decoder.
                 continue
@@ -154,15 +150,12 @@ class VideoReader:
                 if time is not None:
                     decoder.skip_frame = "NONREF" if time < needed_from else "DEFAULT"
             try:
-                batch += decoder.decode(packet)
+                frames = decoder.decode(packet)
             except av.FFmpegError:
                 bad_count += 1
-            if len(batch) >= batch_size:
-                yield from batch
-                frame_pixels = batch[-1].height * batch[-1].width
-                batch_size = max(min(_BATCH_FRAMES, _BATCH_PIXELS // frame_pixels), 1)
-                batch = []
-        yield from batch
+                continue
+            while frames:
+                yield frames.pop(0)
 
         if bad_count > max(1, _MOST_BAD_PACKETS * packet_count):
             raise UnreadableError(f"it is damaged: {bad_count:,} of its {packet_count:,} packets cannot be decoded")

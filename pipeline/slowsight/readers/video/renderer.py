@@ -61,6 +61,7 @@ class Renderer:
         self._transposed = abs(b) > abs(a)
         self._flips_rows = b < 0 if self._transposed else d < 0
         self._flips_columns = c < 0 if self._transposed else a < 0
+        self._is_turned = self._transposed or self._flips_rows or self._flips_columns
         aspect = float(stream.sample_aspect_ratio or 1)
         self._aspect = 1 / aspect if self._transposed else aspect
 
@@ -85,8 +86,7 @@ class Renderer:
         """Return a frame as a picture, which is drawn only when asked."""
         if self._lacks_palette:
             frame = _as_grey(frame)
-        is_turned = self._transposed or self._flips_rows or self._flips_columns
-        yuv = frame if frame.format.name in _PLAIN_LUMA and not is_turned else None
+        yuv = frame if frame.format.name in _PLAIN_LUMA and not self._is_turned else None
         return Picture(time, partial(self._render, frame), partial(self._luma, frame), yuv)
 
     def _render(self, frame: av.VideoFrame, options: Options) -> Pixels:
@@ -103,7 +103,7 @@ class Renderer:
         if format_name not in _PLAIN_LUMA:
             return None
         values = _luma_plane(frame)
-        if self._transposed or self._flips_rows or self._flips_columns:
+        if self._is_turned:
             values = np.ascontiguousarray(self._turned(values[: frame.height, : frame.width]))
         height, width = self._upright((frame.height, frame.width))
         black, white = _luma_range(frame, format_name)
@@ -123,7 +123,7 @@ class Renderer:
         return self._draw_with_scaler(options, frame_size, layout)
 
     def _draw_from_luma(self, sample: av.VideoFrame, frame_size: tuple[int, int], layout: framing.FrameLayout) -> _Draw:
-        from slowsight.readers.video.luma import shrink  # Numba takes a while to import.
+        from slowsight.readers.video.luma import Shrinker  # Numba takes a while to import.
 
         # The region is shrunk as it is stored, and only the small result is turned upright.
         top, left, height, width = layout.region
@@ -131,12 +131,11 @@ class Renderer:
             top = frame_size[0] - top - height
         if self._flips_columns:
             left = frame_size[1] - left - width
-        regions = np.array([self._upright((top, left)) + self._upright((height, width))])
-        size = self._upright(layout.size)
-        black, white = _luma_range(sample, sample.format.name)
+        region = self._upright((top, left)) + self._upright((height, width))
+        shrink = Shrinker([region], self._upright(layout.size), _luma_range(sample, sample.format.name))
 
         def draw(frame: av.VideoFrame) -> Pixels:
-            return self._turned(shrink(_luma_plane(frame), regions, size, black, white)[0])
+            return self._turned(shrink(_luma_plane(frame))[0])
 
         return draw
 

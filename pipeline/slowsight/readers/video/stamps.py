@@ -4,9 +4,9 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from statistics import median
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from slowsight.readers.timing import REORDERING
 
@@ -61,12 +61,15 @@ def steadied(
     shift = 0.0  # What is added to the stamps since the clock was last set back.
     latest = 0.0
     in_order = True
-    for stamp, item, next_stamp, third_stamp in _with_next_two(stamped):
+    items = _Peekable(stamped)
+    for stamp, item in items:
         if stamp is None:
             yield None, item
             continue
         time = stamp + shift
         if not recent:
+            next_stamp = items.stamp_ahead(1)
+            third_stamp = items.stamp_ahead(2)
             if next_stamp is not None and third_stamp is not None and _is_stray_start(stamp, next_stamp, third_stamp):
                 time = next_stamp - (third_stamp - next_stamp)
                 on_repair()
@@ -75,6 +78,7 @@ def steadied(
             is_back = time < latest and _is_set_back(time, recent, step, in_order)
             is_ahead = time - latest > max(_RULE.far, _RULE.recent * step)
             # A single wild stamp is followed by one that goes on from the latest.
+            next_stamp = items.stamp_ahead(1)
             next_step = 0.0 if next_stamp is None else next_stamp + shift - latest
             returns = is_ahead and next_step < (time - latest) / 2
             if next_step > 0 and (is_back or returns):
@@ -91,20 +95,23 @@ def steadied(
         yield time, item
 
 
-def _with_next_two(
-    stamped: Iterable[tuple[float | None, T]],
-) -> Iterator[tuple[float | None, T, float | None, float | None]]:
-    """Yield each stamp and item with the next two stamps, which are None past the end."""
-    held: deque[tuple[float | None, T]] = deque()
-    for entry in stamped:
-        held.append(entry)
-        if len(held) == 3:
-            stamp, item = held.popleft()
-            yield stamp, item, held[0][0], held[1][0]
-    while held:
-        stamp, item = held.popleft()
-        next_stamp = held[0][0] if held else None
-        yield stamp, item, next_stamp, None
+class _Peekable(Generic[T]):
+    """Stamped items that are read ahead only when that is asked for, since frames that are held slow the decoder."""
+
+    def __init__(self, stamped: Iterable[tuple[float | None, T]]) -> None:
+        self._unread = iter(stamped)
+        self._held: deque[tuple[float | None, T]] = deque()
+
+    def __iter__(self) -> Iterator[tuple[float | None, T]]:
+        for entry in self._unread:
+            yield entry
+            while self._held:
+                yield self._held.popleft()
+
+    def stamp_ahead(self, places: int) -> float | None:
+        """Return the stamp of the item this many places after the latest, or None past the end."""
+        self._held += islice(self._unread, max(places - len(self._held), 0))
+        return self._held[places - 1][0] if places <= len(self._held) else None
 
 
 def _is_stray_start(first: float, second: float, third: float) -> bool:
