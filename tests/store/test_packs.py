@@ -5,10 +5,10 @@ import pytest
 
 from slowsight.core.errors import DamagedStoreError, FramesDroppedError
 from slowsight.store.files import Files
-from slowsight.store.kinds import DROPPED, FEATURE_PACK
+from slowsight.store.kinds import DROPPED, SKETCH
 from slowsight.store.storage import Storage
 
-ITEM = FEATURE_PACK.of(model="a" * 12, clip="b" * 12, version="c" * 12, sources="", start=0)
+ITEM = SKETCH.of(model="a" * 12, clip="b" * 12, version="c" * 12, piece=0, rule=1)
 RANDOM = np.random.default_rng(0)
 ARRAYS = {
     "wide": RANDOM.normal(size=(3000, 5, 20)).astype(np.float16)[:, ::-1],
@@ -27,7 +27,7 @@ def storage(request, tmp_path):
 @pytest.mark.parametrize("compressed", [False, True])
 def test_any_range_of_rows_comes_back(storage, compressed):
     storage.write_pack(ITEM, ARRAYS, compressed=compressed, note=[1, "a"] * 5000)
-    assert storage.recorded(FEATURE_PACK) == {ITEM}
+    assert storage.recorded(SKETCH) == {ITEM}
     pack = storage.pack(ITEM, "It")
     assert pack.attributes == {"note": [1, "a"] * 5000}
     assert pack.names == list(ARRAYS)
@@ -62,6 +62,7 @@ def test_every_changed_byte_and_every_cut_is_damage(storage, compressed):
 
 
 def test_a_missing_pack_is_damage_unless_it_was_dropped(storage):
+    assert storage.pack_if_stored(ITEM, "It") is None
     with pytest.raises(DamagedStoreError, match="missing"):
         storage.pack(ITEM, "It")
     storage.files.put(DROPPED.of(**ITEM.fields).path, b"")

@@ -114,6 +114,8 @@ class Files:
 
     def read_range(self, name: str, start: int, stop: int) -> bytes:
         """Return a file's bytes from ``start`` up to ``stop``, or as many of them as it has."""
+        if self.local and start == 0 and stop <= _SMALL_FILE_BYTES:
+            return self.read_start(name, stop)
         if self.local:
             with self.open(name) as file:
                 size = file.seek(0, os.SEEK_END)

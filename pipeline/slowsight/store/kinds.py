@@ -19,6 +19,7 @@ JOURNAL_FILE = r"\d{8}-[0-9a-f]{12}\.json"  # The name of an entry of a `Journal
 SOURCE_NAME = "[a-z][a-z0-9_]*"  # The name of a source of features.
 ENCODER_NAME = "[a-z0-9][a-z0-9_.-]{0,63}"  # The name of one that the user adds, which is in no path.
 FIRST_SOURCES = {"fine": 1, "coarse": 1, "motion": 1}  # What a set of features holds if its path names no sources.
+SKETCH_VERSION = 1  # The ``rule`` of the sketches that are read. Raise it with any change to what they hold.
 
 
 class Rebuild(Enum):
@@ -196,11 +197,11 @@ FEATURES = Kind(
     row_per_frame=True,
     ages=True,
 )
-FEATURE_PACK = Kind(
-    "set of features",
-    "features/{model}/{clip}-{version}{sources}.{start}.pack",  # The stretch of a clip that begins at this frame.
+SKETCH = Kind(
+    "sketch",
+    "sketches/{model}/{clip}-{version}-{piece}-{rule}.pack",  # Narrow features of one numbered stretch of a clip.
     made_from=("clip", "model"),
-    rebuild=Rebuild.FROM_STORE,
+    rebuild=Rebuild.DISPENSABLE,
     ages=True,
 )
 ENCODER = Kind("encoder", "encoders/{encoder}", made_from=(), rebuild=Rebuild.NEVER, files=r"encoder\.json")
@@ -300,7 +301,7 @@ KINDS = [
     EMBEDDING,
     EMBEDDING_GROUP,
     FEATURES,
-    FEATURE_PACK,
+    SKETCH,
     ENCODER,
     VECTORS,
     NOVELTY,

@@ -3,7 +3,7 @@
 A pack is put in place whole or not at all, so it needs no record. The file holds, in turn:
 
 - the four bytes of `_MAGIC`, and the length and the CRC32C of the header as little-endian 32-bit numbers
-- the header, which is JSON: the attributes, and each array's type and shape, and the size and CRC32C of each chunk
+- the header, which is JSON: the attributes, and the fields of each array's `_Layout` as a list
 - the chunks of each array. A chunk holds whole rows. If it is compressed, its bytes are first sorted by their place
   in a value, which puts the bytes that change slowly side by side.
 """
@@ -11,8 +11,7 @@ A pack is put in place whole or not at all, so it needs no record. The file hold
 import json
 import math
 import struct
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -20,9 +19,10 @@ import google_crc32c
 import numpy as np
 from numcodecs import zstd
 from numpy.typing import NDArray
+from pydantic_core import from_json
 
 from slowsight.store.files import Files
-from slowsight.store.shards import ZSTD_LEVEL, reporting_damage
+from slowsight.store.shards import READING_ERRORS, ZSTD_LEVEL
 
 _MAGIC = b"SSP1"
 _PREFIX = struct.Struct("<4sII")
@@ -38,7 +38,7 @@ class _Layout(NamedTuple):
     shape: list[int]
     chunk_rows: int
     compressed: bool
-    sizes: list[int]
+    edges: list[int]  # Where each chunk begins and the last one ends, counted from the end of the header.
     checksums: list[int]
 
 
@@ -46,17 +46,17 @@ def encode(arrays: Mapping[str, NDArray[Any]], attributes: Mapping[str, Any], co
     """Return the bytes of a pack. Each array has at least one axis."""
     layouts = {}
     body = []
+    edges = [0]
     for name, values in arrays.items():
         row_bytes = math.prod(values.shape[1:]) * values.itemsize
         chunk_rows = max(_CHUNK_BYTES // max(row_bytes, 1), 1)
         starts = range(0, len(values), chunk_rows) if row_bytes else ()
         chunks = [_encode_chunk(values[start : start + chunk_rows], compressed) for start in starts]
-        sizes = [len(chunk) for chunk in chunks]
+        edges = list(accumulate(map(len, chunks), initial=edges[-1]))
         checksums = [google_crc32c.value(chunk) for chunk in chunks]
-        layouts[name] = _Layout(values.dtype.str, list(values.shape), chunk_rows, compressed, sizes, checksums)
+        layouts[name] = _Layout(values.dtype.str, list(values.shape), chunk_rows, compressed, edges, checksums)
         body += chunks
-    described = {name: layout._asdict() for name, layout in layouts.items()}
-    header = json.dumps({"attributes": attributes, "arrays": described}, separators=(",", ":")).encode()
+    header = json.dumps({"attributes": attributes, "arrays": layouts}, separators=(",", ":")).encode()
     return b"".join([_PREFIX.pack(_MAGIC, len(header), google_crc32c.value(header)), header, *body])
 
 
@@ -78,23 +78,20 @@ def _decode_chunk(stored: bytes, layout: _Layout) -> NDArray[Any]:
 class Pack:
     """A stored pack. Opening it takes one read, and each range of rows at most one more.
 
-    ``owner`` names the pack in errors. If the file ``dropped_mark`` exists, the pack is missing on purpose.
+    ``explain`` turns a failure to read it into the error that is raised.
     """
 
-    def __init__(self, files: Files, name: str, owner: str, dropped_mark: str = "") -> None:
+    def __init__(self, files: Files, name: str, explain: Callable[[Exception], Exception]) -> None:
         self._files = files
         self._name = name
-        self._owner = owner
-        self._dropped_mark = dropped_mark
-        with self._reporting_damage():
+        self._explain = explain
+        try:
             self._head = files.read_range(name, 0, _LOCAL_HEAD_BYTES if files.local else _REMOTE_HEAD_BYTES)
-            header, offset = self._read_header()
-            self.attributes: dict[str, Any] = header["attributes"]
-            self._layouts = {array: _Layout(**layout) for array, layout in header["arrays"].items()}
-        self._offsets = {}  # For each array, where each of its chunks begins, and where the last one ends.
-        for array, layout in self._layouts.items():
-            self._offsets[array] = list(accumulate(layout.sizes, initial=offset))
-            offset = self._offsets[array][-1]
+            header, self._body_start = self._read_header()
+        except READING_ERRORS as error:
+            raise explain(error) from error
+        self.attributes: dict[str, Any] = header["attributes"]
+        self._layouts: dict[str, list[Any]] = header["arrays"]
 
     @property
     def names(self) -> list[str]:
@@ -111,27 +108,31 @@ class Pack:
         if stop is None:
             stop = length
         if not 0 <= start <= stop <= length:
-            raise IndexError(f"{self._owner} has {length} rows, so rows {start} to {stop} cannot be read.")
+            raise IndexError(f"{self._name} has {length} rows of {array}, so rows {start} to {stop} cannot be read.")
         rows = np.empty((stop - start, *layout.shape[1:]), layout.dtype)
         if not rows.size:
             return rows
         numbers = range(start // layout.chunk_rows, (stop - 1) // layout.chunk_rows + 1)
-        with self._reporting_damage():
-            for number, chunk in zip(numbers, self._chunks(array, numbers), strict=True):
+        try:
+            for number, chunk in zip(numbers, self._chunks(layout, numbers), strict=True):
                 chunk_start = number * layout.chunk_rows
                 wanted = chunk[max(start - chunk_start, 0) : stop - chunk_start]
                 place = max(chunk_start - start, 0)
                 rows[place : place + len(wanted)] = wanted
+        except READING_ERRORS as error:
+            raise self._explain(error) from error
         return rows
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        """Return every array whole, by its name."""
-        return dict(zip(self.names, self._files.each(self.rows, self.names), strict=True))
+    def arrays(self, names: Sequence[str] | None = None) -> dict[str, NDArray[Any]]:
+        """Return the arrays of these names whole, or all of them."""
+        if names is None:
+            names = self.names
+        return dict(zip(names, self._files.each(self.rows, names), strict=True))
 
     def _layout(self, array: str) -> _Layout:
         if array not in self._layouts:
-            raise self._files.damaged(self._name)
-        return self._layouts[array]
+            raise self._explain(LookupError(f"it has no array {array}"))
+        return _Layout(*self._layouts[array])
 
     def _read_header(self) -> tuple[dict[str, Any], int]:
         """Return the header, and where the first chunk begins."""
@@ -140,16 +141,15 @@ class Pack:
         _, size, checksum = _PREFIX.unpack_from(self._head)
         end = _PREFIX.size + size
         header = _checked(self._read(_PREFIX.size, end), checksum)
-        return json.loads(header), end
+        return from_json(header), end
 
-    def _chunks(self, array: str, numbers: range) -> Iterator[NDArray[Any]]:
+    def _chunks(self, layout: _Layout, numbers: range) -> Iterator[NDArray[Any]]:
         """Yield the rows of each of these chunks, which are read together."""
-        layout = self._layouts[array]
-        offsets = self._offsets[array]
-        first = offsets[numbers.start]
-        content = self._read(first, offsets[numbers.stop])
+        edges = layout.edges
+        first = edges[numbers.start]
+        content = self._read(self._body_start + first, self._body_start + edges[numbers.stop])
         for number in numbers:
-            stored = content[offsets[number] - first : offsets[number + 1] - first]
+            stored = content[edges[number] - first : edges[number + 1] - first]
             yield _decode_chunk(_checked(stored, layout.checksums[number]), layout)
 
     def _read(self, start: int, stop: int) -> bytes:
@@ -157,9 +157,6 @@ class Pack:
         if stop <= len(self._head):
             return self._head[start:stop]
         return self._files.read_range(self._name, start, stop)
-
-    def _reporting_damage(self) -> AbstractContextManager[None]:
-        return reporting_damage(self._files, self._name, self._owner, self._dropped_mark)
 
 
 def _checked(stored: bytes, checksum: int) -> bytes:

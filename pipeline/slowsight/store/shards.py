@@ -12,7 +12,7 @@ import json
 import math
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -23,7 +23,7 @@ import numpy as np
 from numcodecs import zstd
 from numpy.typing import NDArray
 
-from slowsight.core.errors import DamagedStoreError, FramesDroppedError
+from slowsight.core.errors import DamagedStoreError, FramesDroppedError, StoreError
 from slowsight.core.remote import map_ahead
 from slowsight.store.files import Files
 
@@ -32,6 +32,7 @@ WERE_DROPPED = (
     "This needs frames, which `prune` has dropped for their age. "
     "`slowsight run SOURCES --restore CLIP` reads them again."
 )
+READING_ERRORS = (FileNotFoundError, NotADirectoryError, ValueError, RuntimeError, TypeError, LookupError)
 _CHUNKS_PER_BLOCK = 16
 _MOST_CHUNKS_FETCHED_WHOLE = 8  # A remote shard this small takes one request, and not three in turn.
 _METADATA_BYTES = 1 << 14
@@ -205,23 +206,23 @@ class Reader:
             return _read_from_file(self.files, path, per_shard, positions)
         return _read_by_ranges(self.files, path, per_shard, positions)
 
-    def _reporting_damage(self) -> AbstractContextManager[None]:
-        return reporting_damage(self.files, self.name, self.owner, self.dropped_mark)
+    @contextmanager
+    def _reporting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except READING_ERRORS as error:
+            raise damage_error(error, self.files, self.name, self.owner, self.dropped_mark) from error
 
 
-@contextmanager
-def reporting_damage(files: Files, name: str, owner: str, dropped_mark: str) -> Iterator[None]:
-    """Turn a failure to read stored arrays into an error that says whether they were dropped or are damaged."""
-    try:
-        yield
-    except (FileNotFoundError, NotADirectoryError, ValueError, RuntimeError, TypeError, LookupError) as error:
-        if dropped_mark and files.exists(dropped_mark):
-            raise FramesDroppedError(f"{owner} cannot be read. {WERE_DROPPED}") from None
-        cause = "part of it is missing" if isinstance(error, FileNotFoundError) else str(error)[:100]
-        raise DamagedStoreError(
-            f"{owner} is damaged in the store ({name}: {cause}). "
-            "Run `slowsight verify --repair`, then run again to rebuild it."
-        ) from error
+def damage_error(error: Exception, files: Files, name: str, owner: str, dropped_mark: str) -> StoreError:
+    """Return the error for one of the `READING_ERRORS`, which says whether the data was dropped or is damaged."""
+    if dropped_mark and files.exists(dropped_mark):
+        return FramesDroppedError(f"{owner} cannot be read. {WERE_DROPPED}")
+    cause = "part of it is missing" if isinstance(error, FileNotFoundError) else str(error)[:100]
+    return DamagedStoreError(
+        f"{owner} is damaged in the store ({name}: {cause}). "
+        "Run `slowsight verify --repair`, then run again to rebuild it."
+    )
 
 
 def read_single_chunk(files: Files, array: str, size: int) -> memoryview | None:

@@ -25,7 +25,7 @@ from slowsight.store.kinds import FRAMES, MODEL, REPORT, Item, Kind
 from slowsight.store.lock import Lock
 from slowsight.store.packs import Pack
 from slowsight.store.records import ClipRecord, ModelRecord, Pointer, SourceRecord, name_id, validated
-from slowsight.store.shards import Reader
+from slowsight.store.shards import Reader, damage_error
 
 ParsedRecords = dict[str, tuple[bytes, SourceRecord]]  # The bytes and the record that were last read from each path.
 
@@ -255,8 +255,21 @@ class Storage:
 
     def pack(self, item: Item, owner: str) -> Pack:
         """Open an item that is a pack. ``owner`` names it in errors. Raise if it is missing or damaged."""
-        mark = kinds.DROPPED.of(**item.fields).path if item.kind.ages else ""
-        return Pack(self.files, item.path, owner, mark)
+
+        def explain(error: Exception) -> StoreError:
+            mark = kinds.DROPPED.of(**item.fields).path if item.kind.ages else ""
+            return damage_error(error, self.files, item.path, owner, mark)
+
+        return Pack(self.files, item.path, explain)
+
+    def pack_if_stored(self, item: Item, owner: str) -> Pack | None:
+        """Open an item that is a pack, or return None if there is no such file. Raise if it is damaged."""
+        try:
+            return self.pack(item, owner)
+        except StoreError as error:
+            if isinstance(error.__cause__, FileNotFoundError):
+                return None
+            raise
 
     def write_pack(
         self, item: Item, arrays: Mapping[str, NDArray[Any]], *, compressed: bool = False, **attributes: Any

@@ -13,6 +13,7 @@ _VALUE_PATTERNS = {
     "layer": r"\d+",
     "windows": r"\d+",
     "piece": r"\d+",
+    "rule": r"\d+",
     "start": r"\d+",
     "stop": r"\d+",
     "seen": r"\d+",
