@@ -200,8 +200,7 @@ def test_novelty_has_a_score_for_each_frame_and_cell(hall):
 
 def test_a_store_that_is_held_gives_the_same_and_is_not_written(hall, tmp_path):
     expected = hall.events()
-    for folder in ("novelty", "records/novelty"):
-        shutil.rmtree(tmp_path / "hall" / folder)
+    shutil.rmtree(tmp_path / "hall" / "novelty")
     with Storage(tmp_path / "hall").writing():
         pd.testing.assert_frame_equal(hall.events(), expected)
         assert hall.novelty(FILES[1]).max() > 4
@@ -210,7 +209,7 @@ def test_a_store_that_is_held_gives_the_same_and_is_not_written(hall, tmp_path):
 
 def test_damaged_scores_are_found_and_made_again(hall, tmp_path):
     expected = hall.events()
-    min((tmp_path / "hall").glob("novelty/*/*/scores/c/0/0/0")).write_bytes(b"torn")
+    min((tmp_path / "hall").glob("novelty/*/*.pack")).write_bytes(b"torn")
     with pytest.raises(slowsight.StoreError, match="verify"):
         hall.events()
     assert [damage["kind"] for damage in hall.verify(repair=True)["damaged"]] == ["novelty"]

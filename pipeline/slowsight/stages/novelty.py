@@ -1,17 +1,15 @@
 """Score the footage that has no scores yet and store them, so that a question about events only reads them."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from slowsight.core.errors import DamagedStoreError, StoreError
 from slowsight.core.logs import log
-from slowsight.core.remote import background_calls
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.questions.events.blocks import CameraBlocks
-from slowsight.questions.events.jobs import APPEARANCE, Jobs, Part
+from slowsight.questions.events.jobs import APPEARANCE, Jobs
 from slowsight.store import root
 
 
@@ -32,19 +30,13 @@ class Unscored:
         return bool(self._blocks)
 
     def store(self, engine: Engine) -> None:
-        """Compute the scores and commit each block's as soon as they are whole. The store must be held."""
+        """Compute and store the scores. The store must be held."""
         from slowsight.questions.events.scoring import store_scores  # An idle run need not wait for SciPy.
 
         storage = self._corpus.storage
-
-        def commit(parts: list[Part]) -> None:
-            for part in parts:
-                in_background(partial(storage.commit, part.item, {"clip": part.frames.clip.name}))
-
         jobs = (self._jobs.job(camera, index) for camera, index in self._blocks)
         tasks = (Task(store_scores, corpus=self._corpus, job=job) for job in jobs)
-        with background_calls(storage.files.at_once) as in_background:
-            engine.each(tasks, commit, len(self._blocks), "Scoring patches")
+        engine.each(tasks, lambda _: None, len(self._blocks), "Scoring patches")
         for camera, index in self._blocks:
             for item in self._jobs.outdated(camera, index):
                 storage.delete(item)

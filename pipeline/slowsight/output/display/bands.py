@@ -6,15 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from PIL.ImageColor import getrgb
 
 from slowsight.core.arrays import Array
 from slowsight.core.intervals import Intervals
 from slowsight.core.text import clock, escaped, printable
 from slowsight.corpus.corpus import Corpus
+from slowsight.output.display.chart_layout import LETTER_WIDTH, Box, LegendEntry, legend_height, round_step
 from slowsight.output.display.clock_rows import DAY, clock_rows
 from slowsight.store.records import ClipRecord
 
@@ -31,25 +29,51 @@ _BAND_PIXELS = 1200
 _FEW_BOUTS = 100  # With fewer bouts of a label in a clip, each is widened until it can be seen.
 _LEAST_BOUT_PIXELS = 1.5
 _FAINTEST = 0.35  # The opacity of a pixel that a bout barely touches.
+_NO_SHARE = 1e-6  # A smaller share of a pixel comes from rounding.
+BAND_SHARE = 0.8  # Of the height of its row.
 
-# In inches.
-_FIGURE_WIDTH = 9
-_LETTER_WIDTH = 0.072
-_LINE_HEIGHT = 0.2
-_BOTTOM_MARGIN = 0.55
-_RIGHT_MARGIN = 0.4
+# In the chart's pixels.
+_WIDTH = 900
+_ROW_HEIGHT = 26
+_LANE_HEIGHT = 8
+_LEFT_MARGIN = 25
+_BOTTOM_MARGIN = 55
+_RIGHT_MARGIN = 40
 
 _TICK_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200)
 _MOST_TICKS = 10
 
 
-class _LegendEntry(NamedTuple):
+class TimeAxis(NamedTuple):
     title: str
-    colour: str
+    limits: tuple[float, float]
+    ticks: Array
+    labels: list[str]
 
 
-def timeline(bouts: pd.DataFrame, clips: Mapping[str, ClipRecord], observed: Callable[[str], Intervals]) -> Figure:
-    """Draw the clips that have bouts, and any others that there is room for.
+class Bands(NamedTuple):
+    """All that the picture shows. A page draws it through charts.py, and a file through band_figure.py."""
+
+    titles: list[str]
+    pixels: Array  # ``(band, lane, x, RGB)`` in uint8.
+    time: TimeAxis
+    legend: list[LegendEntry]
+
+    @property
+    def row_height(self) -> int:
+        lanes: int = self.pixels.shape[1]
+        return _ROW_HEIGHT + _LANE_HEIGHT * lanes
+
+    @property
+    def box(self) -> Box:
+        left = _LEFT_MARGIN + round(LETTER_WIDTH * max(map(len, self.titles), default=0))
+        top = legend_height(self.legend, _WIDTH)
+        bottom = top + max(len(self.titles), 1) * self.row_height
+        return Box(_WIDTH, bottom + _BOTTOM_MARGIN, left, top, _WIDTH - _RIGHT_MARGIN, bottom)
+
+
+def timeline(bouts: pd.DataFrame, clips: Mapping[str, ClipRecord], observed: Callable[[str], Intervals]) -> Bands:
+    """Lay out the clips that have bouts, and any others that there is room for.
 
     ``observed`` gives the time that was looked at in a clip. The rest of its band is left blank.
     """
@@ -61,20 +85,18 @@ def timeline(bouts: pd.DataFrame, clips: Mapping[str, ClipRecord], observed: Cal
     longest = _latest_time(drawn, observed_times.values())
     is_timed = any(clips[name].is_timed for name in names)
     titles = [_row_title(clips[name], is_timed) for name in names]
-    figure, axes = _draw_bands(drawn, observed_times, titles, (0, longest), has_lanes=_any_overlap(drawn))
 
-    if is_timed:
-        ticks = _ticks(0, longest)
-        axes.set_xticks(ticks, [clock(tick).removesuffix(".00") for tick in ticks])
+    ticks = _ticks(0, longest) if is_timed else np.arange(0, longest + 1, round_step(math.ceil(longest)))
+    labels = [clock(tick).removesuffix(".00") if is_timed else f"{tick:,.0f}" for tick in ticks]
     axis_title = "time" if is_timed else "frame"
     if len(all_names) > len(names):
         axis_title += f" ({len(all_names) - len(names):,} more clips are not drawn)"
-    axes.set(xlabel=axis_title)
-    return figure
+    time = TimeAxis(axis_title, (0, longest), ticks, labels)
+    return _bands(drawn, observed_times, titles, time, has_lanes=_any_overlap(drawn))
 
 
-def timeline_by_clock(corpus: Corpus, bouts: pd.DataFrame, observed: Mapping[str, Intervals]) -> Figure:
-    """Draw a band for each camera along the clock. Footage of more than a day gets a band for each day."""
+def timeline_by_clock(corpus: Corpus, bouts: pd.DataFrame, observed: Mapping[str, Intervals]) -> Bands:
+    """Lay out a band for each camera along the clock. Footage of more than a day gets a band for each day."""
     rows = clock_rows(corpus, pd.DataFrame(bouts), observed)
     first = 0.0
     last = float(DAY)
@@ -82,47 +104,36 @@ def timeline_by_clock(corpus: Corpus, bouts: pd.DataFrame, observed: Mapping[str
         first = min(times.starts[0] for times in rows.observed.values())
         last = _latest_time(rows.bouts, rows.observed.values())
     titles = [_short(title) for title in rows.observed]
-    figure, axes = _draw_bands(rows.bouts, rows.observed, titles, (first, last), has_lanes=_any_overlap(bouts))
 
     ticks = _ticks(first, last)
     labels = [f"{int(tick // 3600 % 24):02}:{clock(tick % 3600).zfill(8).removesuffix('.00')}" for tick in ticks]
     are_whole_minutes = not np.any(ticks % 60)
-    axes.set_xticks(ticks, [label[: len("HH:MM")] if are_whole_minutes else label for label in labels])
+    labels = [label[: len("HH:MM")] if are_whole_minutes else label for label in labels]
     axis_title = f"clock, from {rows.midnight:%a %Y-%m-%d}" if rows.midnight else "clock"
     if rows.left_out:
         axis_title += f" ({rows.left_out:,} more bands are not drawn)"
-    axes.set(xlabel=axis_title)
-    return figure
+    time = TimeAxis(axis_title, (first, last), ticks, labels)
+    return _bands(rows.bouts, rows.observed, titles, time, has_lanes=_any_overlap(bouts))
 
 
-def _draw_bands(
-    bouts: pd.DataFrame,
-    observed: Mapping[str, Intervals],
-    titles: list[str],
-    limits: tuple[float, float],
-    has_lanes: bool,
-) -> tuple[Figure, Axes]:
-    """Draw a band for each key of ``observed``, with the bouts whose ``clip`` it is. Lanes keep the labels apart."""
+def _bands(
+    bouts: pd.DataFrame, observed: Mapping[str, Intervals], titles: list[str], time: TimeAxis, has_lanes: bool
+) -> Bands:
+    """Return a band for each key of ``observed``, with the bouts whose ``clip`` it is. Lanes keep the labels apart."""
     label_column = next((name for name in _LABEL_COLUMNS if name in bouts), None)
     table = _labelled(bouts).assign(kind=lambda labelled: _kinds(labelled, label_column))
     colours = _colours(table.kind)
     lanes = min(len(colours), _MOST_LANES) if has_lanes else 1
-    rows = max(len(observed), 1)
-    row_height = 0.26 + 0.08 * lanes
-    figure, axes = _layout(rows * row_height, titles, _legend(label_column, colours))
 
-    first, last = limits
-    for row, (name, times) in enumerate(observed.items()):
-        stretches = list(zip(times.starts, times.lengths, strict=True))
-        axes.broken_barh(stretches, (row - 0.4, 0.8), color=_OBSERVED_COLOUR)
-        of_row = table[table["clip"] == name]
-        if len(of_row):
-            shifted = of_row.assign(start=of_row.start - first, end=of_row.end - first)
-            band = _band(shifted, colours, lanes, last - first)
-            extent = (first, last, row + 0.4, row - 0.4)
-            axes.imshow(band, extent=extent, aspect="auto", interpolation="nearest", zorder=2)
-    axes.set(xlim=limits, ylim=(rows - 0.5, -0.5))
-    return figure, axes
+    first, last = time.limits
+    spans = table[["start", "end"]].to_numpy(float) - first
+    rows_of = table.groupby(["clip", "kind"]).indices
+    pixels = np.empty((len(observed), lanes, _BAND_PIXELS, 3), np.uint8)
+    for band, (name, times) in enumerate(observed.items()):
+        by_kind = [(spans[rows_of.get((name, kind), [])], colour) for kind, colour in colours.items()]
+        observed_spans = np.column_stack([times.starts, times.stops]) - first
+        pixels[band] = _band(by_kind, observed_spans, lanes, last - first)
+    return Bands(titles, pixels, time, _legend(label_column, colours))
 
 
 # What is drawn
@@ -177,48 +188,14 @@ def _colour(number: int) -> str:
 # The axes and their text
 
 
-def _layout(height: float, row_titles: list[str], legend: list[_LegendEntry]) -> tuple[Figure, Axes]:
-    """Return a figure with empty axes of this height.
-
-    Margins come from the numbers of letters, since measuring the text would take longer than the rest of the drawing.
-    """
-    longest_entry = max((len(entry.title) for entry in legend), default=0)
-    legend_columns = int(_FIGURE_WIDTH / (_LETTER_WIDTH * longest_entry + 0.7))
-    top_margin = 0.12 + _LINE_HEIGHT * math.ceil(len(legend) / legend_columns)
-    left_margin = 0.25 + _LETTER_WIDTH * max(map(len, row_titles), default=0)
-    figure_height = height + top_margin + _BOTTOM_MARGIN
-
-    figure = Figure((_FIGURE_WIDTH, figure_height))
-    left = left_margin / _FIGURE_WIDTH
-    bottom = _BOTTOM_MARGIN / figure_height
-    width = 1 - (left_margin + _RIGHT_MARGIN) / _FIGURE_WIDTH
-    axes = figure.add_axes((left, bottom, width, height / figure_height))
-    axes.set_yticks(range(len(row_titles)), row_titles, fontsize="small", parse_math=False)
-    axes.tick_params(axis="y", length=0)
-    axes.spines[["top", "right", "left"]].set_visible(False)
-    if legend:
-        _draw_legend(figure, legend, legend_columns)
-    return figure, axes
-
-
-def _legend(label_column: str | None, colours: Mapping[Any, str]) -> list[_LegendEntry]:
+def _legend(label_column: str | None, colours: Mapping[Any, str]) -> list[LegendEntry]:
     if label_column is None:
         return []
     prefix = f"{label_column} " if label_column in ("state", "group") else ""
-    entries = [_LegendEntry(_short(f"{prefix}{kind}"), colour) for kind, colour in colours.items()]
+    entries = [LegendEntry(_short(f"{prefix}{kind}"), colour) for kind, colour in colours.items()]
     if len(entries) > len(COLOURS) + 1:
-        return [*entries[: len(COLOURS)], _LegendEntry("the rest", _GREY)]
+        return [*entries[: len(COLOURS)], LegendEntry("the rest", _GREY)]
     return entries
-
-
-def _draw_legend(figure: Figure, legend: list[_LegendEntry], columns: int) -> None:
-    handles = [Patch(color=entry.colour) for entry in legend]
-    titles = [entry.title for entry in legend]
-    box = figure.legend(
-        handles, titles, loc="upper center", ncols=columns, frameon=False, fontsize="small", borderaxespad=0
-    )
-    for text in box.get_texts():
-        text.set_parse_math(False)
 
 
 def _ticks(first: float, last: float) -> Array:
@@ -246,25 +223,32 @@ def _short(name: str) -> str:
 # The pixels of a band
 
 
-def _band(bouts: pd.DataFrame, colours: Mapping[Any, str], lanes: int, longest: float) -> Array:
-    """Return one clip's bouts as ``(lanes, pixels, RGBA)``. Bouts that share a pixel mix their colours."""
-    band = np.zeros((lanes, _BAND_PIXELS, 4))
-    for number, (kind, colour) in enumerate(colours.items()):
-        same_kind = bouts[bouts.kind == kind]
-        if len(same_kind):
+def _band(by_kind: list[tuple[Array, str]], observed: Array, lanes: int, longest: float) -> Array:
+    """Return one band as ``(lanes, pixels, RGB)``, from each kind's spans and colour, and the spans that were observed.
+
+    Bouts that share a pixel mix their colours.
+    """
+    inks = np.zeros((lanes, _BAND_PIXELS, 3))
+    covered = np.zeros((lanes, _BAND_PIXELS, 1))
+    for number, (spans, colour) in enumerate(by_kind):
+        if len(spans):
             lane = min(number, lanes - 1)
-            band[lane] += _covered_shares(same_kind, longest)[:, None] * [*to_rgb(colour), 1]
-    covered = band[..., 3]
-    band[..., :3] /= np.maximum(covered[..., None], 1e-9)
-    band[..., 3] = np.where(covered > 1e-6, _FAINTEST + (1 - _FAINTEST) * covered, 0)
-    return band.clip(0, 1)
+            shares = _covered_shares(spans, longest)[:, None]
+            inks[lane] += shares * getrgb(colour)
+            covered[lane] += shares
+    inks /= np.maximum(covered, _NO_SHARE)
+    opacity = np.where(covered > _NO_SHARE, _FAINTEST + (1 - _FAINTEST) * covered.clip(0, 1), 0)
+    is_observed = _covered_shares(observed, longest)[:, None] > _NO_SHARE
+    ground = np.where(is_observed, getrgb(_OBSERVED_COLOUR), getrgb("white"))
+    band: Array = np.rint(opacity * inks + (1 - opacity) * ground)
+    return band
 
 
-def _covered_shares(bouts: pd.DataFrame, longest: float) -> Array:
-    """Return the share of each pixel's time that lies in the bouts."""
-    starts = bouts.start.to_numpy()
-    least_length = _LEAST_BOUT_PIXELS * longest / _BAND_PIXELS if len(bouts) < _FEW_BOUTS else 0.0
-    ends = np.maximum(bouts.end.to_numpy(), starts + least_length)
+def _covered_shares(spans: Array, longest: float) -> Array:
+    """Return the share of each pixel's time that lies in some spans, ``(n, 2)``."""
+    starts, ends = spans.T
+    least_length = _LEAST_BOUT_PIXELS * longest / _BAND_PIXELS if len(spans) < _FEW_BOUTS else 0.0
+    ends = np.maximum(ends, starts + least_length)
     pixel_edges = np.linspace(0, longest, _BAND_PIXELS + 1)
     covered_before = _time_since(starts, pixel_edges) - _time_since(ends, pixel_edges)
     shares: Array = np.diff(covered_before) * _BAND_PIXELS / longest

@@ -1,6 +1,8 @@
 """The report's map: sampled frames on a grid, with those that the model finds alike as neighbours."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -28,25 +30,27 @@ class MapTile(NamedTuple):
     column: int
 
 
+class _SampledFrame(NamedTuple):
+    clip: str
+    time: float
+    image: str
+    code: Array
+
+
 def frame_map(corpus: Corpus, clips: Sequence[ClipRecord]) -> list[MapTile]:
     """Return frames from each clip, laid out by t-SNE (van der Maaten and Hinton, 2008)."""
     frames_per_clip = max(1, _MAP_FRAMES // len(clips))
-    names: list[str] = []
-    times: list[float] = []
-    images: list[str] = []
-    codes = []
-    for clip in clips:
-        whole = FrameRange.whole(clip)
-        frames = whole.found_spread(frames_per_clip)
-        codes.append(corpus.embedding(whole, frames))
-        names += [clip.name] * len(frames)
-        times.extend(corpus.times(whole, frames))
-        images.extend(map(thumbnail, corpus.frames(whole, frames)))
-    cells = _nearest_free_cells(_points_in_plane(np.concatenate(codes)))
-    return [
-        MapTile(name, time, image, row, column)
-        for name, time, image, (row, column) in zip(names, times, images, cells, strict=True)
-    ]
+    samples = corpus.storage.files.each(partial(_sample, corpus, count=frames_per_clip), clips)
+    sampled = list(chain.from_iterable(samples))
+    cells = _nearest_free_cells(_points_in_plane(np.array([frame.code for frame in sampled])))
+    return [MapTile(frame.clip, frame.time, frame.image, *cell) for frame, cell in zip(sampled, cells, strict=True)]
+
+
+def _sample(corpus: Corpus, clip: ClipRecord, count: int) -> list[_SampledFrame]:
+    whole = FrameRange.whole(clip)
+    frames = whole.found_spread(count)
+    rows = zip(corpus.times(whole, frames), corpus.frames(whole, frames), corpus.embedding(whole, frames), strict=True)
+    return [_SampledFrame(clip.name, time, thumbnail(pixels), code) for time, pixels, code in rows]
 
 
 def _points_in_plane(codes: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -84,29 +84,38 @@ class Gallery(NamedTuple):
 
 
 def galleries(hits: Hits) -> list[Gallery]:
-    """Return a gallery for each query."""
-    from slowsight.output.display.stills import with_stills
+    """Return a gallery for each query. A query that is a range is shown by its middle frame."""
+    from slowsight.output.display.stills import Still, captioned, stills
 
     origin = origin_of(hits)
+    rows_by_label = {label: rows.to_dict("records") for label, rows in hits.groupby("query", sort=False)}
+    places = []
+    for label, rows in rows_by_label.items():
+        frames = origin.queries[label].frames
+        if frames is not None:
+            places.append((frames.clip, int(frames.found_spread(1)[0])))
+        places += [(origin.clips[row["clip"]], row["frame"]) for row in rows]
+
+    pictures = iter(stills(origin.corpus, places))
     shown = []
-    for label, rows in hits.groupby("query", sort=False):
+    for label, rows in rows_by_label.items():
         query = origin.queries[label]
-        still = _still_of(origin.corpus, query)
-        illustrated = with_stills(origin.corpus, origin.clips, rows.to_dict("records"))
+        still = Still(query.pixels) if query.frames is None else next(pictures)
+        illustrated = captioned(origin.clips, rows, islice(pictures, len(rows)))
         shown.append(Gallery(query, still, illustrated, origin.same_above))
     return shown
 
 
 def gallery_page(hits: Hits) -> str:
     """Return a page of HTML with the galleries and a timeline of the hits."""
-    from slowsight.output.display import bands, plots
+    from slowsight.output.display import bands, charts
     from slowsight.output.display.pages import render
 
     origin = origin_of(hits)
     picture = None
     if len(hits):
-        figure = bands.timeline(hits, origin.clips, lambda name: origin.corpus.clock(origin.clips[name]).observed)
-        picture = plots.inline(figure)
+        laid_out = bands.timeline(hits, origin.clips, lambda name: origin.corpus.clock(origin.clips[name]).observed)
+        picture = charts.timeline(laid_out)
     return render("gallery", galleries=galleries(hits), picture=picture)
 
 
@@ -132,13 +141,3 @@ def _bout_columns(corpus: Corpus, ranges: Sequence[FrameRange], hits: pd.DataFra
         starts[rows] = clock.starts[start_frames[rows] - first]
         ends[rows] = clock.ends[stop_frames[rows] - 1 - first]
     return {"time": times, "start": starts, "end": ends, "start_frame": start_frames, "stop_frame": stop_frames}
-
-
-def _still_of(corpus: Corpus, query: Query) -> "Still":
-    """Return a query's image, or the middle frame of its range."""
-    from slowsight.output.display.stills import Still, stills
-
-    if query.frames is None:
-        return Still(query.pixels)
-    middle = int(query.frames.found_spread(1)[0])
-    return stills(corpus, [(query.frames.clip, middle)])[0]

@@ -9,7 +9,6 @@ import numpy as np
 from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
-from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, shared
 from slowsight.hierarchy.kernels import distance
 from slowsight.hierarchy.layers import TemplateLayer
@@ -17,7 +16,7 @@ from slowsight.hierarchy.network import Hierarchy
 from slowsight.model.certificate import histogram
 from slowsight.model.fitting.footage import random, starts_in
 from slowsight.model.fitting.samples import Reading, both_kinds, fetch
-from slowsight.output.display import plots
+from slowsight.output.display import charts
 from slowsight.output.display.pages import thumbnail
 from slowsight.settings.fitting import LayerPlan
 from slowsight.store.records import ClipRecord
@@ -54,22 +53,29 @@ class LayerSection(NamedTuple):
     spectrum: str
 
 
-def layer_sections(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine) -> list[LayerSection]:
-    """Return a section for each learned layer, if the clips are long enough for its lag."""
+def layer_sections(corpus: Corpus, clips: Sequence[ClipRecord]) -> Task[list[LayerSection]]:
+    """Return the task that gives a section for each learned layer, if the clips are long enough for its lag."""
     model = corpus.model
     footage = [corpus.footage(FrameRange.whole(clip)) for clip in clips if not clip.static]
     pixels = shared(model.hierarchy.up_to(0))
-    sections = []
+    plans = []
+    samples = []
     for plan in model.plans[1:]:
         starts = starts_in(footage, plan.settings)
         if not starts:
             continue
         pairs = both_kinds(starts, _pair_count(plan), plan.positions, random("report", plan.number))
         patches = fetch(pairs, Reading(pixels, plan.field))
-        task = Task(_sample_layer, patches, layers=model.hierarchy.up_to(plan.number))
-        sample = engine.compute(task, f"Report: layer {plan.number}")
-        spectrum = plots.spectrum(sample.unrelated_changes, sample.similar_changes)
-        sections.append(LayerSection(plan, sample, plots.inline(spectrum)))
+        plans.append(plan)
+        samples.append(Task(_sample_layer, patches, layers=model.hierarchy.up_to(plan.number)))
+    return Task(_sections, *samples, plans=plans)
+
+
+def _sections(*samples: LayerSample, plans: list[LayerPlan[Any]]) -> list[LayerSection]:
+    sections = []
+    for plan, sample in zip(plans, samples, strict=True):
+        spectrum = charts.spectrum(sample.unrelated_changes, sample.similar_changes)
+        sections.append(LayerSection(plan, sample, spectrum))
     return sections
 
 

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import jinja2
+from PIL.Image import Image
 
 from slowsight.core.arrays import Array
 from slowsight.core.text import clock, count, printable, similarity
@@ -32,7 +33,15 @@ def thumbnail(pixels: Array, side: int = _THUMBNAIL_SIDE) -> str:
     """Return a frame or a patch, ``(y, x, channel)``, as the URL of an image that fits within ``side`` pixels."""
     image = image_of(pixels.clip(0, 255).astype("uint8"))
     image.thumbnail((side, side))
-    image_format = "png" if max(image.size) <= _LOSSLESS_SIDE else "jpeg"
+    return _url_of(image, "png" if max(image.size) <= _LOSSLESS_SIDE else "jpeg")
+
+
+def png_url(pixels: Array) -> str:
+    """Return uint8 pixels, ``(y, x, channel)``, as the URL of a lossless image."""
+    return _url_of(image_of(pixels), "png")
+
+
+def _url_of(image: Image, image_format: str) -> str:
     file = io.BytesIO()
     image.save(file, image_format, quality=_JPEG_QUALITY)
     return data_url(file.getvalue(), image_format)

@@ -1,10 +1,10 @@
-"""Saving figures, and the figures of a model.
+"""Saving figures, and the figure of where two frames differ.
 
 They are made without pyplot, so they need no screen and leave the user's own figures alone.
 """
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +23,6 @@ from slowsight.output.outputs import PICTURE_DPI, PRINT_DPI
 from slowsight.questions.search.queries import Query
 from slowsight.settings.fitting import LayerPlan
 
-_SIMILAR_COLOUR = "#1b6ca8"
-_UNRELATED_COLOUR = "#d9822b"
-_LEAST_ON_LOG_AXIS = 1e-9
 _FRAME_TITLE_LETTERS = 28
 
 
@@ -69,40 +66,6 @@ def set_title(axes: Axes, text: str, most_letters: int) -> None:
     if len(text) > most_letters:
         text = "…" + text[-(most_letters - 1) :]
     axes.set_title(escaped(text), fontsize="small", parse_math=False)
-
-
-def spectrum(unrelated: Array, similar: Array) -> Figure:
-    """Draw each unit's mean squared change between unrelated patches, and between patches one lag apart."""
-    figure = Figure((4.2, 2.5))
-    figure.subplots_adjust(left=0.17, right=0.98, bottom=0.19, top=0.96)
-    axes = figure.add_subplot()
-    units = np.arange(1, len(similar) + 1)
-    axes.semilogy(units, np.maximum(unrelated, _LEAST_ON_LOG_AXIS), color=_UNRELATED_COLOUR, label="unrelated patches")
-    axes.semilogy(units, np.maximum(similar, _LEAST_ON_LOG_AXIS), color=_SIMILAR_COLOUR, label="one lag apart")
-    axes.set(xlabel="unit", ylabel="mean squared change")
-    axes.locator_params(axis="x", integer=True)
-    axes.legend(frameon=False, fontsize="small")
-    return figure
-
-
-def histograms(unrelated: Sequence[int], similar: Sequence[int], threshold: float | None) -> Figure:
-    """Draw the distances of unrelated and of similar pairs, from their counts in equal bins from 0 to 2."""
-    figure = Figure((7, 2.6))
-    figure.subplots_adjust(left=0.09, right=0.98, bottom=0.19, top=0.96)
-    axes = figure.add_subplot()
-    edges = np.linspace(0, 2, len(similar) + 1)
-
-    def draw(counts: Sequence[int], colour: str, label: str) -> None:
-        shares = np.divide(counts, sum(counts))
-        axes.stairs(shares, edges, fill=True, alpha=0.65, color=colour, label=label)
-
-    draw(similar, _SIMILAR_COLOUR, "one lag apart")
-    draw(unrelated, _UNRELATED_COLOUR, "unrelated")
-    if threshold is not None:
-        axes.axvline(threshold, color="black", linestyle="--", label=f"threshold {threshold:.3g}")
-    axes.set(xlabel="distance", ylabel="share of pairs", xlim=(0, 2), yscale="log", ylim=(2e-4, 1.2))
-    axes.legend(frameon=False, ncols=3, loc="upper right")
-    return figure
 
 
 def difference(model: Model, first: Query, second: Query) -> Figure:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,9 @@ from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.model.fitted import Model
 from slowsight.model.fitting.footage import random
-from slowsight.output.display import plots, subjects
-from slowsight.output.display.frame_map import MAP_COLUMNS, frame_map
-from slowsight.output.display.hits import Gallery, Hits, galleries
+from slowsight.output.display import charts
+from slowsight.output.display.frame_map import MAP_COLUMNS, MapTile, frame_map
+from slowsight.output.display.hits import Hits, galleries
 from slowsight.output.display.layers import LayerSection, layer_sections
 from slowsight.output.display.pages import render
 from slowsight.output.display.timelines import Bouts, TimelineView, timeline_view
@@ -43,28 +44,40 @@ def report(corpus: Corpus, engine: Engine) -> str:
     """Return the report as one self-contained page of HTML."""
     model = corpus.model
     clips = _sample_of_clips(corpus)
-    layers = layer_sections(corpus, clips, engine)
     searched = _searched_clips(clips)
     timeline_ranges = _timeline_ranges(model, clips)
-    found = events(corpus, timeline_ranges, Wanted(), engine)
+    # Only this process is sure to see the sources. It reads their frames for each answer while the engine goes on.
+    with ThreadPoolExecutor(thread_name_prefix="slowsight-report") as beside:
+        state = beside.submit(status.status, corpus.storage, model.id)
+        found = events(corpus, timeline_ranges, Wanted(), engine)
+        events_view = beside.submit(_view, corpus, found.table, found.searched)
+        searches = beside.submit(galleries, _sample_searches(corpus, searched, engine))
+        states_view = beside.submit(_view, corpus, _states(corpus, timeline_ranges, engine), timeline_ranges)
+        of_model = Task(_both, layer_sections(corpus, clips), Task(frame_map, corpus=corpus, clips=clips))
+        layers, tiles = engine.compute(of_model, "Report: layers and map")
+        scenes = _scenes_picture(corpus, clips)
     return render(
         "report",
-        state=status.status(corpus.storage, model.id),
+        state=state.result(),
         listed=_CLIPS,
-        scenes=_scenes_picture(corpus, clips),
+        scenes=scenes,
         model=model,
         layers=layers,
         histograms=_histograms_picture(model, layers),
-        tiles=engine.compute(Task(frame_map, corpus=corpus, clips=clips)),
+        tiles=tiles,
         map_columns=MAP_COLUMNS,
-        galleries=_sample_searches(corpus, searched, engine),
+        galleries=searches.result(),
         searched_clips=len(searched),
-        events=_view(corpus, found.table, found.searched) if found.searched else None,
+        events=events_view.result(),
         unfit=found.unfit,
-        states=_states_view(corpus, timeline_ranges, engine),
+        states=states_view.result(),
         timeline_clips=len(timeline_ranges),
         timeline_frames=sum(map(len, timeline_ranges)),
     )
+
+
+def _both(layers: list[LayerSection], tiles: list[MapTile]) -> tuple[list[LayerSection], list[MapTile]]:
+    return layers, tiles
 
 
 def _sample_of_clips(corpus: Corpus) -> list[ClipRecord]:
@@ -81,22 +94,22 @@ def _scenes_picture(corpus: Corpus, clips: Sequence[ClipRecord]) -> str | None:
         scene = scene_of(corpus, clip)
         if scene:
             scenes.append((name, scene))
-    return plots.inline(subjects.previews(scenes), "jpeg") if scenes else None
+    if not scenes:
+        return None
+    from slowsight.output.display import plots, subjects  # Matplotlib takes a while to import.
+
+    return plots.inline(subjects.previews(scenes), "jpeg")
 
 
 def _histograms_picture(model: Model, layers: Sequence[LayerSection]) -> str | None:
     """Return a picture of the distances between held-out frames, or else between the top layer's samples."""
     certificate = model.certificate
     if certificate:
-        figure = plots.histograms(
-            certificate.dissimilar_histogram, certificate.similar_histogram, certificate.threshold
-        )
-    elif layers:
-        top = layers[-1].sample
-        figure = plots.histograms(top.unrelated_histogram, top.similar_histogram, None)
-    else:
+        return charts.histograms(certificate.dissimilar_histogram, certificate.similar_histogram, certificate.threshold)
+    if not layers:
         return None
-    return plots.inline(figure)
+    top = layers[-1].sample
+    return charts.histograms(top.unrelated_histogram, top.similar_histogram, None)
 
 
 def _timeline_ranges(model: Model, clips: Sequence[ClipRecord]) -> list[FrameRange]:
@@ -114,14 +127,17 @@ def _timeline_ranges(model: Model, clips: Sequence[ClipRecord]) -> list[FrameRan
     return ranges
 
 
-def _states_view(corpus: Corpus, ranges: Sequence[FrameRange], engine: Engine) -> TimelineView | None:
-    """Return the timeline of states, or None if no subject was found in any frame."""
+def _states(corpus: Corpus, ranges: Sequence[FrameRange], engine: Engine) -> pd.DataFrame | None:
+    """Return the bouts of states, or None if no subject was found in any frame."""
     if not any(frames.found().any() for frames in ranges):
         return None
-    return _view(corpus, states(corpus, ranges, None, None, None, engine), ranges)
+    return states(corpus, ranges, None, None, None, engine)
 
 
-def _view(corpus: Corpus, table: pd.DataFrame, ranges: Sequence[FrameRange]) -> TimelineView:
+def _view(corpus: Corpus, table: pd.DataFrame | None, ranges: Sequence[FrameRange]) -> TimelineView | None:
+    """Return the timeline of some bouts, or None if nothing was looked at."""
+    if table is None or not ranges:
+        return None
     return timeline_view(Bouts.of(corpus, table, Coverage.of(table, ranges)))
 
 
@@ -137,7 +153,7 @@ def _searched_clips(clips: Sequence[ClipRecord]) -> list[ClipRecord]:
     return searched
 
 
-def _sample_searches(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine) -> list[Gallery]:
+def _sample_searches(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine) -> Hits:
     """Search the clips for the middle frames of a few of them."""
     sample_queries = []
     for index in np.unique(np.linspace(0, len(clips) - 1, _SEARCHES).astype(np.int64)):
@@ -146,4 +162,4 @@ def _sample_searches(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine
             sample_queries.append(queries.stored(corpus, FrameRange.single(clip, int(middle))))
     ranges = [FrameRange.whole(clip) for clip in clips]
     hits = nearest(corpus, ranges, sample_queries, _HITS, engine, exact=True)
-    return galleries(Hits.of(corpus, ranges, sample_queries, hits))
+    return Hits.of(corpus, ranges, sample_queries, hits)

@@ -1,13 +1,15 @@
 """The frames that galleries show: from the source where that can be read, and otherwise as they were stored."""
 
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from slowsight.core.arrays import Array
+from slowsight.core.remote import map_ahead
 from slowsight.core.text import clock
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.originals import NoOriginalError, Original
@@ -18,6 +20,7 @@ from slowsight.store.records import ClipRecord
 
 _LONGEST_SIDE = 224  # Pixels.
 _GREY = 128
+_SOURCES_AT_ONCE = 4
 _MOST_DECODED = 5000  # The frames that a gallery will decode of a video in which it cannot seek.
 
 
@@ -31,26 +34,44 @@ class Still(NamedTuple):
 
 def stills(corpus: Corpus, places: Sequence[tuple[ClipRecord, int]]) -> list[Still]:
     """Return a small picture of each clip and frame. Each source is opened once, and read in order."""
-    pictures: dict[tuple[str, int], Still] = {}
-    by_name = sorted(places, key=lambda place: place[0].name)
-    for clip, same_clip in groupby(by_name, lambda place: place[0]):
-        frames = sorted({int(frame) for _, frame in same_clip})
+    clips = {clip.name: clip for clip, _ in places}
+    frames_by_name = defaultdict[str, set[int]](set)
+    for clip, frame in places:
+        frames_by_name[clip.name].add(int(frame))
+
+    def stills_of(name: str) -> dict[int, Still]:
+        clip = clips[name]
         with Original(corpus, clip, corpus.source_of(clip), _MOST_DECODED) as original:
-            for frame in frames:
-                pictures[clip.name, frame] = _still(corpus, clip, original, frame)
-    return [pictures[clip.name, frame] for clip, frame in places]
+            return {frame: _still(corpus, clip, original, frame) for frame in sorted(frames_by_name[name])}
+
+    by_name = dict(zip(clips, map_ahead(stills_of, clips, _SOURCES_AT_ONCE), strict=True))
+    return [by_name[clip.name][frame] for clip, frame in places]
 
 
 def with_stills(
     corpus: Corpus, clips: Mapping[str, ClipRecord], rows: Sequence[Mapping[str, Any]]
 ) -> list[dict[str, Any]]:
     """Return rows that have a ``clip`` and a ``frame``, each with its ``still`` and its ``moment`` as text."""
-    pictures = stills(corpus, [(clips[row["clip"]], row["frame"]) for row in rows])
+    return captioned(clips, rows, stills(corpus, [(clips[row["clip"]], row["frame"]) for row in rows]))
+
+
+def captioned(
+    clips: Mapping[str, ClipRecord], rows: Sequence[Mapping[str, Any]], pictures: Iterable[Still]
+) -> list[dict[str, Any]]:
+    """Return `with_stills` of rows whose stills are at hand."""
     illustrated = []
     for row, still in zip(rows, pictures, strict=True):
         moment = clock(row["time"]) if clips[row["clip"]].is_timed else f"#{row['frame']}"
         illustrated.append({**row, "still": still, "moment": moment})
     return illustrated
+
+
+def groups_with_stills(
+    corpus: Corpus, clips: Mapping[str, ClipRecord], groups: Sequence[Sequence[Mapping[str, Any]]]
+) -> list[list[dict[str, Any]]]:
+    """Return `with_stills` of each group of rows, with one reading of each source for them all."""
+    illustrated = iter(with_stills(corpus, clips, list(chain.from_iterable(groups))))
+    return [list(islice(illustrated, len(rows))) for rows in groups]
 
 
 def selection_page(corpus: Corpus, table: pd.DataFrame) -> str:

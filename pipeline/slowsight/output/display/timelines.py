@@ -17,9 +17,10 @@ from slowsight.corpus.cameras import camera_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.coverage import Coverage
 from slowsight.corpus.ranges import FrameRange, has_steady_rate, ranges_by_name
+from slowsight.output.display import bands, charts
 from slowsight.output.display.origin import AnswerTable, Origin, find_origin, origin_of, set_origin, untimed_clips
 from slowsight.output.display.pages import render
-from slowsight.output.display.stills import with_stills
+from slowsight.output.display.stills import groups_with_stills
 from slowsight.store.records import ClipRecord
 
 if TYPE_CHECKING:
@@ -79,9 +80,14 @@ class TimelineView(NamedTuple):
 
 
 def timeline_figure(bouts: Bouts) -> "Figure":
-    """Draw a band for each camera along the clock, or else one for each clip."""
-    from slowsight.output.display import bands
+    """Return the picture of a table as a figure, to be saved in a file."""
+    from slowsight.output.display.band_figure import band_figure  # Matplotlib takes a while to import.
 
+    return band_figure(_bands_of(bouts))
+
+
+def _bands_of(bouts: Bouts) -> bands.Bands:
+    """Return a band for each camera along the clock, or else one for each clip."""
     origin = origin_of(bouts)
     table = without_metadata(origin.corpus, bouts)
     observed = _observed_by_clock(origin, set(table["clip"]))
@@ -92,17 +98,15 @@ def timeline_figure(bouts: Bouts) -> "Figure":
 
 def timeline_view(bouts: Bouts) -> TimelineView:
     """Return the picture of a table, with frames of its states or events."""
-    from slowsight.output.display import bands, plots
-
     origin = origin_of(bouts)
-    states = []
-    for state in bouts.attrs.get("states", ()):
-        examples = with_stills(origin.corpus, origin.clips, state["examples"])
-        states.append(state | {"examples": examples})
+    events = _strongest_events(bouts)
+    states = bouts.attrs.get("states", ())
+    groups = [events, *(state["examples"] for state in states)]
+    events, *examples = groups_with_stills(origin.corpus, origin.clips, groups)
     return TimelineView(
-        picture=plots.inline(timeline_figure(bouts)),
-        events=with_stills(origin.corpus, origin.clips, _strongest_events(bouts)),
-        states=states,
+        picture=charts.timeline(_bands_of(bouts)),
+        events=events,
+        states=[state | {"examples": own} for state, own in zip(states, examples, strict=True)],
         colours=bands.COLOURS,
         transitions=bouts.attrs.get("transitions"),
         accuracy=bouts.attrs.get("accuracy"),

@@ -50,12 +50,11 @@ def scores_of(corpus: Corpus, job: Job) -> list[Scored]:
     return scores
 
 
-def store_scores(corpus: Corpus, job: Job) -> list[Part]:
-    """Compute and write the scores that a job lacks. Return their parts, which have yet to be committed."""
+def store_scores(corpus: Corpus, job: Job) -> None:
+    """Compute and store the scores that a job lacks."""
     lacking = [part for part in job.parts if not part.is_stored]
     for part, (scored, pictures) in zip(lacking, _compute(corpus, job, lacking), strict=True):
         stored.write(corpus.storage, part.item, scored, pictures)
-    return lacking
 
 
 class _Ticks(NamedTuple):
