@@ -85,8 +85,10 @@ def write_source(kind, folder, frames):
         write_video(folder / f"a.{kind}", frames, "mjpeg", "yuvj420p")
 
 
-@pytest.mark.parametrize("kind", ["mkv", "mp4", "png", "tif", "h5"])
-def test_one_failed_read_never_sets_a_source_aside_or_shortens_it(kind, cloud, tmp_path):
+@pytest.mark.parametrize("kind", ["mkv", "mp4", "avi", "png", "tif", "h5"])
+def test_one_failed_read_never_sets_a_source_aside_or_shortens_it(kind, cloud, tmp_path, monkeypatch):
+    if kind != "avi":  # The other videos are read in blocks, as large ones are.
+        monkeypatch.setattr(sources, "_MOST_PREFETCHED_BYTES", 0)
     write_source(kind, tmp_path / "in", numbered(12))
     for path in (tmp_path / "in").iterdir():
         cloud.pipe_file(f"/in/{path.name}", path.read_bytes())
@@ -102,6 +104,25 @@ def test_one_failed_read_never_sets_a_source_aside_or_shortens_it(kind, cloud, t
         (clip,) = store.status()["clips"]
         assert numbers_in(store.frames(clip["name"])) == list(range(12))
     assert failures
+
+
+@pytest.mark.parametrize(("most_prefetched", "opens"), [(1 << 20, 0), (0, 1)])
+def test_a_small_video_is_fetched_once_and_a_large_one_opened_once(
+    most_prefetched, opens, cloud, tmp_path, monkeypatch
+):
+    path = write_video(tmp_path / "a.mkv", numbered(12))
+    cloud.pipe_file("/a.mkv", path.read_bytes())
+    opened, remote_file = [], sources.RemoteFile
+    monkeypatch.setattr(sources, "RemoteFile", lambda *given: opened.append(given) or remote_file(*given))
+    monkeypatch.setattr(sources, "_MOST_PREFETCHED_BYTES", most_prefetched)
+    far, near = (slowsight.open(tmp_path / name, workers=2) for name in ("far", "near"))
+    fail_at(None)
+    far.ingest("cloud://a.mkv", size=32)
+    near.ingest(path, size=32)
+    assert len(opened) == opens
+    assert opens or next(Cloud.reads) == 1
+    assert far._existing().sources()[0].hash == near._existing().sources()[0].hash
+    assert numbers_in(far.frames("a.mkv")) == list(range(12))
 
 
 def test_a_long_video_keeps_its_finished_parts(cloud, store, tmp_path, monkeypatch):

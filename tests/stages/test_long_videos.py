@@ -9,6 +9,7 @@ import zarr
 import slowsight
 from footage import drifting, numbered, numbers_in, write_video
 from slowsight.readers import reading
+from slowsight.readers.recording import Workload
 from slowsight.readers.video import spans
 from slowsight.stages.ingest import sharing
 from slowsight.stages.ingest.clip_sets import ClipSet
@@ -130,7 +131,7 @@ def test_an_interrupted_video_resumes_part_by_part(read, tmp_path, monkeypatch):
     ],
 )
 def test_how_many_parts_cores_get(frames, pixels, cores, parts):
-    part_frames = sharing.even_part_frames(spans.Workload(frames, frames, pixels), cores, 4096, 64)
+    part_frames = sharing.even_part_frames(Workload(frames, frames, pixels), cores, 4096, 64)
     assert (np.ceil(frames / part_frames), part_frames % 64) == (parts, 0)
 
 

@@ -89,6 +89,14 @@ class Picture(NamedTuple):
     yuv: "av.VideoFrame | None" = None
 
 
+class Workload(NamedTuple):
+    """About how many frames a video has, how many of them are to be stored, and how large they are."""
+
+    source_frames: float
+    stored_frames: float
+    frame_pixels: int
+
+
 @dataclass
 class Recording:
     """One run of frames in a source: a video's stream, a sequence of images, or one position of a stack."""
@@ -108,6 +116,8 @@ class Recording:
     stamps: Callable[[], Sequence[float | None]] = tuple
     # Where any picture can be read alone, this gives the pictures from a frame number on.
     resume: Callable[[int], Iterator[Picture]] | None = None
+    # For a video, this gives what its header promises.
+    workload: Callable[[], Workload] | None = None
     stream: int | None = None  # The number of a video's stream, if one was asked for.
     clock: str = ""  # Where its times come from, if it has any. It is known once `estimate` has been called.
 

@@ -17,6 +17,7 @@ from slowsight.sources.fetching import RemoteFile, reaching
 from slowsight.sources.formats import Kind
 
 _IMAGES_AHEAD = 16
+_MOST_PREFETCHED_BYTES = 30 << 20  # The cache of an open remote file holds as much.
 
 
 class Naming(NamedTuple):
@@ -43,10 +44,17 @@ class Source:
     naming: Naming = field(default_factory=Naming)
     options: Options = DEFAULT_OPTIONS
     camera_facts: CameraFacts = field(default_factory=CameraFacts)
+    content: bytes = field(default=b"", compare=False, repr=False)  # All of its file, if that was `prefetched`.
 
     def with_options(self, options: Options) -> "Source":
         """Return the same source, to be read with these options."""
         return self if options is self.options else replace(self, options=options)
+
+    def prefetched(self) -> "Source":
+        """Return the same source. A small remote video is then in memory, so one request serves its hash and frames."""
+        if self.local or self.kind != "video" or not 0 < self.size <= _MOST_PREFETCHED_BYTES:
+            return self
+        return replace(self, content=self.fetch(None))
 
     @property
     def local(self) -> bool:
@@ -69,6 +77,10 @@ class Source:
     def open(self, member: str | None = None) -> IO[bytes]:
         """Open the file, or a member, for a ``with`` block."""
         address = self.address_of(member)
+        if self.content:
+            held = io.BytesIO(self.content)
+            held.name = address  # FFmpeg knows some formats by their suffix.
+            return held
         file = self.fs.open(address, "rb") if self.local else RemoteFile(self.fs, address)
         return cast(IO[bytes], file)
 
@@ -80,6 +92,8 @@ class Source:
 
     def fetch(self, member: str | None, start: int | None = None, stop: int | None = None) -> bytes:
         """Return the bytes of a remote file, or a range of them, with one request."""
+        if self.content:
+            return self.content[start:stop]
         with reaching():
             content = bytes(self.fs.cat_file(self.address_of(member), start=start, end=stop))
         if stop and len(content) > stop - (start or 0):  # The server ignored the range.

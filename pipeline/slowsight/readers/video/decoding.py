@@ -13,7 +13,7 @@ from av.container import InputContainer
 
 from slowsight.core.text import count
 from slowsight.readers import start_date
-from slowsight.readers.recording import Picture, Recording, check_frame_size
+from slowsight.readers.recording import Picture, Recording, Workload, check_frame_size
 from slowsight.readers.video import containers, packets, shortcuts
 from slowsight.readers.video.renderer import Renderer
 from slowsight.sources.errors import UnreadableError
@@ -83,6 +83,16 @@ class VideoReader:
     def stated_rate(self) -> float:
         """The frames a second that the header states."""
         return float(self.stream.guessed_rate or self.stream.average_rate or FFMPEG_DEFAULT_RATE)
+
+    def workload(self) -> Workload:
+        """Return what the header promises."""
+        options = self._source.options
+        duration = (self.container.duration or 0) / av.time_base
+        source_frames = duration * float(self.stream.guessed_rate or 0)
+        stored_frames = source_frames
+        if options.fps and not options.rate:
+            stored_frames = min(duration * options.fps, source_frames or math.inf)
+        return Workload(source_frames, stored_frames, math.prod(self.size))
 
     def check_size(self) -> None:
         """Refuse frames that are too large, before memory is asked for."""

@@ -1,14 +1,11 @@
 """Dividing a long video into spans that can be decoded apart, where its packets prove that this is safe."""
 
 import hashlib
-import math
 from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
 
-import av
 import numpy as np
 
 from slowsight.readers import timing
@@ -21,8 +18,6 @@ from slowsight.readers.video.shortcuts import Skipping
 from slowsight.settings.reading import Options
 from slowsight.sources.errors import UnreadableError
 from slowsight.sources.sources import Source
-
-_FEWEST_SPANS = 1.5  # A video that is expected to fill fewer spans is read whole, without a pass over its packets.
 
 
 @dataclass(frozen=True)
@@ -40,24 +35,14 @@ class VideoSpan:
     skipping: Skipping | None = None
 
 
-class Workload(NamedTuple):
-    """About how many frames a video has, how many of them are to be stored, and how large they are."""
-
-    source_frames: float
-    stored_frames: float
-    frame_pixels: int
-
-
 def divide(source: Source, options: Options, frames: int, lead_in: int = 0) -> list[VideoSpan]:
     """Return spans that each give this many stored frames, or none if the video must be read whole.
 
     It takes one pass over the packets, and decodes nothing. ``lead_in`` is a number of frames.
     """
-    if source.options.stream == "all":
-        return []
     with open_video(source, video_file.blank(source)) as reader:
         time_base = reader.time_base
-        if not time_base or not _is_worth_dividing(source, reader, options, frames):
+        if not time_base or not _draws_frames_alone(reader, options):
             return []
         step = reader.nominal_step()
         index = reader.read_index(step) if step else None
@@ -141,29 +126,12 @@ def recording(source: Source, span: VideoSpan, on_lead_in: Callable[[Picture], o
     return span_recording
 
 
-def _is_worth_dividing(source: Source, reader: VideoReader, options: Options, span_frames: int) -> bool:
-    """Return whether the header promises enough frames, each of which can be drawn without seeing the others."""
+def _draws_frames_alone(reader: VideoReader, options: Options) -> bool:
+    """Return whether each frame can be drawn without seeing the others, on which an intensity window may depend."""
     pixel_format = reader.stream.codec_context.format
     if not pixel_format:
         return False
-    if holds_counts(pixel_format) and not options.intensity and not options.subjects:
-        return False  # The intensity window depends on every frame.
-    return _workload(source, reader, options).stored_frames >= _FEWEST_SPANS * span_frames
-
-
-def workload(source: Source) -> Workload:
-    """Return what a video's header promises."""
-    with open_video(source, video_file.blank(source)) as reader:
-        return _workload(source, reader, source.options)
-
-
-def _workload(source: Source, reader: VideoReader, options: Options) -> Workload:
-    duration = (reader.container.duration or 0) / av.time_base
-    source_frames = duration * float(reader.stream.guessed_rate or 0)
-    stored_frames = source_frames
-    if options.fps and not source.options.rate:
-        stored_frames = min(duration * options.fps, source_frames or math.inf)
-    return Workload(source_frames, stored_frames, math.prod(reader.size))
+    return bool(options.intensity or options.subjects) or not holds_counts(pixel_format)
 
 
 def _kept_by_fps(

@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import islice
 
@@ -11,7 +11,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from slowsight.readers.recording import Picture, Recording
+from slowsight.readers.recording import Picture, Recording, Workload
 from slowsight.readers.timing import evenly
 from slowsight.readers.video import containers, shortcuts, stamps, truncation
 from slowsight.readers.video.decoding import FFMPEG_DEFAULT_RATE, VideoReader, open_video, seconds
@@ -26,9 +26,9 @@ _COUNTED_PACKETS = 2000  # A video that states no length is estimated from the s
 def recordings(source: Source, stack: ExitStack) -> list[Recording]:
     """Return the file's one recording, or one for each stream if all were asked for."""
     if source.options.stream != "all":
-        return [_recording(source, source.options.stream)]
+        return [_recording(source, source.options.stream, stack)]
     with containers.opened(source) as container:
-        return [_recording(source, stream.index) for stream in containers.video_streams(container)]
+        return [_recording(source, stream.index, stack) for stream in containers.video_streams(container)]
 
 
 def blank(source: Source) -> Recording:
@@ -52,8 +52,28 @@ def _is_set_back(container: InputContainer, stream: av.VideoStream) -> bool:
     return containers.has_mpeg_clock(container) and stamps.is_false_wrap(start, start + duration)
 
 
-def _recording(source: Source, stream: int | None) -> Recording:
-    recording = Recording(lambda: _pictures(source, recording), part=str(stream), stream=stream)
+class _Opener:
+    """Opens a recording's stream at its beginning. The opening that showed the header serves the next reading too."""
+
+    def __init__(self, source: Source, recording: Recording, stack: ExitStack) -> None:
+        self._open = partial(open_video, source, recording)
+        self._closing = stack.enter_context(ExitStack())
+        self._unread: list[VideoReader] = []
+
+    def workload(self) -> Workload:
+        self._unread = [self._closing.enter_context(self._open())]
+        return self._unread[0].workload()
+
+    @contextmanager
+    def opened(self) -> Iterator[VideoReader]:
+        with self._closing.pop_all() as closing:
+            yield self._unread.pop() if self._unread else closing.enter_context(self._open())
+
+
+def _recording(source: Source, stream: int | None, stack: ExitStack) -> Recording:
+    recording = Recording(lambda: _pictures(source, recording, opener), part=str(stream), stream=stream)
+    opener = _Opener(source, recording, stack)
+    recording.workload = opener.workload
     recording.estimate = partial(_estimate, source, recording)
     recording.sample = partial(_keyframes, source, recording)
     return recording
@@ -78,14 +98,14 @@ def _estimate(source: Source, recording: Recording) -> tuple[int, float | None]:
         return frames, frames * step if step else None
 
 
-def _pictures(source: Source, recording: Recording) -> Iterator[Picture]:
+def _pictures(source: Source, recording: Recording, opener: _Opener) -> Iterator[Picture]:
     """Yield every picture, or with fast decoding only the pictures that ``fps`` keeps."""
 
     def note_repair() -> None:
         recording.facts["clock_repaired"] = True
         recording.note("has a clock that jumps or starts again, which was made to run on")
 
-    with open_video(source, recording) as reader:
+    with opener.opened() as reader:
         reader.check_size()
         step = reader.nominal_step()
         recording.step = step

@@ -16,6 +16,7 @@ from slowsight.readers.video.spans import VideoSpan
 from slowsight.sources import presence
 from slowsight.sources.errors import UnreachableError, UnreadableError
 from slowsight.sources.hashing import sampled_hash
+from slowsight.sources.sources import Source
 from slowsight.stages.ingest import preparing
 from slowsight.stages.ingest.changes import Job
 from slowsight.stages.ingest.clip_sets import ClipSet
@@ -62,19 +63,21 @@ class _Attempt:
             record = record.model_copy(update=kept)
         return cls(job, record)
 
-    def hashed(self) -> "_Attempt":
+    def hashed(self, source: Source) -> "_Attempt":
         """Return the attempt with its source's hash on its record."""
-        return _Attempt(self.job, self.record.model_copy(update={"hash": sampled_hash(self.job.source)}))
+        return _Attempt(self.job, self.record.model_copy(update={"hash": sampled_hash(source)}))
 
-    def clip_sets(self, storage: Storage, recordings: Sequence[Recording], division: Division) -> list[ClipSet]:
+    def clip_sets(
+        self, storage: Storage, source: Source, recordings: Sequence[Recording], division: Division
+    ) -> list[ClipSet]:
         """Return the clips to write. The same attempt always gets the same version, and no committed clip has it."""
         record = self.record
         layout = division.short_part_frames or bool(division.spans)
         # What another tracker left in a checkpoint is not carried on.
-        tracker = [TRACKER] if self.job.source.options.subjects else []
+        tracker = [TRACKER] if source.options.subjects else []
         version = short_hash(record.hash, record.modified, record.options, record.generation, layout, *tracker)
         next_record = record.model_copy(update={"generation": record.generation + 1, "clips": []})
-        return preparing.clip_sets(storage, self.job.source, recordings, next_record, version, division)
+        return preparing.clip_sets(storage, source, recordings, next_record, version, division)
 
     def succeeded(self, clips: list[ClipRecord], leftovers: list[Item]) -> "_Attempt":
         update = {"clips": clips, "generation": self.record.generation + 1, "damaged": False, "correction": ""}
@@ -148,14 +151,15 @@ def _commit(storage: Storage, attempt: _Attempt) -> None:
 
 def _ingest(storage: Storage, attempt: _Attempt, may_divide: bool, cores: int) -> _Attempt:
     """Read a source whole, or else divide it into spans for the next round."""
-    source = attempt.job.source
     clip_sets: list[ClipSet] = []
     try:
         with reading.blaming_source():
-            attempt = attempt.hashed()
-            division = preparing.divide(storage, source, cores) if may_divide else Division()
+            source = attempt.job.source.prefetched()
+            attempt = attempt.hashed(source)
         with reading.opened(source) as recordings:
-            clip_sets = attempt.clip_sets(storage, recordings, division)
+            with reading.blaming_source():
+                division = preparing.divide(storage, source, recordings[0], cores) if may_divide else Division()
+            clip_sets = attempt.clip_sets(storage, source, recordings, division)
             if division.spans:
                 return replace(attempt, spans=division.spans, clips=clip_sets[0].for_parts(division.spans))
             clips = []

@@ -11,10 +11,10 @@ from slowsight.readers.video import spans
 from slowsight.readers.video.spans import VideoSpan
 from slowsight.settings.reading import Options
 from slowsight.sources.sources import Source
+from slowsight.stages.ingest import sharing
 from slowsight.stages.ingest.clip_sets import ClipSet
 from slowsight.stages.ingest.drafts import Draft
 from slowsight.stages.ingest.filling import buffered_frames
-from slowsight.stages.ingest.sharing import even_part_frames
 from slowsight.store.arrays import Writer
 from slowsight.store.kinds import FRAMES
 from slowsight.store.records import SourceRecord
@@ -36,16 +36,19 @@ class Division(NamedTuple):
     short_part_frames: int | None = None  # The stored frames in each, if that is less than a full shard.
 
 
-def divide(storage: Storage, source: Source, cores: int) -> Division:
+def divide(storage: Storage, source: Source, recording: Recording, cores: int) -> Division:
     """Divide a video that is long, or that has several cores to itself."""
-    if source.kind != "video" or not source.size:
-        return Division()
     options = source.options
+    if not recording.workload or options.stream == "all":
+        return Division()
+    work = recording.workload()
     writer = _frames_writer(storage, options)
     part_frames = writer.shard_rows
     # A track can depend on where the parts meet, and must not depend on the cores. Regions size their own shards.
-    if cores > 1 and not (options.subjects or options.regions or options.stream == "all"):
-        part_frames = even_part_frames(spans.workload(source), cores, writer.shard_rows, writer.chunk_rows)
+    if cores > 1 and not (options.subjects or options.regions):
+        part_frames = sharing.even_part_frames(work, cores, writer.shard_rows, writer.chunk_rows)
+    if work.stored_frames < sharing.SHARING.fewest * part_frames:
+        return Division()
     lead_in = _LEAD_IN if options.subjects and options.subjects.follow else 0
     video_spans = spans.divide(source, options, part_frames, lead_in)
     is_short = video_spans and part_frames < writer.shard_rows

@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from slowsight.readers.video.spans import Workload
+from slowsight.readers.recording import Workload
 
 
 @dataclass(frozen=True)
 class SharingRule:
-    """When a video's parts are made shorter than a full shard."""
+    """When a video is divided, and when its parts are made shorter than a full shard."""
 
     # Source pixels. A part has at least this many to decode, about a quarter of a second's work, to repay its start.
     least_pixels: int = 1 << 28
@@ -17,6 +17,8 @@ class SharingRule:
     # Parts for each core. With this many full ones, idle cores at the end cost little. Full parts do not depend on the
     # number of cores, so a run that was stopped can use them again on any engine.
     plenty: int = 8
+    # Parts. A video that is expected to fill fewer is read whole, without a pass over its packets.
+    fewest: float = 1.5
 
 
 SHARING = SharingRule()
