@@ -6,6 +6,7 @@ from typing import cast
 
 import av
 import numpy as np
+from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from slowsight.readers import framing
@@ -208,8 +209,8 @@ def _as_grey(frame: av.VideoFrame) -> av.VideoFrame:
 
 def _luma_plane(frame: av.VideoFrame) -> Pixels:
     """Return a frame's luma, with the padding of its lines, and without copying it."""
-    plane = frame.planes[0]
-    return np.frombuffer(cast(memoryview, plane), np.uint8).reshape(-1, plane.line_size)
+    plane = VideoPlane(frame, 0)
+    return np.ndarray((plane.height, plane.line_size), np.uint8, cast(memoryview, plane))
 
 
 def _luma_range(frame: av.VideoFrame, format_name: str) -> tuple[int, int]:
