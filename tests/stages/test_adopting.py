@@ -160,7 +160,7 @@ def test_a_model_of_the_first_release_comes_in(store):
 
 def test_a_damaged_model_is_taken_again(file, store, videos, tmp_path, caplog):
     store.run(videos / "clip0.mkv", model=file, report=False)
-    next(path for path in (tmp_path / "lab").glob("models/*/layer2*/c/**/*") if path.is_file()).write_bytes(b"x")
+    next((tmp_path / "lab").glob("models/*/arrays.pack")).write_bytes(b"x")
     store.verify(repair=True)
     assert "came from elsewhere" in caplog.text
     assert "fit" not in store.run(model=file, report=False)["timings"]

@@ -127,7 +127,7 @@ def fill_disk_at(pattern, patch):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["clips/*/frames/c/*", "clips/*/background/c/*", "models/*/c/*", "embeddings/*/c/*"]
+    "pattern", ["clips/*/frames/c/*", "clips/*/background/c/*", "models/*/arrays.pack", "embeddings/*/c/*"]
 )
 def test_nothing_counts_as_done_before_its_data_is_written(pattern, store, videos, monkeypatch):
     with monkeypatch.context() as patch:

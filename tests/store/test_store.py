@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+import zarr
 
 import slowsight
 from damage import harm
@@ -20,6 +21,7 @@ from slowsight.store import arrays, lock
 from slowsight.store.files import Files
 from slowsight.store.kinds import EMBEDDING
 from slowsight.store.records import Pointer
+from slowsight.store.shards import Reader
 from slowsight.store.storage import Storage
 
 
@@ -42,7 +44,7 @@ def test_chunk_size_changes_nothing(lab, videos, tmp_path, monkeypatch):
     np.testing.assert_allclose(other.embeddings("clip1.mkv"), lab.embeddings("clip1.mkv"), atol=1e-6)
 
 
-def test_plain_xarray_reads_it(lab, clips, tmp_path):
+def test_plain_xarray_reads_it(lab, clips):
     clip = lab.status()["clips"][0]
     frames = xr.open_zarr(clip["frames_path"], consolidated=False).frames
     assert (frames.dims, frames.dtype) == (("time", "y", "x", "channel"), np.uint8)
@@ -50,10 +52,27 @@ def test_plain_xarray_reads_it(lab, clips, tmp_path):
     xr.testing.assert_equal(
         xr.open_zarr(clip["embedding_path"], consolidated=False).embedding, lab.embeddings("clip0.mkv")
     )
-    assert xr.open_zarr(tmp_path / "lab", group=f"models/{lab.model.id}", consolidated=False).layer3_weights.shape == (
-        108,
-        8,
-    )
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int64", "float16", "float32", "float64"])
+@pytest.mark.parametrize("rows", [1, 68, 1025, 5000])
+def test_arrays_are_as_zarr_writes_them_and_hardly_padded(dtype, rows, tmp_path):
+    values = np.random.default_rng(0).uniform(0, 99, (rows, 64)).astype(dtype)
+    arrays.write_array(Files(tmp_path), "a", ("time", "feature"), values)
+    opened = zarr.open_array(tmp_path / "a")
+    np.testing.assert_array_equal(opened[:], values, strict=True)
+    np.testing.assert_array_equal(Reader(Files(tmp_path), "a", "It").rows(), values, strict=True)
+    assert json.loads(json.dumps(opened.metadata.to_dict())) == json.loads((tmp_path / "a/zarr.json").read_text())
+    assert (tmp_path / "a/c/0/0").stat().st_size < 1.002 * values.nbytes + 50
+
+
+def test_a_short_matrix_takes_one_read_whether_or_not_it_is_padded(tmp_path):
+    files, values = Files(tmp_path), np.arange(600, dtype=np.float32).reshape(100, 6)
+    for name, most_rows in (("fitted", 100), ("padded", 128)):
+        arrays.Writer.of(files, name, ("time", "feature"), (6,), "float32", most_rows).write_all(values)
+        assert arrays.read_short(files, name, 100, 24)[:2400] == values.tobytes()
+        harm(tmp_path / name / "c/0/0", "a bit flipped")
+        assert arrays.read_short(files, name, 100, 24) is None
 
 
 def test_any_layer_stored_or_not(lab, clips, tmp_path):
@@ -98,7 +117,7 @@ def test_damage_is_named_found_and_rebuilt(what, damage, lab, videos, tmp_path):
 @pytest.mark.parametrize(
     "pattern",
     [
-        "models/*/layer2_weights/c/0/0",
+        "models/*/arrays.pack",
         "models/*/zarr.json",
         "records/sources/*",
         "records/current.json",

@@ -183,7 +183,7 @@ def test_a_search_says_that_a_clip_has_lost_its_record(lab, tmp_path):
 
 
 def test_a_withdrawn_model_whose_files_are_put_back_is_current_again(lab, tmp_path):
-    before, shard = results(lab), first(tmp_path, "models/*/layer2_weights/c/0/0")
+    before, shard = results(lab), first(tmp_path, "models/*/arrays.pack")
     shard.rename(tmp_path / "backup")
     assert [item["kind"] for item in lab.verify(repair=True)["damaged"]] == ["model"]
     assert lab.model is None
@@ -194,7 +194,7 @@ def test_a_withdrawn_model_whose_files_are_put_back_is_current_again(lab, tmp_pa
 
 def test_a_damaged_refit_is_fitted_again(lab, tmp_path):
     new = lab.fit(seed=1)
-    harm(tmp_path / f"lab/models/{new.id}/layer2_weights/c/0/0", "deleted")
+    harm(tmp_path / f"lab/models/{new.id}/arrays.pack", "deleted")
     lab.verify(repair=True)
     assert lab.run(report=False)["model"] == lab.model.id == new.id
 

@@ -49,7 +49,7 @@ def test_a_damaged_background_does_not_condemn_the_frames(store, videos, tmp_pat
 
 def test_a_damaged_model_is_fitted_again_with_its_own_settings(lab, tmp_path):
     before = results(lab)
-    next((tmp_path / "lab").glob("models/*/layer2_weights/c/0/0")).unlink()
+    next((tmp_path / "lab").glob("models/*/arrays.pack")).unlink()
     for _ in range(2):
         lab.verify(repair=True)
     lab.run()

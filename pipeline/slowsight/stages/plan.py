@@ -31,10 +31,8 @@ class CostModel:
     shard_bytes: int = 1 << 24
     # Files of a clip or an embedding besides its shards: three of metadata, the times, and a record.
     files_per_array: int = 5
-    # Files of the scores of one block of a clip: two for each of three arrays, their group, and a record.
-    files_per_block: int = 8
-    # Files of one layer of a model.
-    files_per_layer: int = 7
+    # Files of a model: its arrays, its description, its record, and the group of its embeddings.
+    files_per_model: int = 4
     # Bytes that the interpreter and its libraries take.
     process_bytes: float = 300e6
     # Bytes for one task of a fit: a batch of patches, its kernel values and its Gram blocks.
@@ -72,7 +70,7 @@ def plan(
     files_to_write = _file_count(to_ingest, frame_bytes) + _file_count(to_embed, frame_bytes)
     for job, source in zip(jobs, expected, strict=True):
         if not job.source.options.subjects:
-            files_to_write += _COSTS.files_per_block * _block_count(source)
+            files_to_write += _block_count(source)
 
     memory_by_stage = [0.0]
     if jobs:
@@ -81,7 +79,7 @@ def plan(
         memory_by_stage.append(workers * _COSTS.embed_shards * _COSTS.shard_bytes)
     if fit:
         memory_by_stage.append(workers * _COSTS.fitting_task_bytes + max(map(solving_memory, layers)))
-        files_to_write += _COSTS.files_per_layer * len(layers)
+        files_to_write += _COSTS.files_per_model
 
     return {
         "store": storage.address,
@@ -144,7 +142,7 @@ def _file_count(lengths: Sequence[int], frame_bytes: int) -> int:
 
 
 def _block_count(source: ExpectedClips) -> int:
-    """Return the number of blocks in which a source's clips are scored for events."""
+    """Return the number of blocks in which a source's clips are scored for events. Each takes one file."""
     return sum(math.ceil((clip["seconds"] or 1) / BLOCKS.block) for clip in source.reading["clips"])
 
 

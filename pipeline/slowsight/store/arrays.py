@@ -3,14 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import zarr
 from numpy.typing import NDArray
-from zarr.abc.codec import BytesBytesCodec
-from zarr.codecs import Crc32cCodec, ZstdCodec
 
 from slowsight.store import shards
 from slowsight.store.files import Files
@@ -62,14 +58,17 @@ class Writer:
         most_rows: int,
     ) -> "Writer":
         """Return a writer whose shards hold about 16 MB, or are just long enough for ``most_rows`` if that is less."""
-        full_shard_rows = rows_in(_SHARD_BYTES, _row_bytes(row_shape, dtype))
-        shard_rows = min(full_shard_rows, _next_power_of_two(most_rows))
+        row_bytes = _row_bytes(row_shape, dtype)
+        shard_rows = min(rows_in(_SHARD_BYTES, row_bytes), _next_power_of_two(most_rows))
+        if np.dtype(dtype) in _UNCOMPRESSED_TYPES and 0 < most_rows < shard_rows:  # Padding would take room.
+            chunk_count = _chunk_count(most_rows, row_bytes)
+            shard_rows = chunk_count * math.ceil(most_rows / chunk_count)
         return cls(files, name, tuple(dimensions), tuple(row_shape), dtype, shard_rows)
 
     @property
     def chunk_rows(self) -> int:
         """The rows in a chunk. A shard holds a whole number of chunks."""
-        return min(self.shard_rows, rows_in(_CHUNK_BYTES, _row_bytes(self.row_shape, self.dtype)))
+        return self.shard_rows // _chunk_count(self.shard_rows, _row_bytes(self.row_shape, self.dtype))
 
     def write(self, start: int, rows: NDArray[Any]) -> None:
         """Write rows from the beginning of a shard, to the end of a shard or of the array."""
@@ -82,8 +81,7 @@ class Writer:
 
     def finish(self, length: int) -> None:
         """Write the metadata of an array that has ``length`` rows."""
-        metadata = _metadata(self.dimensions, self._layout())
-        self.files.write(f"{self.name}/zarr.json", metadata | {"shape": (length, *self.row_shape)})
+        self.files.write(f"{self.name}/zarr.json", _metadata(self.dimensions, self._layout(length)))
 
     def write_all(self, rows: NDArray[Any]) -> None:
         """Write the rows and the metadata, in either order. Only a file that is written later may make them count."""
@@ -108,31 +106,46 @@ def _row_bytes(row_shape: Sequence[int], dtype: str) -> int:
     return math.prod(row_shape) * np.dtype(dtype).itemsize
 
 
-@lru_cache(maxsize=64)
+def _chunk_count(rows: int, row_bytes: int) -> int:
+    """Return the fewest chunks that hold these rows."""
+    return math.ceil(rows / rows_in(_CHUNK_BYTES, row_bytes))
+
+
 def _metadata(dimensions: tuple[str, ...], layout: ShardLayout) -> dict[str, Any]:
-    """Return the ``zarr.json`` that Zarr would write for an array of this layout."""
-    compressors: list[BytesBytesCodec] = [Crc32cCodec()]
+    """Return the ``zarr.json`` that Zarr would write for an array of this layout. Zarr itself is slow to import."""
+    little_endian = {"name": "bytes", "configuration": {"endian": "little"}}
+    checksum = {"name": "crc32c"}
+    codecs = [little_endian if layout.dtype.itemsize > 1 else {"name": "bytes"}]
     if layout.compressed:
-        compressors.insert(0, ZstdCodec(level=shards.ZSTD_LEVEL))
+        codecs.append({"name": "zstd", "configuration": {"level": shards.ZSTD_LEVEL, "checksum": False}})
     row_shape = layout.shape[1:]
-    array = zarr.create_array(
-        {},
-        shape=layout.shape,
-        dtype=layout.dtype,
-        chunks=(layout.chunk_rows, *row_shape),
-        shards=(layout.shard_rows, *row_shape),
-        compressors=compressors,
-        dimension_names=dimensions,
-    )
-    return dict(array.metadata.to_dict())
+    sharding = {
+        "chunk_shape": [layout.chunk_rows, *row_shape],
+        "codecs": [*codecs, checksum],
+        "index_codecs": [little_endian, checksum],
+        "index_location": "end",
+    }
+    return {
+        "shape": layout.shape,
+        "data_type": layout.dtype.name,
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [layout.shard_rows, *row_shape]}},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
+        "fill_value": layout.dtype.type(0).item(),
+        "codecs": [{"name": "sharding_indexed", "configuration": sharding}],
+        "attributes": {},
+        "dimension_names": dimensions,
+        "zarr_format": 3,
+        "node_type": "array",
+        "storage_transformers": [],
+    }
 
 
 def read_short(files: Files, name: str, rows: int, row_bytes: int) -> memoryview | None:
     """Return the bytes of an uncompressed matrix, if it is short enough to be one chunk, and is whole."""
-    padded_size = row_bytes * _next_power_of_two(rows)
-    if padded_size > _CHUNK_BYTES:
+    if rows * row_bytes > _CHUNK_BYTES:
         return None
-    return shards.read_single_chunk(files, name, padded_size)
+    # Releases up to 0.2.0 padded the chunk to a power of two of rows.
+    return shards.read_single_chunk(files, name, (rows * row_bytes, _next_power_of_two(rows) * row_bytes))
 
 
 def write_array(files: Files, name: str, dimensions: Sequence[str], values: NDArray[Any]) -> None:

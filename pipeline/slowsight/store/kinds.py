@@ -19,6 +19,7 @@ JOURNAL_FILE = r"\d{8}-[0-9a-f]{12}\.json"  # The name of an entry of a `Journal
 SOURCE_NAME = "[a-z][a-z0-9_]*"  # The name of a source of features.
 ENCODER_NAME = "[a-z0-9][a-z0-9_.-]{0,63}"  # The name of one that the user adds, which is in no path.
 FIRST_SOURCES = {"fine": 1, "coarse": 1, "motion": 1}  # What a set of features holds if its path names no sources.
+BUNDLE = "arrays.pack"  # The file that holds the arrays of a model, or of one layer.
 SKETCH_VERSION = 1  # The ``rule`` of the sketches that are read. Raise it with any change to what they hold.
 
 
@@ -174,7 +175,8 @@ MODEL = Kind(
     made_from=("model",),
     rebuild=Rebuild.FROM_STORE,
     record="records/models/{model}.json",
-    arrays=r"layer\d+_\w+",
+    arrays=r"layer\d+_\w+|scenes",
+    files=re.escape(BUNDLE),
 )
 EMBEDDING = Kind(
     "embedding",
@@ -286,6 +288,7 @@ FIT_LAYER = Kind(
     rebuild=Rebuild.NOT_NEEDED,
     record="records/checkpoints/{recipe}/layer{layer}.json",
     arrays=r"layer_\w+",
+    files=re.escape(BUNDLE),
 )
 
 KINDS = [

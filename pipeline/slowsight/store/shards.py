@@ -2,8 +2,8 @@
 
 Zarr's own code fills missing chunks with zeros, and spends milliseconds on each call, which would be most of
 the time of a search or of a short clip. So the one layout that the store uses is handled here: chunks of whole
-rows, each perhaps compressed and then checksummed, and a checksummed index at the end. Zarr writes the metadata,
-and tests read everything back with it.
+rows, each perhaps compressed and then checksummed, and a checksummed index at the end. Tests read everything
+back with Zarr.
 
 See the specification of the codec ``sharding_indexed`` in Zarr version 3.
 """
@@ -11,7 +11,7 @@ See the specification of the codec ``sharding_indexed`` in Zarr version 3.
 import json
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -27,7 +27,7 @@ from slowsight.core.errors import DamagedStoreError, FramesDroppedError, StoreEr
 from slowsight.core.remote import map_ahead
 from slowsight.store.files import Files
 
-ZSTD_LEVEL = 1
+ZSTD_LEVEL = 2
 WERE_DROPPED = (
     "This needs frames, which `prune` has dropped for their age. "
     "`slowsight run SOURCES --restore CLIP` reads them again."
@@ -83,18 +83,18 @@ def encode(rows: NDArray[Any], layout: ShardLayout) -> bytes:
     """Return the bytes of one shard. Black chunks are written too, or a lost chunk could not be told from one."""
     chunk_bytes = layout.chunk_rows * rows[0].size * layout.dtype.itemsize
     index = np.full((layout.chunks_per_shard, 2), _ABSENT_CHUNK, "<u8")
-    chunks = []
+    parts = []
     offset = 0
     for position, start in enumerate(range(0, len(rows), layout.chunk_rows)):
         content = rows[start : start + layout.chunk_rows].astype(layout.dtype, copy=False).tobytes()
         content = content.ljust(chunk_bytes, b"\0")
         if layout.compressed:
             content = zstd.compress(content, ZSTD_LEVEL)
-        chunk = _with_checksum(content)
-        chunks.append(chunk)
-        index[position] = offset, len(chunk)
-        offset += len(chunk)
-    return b"".join([*chunks, _with_checksum(index.tobytes())])
+        parts += [content, _checksum(content)]
+        size = len(content) + _CHECKSUM_BYTES
+        index[position] = offset, size
+        offset += size
+    return b"".join([*parts, index.tobytes(), _checksum(index.tobytes())])
 
 
 @dataclass(frozen=True)
@@ -225,17 +225,18 @@ def damage_error(error: Exception, files: Files, name: str, owner: str, dropped_
     )
 
 
-def read_single_chunk(files: Files, array: str, size: int) -> memoryview | None:
-    """Return the bytes of an uncompressed matrix that has one chunk of this size, or None if it is anything else.
+def read_single_chunk(files: Files, array: str, sizes: Sequence[int]) -> memoryview | None:
+    """Return the bytes of an uncompressed matrix that has one chunk of one of these sizes, or else None.
 
     It takes one read, and no metadata. A store of many short clips has little else to spend a search on.
     """
-    stored_size = size + _CHECKSUM_BYTES
+    overhead = _CHECKSUM_BYTES + _index_size(1)
     try:
-        stored = files.read_start(f"{array}/c/0/0", stored_size)
+        stored = files.read_start(f"{array}/c/0/0", max(sizes) + overhead + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    if len(stored) != stored_size or google_crc32c.value(stored) != _CRC_RESIDUE:
+    size = len(stored) - overhead
+    if size not in sizes or google_crc32c.value(stored[: size + _CHECKSUM_BYTES]) != _CRC_RESIDUE:
         return None
     return memoryview(stored)[:size]
 
@@ -279,9 +280,9 @@ def _extents(stored_index: bytes, per_shard: int, positions: list[int]) -> list[
     return extents
 
 
-def _with_checksum(content: bytes) -> bytes:
+def _checksum(content: bytes) -> bytes:
     checksum: int = google_crc32c.value(content)
-    return content + checksum.to_bytes(_CHECKSUM_BYTES, "little")
+    return checksum.to_bytes(_CHECKSUM_BYTES, "little")
 
 
 def _without_checksum(stored: bytes) -> memoryview:

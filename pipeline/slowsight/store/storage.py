@@ -17,9 +17,8 @@ from numpy.typing import NDArray
 
 from slowsight.core.atomic import is_disk_full, target_of
 from slowsight.core.errors import DamagedStoreError, StoreError
-from slowsight.core.remote import background_calls
 from slowsight.store import kinds, packs, root, templates
-from slowsight.store.arrays import Writer, group, write_array
+from slowsight.store.arrays import Writer, group
 from slowsight.store.files import Files, json_object
 from slowsight.store.kinds import FRAMES, MODEL, REPORT, Item, Kind
 from slowsight.store.lock import Lock
@@ -278,20 +277,21 @@ class Storage:
         self.files.put(item.path, packs.encode(arrays, attributes, compressed))
 
     def write_bundle(self, item: Item, arrays: Mapping[str, NDArray[Any]], **attributes: Any) -> None:
-        """Write a group of small arrays, and then the attributes that describe them."""
+        """Write small arrays as one pack in the item's folder, and then the attributes that describe them."""
         self.delete(item)
-        with background_calls(self.files.at_once) as start:
-            for name, values in arrays.items():
-                dimensions = [f"{name}_{axis}" for axis in range(values.ndim)]
-                start(partial(write_array, self.files, f"{item.path}/{name}", dimensions, values))
-        self.write_attributes(item, {"arrays": list(arrays), **attributes})
+        self.files.put(f"{item.path}/{kinds.BUNDLE}", packs.encode(arrays, {}, compressed=True))
+        self.write_attributes(item, attributes)
 
     def read_bundle(self, item: Item, owner: str) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return a bundle's description and its arrays."""
         match self.attributes(item):
-            case {"description": dict(description), "arrays": list(names)}:
+            case {"description": dict(description), "arrays": list(names)}:  # Up to 0.2.0, each was a Zarr array.
                 arrays = self.files.each(lambda name: self.reader(item, name, owner).rows(), names)
                 return description, dict(zip(names, arrays, strict=True))
+            case {"description": dict(description)}:
+                name = f"{item.path}/{kinds.BUNDLE}"
+                explain = partial(damage_error, files=self.files, name=name, owner=owner, dropped_mark="")
+                return description, Pack(self.files, name, explain).arrays()
         raise self.files.damaged(item.group)
 
     def copy_arrays(self, item: Item, to: Item) -> None:
