@@ -131,7 +131,8 @@ def test_operators_contract_and_k_lies_between_its_bounds(seed, sharpness, opera
 def test_gram_blocks_add_and_give_every_dissimilar_pair(seed):
     rng = np.random.default_rng(seed)
     (first, second), weight, position = rng.normal(3, 1, (2, 30, 5)), rng.uniform(0.1, 1, 30), rng.integers(3, size=30)
-    parts = [GramBlock.of(first[i], second[i], weight[i], position[i], 4) for i in (slice(11), slice(11, None))]
+    features, ends = np.vstack([first, second]), np.arange(60).reshape(2, 30)
+    parts = [GramBlock.of(features, ends[:, i], weight[i], position[i], 4) for i in (slice(11), slice(11, None))]
     dissimilar, similar = (parts[0] + parts[1]).second_moments()
 
     np.testing.assert_allclose(similar, np.einsum("n,ni,nj->ij", weight / weight.sum(), first - second, first - second))

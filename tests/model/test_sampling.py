@@ -39,9 +39,12 @@ def swept(footage, budget, repeat=False):
     """The clip, both frames and the weight of every pair that a sweep reads."""
     work = sweep._Sweep(Window((1, 1), (1, 1)), None, np.array([0]), None, 50, "key")
     draws = [draw for group in sweep._groups(sweep.plan_draws(footage, 1, budget, repeat, "key"), 50) for draw in group]
-    return [
-        (v.starts.clip.name, *map(int, ends), v.weight) for v in draws for ends in work._draw(v)[0].reshape(2, -1).T
-    ]
+    pairs = []
+    for draw in draws:
+        drawn = work._draw(draw)
+        frames = work._pixels([drawn]).ravel()[drawn.ends]
+        pairs += [(draw.starts.clip.name, first, second, drawn.weight) for first, second in frames.T.tolist()]
+    return pairs
 
 
 def test_all_takes_every_pair_once_and_none_across_a_cut():

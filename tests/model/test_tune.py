@@ -167,7 +167,8 @@ def test_labels_make_the_choice(store, tmp_path):
     gains = (0.75, 0.85, 0.95, 1.05, 1.15, 1.25)
     footage = {(seed, gain): drifting(seed, 40) * 0.6 * gain for seed in range(3) for gain in gains}
     store.ingest({f"{seed} at {gain}": clip.astype(np.uint8) for (seed, gain), clip in footage.items()}, size=16)
-    config, found = small_config(tmp_path, preset="video", holdout=0), {}
+    layers = SMALL["layers"] | {1: {"mean_removal": 0}}  # Otherwise no model sees the brightness.
+    config, found = small_config(tmp_path, preset="video", holdout=0, layers=layers), {}
     for name, label in (("brightness", lambda _, gain: gain), ("texture", lambda seed, _: seed)):
         rows = "".join(f"{seed} at {gain},{label(seed, gain)}\n" for seed, gain in footage)
         (path := tmp_path / f"{name}.csv").write_text(f"clip,label\n{rows}")

@@ -77,6 +77,15 @@ def shared(value: Any) -> Task[Any]:
     return Task(_constant, value=value)
 
 
+def listed(*tasks: Task[Any]) -> Task[list[Any]]:
+    """Return a task that gives the results of several, which can so be computed side by side."""
+    return Task(_as_list, *tasks)
+
+
+def _as_list(*results: Any) -> list[Any]:
+    return list(results)
+
+
 def tree_sum(tasks: Sequence[Task[T]]) -> Task[T]:
     """Return a task that adds results pairwise. The order is fixed, so the bits do not depend on who finishes first."""
     if len(tasks) == 1:

@@ -18,7 +18,6 @@ _CACHED_VALUES = 1 << 18
 # Blocks of patches are never more or smaller than this, since each block costs a call for each child.
 _MOST_BLOCKS = 32
 _LEAST_BLOCK_PATCHES = 16
-_LLOYD_STEPS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,19 +172,3 @@ def _positive_part(gram: Array) -> tuple[Array, Array]:
     values, vectors = eigen.every(gram)
     keep = values > _SINGULAR * max(values[-1], 0)
     return values[keep], vectors[:, keep]
-
-
-def cluster_centres(codes: Array, count: int, seed: int) -> Array:
-    """Return at most ``count`` centres of the codes, ``(n, features)``, by k-means++ and a few Lloyd steps."""
-    from sklearn.cluster import KMeans  # It takes a second to import, and embedding does not need it.
-    from threadpoolctl import threadpool_limits
-
-    distinct, repeats = np.unique(codes.round(4), axis=0, return_counts=True)
-    if len(distinct) <= count:
-        return distinct
-    # Several threads would sum the centres in an order that changes from run to run.
-    with threadpool_limits(1, user_api="openmp"):
-        k_means = KMeans(count, n_init=1, max_iter=_LLOYD_STEPS, random_state=seed)
-        k_means.fit(distinct.astype(np.float64), sample_weight=repeats)
-    centres: Array = k_means.cluster_centers_
-    return centres.astype(codes.dtype)

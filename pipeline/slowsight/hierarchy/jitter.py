@@ -12,6 +12,7 @@ _TRANSPOSE = 4
 
 # On a scale of 0 to 1. Darker values are raised to this before the gamma is applied.
 _DARKEST = 1e-6
+_WHITE = 255.0
 
 
 def jitter(patches: Array, rng: np.random.Generator, *, crop: float, gamma: float, gain: float) -> Array:
@@ -20,17 +21,19 @@ def jitter(patches: Array, rng: np.random.Generator, *, crop: float, gamma: floa
     Up to ``crop`` of each side is cut away and the rest enlarged, so a patch moves in proportion to its
     size. The exponent lies within exp(±gamma), and the gain within 1 ± gain.
     """
-    n, height, width, channels = patches.shape
-    kept = np.asarray(rng.uniform(1 - crop, 1, n))
-    rows = _enlargement(height, kept, rng)
-    columns = _enlargement(width, kept, rng)
-    planes = np.moveaxis(patches, 3, 1).astype(np.float32, order="C") / 255
-    planes = rows[:, None] @ planes @ columns[:, None].swapaxes(2, 3)
-    exponents = np.exp(rng.uniform(-gamma, gamma, (n, 1, 1, 1))).astype(np.float32)
-    gains = rng.uniform(1 - gain, 1 + gain, (n, 1, 1, 1)).astype(np.float32)
-    adjusted = np.maximum(planes, _DARKEST) ** exponents * gains
-    lit: Array = np.minimum(adjusted, 1) * 255
-    return np.moveaxis(lit, 1, 3).reshape(n, height, width, channels)
+    from slowsight.hierarchy.enlarging import enlarged  # Numba takes a while to import.
+
+    n, height, width, _ = patches.shape
+    kept = rng.uniform(1 - crop, 1, n)
+    rows = _stretch(height, kept, rng)
+    columns = _stretch(width, kept, rng)
+    exponents = np.exp(rng.uniform(-gamma, gamma, (n, 1, 1, 1)))
+    gains = rng.uniform(1 - gain, 1 + gain, (n, 1, 1, 1))
+
+    lit = enlarged(patches, rows, columns, least=_DARKEST * _WHITE)
+    lit **= exponents.astype(np.float32)
+    lit *= (gains * _WHITE ** (1 - exponents)).astype(np.float32)
+    return np.clip(lit, 0, _WHITE, out=lit)
 
 
 def turned(patches: Array, turns: Array) -> Array:
@@ -49,10 +52,8 @@ def turned(patches: Array, turns: Array) -> Array:
     return result
 
 
-def _enlargement(size: int, kept: Array, rng: np.random.Generator) -> Array:
-    """Return matrices, ``(n, size, size)``, that interpolate a random stretch of an axis linearly over all of it."""
+def _stretch(size: int, kept: Array, rng: np.random.Generator) -> Array:
+    """Return places, ``(n, size)``, that are spread evenly over a random stretch of an axis."""
     start = (1 - kept) * rng.random(len(kept)) * (size - 1)
-    cells = np.arange(size, dtype=np.float32)
-    sources = (start[:, None] + kept[:, None] * cells).astype(np.float32)
-    weights: Array = np.maximum(1 - np.abs(sources[:, :, None] - cells), 0)
-    return weights
+    places: Array = start[:, None] + kept[:, None] * np.arange(size)
+    return places.astype(np.float32)

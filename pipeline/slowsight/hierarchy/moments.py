@@ -24,31 +24,35 @@ class GramBlock:
 
     @classmethod
     def of(
-        cls, first: Array, second: Array, weight: Array, position: Array, positions: int, device: Device = HOST
+        cls, features: Array, ends: Array, weight: Array, position: Array, positions: int, device: Device = HOST
     ) -> "GramBlock":
-        """Return the block of the pairs ``first[i]``, ``second[i]`` on a device, at ``position[i] < positions``."""
+        """Return the block of some pairs of rows of ``features``, which lie on a device.
+
+        Pair i has the rows ``ends[:, i]``, and lies at ``position[i] < positions``.
+        """
         weights = np.bincount(position, weight, positions)
         present, group, members = _grouped(position)
-        differences = first - second
-        midpoints = first + second
-        midpoints *= 0.5
+        root_weight = beside(features, np.sqrt(weight)[:, None])
+        midpoints = _take_rows(features, ends[0])
+        differences = _take_rows(features, ends[1])
+        differences -= midpoints
+        midpoints += 0.5 * differences
 
         # The large products run at the features' precision, so each position's mean is subtracted before them.
         shares = np.where(members >= 0, weight[members] / weights[present, None], 0)
         means = beside(midpoints, shares[:, None]) @ _take_rows(midpoints, np.maximum(members, 0))
         means = means[:, 0, :]
         midpoints -= _take_rows(means, group)
-
-        root_weight = beside(midpoints, np.sqrt(weight)[:, None])
         midpoints *= root_weight
         differences *= root_weight
-        midpoint_scatter = device.download(midpoints.T @ midpoints).astype(np.float64)
-        difference_scatter = device.download(differences.T @ differences).astype(np.float64)
 
         # The means are added back in float64.
         sums = np.zeros((positions, midpoints.shape[1]))
         sums[present] = weights[present, None] * device.download(means)
-        return cls(difference_scatter, midpoint_scatter + _gram_of_means(sums, weights), sums, weights)
+        midpoint_scatter = _gram_of_means(sums, weights)
+        midpoint_scatter += device.download(midpoints.T @ midpoints)
+        difference_scatter = device.download(differences.T @ differences).astype(np.float64)
+        return cls(difference_scatter, midpoint_scatter, sums, weights)
 
     def __add__(self, other: "GramBlock") -> "GramBlock":
         return GramBlock(
@@ -78,8 +82,8 @@ def _take_rows(array: Array, index: Array) -> Array:
 def _gram_of_means(sums: Array, weights: Array) -> Array:
     """Return Σ w·μμᵀ over the positions, where μ is a position's mean midpoint."""
     seen = weights > 0
-    scaled = sums[seen] / np.sqrt(weights[seen, None])
-    gram: Array = scaled.T @ scaled
+    means = sums[seen] / weights[seen, None]
+    gram: Array = np.dot(sums[seen].T, means)
     return gram
 
 

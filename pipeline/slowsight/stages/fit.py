@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 
 from slowsight.core.arrays import Array
 from slowsight.core.errors import DamagedStoreError, FootageError, SettingsError
@@ -11,11 +12,13 @@ from slowsight.corpus import models
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
+from slowsight.engines.threads import in_this_process
 from slowsight.hierarchy import serial
 from slowsight.model.choice import Choice
 from slowsight.model.fitted import Model, content_hash
 from slowsight.model.fitting.fit import fit
 from slowsight.model.fitting.footage import Labelled, joined
+from slowsight.model.fitting.holding import held, reusing
 from slowsight.model.fitting.model_fit import Learned
 from slowsight.model.fitting.recipe import recipe_for
 from slowsight.settings.fitting import FitSettings
@@ -154,9 +157,14 @@ def _fit(
     labels: Sequence[tuple[FrameRange, str]],
 ) -> Model:
     clips = corpus.clips_with_frames()
-    recipe = recipe_for(settings, corpus.as_filmed(clips), engine)
+    files = corpus.storage.files
+    filmed = corpus.as_filmed(clips)
+    if in_this_process(engine) is engine:  # Other workers would have to be sent the frames with every task.
+        filmed = held(filmed, clips[0].shape, at_once=max(files.at_once, engine.slots))
+    recipe = recipe_for(settings, filmed, engine)
     store_backgrounds(corpus.storage, clips, recipe.applied.applied_background, engine)
-    footage = [corpus.footage(FrameRange.whole(clip), recipe.applied).clip for clip in clips]
+    stored = [corpus.footage(FrameRange.whole(clip), recipe.applied).clip for clip in clips]
+    footage = list(files.each(lambda pair: reusing(*pair), zip(filmed, stored, strict=True)))
     labelled = joined([Labelled(corpus.footage(frames, recipe.applied), label) for frames, label in labels])
     return fit(footage, clips[0].shape, recipe, engine, checkpoints, labelled)
 
@@ -195,5 +203,5 @@ class _Checkpoints:
 
     def discard(self) -> None:
         """Delete the stored layers, once the model is stored."""
-        for item in self._storage.find(FIT_LAYER, recipe=self._recipe):
-            self._storage.delete(item)
+        items = self._storage.find(FIT_LAYER, recipe=self._recipe)
+        self._storage.files.together(*(partial(self._storage.delete, item) for item in items))

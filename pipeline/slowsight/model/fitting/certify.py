@@ -7,7 +7,6 @@ from statistics import median_low
 from typing import Any, NamedTuple
 
 from slowsight.core.arrays import Array
-from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, shared
 from slowsight.hierarchy import bounds
 from slowsight.hierarchy.kernels import distance
@@ -36,6 +35,13 @@ class _Measured(NamedTuple):
     s: float
 
 
+class _Distances(NamedTuple):
+    """The top layer's distances for each kind of pair."""
+
+    dissimilar: Array
+    similar: Array
+
+
 def typical_lags(footage: Sequence[Stretch], plans: Sequence[LayerPlan[Any]]) -> list[int]:
     """Return each layer's lag in frames. A lag in seconds differs between clips, so this is the median over clips."""
     lags = []
@@ -46,65 +52,83 @@ def typical_lags(footage: Sequence[Stretch], plans: Sequence[LayerPlan[Any]]) ->
 
 
 def certify(
-    hierarchy: Hierarchy, plans: Sequence[LayerPlan[Any]], split: Split, settings: FitSettings, engine: Engine
-) -> Certificate:
-    """Choose the threshold on the calibration footage, and measure everything else on the test footage."""
-    held_out = _HeldOutPairs(hierarchy, settings, split.whole_clips, engine)
+    hierarchy: Hierarchy, plans: Sequence[LayerPlan[Any]], split: Split, settings: FitSettings
+) -> Task[Certificate]:
+    """Return the task that chooses the threshold on the calibration footage, and measures the rest on the test's."""
+    held_out = _HeldOutPairs(hierarchy, settings, split.whole_clips)
+    return Task(
+        _certificate,
+        held_out.distances(split.calibration, plans[-1], "threshold"),
+        held_out.distances(split.test, plans[-1], "rates"),
+        _figures(held_out, plans, split),
+        settings=settings,
+        clips=len(split.test),
+        whole_clips=split.whole_clips,
+    )
 
-    dissimilar, similar = held_out.distances(split.calibration, plans[-1], "threshold")
-    if settings.false_match_rate:
-        threshold = bounds.threshold_for(dissimilar, settings.false_match_rate)
-    else:
-        threshold = bounds.balanced_threshold(dissimilar, similar)
 
-    dissimilar, similar = held_out.distances(split.test, plans[-1], "rates")
-    clips = len(split.test) if split.whole_clips else None
-    false_matches, misses = rates(dissimilar < threshold, similar >= threshold, clips, settings.confidence)
-
+def _figures(held_out: "_HeldOutPairs", plans: Sequence[LayerPlan[Any]], split: Split) -> Task[list[LayerFigures]]:
     measured = [held_out.measure(split.test, plan) for plan in plans]
-    layers: list[LayerFigures] = []
-    for layer, figures, lag in zip(hierarchy.layers, measured, typical_lags(split.fitted, plans), strict=True):
-        below = layers[-1] if layers else None
-        layers.append(_layer_figures(layer, figures, lag, below))
+    return Task(_chained, *measured, layers=held_out.hierarchy.layers, lags=typical_lags(split.fitted, plans))
 
+
+def _chained(*measured: _Measured, layers: Sequence[Layer], lags: Sequence[int]) -> list[LayerFigures]:
+    chain: list[LayerFigures] = []
+    for layer, figures, lag in zip(layers, measured, lags, strict=True):
+        below = chain[-1] if chain else None
+        chain.append(_layer_figures(layer, figures, lag, below))
+    return chain
+
+
+def _certificate(
+    calibration: _Distances,
+    test: _Distances,
+    layers: list[LayerFigures],
+    settings: FitSettings,
+    clips: int,
+    whole_clips: bool,
+) -> Certificate:
+    if settings.false_match_rate:
+        threshold = bounds.threshold_for(calibration.dissimilar, settings.false_match_rate)
+    else:
+        threshold = bounds.balanced_threshold(calibration.dissimilar, calibration.similar)
+    false_matches, misses = rates(
+        test.dissimilar < threshold, test.similar >= threshold, clips if whole_clips else None, settings.confidence
+    )
     return Certificate(
         threshold=threshold,
         false_matches=false_matches,
         misses=misses,
         confidence=settings.confidence,
-        held_out="clips" if split.whole_clips else "stretches",
-        clips=len(split.test),
-        dissimilar_histogram=histogram(dissimilar),
-        similar_histogram=histogram(similar),
+        held_out="clips" if whole_clips else "stretches",
+        clips=clips,
+        dissimilar_histogram=histogram(test.dissimilar),
+        similar_histogram=histogram(test.similar),
         layers=layers,
     )
 
 
 @dataclass(frozen=True)
 class _HeldOutPairs:
-    """Draws pairs from held-out footage, and measures the hierarchy on them."""
+    """Draws pairs from held-out footage, and gives the tasks that measure the hierarchy on them."""
 
     hierarchy: Hierarchy
     settings: FitSettings
     whole_clips: bool
-    engine: Engine
 
-    def distances(self, footage: Sequence[Stretch], top: LayerPlan[Any], purpose: str) -> tuple[Array, Array]:
-        """Return the top layer's distances for dissimilar pairs, and for similar pairs."""
+    def distances(self, footage: Sequence[Stretch], top: LayerPlan[Any], purpose: str) -> Task[_Distances]:
         dissimilar = _VERDICT_PAIRS
         if self.settings.false_match_rate:
             dissimilar = max(dissimilar, math.ceil(_EXPECTED_FALSE_MATCHES / self.settings.false_match_rate))
         pairs = self._draw(footage, top, dissimilar, _VERDICT_PAIRS, purpose)
         codes = fetch(pairs, Reading(shared(self.hierarchy), top.field))
-        distances = self.engine.compute(Task(pair_distances, codes), f"Certifying: {purpose}")
-        return distances[:dissimilar], distances[dissimilar:]
+        return Task(_distances, codes, dissimilar=dissimilar)
 
-    def measure(self, footage: Sequence[Stretch], plan: LayerPlan[Any]) -> _Measured:
+    def measure(self, footage: Sequence[Stretch], plan: LayerPlan[Any]) -> Task[_Measured]:
         pairs = self._draw(footage, plan, _LAYER_PAIRS, _LAYER_PAIRS, "figures")
         lower = shared(self.hierarchy.up_to(plan.number - 1))
         children = fetch(pairs, Reading(lower, plan.field))
-        task = Task(_measure, children, layer=self.hierarchy.layers[plan.number - 1])
-        return self.engine.compute(task, f"Certifying: layer {plan.number}")
+        return Task(_measure, children, layer=self.hierarchy.layers[plan.number - 1])
 
     def _draw(
         self, footage: Sequence[Stretch], plan: LayerPlan[Any], dissimilar: int, similar: int, purpose: str
@@ -114,6 +138,11 @@ class _HeldOutPairs:
         rng = random(self.settings.seed, plan.number, purpose)
         pairs = dissimilar_pairs(starts, dissimilar, plan.positions, rng, two_clips=self.whole_clips)
         return pairs + similar_pairs(starts, similar, plan.positions, rng)
+
+
+def _distances(codes: Array, dissimilar: int) -> _Distances:
+    distances = pair_distances(codes)
+    return _Distances(distances[:dissimilar], distances[dissimilar:])
 
 
 def pair_distances(codes: Array) -> Array:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slowsight.engines.base import Engine
+from slowsight.core.arrays import Array
 from slowsight.engines.graph import Task, shared
-from slowsight.hierarchy.kernels import GaussianUnits, distance
+from slowsight.hierarchy.kernels import distance, squared_norm
 from slowsight.hierarchy.layers import PixelLayer, ProjectionLayer
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.model.fitting.footage import Split, Starts, starts_in
@@ -47,20 +47,30 @@ def misfit(hierarchy: Hierarchy, starts: Starts) -> dict[str, float]:
     for number, layer in enumerate(hierarchy.layers, 1):
         if not isinstance(layer, PixelLayer):
             centres = layer.basis.centres if isinstance(layer, ProjectionLayer) else layer.templates
-            responses = GaussianUnits(centres)(codes)
-            figures[f"novelty{number}"] = float(1 - responses.max(axis=-1).mean())
-        codes = layer(codes)
+            figures[f"novelty{number}"] = float(1 - _nearest_responses(codes, centres).mean())
+        codes = Hierarchy((layer,), hierarchy.precision)(codes)
     first, second = codes[inverse.reshape(2, -1)]
     figures["unsteadiness"] = float(distance(first, second).mean())
     return figures
 
 
-def baseline(hierarchy: Hierarchy, top: LayerSettings, split: Split, engine: Engine) -> dict[str, float]:
-    """Return the worst value of each of `misfit`'s figures over the held-out footage."""
+def _nearest_responses(codes: Array, centres: Array) -> Array:
+    """Return each code's kernel with the centre that is nearest to it."""
+    origin = centres.mean(axis=0)
+    rows = codes.reshape(-1, codes.shape[-1]) - origin
+    centres = centres - origin
+    closeness = 2 * centres @ rows.T
+    closeness -= squared_norm(centres)[:, None]
+    responses: Array = np.exp(np.minimum(closeness.max(axis=0) - squared_norm(rows), 0))
+    return responses
+
+
+def baseline(hierarchy: Hierarchy, top: LayerSettings, split: Split) -> Task[dict[str, float]]:
+    """Return the task that gives the worst value of each of `misfit`'s figures over the held-out footage."""
     layers = shared(hierarchy)
     held_out = starts_in(split.test + split.calibration, top)
     misfits = [Task(misfit, layers, starts=starts) for starts in held_out[: MISFIT.baseline_clips]]
-    return engine.compute(Task(_worst, *misfits))
+    return Task(_worst, *misfits)
 
 
 def _worst(*clips: dict[str, float]) -> dict[str, float]:

@@ -6,6 +6,7 @@ from typing import Any
 from slowsight.core.errors import FootageError
 from slowsight.core.text import count
 from slowsight.engines.base import Engine
+from slowsight.engines.graph import listed
 from slowsight.model.certificate import USELESS_ERROR_RATE, Certificate
 from slowsight.model.fitted import Model
 from slowsight.model.fitting import drift, ranks, stillness
@@ -50,17 +51,21 @@ def fit(
     if labels and not any(choice.by == "labels" for choice in choices):
         notes.append("The labels were not used, because neither jitter nor any ridge is auto.")
 
-    layer_ranks = ranks.measure(hierarchy, plans, parts.fitted, engine)
-    notes += ranks.warning(layer_ranks)
-    if not recipe.choices and not settings.applied_background and settings.background is None:
-        notes += stillness.advice(hierarchy, parts.fitted, engine)
-
+    measuring_ranks = ranks.measure(hierarchy, plans, parts.fitted)
     certificate = None
     baseline = None
     if parts.test:
-        certificate = certify(hierarchy, plans, parts, settings, engine)
+        certifying = certify(hierarchy, plans, parts, settings)
+        measurements = listed(measuring_ranks, certifying, drift.baseline(hierarchy, plans[-1].settings, parts))
+        layer_ranks, certificate, baseline = engine.compute(measurements, "Certifying")
+    else:
+        layer_ranks = engine.compute(measuring_ranks)
+
+    notes += ranks.warning(layer_ranks)
+    if not recipe.choices and not settings.applied_background and settings.background is None:
+        notes += stillness.advice(hierarchy, parts.fitted, engine)
+    if certificate:
         notes += _shortfall(certificate, settings)
-        baseline = drift.baseline(hierarchy, plans[-1].settings, parts, engine)
 
     chosen_values = {choice.layer: choice.value for choice in choices}
     return Model(

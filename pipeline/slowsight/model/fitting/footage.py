@@ -43,6 +43,8 @@ class Clip:
     survey: Survey
     rate: float = 0.0
     follows_subject: bool = False
+    # Each read of its frames waits for a network.
+    is_remote: bool = False
 
     def whole(self) -> "Stretch":
         return Stretch(self, 0, self.survey.frames)

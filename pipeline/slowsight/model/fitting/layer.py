@@ -13,7 +13,8 @@ from slowsight.engines import allocation, blas
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, shared, tree_sum
 from slowsight.hierarchy import operators
-from slowsight.hierarchy.bases import Basis, LandmarkBasis, PairsBasis, cluster_centres
+from slowsight.hierarchy.bases import Basis, LandmarkBasis, PairsBasis
+from slowsight.hierarchy.clusters import cluster_centres
 from slowsight.hierarchy.layers import (
     BinaryEncoding,
     ContrastEncoding,

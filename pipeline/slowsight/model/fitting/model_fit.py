@@ -9,6 +9,7 @@ from slowsight.core.arrays import Array
 from slowsight.core.logs import log
 from slowsight.core.text import count
 from slowsight.engines.base import Engine
+from slowsight.engines.graph import listed
 from slowsight.hierarchy.layers import Layer
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.model.choice import Choice
@@ -135,15 +136,18 @@ class ModelFit:
                     f"choosing without labels takes {CHOOSING.least_clips}"
                 )
         pilot = self._pilot(judge.scoring)
-        with_jitter = pilot._with_jitter(True)._learn_and_score(trial, "Trying a small model with jitter")
-        without_jitter = pilot._with_jitter(False)._learn_and_score(trial, "Trying a small model without jitter")
+        with_jitter, without_jitter = self._scores([pilot._with_jitter(True), pilot._with_jitter(False)], trial)
         return choose_jitter(with_jitter, without_jitter, judge.by, judge.where)
 
-    def _learn_and_score(self, trial: ScoringTrial, label: str) -> Array:
-        hierarchy = Hierarchy((), self.settings.precision)
+    def _scores(self, pilots: Sequence["ModelFit"], trial: ScoringTrial) -> list[Array]:
+        """Learn some pilots side by side, so that one has work while another is solved, and return their scores."""
+        label = "Trying small models with and without jitter"
+        hierarchies = [Hierarchy((), self.settings.precision) for _ in pilots]
         for _ in self.plans:
-            hierarchy = hierarchy.with_layer(self._learn_layer(hierarchy, label))
-        return self.engine.compute(trial.scores(hierarchy), label)
+            graphs = [pilot._layer_fit(lower).graph() for pilot, lower in zip(pilots, hierarchies, strict=True)]
+            layers = self.engine.compute(listed(*graphs), label)
+            hierarchies = [lower.with_layer(layer) for lower, layer in zip(hierarchies, layers, strict=True)]
+        return self.engine.compute(listed(*map(trial.scores, hierarchies)), label)
 
     def _pilot(self, scoring: Sequence[Stretch]) -> "ModelFit":
         """Return a cheaper version of this fit, which leaves out the clips that will score it."""

@@ -6,19 +6,21 @@ Pairs are drawn a *span* of neighbouring frames at a time, so a task reads few c
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from slowsight.core.arrays import Array
 from slowsight.engines.graph import Task, tree_sum
 from slowsight.hierarchy.bases import LandmarkBasis
+from slowsight.hierarchy.device import namespace
 from slowsight.hierarchy.geometry import Window
 from slowsight.hierarchy.jitter import TURNS
 from slowsight.hierarchy.moments import GramBlock
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.model.fitting.footage import Starts, random
-from slowsight.model.fitting.samples import Reading, jittered, read_patches
+from slowsight.model.fitting.patch_reading import ClipPatches, read_patches
+from slowsight.model.fitting.samples import Reading, jittered
 from slowsight.settings.fitting import Jitter, LayerPlan
 from slowsight.settings.placement import device_here
 
@@ -43,6 +45,8 @@ SAMPLING = SamplingRule()
 _BATCH_PAIRS = 2048
 _BATCH_PIXELS = 1 << 21
 _BATCHES_PER_TASK = 2
+# The features of this many batches make one Gram block. A block has a cost of its own, however few its pairs.
+_BATCHES_PER_BLOCK = 3
 # Beyond this many tasks, the tasks grow longer and the graph does not grow.
 _MOST_TASKS = 2048
 # A group of draws may hold this many times the pairs that it aims for.
@@ -207,6 +211,22 @@ def _groups(draws: Sequence[PairDraw], pairs: int) -> Iterator[list[PairDraw]]:
     yield group
 
 
+class _Drawn(NamedTuple):
+    """The pairs of one draw."""
+
+    patches: ClipPatches
+    ends: Array  # Each pair's two patches, ``(2, pairs)``.
+    position: Array  # Each pair's index among the sweep's positions.
+    weight: float
+    turns: Array
+    rng: np.random.Generator  # It goes on to jitter the patches.
+
+
+def _first_patches(drawn: Sequence[_Drawn]) -> Array:
+    """Return where each draw's patches begin among those of all the draws."""
+    return np.cumsum([0, *(len(each.patches.positions) for each in drawn[:-1])])
+
+
 @dataclass(frozen=True, eq=False)
 class _Sweep:
     """What every task of one sweep needs to turn draws into a Gram block."""
@@ -221,24 +241,36 @@ class _Sweep:
 
     def kernel_block(self, layers: Hierarchy, basis: LandmarkBasis, draws: list[PairDraw]) -> GramBlock:
         """Return the Gram block of one task's draws, which are read a batch at a time."""
-        first_batch, *other_batches = _groups(draws, self.batch_pairs)
-        total = self._block(layers, basis, first_batch)
-        for batch in other_batches:
-            total += self._block(layers, basis, batch)
+        batches = list(_groups(draws, self.batch_pairs))
+        total = self._block(layers, basis, batches[:_BATCHES_PER_BLOCK])
+        for start in range(_BATCHES_PER_BLOCK, len(batches), _BATCHES_PER_BLOCK):
+            total += self._block(layers, basis, batches[start : start + _BATCHES_PER_BLOCK])
         return total
 
-    def _block(self, layers: Hierarchy, basis: LandmarkBasis, draws: list[PairDraw]) -> GramBlock:
-        drawn = [self._draw(draw) for draw in draws]
-        first_pixels, second_pixels = np.concatenate([pixels for pixels, _ in drawn], axis=1)
-        position = np.concatenate([position for _, position in drawn])
-        weight = np.repeat([draw.weight for draw in draws], [draw.pairs for draw in draws])
+    def _block(self, layers: Hierarchy, basis: LandmarkBasis, batches: list[list[PairDraw]]) -> GramBlock:
         device = device_here(self.device)
-        first = layers.features(first_pixels, basis, self.window, device)[:, 0, 0, :]
-        second = layers.features(second_pixels, basis, self.window, device)[:, 0, 0, :]
-        return GramBlock.of(first, second, weight, position, len(self.positions), device)
+        features = []
+        drawn = []
+        for draws in batches:
+            batch = [self._draw(draw) for draw in draws]
+            features.append(layers.features(self._pixels(batch), basis, self.window, device)[:, 0, 0, :])
+            drawn += batch
+        ends = np.hstack([each.ends + start for each, start in zip(drawn, _first_patches(drawn), strict=True)])
+        position = np.concatenate([each.position for each in drawn])
+        weight = np.concatenate([np.full(len(each.position), each.weight) for each in drawn])
+        return GramBlock.of(
+            namespace(features[0]).concat(features), ends, weight, position, len(self.positions), device
+        )
 
-    def _draw(self, draw: PairDraw) -> tuple[Array, Array]:
-        """Return the pixels of a draw's pairs, ``(2, pairs, y, x, channel)``, and each pair's index in `positions`."""
+    def _pixels(self, drawn: list[_Drawn]) -> Array:
+        """Return the patches of some draws, in turn."""
+        pixels = read_patches([each.patches for each in drawn], self.field)
+        if not self.jitter:
+            return pixels
+        by_draw = zip(np.split(pixels, _first_patches(drawn)[1:]), drawn, strict=True)
+        return np.concatenate([jittered(part, each.turns, self.jitter, each.rng) for part, each in by_draw])
+
+    def _draw(self, draw: PairDraw) -> _Drawn:
         starts = draw.starts
         rng = random(self.key, starts.clip.survey.digest, draw.low)
 
@@ -248,10 +280,13 @@ class _Sweep:
         repeated = np.arange(full_rounds * available) % available
         sampled = rng.choice(available, remainder, replace=False)
         start, position = np.divmod(np.concatenate([repeated, sampled]), len(self.positions))
+        turns = np.tile(rng.integers(TURNS, size=draw.pairs), 2)
 
         first_frames = starts[draw.low + start]
-        frames = np.concatenate([first_frames, first_frames + starts.lag])
-        pixels = read_patches(starts.clip.frames, frames, np.tile(self.positions[position], 2), self.field)
-        turns = np.tile(rng.integers(TURNS, size=draw.pairs), 2)
-        pixels = jittered(pixels, turns, self.jitter, rng)
-        return pixels.reshape(2, draw.pairs, *pixels.shape[1:]), position
+        addresses = (np.stack([first_frames, first_frames + starts.lag]) * len(self.positions) + position).ravel()
+        ends = np.arange(len(addresses))
+        if not self.jitter:  # A patch that ends one pair and begins another then goes through the layers once.
+            addresses, ends = np.unique(addresses, return_inverse=True)
+        frames, patch_position = np.divmod(addresses, len(self.positions))
+        patches = ClipPatches.of(starts.clip, frames, self.positions[patch_position])
+        return _Drawn(patches, ends.reshape(2, -1), position, draw.weight, turns, rng)

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from slowsight.core.arrays import Array
-from slowsight.engines.base import Engine
-from slowsight.engines.graph import Task, shared
+from slowsight.engines.graph import Task, listed, shared
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.model.fitting.footage import Stretch, random, starts_in
 from slowsight.model.fitting.samples import Reading, dissimilar_pairs, fetch
@@ -21,9 +20,9 @@ _ROUNDING = 1e-4
 
 
 def measure(
-    hierarchy: Hierarchy, plans: Sequence[LayerPlan[Any]], footage: Sequence[Stretch], engine: Engine
-) -> list[dict[str, int]]:
-    """Return each learned layer's number, its ``features``, and the ``rank`` of its codes on sampled patches."""
+    hierarchy: Hierarchy, plans: Sequence[LayerPlan[Any]], footage: Sequence[Stretch]
+) -> Task[list[dict[str, int]]]:
+    """Return the task that gives each learned layer's number, its ``features``, and the ``rank`` of sampled codes."""
     tasks = []
     for plan in plans[1:]:
         count = max(_LEAST_PAIRS, min(2 * plan.settings.features, _MOST_PAIRS))
@@ -31,7 +30,7 @@ def measure(
         pairs = dissimilar_pairs(starts_in(footage, plan.settings), count, plan.positions, rng)
         reading = Reading(shared(hierarchy.up_to(plan.number)), plan.field)
         tasks.append(Task(_rank, fetch(pairs, reading), layer=plan.number))
-    return engine.compute(Task(_listed, *tasks))
+    return listed(*tasks)
 
 
 def warning(ranks: Sequence[dict[str, int]]) -> list[str]:
@@ -51,7 +50,3 @@ def _rank(codes: Array, layer: int) -> dict[str, int]:
     spreads = np.linalg.svd(vectors - vectors.mean(axis=0), compute_uv=False)
     rank = int((spreads > _ROUNDING * spreads[0]).sum())
     return {"layer": layer, "features": vectors.shape[1], "rank": rank}
-
-
-def _listed(*figures: dict[str, int]) -> list[dict[str, int]]:
-    return list(figures)

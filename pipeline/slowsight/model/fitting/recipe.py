@@ -8,10 +8,10 @@ import numpy as np
 
 from slowsight.core.text import count
 from slowsight.engines.base import Engine
-from slowsight.engines.graph import Task
+from slowsight.engines.graph import Task, listed
 from slowsight.hierarchy.background import LEAST_FRAMES
 from slowsight.model.choice import Choice
-from slowsight.model.fitting.camera_kind import CameraKind, camera_kind
+from slowsight.model.fitting.camera_kind import camera_kind
 from slowsight.model.fitting.footage import Clip, random
 from slowsight.model.fitting.scene_count import scene_sizes
 from slowsight.settings.fitting import AUTO, FIXED_CAMERA, VIDEO, FitSettings
@@ -77,7 +77,7 @@ def judge(clips: Sequence[Clip], engine: Engine) -> Verdict:
         return Verdict(VIDEO, "the clips follow subjects")
 
     whole_views = [clip for clip in sample if not clip.follows_subject]
-    kinds = engine.compute(Task(_listed, *(Task(camera_kind, clip=clip) for clip in whole_views)))
+    kinds = engine.compute(listed(*(Task(camera_kind, clip=clip) for clip in whole_views)))
     fixed = {clip: kind for clip, kind in zip(whole_views, kinds, strict=True) if kind.is_fixed}
     tally = _tally(len(fixed), len(sample))
     if not _are_enough(list(fixed), len(sample), engine):
@@ -112,7 +112,3 @@ def _tally(fixed: int, clips: int) -> str:
     if clips == 1:
         return f"the clip {'shows' if fixed else 'does not show'} {what}"
     return f"{fixed or 'none'} of {count(clips, 'clip')} that were looked at {'shows' if fixed <= 1 else 'show'} {what}"
-
-
-def _listed(*kinds: CameraKind) -> list[CameraKind]:
-    return list(kinds)

@@ -11,18 +11,16 @@ import numpy as np
 
 from slowsight.core.arrays import Array
 from slowsight.engines.graph import Task
-from slowsight.engines.threads import stop_if_cancelled
-from slowsight.hierarchy.geometry import Window, crop
+from slowsight.hierarchy.geometry import Window
 from slowsight.hierarchy.jitter import TURNS, jitter, turned
 from slowsight.hierarchy.network import Hierarchy
-from slowsight.model.fitting.footage import Clip, Frames, Labelled, Starts, random
+from slowsight.model.fitting.footage import Clip, Labelled, Starts, random
+from slowsight.model.fitting.patch_reading import ClipPatches, read_patches
 from slowsight.settings.fitting import Jitter
 
 # One task reads patches of at most this many pixels in all, from at most this many clips.
 _TASK_PIXELS = 1 << 21
 _TASK_CLIPS = 128
-# A task holds this many whole frames in memory.
-_FRAMES_AT_ONCE = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,14 +140,6 @@ class Reading:
 _CLIP, _FRAME, _POSITION, _TURN = range(4)
 
 
-class _ClipPatches(NamedTuple):
-    """The patches that one task reads from one clip."""
-
-    frames: Frames
-    frame_indices: Array
-    positions: Array
-
-
 def fetch(pairs: Pairs, reading: Reading) -> Task[Array]:
     """Return the task that gives the grid of codes over each patch: ``(2, n, rows, columns, features)``."""
     patches, patch_of_end = _sorted_addresses(pairs, reading)
@@ -158,7 +148,7 @@ def fetch(pairs: Pairs, reading: Reading) -> Task[Array]:
         reads = []
         for rows in batch:
             clip = pairs.clips[rows[0, _CLIP]]
-            reads.append(_ClipPatches(clip.frames, rows[:, _FRAME], rows[:, _POSITION]))
+            reads.append(ClipPatches.of(clip, rows[:, _FRAME], rows[:, _POSITION]))
         task = Task(
             _patch_codes,
             reading.layers,
@@ -200,32 +190,15 @@ def _batches(patches: Array, field: Window) -> Iterator[list[Array]]:
 
 
 def _patch_codes(
-    layers: Hierarchy, reads: list[_ClipPatches], turns: Array, field: Window, amounts: Jitter | None, key: str
+    layers: Hierarchy, reads: list[ClipPatches], turns: Array, field: Window, amounts: Jitter | None, key: str
 ) -> Array:
-    pixels = np.concatenate([read_patches(read.frames, read.frame_indices, read.positions, field) for read in reads])
+    pixels = read_patches(reads, field)
     return layers(jittered(pixels, turns, amounts, random(key)))
 
 
 def _arrange(*codes: Array, patch_of_end: Array) -> Array:
     arranged: Array = np.concatenate(codes)[patch_of_end]
     return arranged
-
-
-def read_patches(frames: Frames, frame_indices: Array, positions: Array, field: Window) -> Array:
-    """Return the pixels of patches of one clip. Each frame is read once, and few frames are held at a time."""
-    distinct_frames, frame_of_patch = np.unique(frame_indices, return_inverse=True)
-    parts = []
-    patch_numbers = []
-    for start in range(0, len(distinct_frames), _FRAMES_AT_ONCE):
-        stop_if_cancelled()
-        stop = start + _FRAMES_AT_ONCE
-        in_block = np.flatnonzero((start <= frame_of_patch) & (frame_of_patch < stop))
-        block_indices = distinct_frames[start:stop]
-        parts.append(crop(frames[block_indices], frame_of_patch[in_block] - start, positions[in_block], field))
-        patch_numbers.append(in_block)
-    asked_order = np.argsort(np.concatenate(patch_numbers))
-    patches: Array = np.concatenate(parts)[asked_order]
-    return patches
 
 
 def jittered(pixels: Array, turns: Array, amounts: Jitter | None, rng: np.random.Generator) -> Array:

@@ -14,6 +14,8 @@ CAREFUL_PROBE_PAIRS = 2000
 _FLOAT64_BYTES = 8
 # A solve holds about this many square matrices of the eigenproblem's size.
 _SOLVER_MATRICES = 10
+# Bytes. A process needs this much to start, and asking an engine for its memory takes a slow import.
+_SURELY_AVAILABLE = 200e6
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ def check_memory(plans: Sequence[LayerPlan[Any]], engine: Engine) -> None:
     """Refuse, before any work, a layer whose eigendecomposition cannot fit on any node."""
     largest = max(plans, key=solving_memory)
     needed = solving_memory(largest)
+    if needed <= _SURELY_AVAILABLE:
+        return
     available = engine.memory
     if needed > available:
         setting = "pairs" if largest.settings.basis == "pairs" else "landmarks"
