@@ -284,7 +284,8 @@ class Corpus:
             settings = self.model.resolved
         setting = settings.applied_background
         pixels = Backgrounds.of(self.storage, clip, setting).removed() if setting else self.storage.frames(clip)
-        return Stretch(Clip(clip.name, pixels, survey_of(clip), clip.rate, clip.has_track), frames.start, frames.stop)
+        whole = Clip(clip.name, pixels, survey_of(clip), clip.rate, clip.has_track, not self.storage.files.local)
+        return Stretch(whole, frames.start, frames.stop)
 
     def as_filmed(self, clips: Sequence[ClipRecord]) -> list[Clip]:
         """Return clips in the form that fitting takes, with their backgrounds."""
