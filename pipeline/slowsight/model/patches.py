@@ -1,4 +1,4 @@
-"""Patches of a picture, and the distance between two patches once a change of light is taken out."""
+"""Small grey pictures of frames, and their patches."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -12,7 +12,7 @@ _LARGEST_SIDE = 128  # Pixels. Larger frames are reduced to this height and widt
 _PATCH_CELLS = 2
 _PICTURE_CELL = CELL // 2  # A picture has half the pixels a side of a grey frame.
 _PATCH_SIDE = _PATCH_CELLS * _PICTURE_CELL
-_PATCH_PIXELS = _PATCH_SIDE**2
+PATCH_PIXELS = _PATCH_SIDE**2
 _BLACK = 8  # Grey levels that are added to every pixel, so that a black patch has a direction.
 
 
@@ -37,9 +37,12 @@ def grey_of(frames: Array) -> Array:
 
 def halved(grey: Array) -> Array:
     """Return pictures of half the height and width. The blur weakens noise, ripples and rain more than solid things."""
-    padded = np.pad(grey, ((0, 0), (1, 1), (1, 1)), mode="edge").astype(np.float32)
+    sum_type = np.uint16 if grey.dtype == np.uint8 else np.float32
+    padded = np.pad(grey, ((0, 0), (1, 1), (1, 1)), mode="edge").astype(sum_type)
     rows = padded[:, :-3:2] + 3 * (padded[:, 1:-2:2] + padded[:, 2:-1:2]) + padded[:, 3::2]
-    pictures: Array = rows[..., :-3:2] + 3 * (rows[..., 1:-2:2] + rows[..., 2:-1:2]) + rows[..., 3::2]
+    # Summing at every column and then taking every second is quicker than summing with a stride.
+    sums = rows[..., :-3] + 3 * (rows[..., 1:-2] + rows[..., 2:-1]) + rows[..., 3:]
+    pictures: Array = sums[..., ::2].astype(np.float32)
     pictures /= 64
     return pictures
 
@@ -49,7 +52,7 @@ def patches_of(pictures: Array) -> Array:
     by_pixel = np.ascontiguousarray(pictures.transpose(1, 2, 0)) + np.float32(_BLACK)
     windows = sliding_window_view(by_pixel, (_PATCH_SIDE, _PATCH_SIDE), axis=(0, 1))[::_PICTURE_CELL, ::_PICTURE_CELL]
     # Time is the last axis in memory, so that this copies long runs.
-    return windows.transpose(0, 1, 3, 4, 2).reshape(-1, _PATCH_PIXELS, len(pictures)).mT
+    return windows.transpose(0, 1, 3, 4, 2).reshape(-1, PATCH_PIXELS, len(pictures)).mT
 
 
 def energies(patches: Array) -> Array:
@@ -60,7 +63,8 @@ def energies(patches: Array) -> Array:
 
 def directions(patches: Array) -> Array:
     """Return patches at unit length, which takes out how brightly each is lit."""
-    return np.ascontiguousarray(patches / np.sqrt(energies(patches))[..., None])
+    unit_patches: Array = patches / np.sqrt(energies(patches))[..., None]
+    return unit_patches
 
 
 def slopes(patches: Array) -> tuple[Array, Array]:
@@ -78,26 +82,6 @@ def roughness(patches: Array) -> Array:
     across = np.square(np.diff(squares, axis=3)).sum(axis=(2, 3))
     edges: Array = down + across
     return edges
-
-
-def distances(energy: Array, projection: Array, other_energy: Array) -> Array:
-    """Return the grey levels, as a root mean square, by which a patch differs from another that is lit to match it.
-
-    ``projection`` is the patch's inner product with the other's direction. Brightening a darker patch also magnifies
-    its noise, which is allowed for.
-    """
-    residue = np.maximum(energy - projection * projection, 0)
-    residue *= np.minimum(2 * other_energy / (other_energy + energy), 1)
-    levels: Array = np.sqrt(residue / _PATCH_PIXELS)
-    return levels
-
-
-def pairwise_distances(patches: Array) -> Array:
-    """Return the distance between every two patches of each place: ``(place, n, n)``."""
-    energy = energies(patches)
-    one_way = distances(energy[:, :, None], patches @ directions(patches).mT, energy[:, None])
-    both_ways: Array = np.maximum(one_way, one_way.mT)
-    return both_ways
 
 
 def cells_of(scores: Array, picture_shape: tuple[int, ...]) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 
 from slowsight.core.arrays import Array
 from slowsight.model import patches
+from slowsight.questions.events.distances import pairwise_distances
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Looks:
             looks = np.concatenate([looks, np.median(np.concatenate(other_times), axis=0, keepdims=True)])
         self._of_other_times = range(count, len(looks))
         self._patches = patches.patches_of(looks)
-        self._distances = patches.pairwise_distances(self._patches) / units[:, None, None]
+        self._distances = pairwise_distances(self._patches) / units[:, None, None]
         self._is_same_view = self._compare_views(units)
         self._view_edges = self._find_view_edges(np.searchsorted(self._seconds, gaps))
 
@@ -69,13 +70,18 @@ class Looks:
 
         Of a stay that is too long, every second patch is replaced. So the place is usual both with it and without it.
         """
-        nearest = (samples @ patches.directions(self._patches[:, : len(self._seconds)]).mT).argmax(axis=2)
-        replacements = self._emptied(nearest, LOOKS.longest_stay)
+        looks = np.arange(len(self._seconds))
+        emptied = self._emptied(LOOKS.longest_stay)
+        always_emptied = self._emptied(np.inf) if np.ptp(self._seconds) > LOOKS.longest_stay else emptied
+        places = np.flatnonzero(((emptied != looks) | (always_emptied != looks)).any(axis=1))
+
+        nearest = (samples[places] @ patches.directions(self._patches[places, : len(looks)]).mT).argmax(axis=2)
+        replacements = emptied[places[:, None], nearest]
         is_spare = (replacements == nearest) & (np.arange(nearest.shape[1]) % 2 == 1)
-        replacements = np.where(is_spare, self._emptied(nearest, np.inf), replacements)
-        places, stays = np.nonzero(replacements != nearest)
-        cleared = samples.copy()
-        cleared[places, stays] = self._patches[places, replacements[places, stays]]
+        replacements = np.where(is_spare, always_emptied[places[:, None], nearest], replacements)
+        rows, stays = np.nonzero(replacements != nearest)
+        cleared = samples.copy(order="K")
+        cleared[places[rows], stays] = self._patches[places[rows], replacements[rows, stays]]
         return cleared
 
     def _compare_views(self, units: Array) -> Array:
@@ -99,10 +105,10 @@ class Looks:
                 edges.append(look)
         return [*edges, len(seconds)]
 
-    def _emptied(self, looks: Array, longest: float) -> Array:
-        """Return some looks of each place, with the empty look for each stay of at most ``longest`` seconds."""
+    def _emptied(self, longest: float) -> Array:
+        """Return the looks of each place, with the empty look for each stay of at most ``longest`` seconds."""
         by_view = [self._empty_looks(start, stop, longest) for start, stop in pairwise(self._view_edges)]
-        return np.take_along_axis(np.concatenate(by_view, axis=1), looks, axis=1)
+        return np.concatenate(by_view, axis=1)
 
     def _empty_looks(self, start: int, stop: int, longest: float) -> Array:
         """Return, for each place and each look of one view, the look that shows the place empty. It may be itself.

@@ -3,6 +3,7 @@
 Giving each patch a kernel of its own is the idea of Caponnetto, Poggio and Smale (2008). The rest is ours.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,6 +12,7 @@ import numpy as np
 
 from slowsight.core.arrays import Array
 from slowsight.model import patches
+from slowsight.questions.events.distances import Groups
 from slowsight.questions.events.looks import Looks
 
 
@@ -64,17 +66,17 @@ class Memory:
         own_samples = samples[:, : len(pictures)]
 
         self._remember(samples, view_starts=np.array([0]))
-        usual = np.percentile(self._distances(own_samples, seconds), MEMORY.percentile, axis=1)
+        usual = _percentile(self._distances(own_samples, seconds), MEMORY.percentile, axis=1)
         self._noise = usual[:, None] + MEMORY.floor
-        self._brightness = np.median(own_samples.mean(axis=2), axis=1, keepdims=True)
-        contrast = np.median(own_samples.std(axis=2), axis=1, keepdims=True)
+        self._brightness = _median(own_samples.mean(axis=2), axis=1)[:, None]
+        contrast = _median(own_samples.std(axis=2), axis=1)[:, None]
         self._trembling = MEMORY.contrast_share * contrast
 
         units = (self._noise + self._trembling)[:, 0]
         looks = Looks(pictures, seconds, units, other_times, gaps)
         samples = looks.without_stays(samples)
-        self._tolerance = _tolerance(np.median(samples[:, : len(pictures)], axis=1), units)
-        self._remember(samples @ self._tolerance, looks.view_starts)
+        self._tolerance = _tolerance(_median(samples[:, : len(pictures)], axis=1), units)
+        self._remember(_weakened(samples, self._tolerance), looks.view_starts)
 
     def scores(self, grey: Array, seconds: Array) -> Array:
         """Return how unusual each cell of consecutive grey frames is, ``(n, row, column)``, in its place's unit."""
@@ -83,36 +85,53 @@ class Memory:
             ticks = slice(start, start + _TICKS_AT_ONCE)
             pictures = patches.halved(grey[ticks])
             queries = patches.patches_of(pictures)
-            light = np.median(queries.mean(axis=2) / self._brightness, axis=0)
-            distances = self._distances(queries @ self._tolerance, seconds[ticks])
+            light = _median(queries.mean(axis=2) / self._brightness, axis=0)
+            distances = self._distances(_weakened(queries, self._tolerance), seconds[ticks])
             ratios = distances / (self._noise + light * self._trembling)
-            common = np.percentile(ratios, MEMORY.common, axis=0)
+            common = _percentile(ratios, MEMORY.common, axis=0)
             scores.append(ratios / np.clip(common, 1, MEMORY.most_common))
         return patches.cells_of(_smoothed(np.concatenate(scores, axis=1), seconds), pictures.shape[1:])
 
     def _remember(self, samples: Array, view_starts: Array) -> None:
         starts = _group_starts(self._seconds, view_starts)
         self._group_seconds = self._seconds[starts]
-        edges = [*starts, *np.cumsum([len(self._seconds), *self._other_sizes])]
-        groups = [samples[:, start:stop] for start, stop in pairwise(edges)]
-        self._directions = [patches.directions(group) for group in groups]
-        self._energies = [np.median(patches.energies(group), axis=1, keepdims=True) for group in groups]
+        edges = np.concatenate([starts, np.cumsum([len(self._seconds), *self._other_sizes])])
+        self._groups = Groups(samples, edges)
 
     def _distances(self, queries: Array, seconds: Array) -> Array:
         """Return each patch's distance from the nearest sample of the group of `MemoryRule.rank`: ``(place, n)``."""
         own_groups = np.maximum(np.searchsorted(self._group_seconds, seconds, side="right") - 1, 0)
-        energy = patches.energies(queries)
-        nearest = np.full((MEMORY.rank, *energy.shape), np.inf, np.float32)
-        for group, directions in enumerate(self._directions):
-            projection = (directions @ queries.mT).max(axis=1)
-            distances = patches.distances(energy, projection, self._energies[group])
-            distances[:, own_groups == group] = np.inf
+        by_group = self._groups.squared_distances(queries)
+        by_group[own_groups, :, np.arange(len(seconds))] = np.inf
+        nearest = np.full((MEMORY.rank, *by_group.shape[1:]), np.inf, np.float32)
+        for squares in by_group:
             for ranked in nearest:  # Insertion into a sorted list is far faster than sorting along so short an axis.
-                further = np.maximum(ranked, distances)
-                np.minimum(ranked, distances, out=ranked)
-                distances = further
-        furthest: Array = nearest[-1]
+                further = np.maximum(ranked, squares)
+                np.minimum(ranked, squares, out=ranked)
+                squares = further
+        furthest: Array = np.sqrt(nearest[-1])
         return furthest
+
+
+def _percentile(values: Array, percent: float, axis: int) -> Array:
+    """Return what `np.percentile` does. Sorting is vectorised, and so takes a fraction of its time."""
+    ordered = np.moveaxis(values, axis, -1).copy()
+    ordered.sort()
+    place = percent / 100 * (values.shape[axis] - 1)
+    below = ordered[..., math.floor(place)]
+    above = ordered[..., math.ceil(place)]
+    between: Array = below + place % 1 * (above - below)
+    return between
+
+
+def _median(values: Array, axis: int) -> Array:
+    return _percentile(values, 50, axis)
+
+
+def _weakened(patch_rows: Array, tolerance: Array) -> Array:
+    """Return patches times their places' `_tolerance`, which is symmetric. Time stays the last axis in memory."""
+    products: Array = (tolerance @ patch_rows.mT).mT
+    return products
 
 
 def _tolerance(scene: Array, units: Array) -> Array:
@@ -121,12 +140,15 @@ def _tolerance(scene: Array, units: Array) -> Array:
     Those lie along the patch's own pattern and along its slopes. A plain place has neither, and loses nothing.
     """
     down, across = patches.slopes(scene)
-    changes = np.stack([MEMORY.tone * scene, MEMORY.sway * down, MEMORY.sway * across], axis=1)
+    changes = np.stack([MEMORY.tone * scene, MEMORY.sway * down, MEMORY.sway * across], axis=1, dtype=np.float64)
     changes -= changes.mean(axis=2, keepdims=True)
     changes /= units[:, None, None]
     pixels = scene.shape[1]
-    variances, axes = np.linalg.eigh(np.eye(pixels) + changes.mT @ changes / pixels)
-    whitening: Array = (axes / np.sqrt(variances)[:, None]) @ axes.mT
+    # This is the inverse square root of 1 + changes.mT @ changes / pixels, found in the span of the three changes.
+    variances, axes = np.linalg.eigh(changes @ changes.mT / pixels)
+    along_axes = axes.mT @ changes
+    roots = np.sqrt(1 + variances)[:, None]
+    whitening: Array = np.eye(pixels) - (along_axes.mT / (pixels * roots * (1 + roots))) @ along_axes
     return whitening.astype(np.float32)
 
 

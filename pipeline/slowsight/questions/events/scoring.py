@@ -15,7 +15,6 @@ from slowsight.model.patches import grey_of, grid_of, halved
 from slowsight.questions.events import motion, stored
 from slowsight.questions.events.blocks import BLOCKS, frame_lengths, ticks_of
 from slowsight.questions.events.jobs import MOTION, Job, Part, Sampled, runs_of
-from slowsight.questions.events.memory import MEMORY, Memory
 from slowsight.questions.events.stored import Scored
 
 
@@ -117,6 +116,8 @@ def _compute(corpus: Corpus, job: Job, parts: list[Part]) -> list[tuple[Scored, 
 
 def _levels(corpus: Corpus, job: Job, timeline: _Timeline, runs: list[_Ticks]) -> tuple[Array, bool]:
     """Return the stored form of the scores of a block's ticks, and whether the camera moves."""
+    from slowsight.questions.events.memory import MEMORY, Memory  # Reading stored scores need not wait for Numba.
+
     grey = runs[0].grey
     usual = np.zeros((sum(len(run.grey) for run in runs), *grid_of(grey.shape[1:])), np.uint8)
     if not len(grey) or sum(map(len, timeline.ranges)) < MEMORY.fewest_samples:
