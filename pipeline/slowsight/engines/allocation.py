@@ -1,8 +1,10 @@
 """The cores and memory that this process may use: a batch job's or a container's, not the whole node's."""
 
 import os
+from functools import cache
 
 import dask.system
+import numpy as np
 
 from slowsight.core.errors import SettingsError
 
@@ -54,6 +56,15 @@ def memory() -> int:
     if not mebibytes:
         return allowed
     return min(allowed, mebibytes * _MEBIBYTE)
+
+
+@cache
+def reuse_freed_memory() -> None:
+    """Have glibc keep the memory that one task frees for the next, which would otherwise fault every page in again.
+
+    Each thread keeps twice the size of the largest block that was ever freed, if that is under 32 MB.
+    """
+    np.empty(31 * _MEBIBYTE, np.uint8)
 
 
 def _environment_number(variable: str) -> int:

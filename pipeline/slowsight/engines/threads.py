@@ -10,7 +10,7 @@ import dask.threaded
 
 from slowsight.engines import allocation
 from slowsight.engines.base import Engine
-from slowsight.engines.graph import Task, dask_graph
+from slowsight.engines.graph import Task, dask_graph, in_order
 from slowsight.engines.preflight import Needs
 
 T = TypeVar("T")
@@ -94,6 +94,10 @@ class Threads(Engine):
         def start_thread() -> None:
             _this_thread.cancellations = cancellations
 
+        def start_in_given_order(_: object, state: dict[str, Any]) -> None:
+            places = {task.key: place for place, task in enumerate(in_order(roots))}
+            state["ready"].sort(key=places.__getitem__, reverse=True)  # Dask takes tasks from the end.
+
         def after_task(key: str, result: Any, *_: object) -> None:
             stop_if_cancelled()
             tick()
@@ -101,7 +105,7 @@ class Threads(Engine):
                 done(result)
 
         # Dask's callbacks are start, start_state, pretask, posttask and finish.
-        callbacks = [(None, None, None, after_task, None)]
+        callbacks = [(None, start_in_given_order, None, after_task, None)]
         with ThreadPoolExecutor(self.slots, thread_name_prefix="slowsight", initializer=start_thread) as pool:
             try:
                 dask.threaded.get(dask_graph(roots), list(root_keys), pool=pool, callbacks=callbacks)

@@ -25,12 +25,12 @@ def cluster_centres(codes: Array, count: int, seed: int) -> Array:
     mean = distinct.mean(axis=0, dtype=np.float64)
     points = distinct - mean
     weights = repeats.astype(np.float64)
-    columns = _as_columns(points)
-    centres = _spread_centres(points, columns, weights, count, np.random.RandomState(seed))
+    columns = as_columns(points)
+    centres = spread_centres(points, columns, weights, count, np.random.RandomState(seed))
 
     settled = _SETTLED * points.var(axis=0).mean()
     for _ in range(_LLOYD_STEPS):
-        nearest = (columns.T @ _as_rows(centres).T).argmin(axis=1)
+        nearest = (columns.T @ as_rows(centres).T).argmin(axis=1)
         before = centres
         centres = _means(points, weights, nearest, before)
         if np.square(centres - before).sum() <= settled:
@@ -39,26 +39,27 @@ def cluster_centres(codes: Array, count: int, seed: int) -> Array:
     return found.astype(codes.dtype)
 
 
-def _as_columns(points: Array) -> Array:
-    """Return points as columns, whose product with `_as_rows` of other points gives their squared distances."""
+def as_columns(points: Array) -> Array:
+    """Return points as columns, whose product with `as_rows` of other points gives their squared distances."""
     squares = np.square(points).sum(axis=1)
     return np.ascontiguousarray(np.vstack([points.T, np.ones_like(squares), squares]))
 
 
-def _as_rows(points: Array) -> Array:
+def as_rows(points: Array) -> Array:
+    """Return points as the left side of a product with `as_columns`."""
     squares = np.square(points).sum(axis=1)
     return np.column_stack([-2 * points, squares, np.ones_like(squares)])
 
 
-def _spread_centres(points: Array, columns: Array, weights: Array, count: int, rng: np.random.RandomState) -> Array:
+def spread_centres(points: Array, columns: Array, weights: Array, count: int, rng: np.random.RandomState) -> Array:
     """Choose points by greedy k-means++: each is the best of a few, drawn by their distance from those before."""
     trials = 2 + int(math.log(count))
     chosen = [rng.choice(len(points), p=weights / weights.sum())]
-    to_nearest = (_as_rows(points[chosen]) @ columns)[0]
+    to_nearest = (as_rows(points[chosen]) @ columns)[0]
     for _ in range(count - 1):
         cumulative_costs = np.cumsum(weights * np.maximum(to_nearest, 0))
         candidates = np.searchsorted(cumulative_costs, rng.uniform(size=trials) * cumulative_costs[-1])
-        with_candidate = np.minimum(to_nearest, _as_rows(points[candidates]) @ columns)
+        with_candidate = np.minimum(to_nearest, as_rows(points[candidates]) @ columns)
         best = np.argmin(with_candidate @ weights)
         chosen.append(candidates[best])
         to_nearest = with_candidate[best]

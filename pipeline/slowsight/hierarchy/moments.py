@@ -36,7 +36,8 @@ class GramBlock:
         midpoints = _take_rows(features, ends[0])
         differences = _take_rows(features, ends[1])
         differences -= midpoints
-        midpoints += 0.5 * differences
+        differences *= 0.5
+        midpoints += differences
 
         # The large products run at the features' precision, so each position's mean is subtracted before them.
         shares = np.where(members >= 0, weight[members] / weights[present, None], 0)
@@ -44,7 +45,7 @@ class GramBlock:
         means = means[:, 0, :]
         midpoints -= _take_rows(means, group)
         midpoints *= root_weight
-        differences *= root_weight
+        differences *= 2 * root_weight
 
         # The means are added back in float64.
         sums = np.zeros((positions, midpoints.shape[1]))

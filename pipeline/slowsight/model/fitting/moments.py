@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slowsight.core.arrays import Array
+from slowsight.engines.allocation import reuse_freed_memory
 from slowsight.engines.graph import Task, tree_sum
 from slowsight.hierarchy.bases import LandmarkBasis
 from slowsight.hierarchy.device import namespace
@@ -45,8 +46,8 @@ SAMPLING = SamplingRule()
 _BATCH_PAIRS = 2048
 _BATCH_PIXELS = 1 << 21
 _BATCHES_PER_TASK = 2
-# The features of this many batches make one Gram block. A block has a cost of its own, however few its pairs.
-_BATCHES_PER_BLOCK = 3
+# A Gram block has a cost of its own, so small batches are joined until it has about this many pairs.
+_LEAST_BLOCK_PAIRS = 1024
 # Beyond this many tasks, the tasks grow longer and the graph does not grow.
 _MOST_TASKS = 2048
 # A group of draws may hold this many times the pairs that it aims for.
@@ -222,6 +223,11 @@ class _Drawn(NamedTuple):
     rng: np.random.Generator  # It goes on to jitter the patches.
 
 
+def _joined(parts: Sequence[Array]) -> Array:
+    """Return arrays of any device as one. A single array is not copied."""
+    return parts[0] if len(parts) == 1 else namespace(parts[0]).concat(parts)
+
+
 def _first_patches(drawn: Sequence[_Drawn]) -> Array:
     """Return where each draw's patches begin among those of all the draws."""
     return np.cumsum([0, *(len(each.patches.positions) for each in drawn[:-1])])
@@ -241,26 +247,23 @@ class _Sweep:
 
     def kernel_block(self, layers: Hierarchy, basis: LandmarkBasis, draws: list[PairDraw]) -> GramBlock:
         """Return the Gram block of one task's draws, which are read a batch at a time."""
-        batches = list(_groups(draws, self.batch_pairs))
-        total = self._block(layers, basis, batches[:_BATCHES_PER_BLOCK])
-        for start in range(_BATCHES_PER_BLOCK, len(batches), _BATCHES_PER_BLOCK):
-            total += self._block(layers, basis, batches[start : start + _BATCHES_PER_BLOCK])
+        reuse_freed_memory()
+        parts = [part for batch in _groups(draws, self.batch_pairs) for part in batch]
+        first_block, *other_blocks = _groups(parts, max(self.batch_pairs, _LEAST_BLOCK_PAIRS))
+        total = self._block(layers, basis, first_block)
+        for block in other_blocks:
+            total += self._block(layers, basis, block)
         return total
 
-    def _block(self, layers: Hierarchy, basis: LandmarkBasis, batches: list[list[PairDraw]]) -> GramBlock:
+    def _block(self, layers: Hierarchy, basis: LandmarkBasis, draws: list[PairDraw]) -> GramBlock:
         device = device_here(self.device)
-        features = []
-        drawn = []
-        for draws in batches:
-            batch = [self._draw(draw) for draw in draws]
-            features.append(layers.features(self._pixels(batch), basis, self.window, device)[:, 0, 0, :])
-            drawn += batch
+        batches = [[self._draw(draw) for draw in batch] for batch in _groups(draws, self.batch_pairs)]
+        features = _joined([layers.features(self._pixels(batch), basis, self.window, device) for batch in batches])
+        drawn = [each for batch in batches for each in batch]
         ends = np.hstack([each.ends + start for each, start in zip(drawn, _first_patches(drawn), strict=True)])
         position = np.concatenate([each.position for each in drawn])
         weight = np.concatenate([np.full(len(each.position), each.weight) for each in drawn])
-        return GramBlock.of(
-            namespace(features[0]).concat(features), ends, weight, position, len(self.positions), device
-        )
+        return GramBlock.of(features[:, 0, 0, :], ends, weight, position, len(self.positions), device)
 
     def _pixels(self, drawn: list[_Drawn]) -> Array:
         """Return the patches of some draws, in turn."""
@@ -268,7 +271,7 @@ class _Sweep:
         if not self.jitter:
             return pixels
         by_draw = zip(np.split(pixels, _first_patches(drawn)[1:]), drawn, strict=True)
-        return np.concatenate([jittered(part, each.turns, self.jitter, each.rng) for part, each in by_draw])
+        return _joined([jittered(part, each.turns, self.jitter, each.rng) for part, each in by_draw])
 
     def _draw(self, draw: PairDraw) -> _Drawn:
         starts = draw.starts
