@@ -319,3 +319,9 @@ def test_workers_encode_by_a_function_as_threads_do(healthy, lab, tmp_path):
     assert on_cluster.search("clip1.mkv#7", k=2, by="there").equals(lab.search("clip1.mkv#7", k=2, by="here"))
     with pytest.raises(slowsight.EncoderError, match="raised ZeroDivisionError"):
         on_cluster.encode("bad", lambda frames: 1 / 0)
+
+
+def test_threads_start_tasks_in_the_order_given():
+    started = []
+    Threads(1).each([Task(lambda number: number, number=number) for number in range(30)], started.append, None)
+    assert started == list(range(30))

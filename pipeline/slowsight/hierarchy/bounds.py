@@ -14,6 +14,8 @@ from slowsight.core.arrays import Array
 LEAST_THRESHOLD = 1e-6
 # Eq. 12 has no limit as b → 0. Past this multiple of the variance rule, K is 0 for nearly every pair.
 _SHARPEST = 20.0
+# They leave an interval of 10⁻¹⁵.
+_BISECTIONS = 50
 
 
 def paper_threshold(k: float, s: float) -> float:
@@ -91,9 +93,15 @@ def chernoff_limit(rate: float, units: int, confidence: float) -> float:
     nearly_one = 1 - 1e-12
     if rate >= nearly_one or excess(nearly_one) <= 0:
         return 1.0
-    from scipy import optimize  # An ingest need not wait for it.
-
-    return float(optimize.brentq(excess, rate, nearly_one))
+    low = rate
+    high = nearly_one
+    for _ in range(_BISECTIONS):  # SciPy's solvers take a tenth of a second to import.
+        middle = (low + high) / 2
+        if excess(middle) > 0:
+            high = middle
+        else:
+            low = middle
+    return high
 
 
 def new_clip_limits(false_matches: float, misses: float, clips: int, confidence: float) -> tuple[float, float]:

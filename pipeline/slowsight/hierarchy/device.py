@@ -37,8 +37,9 @@ class Device:
         return cast(T, held)
 
 
-# A block of this size keeps the kernel values of its widest layer, about 1 MB, in cache.
-HOST = Device(np.asarray, np.asarray, block_pixels=1 << 14)
+# A block of this size keeps the kernel values of its widest layer, about 3 MB, in cache. With smaller blocks, threads
+# would spend their time trading the interpreter's lock.
+HOST = Device(np.asarray, np.asarray, block_pixels=1 << 16)
 # The CPU again, but with layers that are not compiled. Only HOST itself gets the compiled layers.
 PLAIN = replace(HOST)
 

@@ -54,7 +54,8 @@ def embed(
 
     total = sum(embedding_of(clip).task_count for clip in clips)
     with background_calls(storage.files.at_once) as in_background:
-        engine.each((embedding_of(clip).graph() for clip in clips), commit, total, "Embedding")
+        longest_first = sorted(clips, key=lambda clip: -clip.frames)  # So that the workers end together.
+        engine.each((embedding_of(clip).graph() for clip in longest_first), commit, total, "Embedding")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from slowsight.settings.fitting import Background
 from slowsight.settings.layers import in_frames
 
 # Removing a background takes less memory than a layer, so it takes this many of the layers' blocks at a time.
-_LAYER_BLOCKS = 8
+_LAYER_BLOCKS = 2
 
 
 @dataclass(frozen=True, kw_only=True)
