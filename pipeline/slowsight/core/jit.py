@@ -17,6 +17,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 from slowsight.core.logs import log
 
@@ -44,8 +45,10 @@ class _TolerantCache(_FunctionCache):  # type: ignore[misc]
         self._cache_file: Any = _CacheFiles(Path(self.cache_path), self._impl.filename_base, source_stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """Load compiled code without first preparing the compiler, as Numba would. That takes a third of a second."""
+        rtsys.initialize(context)
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception:  # Unpickling a damaged file can raise anything. Numba then compiles the function again.
             return None
 
