@@ -7,19 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
-from scipy.stats import rankdata
-from sklearn.manifold import TSNE
 
 from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.output.display.pages import thumbnail
+from slowsight.questions.search.tsne import tsne
 from slowsight.store.records import ClipRecord
 
 MAP_ROWS = 11
 MAP_COLUMNS = 18
 _MAP_FRAMES = 144  # Fewer than the cells, so that groups of frames can stand apart.
+_PERPLEXITY = 20
 
 
 class MapTile(NamedTuple):
@@ -38,7 +37,7 @@ class _SampledFrame(NamedTuple):
 
 
 def frame_map(corpus: Corpus, clips: Sequence[ClipRecord]) -> list[MapTile]:
-    """Return frames from each clip, laid out by t-SNE (van der Maaten and Hinton, 2008)."""
+    """Return frames from each clip, laid out by t-SNE."""
     frames_per_clip = max(1, _MAP_FRAMES // len(clips))
     samples = corpus.storage.files.each(partial(_sample, corpus, count=frames_per_clip), clips)
     sampled = list(chain.from_iterable(samples))
@@ -56,16 +55,15 @@ def _sample(corpus: Corpus, clip: ClipRecord, count: int) -> list[_SampledFrame]
 def _points_in_plane(codes: Array) -> Array:
     if len(codes) <= 3:  # Too few for t-SNE.
         return np.zeros((len(codes), 2))
-    tsne = TSNE(perplexity=min(20, len(codes) / 3), init="random", method="exact", max_iter=400, random_state=0)
-    points: Array = tsne.fit_transform(codes)
-    return points
+    return tsne(codes, perplexity=min(_PERPLEXITY, len(codes) / 3))
 
 
 def _nearest_free_cells(points: Array) -> Array:
     """Return a row and a column for each point, so that no frame hides another."""
     cells = np.argwhere(np.ones((MAP_ROWS, MAP_COLUMNS)))
     last_cell = cells[-1]
-    spread_evenly = (rankdata(points, axis=0) - 0.5) / len(points) * last_cell
-    _, chosen = linear_sum_assignment(cdist(spread_evenly, cells, "sqeuclidean"))
+    ranks = points.argsort(axis=0).argsort(axis=0)
+    spread_evenly = (ranks + 0.5) / len(points) * last_cell
+    _, chosen = linear_sum_assignment(np.square(spread_evenly[:, None] - cells).sum(axis=2))
     chosen_cells: Array = cells[chosen]
     return chosen_cells

@@ -12,11 +12,11 @@ from slowsight.corpus.coverage import Coverage
 from slowsight.corpus.ranges import FrameRange
 from slowsight.corpus.stored_scenes import scene_of
 from slowsight.engines.base import Engine
-from slowsight.engines.graph import Task
+from slowsight.engines.graph import Task, listed
 from slowsight.model.fitted import Model
 from slowsight.model.fitting.footage import random
 from slowsight.output.display import charts
-from slowsight.output.display.frame_map import MAP_COLUMNS, MapTile, frame_map
+from slowsight.output.display.frame_map import MAP_COLUMNS, frame_map
 from slowsight.output.display.hits import Hits, galleries
 from slowsight.output.display.layers import LayerSection, layer_sections
 from slowsight.output.display.pages import render
@@ -53,7 +53,7 @@ def report(corpus: Corpus, engine: Engine) -> str:
         events_view = beside.submit(_view, corpus, found.table, found.searched)
         searches = beside.submit(galleries, _sample_searches(corpus, searched, engine))
         states_view = beside.submit(_view, corpus, _states(corpus, timeline_ranges, engine), timeline_ranges)
-        of_model = Task(_both, layer_sections(corpus, clips), Task(frame_map, corpus=corpus, clips=clips))
+        of_model = listed(layer_sections(corpus, clips), Task(frame_map, corpus=corpus, clips=clips))
         layers, tiles = engine.compute(of_model, "Report: layers and map")
         scenes = _scenes_picture(corpus, clips)
     return render(
@@ -74,10 +74,6 @@ def report(corpus: Corpus, engine: Engine) -> str:
         timeline_clips=len(timeline_ranges),
         timeline_frames=sum(map(len, timeline_ranges)),
     )
-
-
-def _both(layers: list[LayerSection], tiles: list[MapTile]) -> tuple[list[LayerSection], list[MapTile]]:
-    return layers, tiles
 
 
 def _sample_of_clips(corpus: Corpus) -> list[ClipRecord]:

@@ -7,27 +7,25 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.manifold import TSNE
 
 from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
+from slowsight.questions.search.tsne import tsne
 
 _TASK_RANGES = 64
 
 
 @dataclass(frozen=True)
 class MapRule:
-    """How the map is drawn, by t-SNE (van der Maaten and Hinton, 2008)."""
+    """How the map is drawn, by t-SNE."""
 
     # The most frames on it.
     points: int = 1500
     # About how many neighbours each point keeps near. With few points it is a third of the others.
     perplexity: float = 30
-    # Steps of the optimisation.
-    steps: int = 400
 
 
 MAP = MapRule()
@@ -76,8 +74,7 @@ def _lay_out(codes: Array) -> Array:
     if len(codes) < 4 or codes.shape[1] < 2 or not np.ptp(codes, axis=0).any():
         return np.full((len(codes), 2), 0.5)
     perplexity = min(MAP.perplexity, (len(codes) - 1) / 3)
-    layout = TSNE(perplexity=perplexity, max_iter=MAP.steps, random_state=0, n_jobs=1)
-    places = layout.fit_transform(codes).astype(float)
+    places = tsne(codes, perplexity).astype(float)
     middle = (places.min(axis=0) + places.max(axis=0)) / 2
     scaled: Array = (places - middle) / np.maximum(np.ptp(places, axis=0), 1e-9) + 0.5
     return scaled

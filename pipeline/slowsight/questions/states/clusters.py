@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
-from sklearn.cluster import KMeans
-from sklearn.metrics import silhouette_score
 
 from slowsight.core.arrays import Array
 from slowsight.features.linear import Linear, Space
 from slowsight.features.parts import COMPANION, GESTURE, POSTURE, PURSUIT, TRAVEL, Part
+from slowsight.questions.states.k_means import k_means, nearest_centres, silhouettes
 
 
 @dataclass(frozen=True)
@@ -96,28 +95,26 @@ def _centres(points: Array, later: Array, n: int | None) -> Array:
         counts = [1]
     else:
         counts = list(range(2, most + 1))
-    fits = [_k_means(points, later, count) for count in counts]
-    centres: Array = _clearest(fits, points).cluster_centers_
-    return centres
+    return _clearest([_staying_centres(points, later, count) for count in counts], points)
 
 
-def _clearest(fits: list[KMeans], points: Array) -> KMeans:
-    """Take the most clusters whose silhouette is nearly the best. It may dip on the way to them."""
+def _clearest(fits: list[Array], points: Array) -> Array:
+    """Take the most centres whose silhouette is nearly the best. It may dip on the way to them."""
     if len(fits) == 1:
         return fits[0]
-    silhouettes = np.array([silhouette_score(points, fit.predict(points)) for fit in fits])
-    best = silhouettes.max()
+    scores = silhouettes(points, [nearest_centres(points, centres) for centres in fits])
+    best = scores.max()
     good_enough = best - CLUSTERING.nearly_best * (1 - best)
-    return fits[int(np.flatnonzero(silhouettes >= good_enough)[-1])]
+    return fits[int(np.flatnonzero(scores >= good_enough)[-1])]
 
 
-def _k_means(points: Array, later: Array, count: int) -> KMeans:
+def _staying_centres(points: Array, later: Array, count: int) -> Array:
     """Fit k-means. A cluster that frames only pass through, as at a sudden change, is left out of the next fit."""
     is_kept = np.ones(len(points), bool)
     for _ in range(CLUSTERING.rounds):
-        fit = KMeans(count, n_init=CLUSTERING.starts, random_state=0).fit(points[is_kept])
-        numbers = fit.predict(points)
-        stayed = np.bincount(numbers, numbers == fit.predict(later))
+        centres = k_means(points[is_kept], count, CLUSTERING.starts)
+        numbers = nearest_centres(points, centres)
+        stayed = np.bincount(numbers, numbers == nearest_centres(later, centres))
         is_fleeting_cluster = stayed < CLUSTERING.staying * np.bincount(numbers)
         is_fleeting = is_fleeting_cluster[numbers] & is_kept
         if not is_fleeting.any():
@@ -125,4 +122,4 @@ def _k_means(points: Array, later: Array, count: int) -> KMeans:
         is_kept &= ~is_fleeting
         if is_kept.mean() < CLUSTERING.least_kept or len(np.unique(points[is_kept], axis=0)) <= count:
             break
-    return fit
+    return centres
