@@ -48,14 +48,23 @@ class Original(ExitStack):
     """A clip's source, which stays open until the block ends. Frames come quickest in increasing order.
 
     Where seeking fails, a video is decoded from its start, but for no more than ``most_decoded`` frames.
+    A ``threaded`` decoder is quicker, and takes a third more of the processor's time.
     """
 
-    def __init__(self, corpus: Corpus, clip: ClipRecord, record: SourceRecord, most_decoded: float = math.inf) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        clip: ClipRecord,
+        record: SourceRecord,
+        most_decoded: float = math.inf,
+        threaded: bool = True,
+    ) -> None:
         super().__init__()
         self._corpus = corpus
         self._clip = clip
         self._record = record
         self._most_decoded = most_decoded
+        self._threaded = threaded
         self._has_steady_clock = not clip.reading.clock_repaired
         self._may_be_thinned = bool(clip.reading.fps) and clip.reading.thinned
         self._has_stored_frames = corpus.has_frames(clip)
@@ -65,7 +74,6 @@ class Original(ExitStack):
         self._stream: Timed | None = None
         self._latest: _Decoded | None = None  # What the stream gave last.
         self._stored_block = lru_cache(1)(self._read_stored_block)
-        self.callback(self._close_stream)
 
     @cached_property
     def times(self) -> Array:
@@ -141,7 +149,17 @@ class Original(ExitStack):
 
         for recording in self.enter_context(reading.opened(source)):
             if recording.clip_name(record.name) == self._clip.recording:
-                seeker = Seeker(source, recording, facts.fps, facts.offset, stop_if_cancelled, self._has_steady_clock)
+                seeker = Seeker(
+                    source,
+                    recording,
+                    facts.fps,
+                    facts.offset,
+                    stop_if_cancelled,
+                    self._has_steady_clock,
+                    self._threaded,
+                )
+                self.enter_context(seeker)
+                self.callback(self._close_stream)
                 return _OpenSource(seeker, recording)
         return _CHANGED
 

@@ -16,17 +16,22 @@ _ROUNDING = 1e-3  # Containers often round times to this many seconds.
 _MOST_ROUNDING = 0.1  # In fast footage, no more than this share of a frame is allowed for rounding.
 
 
-def repaired(stamped: Iterable[tuple[float | None, T]], step: float) -> Iterator[tuple[float, T]]:
-    """Put right times that are missing, repeated, shuffled or restarted. ``step`` is the nominal interval."""
+def repaired(
+    stamped: Iterable[tuple[float | None, T]], step: float, held: int = REORDERING
+) -> Iterator[tuple[float, T]]:
+    """Put right times that are missing, repeated, shuffled or restarted. ``step`` is the nominal interval.
+
+    ``held`` items are read ahead, to sort their times.
+    """
     previous = -math.inf
-    for time, item in _with_sorted_times(stamped, step):
+    for time, item in _with_sorted_times(stamped, step, held):
         if time <= previous:
             time = previous + step / 2
         previous = time
         yield time, item
 
 
-def _with_sorted_times(stamped: Iterable[tuple[float | None, T]], step: float) -> Iterator[tuple[float, T]]:
+def _with_sorted_times(stamped: Iterable[tuple[float | None, T]], step: float, held: int) -> Iterator[tuple[float, T]]:
     """Yield the items in their order, each with the earliest of the times that are held back."""
     times: list[float] = []  # A heap.
     items: deque[T] = deque()
@@ -41,7 +46,7 @@ def _with_sorted_times(stamped: Iterable[tuple[float | None, T]], step: float) -
         latest = time if latest is None else max(latest, time)
         heapq.heappush(times, time)
         items.append(item)
-        if len(items) > REORDERING:
+        if len(items) > held:
             yield heapq.heappop(times), items.popleft()
     yield from zip(sorted(times), items, strict=True)
 

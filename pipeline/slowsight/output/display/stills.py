@@ -33,7 +33,7 @@ class Still(NamedTuple):
 
 
 def stills(corpus: Corpus, places: Sequence[tuple[ClipRecord, int]]) -> list[Still]:
-    """Return a small picture of each clip and frame. Each source is opened once, and read in order."""
+    """Return a small picture of each clip and frame. Several sources are read at a time, each once and in order."""
     clips = {clip.name: clip for clip, _ in places}
     frames_by_name = defaultdict[str, set[int]](set)
     for clip, frame in places:
@@ -41,7 +41,7 @@ def stills(corpus: Corpus, places: Sequence[tuple[ClipRecord, int]]) -> list[Sti
 
     def stills_of(name: str) -> dict[int, Still]:
         clip = clips[name]
-        with Original(corpus, clip, corpus.source_of(clip), _MOST_DECODED) as original:
+        with Original(corpus, clip, corpus.source_of(clip), _MOST_DECODED, threaded=len(clips) == 1) as original:
             return {frame: _still(corpus, clip, original, frame) for frame in sorted(frames_by_name[name])}
 
     by_name = dict(zip(clips, map_ahead(stills_of, clips, _SOURCES_AT_ONCE), strict=True))

@@ -1,10 +1,10 @@
 """Reading a recording from a given time on, without decoding all that comes before it."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import cached_property
-from itertools import chain
-from typing import TypeVar
+from itertools import chain, islice
+from typing import NamedTuple, TypeVar
 
 import av
 import numpy as np
@@ -22,11 +22,21 @@ SAME_TIME = 1e-7  # Times that differ by less than this many seconds belong to o
 _SEEK_MARGINS = (0, 1, 4, 16, 64)  # A seek that lands too late is tried again this many seconds earlier.
 
 
-class Seeker:
+class _OpenVideo(NamedTuple):
+    """A video that is ready for seeks."""
+
+    reader: VideoReader
+    opening_time: float  # The container's seconds for the first frame.
+    has_ordered_stamps: bool  # Whether the decoder gives the frames in the order of their stamps.
+
+
+class Seeker(ExitStack):
     """Finds a recording's pictures by the times of a clip that was read from it with this ``fps`` and ``offset``.
 
     The clock is not ``steady`` if it was repaired, so that the container's stamps no longer say where a frame is.
-    ``pulse`` is called for every frame or packet that is read.
+    ``pulse`` is called for every frame or packet that is read. With ``threaded``, large frames are decoded on threads.
+
+    A video stays open from one seek to the next, until the block ends. So read only the latest `since`.
     """
 
     def __init__(
@@ -37,13 +47,16 @@ class Seeker:
         offset: float,
         pulse: Callable[[], None],
         steady: bool = True,
+        threaded: bool = True,
     ) -> None:
+        super().__init__()
         self._source = source
         self._recording = recording
         self._fps = fps
         self._offset = offset
         self._pulse = pulse
         self._steady = steady
+        self._threaded = threaded
 
     def since(self, time: float, seek: bool) -> Timed:
         """Yield pictures with their times, beginning at this time or before it.
@@ -55,12 +68,16 @@ class Seeker:
             times = map(float, self._listed_times[first:])
             yield from zip(times, self._recording.resume(first), strict=False)
             return
+        held = timing.REORDERING
         if seek and self._source.kind == "video" and time > 0:
-            pictures = self._pictures_after_seek(time)
+            if self._video is None:
+                return
+            pictures = self._pictures_after_seek(self._video, time)
+            held = 0 if self._video.has_ordered_stamps else held
         else:
             pictures = reading.pulsing(self._recording, self._pulse)
         with closing(pictures):
-            yield from self._on_clip_clock((picture.time, picture) for picture in pictures)
+            yield from self._on_clip_clock(((picture.time, picture) for picture in pictures), held)
 
     def numbers(self, times: Pixels) -> Pixels | None:
         """Return the recording's number for the frame at each time, or None if it has no such frames."""
@@ -100,48 +117,55 @@ class Seeker:
             return np.empty(0)
         return np.fromiter((seconds(int(stamp), reader.time_base) for stamp in distinct), float)
 
-    def _on_clip_clock(self, stamped: Iterator[tuple[float | None, T]]) -> Iterator[tuple[float, T]]:
+    def _on_clip_clock(
+        self, stamped: Iterator[tuple[float | None, T]], held: int = timing.REORDERING
+    ) -> Iterator[tuple[float, T]]:
         """Yield the items with the times that ingest gave them."""
         first = next(stamped, None)
         if first is None:
             return
         step = reading.nominal_step(self._recording, first[0], self._fps)
-        for time, item in timing.repaired(chain([first], stamped), step):
+        for time, item in timing.repaired(chain([first], stamped), step, held):
             yield time - self._offset, item
 
-    def _pictures_after_seek(self, time: float) -> Generator[Picture, None, None]:
-        """Yield a video's pictures from a keyframe before this time, or none if no seek lands early enough."""
-        with open_video(self._source, self._recording) as reader:
-            self._recording.step = reader.nominal_step()
+    @cached_property
+    def _video(self) -> _OpenVideo | None:
+        """The open video, or None if it has no frame or no clock to seek by."""
+        reader = self.enter_context(open_video(self._source, self._recording))
+        self._recording.step = reader.nominal_step()
+        if self._threaded:
             reader.use_threads()
-            # Only the first frame tells a decoder which old encoder's faults to allow for.
-            opening = next(reader.frames(), None)
-            if not opening or not reader.time_base:
-                return
-            reader.picture(None, opening)  # As at ingest, the first frame sets the orientation and size.
+        # Only the first frame tells a decoder which old encoder's faults to allow for.
+        opening = next(reader.frames(), None)
+        if not opening or not reader.time_base:
+            return None
+        reader.picture(None, opening)  # As at ingest, the first frame sets the orientation and size.
+        return _OpenVideo(reader, seconds(opening.pts, reader.time_base) or 0, _has_ordered_stamps(reader))
 
-            rate = self._counting_rate()
-            packet_times = np.empty(0)
-            target = time + self._offset  # On the container's clock.
-            lead = time  # The container's seconds before the target.
-            if rate:
-                opening_time = seconds(opening.pts, reader.time_base) or 0
-                packet_times = self._packet_times[self._packet_times >= opening_time]
-                number = round(time * rate)
-                lead = 0
-                if number < len(packet_times):
-                    target = packet_times[number]
-                    lead = target - packet_times[0]
+    def _pictures_after_seek(self, video: _OpenVideo, time: float) -> Generator[Picture, None, None]:
+        """Yield a video's pictures from a keyframe before this time, or none if no seek lands early enough."""
+        reader = video.reader
+        rate = self._counting_rate()
+        packet_times = np.empty(0)
+        target = time + self._offset  # On the container's clock.
+        lead = time  # The container's seconds before the target.
+        if rate:
+            packet_times = self._packet_times[self._packet_times >= video.opening_time]
+            number = round(time * rate)
+            lead = 0
+            if number < len(packet_times):
+                target = packet_times[number]
+                lead = target - packet_times[0]
 
-            frames = _seek(reader, target, lead)
-            if frames is not None:
-                for frame in frames:
-                    self._pulse()
-                    frame_time = seconds(frame.pts, reader.time_base)
-                    if rate and frame_time is not None:
-                        frame_time = int(np.searchsorted(packet_times, frame_time - SAME_TIME)) / rate
-                    yield reader.picture(frame_time, frame)
-                return
+        frames = _seek(reader, target, lead)
+        if frames is not None:
+            for frame in frames:
+                self._pulse()
+                frame_time = seconds(frame.pts, reader.time_base)
+                if rate and frame_time is not None:
+                    frame_time = int(np.searchsorted(packet_times, frame_time - SAME_TIME)) / rate
+                yield reader.picture(frame_time, frame)
+            return
 
         is_near_beginning = (lead or time) <= _SEEK_MARGINS[-1]
         if is_near_beginning:
@@ -154,6 +178,15 @@ class Seeker:
         if self._recording.step:
             return None
         return self._fps or 1
+
+
+def _has_ordered_stamps(reader: VideoReader) -> bool:
+    """Judge by the next few packets. Some files stamp theirs in the order in which they are stored, and not shown."""
+    stamps = [packet.pts for packet in islice(reader.container.demux(reader.stream), timing.REORDERING)]
+    known = [stamp for stamp in stamps if stamp is not None]
+    if len(known) < timing.REORDERING:
+        return False
+    return not reader.stream.codec_context.has_b_frames or known != sorted(known)
 
 
 def _seek(reader: VideoReader, target: float, lead: float) -> Iterator[av.VideoFrame] | None:
