@@ -206,4 +206,4 @@ def test_serial_requests_do_not_grow_with_the_clips(s3, proxy, tmp_path):
     model = store.status()["model"]
     proxy.reset(delay=0.1)
     models.read(Storage("s3://bucket/counted/lab"), model)
-    assert proxy.rounds <= 3 < len(proxy.requests)
+    assert len(proxy.requests) == 2

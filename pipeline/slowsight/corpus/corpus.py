@@ -103,10 +103,12 @@ class Corpus:
         return (clip.id, clip.version) not in self._dropped
 
     def clips_with_frames(self) -> list[ClipRecord]:
-        return [clip for clip in self.clips if self.has_frames(clip)]
+        return [clip for clip in self.clips if self.has_frames(clip)] if self._dropped else list(self.clips)
 
     def having_frames(self, ranges: Sequence[FrameRange], may_be_none: bool = False) -> list[FrameRange]:
         """Return the ranges whose clips have their frames, with a warning of the others. Raise if that leaves none."""
+        if not self._dropped:
+            return list(ranges)
         kept = [frames for frames in ranges if self.has_frames(frames.clip)]
         dropped = list(dict.fromkeys(frames.clip.name for frames in ranges if not self.has_frames(frames.clip)))
         if dropped and not (kept or may_be_none):

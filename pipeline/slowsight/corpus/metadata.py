@@ -119,11 +119,16 @@ def joined_columns(corpus: Corpus, header: Sequence[str]) -> set[str]:
     return joined
 
 
+def column_values(corpus: Corpus, column: str) -> dict[str, Value]:
+    """Return the value of each clip that has one in a column, by the clip's name."""
+    return {clip: values[column] for clip, values in _metadata(corpus).by_clip.items() if column in values}
+
+
 def metadata_column(corpus: Corpus, column: str, clips: pd.Series) -> pd.Series:
     """Return the values of the clips of these names. If any clip's value is text, all are given as text."""
     import pandas as pd
 
-    by_clip = {clip: values[column] for clip, values in _metadata(corpus).by_clip.items() if column in values}
+    by_clip = column_values(corpus, column)
     if any(isinstance(value, str) for value in by_clip.values()):
         by_clip = {clip: text_of(value) for clip, value in by_clip.items()}
     return pd.Series(by_clip).reindex(clips).set_axis(clips.index)

@@ -2,13 +2,31 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar
+from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary
 
 from slowsight.corpus.corpus import Corpus
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Corpus)
+
+
+class LastResult(Generic[T]):
+    """The result of the latest call, which the next call can use although it has opened the store again.
+
+    A store that stays open gives the very same objects for records that have not changed, so they compare at once.
+    """
+
+    def __init__(self) -> None:
+        self._last: tuple[object, T] | None = None
+
+    def of(self, inputs: object, compute: Callable[[], T]) -> T:
+        """Return ``compute()``, or the last result if its ``inputs`` were equal. It must depend on nothing else."""
+        last = self._last
+        if last is None or last[0] != inputs:
+            last = inputs, compute()
+            self._last = last
+        return last[1]
 
 
 def once_per_corpus(function: Callable[[C], T]) -> Callable[[C], T]:

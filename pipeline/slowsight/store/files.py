@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -16,6 +17,7 @@ from slowsight.core.atomic import draft_of, flush_folder, replacing
 from slowsight.core.errors import DamagedStoreError, StoreOutageError
 from slowsight.core.remote import REQUESTS_AT_ONCE, background_calls, cause_of, map_ahead
 from slowsight.core.urls import file_system
+from slowsight.store.remembered import Remembered
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -42,6 +44,7 @@ class Files:
         self.local = isinstance(self.fs, LocalFileSystem)
         self.address: str = self.root if self.local else os.fspath(address).rstrip("/")
         self.at_once = 1 if self.local else REQUESTS_AT_ONCE
+        self._remembered = Remembered()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Files, (self.address,)
@@ -65,10 +68,36 @@ class Files:
         return map_ahead(function, items, self.at_once)
 
     def together(self, *calls: Callable[[], object]) -> None:
-        """Make writes whose order does not matter."""
+        """Make calls whose order does not matter."""
         with background_calls(self.at_once) as start:
             for call in calls:
                 start(call)
+
+    @contextmanager
+    def remembering(self, files: Sequence[str], folders: Sequence[str]) -> Iterator[None]:
+        """Read these remote files and list these remote folders all at once, and not again unless they change.
+
+        During the block, nothing but this object may change them.
+        """
+        if self.local:
+            yield
+            return
+        self._remembered = Remembered([*files, *folders])
+        try:
+            reads = [partial(self.read_bytes, name) for name in files]
+            self.together(*reads, *(partial(self.names, folder) for folder in folders))
+            yield
+        finally:
+            self._remembered = Remembered()
+
+    @contextmanager
+    def _changing(self, name: str) -> Iterator[None]:
+        """Surround a request that writes or deletes a file. Even one that fails may have done so."""
+        try:
+            with self._reporting_outages():
+                yield
+        finally:
+            self._remembered.forget(name)
 
     @contextmanager
     def _reporting_outages(self) -> Iterator[None]:
@@ -131,6 +160,9 @@ class Files:
 
     def read_bytes(self, name: str) -> bytes | None:
         """Return a file's content, or None if there is no such file."""
+        return self._remembered.answer(name, self._read_bytes)
+
+    def _read_bytes(self, name: str) -> bytes | None:
         try:
             if self.local:
                 content = self.read_start(name, _SMALL_FILE_BYTES)
@@ -158,7 +190,7 @@ class Files:
     def exists(self, name: str) -> bool:
         """Return whether there is such a file or folder. Raise if a remote one cannot be asked for."""
         if self.local:
-            return bool(self.fs.exists(self.path(name)))
+            return os.path.exists(self.path(name))  # noqa: PTH110  Path() would double the cost.
         try:
             with self._reporting_outages():
                 return bool(self.fs.info(self.path(name)))  # fsspec's `exists` may take an outage for absence.
@@ -177,6 +209,9 @@ class Files:
 
     def names(self, folder: str) -> list[str]:
         """Return the names in a folder, sorted."""
+        return list(self._remembered.answer(folder.rstrip("/"), self._names))
+
+    def _names(self, folder: str) -> list[str]:
         try:
             if self.local:
                 return sorted(os.listdir(self.path(folder)))  # noqa: PTH208
@@ -268,7 +303,7 @@ class Files:
                 return
 
     def _send(self, name: str, content: bytes, within: float | None = None, **options: Any) -> None:
-        with self._reporting_outages():
+        with self._changing(name):
             self.fs.pipe_file(self.path(name), content, **options, **self._timeout_option(within))
 
     # Deleting
@@ -281,7 +316,7 @@ class Files:
 
         def remove_one(name: str) -> None:
             seconds = within() if within and not self.local else None
-            with suppress(*_ABSENT), self._reporting_outages():
+            with suppress(*_ABSENT), self._changing(name):
                 self.fs.rm_file(self.path(name), **self._timeout_option(seconds))
 
         list(self.each(remove_one, names))

@@ -345,9 +345,11 @@ MODELS_GROUP = "models/zarr.json"
 EMBEDDINGS_GROUP = "embeddings/zarr.json"
 POINTER = "records/current.json"
 ARRIVALS = "records/arrivals.json"
+REGISTER = f"{CAMERAS.path}/cameras.json"
 
 # The folders of such files.
 SOURCES = "records/sources"
+MODEL_RECORDS = "records/models"
 RUNS = "records/runs"
 LOCK = "records/lock"
 

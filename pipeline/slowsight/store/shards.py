@@ -236,9 +236,10 @@ def read_single_chunk(files: Files, array: str, sizes: Sequence[int]) -> memoryv
     except (FileNotFoundError, NotADirectoryError):
         return None
     size = len(stored) - overhead
-    if size not in sizes or google_crc32c.value(stored[: size + _CHECKSUM_BYTES]) != _CRC_RESIDUE:
+    if size not in sizes:
         return None
-    return memoryview(stored)[:size]
+    chunk = np.frombuffer(stored, np.uint8, size + _CHECKSUM_BYTES)  # Unlike a slice of bytes, this is no copy.
+    return memoryview(stored)[:size] if google_crc32c.value(chunk) == _CRC_RESIDUE else None
 
 
 def _read_from_file(files: Files, path: str, per_shard: int, positions: list[int]) -> Iterator[bytes]:

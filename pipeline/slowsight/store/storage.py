@@ -5,7 +5,7 @@ import math
 import os
 import re
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
@@ -30,6 +30,18 @@ ParsedRecords = dict[str, tuple[bytes, SourceRecord]]  # The bytes and the recor
 
 _COMMIT_RETRIES = 2
 _ANY_LENGTH = 1 << 30  # More rows than a shard ever holds.
+
+# Every run looks at these, most of them several times. Only the holder of the lock changes them, and no worker does.
+_HOLDERS_FILES = (
+    kinds.ROOT,
+    kinds.CLIPS_GROUP,
+    kinds.MODELS_GROUP,
+    kinds.EMBEDDINGS_GROUP,
+    kinds.POINTER,
+    kinds.ARRIVALS,
+    kinds.REGISTER,
+)
+_HOLDERS_FOLDERS = (kinds.SOURCES, kinds.RUNS, kinds.MODEL_RECORDS, MODEL.top_folder, kinds.DROPPED.top_folder)
 
 
 class SourceRecords(NamedTuple):
@@ -77,7 +89,8 @@ class Storage:
             with Lock(self.files, wait=wait, only_deleting=only_deleting) as lock:
                 self._lock = lock
                 try:
-                    yield
+                    with self.files.remembering(_HOLDERS_FILES, _HOLDERS_FOLDERS):
+                        yield
                 finally:
                     self._lock = None
                     self._sources = None
@@ -136,7 +149,11 @@ class Storage:
     def find(self, kind: Kind, **known: str) -> set[Item]:
         """Return the items of a kind that have data or a record, and these fields."""
         with_data = {kind.of(**fields) for fields in templates.find(self.files, kind.path, known)}
-        return with_data | self.recorded(kind, **known)
+        return with_data | self.recorded(kind, **known) if kind.record else with_data
+
+    def find_all(self, wanted: Iterable[Kind]) -> list[Item]:
+        """Return the items of these kinds that have data or a record, kind by kind and in order."""
+        return [item for items in self.files.each(self.find, wanted) for item in sorted(items)]
 
     def recorded(self, kind: Kind, **known: str) -> set[Item]:
         """Return the items of a kind that have a record or are packs, and have these fields."""
@@ -195,12 +212,13 @@ class Storage:
 
         The user's work and claims on the lock are written without it, so their drafts may be in use, and are left out.
         """
-        locations = [name for name in self.files.names("") if target_of(name)]
+        names = self.files.names("")
+        locations = [name for name in names if target_of(name)]
         unlocked = {kind.top_folder for kind in kinds.KINDS if kind.needs_no_lock}
-        locations += [folder for folder in kinds.top_folders() if folder not in unlocked]
+        locations += [folder for folder in kinds.top_folders() if folder in names and folder not in unlocked]
         sizes = {}
-        for location in locations:
-            for name, size in self.files.walk(location):
+        for found in self.files.each(lambda location: list(self.files.walk(location)), locations):
+            for name, size in found:
                 target = target_of(name)
                 if target and kinds.is_ours(target) and not name.startswith(kinds.LOCK):
                     sizes[name] = size
@@ -344,7 +362,8 @@ class Storage:
         if self._sources is not None:
             return self._sources
         records = SourceRecords(sound=[], damaged=[])
-        for path, content in self.files.read_folder(kinds.SOURCES, kinds.is_ours).items():
+        contents = self.files.read_folder(kinds.SOURCES, lambda path: path in self._parsed or kinds.is_ours(path))
+        for path, content in contents.items():
             record = self._parse_source(path, content)
             if record is None:
                 records.damaged.append(path)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from slowsight.store.files import Files
@@ -45,9 +45,10 @@ def find(files: Files, template: str, known: dict[str, str]) -> Iterator[dict[st
     *folder_templates, name_template = template.split("/")
     folders = [_Folder("", known)]
     for folder_template in folder_templates:
-        folders = [inner for folder in folders for inner in _subfolders(files, folder, folder_template)]
-    for folder in folders:
-        for _, fields in _members(files, folder, name_template):
+        found = files.each(partial(_subfolders, files, template=folder_template), folders)
+        folders = [inner for subfolders in found for inner in subfolders]
+    for members in files.each(partial(_members, files, template=name_template), folders):
+        for _, fields in members:
             yield fields
 
 
@@ -58,13 +59,15 @@ def _subfolders(files: Files, folder: _Folder, template: str) -> list[_Folder]:
     return [_Folder(f"{folder.prefix}{name}/", fields) for name, fields in _members(files, folder, template)]
 
 
-def _members(files: Files, folder: _Folder, template: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """Yield the name and the fields of each member of a folder that matches a template and the folder's fields."""
+def _members(files: Files, folder: _Folder, template: str) -> list[tuple[str, dict[str, str]]]:
+    """Return the name and the fields of each member of a folder that matches a template and the folder's fields."""
     name_pattern = pattern(template)
+    members = []
     for name in files.names(folder.prefix):
         match = name_pattern.fullmatch(name)
         if not match:
             continue
         fields = folder.fields | match.groupdict()
         if fields.items() >= folder.fields.items():
-            yield name, fields
+            members.append((name, fields))
+    return members

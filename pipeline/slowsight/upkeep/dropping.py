@@ -135,10 +135,8 @@ def _inner_kinds() -> list[kinds.Kind]:
 def _ageing_items(storage: Storage) -> defaultdict[tuple[str | None, str | None], list[Item]]:
     """Return what ages outside the clips' folders, by the id and version of its clip."""
     by_version = defaultdict[tuple[str | None, str | None], list[Item]](list)
-    for kind in kinds.KINDS:
-        if kind.ages and not kind.inside_clip:
-            for item in sorted(storage.find(kind)):
-                by_version[item.clip, item.version].append(item)
+    for item in storage.find_all(kind for kind in kinds.KINDS if kind.ages and not kind.inside_clip):
+        by_version[item.clip, item.version].append(item)
     return by_version
 
 

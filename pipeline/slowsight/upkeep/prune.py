@@ -134,15 +134,14 @@ class _Needs:
 
     def unwanted(self) -> list[_Unwanted]:
         """Return each unwanted item with the reason. Derived data comes before what it is made from."""
+        storage = self._storage
+        prunable = [kind for kind in reversed(kinds.KINDS) if not (kind.rebuild is Rebuild.NEVER or kind.inside_clip)]
+        recorded = set[Item]().union(*storage.files.each(storage.recorded, (kind for kind in prunable if kind.record)))
         unwanted = []
-        for kind in reversed(kinds.KINDS):
-            if kind.rebuild is Rebuild.NEVER or kind.inside_clip:
-                continue
-            recorded = self._storage.recorded(kind)
-            for item in sorted(self._storage.find(kind)):
-                reason = self._reason_to_delete(item, is_recorded=item in recorded)
-                if reason:
-                    unwanted.append(_Unwanted(item, reason))
+        for item in storage.find_all(prunable):
+            reason = self._reason_to_delete(item, is_recorded=item in recorded)
+            if reason:
+                unwanted.append(_Unwanted(item, reason))
         return unwanted
 
     def _reason_to_delete(self, item: Item, is_recorded: bool) -> str | None:

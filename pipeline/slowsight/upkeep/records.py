@@ -57,8 +57,8 @@ def _check_groups(storage: Storage) -> Iterator[Damage]:
         yield _lost_record(storage, kinds.ROOT, "The store's root group", _restore_root)
     groups = [kinds.CLIPS_GROUP, kinds.MODELS_GROUP, kinds.EMBEDDINGS_GROUP]
     groups += sorted(EMBEDDING_GROUP.of(model=model).path for model in _stored_models(storage))
-    for name in groups:
-        if not root.is_group(files, name) and root.has_members(files, name):
+    for name, is_sound in zip(groups, files.each(partial(root.is_group, files), groups), strict=True):
+        if not is_sound and root.has_members(files, name):
             yield _lost_record(storage, name, "A Zarr group", partial(_restore_group, name=name))
 
 
@@ -161,13 +161,19 @@ def _check_model_settings(storage: Storage) -> Iterator[Damage]:
     """Check each record's settings against the model's own. A lost model is fitted again by those of its record."""
     for model, record in storage.model_records().sound.items():
         item = MODEL.of(model=model)
-        if not is_whole_model(storage, item):
-            continue
-        settings = storage.attributes(item)["description"]["settings"]
-        if not _are_same_settings(record.settings, settings):
+        settings = _described_settings(storage, item)
+        if settings is not None and not _are_same_settings(record.settings, settings) and is_whole_model(storage, item):
             mended = record.model_copy(update={"settings": settings})
             fix = partial(_write_model_record, item=item, record=mended)
             yield _lost_record(storage, item.record, f"The record of model {model}", fix)
+
+
+def _described_settings(storage: Storage, item: Item) -> dict[str, Any] | None:
+    """Return the settings in a model's description, or None if they cannot be read."""
+    match root.group_attributes(storage.files, item.group):
+        case {"description": {"settings": dict(settings)}}:
+            return settings
+    return None
 
 
 def _are_same_settings(recorded: dict[str, Any], described: dict[str, Any]) -> bool:

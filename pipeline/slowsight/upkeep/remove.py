@@ -132,13 +132,11 @@ def _items_made_from(storage: Storage, targets: RemovalTargets, orphans: Orphans
         return []
     clip_ids = _clip_ids(targets, orphans)
     of_other_sources = _versions_of_other_sources(storage, targets, orphans)
+    of_clips = [kind for kind in reversed(kinds.KINDS) if "clip" in kind.made_from and not kind.inside_clip]
     items = []
-    for kind in reversed(kinds.KINDS):
-        if "clip" not in kind.made_from or kind.inside_clip:
-            continue
-        for item in sorted(storage.find(kind)):
-            if _is_made_from(storage, item, clip_ids) and (item.clip, item.version) not in of_other_sources:
-                items.append(item)
+    for item in storage.find_all(of_clips):
+        if _is_made_from(storage, item, clip_ids) and (item.clip, item.version) not in of_other_sources:
+            items.append(item)
     return items
 
 

@@ -110,10 +110,8 @@ def _item_kinds() -> list[Kind]:
 
 def _items_in_use(storage: Storage, clips: dict[str, ClipRecord], model_ids: list[str]) -> list[Item]:
     """Return the items outside the clips' folders that should be whole. ``clips`` are by id."""
-    items = []
-    for kind in _item_kinds():
-        if not kind.inside_clip:
-            items += [item for item in storage.find(kind) if _is_in_use(item, clips, model_ids)]
+    stored = storage.find_all(kind for kind in _item_kinds() if not kind.inside_clip)
+    items = [item for item in stored if _is_in_use(item, clips, model_ids)]
     dropped = storage.clip_versions(kinds.DROPPED)  # An interrupted `prune` may have left parts of their features.
     items = [item for item in items if not (item.kind.ages and (item.clip, item.version) in dropped)]
     spent = spent_vectors(storage)
