@@ -183,6 +183,30 @@ def test_a_run_elsewhere_holds_the_store_for_its_lease_and_cannot_commit_after(l
     assert lab.model
 
 
+def test_the_holder_of_a_remote_store_reads_a_record_once_and_sees_its_own_changes(tmp_path, monkeypatch):
+    storage, reads, fetch = Storage(f"memory://{tmp_path}"), [], Files.open
+    monkeypatch.setattr(Files, "open", lambda files, name: reads.append(name) or fetch(files, name))
+    with storage.writing():
+        assert [storage.pointer().current for _ in range(3)] == [None] * 3
+        assert reads.count("records/current.json") == 1
+        storage.point(Pointer(current="a"))
+        assert storage.pointer().current == "a"
+        storage.commit_run("first", {})
+        assert storage.files.names("records/runs") == ["first.json"]
+        storage.delete_files(["records/runs/first.json"])
+        assert storage.files.names("records/runs") == []
+    with (other := Storage(storage.address)).writing():
+        other.point(Pointer(current="b"))
+    assert storage.pointer().current == "b"
+
+
+def test_verify_reads_a_model_once(lab, monkeypatch):
+    reads, read = [], Storage.read_bundle
+    monkeypatch.setattr(Storage, "read_bundle", lambda *call: reads.append(call) or read(*call))
+    assert not lab.verify()["damaged"]
+    assert len(reads) == 1
+
+
 def test_a_lease_is_renewed(tmp_path):
     files = Files(tmp_path)
     with lock.Lock(files, lease=0.3):

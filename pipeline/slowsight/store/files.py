@@ -224,21 +224,32 @@ class Files:
         return sorted(path.rpartition("/")[2] for path in paths)
 
     def paths(self, folder: str) -> list[str]:
-        """Return the path of every file under a folder, sorted. For a local folder, this is far quicker than `walk`."""
+        """Return the path of every file under a folder, sorted."""
         if not self.local:
             return sorted(path for path, _ in self.walk(folder))
+        return sorted(self._local_paths(folder))
+
+    def _local_paths(self, folder: str) -> list[str]:
+        """Return the path of every file under a folder. Links to folders below it are not followed."""
         paths = []
-        for parent, _, names in os.walk(self.path(folder)):
-            prefix = parent.removeprefix(f"{self.root}/").replace(os.sep, "/")
-            paths += [f"{prefix}/{name}" for name in names]
-        return sorted(paths)
+        folders = [folder]
+        while folders:
+            parent = folders.pop()
+            with suppress(OSError), os.scandir(self.path(parent)) as entries:
+                prefix = f"{parent}/" if parent else ""
+                for entry in entries:
+                    if not entry.is_dir():
+                        paths.append(prefix + entry.name)
+                    elif not entry.is_symlink():
+                        folders.append(prefix + entry.name)
+        return paths
 
     def walk(self, name: str) -> Iterator[tuple[str, int]]:
         """Yield every file at or under a name, with its size. Links to folders below it are not followed."""
         if self.local:
-            for path in _files_at(Path(self.path(name))):
+            for path in [name] if Path(self.path(name)).is_file() else self._local_paths(name):
                 with suppress(FileNotFoundError):
-                    yield path.relative_to(self.root).as_posix(), path.lstat().st_size
+                    yield path, os.lstat(self.path(path)).st_size
             return
         with self._reporting_outages():
             entries = self.fs.find(self.path(name), detail=True)
@@ -347,16 +358,6 @@ def json_object(content: bytes) -> dict[str, Any]:
     except ValueError:
         return {}
     return value if isinstance(value, dict) else {}
-
-
-def _files_at(path: Path) -> Iterator[Path]:
-    """Yield the path if it is a file, and otherwise every file under it."""
-    if path.is_file():
-        yield path
-        return
-    for folder, _, names in os.walk(path):
-        for name in names:
-            yield Path(folder, name)
 
 
 def _create_locally(path: Path, content: bytes) -> None:

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -213,15 +214,13 @@ class Storage:
         The user's work and claims on the lock are written without it, so their drafts may be in use, and are left out.
         """
         names = self.files.names("")
-        locations = [name for name in names if target_of(name)]
         unlocked = {kind.top_folder for kind in kinds.KINDS if kind.needs_no_lock}
-        locations += [folder for folder in kinds.top_folders() if folder in names and folder not in unlocked]
+        folders = [folder for folder in kinds.top_folders() if folder in names and folder not in unlocked]
         sizes = {}
-        for found in self.files.each(lambda location: list(self.files.walk(location)), locations):
-            for name, size in found:
-                target = target_of(name)
-                if target and kinds.is_ours(target) and not name.startswith(kinds.LOCK):
-                    sizes[name] = size
+        for name in chain(names, *self.files.each(self.files.paths, folders)):
+            target = target_of(name)
+            if target and kinds.is_ours(target) and not name.startswith(kinds.LOCK):
+                sizes.update(self.files.walk(name))
         return sizes
 
     # Reading and writing an item

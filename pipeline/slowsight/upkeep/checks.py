@@ -1,4 +1,4 @@
-"""Read one clip, model or other item through, and say what is damaged. Each check runs as a task, on any worker."""
+"""Read one clip, model or other item through, and say what is damaged. Each check can run on any worker."""
 
 import re
 from functools import partial

@@ -1,7 +1,8 @@
 """Check a store's records, read all the data that they name, kind by kind, and say what is damaged."""
 
-from collections.abc import Iterator
-from itertools import chain
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from slowsight.core.logs import log
@@ -16,6 +17,16 @@ from slowsight.upkeep.checks import check_clip, check_item, check_model
 from slowsight.upkeep.damage import Damage, apply_fixes
 from slowsight.upkeep.encoders import spent_vectors
 from slowsight.upkeep.records import damaged_records, named_models
+
+_TASK_VALUES = 1 << 24  # A task checks clips until their frames have this many values, or what is made from them.
+_TASK_CHECKS = 64
+
+
+class _Check(NamedTuple):
+    """One thing to read through, and the clip that it is or was made from."""
+
+    run: Callable[[Storage], list[Damage]]
+    clip: ClipRecord | None
 
 
 class _Findings(NamedTuple):
@@ -62,13 +73,12 @@ def _verify_clips(storage: Storage, engine: Engine) -> _Findings:
     sources = storage.source_records().sound
     settled = _is_settled(storage)
     inner_kinds = [kind for kind in _item_kinds() if kind.inside_clip]
-    clip_count = sum(len(source.clips) for source in sources)
-    tasks = (
-        Task(check_clip, storage=storage, source=source.name, clip=clip, inner_kinds=inner_kinds, settled=settled)
+    checks = [
+        _Check(partial(check_clip, source=source.name, clip=clip, inner_kinds=inner_kinds, settled=settled), clip)
         for source in sources
         for clip in source.clips
-    )
-    return _Findings(_run_checks(engine, tasks, clip_count, "Verifying clips"), {"clips": clip_count})
+    ]
+    return _Findings(_run_checks(storage, engine, checks, "Verifying clips"), {"clips": len(checks)})
 
 
 def _verify_the_rest(storage: Storage, engine: Engine) -> _Findings:
@@ -78,18 +88,41 @@ def _verify_the_rest(storage: Storage, engine: Engine) -> _Findings:
     items = _items_in_use(storage, clips, model_ids)
     embeddings = storage.recorded(EMBEDDING).intersection(items)
 
-    model_tasks = (Task(check_model, storage=storage, model=model) for model in model_ids)
-    item_tasks = (
-        Task(check_item, storage=storage, item=item, clip=clips.get(item.clip or ""), settled=settled) for item in items
-    )
-    damages = _run_checks(engine, chain(model_tasks, item_tasks), len(model_ids) + len(items), "Verifying the rest")
+    checks = [_Check(partial(check_model, model=model), None) for model in model_ids]
+    for item in items:
+        clip = clips.get(item.clip or "")
+        checks.append(_Check(partial(check_item, item=item, clip=clip, settled=settled), clip))
+    damages = _run_checks(storage, engine, checks, "Verifying the rest")
     return _Findings(damages, {"models": len(model_ids), "embeddings": len(embeddings)})
 
 
-def _run_checks(engine: Engine, tasks: Iterator[Task[list[Damage]]], total: int, label: str) -> list[Damage]:
+def _run_checks(storage: Storage, engine: Engine, checks: list[_Check], label: str) -> list[Damage]:
+    batches = list(_batches(checks))
     damages: list[Damage] = []
-    engine.each(tasks, damages.extend, total, label)
+    engine.each(
+        (Task(_check_all, storage=storage, checks=batch) for batch in batches), damages.extend, len(batches), label
+    )
     return sorted(damages, key=lambda damage: (damage.kind, damage.name, damage.reason))
+
+
+def _batches(checks: list[_Check]) -> Iterator[list[_Check]]:
+    """Yield the checks in groups that are each worth a task. One with no clip may be large, and ends a group."""
+    batch = []
+    values = 0
+    for check in checks:
+        batch.append(check)
+        values += check.clip.frames * math.prod(check.clip.shape) if check.clip else _TASK_VALUES
+        if values >= _TASK_VALUES or len(batch) == _TASK_CHECKS:
+            yield batch
+            batch = []
+            values = 0
+    if batch:
+        yield batch
+
+
+def _check_all(storage: Storage, checks: list[_Check]) -> list[Damage]:
+    found = storage.files.each(lambda check: check.run(storage), checks)
+    return [damage for damages in found for damage in damages]
 
 
 def _is_settled(storage: Storage) -> bool:
