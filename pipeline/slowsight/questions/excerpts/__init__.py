@@ -11,8 +11,8 @@ sought is the *query*. A *piece* is a part of the query that shows a part of one
      hours of one scene, codes are too coarse, so a `pixel_scan` and a `ratio_test` choose among the like moments.
    - `overlaps` has too many windows for that, and looks each one up among its nearest neighbours (`voting`).
    - Both skip the footage in which the index finds only other scenes (`narrowing`).
-3. **Confirm a candidate by its pixels** (`confirming`). The two pictures are laid over each other (`warps`), the times
-   are fitted (`retiming`), and what changes in one must then change in the other (`evidence`).
+3. **Confirm a candidate by its pixels** (`confirming`). The two pictures are laid over each other (`warp_search`), the
+   times are fitted (`retiming`), and what changes in one must then change in the other (`evidence`).
 4. **Grow the window** both ways into a whole piece, for as long as the frames agree (`growing`).
 5. **Join the pieces** that continue each other, and keep the best source for each part of the query (`joining`).
 6. **Report them** in real seconds and frames, cut at each gap in the recording (`spans`).

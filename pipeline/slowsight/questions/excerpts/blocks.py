@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -83,6 +83,8 @@ class QueryBlock:
     seconds: Array
     timebase: Timebase
     aspect: float = 1.0  # The width of the frames over their height, as they are shown.
+    _box_by_section: dict[Section, Warp] = field(default_factory=dict, repr=False)
+    _boxes_by_section: dict[Section, list[Warp]] = field(default_factory=dict, repr=False)
 
     def uncached(self) -> "QueryBlock":
         """Return the block without its cached properties, which is the form to send to workers."""
@@ -127,10 +129,17 @@ class QueryBlock:
 
     def box(self, section: Section) -> Warp:
         """Return where the picture lies between its bars."""
-        return picture_box(self.grey[_samples(section)])
+        if section not in self._box_by_section:
+            self._box_by_section[section] = picture_box(self.grey[_samples(section)])
+        return self._box_by_section[section]
 
     def boxes(self, section: Section) -> list[Warp]:
         """Return the picture's box, and then a box without its foot if that seems to hold a caption."""
+        if section not in self._boxes_by_section:
+            self._boxes_by_section[section] = self._find_boxes(section)
+        return self._boxes_by_section[section]
+
+    def _find_boxes(self, section: Section) -> list[Warp]:
         box = self.box(section)
         detail = warps.detail(self.cells(_samples(section), box))
         changes = detail - detail.mean(axis=0)
@@ -143,6 +152,10 @@ class QueryBlock:
     @cached_property
     def _all_cells(self) -> Array:
         return self.cells(np.arange(len(self.frames)), Warp())
+
+    @cached_property
+    def _all_detail(self) -> Array:
+        return warps.detail(self._all_cells)
 
     @cached_property
     def shows_something(self) -> Array:
@@ -161,8 +174,7 @@ class QueryBlock:
         """Return the greatest change of any cell's detail within a section, in grey levels."""
         if section.length <= 0:
             return 0.0
-        detail = warps.detail(self._all_cells[section.start : section.stop])
-        return float(np.ptp(detail, axis=0).max())
+        return float(np.ptp(self._all_detail[section.start : section.stop], axis=0).max())
 
     def moves(self, section: Section) -> bool:
         return self.activity(section) > WINDOWS.still

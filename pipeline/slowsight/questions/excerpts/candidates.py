@@ -42,6 +42,10 @@ class LocateCandidateRule:
     by_change_after_pixels: int = 3
     # Correlation that a moment loses for each unit of squared distance by which its scene is beyond the nearest.
     scene_cost: float = 0.15
+    # A moment is likely if its scene is within twice the nearest one's squared distance plus this, or if its changes
+    # have this correlation. The others are tried only if those fail.
+    like_scene: float = 0.2
+    like_changes: float = 0.5
     # Pixels that are compared around the likeliest scene. Where the store has over twice as many of that scene, they
     # are all scanned.
     scene_pixels: int = 1 << 24
@@ -121,10 +125,8 @@ def candidates(
     shortlists = pixel_scan.scan(corpus, block.timebase, list(patterns.values()), wanted_chunks, engine)
     for number, finalists in zip(patterns, ratio_test.finalists(corpus, block, shortlists, engine), strict=True):
         to_try = finalists.guesses + guesses[number][: CANDIDATES.by_change_after_pixels]
-        guesses[number] = [
-            RangeGuess(range_number, guess._replace(least_score=finalists.least_score))
-            for range_number, guess in to_try
-        ]
+        least_score = finalists.least_score
+        guesses[number] = [each._replace(guess=each.guess._replace(least_score=least_score)) for each in to_try]
     return guesses
 
 
@@ -147,10 +149,16 @@ def _chunks_to_scan(
 def _guesses(moments: _BestMoments, scene_frames: int) -> list[RangeGuess]:
     """Return the best guesses by change, and then the best by scene, which reach far since they mark no moment."""
     rule = CANDIDATES
-    guesses = [RangeGuess(moment.range_number, moment.guess) for moment in moments.by_change[: rule.by_change]]
+
+    def as_guess(moment: _LikeMoment, reach: int = 0) -> RangeGuess:
+        has_like_scene = moment.distance <= 2 * moments.by_scene[0].distance + rule.like_scene
+        is_likely = has_like_scene or moment.correlation >= rule.like_changes
+        return RangeGuess(moment.range_number, moment.guess._replace(reach=reach), is_likely)
+
+    guesses = [as_guess(moment) for moment in moments.by_change[: rule.by_change]]
     for rank, moment in enumerate(moments.by_scene[: rule.by_scene]):
         frames = scene_frames if rank == 0 else scene_frames // rule.other_scenes
-        guesses.append(RangeGuess(moment.range_number, moment.guess._replace(reach=frames // 2)))
+        guesses.append(as_guess(moment, frames // 2))
     return guesses
 
 

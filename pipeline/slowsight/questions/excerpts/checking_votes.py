@@ -9,7 +9,7 @@ import pandas as pd
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.questions.excerpts.blocks import QueryBlock, Section
-from slowsight.questions.excerpts.confirming import confirmed
+from slowsight.questions.excerpts.confirming import WindowCheck
 from slowsight.questions.excerpts.growing import grown
 from slowsight.questions.excerpts.pairs import QueryAndClip
 from slowsight.questions.excerpts.pieces import Guess, Piece, unplaced_shots
@@ -170,8 +170,9 @@ class _VoteChecker:
 
     def _try(self, pair: QueryAndClip, window: Section, guess: Guess) -> bool:
         """Add the piece that a guess leads to, and return whether there is one."""
-        piece = confirmed(pair, window, guess)
-        if piece is None:
+        check = WindowCheck(pair, window)
+        check.try_near(guess)
+        if check.best is None:
             return False
-        self.pieces.append(grown(pair, piece))
+        self.pieces.append(grown(pair, check.best))
         return True

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -15,12 +16,12 @@ from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, shared
 from slowsight.questions.excerpts.blocks import WINDOWS, QueryBlock, Section
 from slowsight.questions.excerpts.candidates import candidates
-from slowsight.questions.excerpts.confirming import confirmed
+from slowsight.questions.excerpts.confirming import WindowCheck
 from slowsight.questions.excerpts.growing import grown
 from slowsight.questions.excerpts.joining import best_sources, joined
 from slowsight.questions.excerpts.narrowing import SceneFilter
 from slowsight.questions.excerpts.pairs import QueryAndClip
-from slowsight.questions.excerpts.pieces import Guess, Piece, unplaced_shots
+from slowsight.questions.excerpts.pieces import Piece, RangeGuess, unplaced_shots
 from slowsight.questions.excerpts.query_video import QueryVideo
 from slowsight.questions.excerpts.spans import FrameTimes, real_speed, rounded_speed, spans
 
@@ -29,7 +30,7 @@ _COLUMNS = {"query_start": float, "query_end": float, "speed": float, "mirrored"
 
 @dataclass(frozen=True)
 class LocateRule:
-    """Which windows of a video are sought."""
+    """Which windows of a video are sought, and which guesses are tried."""
 
     # Seconds of a window.
     window: float = 3.0
@@ -39,9 +40,19 @@ class LocateRule:
     long_shot: float = 3.5
     # No other guess in a range is tried once a window scores this there.
     settled: float = 0.97
+    # Correlation. A guess whose scene fits less well is tried only if the others fail. Unlike scenes seldom reach it.
+    clear_scene: float = 0.5
 
 
 LOCATE = LocateRule()
+
+
+class _Outcome(NamedTuple):
+    """The piece that grows from the best of a window's guesses in one range, if any, and the guesses not tried."""
+
+    window: Section
+    piece: Piece | None
+    passed_over: list[RangeGuess]
 
 
 def locate(
@@ -58,8 +69,11 @@ def locate(
             bouts += _bouts(piece, query_times, FrameTimes.of(corpus, searched, timebase))
         if bouts:
             break
-    table = bout_table(bouts, list(_COLUMNS)).astype(_COLUMNS)
-    table = table.sort_values(["score", "query_start"], ascending=[False, True], ignore_index=True)
+    table = bout_table(bouts, list(_COLUMNS))
+    if not bouts:
+        table = table.astype(_COLUMNS)
+    if len(bouts) > 1:
+        table = table.sort_values(["score", "query_start"], ascending=[False, True], ignore_index=True)
     table.attrs["query_is_timed"] = query_times.clock.timed
     return table
 
@@ -126,36 +140,50 @@ class _Locator:
         return pieces
 
     def _in_windows(self, block: QueryBlock, windows: list[Section], scene_filter: SceneFilter) -> list[Piece]:
-        """Find the windows' candidates, and confirm them in one task for each window and range."""
+        """Confirm the likely guesses that clearly show a window's scene, and the others only where those all fail."""
         of_windows = candidates(self.corpus, self.ranges, block, windows, self.engine, scene_filter)
+        likely = []
+        others = []
+        for window, of_window in zip(windows, of_windows, strict=True):
+            likely += [(window, candidate) for candidate in of_window if candidate.is_likely]
+            others += [(window, candidate) for candidate in of_window if not candidate.is_likely]
+        outcomes = self._confirm_all(block, likely, LOCATE.clear_scene)
+
+        placed = {outcome.window for outcome in outcomes if outcome.piece}
+        passed_over = [(outcome.window, candidate) for outcome in outcomes for candidate in outcome.passed_over]
+        outcomes += self._confirm_all(block, [each for each in passed_over + others if each[0] not in placed], -1)
+        return [outcome.piece for outcome in outcomes if outcome.piece]
+
+    def _confirm_all(
+        self, block: QueryBlock, attempts: list[tuple[Section, RangeGuess]], least_fit: float
+    ) -> list[_Outcome]:
+        """Try some windows' guesses, in one task for each window and range."""
+        groups = defaultdict(list)
+        for window, candidate in attempts:
+            groups[window, candidate.range_number].append(candidate)
         shared_block = shared(block.uncached())
         tasks = []
-        for window, of_window in zip(windows, of_windows, strict=True):
-            by_range = defaultdict(list)
-            for range_number, guess in of_window:
-                by_range[range_number].append(guess)
-            for range_number, guesses in by_range.items():
-                frames = self.ranges[range_number]
-                task = Task(_confirm, shared_block, corpus=self.corpus, frames=frames, window=window, guesses=guesses)
-                tasks.append(task)
-        pieces: list[Piece] = []
-        self.engine.each(tasks, pieces.extend, len(tasks), "Comparing pixels")
-        return pieces
+        for (window, range_number), guesses in groups.items():
+            place = {"corpus": self.corpus, "frames": self.ranges[range_number], "window": window}
+            tasks.append(Task(_confirm, shared_block, guesses=guesses, least_fit=least_fit, **place))
+        outcomes: list[_Outcome] = []
+        if tasks:
+            self.engine.each(tasks, outcomes.append, len(tasks), "Comparing pixels")
+        return outcomes
 
 
 def _confirm(
-    block: QueryBlock, corpus: Corpus, frames: FrameRange, window: Section, guesses: list[Guess]
-) -> list[Piece]:
-    """Return the piece that grows from the best of a window's guesses in one range, if any is confirmed."""
+    block: QueryBlock, corpus: Corpus, frames: FrameRange, window: Section, guesses: list[RangeGuess], least_fit: float
+) -> _Outcome:
     pair = QueryAndClip(corpus, block, frames)
-    best = None
-    for guess in guesses:
-        piece = confirmed(pair, window, guess)
-        if piece and (best is None or piece.score > best.score):
-            best = piece
-        if best and best.score >= LOCATE.settled:
+    check = WindowCheck(pair, window)
+    passed_over = []
+    for candidate in guesses:
+        if not check.try_near(candidate.guess, least_fit):
+            passed_over.append(candidate)
+        if check.best and check.best.score >= LOCATE.settled:
             break
-    return [grown(pair, best)] if best else []
+    return _Outcome(window, grown(pair, check.best) if check.best else None, passed_over)
 
 
 def _bouts(piece: Piece, query: FrameTimes, source: FrameTimes) -> Iterator[Bout]:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +16,10 @@ from slowsight.questions.excerpts.blocks import QueryBlock, usual_step
 from slowsight.questions.excerpts.pieces import Piece
 from slowsight.questions.excerpts.timebase import nearest_frames
 from slowsight.readers.framing import to_grey
+
+_KEPT_BYTES = 1 << 21  # A run of frames up to this size is kept for the next read,
+_KEPT_MARGIN = 16  # with this many frames more on each side.
+_KEPT_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -34,24 +37,40 @@ class FrameStepRule:
 FRAME_STEPS = FrameStepRule()
 
 
-class Side(NamedTuple):
+class Side:
     """The query or the clip: the seconds of its frames, and a function that draws some of them on the grid."""
 
-    seconds: Array
-    cells: Callable[[Array], Array]
+    def __init__(self, seconds: Array, cells: Callable[[Array], Array]) -> None:
+        self.seconds = seconds
+        self.cells = cells
+        self._kept: dict[int, Array] = {}
 
     def rows(self, numbers: Array) -> Array:
-        """Return the detail of some frames, one to a row."""
+        """Return the detail of some frames, one to a row. Each step asks for much the same frames, so some are kept."""
+        if len(numbers) > _KEPT_ROWS:
+            return self._drawn(numbers)
+        if len(self._kept) > _KEPT_ROWS:
+            self._kept = {}
+        wanted = numbers.tolist()
+        missing = sorted(set(wanted).difference(self._kept))
+        if missing:
+            self._kept.update(zip(missing, self._drawn(np.array(missing)), strict=True))
+        return np.array([self._kept[number] for number in wanted])
+
+    def _drawn(self, numbers: Array) -> Array:
         return warps.detail(self.cells(numbers)).reshape(len(numbers), -1)
 
 
-@dataclass(frozen=True, eq=False)
 class QueryAndClip:
     """A block of the query, and a range of a clip. The clip's frames are numbered from the start of the range."""
 
-    corpus: Corpus
-    block: QueryBlock
-    frames: FrameRange
+    def __init__(self, corpus: Corpus, block: QueryBlock, frames: FrameRange) -> None:
+        self.corpus = corpus
+        self.block = block
+        self.frames = frames
+        self._kept: Array = np.empty(0)  # The run of the clip's frames that was last read, in grey.
+        self._kept_first = 0
+        self._last_sides: dict[object, tuple[Side, Side]] = {}
 
     @cached_property
     def clip_seconds(self) -> Array:
@@ -70,10 +89,29 @@ class QueryAndClip:
 
     def clip_frames(self, numbers: Array) -> Array:
         """Return some of the clip's frames, in grey."""
-        return to_grey(self.corpus.frames(self.frames, self.frames.start + numbers))
+        if not len(numbers):
+            return np.empty((0, *self.frames.clip.shape[:2]), np.uint8)
+        first = int(numbers.min())
+        stop = int(numbers.max()) + 1
+        if first < self._kept_first or stop > self._kept_first + len(self._kept):
+            if (stop - first) * math.prod(self.frames.clip.shape) > _KEPT_BYTES:
+                return to_grey(self.corpus.frames(self.frames, self.frames.start + numbers))
+            # Confirming a guess comes back many times to the frames around it.
+            start = self.frames.start
+            around = FrameRange(self.frames.clip, start + first, start + stop).widened(_KEPT_MARGIN) & self.frames
+            self._kept = to_grey(self.corpus.frames(around))
+            self._kept_first = around.start - start
+        frames: Array = self._kept[numbers - self._kept_first]
+        return frames
 
     def sides(self, piece: Piece) -> tuple[Side, Side]:
         """Return the query and the clip, as a piece's warp and curve lay them over each other."""
+        view = piece.box, piece.warp, piece.curve
+        if view not in self._last_sides:
+            self._last_sides = {view: self._new_sides(piece)}
+        return self._last_sides[view]
+
+    def _new_sides(self, piece: Piece) -> tuple[Side, Side]:
         query_shape = self.block.grey.shape[1:]
         from_query, from_clip = warps.shared_view(piece.warp, piece.box, query_shape, self.frames.clip.shape[:2])
 

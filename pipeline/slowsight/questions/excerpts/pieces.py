@@ -28,10 +28,11 @@ class Guess(NamedTuple):
 
 
 class RangeGuess(NamedTuple):
-    """A guess, and the number of the searched range that it lies in."""
+    """A guess, the number of the searched range that it lies in, and whether the codes make it likely."""
 
     range_number: int
     guess: Guess
+    is_likely: bool = True
 
 
 class RangeChunk(NamedTuple):

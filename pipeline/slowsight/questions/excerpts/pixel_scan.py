@@ -16,7 +16,7 @@ from slowsight.engines.graph import Task
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.questions.excerpts import sliding, warps
 from slowsight.questions.excerpts.blocks import QueryBlock, Section
-from slowsight.questions.excerpts.confirming import guessed_piece, scene_warps
+from slowsight.questions.excerpts.nearby import SceneFit, guessed_piece
 from slowsight.questions.excerpts.pairs import QueryAndClip
 from slowsight.questions.excerpts.pieces import Guess, Piece, RangeChunk
 from slowsight.questions.excerpts.timebase import Timebase, nearest_frames
@@ -73,8 +73,8 @@ def patterns(
     pair = QueryAndClip(corpus, block, frames)
     piece = guessed_piece(pair, window, guess, block.boxes(window)[-1])
     likeliest: dict[bool, Warp] = {}
-    for warp in reversed(scene_warps(pair, piece, guess.mirrored)):
-        likeliest[warp.mirrored] = warp
+    for warp in SceneFit(pair, piece, guess.mirrored).warps():
+        likeliest.setdefault(warp.mirrored, warp)
     return [_patterns_under(block, window, replace(piece, warp=warp)) for warp in likeliest.values()]
 
 

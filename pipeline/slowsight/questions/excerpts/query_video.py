@@ -64,11 +64,14 @@ class QueryVideo:
         self._kept: list[int] = []  # The numbers of the frames that thinning keeps.
         self._seconds: list[float] = []
         self._timed = False
+        self._only_block: _DecodedBlock | None = None  # A video that fits in one block is decoded once.
 
     def timebases(self) -> list[Timebase]:
         """Return the timebases on which to seek the video, judging by its first block."""
         with closing(self._decode()) as blocks:
             block = next(blocks, None)
+        if block is not None and len(block.frames) < BLOCK_FRAMES:
+            self._only_block = block
         if block is None or not block.timed or len(block.times) < 2:
             return timebases_for(None)
         return timebases_for(usual_step(block.times))
@@ -76,7 +79,7 @@ class QueryVideo:
     def blocks(self, timebase: Timebase) -> Iterator[QueryBlock]:
         """Yield the blocks, with seconds that run on from each to the next."""
         self._seconds = []
-        for block in self._decode():
+        for block in [self._only_block] if self._only_block else self._decode():
             seconds = timebase.seconds(Clock.from_times(block.times, block.timed))
             if block.first:
                 seconds = seconds + (self._seconds[block.first] - seconds[0])

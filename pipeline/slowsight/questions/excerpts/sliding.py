@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from slowsight.core.arrays import Array
+from slowsight.core.jit import jit
 from slowsight.questions.excerpts.timebase import nearest_frames
 from slowsight.questions.search.neighbours import projected
 
@@ -56,62 +56,106 @@ def correlations(queries: Array, offsets: Array, stored: Array, exact: bool = Fa
     count = len(stored)
     reach = float(np.abs(offsets).max())
     margin = int(SPEEDS[-1] * reach) + 2
-    stored = np.pad(stored - stored.mean(axis=0), ((margin, margin), (0, 0)), "edge")
-    queries = queries - queries.mean(axis=1, keepdims=True)
     lags = margin + np.rint(SPEEDS[:, None] * offsets).astype(np.int64)  # By speed and sample.
-
-    products = sliding_window_view(queries @ stored.T, count, axis=2)
-    scores = products[:, 0, lags[:, 0]]  # By query, speed and row.
-    for sample in range(1, len(offsets)):
-        scores += products[:, sample, lags[:, sample]]
+    padding = np.arange(-margin, count + margin).clip(0, count - 1)  # The first and the last row are repeated.
+    stored = stored - stored.mean(axis=0)
+    queries = (queries - queries.mean(axis=1, keepdims=True)).astype(np.float32, copy=False)
+    products = (queries @ stored.T).take(padding, axis=2).astype(np.float32, copy=False)
 
     if stored.shape[1] > 2 * SLIDING.projected_length:
         stored = projected(stored, SLIDING.projected_length)
-    variances = _variances_at_lags(stored, lags, count) if exact else _variances_between_lags(stored, lags, count)
-    query_squares = np.square(queries).sum(axis=(1, 2))[:, None, None]
-    stored_squares = np.maximum(len(offsets) * variances, query_squares / SLIDING.fainter)
-    scores /= np.sqrt(query_squares * stored_squares + 1e-12)
-    scores[:, SPEEDS != 1] *= SLIDING.unusual_speed
+    columns = np.ascontiguousarray(stored.T, np.float32).take(padding, axis=1)
+    variances = np.zeros((len(SPEEDS), count), np.float32)
+    if exact:
+        _variances_at_lags(columns, lags, variances)
+    else:
+        _variances_between_lags(columns, lags, variances)
 
     overhang = 1 + SLIDING.overhang * reach
     too_near_an_end = (SPEEDS * reach - overhang).clip(0).astype(np.int64)
-    for speed, rows in enumerate(too_near_an_end.tolist()):
-        scores[:, speed, :rows] = 0
-        scores[:, speed, max(count - rows, 0) :] = 0
-    return scores.max(axis=1, initial=0), SPEEDS.astype(np.float32)[scores.argmax(axis=1)]
+    weights = np.where(SPEEDS == 1, 1, SLIDING.unusual_speed).astype(np.float32)
+    scores = np.zeros((len(queries), count), np.float32)
+    speeds = np.zeros(scores.shape, np.int32)
+    for number, query in enumerate(queries):
+        query_square = np.square(query).sum()
+        squares = np.maximum(len(offsets) * variances, query_square / SLIDING.fainter)
+        scales = weights[:, None] / np.sqrt(query_square * squares + 1e-12)
+        _best_speeds(products[number], lags, scales, too_near_an_end, scores[number], speeds[number])
+    return scores, SPEEDS.astype(np.float32)[speeds]
 
 
-def _variances_at_lags(rows: Array, lags: Array, count: int) -> Array:
-    """Return the variance of the rows at each speed's lags, from each of ``count`` places."""
-    span = lags.max() + 1
-    counts = np.stack([np.bincount(of_speed, minlength=span) for of_speed in lags])
-    weights = counts.astype(np.float32) / lags.shape[1]
+@jit
+def _best_speeds(products: Array, lags: Array, scales: Array, ends: Array, scores: Array, speeds: Array) -> None:
+    """Raise the score of each row to that of its best speed. ``ends`` rows at both ends are left out at each speed."""
+    count = len(scores)
+    sums = np.empty(count, np.float32)
+    for speed in range(len(lags)):
+        for row in range(count):
+            sums[row] = 0
+        for sample in range(lags.shape[1]):
+            _add(sums, products[sample, lags[speed, sample] :])
+        for row in range(count):
+            score = sums[row] * scales[speed, row]
+            is_better = (score > scores[row]) & (row >= ends[speed]) & (row < count - ends[speed])
+            scores[row] = score if is_better else scores[row]
+            speeds[row] = speed if is_better else speeds[row]
 
-    def means(values: Array) -> Array:
-        windows = sliding_window_view(values, count)[:span]
-        weighted: Array = weights @ windows.copy()
-        return weighted
 
-    variances = means(np.einsum("ij,ij->i", rows, rows))
-    for column in np.ascontiguousarray(rows.T):
-        mean = means(column)
-        variances -= mean * mean
-    return variances
+@jit
+def _add(sums: Array, values: Array) -> None:
+    for row in range(len(sums)):
+        sums[row] += values[row]
 
 
-def _variances_between_lags(rows: Array, lags: Array, count: int) -> Array:
-    """Return the variance of all rows from each speed's first lag to its last. Two speeds share each estimate."""
-    running_sums = np.cumsum(rows, axis=0, dtype=float)
-    running_squares = np.cumsum(np.einsum("ij,ij->i", rows, rows), dtype=float)
-    variances = np.empty((len(lags), count), np.float32)
-    for speed in range(0, len(lags), 2):
-        before = lags[speed, 0] - 1
-        end = lags[speed, -1]
-        length = end - before
-        sums = running_sums[end : end + count] - running_sums[before : before + count]
-        squares = running_squares[end : end + count] - running_squares[before : before + count]
-        variances[speed : speed + 2] = squares / length - np.einsum("ij,ij->i", sums, sums) / length**2
-    return variances
+@jit
+def _variances_at_lags(columns: Array, lags: Array, variances: Array) -> None:
+    """Add up the variance of each column at each speed's lags, from each place."""
+    speeds, count = variances.shape
+    share = np.float32(1 / lags.shape[1])
+    squares = np.zeros(columns.shape[1], np.float32)
+    for column in range(len(columns)):
+        for row in range(len(squares)):
+            squares[row] += share * columns[column, row] * columns[column, row]
+    sums = np.empty(count, np.float32)
+    for speed in range(speeds):
+        for lag in lags[speed]:
+            _add(variances[speed], squares[lag:])
+        for column in range(len(columns)):
+            for row in range(count):
+                sums[row] = 0
+            for lag in lags[speed]:
+                _add(sums, columns[column, lag:])
+            for row in range(count):
+                variances[speed, row] -= share * share * sums[row] * sums[row]
+
+
+@jit
+def _variances_between_lags(columns: Array, lags: Array, variances: Array) -> None:
+    """Add up the variance of each column over all rows from each speed's first lag to its last."""
+    speeds, count = variances.shape
+    rows = columns.shape[1]
+    running_sums = np.empty(rows)
+    running_squares = np.zeros(rows)
+    squared_sums = np.zeros((speeds, count))
+    for column in range(len(columns)):
+        total = 0.0
+        total_square = 0.0
+        for row in range(rows):
+            total += columns[column, row]
+            total_square += columns[column, row] * columns[column, row]
+            running_sums[row] = total
+            running_squares[row] += total_square
+        for speed in range(speeds):
+            before = running_sums[lags[speed, 0] - 1 :]
+            after = running_sums[lags[speed, -1] :]
+            for row in range(count):
+                squared_sums[speed, row] += (after[row] - before[row]) * (after[row] - before[row])
+    for speed in range(speeds):
+        before = running_squares[lags[speed, 0] - 1 :]
+        after = running_squares[lags[speed, -1] :]
+        share = 1 / (lags[speed, -1] - lags[speed, 0] + 1)
+        for row in range(count):
+            variances[speed, row] = share * (after[row] - before[row] - share * squared_sums[speed, row])
 
 
 def peaks(values: Array, apart: int, most: int) -> list[int]:

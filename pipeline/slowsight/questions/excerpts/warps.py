@@ -1,17 +1,14 @@
-"""Laying one picture over another that was cropped, stretched or mirrored.
-
-A resampling along one axis is a matrix. So the correlations of every pair of crops, one down and one across, come from
-a few matrix products.
-"""
+"""Laying one picture over another that was cropped, stretched or mirrored, and finding the detail of pictures."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from slowsight.core.arrays import Array
+from slowsight.core.jit import jit
 
 GRID = 32  # Pictures are compared at this many cells a side.
 
@@ -39,34 +36,7 @@ class DetailRule:
     trim: float = 0.01
 
 
-@dataclass(frozen=True)
-class WarpSearchRule:
-    """Which crops are tried along each axis. Lengths are shares of the stored picture's side."""
-
-    # Sizes are exp(n × size_step) for n from smallest to largest: 0.42 to 1.84.
-    size_step: float = 0.087
-    smallest: int = -10
-    largest: int = 7
-    # The step between the shifts of a full-sized crop.
-    shift: float = 0.036
-    # Smaller crops are shifted in finer steps, down to this size.
-    finest_size: float = 0.8
-    # How far a crop may reach past the edge.
-    overhang: float = 0.01
-    # Correlation. Among many warps one fits by chance, so any change of size costs this much,
-    resize_cost: float = 0.01
-    # and this much more for each unit of the size's logarithm.
-    size_cost: float = 0.04
-    # The steps by which the edges of a warp are then moved, in turn.
-    nudges: tuple[float, ...] = (0.01, 0.003)
-    # The most steps that an edge moves each way.
-    nudge_reach: int = 2
-    # Correlation. A move of n steps costs this × step × n².
-    nudge_cost: float = 0.01
-
-
 DETAIL = DetailRule()
-WARP_SEARCH = WarpSearchRule()
 
 
 class Extent(NamedTuple):
@@ -91,6 +61,10 @@ class Warp(NamedTuple):
         """The geometric mean of the two sizes."""
         return float(np.sqrt(abs(self.down.size * self.across.size)))
 
+    def distance(self, other: "Warp") -> float:
+        """Return the greatest difference of a start or a size."""
+        return float(np.abs(np.subtract(self, other)).max())
+
 
 class Resampler(NamedTuple):
     """The matrices from pixels to cells along each axis."""
@@ -101,15 +75,13 @@ class Resampler(NamedTuple):
     @classmethod
     def of(cls, warp: Warp, shape: tuple[int, ...], cells: tuple[int, ...] = (GRID, GRID)) -> "Resampler":
         """Make the resampler that draws a part of pictures of a ``(y, x)`` shape."""
-        down = resampling(np.array(warp.down), shape[0], cells[0])
-        across = resampling(np.array(warp.across), shape[1], cells[1])
-        return cls(down, across)
+        return cls(_matrix(warp.down, shape[0], cells[0]), _matrix(warp.across, shape[1], cells[1]))
 
     def apply(self, frames: Array) -> Array:
         """Return ``(n, y, x)`` frames as cells."""
         count, height, width = frames.shape
         rows = frames.reshape(-1, width).astype(np.float32, copy=False)
-        cells: Array = self.down @ (rows @ self.across.T).reshape(count, height, -1)
+        cells: Array = self.down @ (rows @ self.across.T).reshape(count, height, len(self.across))
         return cells
 
     def transposed(self) -> "Resampler":
@@ -119,16 +91,35 @@ class Resampler(NamedTuple):
 
 def resampling(extents: Array, pixels: int, cells: int = GRID, blur: float = 0.0) -> Array:
     """Return the matrix from pixels to cells for each start and size. A cell averages at least ``blur`` cells."""
-    extents = np.asarray(extents, np.float32)
-    start = extents[..., 0, None, None]
-    size = extents[..., 1, None, None]
-    cell_middles = np.arange(cells, dtype=np.float32)[:, None] + 0.5
-    centres = (start + size * cell_middles / cells) * pixels - 0.5
-    reach = np.maximum(np.abs(size) * pixels / cells * np.float32(max(blur, 1)), 1)
-    weights = np.maximum(1 - np.abs(np.arange(pixels, dtype=np.float32) - centres) / reach, 0)
-    # A cell that lies almost wholly outside the picture fades out, and is not scaled up.
-    matrices: Array = weights / np.maximum(weights.sum(axis=-1, keepdims=True), 0.25)
+    matrices = np.zeros((len(extents), cells, pixels), np.float32)
+    _fill_weights(matrices, np.ascontiguousarray(extents, float), float(max(blur, 1)))
     return matrices
+
+
+def _matrix(extent: Extent, pixels: int, cells: int = GRID, blur: float = 0.0) -> Array:
+    matrix: Array = resampling(np.array([extent]), pixels, cells, blur)[0]
+    return matrix
+
+
+@jit
+def _fill_weights(matrices: Array, extents: Array, blur: float) -> None:
+    """Give each cell a triangle of weights around its centre."""
+    count, cells, pixels = matrices.shape
+    for number in range(count):
+        start = extents[number, 0]
+        size = extents[number, 1]
+        reach = max(abs(size) * pixels / cells * blur, 1.0)
+        for cell in range(cells):
+            centre = (start + size * (cell + 0.5) / cells) * pixels - 0.5
+            first = max(int(centre - reach + 1), 0)
+            stop = min(int(centre + reach + 1), pixels)
+            total = 0.0
+            for pixel in range(first, stop):
+                total += max(1 - abs(pixel - centre) / reach, 0.0)
+            # A cell that lies almost wholly outside the picture fades out, and is not scaled up.
+            total = max(total, 0.25)
+            for pixel in range(first, stop):
+                matrices[number, cell, pixel] = max(1 - abs(pixel - centre) / reach, 0.0) / total
 
 
 def shared_view(
@@ -144,20 +135,19 @@ def shared_view(
 
 
 def _shared_axis(warp: Extent, box: Extent, query_pixels: int, stored_pixels: int) -> tuple[Array, Array]:
-    stored_edges = np.sort([-warp.start / warp.size, (1 - warp.start) / warp.size])
-    low, high = stored_edges.clip(0, 1) + np.array([DETAIL.trim, -DETAIL.trim])
+    first, last = sorted([-warp.start / warp.size, (1 - warp.start) / warp.size])
+    low = min(max(first, 0), 1) + DETAIL.trim
+    high = min(max(last, 0), 1) - DETAIL.trim
     in_query = Extent(box.start + low * box.size, (high - low) * box.size)
     in_stored = Extent(warp.start + low * warp.size, (high - low) * warp.size)
     fewest_pixels = min(abs(in_query.size) * query_pixels, abs(in_stored.size) * stored_pixels)
     blur = GRID / fewest_pixels * DETAIL.shared_blur
-    from_query = resampling(np.array(in_query), query_pixels, blur=blur)
-    from_stored = resampling(np.array(in_stored), stored_pixels, blur=blur)
-    return from_query, from_stored
+    return _matrix(in_query, query_pixels, blur=blur), _matrix(in_stored, stored_pixels, blur=blur)
 
 
 @cache
 def _shading() -> Resampler:
-    blurring = resampling(np.array(Extent()), GRID, blur=DETAIL.shading)
+    blurring = _matrix(Extent(), GRID, blur=DETAIL.shading)
     return Resampler(blurring, blurring)
 
 
@@ -169,88 +159,26 @@ def detail(cells: Array) -> Array:
 
 def band_passed(pictures: Array, size: float = 1.0) -> Array:
     """Return the detail of pictures of any shape, as it would be on a grid that covers ``size`` of each side."""
-    cell = _pixels_in_a_cell(pictures, size)
-    smooth = ndimage.gaussian_filter(pictures, DETAIL.fine_sigma * cell)
-    shading = ndimage.gaussian_filter(pictures, DETAIL.coarse_sigma * cell)
-    fine: Array = smooth - shading
+    fine: Array = _blurred(pictures, DETAIL.fine_sigma * size) - _blurred(pictures, DETAIL.coarse_sigma * size)
     return fine
 
 
 def edges(pictures: Array, size: float = 1.0) -> Array:
     """Return detail of about the same strength everywhere, so that no caption or subject outweighs the scene."""
     fine = band_passed(pictures, size)
-    energy = ndimage.gaussian_filter(fine**2, DETAIL.contrast_sigma * _pixels_in_a_cell(pictures, size))
+    energy = _blurred(fine**2, DETAIL.contrast_sigma * size)
     even: Array = fine / np.sqrt(energy + DETAIL.faint**2)
     return even
 
 
-def _pixels_in_a_cell(pictures: Array, size: float) -> Array:
-    """Return a cell's length along each axis of a stack. It is 0 along the first, so pictures are not mixed."""
-    lengths: Array = np.array([0, *pictures.shape[1:]]) / GRID * size
-    return lengths
+def _blurred(pictures: Array, cells: float) -> Array:
+    """Return pictures under a Gaussian blur, whose standard deviation is so many cells of a grid that covers them."""
+    # The rounding lets most blurs share their matrices.
+    down, across = (_gaussian(pixels, round(cells * pixels / GRID, 2)) for pixels in pictures.shape[1:])
+    return Resampler(down, across).apply(pictures)
 
 
-def best_warp(query: Array, stored: Array, mirrored: bool) -> tuple[Warp, float]:
-    """Return the best of all warps between two stacks of detail, and its correlation. ``query`` is on the grid."""
-    extents, matrices = _all_extents()
-    if mirrored:
-        query = query[..., ::-1]
-    stored_cells = Resampler.of(Warp(), stored.shape[1:]).apply(stored)
-    fits = _correlations(query, stored_cells, matrices, matrices)
-
-    sizes = extents[:, 1]
-    costs = WARP_SEARCH.size_cost * np.abs(np.log(sizes)) + np.where(sizes == 1, 0, WARP_SEARCH.resize_cost)
-    row, column = np.unravel_index((fits - costs[:, None] - costs).argmax(), fits.shape)
-    across = Extent(*extents[column])
-    if mirrored:
-        across = Extent(across.start + across.size, -across.size)
-    return Warp(Extent(*extents[row]), across), float(fits[row, column])
-
-
-def nudged(warp: Warp, query: Array, stored: Array) -> Warp:
-    """Return the best warp near a given one, by moving each of its four edges."""
-    moves = np.arange(-WARP_SEARCH.nudge_reach, WARP_SEARCH.nudge_reach + 1)
-    start_moves = np.tile(moves, len(moves))
-    end_moves = np.repeat(moves, len(moves))
-    height, width = stored.shape[1:]
-
-    def options(extent: Extent, step: float) -> Array:
-        return np.column_stack([extent.start + start_moves * step, extent.size + (end_moves - start_moves) * step])
-
-    for step in WARP_SEARCH.nudges:
-        downs = options(warp.down, step)
-        acrosses = options(warp.across, step)
-        fits = _correlations(query, stored, resampling(downs, height), resampling(acrosses, width))
-        costs = WARP_SEARCH.nudge_cost * step * (start_moves**2 + end_moves**2)
-        row, column = np.unravel_index((fits - costs[:, None] - costs).argmax(), fits.shape)
-        warp = Warp(Extent(*downs[row]), Extent(*acrosses[column]))
-    return warp
-
-
-@cache
-def _all_extents() -> tuple[Array, Array]:
-    """Return the start and size of each crop that is tried along an axis, and its matrix."""
-    rule = WARP_SEARCH
-    extents = []
-    for size in np.exp(np.arange(rule.smallest, rule.largest + 1) * rule.size_step):
-        room = 0.0 if size == 1 else abs(1 - size) / 2 + rule.overhang
-        steps_each_way = round(room / rule.shift / max(size, rule.finest_size) ** 2)
-        centred = (1 - size) / 2
-        extents += [(centred + shift, size) for shift in np.linspace(-room, room, 2 * steps_each_way + 1)]
-    return np.array(extents), resampling(np.array(extents), GRID)
-
-
-def _correlations(query: Array, stored: Array, downs: Array, acrosses: Array) -> Array:
-    """Return the correlation of a stack on the grid with a stored stack, under each pair of matrices."""
-    rows = (downs[:, None] @ stored).reshape(len(downs), -1, stored.shape[2])
-    row_products = (query.reshape(-1, GRID).T @ rows).reshape(len(downs), -1)
-    products = row_products @ acrosses.reshape(len(acrosses), -1).T
-    stored_squares = np.maximum(_flat_grams(rows) @ _flat_grams(acrosses).T, 0)
-    correlations: Array = products / np.sqrt(stored_squares * np.square(query).sum() + 1e-6)
-    return correlations
-
-
-def _flat_grams(matrices: Array) -> Array:
-    """Return the Gram matrix of each matrix's columns, as a row."""
-    grams: Array = matrices.swapaxes(1, 2) @ matrices
-    return grams.reshape(len(matrices), -1)
+@lru_cache(maxsize=128)
+def _gaussian(pixels: int, sigma: float) -> Array:
+    matrix: Array = ndimage.gaussian_filter(np.eye(pixels, dtype=np.float32), (sigma, 0))
+    return matrix

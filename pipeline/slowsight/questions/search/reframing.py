@@ -6,7 +6,8 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from slowsight.core.arrays import Array
-from slowsight.questions.excerpts.warps import Extent, Resampler, Warp, best_warp, edges, nudged
+from slowsight.questions.excerpts.warp_search import best_warp, nudged
+from slowsight.questions.excerpts.warps import Extent, Resampler, Warp, edges
 
 # The curve from the picture's grey levels to the scene's has this degree.
 _CURVE_DEGREE = 2
