@@ -20,6 +20,7 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.questions.excerpts import (
     candidates,
     locate,
+    lookup,
     narrowing,
     overlaps,
     query_video,
@@ -247,11 +248,14 @@ def test_overlaps_finds_each_shared_stretch_once_and_no_black(archive, tmp_path,
     assert len(archive.overlaps(within=["hall#50-140", "a trailer#125-200"])) == 1
     for module, name, value in [
         (overlaps, "BLOCK_FRAMES", 90),
-        (voting, "_SLAB_SECONDS", 20),
+        (voting, "BLOCK_FRAMES", 90),
+        (lookup, "_SLAB_FRAMES", 360),
+        (lookup, "_TASK_ROWS", 100),
         (voting, "_TASK_FRAMES", 300),
     ]:
         monkeypatch.setattr(module, name, value)
     tune(monkeypatch, neighbours, "INVERTED_FILE", one_cell=9)
+    tune(monkeypatch, lookup, "PARTS", keys=30)
     assert_shared(archive.overlaps(), SHARED)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
+from slowsight.questions.excerpts.ballots import best_votes
 from slowsight.questions.excerpts.blocks import QueryBlock, Section
 from slowsight.questions.excerpts.confirming import WindowCheck
 from slowsight.questions.excerpts.growing import grown
@@ -96,7 +97,7 @@ class _VoteChecker:
         self._corpus = corpus
         self._block = QueryBlock(corpus.frames(frames), timebase.seconds_in(corpus, frames), timebase)
         self._pairs = {number: QueryAndClip(corpus, self._block, other) for number, other in others.items()}
-        ordered = by_support(votes)
+        ordered = by_support(best_votes(votes))
         self._votes = ordered.assign(frame=ordered.frame - frames.start)
         self._tried: list[_TriedVote] = []
 

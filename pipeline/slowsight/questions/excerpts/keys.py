@@ -1,7 +1,6 @@
 """A short vector, the key, for each brief window of stored footage: its scene, and how its codes change."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -42,22 +41,36 @@ class KeyRule:
 KEYS = KeyRule()
 
 
-class WindowKeys(NamedTuple):
-    """A row for each window: its key, its range and middle frame, and for a probe, its way round and its speed."""
-
-    keys: Array
-    range_numbers: Array
-    frames: Array
-    mirrored: Array
-    speeds: Array
-
-
-def concatenate_keys(*parts: WindowKeys) -> WindowKeys:
-    columns = zip(*parts, strict=True)
-    return WindowKeys(*map(np.concatenate, columns))
+# A row for each window: its vector, its range and middle frame, and for a probe, its way round and its speed.
+KEY = np.dtype(
+    [
+        ("vector", np.int8, KEYS.change_length + KEYS.scene_length),
+        ("range_number", np.int32),
+        ("frame", np.int32),
+        ("mirrored", bool),
+        ("speed", np.float32),
+    ]
+)
+_LEVELS = 64  # A stored vector counts in steps of one over this.
 
 
-def keys_of(corpus: Corpus, chunks: list[RangeChunk], as_probes: bool) -> WindowKeys:
+def as_keys(vectors: Array, range_number: int, frames: Array, mirrored: bool = False, speed: float = 1) -> Array:
+    """Return the rows of some windows of one range."""
+    keys = np.empty(len(vectors), KEY)
+    keys["vector"] = np.rint(_LEVELS * vectors).clip(-127, 127)
+    keys["range_number"] = range_number
+    keys["frame"] = frames
+    keys["mirrored"] = mirrored
+    keys["speed"] = speed
+    return keys
+
+
+def vectors_of(keys: Array) -> Array:
+    vectors: Array = keys["vector"] / np.float32(_LEVELS)
+    return vectors
+
+
+def keys_of(corpus: Corpus, chunks: list[RangeChunk], as_probes: bool) -> Array:
     """Return the keys of some chunks, or their probes."""
     speeds = KEYS.speeds if as_probes else (1,)
     every = KEYS.probe_every if as_probes else KEYS.key_every
@@ -68,16 +81,9 @@ def keys_of(corpus: Corpus, chunks: list[RangeChunk], as_probes: bool) -> Window
         numbers = frames.start + sliding.time_grid(seconds, KEYS.step).frames
         for mirrored, codes in codes_without_bars(corpus, frames, numbers, both_ways=as_probes).items():
             for speed in speeds:
-                keys, middles = _window_keys(codes, KEYS.part_steps / speed, every)
-                part = WindowKeys(
-                    keys=keys,
-                    range_numbers=np.full(len(keys), range_number),
-                    frames=numbers[middles],
-                    mirrored=np.full(len(keys), mirrored),
-                    speeds=np.full(len(keys), speed, np.float32),
-                )
-                parts.append(part)
-    return concatenate_keys(*parts)
+                vectors, middles = _window_keys(codes, KEYS.part_steps / speed, every)
+                parts.append(as_keys(vectors, range_number, numbers[middles], mirrored, speed))
+    return np.concatenate(parts)
 
 
 def codes_without_bars(corpus: Corpus, frames: FrameRange, numbers: Array, both_ways: bool) -> dict[bool, Array]:

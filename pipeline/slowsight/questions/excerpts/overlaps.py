@@ -88,11 +88,12 @@ def _tasks(
     corpus: Corpus, asked: Sequence[FrameRange], others: Sequence[FrameRange], votes: pd.DataFrame
 ) -> Iterator[Task[tuple[str, list[Piece]]]]:
     """Yield a task for each block of the asked ranges that has any votes."""
-    range_starts = np.array([frames.start for frames in asked])[votes.range_number]
+    range_starts = votes.range_number.map({number: asked[number].start for number in votes.range_number.unique()})
     block_numbers = (votes.frame - range_starts) // BLOCK_FRAMES
     for (range_number, block_number), block_votes in votes.groupby([votes.range_number, block_numbers]):
         whole = asked[range_number]
-        frames = whole.blocks(BLOCK_FRAMES)[block_number].widened(OVERLAP_FRAMES) & whole
+        start = whole.start + int(block_number) * BLOCK_FRAMES
+        frames = FrameRange(whole.clip, start, min(start + BLOCK_FRAMES, whole.stop)).widened(OVERLAP_FRAMES) & whole
         voted_for = {number: others[number] for number in set(block_votes.other)}
         yield Task(_in_block, corpus=corpus, frames=frames, votes=block_votes, others=voted_for)
 
