@@ -21,6 +21,7 @@ MODULES = {
     "decoding": ("fast", "fast_events", "fast_tracing"),
     "scale": ("workers", "long", "growth", "rerun", "processors"),
     "remote": ("delay", "requests"),
+    "storing": ("stored",),
     "sizing": ("sizing", "planning", "pairs"),
     "coil": ("coil", "others", "displaced", "displaced_others"),
     "choosing": ("recipes", "cost"),

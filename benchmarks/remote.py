@@ -14,6 +14,7 @@ from benchmarks.common import command, data, markdown, missed, scratch
 from services import Proxy, make_bucket, minio
 
 _DELAY = 0.02
+_MOST_IN_TURN = 200  # For a fit and for a report.
 
 
 @contextmanager
@@ -45,26 +46,25 @@ def delay() -> str:
 
 
 def requests() -> str:
-    cells: dict[str, list[str]] = {}
+    rows = []
     with _served() as (proxy, fs), scratch() as folder:
-        for count in (20, 200):
-            videos, source = corpora.short_clips(folder / str(count), count), f"s3://bucket/videos{count}"
-            fs.put(str(videos), source, recursive=True)
-            lines = {
-                "`ingest`": ("ingest", source, "--size", 32),
-                "`fit`": ("fit", "--preset", "objects", "--pairs", 2000),
-                "`embed`": ("embed",),
-                "`run`, for its report": ("run", source),
-                "`run`, with nothing to do": ("run", source),
-                "`search`": ("search", f"{min(videos.iterdir()).name}#5"),
-                "`status`": ("status",),
-                "`events`, the first time": ("events",),
-                "`verify`": ("verify",),
-                "`prune`": ("prune",),
-            }
-            for name, line in lines.items():
-                proxy.reset(_DELAY)
-                command(*line, "--store", f"s3://bucket/lab{count}")
-                cells.setdefault(name, []).extend([f"{len(proxy.requests):,}", f"{proxy.rounds:,}"])
-    header = ["Command", "Requests, 20 clips", "In turn", "Requests, 200 clips", "In turn"]
-    return markdown(header, ([name, *row] for name, row in cells.items()))
+        videos, source = corpora.short_clips(folder / "videos", 200), "s3://bucket/videos"
+        fs.put(str(videos), source, recursive=True)
+        lines = {
+            "`ingest`": ("ingest", source, "--size", 32),
+            "`fit`": ("fit", "--preset", "objects", "--pairs", 2000),
+            "`embed`": ("embed",),
+            "`run`, for its scores and its report": ("run", source),
+            "`run`, with nothing to do": ("run", source),
+            "`search`": ("search", f"{min(videos.iterdir()).name}#5"),
+            "`status`": ("status",),
+            "`events`, the first time": ("events",),
+            "`verify`": ("verify",),
+            "`prune`": ("prune",),
+        }
+        for name, line in lines.items():
+            proxy.reset(_DELAY)
+            command(*line, "--store", "s3://bucket/lab")
+            is_short = name.startswith(("`fit`", "`run`, for")) and proxy.rounds > _MOST_IN_TURN
+            rows.append([name, f"{len(proxy.requests):,}", f"{proxy.rounds:,}{missed(is_short)}"])
+    return markdown(["Command, on 200 clips", "Requests", "In turn"], rows)

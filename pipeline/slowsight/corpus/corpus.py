@@ -32,7 +32,7 @@ from slowsight.store.shards import WERE_DROPPED, Reader
 from slowsight.store.storage import Storage
 from slowsight.tracking.doubt import CONFIDENCE
 
-_BLOCK_BYTES = 1 << 22  # Frames are embedded this many bytes at a time.
+_BLOCK_BYTES = 1 << 20  # Frames are embedded this many bytes at a time.
 _LARGE_BLOCK_BYTES = 1 << 24  # A GPU takes more, and a remote store gives a whole shard for one request.
 _OPEN_ARRAYS = 16
 _KEPT_CLOCKS = 4

@@ -199,13 +199,6 @@ FEATURES = Kind(
     row_per_frame=True,
     ages=True,
 )
-FEATURE_PACK = Kind(
-    "set of features",
-    "features/{model}/{clip}-{version}{sources}.{start}.pack",  # The stretch of a clip that begins at this frame.
-    made_from=("clip", "model"),
-    rebuild=Rebuild.FROM_STORE,
-    ages=True,
-)
 SKETCH = Kind(
     "sketch",
     "sketches/{model}/{clip}-{version}-{piece}-{rule}.pack",  # Narrow features of one numbered stretch of a clip.
@@ -311,7 +304,6 @@ KINDS = [
     EMBEDDING,
     EMBEDDING_GROUP,
     FEATURES,
-    FEATURE_PACK,
     SKETCH,
     ENCODER,
     VECTORS,

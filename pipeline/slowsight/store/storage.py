@@ -231,8 +231,7 @@ class Storage:
 
     def commit(self, item: Item, record: Mapping[str, Any]) -> None:
         """Write the item's record, which makes its data count."""
-        if not item.kind.is_pack:
-            self._commit(item.record, record)
+        self._commit(item.record, record)
 
     def commit_mark(self, path: str) -> None:
         """Write an empty file, whose presence is all that it says. That takes next to no room on a full disk."""

@@ -8,17 +8,7 @@ from slowsight.core.logs import log
 from slowsight.core.text import short_list
 from slowsight.features.registry import current_tags
 from slowsight.store import kinds
-from slowsight.store.kinds import (
-    FEATURE_PACK,
-    FEATURES,
-    FINGERPRINT,
-    FRAMES,
-    MODEL,
-    SKETCH,
-    SKETCH_VERSION,
-    Item,
-    Rebuild,
-)
+from slowsight.store.kinds import FEATURES, FINGERPRINT, FRAMES, MODEL, SKETCH, SKETCH_VERSION, Item, Rebuild
 from slowsight.store.orphans import find_orphans
 from slowsight.store.storage import Storage
 from slowsight.upkeep.encoders import spent_vectors
@@ -152,7 +142,7 @@ class _Needs:
             return f"of the old model {item.model}"
         if item.model and item.model not in self._models:
             return "of a model that is unfinished or was withdrawn"
-        if kind in (FEATURES, FEATURE_PACK) and item.fields["sources"] not in current_tags():
+        if kind == FEATURES and item.fields["sources"] not in current_tags():
             return "of another version of its sources"
         if kind == SKETCH and int(item.fields["rule"]) != SKETCH_VERSION:
             return "made by another rule"
