@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.stats import binomtest
 
 import slowsight
-from benchmarks.behaviour import RATE, answered, fly_store, singers, six_seconds, wing_scores
+from benchmarks.behaviour import RATE, answered, singers, six_seconds, wing_scores
 from benchmarks.common import markdown, missed
-from benchmarks.questions import fly_facts
+from benchmarks.questions import fly_facts, fly_store
 
 _AUDITS = 400
 _FRAMES = 60

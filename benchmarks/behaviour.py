@@ -11,7 +11,7 @@ from sklearn.metrics import balanced_accuracy_score, f1_score
 
 import slowsight
 from benchmarks.common import data, encode, kept, markdown, missed, spread
-from benchmarks.questions import by_frame, fly_facts
+from benchmarks.questions import by_frame, fly_facts, fly_store
 from benchmarks.subjects import FLIES, fly_of, sleap_points
 from slowsight.core.arrays import Array
 from slowsight.core.intervals import Intervals
@@ -23,13 +23,6 @@ _RAT_BOUTS = 10
 _RAT_SHRINK = 8  # The rats have no video, so a small blank one stands in, and their tracks are scaled to it.
 _RAT_PICTURE = (120, 192)
 _FOREST_SPANS = (5, 25, 125)  # Frames.
-
-
-def fly_store() -> slowsight.Store:
-    def build(folder: Path) -> None:
-        slowsight.open(folder).run([data() / "video" / name for name in FLIES], follow=2, size=32, report=False)
-
-    return slowsight.open(kept("flies", build), progress=False)
 
 
 def _ranges(clip: str, frames: Array, label: str) -> list[dict[str, object]]:

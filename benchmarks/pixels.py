@@ -36,7 +36,7 @@ def _stored(corpus: Corpus, frames: FrameRange, at: Array | None = None) -> Arra
 @contextmanager
 def on_pixels(store: Path) -> Iterator[slowsight.Store]:
     """A copy of a store, without its features. Its questions must run on threads."""
-    copy = shutil.copytree(store, store.with_suffix(".pixels"), ignore=shutil.ignore_patterns("features"))
+    copy = shutil.copytree(store, store.with_suffix(".pixels"), ignore=shutil.ignore_patterns("features", "sketches"))
     with (
         patch.object(Hierarchy, "__call__", _patches),
         patch.object(Model, "embed", _embed),

@@ -8,7 +8,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 import slowsight
 from benchmarks import figures
-from benchmarks.common import data, markdown, missed, scratch, spread
+from benchmarks.common import data, kept, markdown, missed, scratch, spread
 from benchmarks.pixels import both
 from benchmarks.subjects import FLIES, fly_of, sleap_points
 from slowsight.core.arrays import Array
@@ -60,23 +60,29 @@ def by_frame(bouts: pd.DataFrame, column: str) -> Array:
     return np.repeat(bouts[column].to_numpy(), bouts.stop_frame - bouts.start_frame)
 
 
-def _flies(folder: Path) -> pd.DataFrame:
-    (store := slowsight.open(folder)).run([data() / "video" / name for name in FLIES], follow=2, size=32, report=False)
-    return fly_facts(store)
+def _flies() -> Path:
+    def build(folder: Path) -> None:
+        videos = [data() / "video" / name for name in FLIES]
+        slowsight.open(folder / "lab").run(videos, follow=2, size=32, report=False)
+
+    return kept("flies", build) / "lab"
+
+
+def fly_store() -> slowsight.Store:
+    return slowsight.open(_flies(), progress=False)
 
 
 def wings() -> str:
     rows = []
-    with scratch() as folder:
-        facts = _flies(folder / "lab")
-        known, tested = (facts[facts["clip"].str.startswith(name)] for name in (_LABELLED, _TESTED))
-        for method, store in both(folder / "lab"):
-            scores, scored = [], (tested.wings != "").to_numpy()
-            for draw in range(10):
-                labels = known[known.wings != ""].groupby("wings").sample(10, random_state=draw)
-                found = store.classify(labels[["clip", "frame"]].assign(label=labels.wings), within=_TESTED)
-                scores.append(balanced_accuracy_score(tested.wings[scored], by_frame(found, "label")[scored]))
-            rows.append([method, spread(scores, 2) + missed(method == "slowsight" and np.mean(scores) < 0.85)])
+    facts = fly_facts(fly_store())
+    known, tested = (facts[facts["clip"].str.startswith(name)] for name in (_LABELLED, _TESTED))
+    for method, store in both(_flies()):
+        scores, scored = [], (tested.wings != "").to_numpy()
+        for draw in range(10):
+            labels = known[known.wings != ""].groupby("wings").sample(10, random_state=draw)
+            found = store.classify(labels[["clip", "frame"]].assign(label=labels.wings), within=_TESTED)
+            scores.append(balanced_accuracy_score(tested.wings[scored], by_frame(found, "label")[scored]))
+        rows.append([method, spread(scores, 2) + missed(method == "slowsight" and np.mean(scores) < 0.85)])
     return markdown(["Method", "Balanced accuracy"], [*rows, ["Chance", "0.50"]])
 
 
@@ -87,17 +93,16 @@ def _agreement(states: Array, truth: Array) -> float:
 
 def states() -> str:
     rows = []
-    with scratch() as folder:
-        facts = _flies(folder / "lab")
-        timed, scored = facts.speed.notna().to_numpy(), (facts.wings != "").to_numpy()
-        truths = (scored, facts.wings.to_numpy()), (timed, (facts.speed > facts.speed.quantile(0.75)).to_numpy())
-        for method, store in both(folder / "lab"):
-            for n in (None, 8):
-                found = by_frame(store.states(n), "state")
-                shifts = np.random.default_rng(0).integers(len(found) // 8, len(found) * 7 // 8, 50)
-                row = [method, f"{found.max() + 1}{'' if n else ', chosen'}"]
-                for kept, truth in truths:
-                    chance = np.mean([_agreement(np.roll(found, shift)[kept], truth[kept]) for shift in shifts])
-                    row.append(f"{_agreement(found[kept], truth[kept]):.2f} ({chance:.2f})")
-                rows.append(row)
+    facts = fly_facts(fly_store())
+    timed, scored = facts.speed.notna().to_numpy(), (facts.wings != "").to_numpy()
+    truths = (scored, facts.wings.to_numpy()), (timed, (facts.speed > facts.speed.quantile(0.75)).to_numpy())
+    for method, store in both(_flies()):
+        for n in (None, 8):
+            found = by_frame(store.states(n), "state")
+            shifts = np.random.default_rng(0).integers(len(found) // 8, len(found) * 7 // 8, 50)
+            row = [method, f"{found.max() + 1}{'' if n else ', chosen'}"]
+            for known, truth in truths:
+                chance = np.mean([_agreement(np.roll(found, shift)[known], truth[known]) for shift in shifts])
+                row.append(f"{_agreement(found[known], truth[known]):.2f} ({chance:.2f})")
+            rows.append(row)
     return markdown(["Method", "States", "Wing out (chance)", "Fast (chance)"], rows)

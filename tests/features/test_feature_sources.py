@@ -118,7 +118,7 @@ def test_a_source_is_verified_repaired_and_removed(store, toy):
 
 def test_a_new_version_is_stored_apart_and_the_old_one_is_pruned(store, toy):
     store.states(2, by="toy")
-    store.states(2)
+    store.states(2, by="fine")
     toy.set_version(2)
     store.states(2, by="toy")
     built_in = {"fine": 1, "coarse": 1, "motion": 1}
@@ -128,9 +128,9 @@ def test_a_new_version_is_stored_apart_and_the_old_one_is_pruned(store, toy):
 
 
 def test_a_new_version_of_one_source_renews_its_whole_pass(store, monkeypatch):
-    store.states(2)
+    store.states(2, by="fine")
     monkeypatch.setattr(registry, "SOURCES", [layers.FINE, layers.COARSE, replace(layers.MOTION, version=2)])
-    store.states(2)
+    store.states(2, by="fine")
     assert [versions["motion"] for versions in stored_versions(store)] == [1, 2]
 
 
@@ -140,7 +140,7 @@ def test_features_that_were_stored_without_versions_are_used(tmp_path, monkeypat
     store = slowsight.open(tmp_path / "store")
     monkeypatch.setattr("slowsight.features.reader.compute_pass", None)
     monkeypatch.setattr("slowsight.stages.features.compute_pass", None)
-    assert set(store.states(2, within="arena").state) == {0, 1}
+    assert set(store.states(2, by="coarse", within="arena").state) == {0, 1}
 
 
 def recorded_versions(store):
@@ -175,7 +175,7 @@ def test_a_classifier_that_cannot_be_learned_again_meets_no_other_version(store,
         store.predictions()
 
 
-@pytest.mark.parametrize(("by", "expected"), [("appearance", {}), ("motion", {"motion": 1, "motion windows": 2})])
+@pytest.mark.parametrize(("by", "expected"), [("appearance", {}), ("motion", {"sketch": 1, "motion windows": 2})])
 def test_a_classifier_without_versions_is_learned_again_only_if_its_parts_have_changed(by, expected, store):
     store.classify(LABELS, by=by, keep_as="lamp")
     (path,) = folder_of(store).glob("classifiers/*/classifier.json")
@@ -187,6 +187,7 @@ def test_a_classifier_without_versions_is_learned_again_only_if_its_parts_have_c
 def test_a_first_classifier_of_motion_outlasts_its_footage_only_while_every_clip_is_plain_video(store):
     store.classify(LABELS, by="motion", keep_as="lamp")
     (path,) = folder_of(store).glob("classifiers/*/classifier.json")
+    path.write_text(path.read_text().replace("sketched ", ""))
     add_later_clip(store)
     expected = store.predictions(within="later.mkv@0-11")
     store.remove("lamp.mkv")

@@ -118,10 +118,10 @@ def test_a_question_never_waits_and_stores_features_only_if_it_can(yard, tmp_pat
 
     with Storage(tmp_path / "lab").writing():
         busy = ask()
-    assert not (tmp_path / "lab/features").exists()
+    assert not (tmp_path / "lab/sketches").exists()
     for one, other in zip(ask(), busy, strict=True):
         pd.testing.assert_frame_equal(one, other, atol=0.01)
-    assert len(list(tmp_path.glob("lab/features/*/*"))) == 3
+    assert len(list(tmp_path.glob("lab/sketches/*/*"))) == 3
     before = snapshot(tmp_path / "lab")
     ask()
     assert snapshot(tmp_path / "lab") == before

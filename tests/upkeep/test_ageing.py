@@ -56,7 +56,7 @@ def test_only_old_clips_lose_their_frames_and_the_listing_is_what_went(aged, vid
     result = aged.prune(older_than=datetime.timedelta(days=30))
     assert result == listed | {"dry_run": False}
     assert result["clips"] == dropped(aged) == OLD
-    assert {item["kind"] for item in result["items"]} == {"frames", "embedding", "set of features"}
+    assert {item["kind"] for item in result["items"]} == {"frames", "embedding", "sketch"}
     gone = before.keys() - files_of(tmp_path / "lab").keys()
     assert (len(gone), sum(before[name] for name in gone)) == (result["files"], result["bytes"])
     assert len(list(videos.iterdir())) == 4

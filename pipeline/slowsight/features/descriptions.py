@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,20 +16,25 @@ from slowsight.features.linear import Description, Linear, concatenate, rows_of
 from slowsight.features.parts import (
     COARSE,
     DIRECTION,
+    EXACT_DIRECTION,
+    EXACT_MOTION,
     FINE,
     MOTION,
     OF_MOTION,
     OF_TRACK,
     OVER_SPANS,
+    SKETCHED,
     TOP,
     Part,
     family_of,
 )
 from slowsight.features.reader import FeatureReader
 from slowsight.features.registry import sources_by_name
+from slowsight.features.sketch_reader import SketchReader
 from slowsight.features.source import FeatureSource
 from slowsight.features.track_rates import track_parts
 from slowsight.features.track_spans import span_parts
+from slowsight.store.records import ClipRecord
 
 _BLOCK_FRAMES = 1 << 12
 _NEAR_FRAMES = 64  # Frames that are no further apart are read as one span.
@@ -51,23 +57,35 @@ class MotionWindowRule:
 WINDOW = MotionWindowRule()
 
 
+class _Readers(NamedTuple):
+    """One clip's exact features, and its sketch."""
+
+    exact: FeatureReader
+    sketch: SketchReader
+
+    @classmethod
+    def of(cls, corpus: Corpus, clip: ClipRecord) -> "_Readers":
+        return cls(FeatureReader(corpus, clip), SketchReader(corpus, clip))
+
+
 def describe(corpus: Corpus, frames: FrameRange, numbers: Array, parts: Collection[Part]) -> Description:
-    """Return the parts at increasing frame numbers in a range."""
-    reader = FeatureReader(corpus, frames.clip)
+    """Return the parts at increasing frame numbers in a range, in the order given."""
+    readers = _Readers.of(corpus, frames.clip)
     description = {}
+    over_time = [part for part in parts if part in OF_MOTION + OF_TRACK]
+    if over_time:
+        spans = [_describe_span(corpus, readers, frames, near, over_time) for near in _near_groups(numbers)]
+        description |= concatenate(spans)
+    description |= _sketched_looks(readers.sketch, numbers, parts)
     if TOP in parts:
         description[TOP] = corpus.embedding(frames, numbers)
     for source in _plain_sources(corpus, parts):
-        description[source.name] = reader.at(numbers, source)
+        description[source.name] = readers.exact.at(numbers, source)
     over_spans = _over_spans(parts)
     if over_spans:
         blocks = np.split(numbers, np.flatnonzero(np.diff(numbers // _BLOCK_FRAMES)) + 1)
         description |= concatenate([span_parts(corpus, frames.clip, block, over_spans) for block in blocks])
-    over_time = [part for part in parts if part not in description]
-    if over_time:
-        pieces = [_describe_span(corpus, reader, frames, near, over_time) for near in _near_groups(numbers)]
-        description |= concatenate(pieces)
-    return description
+    return {part: description[part] for part in parts}
 
 
 def describe_mirrored(corpus: Corpus, frames: FrameRange, numbers: Array, parts: Collection[Part]) -> Description:
@@ -84,9 +102,9 @@ def describe_mirrored(corpus: Corpus, frames: FrameRange, numbers: Array, parts:
 
 def describe_all(corpus: Corpus, frames: FrameRange, parts: Collection[Part]) -> Iterator[Description]:
     """Yield the parts of every frame in a range, a block of frames at a time."""
-    reader = FeatureReader(corpus, frames.clip)
+    readers = _Readers.of(corpus, frames.clip)
     for block in frames.blocks(_BLOCK_FRAMES):
-        yield _read(corpus, reader, block, parts)
+        yield _read(corpus, readers, block, parts)
 
 
 def linear_scores(linear: Linear, corpus: Corpus, frames: FrameRange) -> Array:
@@ -102,7 +120,7 @@ def _over_spans(parts: Collection[Part]) -> list[Part]:
 def _plain_sources(corpus: Corpus, parts: Collection[Part]) -> list[FeatureSource]:
     """Return the sources whose vectors are among these parts just as they are."""
     sources = sources_by_name(corpus)
-    return [sources[part] for part in parts if part in sources and part != MOTION]
+    return [sources[part] for part in parts if part in sources and part != EXACT_MOTION]
 
 
 def _near_groups(numbers: Array) -> list[Array]:
@@ -113,29 +131,40 @@ def _near_groups(numbers: Array) -> list[Array]:
 
 
 def _describe_span(
-    corpus: Corpus, reader: FeatureReader, frames: FrameRange, numbers: Array, parts: Collection[Part]
+    corpus: Corpus, readers: _Readers, frames: FrameRange, numbers: Array, parts: Collection[Part]
 ) -> Description:
     span = FrameRange(frames.clip, int(numbers[0]), int(numbers[-1]) + 1)
-    return rows_of(_read(corpus, reader, span, parts), numbers - span.start)
+    return rows_of(_read(corpus, readers, span, parts), numbers - span.start)
 
 
-def _read(corpus: Corpus, reader: FeatureReader, frames: FrameRange, parts: Collection[Part]) -> Description:
+def _read(corpus: Corpus, readers: _Readers, frames: FrameRange, parts: Collection[Part]) -> Description:
     """Return the parts of every frame in a range, in the order given."""
     stop_if_cancelled()
-    description = reader.read_several(frames, _plain_sources(corpus, parts))
+    numbers = np.arange(frames.start, frames.stop)
+    description = readers.exact.read_several(frames, _plain_sources(corpus, parts))
+    for reader, names in ((readers.sketch, (MOTION, DIRECTION)), (readers.exact, (EXACT_MOTION, EXACT_DIRECTION))):
+        if any(name in parts for name in names):
+            values = _motion_parts(corpus, reader, frames, with_direction=names[1] in parts)
+            description |= zip(names, values, strict=False)
+    description |= _sketched_looks(readers.sketch, numbers, parts)
     if TOP in parts:
         description[TOP] = corpus.embedding(frames)
     if any(part in OF_TRACK for part in parts):
         description |= track_parts(corpus, frames)
     if _over_spans(parts):
-        description |= span_parts(corpus, frames.clip, np.arange(frames.start, frames.stop), _over_spans(parts))
-    if any(part in OF_MOTION for part in parts):
-        description |= _motion_parts(corpus, reader, frames, with_direction=DIRECTION in parts)
+        description |= span_parts(corpus, frames.clip, numbers, _over_spans(parts))
     return {part: description[part] for part in parts}
 
 
-def _motion_parts(corpus: Corpus, reader: FeatureReader, frames: FrameRange, with_direction: bool) -> Description:
-    """Return the motion in the window around each frame.
+def _sketched_looks(reader: SketchReader, numbers: Array, parts: Collection[Part]) -> Description:
+    """Return `FINE` and `COARSE`, if wanted. Ask for motion first: a sketch that is computed for it has these too."""
+    return {part: reader.vectors(numbers, SKETCHED[part]) for part in (FINE, COARSE) if part in parts}
+
+
+def _motion_parts(
+    corpus: Corpus, reader: FeatureReader | SketchReader, frames: FrameRange, with_direction: bool
+) -> list[Array]:
+    """Return the motion in the window around each frame, and perhaps its direction.
 
     Cells are counted from the clip's start, so a frame's motion does not depend on the range that it is read in.
     """
@@ -146,7 +175,7 @@ def _motion_parts(corpus: Corpus, reader: FeatureReader, frames: FrameRange, wit
     wide = FrameRange(clip, first_cell * cell, min(stop_cell * cell, clip.frames))
     breaks = _breaks(corpus.clock_over(wide))
     cell_starts = np.union1d(np.arange(0, len(wide), cell), breaks)
-    sums = np.add.reduceat(reader.read(wide, layers.MOTION), cell_starts)
+    sums = reader.motion_sums(wide, cell_starts)
     counts = np.add.reduceat(wide.found().astype(float), cell_starts)
 
     cell_of_frame = cell_starts.searchsorted(np.arange(frames.start, frames.stop) - wide.start, side="right") - 1
@@ -157,10 +186,10 @@ def _motion_parts(corpus: Corpus, reader: FeatureReader, frames: FrameRange, wit
     moving = _moving_pixels(means, cell_amounts, middles, is_alone=stops - starts == 1)
     amount = WINDOW.amount_weight * np.log1p(moving, dtype=np.float32)
 
-    rows = np.column_stack([motion.described(means, order, moving), amount])
-    values = {MOTION: rows[row_of_frame]}
+    rows = np.ascontiguousarray(np.column_stack([motion.described(means, order, moving), amount]))
+    values = [rows[row_of_frame]]
     if with_direction:
-        values[DIRECTION] = motion.direction(means)[row_of_frame]
+        values.append(motion.direction(means)[row_of_frame])
     return values
 
 

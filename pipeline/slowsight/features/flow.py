@@ -1,4 +1,7 @@
-"""Which way things move between two frames, counted into histograms that say nothing of who moves, or where."""
+"""Which way things move between two frames, counted into histograms that say nothing of who moves, or where.
+
+`flow_plain` defines how a pair's pixels are counted, on any device, and `flow_compiled` does the same on a CPU.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,37 +9,33 @@ from typing import NamedTuple
 import numpy as np
 
 from slowsight.core.arrays import Array
-from slowsight.core.jit import jit
+from slowsight.hierarchy.device import HOST, Device, beside, clipped, namespace
 
 SIDE = 64  # Speeds and sizes are in pixels of a frame this wide, and larger frames are first reduced to about that.
 DIRECTIONS = 8  # Clockwise from rightward.
-_SPEEDS = 5
-_PLACES = 3  # Down and across.
+SPEEDS = 5
+PLACES = 3  # Down and across.
 _SIDEWAYS = 9
 _VERTICAL = 3
 _SIZES = 5
 
 SHAPES = {
-    "speed": (DIRECTIONS, _SPEEDS),  # The direction and the speed of each moving pixel.
-    "place": (DIRECTIONS, _PLACES, _PLACES),  # Its direction, and its row and column within all that moves.
+    "speed": (DIRECTIONS, SPEEDS),  # The direction and the speed of each moving pixel.
+    "place": (DIRECTIONS, PLACES, PLACES),  # Its direction, and its row and column within all that moves.
     "travel": (_SIDEWAYS, _VERTICAL),  # The sideways and the vertical speed of the centre of all that moves.
     "extent": (_SIZES, _SIZES),  # The height and the width of all that moves.
     "light": (2,),  # How many pixels brighten, and how many darken.
 }
+WIDTH = sum(math.prod(shape) for shape in SHAPES.values())
 
-# The first column of each histogram in a row of them all.
-_SPEED = 0
-_PLACE = _SPEED + math.prod(SHAPES["speed"])
-_TRAVEL = _PLACE + math.prod(SHAPES["place"])
-_EXTENT = _TRAVEL + math.prod(SHAPES["travel"])
-_LIGHT = _EXTENT + math.prod(SHAPES["extent"])
-WIDTH = _LIGHT + math.prod(SHAPES["light"])
+ROUNDING = 1e-4  # Grey levels. A median change this near below a whole eighth of a level is that eighth.
+_HOST_BLOCK_PIXELS = 1 << 18
 
 
 class FlowRule(NamedTuple):
     """How flow is measured and binned. It is a tuple and not a dataclass, so that Numba can read it.
 
-    A change here needs a new version of `layers.MOTION`.
+    A change here needs a new version of `layers.MOTION` and of the sketch.
     """
 
     # Pixels: the side of the window in which one flow is fitted.
@@ -60,247 +59,108 @@ class FlowRule(NamedTuple):
     travel_frames: int = 4
     # Pixels a frame, from one bin of travel to the next.
     travel_step: float = 0.7
-    # A position's change of codes is noise up to this many times the change that a third of the positions stay below.
-    noise_factor: int = 3
-    # With no more positions than this, noise cannot be told from change.
-    too_few_positions: int = 8
 
 
 FLOW = FlowRule()
 
 
-def histograms(frames: Array, first: Array, second: Array) -> Array:
+class Counts(NamedTuple):
+    """The weights of the moving pixels of some pairs of frames, with a row for each pair."""
+
+    speed: Array
+    place: Array
+    light: Array
+    # The mean x and y of those pixels, and their deviations in x and y plus half a pixel.
+    moments: Array
+
+
+def histograms(frames: Array, first: Array, second: Array, device: Device = HOST) -> Array:
     """Return a row of all the histograms for each pair of frames, given by their numbers. Pairs follow each other."""
-    small = grey(frames)
-    return _histograms(_blurred(small), first, second, SIDE / math.sqrt(small[0].size))
-
-
-def grey(frames: Array) -> Array:
-    """Return ``(n, y, x, channel)`` frames in grey and in float32, reduced to less than twice `SIDE`."""
-    count, height, width, channels = frames.shape
+    _, height, width, _ = frames.shape
     step = max(1, min(height, width) // SIDE)
-    if step == 1 and channels == 1:
-        return frames[..., 0].astype(np.float32, order="C")
+    unit = SIDE / math.sqrt((height // step) * (width // step))  # A pixel, in pixels of a frame that is `SIDE` wide.
+    speed, place, light, moments = _counts(frames, first, second, step, unit, device)
+    centres, deviations = np.hsplit(moments * unit, 2)
+    totals = light.sum(axis=1)
+    columns = [speed, place, _travel(centres, totals, first), _extent(deviations, totals), light]
+    rows: Array = np.hstack([column.reshape(len(first), -1) for column in columns], dtype=np.float32)
+    rows *= unit**2
+    return rows
+
+
+def _counts(frames: Array, first: Array, second: Array, step: int, unit: float, device: Device) -> Counts:
+    """Count the moving pixels of each pair, a block of pairs at a time."""
+    if device is HOST:
+        from slowsight.features.flow_compiled import counted  # Numba takes a while to import.
+    else:
+        from slowsight.features.flow_plain import counted
+
+    block_pixels = _HOST_BLOCK_PIXELS if device is HOST else device.block_pixels
+    block_pairs = max(1, block_pixels * step**2 // math.prod(frames.shape[1:3]))
+    blocks = []
+    for start in range(0, len(first), block_pairs):
+        pairs = slice(start, start + block_pairs)
+        earliest = first[pairs].min()
+        grey = _grey(device.array(frames[earliest : second[pairs].max() + 1]), step)
+        counts = counted(grey, first[pairs] - earliest, second[pairs] - earliest, unit)
+        blocks.append([device.download(values) for values in counts])
+    return Counts(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def _grey(frames: Array, step: int) -> Array:
+    """Return ``(n, y, x, channel)`` frames in grey and in float32, reduced by a step, with their edges repeated."""
+    xp = namespace(frames)
+    count, height, width, channels = frames.shape
     rows = height // step
     columns = width // step
-    blocks = frames[:, : rows * step, : columns * step].reshape(count, rows, step, columns, -1)
-    small: Array = blocks.mean(axis=(2, 4), dtype=np.float32)
-    return small
+    lines = xp.astype(frames[:, : rows * step, : columns * step, :], xp.float32)
+    if step > 1:
+        lines = xp.sum(xp.reshape(lines, (count, rows, step, -1)), axis=2)
+    terms = step * channels
+    if terms > 1:
+        lines = xp.reshape(lines, (-1, terms)) @ beside(lines, np.ones(terms)) / (step * terms)
+    grey = xp.reshape(lines, (count, rows, columns))
+    padded = xp.empty((count, rows + 2, columns + 2), dtype=grey.dtype, device=grey.device)
+    padded[:, 1:-1, 1:-1] = grey
+    padded[:, 1:-1, 0] = grey[:, :, 0]
+    padded[:, 1:-1, -1] = grey[:, :, -1]
+    padded[:, 0, :] = padded[:, 1, :]
+    padded[:, -1, :] = padded[:, -2, :]
+    result: Array = padded
+    return result
 
 
-@jit
-def _blurred(frames: Array) -> Array:
-    """Return frames smoothed by the kernel (1, 2, 1) / 4, down and then across."""
-    count, height, width = frames.shape
-    blurred = np.empty_like(frames)
-    line = np.empty(width + 2, np.float32)
-    quarter = np.float32(0.25)
-    for n in range(count):
-        for y in range(height):
-            above = frames[n, max(y - 1, 0)]
-            here = frames[n, y]
-            below = frames[n, min(y + 1, height - 1)]
-            for x in range(width):
-                line[x + 1] = quarter * (above[x] + below[x] + here[x] + here[x])
-            line[0] = line[1]
-            line[-1] = line[-2]
-            for x in range(width):
-                blurred[n, y, x] = quarter * (line[x] + line[x + 2] + line[x + 1] + line[x + 1])
-    return blurred
+def turns_and_speeds(u: Array, v: Array, unit: float) -> tuple[Array, Array]:
+    """Return where flows lie among the bins of direction, from half a turn to one and a half, and of speed."""
+    xp = namespace(u)
+    turns = xp.atan2(v, u) * (DIRECTIONS / (2 * math.pi)) + DIRECTIONS
+    speeds = xp.log2((u * u + v * v) * unit**2 + 1e-6) / 2 + FLOW.unit_speed_bin
+    return turns, speeds
 
 
-@jit
-def _histograms(frames: Array, first: Array, second: Array, unit: float) -> Array:
-    """Return the histograms. ``unit`` is the size of a pixel, in pixels of a frame that is `SIDE` wide."""
-    rows = np.zeros((len(first), WIDTH), np.float32)
-    centres = np.zeros((len(first), 3))  # The x and y of all that moves, and its weight.
-    points = np.empty((frames[0].size, 5))
-    for n in range(len(first)):
-        count = _flow(frames[first[n]], frames[second[n]], points)
-        if count:
-            centres[n] = _add_pair(rows[n], points[:count], unit)
+def shared(places: Array, bins: int) -> Array:
+    """Return each place's share in each bin, along a new last axis. Beyond the last bin, a place counts there."""
+    xp = namespace(places)
+    distances = xp.abs(clipped(places, 0.0, bins - 1.0)[..., None] - beside(places, np.arange(bins)))
+    shares: Array = xp.maximum(1 - distances, 0.0)
+    return shares
+
+
+def _travel(centres: Array, totals: Array, first: Array) -> Array:
+    """Count the step between the centres of two pairs, by the smaller of their weights, in the row between them."""
     span = FLOW.travel_frames
-    for n in range(span, len(first)):
-        if first[n] - first[n - span] == span:
-            _add_travel(rows[n - span // 2], centres[n - span], centres[n])
-    return rows
+    travel = np.zeros((len(first), *SHAPES["travel"]), np.float32)
+    steps = (centres[span:] - centres[:-span]) / (span * FLOW.travel_step)
+    weights = np.minimum(totals[span:], totals[:-span]) * (first[span:] - first[:-span] == span)
+    sideways = shared(steps[:, 0] + _SIDEWAYS // 2, _SIDEWAYS) * weights[:, None]
+    vertical = shared(steps[:, 1] + _VERTICAL // 2, _VERTICAL)
+    travel[span - span // 2 :][: len(steps)] = sideways[:, :, None] * vertical[:, None]
+    return travel
 
 
-@jit
-def _add_pair(row: Array, points: Array, unit: float) -> tuple[float, float, float]:
-    """Count one pair's moving pixels into its row of histograms. Return their centre's x and y, and their weight."""
-    total, centre_x, centre_y, width, height = _moments(points)
-    for x, y, signed_weight, u, v in points:
-        weight = abs(signed_weight) * unit**2
-        angle = math.atan2(v, u) / (2 * math.pi) * DIRECTIONS + DIRECTIONS
-        speed = math.log2((u * u + v * v) * unit**2 + 1e-6) / 2 + FLOW.unit_speed_bin
-        down = (y - centre_y) / height / FLOW.place_step + _PLACES // 2
-        across = (x - centre_x) / width / FLOW.place_step + _PLACES // 2
-        row[_LIGHT + 1 if signed_weight < 0 else _LIGHT] += weight
-        # The weight is shared between the two nearest directions.
-        for turn in range(2):
-            direction = (int(angle) + turn) % DIRECTIONS
-            share = weight * abs(1 - turn - angle % 1)
-            _add(row[_SPEED + _SPEEDS * direction :], 1, _SPEEDS, 0, speed, share)
-            _add(row[_PLACE + _PLACES**2 * direction :], _PLACES, _PLACES, down, across, share)
-    height_bin = (math.log2(height * unit) - FLOW.least_height) / FLOW.size_step
-    width_bin = (math.log2(width * unit) - FLOW.least_width) / FLOW.size_step
-    _add(row[_EXTENT:], _SIZES, _SIZES, height_bin, width_bin, total * unit**2)
-    return centre_x * unit, centre_y * unit, total * unit**2
-
-
-@jit
-def _moments(points: Array) -> tuple[float, float, float, float, float]:
-    """Return the points' total weight, their mean x and y, and their deviations in x and y plus half a pixel."""
-    total = sum_x = sum_y = sum_xx = sum_yy = 0.0
-    for x, y, signed_weight, _, _ in points:
-        weight = abs(signed_weight)
-        total += weight
-        sum_x += weight * x
-        sum_y += weight * y
-        sum_xx += weight * x * x
-        sum_yy += weight * y * y
-    mean_x = sum_x / total
-    mean_y = sum_y / total
-    width = math.sqrt(max(sum_xx / total - mean_x * mean_x, 0)) + 0.5
-    height = math.sqrt(max(sum_yy / total - mean_y * mean_y, 0)) + 0.5
-    return total, mean_x, mean_y, width, height
-
-
-@jit
-def _add_travel(row: Array, earlier: Array, later: Array) -> None:
-    """Count the step between two centres, by the smaller of their weights."""
-    sideways = (later[0] - earlier[0]) / FLOW.travel_frames / FLOW.travel_step + _SIDEWAYS // 2
-    vertical = (later[1] - earlier[1]) / FLOW.travel_frames / FLOW.travel_step + _VERTICAL // 2
-    _add(row[_TRAVEL:], _SIDEWAYS, _VERTICAL, sideways, vertical, min(later[2], earlier[2]))
-
-
-@jit
-def _add(histogram: Array, rows: int, columns: int, row: float, column: float, weight: float) -> None:
-    """Share a weight among the four bins around a place. Beyond the last bin, it counts there."""
-    row = min(max(row, 0), rows - 1)
-    column = min(max(column, 0), columns - 1)
-    top = int(row)
-    left = int(column)
-    bottom = min(top + 1, rows - 1)
-    right = min(left + 1, columns - 1)
-    down = row - top
-    across = column - left
-    histogram[top * columns + left] += weight * (1 - down) * (1 - across)
-    histogram[top * columns + right] += weight * (1 - down) * across
-    histogram[bottom * columns + left] += weight * down * (1 - across)
-    histogram[bottom * columns + right] += weight * down * across
-
-
-@jit
-def _flow(before: Array, after: Array, points: Array) -> int:
-    """Write a point for each pixel that changes, and return their number.
-
-    A point is x, y, a weight, and the flow in x and y (Lucas and Kanade, 1981). The weight is negative where the pixel
-    darkens.
-    """
-    height, width = before.shape
-    change = after - before
-    floor = _noise_floor(change)
-    slopes = _slopes(before, after, change)
-    count = 0
-    for y in range(height):
-        for x in range(width):
-            excess = abs(change[y, x]) - floor
-            if excess > 0:
-                xx = yy = np.float32(FLOW.ridge)
-                xy = xt = yt = np.float32(0)
-                for i in range(FLOW.window):
-                    for j in range(FLOW.window):
-                        at = np.uint64(y + i), np.uint64(x + j)  # Numba need not check unsigned indices for a sign.
-                        gx = slopes[0][at]
-                        gy = slopes[1][at]
-                        gt = slopes[2][at]
-                        xx += gx * gx
-                        xy += gx * gy
-                        yy += gy * gy
-                        xt += gx * gt
-                        yt += gy * gt
-                determinant = max(float(xx * yy - xy * xy), 1.0)
-                points[count, 0] = x
-                points[count, 1] = y
-                points[count, 2] = math.copysign(excess / (excess + FLOW.half_weight), change[y, x])
-                points[count, 3] = (xy * yt - yy * xt) / determinant
-                points[count, 4] = (xy * xt - xx * yt) / determinant
-                count += 1
-    return count
-
-
-@jit
-def _noise_floor(change: Array) -> float:
-    """Return the change that a pixel must exceed: one grey level more than four times the median change."""
-    counts = np.zeros(256, np.int64)  # Of changes, in eighths of a grey level.
-    for value in change.reshape(-1):
-        counts[min(int(8 * abs(value)), 255)] += 1
-    median = 0
-    up_to_median = counts[0]
-    while 2 * up_to_median < change.size:
-        median += 1
-        up_to_median += counts[median]
-    return min((median + 0.5) / 2, FLOW.most_noise) + 1
-
-
-@jit
-def _slopes(before: Array, after: Array, change: Array) -> Array:
-    """Return the slopes in x, y and time, with a border of zeros that is half a window wide."""
-    height, width = before.shape
-    border = FLOW.window // 2
-    slopes = np.zeros((3, height + 2 * border, width + 2 * border), np.float32)
-    for y in range(1, height - 1):
-        for x in range(1, width - 1):
-            across = before[y, x + 1] + after[y, x + 1] - before[y, x - 1] - after[y, x - 1]
-            down = before[y + 1, x] + after[y + 1, x] - before[y - 1, x] - after[y - 1, x]
-            slopes[0, y + border, x + border] = across / 4
-            slopes[1, y + border, x + border] = down / 4
-            slopes[2, y + border, x + border] = change[y, x]
-    return slopes
-
-
-@jit
-def changes(grids: Array, first: Array, second: Array, width: int) -> Array:
-    """Return each feature's squared change between pairs of ``(position, feature)`` grids, summed over position.
-
-    The change that most positions show is noise, and is left out. Features beyond ``width`` share the columns.
-    """
-    _, positions, features = grids.shape
-    rows = np.zeros((len(first), width), np.float32)
-    energies = np.empty(positions, np.float32)
-    sums = np.empty(features, np.float32)
-    for n in range(len(first)):
-        before = grids[first[n]]
-        after = grids[second[n]]
-        for position in range(positions):
-            energy = np.float32(0)
-            for feature in range(features):
-                energy += (after[position, feature] - before[position, feature]) ** 2
-            energies[position] = energy
-        noise = FLOW.noise_factor * _lower_third(energies)
-        sums[:] = 0
-        for position in range(positions):
-            if energies[position] > noise:
-                share = np.float32(1 - noise / energies[position])
-                for feature in range(features):
-                    sums[feature] += share * (after[position, feature] - before[position, feature]) ** 2
-        for feature in range(features):
-            rows[n, feature % width] += sums[feature]
-    return rows
-
-
-@jit
-def _lower_third(values: Array) -> float:
-    """Return the value that a third of the values lie below, or 0 if there are too few to tell."""
-    if len(values) <= FLOW.too_few_positions:
-        return 0.0
-    least = np.float32(np.inf)
-    for value in values:
-        below = np.int32(0)
-        for n in range(len(values)):
-            below += np.int32(values[n] <= value)
-        if 3 * below > len(values):
-            least = min(least, value)
-    return float(least)
+def _extent(deviations: Array, totals: Array) -> Array:
+    octaves = np.log2(deviations)
+    heights = shared((octaves[:, 1] - FLOW.least_height) / FLOW.size_step, _SIZES) * totals[:, None]
+    widths = shared((octaves[:, 0] - FLOW.least_width) / FLOW.size_step, _SIZES)
+    extent: Array = heights[:, :, None] * widths[:, None]
+    return extent

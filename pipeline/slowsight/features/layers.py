@@ -2,6 +2,7 @@
 
 `FINE` and `COARSE` are the codes of the two layers under the top, projected at random to a fixed width.
 `MOTION` is how the fine layer's codes change, feature by feature, and then the histograms of optical flow.
+They are exact for every frame. Most questions go by the cheaper `sketch` of them.
 """
 
 import math
@@ -15,20 +16,22 @@ from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.threads import stop_if_cancelled
+from slowsight.features import flow
 from slowsight.features.source import FeatureSource, Request
+from slowsight.hierarchy.device import Device
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.model.fitted import Model
+from slowsight.model.fitting.foreground import Foreground, computed_on
 from slowsight.settings.placement import device_here
 from slowsight.store.records import ClipRecord
 
 _BLOCK_PIXELS = 1 << 21
 _LEAST_BLOCK_FRAMES = 256
-_FLOW_WIDTH = 166  # This is `flow.WIDTH`. That module needs Numba, which takes a while to import.
 
 
 @dataclass(frozen=True)
 class ChangeRule:
-    """How the change of the codes is measured. A change here needs a new version of `MOTION`."""
+    """How the change of the codes is measured. A change here needs a new version of `MOTION` and of the sketch."""
 
     # Strides. Codes are compared over each of these, to see both quick and slow movements.
     lags: tuple[int, ...] = (1, 2, 4, 8)
@@ -90,40 +93,45 @@ def _random_signs(length: int, width: int) -> Array:
     return signs
 
 
-def _compute(request: Request, mirrored: bool = False) -> dict[str, Array]:
+def codes_of(model: Model, seen: Array, device: Device) -> tuple[Array, Array]:
+    """Return the codes of the fine and of the coarse layer, for frames as the model sees them."""
+    hierarchy = model.hierarchy
+    fine_depth = FINE_LAYER.depth(model)
+    fine = hierarchy.up_to(fine_depth)(seen, device)
+    fine_to_coarse = Hierarchy(hierarchy.layers[fine_depth : COARSE_LAYER.depth(model)], hierarchy.precision)
+    return fine, fine_to_coarse(fine, device)
+
+
+def as_seen(corpus: Corpus, clip: ClipRecord, pixels: Array, numbers: Array, device: Device) -> Array:
+    """Return a clip's frames of these numbers as the model sees them. They may be left on the device."""
+    seen = computed_on(device, corpus.footage(FrameRange.whole(clip)).clip.frames)
+    return seen.of(pixels, numbers) if isinstance(seen, Foreground) else pixels
+
+
+def _compute(request: Request) -> dict[str, Array]:
     """Return the wanted sources' vectors, a block of frames at a time."""
     corpus = request.corpus
-    model = corpus.model
+    clip = request.frames.clip
     device = device_here(request.device)
-    fine_depth = FINE_LAYER.depth(model)
-    up_to_fine = model.hierarchy.up_to(fine_depth)
-    fine_to_coarse = Hierarchy(
-        model.hierarchy.layers[fine_depth : COARSE_LAYER.depth(model)], model.hierarchy.precision
-    )
-    stride = _stride(request.frames.clip)
-    longest_lag = max(CHANGE.lags) * stride
-    margin = longest_lag if MOTION.name in request.names else 0
-    block_frames = max(_LEAST_BLOCK_FRAMES, 4 * longest_lag, _BLOCK_PIXELS // math.prod(model.shape))
-    orient = _mirror if mirrored else np.asarray
+    margin = longest_lag(clip) if MOTION.name in request.names else 0
+    block_frames = max(_LEAST_BLOCK_FRAMES, 4 * margin, _BLOCK_PIXELS // math.prod(corpus.model.shape))
 
     blocks: dict[str, list[Array]] = {name: [] for name in request.names}
     for block in request.frames.blocks(block_frames):
         stop_if_cancelled()
         wide = block.widened(margin)
         inner = block.rows_in(wide)
-        codes = up_to_fine(np.ascontiguousarray(orient(corpus.seen(wide))), device)
+        pixels = corpus.frames(wide)
+        seen = as_seen(corpus, clip, pixels, np.arange(wide.start, wide.stop), device)
+        fine, coarse = codes_of(corpus.model, seen, device)
         if FINE.name in blocks:
-            blocks[FINE.name].append(FINE_LAYER.project(codes[inner]))
+            blocks[FINE.name].append(FINE_LAYER.project(fine[inner]))
         if COARSE.name in blocks:
-            blocks[COARSE.name].append(COARSE_LAYER.project(fine_to_coarse(codes[inner], device)))
+            blocks[COARSE.name].append(COARSE_LAYER.project(coarse[inner]))
         if MOTION.name in blocks:
-            pixels = orient(corpus.frames(wide))
-            blocks[MOTION.name].append(_motion_roots(codes, pixels, wide, stride)[inner])
+            motion = np.hstack([code_changes(fine, wide, inner), flow_of(pixels, wide, device)[inner]])
+            blocks[MOTION.name].append(np.sqrt(motion))  # float16 has room for the square roots.
     return {name: np.concatenate(rows) for name, rows in blocks.items()}
-
-
-def _mirror(frames: Array) -> Array:
-    return frames[:, :, ::-1]
 
 
 def _stride(clip: ClipRecord) -> int:
@@ -131,20 +139,28 @@ def _stride(clip: ClipRecord) -> int:
     return min(max(1, frames), clip.frames)
 
 
-def _motion_roots(codes: Array, pixels: Array, frames: FrameRange, stride: int) -> Array:
-    """Return `MOTION` as it is stored: as square roots, for which float16 has room."""
-    from slowsight.features import flow  # Numba takes a while to import.
+def longest_lag(clip: ClipRecord) -> int:
+    """Return the most frames by which a frame's motion reaches to either side."""
+    return max(CHANGE.lags) * _stride(clip)
+
+
+def code_changes(codes: Array, frames: FrameRange, rows: Array | slice) -> Array:
+    """Return the first columns of `MOTION` for some rows of a range, given the fine layer's codes of all of it."""
+    from slowsight.features.changes import changes  # Numba takes a while to import.
 
     shots = _shot_ends(frames)
     grids = codes.reshape(len(codes), -1, codes.shape[-1]).astype(np.float32, copy=False)
     columns = []
     for lag in CHANGE.lags:
-        first, second = _pairs(shots, lag * stride)
-        columns.append(flow.changes(grids, first, second, CHANGE.columns))
-    first, second = _pairs(shots, stride)
-    columns.append(flow.histograms(pixels, first, second))
-    roots: Array = np.sqrt(np.hstack(columns)).astype(np.float16)
-    return roots
+        first, second = _pairs(shots, lag * _stride(frames.clip))
+        columns.append(changes(grids, first[rows], second[rows], CHANGE.columns))
+    return np.hstack(columns)
+
+
+def flow_of(pixels: Array, frames: FrameRange, device: Device) -> Array:
+    """Return the other columns of `MOTION` for a range, given its pixels."""
+    first, second = _pairs(_shot_ends(frames), _stride(frames.clip))
+    return flow.histograms(pixels, first, second, device)
 
 
 def _shot_ends(frames: FrameRange) -> tuple[Array, Array]:
@@ -172,16 +188,10 @@ def _squared(roots: Array) -> Array:
     return np.square(values, out=values)
 
 
-def motion_of(corpus: Corpus, frames: FrameRange, mirrored: bool = False) -> Array:
-    """Compute `MOTION` for some frames, or for their mirror images."""
-    roots = _compute(Request(corpus, frames, [MOTION.name]), mirrored)
-    return _squared(roots[MOTION.name])
-
-
 def _appearance_source(name: str, layer: Layer, version: int) -> FeatureSource:
     return FeatureSource(name, version, layer.width, _compute, compute_at=layer.at, in_words=layer.in_words)
 
 
 FINE = _appearance_source("fine", FINE_LAYER, version=1)
 COARSE = _appearance_source("coarse", COARSE_LAYER, version=1)
-MOTION = FeatureSource("motion", version=1, width=CHANGE.width + _FLOW_WIDTH, compute=_compute, decode=_squared)
+MOTION = FeatureSource("motion", version=1, width=CHANGE.width + flow.WIDTH, compute=_compute, decode=_squared)

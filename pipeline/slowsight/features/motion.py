@@ -11,13 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from slowsight.core.arrays import Array
-from slowsight.corpus.ranges import FrameRange
-from slowsight.engines.threads import stop_if_cancelled
+from slowsight.core.jit import jit
 from slowsight.features.flow import DIRECTIONS, SHAPES
-from slowsight.features.layers import CHANGE, MOTION
-from slowsight.features.reader import FeatureReader
-
-_BLOCK_FRAMES = 1 << 12
+from slowsight.features.layers import CHANGE
 
 
 @dataclass(frozen=True)
@@ -88,42 +84,41 @@ _COLUMNS = _columns()
 _MIRRORS = {name: _mirror_pairs(name) for name in ("speed", "place", "travel")}
 
 
-def cell_sums(reader: FeatureReader, frames: FrameRange, cell: int) -> tuple[Array, Array]:
-    """Return the sum of `MOTION` over each cell of ``cell`` frames, and how many of its frames show the subject."""
-    sums = np.zeros((math.ceil(len(frames) / cell), MOTION.width), np.float32)
-    for block in frames.blocks(_BLOCK_FRAMES):
-        stop_if_cancelled()
-        add_to_cells(sums, reader.read(block, MOTION), block.start - frames.start, cell)
-    counts = np.bincount(np.arange(len(frames)) // cell, frames.found())
-    return sums, counts
-
-
-def add_to_cells(sums: Array, rows: Array, first: int, cell: int) -> None:
-    """Add frames' rows to the sums of their cells. The first row belongs to the frame number ``first``."""
-    for offset in range(min(cell, len(rows))):
-        first_cell = (first + offset) // cell
-        one_per_cell = rows[offset::cell]
-        sums[first_cell : first_cell + len(one_per_cell)] += one_per_cell
-
-
 def windows(sums: Array, counts: Array, starts: Array, stops: Array) -> tuple[Array, Array]:
-    """Return the mean of each run of cells, and its order: how much more of its ``speed`` is in its second half."""
+    """Return the mean of each run of cells, and its order: how much more of its ``speed`` is in its second half.
+
+    Each column of both is contiguous, since `described` works on whole columns.
+    """
     speed = _COLUMNS["speed"]
-    totals = np.zeros((len(starts), sums.shape[1]), np.float32)
-    order = np.zeros_like(totals[:, speed])
-    frames = np.zeros(len(starts), np.float32)
-    lengths = stops - starts
-    for step in range(lengths.max()):
-        is_inside = step < lengths
-        cells = np.minimum(starts + step, len(sums) - 1)
-        rows = sums[cells]
-        rows[~is_inside] = 0
-        half = np.sign(2 * step + 1 - lengths, dtype=np.float32)
-        totals += rows
-        order += rows[:, speed] * half[:, None]
-        frames += np.where(is_inside, counts[cells], 0)
-    frames = np.maximum(frames, 1)[:, None]
-    return totals / frames, order / frames
+    frames_before = np.append(0, np.cumsum(counts))
+    frames = np.maximum(frames_before[stops] - frames_before[starts], 1).astype(np.float32)
+    means = np.empty((sums.shape[1], len(starts)), np.float32)
+    order = np.empty((speed.stop - speed.start, len(starts)), np.float32)
+    halves = np.empty((3, sums.shape[1]), np.float32)
+    _average(sums, starts, stops, frames, speed.start, halves, means, order)
+    return means.T, order.T
+
+
+@jit
+def _average(
+    sums: Array, starts: Array, stops: Array, frames: Array, speed: int, halves: Array, means: Array, order: Array
+) -> None:
+    """Write each window's column of means and of order. ``halves`` is room for its two halves and its middle cell."""
+    width = sums.shape[1]
+    for n in range(len(starts)):
+        for half in range(3):
+            for column in range(width):
+                halves[half, column] = 0
+        for cell in range(starts[n], stops[n]):
+            past_middle = 2 * cell + 1 - starts[n] - stops[n]
+            half = 0 if past_middle < 0 else 1 if past_middle > 0 else 2
+            for column in range(width):
+                halves[half, column] += sums[cell, column]
+        share = np.float32(1) / frames[n]
+        for column in range(width):
+            means[column, n] = (halves[0, column] + halves[1, column] + halves[2, column]) * share
+        for column in range(len(order)):
+            order[column, n] = (halves[1, speed + column] - halves[0, speed + column]) * share
 
 
 def amount(means: Array) -> Array:

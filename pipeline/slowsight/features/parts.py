@@ -11,15 +11,20 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import has_steady_rate
 from slowsight.features import layers, registry
 from slowsight.features.registry import sources_by_name
+from slowsight.store.kinds import SKETCH_VERSION
 from slowsight.store.records import ClipRecord
 
 Part = str
 
 TOP = "top"  # The embedding.
-COARSE = layers.COARSE.name
-FINE = layers.FINE.name
-MOTION = layers.MOTION.name  # As a part, it is taken over a window of frames, and is blind to left and right.
-DIRECTION = "direction"  # How much more moves to the right than to the left.
+# These four come from the sketch.
+COARSE = "sketched coarse"
+FINE = "sketched fine"
+MOTION = "sketched motion"  # It is taken over a window of frames, and is blind to left and right.
+DIRECTION = "sketched direction"  # How much more moves to the right than to the left.
+# The same from the exact motion of every frame. Classifiers that release 0.2.0 kept go by these.
+EXACT_MOTION = layers.MOTION.name
+EXACT_DIRECTION = "direction"
 PACE = "pace"  # How fast a tracked subject goes and turns.
 TURNING = "turning"  # The side to which it goes and turns.
 # These are taken over several spans of time, and are NaN where they could not be measured.
@@ -31,8 +36,10 @@ POSTURE = "posture"  # Where the node is on the body.
 GESTURE = "gesture"  # How fast the node moves on the body.
 
 OVER_SPANS = (TRAVEL, COMPANION, PURSUIT, POSTURE, GESTURE)
-OF_MOTION = (MOTION, DIRECTION)
+OF_MOTION = (MOTION, DIRECTION, EXACT_MOTION, EXACT_DIRECTION)
 OF_TRACK = (PACE, TURNING)
+# The exact part that each of the sketch's stands for.
+SKETCHED = {COARSE: layers.COARSE.name, FINE: layers.FINE.name, MOTION: EXACT_MOTION, DIRECTION: EXACT_DIRECTION}
 
 # The versions of the steps in `descriptions` that make those parts. Raise one with any change to its results.
 _MOTION_WINDOWS = {"motion windows": 2}
@@ -44,7 +51,7 @@ _SAME_ON_PLAIN_VIDEO = {"motion windows": 2, "track rates": 2}
 _MOST_NODES = 64  # They bound the width of a description.
 
 _IN_WORDS = {
-    DIRECTION: "the direction of motion",
+    EXACT_DIRECTION: "the direction of motion",
     PACE: "the track's speed and turning",
     TURNING: "the side of its turns",
     TRAVEL: "the track's speed and turning",
@@ -57,7 +64,15 @@ _IN_WORDS = {
 
 def taken_names() -> set[str]:
     """Return the names that no encoder may have."""
-    return {"appearance", TOP, *OVER_SPANS, *OF_MOTION, *OF_TRACK, *(source.name for source in registry.SOURCES)}
+    return {
+        "appearance",
+        "sketch",
+        TOP,
+        *OVER_SPANS,
+        *OF_MOTION,
+        *OF_TRACK,
+        *(source.name for source in registry.SOURCES),
+    }
 
 
 def family_of(part: Part) -> str:
@@ -106,8 +121,11 @@ def versions_behind(corpus: Corpus, parts: Iterable[Part]) -> dict[str, int]:
     sources = sources_by_name(corpus)
     versions: dict[str, int] = {}
     for part in parts:
-        if part in OF_MOTION:
-            versions[MOTION] = sources[MOTION].version
+        if part in SKETCHED:
+            versions["sketch"] = SKETCH_VERSION
+            versions |= _MOTION_WINDOWS if part in OF_MOTION else {}
+        elif part in OF_MOTION:
+            versions[EXACT_MOTION] = sources[EXACT_MOTION].version
             versions |= _MOTION_WINDOWS
         elif part in OF_TRACK:
             versions |= _TRACK_RATES
@@ -132,6 +150,7 @@ def is_unchanged_on(clip: ClipRecord, changed: Mapping[str, int]) -> bool:
 
 def in_words(corpus: Corpus, part: Part) -> str:
     """Return what a classifier that uses this part says that it learned from."""
+    part = SKETCHED.get(part, part)
     if part == TOP:
         return f"appearance in layer {len(corpus.model.plans)}"
     source = sources_by_name(corpus).get(part)

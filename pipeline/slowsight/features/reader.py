@@ -8,6 +8,7 @@ from slowsight.core.arrays import Array
 from slowsight.core.intervals import Intervals
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
+from slowsight.features.layers import MOTION
 from slowsight.features.registry import stored_with, versions_of
 from slowsight.features.source import FeatureSource, by_pass, compute_pass
 from slowsight.store.features import features_item
@@ -54,6 +55,10 @@ class FeatureReader:
         runs = [FrameRange(self._clip, start, stop) for start, stop in Intervals.between(distinct, distinct + 1)]
         vectors: Array = np.concatenate([self.read(frames, source) for frames in runs])[places]
         return vectors
+
+    def motion_sums(self, frames: FrameRange, starts: Array) -> Array:
+        """Return the sum of `MOTION` over the stretches of a range that begin at these rows."""
+        return np.add.reduceat(self.read(frames, MOTION), starts)
 
     def _stored_item(self, source: FeatureSource) -> Item | None:
         """Return the item that holds the source's present version, or None if that is not stored."""

@@ -15,6 +15,7 @@ from slowsight.engines.graph import Task
 from slowsight.features.layers import MOTION
 from slowsight.features.registry import sources_by_name, stored_with, versions_of
 from slowsight.features.source import STORED_TYPE, FeatureSource, compute_pass
+from slowsight.stages import sketches
 from slowsight.store.arrays import Writer
 from slowsight.store.features import features_item, versions_tag
 from slowsight.store.kinds import FEATURES, Item
@@ -29,18 +30,25 @@ _Sources = Sequence[FeatureSource]
 def store_if_free(corpus: Corpus, ranges: Sequence[FrameRange], engine: Engine, by: str | None = None) -> None:
     """Store the features of the clips that a question is about, unless the store is busy or cannot be written.
 
-    If ``by`` names a source, its features are stored. Otherwise those of the model's layers are.
+    If ``by`` names a source, its features are stored. Otherwise the sketch is.
     """
-    source = sources_by_name(corpus).get(by or "", MOTION)
-    if source.is_encoded:
+    source = None if by == MOTION.name else sources_by_name(corpus).get(by or "")
+    if source and source.is_encoded:
         return
-    sources = stored_with(source)
-    clips = _lacking(corpus, _worth_storing(ranges), sources)
+    asked = _worth_storing(ranges)
+    if source:
+        sources = stored_with(source)
+        clips = _lacking(corpus, asked, sources)
+        store = partial(_store, sources=sources)
+    else:
+        lacking = sketches.lacking_pieces(corpus, asked)
+        clips = list({frames.clip.name: frames.clip for frames in lacking}.values())
+        store = partial(sketches.store, pieces=lacking)
     if not clips:
         return
     try:
         with corpus.storage.writing():
-            _store(corpus, _still_stored(corpus, clips), sources, engine)
+            store(corpus, _still_stored(corpus, clips), engine)
     except DamagedStoreError:
         raise
     except StoreError:
@@ -73,7 +81,7 @@ def _still_stored(corpus: Corpus, clips: Sequence[ClipRecord]) -> list[ClipRecor
     return [clip for clip in clips if (clip.id, clip.version) in present]
 
 
-def _store(corpus: Corpus, clips: Sequence[ClipRecord], sources: _Sources, engine: Engine) -> None:
+def _store(corpus: Corpus, clips: Sequence[ClipRecord], engine: Engine, sources: _Sources) -> None:
     """Compute and write these clips' features, and commit each clip's as soon as they are whole."""
 
     def graph(clip: ClipRecord) -> Task[ClipRecord]:

@@ -1,18 +1,26 @@
 """How far each window of footage is from a range, by its motion."""
 
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from slowsight.core.arrays import Array
+from slowsight.core.jit import jit
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
-from slowsight.features import motion
-from slowsight.features.layers import MOTION, motion_of
-from slowsight.features.reader import FeatureReader
+from slowsight.engines.threads import stop_if_cancelled
+from slowsight.features import motion, sketch
+from slowsight.features.layers import MOTION
+from slowsight.features.sketch_reader import SketchReader
 from slowsight.questions.search import measures
-from slowsight.questions.search.by_window import ByWindow, cell_frames, steady_rate
+from slowsight.questions.search.by_window import RANGE_QUERIES, ByWindow, exclude_missing, steady_rate
+from slowsight.questions.search.measures import RangeDistances
 from slowsight.questions.search.windows import Windows
+from slowsight.store.records import ClipRecord
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,13 @@ class MotionSearchRule:
 MOTION_SEARCH = MotionSearchRule()
 
 
+class _Cells(NamedTuple):
+    """The sum of motion in each cell of some windows, and how many of its frames show the subject."""
+
+    sums: Array
+    counts: Array
+
+
 class ByMotion(ByWindow):
     """A `Measure` of what is being done in a range, whichever way round."""
 
@@ -42,29 +57,76 @@ class ByMotion(ByWindow):
         """Describe a query both ways round, since the features of a mirror image are not the mirrored features."""
         if len(query) == 1:
             query = corpus.around(query.clip, query.start, MOTION_SEARCH.frame_seconds)
-        vectors = [_describe_query(corpus, query, mirrored) for mirrored in (False, True)]
-        return cls(np.array(vectors), len(query), steady_rate(query.clip))
+        step = cls.step(query.clip, len(query))
+        whole = Windows(query, step * math.ceil(len(query) / step), step)
+        both_ways = [SketchReader(corpus, query.clip, mirrored) for mirrored in (False, True)]
+        vectors = [_described([whole], [_cells(reader, whole)]) for reader in both_ways]
+        return cls(np.concatenate(vectors), len(query), steady_rate(query.clip))
+
+    @staticmethod
+    def step(clip: ClipRecord, length: int) -> int:
+        """Return a whole number of the sketch's cells."""
+        cell = sketch.frames_in_cell(clip)
+        return cell * max(1, round(length // RANGE_QUERIES.cells / cell))
 
     def describe(self, corpus: Corpus, windows: Windows) -> Array:
-        sums, counts = motion.cell_sums(FeatureReader(corpus, windows.frames.clip), windows.frames, windows.step)
-        first_cells = np.arange(windows.count)
-        return _describe_cells(sums, counts, first_cells, first_cells + windows.cells_in_a_window)
+        return _described([windows], [_read_cells(corpus, windows)])
+
+    def of_short_ranges(self, corpus: Corpus, ranges: Sequence[FrameRange]) -> Iterator[RangeDistances]:
+        """Measure some ranges that are about one block together."""
+        of_ranges = [self.windows(frames) for frames in ranges]
+        cells = list(corpus.storage.files.each(partial(_read_cells, corpus), of_ranges))
+        all_distances = self.distances_to(_described(of_ranges, cells))
+        first = 0
+        for windows in of_ranges:
+            distances = all_distances[first : first + windows.count]
+            first += len(distances)
+            exclude_missing(distances, windows)
+            yield RangeDistances(float(distances.min()), distances[None])
 
 
-def _describe_query(corpus: Corpus, query: FrameRange, mirrored: bool) -> Array:
-    step = cell_frames(len(query))
-    counts = np.bincount(np.arange(len(query)) // step, query.found())
-    sums = np.zeros((len(counts), MOTION.width), np.float32)
-    for block in query.blocks(measures.BLOCK_FRAMES):
-        motion.add_to_cells(sums, motion_of(corpus, block, mirrored), block.start - query.start, step)
-    vector: Array = _describe_cells(sums, counts, np.array([0]), np.array([len(sums)]))[0]
-    return vector
+def _read_cells(corpus: Corpus, windows: Windows) -> _Cells:
+    return _cells(SketchReader(corpus, windows.frames.clip), windows)
 
 
-def _describe_cells(sums: Array, counts: Array, starts: Array, stops: Array) -> Array:
-    """Return a vector for each stretch of cells, given each cell's sum of motion and its number of frames."""
-    vectors = motion.described(*motion.windows(sums, counts, starts, stops))
-    return vectors * np.float32(MOTION_SEARCH.scale**0.5)
+def _cells(reader: SketchReader, windows: Windows) -> _Cells:
+    """Sum the sketch's cells into those of some windows. A range begins and ends at the nearest edge of the former."""
+    clip = windows.frames.clip
+    cell = reader.cell
+    in_one = windows.step // cell
+    first = min(windows.frames.start + cell // 2, clip.frames - 1) // cell
+    stop = min(first + math.ceil(len(windows.frames) / cell), math.ceil(clip.frames / cell))
+    sums = np.zeros((windows.cells, MOTION.width), np.float32)
+    for start in range(first, stop, measures.BLOCK_FRAMES):
+        stop_if_cancelled()
+        levels = reader.levels(start, min(start + measures.BLOCK_FRAMES, stop))
+        _add_levels(levels, sketch.MOTION_OF_LEVEL, start - first, in_one, sums)
+    is_found = FrameRange(clip, first * cell, min(stop * cell, clip.frames)).found()
+    return _Cells(sums, np.bincount(np.arange(len(is_found)) // windows.step, is_found, len(sums)))
+
+
+@jit
+def _add_levels(levels: Array, motion_of_level: Array, before: int, in_one: int, sums: Array) -> None:
+    """Add each row of levels to its sum, which takes ``in_one`` rows. ``before`` rows were added earlier."""
+    for row in range(len(levels)):
+        cell = np.uint64((before + row) // in_one)
+        for column in range(levels.shape[1]):
+            sums[cell, column] += motion_of_level[levels[row, column]]
+
+
+def _described(of_ranges: Sequence[Windows], cells: Sequence[_Cells]) -> Array:
+    """Return a vector for each window of some ranges in turn, given their cells."""
+    starts = []
+    first = 0
+    for windows in of_ranges:
+        starts.append(np.arange(first, first + windows.count))
+        first += windows.cells
+    all_starts = np.concatenate(starts)
+    lengths = np.repeat([windows.cells_in_a_window for windows in of_ranges], list(map(len, starts)))
+    sums, counts = cells[0] if len(cells) == 1 else map(np.concatenate, zip(*cells, strict=True))
+    vectors = motion.described(*motion.windows(sums, counts, all_starts, all_starts + lengths))
+    vectors *= np.float32(MOTION_SEARCH.scale**0.5)
+    return vectors
 
 
 def without_still_ends(corpus: Corpus, frames: FrameRange, middle: int) -> FrameRange:
@@ -72,7 +134,7 @@ def without_still_ends(corpus: Corpus, frames: FrameRange, middle: int) -> Frame
 
     A window with part of a movement is described much like one with all of it, so a hit's bout is too long.
     """
-    reader = FeatureReader(corpus, frames.clip)
+    reader = SketchReader(corpus, frames.clip)
     head = FrameRange(frames.clip, frames.start, min(frames.start + measures.BLOCK_FRAMES, frames.stop))
     tail = FrameRange(frames.clip, max(frames.stop - measures.BLOCK_FRAMES, frames.start), frames.stop)
     moving_in_head = _moving_frames(reader, head)
@@ -82,9 +144,9 @@ def without_still_ends(corpus: Corpus, frames: FrameRange, middle: int) -> Frame
     return FrameRange(frames.clip, first, last + 1)
 
 
-def _moving_frames(reader: FeatureReader, frames: FrameRange) -> Array:
+def _moving_frames(reader: SketchReader, frames: FrameRange) -> Array:
     rule = MOTION_SEARCH
-    amounts = motion.amount(reader.read(frames, MOTION))
+    amounts = reader.amounts(frames)
     level = np.quantile(amounts, rule.moving_quantile) / rule.still_ratio
     if level > rule.faintest:
         return frames.start + np.flatnonzero(amounts >= level)

@@ -55,11 +55,6 @@ def split_at_changes_of_rate(corpus: Corpus, ranges: Sequence[FrameRange]) -> li
     return parts
 
 
-def cell_frames(length: int) -> int:
-    """Return how many frames each cell has in a window of some length."""
-    return max(1, length // RANGE_QUERIES.cells)
-
-
 @dataclass(frozen=True, eq=False)
 class ByWindow(ABC):
     """A `Measure` for one query of ``length`` frames, at a rate that is 0 if it is not known.
@@ -75,12 +70,17 @@ class ByWindow(ABC):
     def describe(self, corpus: Corpus, windows: Windows) -> Array:
         """Return a vector for each of some windows."""
 
+    @staticmethod
+    def step(clip: ClipRecord, length: int) -> int:
+        """Return how many of a clip's frames each cell has, in a window of some length."""
+        return max(1, length // RANGE_QUERIES.cells)
+
     def windows(self, frames: FrameRange) -> Windows:
         rate = steady_rate(frames.clip)
         ratio = rate / self.rate if self.rate and rate else 1
         length = min(max(round(self.length * ratio), 1), len(frames))
-        step = cell_frames(length)
-        return Windows(frames, step * round(length / step), step)
+        step = self.step(frames.clip, length)
+        return Windows(frames, step * max(round(length / step), 1), step)
 
     def distances(self, corpus: Corpus, windows: Windows) -> Array:
         in_a_block = max(measures.BLOCK_FRAMES // windows.step, _LEAST_WINDOWS_IN_A_BLOCK)

@@ -1,7 +1,7 @@
 """What a search needs of a way to measure how far footage is from a query."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
@@ -31,15 +31,20 @@ class Measure(Protocol):
         """Return the squared distances, ``(queries, windows)``. They are infinite where the subject is missing."""
 
 
-class EmbeddingMeasure(Measure, Protocol):
+@runtime_checkable
+class ShortRangeMeasure(Measure, Protocol):
+    """Measures many short ranges faster than it does each in turn."""
+
+    def of_short_ranges(self, corpus: Corpus, ranges: Sequence[FrameRange]) -> Iterable[RangeDistances]:
+        """Measure some ranges that are about one block together."""
+
+
+class EmbeddingMeasure(ShortRangeMeasure, Protocol):
     """Measures against the stored embeddings, so that the index can stand in for them."""
 
     @property
     def vectors(self) -> Array:
         """The embedding of each query, as a row."""
-
-    def of_short_ranges(self, corpus: Corpus, ranges: Sequence[FrameRange]) -> Iterable[RangeDistances]:
-        """Measure some ranges that are about one block together, by one read."""
 
     def estimates(self, runs: Runs, windows: Windows) -> tuple[Array, Array]:
         """Return each window's likely squared distance to the only query, and the least likely plain distance."""

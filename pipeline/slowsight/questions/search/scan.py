@@ -10,10 +10,8 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange, batches, frames_in
 from slowsight.engines.graph import Task
 from slowsight.questions.search import measures
-from slowsight.questions.search.by_frame import ByFrame
-from slowsight.questions.search.by_mean import ByMean
 from slowsight.questions.search.hits import Hit, Profile, every_window, occurrences, without_brief_rises
-from slowsight.questions.search.measures import Measure, RangeDistances
+from slowsight.questions.search.measures import Measure, RangeDistances, ShortRangeMeasure
 
 _TASK_FRAMES = 1 << 17
 _SHORT_FRAMES = 1 << 10  # Clips of no more frames are read many at a time.
@@ -113,7 +111,7 @@ class Scan:
             return number, RangeDistances(float(distances.min()), distances)
 
         short: dict[int, FrameRange] = {}
-        if isinstance(self.measure, ByFrame | ByMean):
+        if isinstance(self.measure, ShortRangeMeasure):
             short = {number: frames for number, frames in ranges.items() if frames.clip.frames <= _SHORT_FRAMES}
             for batch in map(dict, batches(short.items(), measures.BLOCK_FRAMES)):
                 measured = self.measure.of_short_ranges(self.corpus, list(batch.values()))
