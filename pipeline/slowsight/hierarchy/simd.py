@@ -24,6 +24,7 @@ _HAS_AVX512 = "+avx512f" in _PROCESSOR_FEATURES
 LANES = 16 if _HAS_AVX512 else 8
 # The rows of one tile. A tile of results, ROWS by up to three vectors, must fit in the registers.
 ROWS = 8 if _HAS_AVX512 else 4
+_HALF = LANES // 2
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
@@ -45,7 +46,10 @@ def _aligned(size: int) -> Array:
 
 
 def packed(matrix: Array) -> Array:
-    """Return the right-hand matrix as aligned panels of one tile's width: ``(panels, rows, width)``."""
+    """Return the right-hand matrix as aligned panels of one tile's width: ``(panels, rows, width)``.
+
+    If its columns fill only one and a half vectors, that half is written twice, for `_HalfTileEmitter`.
+    """
     rows = len(matrix)
     columns: int = matrix.shape[1]
 
@@ -54,6 +58,8 @@ def packed(matrix: Array) -> Array:
 
     width = LANES if columns <= LANES else min(3 * LANES, 2 * LANES, key=padding)
     padded = np.pad(matrix, ((0, 0), (0, padding(width))))
+    if LANES < columns <= LANES + _HALF:
+        padded[:, -_HALF:] = padded[:, LANES:-_HALF]
     panels = _aligned(padded.size).reshape(-1, rows, width)
     panels[:] = padded.reshape(rows, -1, width).swapaxes(0, 1)
     return panels
@@ -141,7 +147,11 @@ class _TileEmitter:
         for row, row_sums in zip(rows, self.sums, strict=True):
             value = _broadcast(builder, self._load(row, offset))
             for weight, total in zip(weights, row_sums, strict=True):
-                builder.store(_multiply_add(builder, value, weight, builder.load(total)), total)
+                self._add_product(value, weight, total)
+
+    def _add_product(self, value: Any, weight: Any, total: Any) -> None:
+        builder = self.builder
+        builder.store(_multiply_add(builder, value, weight, builder.load(total)), total)
 
     def exponentiate(self) -> None:
         """Emit the replacement of every sum by its exponential."""
@@ -164,7 +174,30 @@ class _TileEmitter:
                 builder.store(builder.load(row_sums[j]), vector_address, align=_FLOAT_BYTES)
 
 
-def _tile(vectors: int) -> Any:
+class _HalfTileEmitter(_TileEmitter):
+    """Writes a tile of one and a half vectors. Two rows share each second vector, which saves a quarter of the work."""
+
+    def _add_outer_product(self, rows: list[Any], offset: Any, line_weights: Any) -> None:
+        builder = self.builder
+        whole, halves = (self._load(line_weights, self.integer(j), _FLOAT_BYTES) for j in range(2))
+        half_of_each = _INTEGERS([*range(_HALF), *range(LANES + _HALF, 2 * LANES)])
+        for i in range(0, ROWS, 2):
+            upper, lower = (_broadcast(builder, self._load(row, offset)) for row in rows[i : i + 2])
+            self._add_product(upper, whole, self.sums[i][0])
+            self._add_product(lower, whole, self.sums[i + 1][0])
+            self._add_product(builder.shuffle_vector(upper, lower, half_of_each), halves, self.sums[i][1])
+
+    def accumulate(self, cells: Any, starts: Any, runs: Any, run_length: Any, panels: Any) -> None:
+        """Emit the loops, and then hand each lower row its half of the shared sum."""
+        super().accumulate(cells, starts, runs, run_length, panels)
+        builder = self.builder
+        swapped = _INTEGERS([*range(_HALF, LANES), *range(_HALF)])
+        for i in range(0, ROWS, 2):
+            both = builder.load(self.sums[i][1])
+            builder.store(builder.shuffle_vector(both, both, swapped), self.sums[i + 1][1])
+
+
+def _tile(vectors: int, emitter: type[_TileEmitter] = _TileEmitter) -> Any:
     """Return the Numba intrinsic that computes one tile, for panels that are ``vectors`` wide."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -174,7 +207,7 @@ def _tile(vectors: int) -> Any:
 
         cells, starts, runs, panels, out = map(array, range(5))
         run_length, exponentiate, row, panel = arguments[5:]
-        tile = _TileEmitter(builder, vectors, row, panel)
+        tile = emitter(builder, vectors, row, panel)
         tile.accumulate(cells, starts, runs, run_length, panels)
         with builder.if_then(exponentiate):
             tile.exponentiate()
@@ -200,6 +233,7 @@ def _tile(vectors: int) -> Any:
 
 
 _tile_of_one = _tile(1)
+_tile_of_one_and_a_half = _tile(2, _HalfTileEmitter)
 _tile_of_two = _tile(2)
 _tile_of_three = _tile(3)
 
@@ -222,6 +256,8 @@ def product(
         for panel in range(len(panels) - 1, -1, -1):
             if panels.shape[2] == LANES:
                 _tile_of_one(cells, starts, runs, panels, out, length, exponentiate, row, panel)
+            elif columns <= LANES + _HALF:
+                _tile_of_one_and_a_half(cells, starts, runs, panels, out, length, exponentiate, row, panel)
             elif panels.shape[2] == 2 * LANES:
                 _tile_of_two(cells, starts, runs, panels, out, length, exponentiate, row, panel)
             else:
