@@ -1,57 +1,80 @@
 """More workers, more footage, and the largest things that are promised."""
 
+import multiprocessing
+import os
 import shutil
-import time
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
+from concurrent.futures import Executor, ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+import slowsight
 from benchmarks import corpora
-from benchmarks.common import coil32, command, data, markdown, missed, python, scratch
+from benchmarks.common import coil32, command, data, encode, markdown, missed, python, scratch, timed
 
-# Each stage's seconds in a process that has loaded its libraries, begun at a moment that processes share.
-_STAGE = """
-import json, time, numpy, slowsight, slowsight.stages.run, slowsight.stages.ingest.stage
-folder, workers, stage, source, start = sys.argv[1:]
-store = slowsight.open(folder, workers=int(workers))
-slowsight.SlowKernel(pairs=100, holdout=0).fit(numpy.random.randint(0, 255, (40, 8, 8), "uint8"))
-time.sleep(max(0, float(start) - time.time()))
-began = time.perf_counter()
-getattr(store, stage)(*[source] * (stage == "ingest"))
-print(time.perf_counter() - began)
-"""
+_together: Any = None  # In each timed process, the barrier at which the two begin a stage at one moment.
 
 
-def _gains(label: str, source: Path, stages: Sequence[str]) -> str:
-    def seconds(stage: str, stores: list[Path], threads: int) -> float:
-        start = time.time() + 5
-        with ThreadPoolExecutor() as pool:
-            return max(pool.map(lambda store: python(_STAGE, store, threads, stage, source, start).output, stores))
+def _load_libraries(barrier: Any) -> None:
+    global _together  # noqa: PLW0603
+    _together = barrier
+    with scratch() as folder:
+        video = encode(
+            folder / "a.mp4", np.random.default_rng(0).integers(256, size=(60, 64, 64), dtype="u1"), (64, 64)
+        )
+        store = slowsight.open(folder / "lab", progress=False)
+        store.ingest(video, size=16)
+        store.fit(pairs=100, holdout=0)
+        store.embed()
+    barrier.wait()
 
-    times: dict[str, list[list[float]]] = {stage: [] for stage in stages}
-    for _ in range(3):
-        with scratch() as folder:
-            setups = ([folder / "one"], 1), ([folder / "two"], 2), ([folder / "left", folder / "right"], 1)
-            for stage in stages:
-                times[stage].append([seconds(stage, *setup) for setup in setups])
+
+def _stage_seconds(stage: str, source: Path, threads: int, is_one_of_two: bool, folder: Path) -> float:
+    store = slowsight.open(folder, workers=threads, progress=False)
+    arguments = [source] if stage == "ingest" else []
+    if is_one_of_two:
+        _together.wait()
+    return timed(lambda: getattr(store, stage)(*arguments))[1]
+
+
+def _trial(pool: Executor, stage: str, source: Path, before: Path | None, folder: Path) -> list[float]:
+    """The seconds of one worker, of two workers and of two processes, each on its own copy of a store."""
+    seconds = []
+    for names, threads in ((["one"], 1), (["two"], 2), (["left", "right"], 1)):
+        stores = [folder / name for name in names]
+        for store in stores if before else ():
+            shutil.copytree(str(before), store)
+        os.sync()
+        seconds.append(max(pool.map(partial(_stage_seconds, stage, source, threads, len(stores) == 2), stores)))
+    return seconds
+
+
+def _gains(label: str, source: Path, trials_by_stage: Mapping[str, int]) -> str:
+    context = multiprocessing.get_context("spawn")
     rows = []
-    for stage, trials in times.items():
-        one, two, apart = np.min(trials, axis=0)
-        ratio, figures = (one / two) / (2 * one / apart), (one, one / two, 2 * one / apart)
-        rows.append([f"`{stage}`, {label}", *(f"{x:.2f}" for x in figures), f"{ratio:.2f}{missed(ratio < 0.85)}"])
+    with scratch() as folder, ProcessPoolExecutor(2, context, _load_libraries, (context.Barrier(2),)) as pool:
+        list(pool.map(int, range(2)))  # Both processes start.
+        before = None
+        for stage, trials in trials_by_stage.items():
+            times = [_trial(pool, stage, source, before, folder / f"{stage}{trial}") for trial in range(trials)]
+            before = folder / f"{stage}0" / "one"
+            one, two, apart = np.min(times, axis=0)
+            ratio, figures = (one / two) / (2 * one / apart), (one, one / two, 2 * one / apart)
+            rows.append([f"`{stage}`, {label}", *(f"{x:.2f}" for x in figures), f"{ratio:.2f}{missed(ratio < 0.85)}"])
     header = ["Stage", "One worker, s", "Gain of two workers", "Gain of two processes", "Ratio (target 0.85)"]
     return markdown(header, rows)
 
 
 def workers() -> str:
-    return _gains("19 clips", data() / "video", ("ingest", "fit", "embed"))
+    return _gains("19 clips", data() / "video", {"ingest": 1, "fit": 2, "embed": 3})
 
 
 def long() -> str:
     with scratch() as folder:
-        return _gains("one long video", corpora.long_video(folder / "long.mp4"), ("ingest",))
+        return _gains("one long video", corpora.long_video(folder / "long.mp4"), {"ingest": 3})
 
 
 def growth() -> str:

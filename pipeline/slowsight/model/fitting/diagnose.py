@@ -19,6 +19,8 @@ from slowsight.settings.fitting import LayerPlan
 
 # Pairs of each kind, for each row of the table.
 _PAIRS = 300
+# Every row is measured on the same clips, and on at most this many.
+_MOST_CLIPS = 128
 _LAGS = (1, 2, 4, 8, 16, 32, 64)
 _ROW_THIRDS = ("top", "middle", "bottom")
 _COLUMN_THIRDS = ("left", "centre", "right")
@@ -35,7 +37,7 @@ class _Subset(NamedTuple):
 
 def diagnose(model: Model, clips: Sequence[Clip], engine: Engine) -> pd.DataFrame:
     """Return one row for each layer, ``check`` and ``group``, with k, s and their standard errors."""
-    footage = [clip.whole() for clip in clips if not clip.survey.static]
+    footage = [clip.whole() for clip in _sample_of(clips)]
     rows = []
     for plan in model.plans:
         reading = Reading(shared(model.hierarchy.up_to(plan.number)), plan.field)
@@ -48,6 +50,15 @@ def diagnose(model: Model, clips: Sequence[Clip], engine: Engine) -> pd.DataFram
     if not rows:
         raise FootageError("There is no moving footage to check. Give clips of two frames or more.")
     return pd.DataFrame(rows)
+
+
+def _sample_of(clips: Sequence[Clip]) -> list[Clip]:
+    """Return the clips that move, or a sample of them if they are many."""
+    moving = [clip for clip in clips if not clip.survey.static]
+    if len(moving) <= _MOST_CLIPS:
+        return moving
+    chosen = random("diagnose", "clips").choice(len(moving), _MOST_CLIPS, replace=False)
+    return [moving[index] for index in sorted(chosen)]
 
 
 def _by_position(footage: Sequence[Stretch], plan: LayerPlan[Any]) -> Iterator[_Subset]:
