@@ -19,7 +19,7 @@ _together: Any = None  # In each timed process, the barrier at which the two beg
 
 
 def _load_libraries(barrier: Any) -> None:
-    global _together  # noqa: PLW0603
+    global _together
     _together = barrier
     with scratch() as folder:
         video = encode(

@@ -66,18 +66,24 @@ def test_diagnosing_reads_only_a_sample_of_many_clips(store, reads, monkeypatch)
 
 
 @pytest.mark.slow
-def test_few_of_a_fits_requests_wait_for_each_other(tmp_path, monkeypatch):
+def test_a_fits_requests_in_turn_do_not_grow_with_the_clips(tmp_path, monkeypatch):
     require(shutil.which("minio") and find_spec("s3fs"), "needs minio and s3fs")
-    with minio(tmp_path) as (proxy, environment):
+    with minio(tmp_path / "minio") as (proxy, environment):
         for name, value in environment.items():
             monkeypatch.setenv(name, value)
         fsspec.get_filesystem_class("s3").clear_instance_cache()
-        make_bucket()
-        store = slowsight.open("s3://bucket/lab")
-        store.ingest(clips(40), size=16)
-        for seed, (room, most_rounds) in enumerate([(holding.HELD_BYTES, 100), (0, 150)]):
+        s3 = make_bucket()
+
+        def rounds(count, room):
+            name = f"{count}-{room}"
+            slowsight.open(tmp_path / name).ingest(clips(count), size=16)
+            s3.put(str(tmp_path / name), f"bucket/{name}", recursive=True)
             monkeypatch.setattr(holding, "HELD_BYTES", room)
-            proxy.reset(delay=0.02)
-            store.fit(**SMALL, seed=seed)
-            print(proxy.rounds, len(proxy.requests))
-            assert proxy.rounds <= most_rounds
+            proxy.reset(delay=0.04)
+            slowsight.open(f"s3://bucket/{name}").fit(**SMALL, holdout=0)
+            return proxy.rounds
+
+        few, many, none_held = rounds(2, 1 << 20), rounds(16, 1 << 20), rounds(16, 0)
+    assert many <= few + 8
+    assert none_held <= few + 40
+    assert none_held <= 200

@@ -2,6 +2,7 @@
 
 import logging
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
@@ -94,7 +95,10 @@ class Cluster(Engine):
             part = {task.key: graph[task.key] for task in tasks if task.need == need}
             layers[f"slowsight-{need}"] = MaterializedLayer(part, annotations=restrictions.get(need))
         annotated = HighLevelGraph(layers, {name: set() for name in layers})
-        futures: list[Future[T]] = self._client.get(annotated, [root.key for root in roots], sync=False)
+        with warnings.catch_warnings():
+            # Some tasks take megabytes as arguments on purpose, and a user could do nothing about that.
+            warnings.filterwarnings("ignore", "Sending large graph", UserWarning)
+            futures: list[Future[T]] = self._client.get(annotated, [root.key for root in roots], sync=False)
         return futures
 
     def _next_finished(self, finished: "SimpleQueue[Future[T]]", restrictions: Restrictions) -> "Future[T]":

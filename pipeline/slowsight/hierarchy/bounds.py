@@ -6,7 +6,6 @@ With Δ = 2 − 2K: k = E K(F₀, F₀′), s = E Δ(F₀, F_τ) and r = (τⱼ/
 import math
 
 import numpy as np
-from scipy import special
 
 from slowsight.core.arrays import Array
 
@@ -74,6 +73,8 @@ def threshold_for(dissimilar: Array, false_match_rate: float) -> float:
 
 def clopper_pearson(events: int, trials: int, confidence: float) -> tuple[float, float]:
     """Return exact two-sided limits for a rate, from independent trials (Clopper and Pearson, 1934)."""
+    from scipy import special  # It takes a while to import.
+
     tail = (1 - confidence) / 2
     low = special.betaincinv(events, trials - events + 1, tail) if events else 0.0
     high = special.betaincinv(events + 1, trials - events, 1 - tail) if events < trials else 1.0
@@ -85,6 +86,7 @@ def chernoff_limit(rate: float, units: int, confidence: float) -> float:
 
     It is max{u : units·kl(rate‖u) ≤ ln(2/η)}, and fails with probability at most η/2 = (1 − confidence)/2.
     """
+    from scipy import special  # It takes a while to import.
 
     def excess(u: float) -> float:
         divergence = special.rel_entr(rate, u) + special.rel_entr(1 - rate, 1 - u)

@@ -6,7 +6,6 @@ It gives the centres that scikit-learn's does, which takes longer to import than
 import math
 
 import numpy as np
-from scipy import sparse
 
 from slowsight.core.arrays import Array
 
@@ -28,11 +27,12 @@ def cluster_centres(codes: Array, count: int, seed: int) -> Array:
     columns = as_columns(points)
     centres = spread_centres(points, columns, weights, count, np.random.RandomState(seed))
 
+    weighted_features = np.ascontiguousarray(points.T) * weights
     settled = _SETTLED * points.var(axis=0).mean()
     for _ in range(_LLOYD_STEPS):
         nearest = (columns.T @ as_rows(centres).T).argmin(axis=1)
         before = centres
-        centres = _means(points, weights, nearest, before)
+        centres = _means(weighted_features, weights, nearest, before)
         if np.square(centres - before).sum() <= settled:
             break
     found: Array = centres + mean
@@ -67,9 +67,9 @@ def spread_centres(points: Array, columns: Array, weights: Array, count: int, rn
     return centres
 
 
-def _means(points: Array, weights: Array, nearest: Array, centres: Array) -> Array:
+def _means(weighted_features: Array, weights: Array, nearest: Array, centres: Array) -> Array:
     """Return the mean of the points that are nearest to each centre. A centre that has none stays where it is."""
-    members = sparse.csr_array((weights, (nearest, np.arange(len(points)))), shape=(len(centres), len(points)))
-    totals = members.sum(axis=1)[:, None]
-    means: Array = np.divide(members @ points, totals, out=centres.copy(), where=totals > 0)
+    sums = np.column_stack([np.bincount(nearest, feature, len(centres)) for feature in weighted_features])
+    totals = np.bincount(nearest, weights, len(centres))[:, None]
+    means: Array = np.divide(sums, totals, out=centres.copy(), where=totals > 0)
     return means

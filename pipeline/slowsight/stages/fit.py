@@ -16,10 +16,9 @@ from slowsight.engines.threads import in_this_process
 from slowsight.hierarchy import serial
 from slowsight.model.choice import Choice
 from slowsight.model.fitted import Model, content_hash
-from slowsight.model.fitting.fit import fit
+from slowsight.model.fitting.checkpoints import Learned
 from slowsight.model.fitting.footage import Labelled, joined
 from slowsight.model.fitting.holding import held, reusing
-from slowsight.model.fitting.model_fit import Learned
 from slowsight.model.fitting.recipe import recipe_for
 from slowsight.settings.fitting import FitSettings
 from slowsight.stages.backgrounds import store_backgrounds
@@ -156,6 +155,8 @@ def _fit(
     checkpoints: "_Checkpoints",
     labels: Sequence[tuple[FrameRange, str]],
 ) -> Model:
+    from slowsight.model.fitting.fit import fit  # A run that does not fit need not wait for SciPy.
+
     clips = corpus.clips_with_frames()
     files = corpus.storage.files
     filmed = corpus.as_filmed(clips)

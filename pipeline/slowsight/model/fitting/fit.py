@@ -11,8 +11,9 @@ from slowsight.model.certificate import USELESS_ERROR_RATE, Certificate
 from slowsight.model.fitted import Model
 from slowsight.model.fitting import drift, ranks, stillness
 from slowsight.model.fitting.certify import certify
+from slowsight.model.fitting.checkpoints import Checkpoints
 from slowsight.model.fitting.footage import Clip, Labelled, Split, split
-from slowsight.model.fitting.model_fit import Checkpoints, ModelFit
+from slowsight.model.fitting.model_fit import ModelFit
 from slowsight.model.fitting.recipe import Recipe
 from slowsight.model.fitting.screening import screen
 from slowsight.model.fitting.sizes import check_memory

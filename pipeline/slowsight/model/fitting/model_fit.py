@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 from slowsight.core.arrays import Array
 from slowsight.core.logs import log
@@ -14,6 +14,7 @@ from slowsight.hierarchy.layers import Layer
 from slowsight.hierarchy.network import Hierarchy
 from slowsight.model.choice import Choice
 from slowsight.model.fitting.certify import typical_lags
+from slowsight.model.fitting.checkpoints import Checkpoints, Learned
 from slowsight.model.fitting.footage import Split, Stretch
 from slowsight.model.fitting.layer import LayerFit
 from slowsight.model.fitting.scene_count import scene_sizes
@@ -41,21 +42,6 @@ class PilotRule:
 
 
 PILOT = PilotRule()
-
-
-class Learned(NamedTuple):
-    """A layer, and what was chosen for it. The choice of jitter goes with layer 1."""
-
-    layer: Layer
-    choice: Choice | None
-
-
-class Checkpoints(Protocol):
-    """Where the finished layers of one fit are kept, so that an interrupted fit can resume."""
-
-    def get(self, number: int) -> Learned | None: ...
-
-    def keep(self, number: int, learned: Learned) -> None: ...
 
 
 @dataclass(frozen=True)

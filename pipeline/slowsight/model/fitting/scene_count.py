@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from slowsight.core.arrays import Array
 from slowsight.engines.base import Engine
@@ -50,5 +49,7 @@ def _sizes(*edges: Array, correlation: float) -> list[int]:
     # Adding 1 keeps a flat scene's vector near zero, so that it correlates with nothing.
     unit_edges = np.stack(edges) / (np.linalg.norm(edges, axis=1, keepdims=True) + 1)
     same_scene = unit_edges @ unit_edges.T > correlation
-    _, scenes = connected_components(same_scene, directed=False)
-    return [int(size) for size in np.bincount(scenes)]
+    np.fill_diagonal(same_scene, True)
+    connected = np.linalg.matrix_power(same_scene, len(edges))
+    _, sizes = np.unique(connected.argmax(axis=1), return_counts=True)
+    return [int(size) for size in sizes]
