@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import pairwise_distances_argmin
 
 from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
@@ -15,6 +14,7 @@ from slowsight.engines.graph import Task, tree_sum
 from slowsight.features.reader import FeatureReader
 from slowsight.features.source import FeatureSource
 from slowsight.questions.select.describing import balanced, describe_frames, spectra_of
+from slowsight.questions.select.farthest import add_farthest
 from slowsight.questions.select.flaws import Inspection
 
 _TASK_FRAMES = 1 << 13
@@ -86,10 +86,9 @@ class Candidates:
         points, mean = balanced(self.codes, self.weights, self.feature_width)
         points -= mean
         evenly_spread = _spread_by_weight(self.weights * self.merits, math.ceil(count / 2))
-        rows = _add_farthest(points, self.merits, evenly_spread, count)
-        nearest = pairwise_distances_argmin(points, points[rows])
-        weights = np.bincount(nearest, self.weights, len(rows))
-        return replace(self[rows], weights=weights)[weights > 0]
+        nearest_kept = add_farthest(points, self.merits, evenly_spread, count)
+        weights = np.bincount(nearest_kept, self.weights, len(self))
+        return replace(self, weights=weights)[weights > 0]
 
 
 def _joined(parts: Sequence[Candidates]) -> Candidates:
@@ -153,20 +152,3 @@ def _spread_by_weight(weights: Array, count: int) -> list[int]:
     middles = (np.arange(count) + 0.5) * totals[-1] / count
     rows: list[int] = np.unique(np.searchsorted(totals, middles)).tolist()
     return rows
-
-
-def _add_farthest(codes: Array, merits: Array, rows: list[int], count: int) -> Array:
-    """Add the row that is farthest from all chosen ones until there are ``count`` (Gonzalez, 1985).
-
-    A row of less merit counts as nearer.
-    """
-    chosen = rows.copy()
-    squared_lengths = np.square(codes).sum(axis=1)
-    nearest = codes[rows][pairwise_distances_argmin(codes, codes[rows])]
-    to_nearest = np.square(codes - nearest).sum(axis=1)
-    for _ in range(count - len(rows)):
-        farthest = int(np.argmax(to_nearest * merits))
-        chosen.append(farthest)
-        to_farthest = squared_lengths - 2 * (codes @ codes[farthest]) + squared_lengths[farthest]
-        np.minimum(to_nearest, to_farthest, out=to_nearest)
-    return np.unique(chosen)
