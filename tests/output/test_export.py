@@ -5,6 +5,7 @@ import os
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from footage import cli, everything
 from slowsight import SlowKernel
@@ -29,6 +30,16 @@ def test_export(lab, clips, tmp_path, monkeypatch):
     np.testing.assert_array_equal(np.load(tmp_path / "lower.npy"), lab.model.transform(clips[:4], layer=2))
     for bad, words in (("out.txt", "should end in"), ("absent/out.npy", "no folder")):
         assert words in cli("export", tmp_path / bad, "--store", tmp_path / "lab", status=2).stderr
+
+
+def test_short_clips_share_a_row_group(lab, tmp_path):
+    places, codes = everything(lab)
+    lab.export(tmp_path / "out.parquet")
+    table = pd.read_parquet(tmp_path / "out.parquet")
+    assert pq.ParquetFile(tmp_path / "out.parquet").num_row_groups == 1
+    assert list(zip(table["clip"], table.frame, strict=True)) == places
+    assert table.source.tolist() == [str(tmp_path / "videos" / clip) for clip, _ in places]
+    np.testing.assert_array_equal(np.stack(table.embedding), codes)
 
 
 def test_export_within(lab, tmp_path):

@@ -44,11 +44,12 @@ def add(corpus: Corpus, change_id: str, marks: Iterable[Mark], overlap: bool, sp
     """
     groups = _checked_by_clip(corpus, marks)
     upgrade_labels(corpus)
-    edits = []
-    for group in groups:
+
+    def add_to_clip(group: list[Mark]) -> Edit:
         edit = _labels_before(corpus, change_id, group[0].frames.clip).adding(group, overlap, spared)
-        edits.append(_write(corpus, change_id, edit))
-    return edits
+        return _write(corpus, change_id, edit)
+
+    return list(corpus.storage.files.each(add_to_clip, groups))
 
 
 def as_they_are(corpus: Corpus, marks: Iterable[Mark]) -> Iterator[tuple[ClipLabels, list[Mark]]]:

@@ -13,19 +13,18 @@ from slowsight.core.atomic import replacing
 from slowsight.core.table_writing import write_csv
 from slowsight.core.text import printable
 from slowsight.corpus.corpus import Corpus
-from slowsight.corpus.ranges import FrameRange
+from slowsight.corpus.ranges import FrameRange, batches
 from slowsight.output.outputs import index_beside
 from slowsight.store.arrays import rows_in
-from slowsight.store.records import ClipRecord
 
 _BLOCK_BYTES = 1 << 23
 _FLOAT32 = np.dtype("<f4")
 
 
 class _ExportBlock(NamedTuple):
-    """Some frames of one clip. The time is NaN in a clip without times."""
+    """Some frames, of several clips if those are short. The time is NaN in a clip without times."""
 
-    clip: ClipRecord
+    ranges: list[FrameRange]
     table: pd.DataFrame  # Each frame's clip, frame and time.
     codes: Array
 
@@ -45,12 +44,28 @@ def embeddings(corpus: Corpus, ranges: Sequence[FrameRange], layer: int, path: P
 
 def _blocks(corpus: Corpus, ranges: Sequence[FrameRange], layer: int, shape: Sequence[int]) -> Iterator[_ExportBlock]:
     block_frames = rows_in(_BLOCK_BYTES, _FLOAT32.itemsize * math.prod(shape))
-    for frames in ranges:
-        clip = frames.clip
-        for block in frames.blocks(block_frames):
-            times = corpus.times(block) if clip.is_timed else np.nan
-            table = pd.DataFrame({"clip": clip.name, "frame": np.arange(block.start, block.stop), "time": times})
-            yield _ExportBlock(clip, table, corpus.embedding(block, layer=layer))
+    parts = (part for frames in ranges for part in frames.blocks(block_frames))
+    for batch in batches(enumerate(parts), block_frames):
+        yield _block(corpus, [part for _, part in batch], layer)
+
+
+def _block(corpus: Corpus, ranges: list[FrameRange], layer: int) -> _ExportBlock:
+    def read(frames: FrameRange) -> tuple[Array, Array]:
+        times = corpus.times(frames) if frames.clip.is_timed else np.full(len(frames), np.nan)
+        return times, corpus.embedding(frames, layer=layer)
+
+    times, codes = zip(*corpus.storage.files.each(read, ranges), strict=True)
+    columns = {
+        "clip": _for_each_frame([frames.clip.name for frames in ranges], ranges),
+        "frame": np.concatenate([np.arange(frames.start, frames.stop) for frames in ranges]),
+        "time": np.concatenate(times),
+    }
+    return _ExportBlock(ranges, pd.DataFrame(columns), np.concatenate(codes))
+
+
+def _for_each_frame(texts: list[str], ranges: list[FrameRange]) -> Array:
+    """Repeat each range's text for each of its frames."""
+    return np.array(texts, object).repeat([len(frames) for frames in ranges])
 
 
 def _write_npy(path: Path, blocks: Iterator[_ExportBlock], shape: tuple[int, ...]) -> None:
@@ -90,7 +105,8 @@ def _write_parquet(
         pq.ParquetWriter(file, schema, use_dictionary=["clip", "source"]) as writer,
     ):
         for block in blocks:
-            table = block.table.assign(source=printable(corpus.source_of(block.clip).address))
+            addresses = [printable(corpus.source_of(frames.clip).address) for frames in block.ranges]
+            table = block.table.assign(source=_for_each_frame(addresses, block.ranges))
             columns = {name: pa.array(table[name].to_numpy(), from_pandas=True) for name in table}
             columns["embedding"] = pa.FixedSizeListArray.from_arrays(block.codes.ravel(), width)
             writer.write_table(pa.table(columns, schema))
