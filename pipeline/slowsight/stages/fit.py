@@ -8,6 +8,7 @@ from functools import partial
 from slowsight.core.arrays import Array
 from slowsight.core.errors import DamagedStoreError, FootageError, SettingsError
 from slowsight.core.logs import log
+from slowsight.core.memory import release_freed_memory
 from slowsight.corpus import models
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
@@ -112,6 +113,7 @@ def fit_in(
     else:
         model = _fit(corpus, settings, engine, checkpoints, labels)
         store_model(storage, model, recipe)
+        release_freed_memory()
 
     make_next(storage, model.id)
     checkpoints.discard()
