@@ -21,6 +21,7 @@ from slowsight.stages.ingest import preparing
 from slowsight.stages.ingest.changes import Job
 from slowsight.stages.ingest.clip_sets import ClipSet
 from slowsight.stages.ingest.preparing import Division
+from slowsight.stages.ingest.queueing import longest_first
 from slowsight.stages.ingest.sharing import cores_for
 from slowsight.store.kinds import Item
 from slowsight.store.records import ClipRecord, SourceRecord, short_hash
@@ -95,8 +96,7 @@ class _Attempt:
 
 def ingest(storage: Storage, jobs: Sequence[Job], engine: Engine, done: Callable[[SourceRecord], None]) -> None:
     """Read the sources, and commit each one's record as soon as its clips are whole."""
-    # The largest go first, so that none is left to run alone at the end.
-    attempts = [_Attempt.of(job) for job in sorted(jobs, key=lambda job: -job.source.size)]
+    attempts = [_Attempt.of(job) for job in longest_first(jobs, engine)]
     arrays = [attempt for attempt in attempts if attempt.job.source.kind == "array"]
     files = [attempt for attempt in attempts if attempt.job.source.kind != "array"]
     # Arrays are read where they are, so that pixels never pass through a scheduler.
