@@ -113,6 +113,29 @@ def pixels_of(points: Pixels) -> tuple[Pixels, Pixels]:
 
 
 @jit
+def column_summary(table: Pixels, column: int) -> tuple[float, float, float]:
+    """Return a column's least value, its greatest and its sum. Numba takes seconds to compile NumPy's reductions."""
+    least = np.inf
+    greatest = -np.inf
+    total = 0.0
+    for row in range(len(table)):
+        value = np.float64(table[row, column])
+        least = min(least, value)
+        greatest = max(greatest, value)
+        total += value
+    return least, greatest, total
+
+
+@jit
+def _bounds(points: Pixels, margin: int) -> tuple[int, int, int, int]:
+    """Return the top, left, height and width of the box around a blob's pixels, with a margin."""
+    top, bottom, _ = column_summary(points, POINT_Y)
+    left, right, _ = column_summary(points, POINT_X)
+    extra = 2 * margin + 1
+    return int(top) - margin, int(left) - margin, int(bottom - top) + extra, int(right - left) + extra
+
+
+@jit
 def _find(
     contrast: Pixels,
     background: Pixels,
@@ -155,12 +178,9 @@ def _find(
 @jit
 def trimmed(points: Pixels, trim: int) -> tuple[Pixels, Pixels]:
     """Return the body and pixels of the stoutest piece that a trim leaves of a blob, or of all if it leaves none."""
-    margin = 2 * trim + 1
-    top = int(points[:, POINT_Y].min()) - margin
-    left = int(points[:, POINT_X].min()) - margin
-    shape = (int(points[:, POINT_Y].max()) - top + margin + 1, int(points[:, POINT_X].max()) - left + margin + 1)
-    state = np.zeros(shape, np.uint8)
-    numbers = np.empty(shape, np.int64)
+    top, left, height, width = _bounds(points, 2 * trim + 1)
+    state = np.zeros((height, width), np.uint8)
+    numbers = np.empty((height, width), np.int64)
     standing_out = []
     for n in range(len(points)):
         y = int(points[n, POINT_Y]) - top
@@ -282,7 +302,7 @@ def _pieces(state: Pixels, pixels: list[tuple[int, int]], trim: int, least_area:
     for seed_y, seed_x in pixels:
         if state[seed_y, seed_x] != _IN_BODY:
             continue
-        stack[0] = (seed_y, seed_x, _IN_BODY)
+        stack[0, 0], stack[0, 1], stack[0, 2] = seed_y, seed_x, _IN_BODY
         state[seed_y, seed_x] = _EMPTY
         depth = 1
         end = starts[-1]
@@ -291,12 +311,12 @@ def _pieces(state: Pixels, pixels: list[tuple[int, int]], trim: int, least_area:
             y = stack[depth, 0]
             x = stack[depth, 1]
             if stack[depth, 2] == _IN_BODY:
-                kept[end] = (y, x)
+                kept[end, 0], kept[end, 1] = y, x
                 end += 1
             for i in range(y - 1, y + 2):
                 for j in range(x - 1, x + 2):
                     if state[i, j] >= _NEAR_BODY:
-                        stack[depth] = (i, j, np.int64(state[i, j]))
+                        stack[depth, 0], stack[depth, 1], stack[depth, 2] = i, j, state[i, j]
                         state[i, j] = _EMPTY
                         depth += 1
         if end - starts[-1] >= max(least_area, 1):  # Otherwise the next blob overwrites these pixels.
@@ -312,9 +332,8 @@ def _soften_trim(points: Pixels, trim: int) -> None:
     """
     if not trim:
         return
-    top = int(points[:, POINT_Y].min())
-    left = int(points[:, POINT_X].min())
-    weights = np.zeros((int(points[:, POINT_Y].max()) - top + 1, int(points[:, POINT_X].max()) - left + 1), np.float32)
+    top, left, height, width = _bounds(points, 0)
+    weights = np.zeros((height, width), np.float32)
     for point in points:
         weights[int(point[POINT_Y]) - top, int(point[POINT_X]) - left] = point[POINT_WEIGHT]
     opened = np.zeros(weights.shape, np.float32)
@@ -393,12 +412,12 @@ def split(points: Pixels, guess: Pixels, likeness: Pixels, is_cluttered: bool) -
     bodies = guess.copy()
     densities = np.empty((len(guess), len(points)))
     shares = np.empty(len(points))
-    fit = 0.0
     edge = _DEVIATIONS_PER_AXIS**2 / 8
     most_surprisal = edge * BLOBS.window**2 if is_cluttered else BLOBS.most_surprisal
     least_density = math.exp(-most_surprisal)
     edge_density = math.exp(-edge)
     for _ in range(BLOBS.split_rounds):
+        totals = np.zeros(len(points))
         for k in range(len(bodies)):
             cos = math.cos(bodies[k, AXIS])
             sin = math.sin(bodies[k, AXIS])
@@ -409,8 +428,7 @@ def split(points: Pixels, guess: Pixels, likeness: Pixels, is_cluttered: bool) -
                 across = (dy * cos - dx * sin) / guess[k, WIDTH]
                 surprisal = 4 * edge * (along**2 + across**2)
                 densities[k, n] = math.exp(-surprisal) if surprisal < most_surprisal else least_density
-        totals = densities.sum(axis=0)
-        fit = np.log(totals).mean()
+                totals[n] += densities[k, n]
         for k in range(len(bodies)):
             own_area = 0.0
             for n in range(len(points)):
@@ -424,4 +442,7 @@ def split(points: Pixels, guess: Pixels, likeness: Pixels, is_cluttered: bool) -
                 bodies[k, AREA] = own_area
             elif is_cluttered:  # In any other blob, a body with less than one pixel stays where it is.
                 bodies[k, AREA] = 0
-    return bodies, fit
+    log_density = 0.0
+    for total in totals:
+        log_density += math.log(total)
+    return bodies, log_density / len(points)

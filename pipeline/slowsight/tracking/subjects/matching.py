@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from slowsight.core.jit import jit
 from slowsight.readers.recording import Pixels
-from slowsight.tracking.subjects.blobs import AREA, AXIS, CUT, FLOOR, LENGTH, LEVEL, WIDTH, X, Y
+from slowsight.tracking.subjects.blobs import AREA, AXIS, CUT, FLOOR, LENGTH, LEVEL, WIDTH, X, Y, column_summary
 from slowsight.tracking.subjects.looks import level_difference
 from slowsight.tracking.subjects.states import (
     AREA_SPREAD,
@@ -111,10 +111,10 @@ def _slot_costs(states: Pixels, blobs: Pixels, place_costs: Pixels) -> tuple[Pix
     has room for, or for each subject near it if they are more, since one subject may go under another.
     """
     subjects = len(states)
-    smallest = states[:, AREA].min()
-    largest_blob = CROWDING.largest_blob * states[:, AREA].max()
-    largest_blob += CROWDING.largest_blob_per_subject * states[:, AREA].sum()
-    most_slots = 4 * subjects + len(blobs) + int(blobs[:, AREA].sum() / smallest)
+    smallest, largest, total_area = column_summary(states, AREA)
+    largest_blob = CROWDING.largest_blob * largest + CROWDING.largest_blob_per_subject * total_area
+    _, _, area_of_blobs = column_summary(blobs, AREA)
+    most_slots = 4 * subjects + len(blobs) + int(area_of_blobs / smallest)
     costs = np.full((subjects, most_slots), CROWDING.lost)
     blob_of_slot = np.full(most_slots, NO_BLOB)
     motion_costs = np.empty(subjects)
@@ -123,6 +123,7 @@ def _slot_costs(states: Pixels, blobs: Pixels, place_costs: Pixels) -> tuple[Pix
     slot = subjects
     for number in range(len(blobs)):
         blob = blobs[number]
+        near_count = 0
         for n in range(subjects):
             motion_costs[n], is_near[n] = _motion_cost(states[n], blob)
             if (blob[AREA] > largest_blob and not is_near[n]) or _reaches_in(states[n], blob, is_near[n]):
@@ -130,10 +131,10 @@ def _slot_costs(states: Pixels, blobs: Pixels, place_costs: Pixels) -> tuple[Pix
             elif not is_near[n]:
                 motion_costs[n] += place_costs[round(blob[Y]), round(blob[X])]
             first_costs[n] = motion_costs[n] + appearance_cost(states[n], blob)
-        near_count = is_near.sum()
+            near_count += is_near[n]
         room = int(blob[AREA] / smallest + CROWDING.most_lacking)
         # The subjects take up the blob's area in the order of their claims.
-        claims = np.argsort(first_costs)
+        claims = _cheapest_first(first_costs)
         for others in range(min(subjects, max(near_count, room, 1), most_slots - slot)):
             for n in range(subjects):
                 costs[n, slot] = first_costs[n]
@@ -145,6 +146,19 @@ def _slot_costs(states: Pixels, blobs: Pixels, place_costs: Pixels) -> tuple[Pix
             blob_of_slot[slot] = number
             slot += 1
     return costs[:, :slot], blob_of_slot[:slot]
+
+
+@jit
+def _cheapest_first(costs: Pixels) -> Pixels:
+    """Return the order of a few costs, by insertion. Numba takes seconds to compile ``np.argsort``."""
+    order = np.empty(len(costs), np.int64)
+    for n in range(len(costs)):
+        place = n
+        while place and costs[n] < costs[order[place - 1]]:
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = n
+    return order
 
 
 @jit

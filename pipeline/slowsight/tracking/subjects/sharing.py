@@ -117,7 +117,8 @@ def _bodies_and_contacts(subjects: Pixels, wholes: Pixels, chosen: Pixels) -> tu
                 # Subjects that overlap leave room for clutter in a blob of their total area.
                 covered += subjects[other, LAST_AREA if subjects[other, FRAMES_SHARING] else AREA]
                 length += subjects[other, LENGTH]
-        bodies[n] = wholes[blob]
+        for field in range(FIELDS):
+            bodies[n, field] = wholes[blob, field]
         expected_area = min(area, covered) if count > 1 else area
         excess = max(wholes[blob, AREA] / expected_area, wholes[blob, LENGTH] / length)
         is_solid = wholes[blob, AREA] > SPLIT.solid * np.pi / 4 * wholes[blob, LENGTH] * wholes[blob, WIDTH]
