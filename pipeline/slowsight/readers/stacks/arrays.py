@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import zarr
 
 from slowsight.readers import start_date
 from slowsight.readers.recording import Recording
@@ -18,6 +17,9 @@ from slowsight.readers.stacks.units import seconds_in
 from slowsight.sources.errors import UnreadableError
 from slowsight.sources.sequences import natural
 from slowsight.sources.sources import Source
+
+if TYPE_CHECKING:
+    import zarr
 
 _NODE_FILES = ("zarr.json", ".zarray", ".zgroup")  # One of these marks each array and group.
 _METADATA_FILES = (*_NODE_FILES, ".zattrs", ".zmetadata")
@@ -48,6 +50,8 @@ def memory_recordings(source: Source, _: ExitStack) -> list[Recording]:
 
 def zarr_recordings(source: Source, stack: ExitStack) -> list[Recording]:
     """Return a recording for each image. Of an OME pyramid only the finest level is read, and labels are left out."""
+    import zarr  # It takes a while to import.
+
     movies = _zarr_stacks(zarr.open(source.address, mode="r"), None, "", source)
     if not movies:
         raise UnreadableError("it holds no array of images")
@@ -58,9 +62,11 @@ def zarr_recordings(source: Source, stack: ExitStack) -> list[Recording]:
 
 
 def _zarr_stacks(
-    node: "zarr.Array[Any] | zarr.Group", parent: zarr.Group | None, name: str, source: Source
+    node: "zarr.Array[Any] | zarr.Group", parent: "zarr.Group | None", name: str, source: Source
 ) -> list[ImageStack]:
     """Return the stacks in an array or a group, and in all the groups below it."""
+    import zarr
+
     if isinstance(node, zarr.Array):
         fewest_axes = 2 if parent is None else 3
         return [_array_stack(node, parent, name, source)] if node.ndim >= fewest_axes else []
@@ -74,15 +80,17 @@ def _zarr_stacks(
     return stacks
 
 
-def _child_names(group: zarr.Group, files: Sequence[str]) -> list[str]:
+def _child_names(group: "zarr.Group", files: Sequence[str]) -> list[str]:
     """Return the names in a group, from its files. `Group.members` would warn of every file that is not Zarr's."""
     folders = [PurePosixPath(file).parent for file in files if file.endswith(_NODE_FILES)]
     names = {folder.name for folder in folders if folder.name and folder.parent == PurePosixPath(group.path)}
     return sorted(names, key=natural)
 
 
-def _array_stack(array: "zarr.Array[Any]", parent: zarr.Group | None, name: str, source: Source) -> ImageStack:
+def _array_stack(array: "zarr.Array[Any]", parent: "zarr.Group | None", name: str, source: Source) -> ImageStack:
     """Return an array's stack, with the times of the coordinate that xarray would have saved beside it."""
+    import zarr
+
     attributes: dict[str, Any] = dict(array.attrs)
     dimensions = getattr(array.metadata, "dimension_names", None) or attributes.get("_ARRAY_DIMENSIONS")
     _refuse_pickles(array)
@@ -98,7 +106,7 @@ def _array_stack(array: "zarr.Array[Any]", parent: zarr.Group | None, name: str,
     return _with_time_coordinate(stack, np.asarray(coordinate[:]), str(coordinate.attrs.get("units", "")), source)
 
 
-def _finest_level(group: zarr.Group, pyramid: dict[str, Any], name: str, source: Source) -> ImageStack:
+def _finest_level(group: "zarr.Group", pyramid: dict[str, Any], name: str, source: Source) -> ImageStack:
     level = pyramid["datasets"][0]
     array: Any = group[level["path"]]
     _refuse_pickles(array)
