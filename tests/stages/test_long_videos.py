@@ -1,6 +1,7 @@
 """A long video is decoded in parts, and gives exactly the frames of one decode."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,11 +9,15 @@ import zarr
 
 import slowsight
 from footage import drifting, numbered, numbers_in, write_video
+from slowsight.engines.threads import Threads
 from slowsight.readers import reading
+from slowsight.readers.probes import PROBES
 from slowsight.readers.recording import Workload
 from slowsight.readers.video import spans
+from slowsight.sources.discovery import discover
 from slowsight.stages.ingest import sharing
 from slowsight.stages.ingest.clip_sets import ClipSet
+from slowsight.stages.ingest.queueing import longest_first
 
 FOOTAGE = np.concatenate([numbered(230), drifting(0, 230, (32, 32))], axis=1)
 
@@ -133,6 +138,15 @@ def test_an_interrupted_video_resumes_part_by_part(read, tmp_path, monkeypatch):
 def test_how_many_parts_cores_get(frames, pixels, cores, parts):
     part_frames = sharing.even_part_frames(Workload(frames, frames, pixels), cores, 4096, 64)
     assert (np.ceil(frames / part_frames), part_frames % 64) == (parts, 0)
+
+
+def test_the_video_with_most_pixels_is_read_first(tmp_path):
+    write_video(tmp_path / "busy.mkv", np.random.default_rng(0).integers(256, size=(20, 32, 32), dtype=np.uint8))
+    write_video(tmp_path / "still.mp4", np.zeros((40, 128, 128), np.uint8), "libx264")
+    (tmp_path / "broken.mp4").write_bytes(b"no video")
+    jobs = [SimpleNamespace(source=source) for source in discover(str(tmp_path), PROBES)]
+    for workers, names in ((1, "busy still broken"), (2, "still busy broken")):
+        assert [job.source.name[:-4] for job in longest_first(jobs, Threads(workers))] == names.split()
 
 
 def test_a_lone_video_is_shared_evenly_and_gives_the_same_frames(tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from arenas import errors, filmed, straight, wandering, with_worm
 from footage import drifting, write_video
+from slowsight.tracking.subjects import blobs
 
 WALK = wandering(0, 200)
 TIME = np.linspace(0, 1, 200)[:, None, None]
@@ -56,6 +57,18 @@ def test_subjects_are_followed(case, store):
     assert np.mean(distances < 4) >= 0.98
     assert np.median(distances) < 1
     assert np.mean(angles < 20) >= 0.97
+
+
+def test_a_trim_is_an_opening():
+    levels = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(90, 120)), 5).astype(np.float32)
+    thresholds = blobs.Thresholds.of_one_sign(1, 0.02, np.ones(levels.shape, bool))
+    weights = np.minimum(2 * levels / 0.02 - 1.9, 1) * (levels > 0.02)
+    for trim in (0, 1, 2, 5):
+        points = blobs.find(levels, np.zeros_like(levels), thresholds, trim, 1).points
+        found = np.zeros_like(levels)
+        found[blobs.pixels_of(points)] = points[:, blobs.POINT_WEIGHT]
+        assert found.any()
+        np.testing.assert_allclose(found, ndimage.grey_opening(weights, 2 * trim + 1, mode="constant"), atol=1e-5)
 
 
 def test_the_body_is_measured_without_its_tail(store):

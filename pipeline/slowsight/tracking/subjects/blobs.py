@@ -271,25 +271,31 @@ def _fill_blind_lines(state: Pixels, pixels: list[tuple[int, int]], is_blind: Pi
 
 @jit
 def _mark_bodies(state: Pixels, pixels: list[tuple[int, int]], trim: int) -> None:
-    """Mark every square of 2·trim + 1 pixels that stands out whole, as an opening does, and what stands out near it."""
-    near = 2 * trim + 1 if trim else 0
+    """Mark every square of 2·trim + 1 pixels that stands out whole, as an opening does, and what stands out near it.
+
+    Squares are taken across and then down, so the work for a pixel grows with the trim, and not with its square.
+    """
+    is_filled_across = np.zeros(state.shape, np.uint8)
     for y, x in pixels:
-        if not _is_square_filled(state, y, x, trim):
-            continue
-        for i in range(y - near, y + near + 1):
+        is_filled = True
+        for j in range(x - trim, x + trim + 1):
+            is_filled &= state[y, j] != _EMPTY
+        is_filled_across[y, x] = is_filled
+
+    near = 2 * trim + 1 if trim else 0
+    marks_across = np.zeros(state.shape, np.uint8)
+    for y, x in pixels:
+        is_filled = True
+        for i in range(y - trim, y + trim + 1):
+            is_filled &= is_filled_across[i, x] != 0
+        if is_filled:
             for j in range(x - near, x + near + 1):
-                if state[i, j] != _EMPTY:
-                    is_inside = abs(i - y) <= trim and abs(j - x) <= trim
-                    state[i, j] = max(state[i, j], _IN_BODY if is_inside else _NEAR_BODY)
+                marks_across[y, j] = max(marks_across[y, j], _IN_BODY if abs(j - x) <= trim else _NEAR_BODY)
 
-
-@jit
-def _is_square_filled(state: Pixels, y: int, x: int, reach: int) -> bool:
-    for i in range(y - reach, y + reach + 1):
-        for j in range(x - reach, x + reach + 1):
-            if state[i, j] == _EMPTY:
-                return False
-    return True
+    for y, x in pixels:
+        for i in range(y - near, y + near + 1):
+            mark = min(marks_across[i, x], _IN_BODY if abs(i - y) <= trim else _NEAR_BODY)
+            state[y, x] = max(state[y, x], mark)
 
 
 @jit
@@ -332,25 +338,29 @@ def _soften_trim(points: Pixels, trim: int) -> None:
     """
     if not trim:
         return
-    top, left, height, width = _bounds(points, 0)
+    top, left, height, width = _bounds(points, 1)
     weights = np.zeros((height, width), np.float32)
     for point in points:
         weights[int(point[POINT_Y]) - top, int(point[POINT_X]) - left] = point[POINT_WEIGHT]
-    opened = np.zeros(weights.shape, np.float32)
-    side = 2 * trim + 1
-    for y in range(len(weights) - side + 1):
-        for x in range(weights.shape[1] - side + 1):
-            least = weights[y, x]
-            if not least:
-                continue
-            for i in range(y, y + side):
-                for j in range(x, x + side):
-                    least = min(least, weights[i, j])
-            for i in range(y, y + side):
-                for j in range(x, x + side):
-                    opened[i, j] = max(opened[i, j], least)
+    # Four turns take the least across and down, and then the greatest, as the least of the negatives.
+    for turn in range(4):
+        weights = _least_across(weights, trim, -1.0 if turn == 2 else 1.0)
     for point in points:
-        point[POINT_WEIGHT] = opened[int(point[POINT_Y]) - top, int(point[POINT_X]) - left]
+        point[POINT_WEIGHT] = -weights[int(point[POINT_Y]) - top, int(point[POINT_X]) - left]
+
+
+@jit
+def _least_across(values: Pixels, reach: int, sign: float) -> Pixels:
+    """Return the least of ``sign`` times the values within reach along each row, with rows and columns swapped."""
+    height, width = values.shape
+    swapped = np.empty((width, height), np.float32)
+    for y in range(height):
+        for x in range(width):
+            least = np.inf
+            for j in range(max(x - reach, 0), min(x + reach + 1, width)):
+                least = min(least, sign * values[y, j])
+            swapped[x, y] = least
+    return swapped
 
 
 @jit
