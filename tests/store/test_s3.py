@@ -19,6 +19,7 @@ from slowsight.readers.probes import PROBES
 from slowsight.sources.discovery import discover
 from slowsight.sources.hashing import sampled_hash
 from slowsight.store.files import Files
+from slowsight.store.kinds import SKETCH
 from slowsight.store.lock import Lock
 from slowsight.store.storage import Storage
 
@@ -89,6 +90,27 @@ def test_the_lock_and_bad_addresses_on_s3(s3, videos):
     cli("ingest", videos, "--store", "s3://bucket/locked")
     assert "bucket" in cli("ingest", videos, "--store", "s3://absent/lab", status=1).stderr
     assert SECRET not in cli("status", "--store", f"s3://tester:{SECRET}@bucket/lab", status=2).output
+
+
+def test_a_listing_takes_one_request_for_each_page(s3, proxy, monkeypatch):
+    monkeypatch.setattr("slowsight.store.files._KEYS_IN_PAGE", 2)
+    s3.pipe({f"bucket/listed/{name}": b"x" for name in ("a/1 +é", "a/2/x", "a/2/y", "a/3", "a/4/x", "a/5", "ab")})
+    files = Files("s3://bucket/listed")
+    proxy.reset()
+    assert (files.names("a"), files.names("absent")) == (["1 +é", "2", "3", "4", "5"], [])
+    assert len(proxy.requests) == 3 + 1
+    assert "listed" in Files("s3://bucket").names("")
+
+
+def test_a_damaged_pack_is_not_taken_for_an_outage(server):
+    storage, item = Storage("s3://bucket/packs"), SKETCH.of(model="m", clip="c", version="v", piece=0, rule=1)
+    values = np.arange(200_000.0)
+    storage.write_pack(item, {"values": values})
+    np.testing.assert_array_equal(storage.pack(item, "It").rows("values", 150_000), values[150_000:])
+    for size in (500_000, 0):
+        storage.files.put(item.path, storage.files.read_bytes(item.path)[:size])
+        with pytest.raises(slowsight.DamagedStoreError):
+            storage.pack(item, "It").rows("values", 150_000)
 
 
 def test_a_folder_made_in_the_console_is_empty(s3, videos):

@@ -26,6 +26,7 @@ _ABSENT = (FileNotFoundError, NotADirectoryError)
 _RETRY_PAUSES = (0.05, 0.2, 0.8)  # Seconds between attempts to create a file that another request is creating.
 _SHORTEST_TIMEOUT = 1e-3  # Seconds. To fsspec, a timeout of zero is none at all.
 _SMALL_FILE_BYTES = 1 << 14
+_KEYS_IN_PAGE = 1000  # The most that S3 lists for one request.
 
 
 class _LateError(StoreOutageError, TimeoutError):
@@ -216,7 +217,7 @@ class Files:
             if self.local:
                 return sorted(os.listdir(self.path(folder)))  # noqa: PTH208
             with self._reporting_outages():
-                listed = self.fs.ls(self.path(folder), detail=False)
+                listed = _list_remotely(self.fs, self.path(folder))
         except _ABSENT:
             return []
         paths = {path.rstrip("/") for path in listed}
@@ -358,6 +359,25 @@ def json_object(content: bytes) -> dict[str, Any]:
     except ValueError:
         return {}
     return value if isinstance(value, dict) else {}
+
+
+def _list_remotely(fs: Any, folder: str) -> list[str]:
+    """Return the paths in a remote folder.
+
+    If it is empty, as many of a store's are, s3fs would go on to list its parent. So S3 is asked directly.
+    """
+    if "s3" not in fs.protocol:
+        return list(fs.ls(folder, detail=False))
+    bucket, _, key = folder.partition("/")
+    query = {"Bucket": bucket, "Prefix": f"{key}/" if key else "", "Delimiter": "/", "MaxKeys": _KEYS_IN_PAGE}
+    keys = []
+    while True:
+        page = fs.call_s3("list_objects_v2", **query, **fs.req_kw)
+        keys += [entry["Prefix"] for entry in page.get("CommonPrefixes", ())]
+        keys += [entry["Key"] for entry in page.get("Contents", ())]
+        if not page.get("IsTruncated"):
+            return [f"{bucket}/{key}" for key in keys]
+        query["ContinuationToken"] = page["NextContinuationToken"]
 
 
 def _create_locally(path: Path, content: bytes) -> None:

@@ -216,7 +216,7 @@ class Storage:
         names = self.files.names("")
         unlocked = {kind.top_folder for kind in kinds.KINDS if kind.needs_no_lock}
         folders = [folder for folder in kinds.top_folders() if folder in names and folder not in unlocked]
-        sizes = {}
+        sizes: dict[str, int] = {}
         for name in chain(names, *self.files.each(self.files.paths, folders)):
             target = target_of(name)
             if target and kinds.is_ours(target) and not name.startswith(kinds.LOCK):
@@ -294,7 +294,6 @@ class Storage:
 
     def write_bundle(self, item: Item, arrays: Mapping[str, NDArray[Any]], **attributes: Any) -> None:
         """Write small arrays as one pack in the item's folder, and then the attributes that describe them."""
-        self.delete(item)
         self.files.put(f"{item.path}/{kinds.BUNDLE}", packs.encode(arrays, {}, compressed=True))
         self.write_attributes(item, attributes)
 
