@@ -15,7 +15,7 @@ from numbered_sources import FRAMES
 from slowsight.core.intervals import Intervals
 from slowsight.corpus.corpus import Corpus
 from slowsight.output.display import bands, charts
-from slowsight.output.display.stills import stills
+from slowsight.output.display.stills import Stills
 from slowsight.readers.video import decoding
 from slowsight.store.storage import Storage
 
@@ -71,9 +71,16 @@ def test_a_band_shows_bouts_the_time_that_was_looked_at_and_names_as_text(store,
     assert list(map(tuple, quarters)) == list(map(getrgb, colours))
 
 
-def test_stills_open_a_video_once_and_read_no_frame_beyond_their_own(store, tmp_path, monkeypatch):
-    options = {"g": "20", "bf": "3", "b_strategy": "0", "sc_threshold": "0"}
-    store.ingest(write_video(tmp_path / "a.mp4", FRAMES, "libx264", options=options), size=16)
+@pytest.mark.parametrize(
+    ("frames", "decoded_count"),
+    [
+        ((400, 200, 400), 3),  # The video's first frame, and two keyframes.
+        ((260, 320, 380), 1 + 1 + 180 // 2),  # One pass from the keyframe at 200, over half of the frames.
+    ],
+)
+def test_stills_open_a_video_once_and_decode_no_frame_twice(frames, decoded_count, store, tmp_path, monkeypatch):
+    options = {"g": "200", "bf": "1", "b_strategy": "0", "sc_threshold": "0"}
+    store.ingest(write_video(tmp_path / "a.mp4", np.tile(FRAMES, (4, 1, 1)), "libx264", options=options), size=16)
     corpus = Corpus(Storage(tmp_path / "lab"))
     readers = []
     decoded = decoding.VideoReader.frames
@@ -82,6 +89,8 @@ def test_stills_open_a_video_once_and_read_no_frame_beyond_their_own(store, tmp_
         "frames",
         lambda reader, **named: (readers.append(reader) or frame for frame in decoded(reader, **named)),
     )
-    shown = stills(corpus, [(corpus.clips[0], frame) for frame in (80, 20, 80)])
-    assert numbers_in([still.pixels[..., 1] for still in shown]) == [80, 20, 80]
-    assert (len(readers), len(set(readers))) == (3, 1)  # The first frame, and the two keyframes.
+    stills = Stills(corpus)
+    asked = [stills.of(corpus.clips[0], frame) for frame in frames]
+    assert numbers_in([still().pixels[..., 1] for still in asked]) == [frame % len(FRAMES) for frame in frames]
+    assert len(set(readers)) == 1
+    assert decoded_count <= len(readers) <= 1.05 * decoded_count

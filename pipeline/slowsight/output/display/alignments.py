@@ -10,7 +10,7 @@ from matplotlib.figure import Figure, SubFigure
 from slowsight.core.text import clock, escaped, printable, shortened
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
-from slowsight.output.display.stills import stills
+from slowsight.output.display.stills import Stills
 from slowsight.questions.align.alignment import Alignment
 from slowsight.readers.recording import spread
 
@@ -53,8 +53,10 @@ def _draw_path(
 
 
 def _draw_frames(row: Sequence[Axes], corpus: Corpus, frames: FrameRange, numbers: pd.Series, times: pd.Series) -> None:
-    pictures = stills(corpus, [(frames.clip, number) for number in numbers])
-    for axes, still, number, time in zip(row, pictures, numbers, times, strict=True):
+    stills = Stills(corpus)
+    asked = [stills.of(frames.clip, number) for number in numbers]
+    for axes, get_still, number, time in zip(row, asked, numbers, times, strict=True):
+        still = get_still()
         height, width = still.pixels.shape[:2]
         axes.imshow(np.broadcast_to(still.pixels, (height, width, 3)))
         title = f"#{number}, {clock(time)}"

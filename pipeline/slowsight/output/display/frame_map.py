@@ -6,7 +6,8 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
@@ -19,6 +20,7 @@ MAP_ROWS = 11
 MAP_COLUMNS = 18
 _MAP_FRAMES = 144  # Fewer than the cells, so that groups of frames can stand apart.
 _PERPLEXITY = 20
+_COST_STEPS = 16  # In the cost of moving a frame by one cell.
 
 
 class MapTile(NamedTuple):
@@ -64,6 +66,8 @@ def _nearest_free_cells(points: Array) -> Array:
     last_cell = cells[-1]
     ranks = points.argsort(axis=0).argsort(axis=0)
     spread_evenly = (ranks + 0.5) / len(points) * last_cell
-    _, chosen = linear_sum_assignment(np.square(spread_evenly[:, None] - cells).sum(axis=2))
+    squares = np.square(spread_evenly[:, None] - cells).sum(axis=2)
+    # The solver is quick only with whole costs, and takes a cost of 0 for no edge. SciPy's dense one is slow to import.
+    _, chosen = min_weight_full_bipartite_matching(csr_array(np.ceil(_COST_STEPS * squares) + 1))
     chosen_cells: Array = cells[chosen]
     return chosen_cells

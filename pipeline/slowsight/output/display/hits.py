@@ -1,8 +1,8 @@
 """Search results: a table that a notebook shows with its frames, and the gallery of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from slowsight.questions.search.hits import Hit
 from slowsight.questions.search.queries import Query
 
 if TYPE_CHECKING:
-    from slowsight.output.display.stills import Still
+    from slowsight.output.display.stills import Still, Stills
 
 _COLUMNS = ["query", "clip", "frame", "time", "similarity", "start", "end", "start_frame", "stop_frame"]
 _SHOWN_IN_NOTEBOOK = 60
@@ -78,31 +78,22 @@ class Gallery(NamedTuple):
     """One query with its still, and its hits with theirs. A hit that is not above ``same_above`` is drawn faint."""
 
     query: Query
-    still: "Still"
+    still: Callable[[], "Still"]
     hits: list[dict[str, Any]]
     same_above: float | None
 
 
-def galleries(hits: Hits) -> list[Gallery]:
-    """Return a gallery for each query. A query that is a range is shown by its middle frame."""
-    from slowsight.output.display.stills import Still, captioned, stills
+def galleries(hits: Hits, stills: "Stills | None" = None) -> list[Gallery]:
+    """Return a gallery for each query. A page that shows more gives its ``stills``."""
+    from slowsight.output.display.stills import Stills
 
     origin = origin_of(hits)
-    rows_by_label = {label: rows.to_dict("records") for label, rows in hits.groupby("query", sort=False)}
-    places = []
-    for label, rows in rows_by_label.items():
-        frames = origin.queries[label].frames
-        if frames is not None:
-            places.append((frames.clip, int(frames.found_spread(1)[0])))
-        places += [(origin.clips[row["clip"]], row["frame"]) for row in rows]
-
-    pictures = iter(stills(origin.corpus, places))
+    stills = stills or Stills(origin.corpus)
     shown = []
-    for label, rows in rows_by_label.items():
+    for label, rows in hits.groupby("query", sort=False):
         query = origin.queries[label]
-        still = Still(query.pixels) if query.frames is None else next(pictures)
-        illustrated = captioned(origin.clips, rows, islice(pictures, len(rows)))
-        shown.append(Gallery(query, still, illustrated, origin.same_above))
+        illustrated = stills.of_rows(origin.clips, rows.to_dict("records"))
+        shown.append(Gallery(query, _still_of(query, stills), illustrated, origin.same_above))
     return shown
 
 
@@ -127,11 +118,13 @@ def _bout_columns(corpus: Corpus, ranges: Sequence[FrameRange], hits: pd.DataFra
     times = np.empty(len(hits))
     starts = np.empty(len(hits))
     ends = np.empty(len(hits))
-    for number, rows in hits.groupby("range_number").indices.items():
-        first = int(start_frames[rows].min())
-        stop = int(stop_frames[rows].max())
-        clock = corpus.clock_over(FrameRange(ranges[number].clip, first, stop))
-
+    rows_by_range = hits.groupby("range_number").indices
+    spans = []
+    for number, rows in rows_by_range.items():
+        spans.append(FrameRange(ranges[number].clip, int(start_frames[rows].min()), int(stop_frames[rows].max())))
+    clocks = corpus.storage.files.each(corpus.clock_over, spans)
+    for rows, span, clock in zip(rows_by_range.values(), spans, clocks, strict=True):
+        first = span.start
         edges = first + np.concatenate([[0], clock.after_gaps, [len(clock)]])
         next_edge = edges.searchsorted(frames[rows], side="right")
         start_frames[rows] = np.maximum(start_frames[rows], edges[next_edge - 1])
@@ -141,3 +134,12 @@ def _bout_columns(corpus: Corpus, ranges: Sequence[FrameRange], hits: pd.DataFra
         starts[rows] = clock.starts[start_frames[rows] - first]
         ends[rows] = clock.ends[stop_frames[rows] - 1 - first]
     return {"time": times, "start": starts, "end": ends, "start_frame": start_frames, "stop_frame": stop_frames}
+
+
+def _still_of(query: Query, stills: "Stills") -> Callable[[], "Still"]:
+    """Return what gives a query's image, or the middle frame of its range."""
+    from slowsight.output.display.stills import Still
+
+    if query.frames is None:
+        return lambda: Still(query.pixels)
+    return stills.of(query.frames.clip, query.frames.found_spread(1)[0])

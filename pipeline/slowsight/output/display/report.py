@@ -10,7 +10,6 @@ import pandas as pd
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.coverage import Coverage
 from slowsight.corpus.ranges import FrameRange
-from slowsight.corpus.stored_scenes import scene_of
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, listed
 from slowsight.model.fitted import Model
@@ -20,6 +19,7 @@ from slowsight.output.display.frame_map import MAP_COLUMNS, frame_map
 from slowsight.output.display.hits import Hits, galleries
 from slowsight.output.display.layers import LayerSection, layer_sections
 from slowsight.output.display.pages import render
+from slowsight.output.display.stills import Stills
 from slowsight.output.display.timelines import Bouts, TimelineView, timeline_view
 from slowsight.questions.events.events import Wanted, events
 from slowsight.questions.search import queries
@@ -46,16 +46,19 @@ def report(corpus: Corpus, engine: Engine) -> str:
     clips = _sample_of_clips(corpus)
     searched = _searched_clips(clips)
     timeline_ranges = _timeline_ranges(model, clips)
-    # Only this process is sure to see the sources. It reads their frames for each answer while the engine goes on.
+    stills = Stills(corpus)
     with ThreadPoolExecutor(thread_name_prefix="slowsight-report") as beside:
         state = beside.submit(status.status, corpus.storage, model.id)
         found = events(corpus, timeline_ranges, Wanted(), engine)
-        events_view = beside.submit(_view, corpus, found.table, found.searched)
-        searches = beside.submit(galleries, _sample_searches(corpus, searched, engine))
-        states_view = beside.submit(_view, corpus, _states(corpus, timeline_ranges, engine), timeline_ranges)
+        events_view = _view(corpus, found.table, found.searched, stills) if found.searched else None
+        states_view = _states_view(corpus, timeline_ranges, stills, engine)
+        searches = galleries(_sample_searches(corpus, searched, engine), stills)
+        # Only this process is sure to see the sources. It reads their frames while the engine goes on.
+        reading = beside.submit(stills.read)
         of_model = listed(layer_sections(corpus, clips), Task(frame_map, corpus=corpus, clips=clips))
         layers, tiles = engine.compute(of_model, "Report: layers and map")
         scenes = _scenes_picture(corpus, clips)
+        reading.result()
     return render(
         "report",
         state=state.result(),
@@ -66,11 +69,11 @@ def report(corpus: Corpus, engine: Engine) -> str:
         histograms=_histograms_picture(model, layers),
         tiles=tiles,
         map_columns=MAP_COLUMNS,
-        galleries=searches.result(),
+        galleries=searches,
         searched_clips=len(searched),
-        events=events_view.result(),
+        events=events_view,
         unfit=found.unfit,
-        states=states_view.result(),
+        states=states_view,
         timeline_clips=len(timeline_ranges),
         timeline_frames=sum(map(len, timeline_ranges)),
     )
@@ -85,16 +88,17 @@ def _sample_of_clips(corpus: Corpus) -> list[ClipRecord]:
 def _scenes_picture(corpus: Corpus, clips: Sequence[ClipRecord]) -> str | None:
     """Return a picture of the regions and subjects of a few recordings, if any clip was cut from one."""
     clip_by_recording = {clip.recording: clip for clip in clips if clip.reading.view is not None}
+    if not clip_by_recording:
+        return None
+    from slowsight.corpus.stored_scenes import scene_of  # The tracker and Matplotlib take a while to import.
+    from slowsight.output.display import plots, subjects
+
     scenes = []
     for name, clip in list(clip_by_recording.items())[:_SCENES]:
         scene = scene_of(corpus, clip)
         if scene:
             scenes.append((name, scene))
-    if not scenes:
-        return None
-    from slowsight.output.display import plots, subjects  # Matplotlib takes a while to import.
-
-    return plots.inline(subjects.previews(scenes), "jpeg")
+    return plots.inline(subjects.previews(scenes), "jpeg") if scenes else None
 
 
 def _histograms_picture(model: Model, layers: Sequence[LayerSection]) -> str | None:
@@ -123,18 +127,15 @@ def _timeline_ranges(model: Model, clips: Sequence[ClipRecord]) -> list[FrameRan
     return ranges
 
 
-def _states(corpus: Corpus, ranges: Sequence[FrameRange], engine: Engine) -> pd.DataFrame | None:
-    """Return the bouts of states, or None if no subject was found in any frame."""
+def _states_view(corpus: Corpus, ranges: Sequence[FrameRange], stills: Stills, engine: Engine) -> TimelineView | None:
+    """Return the timeline of states, or None if no subject was found in any frame."""
     if not any(frames.found().any() for frames in ranges):
         return None
-    return states(corpus, ranges, None, None, None, engine)
+    return _view(corpus, states(corpus, ranges, None, None, None, engine), ranges, stills)
 
 
-def _view(corpus: Corpus, table: pd.DataFrame | None, ranges: Sequence[FrameRange]) -> TimelineView | None:
-    """Return the timeline of some bouts, or None if nothing was looked at."""
-    if table is None or not ranges:
-        return None
-    return timeline_view(Bouts.of(corpus, table, Coverage.of(table, ranges)))
+def _view(corpus: Corpus, table: pd.DataFrame, ranges: Sequence[FrameRange], stills: Stills) -> TimelineView:
+    return timeline_view(Bouts.of(corpus, table, Coverage.of(table, ranges)), stills)
 
 
 def _searched_clips(clips: Sequence[ClipRecord]) -> list[ClipRecord]:

@@ -1,26 +1,27 @@
 """The frames that galleries show: from the source where that can be read, and otherwise as they were stored."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from slowsight.core.arrays import Array
-from slowsight.core.remote import map_ahead
 from slowsight.core.text import clock
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.originals import NoOriginalError, Original
 from slowsight.corpus.ranges import FrameRange
+from slowsight.engines import allocation
 from slowsight.output.display.pages import render
 from slowsight.readers.framing import image_of
 from slowsight.store.records import ClipRecord
 
 _LONGEST_SIDE = 224  # Pixels.
 _GREY = 128
-_SOURCES_AT_ONCE = 4
+_MOST_SOURCES = 12  # That are read at once.
 _MOST_DECODED = 5000  # The frames that a gallery will decode of a video in which it cannot seek.
 
 
@@ -32,52 +33,62 @@ class Still(NamedTuple):
     instead: str = "stored frame"
 
 
-def stills(corpus: Corpus, places: Sequence[tuple[ClipRecord, int]]) -> list[Still]:
-    """Return a small picture of each clip and frame. Several sources are read at a time, each once and in order."""
-    clips = {clip.name: clip for clip, _ in places}
-    frames_by_name = defaultdict[str, set[int]](set)
-    for clip, frame in places:
-        frames_by_name[clip.name].add(int(frame))
+class Stills:
+    """The stills of one page. They are all asked for first, so that each source is read once, and in order."""
 
-    def stills_of(name: str) -> dict[int, Still]:
-        clip = clips[name]
-        with Original(corpus, clip, corpus.source_of(clip), _MOST_DECODED, threaded=len(clips) == 1) as original:
-            return {frame: _still(corpus, clip, original, frame) for frame in sorted(frames_by_name[name])}
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._clips: dict[str, ClipRecord] = {}
+        self._unread = defaultdict[str, set[int]](set)  # Frames, by the clip's name.
+        self._stills: dict[tuple[str, int], Still] = {}
 
-    by_name = dict(zip(clips, map_ahead(stills_of, clips, _SOURCES_AT_ONCE), strict=True))
-    return [by_name[clip.name][frame] for clip, frame in places]
+    def of(self, clip: ClipRecord, frame: int) -> Callable[[], Still]:
+        """Ask for a frame. Return a function that gives its still, and first reads all that were asked for."""
+        self._clips[clip.name] = clip
+        self._unread[clip.name].add(int(frame))
 
+        def still() -> Still:
+            self.read()
+            return self._stills[clip.name, int(frame)]
 
-def with_stills(
-    corpus: Corpus, clips: Mapping[str, ClipRecord], rows: Sequence[Mapping[str, Any]]
-) -> list[dict[str, Any]]:
-    """Return rows that have a ``clip`` and a ``frame``, each with its ``still`` and its ``moment`` as text."""
-    return captioned(clips, rows, stills(corpus, [(clips[row["clip"]], row["frame"]) for row in rows]))
+        return still
 
+    def of_rows(self, clips: Mapping[str, ClipRecord], rows: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """Return rows that have a ``clip`` and a ``frame``, each with its ``still`` and its ``moment`` as text."""
+        illustrated = []
+        for row in rows:
+            clip = clips[row["clip"]]
+            moment = clock(row["time"]) if clip.is_timed else f"#{row['frame']}"
+            illustrated.append({**row, "still": self.of(clip, row["frame"]), "moment": moment})
+        return illustrated
 
-def captioned(
-    clips: Mapping[str, ClipRecord], rows: Sequence[Mapping[str, Any]], pictures: Iterable[Still]
-) -> list[dict[str, Any]]:
-    """Return `with_stills` of rows whose stills are at hand."""
-    illustrated = []
-    for row, still in zip(rows, pictures, strict=True):
-        moment = clock(row["time"]) if clips[row["clip"]].is_timed else f"#{row['frame']}"
-        illustrated.append({**row, "still": still, "moment": moment})
-    return illustrated
+    def read(self) -> None:
+        """Read the frames that were asked for, from several sources at a time."""
+        if not self._unread:
+            return
+        is_local = self._corpus.storage.files.local
+        at_once = min(allocation.cores(), _MOST_SOURCES) if is_local else _MOST_SOURCES
+        costliest_first = sorted(self._unread, key=self._pixels_asked, reverse=True)
+        with ThreadPoolExecutor(at_once, "slowsight-stills") as pool:
+            for stills in pool.map(self._read_clip, costliest_first):
+                self._stills |= stills
+        self._unread.clear()
 
+    def _pixels_asked(self, name: str) -> int:
+        return len(self._unread[name]) * math.prod(self._clips[name].reading.source_size or ())
 
-def groups_with_stills(
-    corpus: Corpus, clips: Mapping[str, ClipRecord], groups: Sequence[Sequence[Mapping[str, Any]]]
-) -> list[list[dict[str, Any]]]:
-    """Return `with_stills` of each group of rows, with one reading of each source for them all."""
-    illustrated = iter(with_stills(corpus, clips, list(chain.from_iterable(groups))))
-    return [list(islice(illustrated, len(rows))) for rows in groups]
+    def _read_clip(self, name: str) -> dict[tuple[str, int], Still]:
+        corpus = self._corpus
+        clip = self._clips[name]
+        is_alone = len(self._unread) == 1
+        with Original(corpus, clip, corpus.source_of(clip), _MOST_DECODED, threaded=is_alone) as original:
+            return {(name, frame): _still(corpus, clip, original, frame) for frame in sorted(self._unread[name])}
 
 
 def selection_page(corpus: Corpus, table: pd.DataFrame) -> str:
     """Return a page of HTML with the frames that `select` chose."""
     clips = {name: corpus.names.one(name) for name in table["clip"].unique()}
-    return render("selection", frames=with_stills(corpus, clips, table.to_dict("records")))
+    return render("selection", frames=Stills(corpus).of_rows(clips, table.to_dict("records")))
 
 
 def _still(corpus: Corpus, clip: ClipRecord, original: Original, frame: int) -> Still:

@@ -20,7 +20,7 @@ from slowsight.corpus.ranges import FrameRange, has_steady_rate, ranges_by_name
 from slowsight.output.display import bands, charts
 from slowsight.output.display.origin import AnswerTable, Origin, find_origin, origin_of, set_origin, untimed_clips
 from slowsight.output.display.pages import render
-from slowsight.output.display.stills import groups_with_stills
+from slowsight.output.display.stills import Stills
 from slowsight.store.records import ClipRecord
 
 if TYPE_CHECKING:
@@ -96,17 +96,17 @@ def _bands_of(bouts: Bouts) -> bands.Bands:
     return bands.timeline(table, origin.clips, partial(_observed_time, origin))
 
 
-def timeline_view(bouts: Bouts) -> TimelineView:
-    """Return the picture of a table, with frames of its states or events."""
+def timeline_view(bouts: Bouts, stills: Stills | None = None) -> TimelineView:
+    """Return the picture of a table, with frames of its states or events. A page with more gives its ``stills``."""
     origin = origin_of(bouts)
-    events = _strongest_events(bouts)
-    states = bouts.attrs.get("states", ())
-    groups = [events, *(state["examples"] for state in states)]
-    events, *examples = groups_with_stills(origin.corpus, origin.clips, groups)
+    stills = stills or Stills(origin.corpus)
+    states = []
+    for state in bouts.attrs.get("states", ()):
+        states.append(state | {"examples": stills.of_rows(origin.clips, state["examples"])})
     return TimelineView(
         picture=charts.timeline(_bands_of(bouts)),
-        events=events,
-        states=[state | {"examples": own} for state, own in zip(states, examples, strict=True)],
+        events=stills.of_rows(origin.clips, _strongest_events(bouts)),
+        states=states,
         colours=bands.COLOURS,
         transitions=bouts.attrs.get("transitions"),
         accuracy=bouts.attrs.get("accuracy"),

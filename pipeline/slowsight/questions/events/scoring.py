@@ -42,11 +42,13 @@ _BYTES_AT_ONCE = 1 << 21  # Of stored frames.
 
 def scores_of(corpus: Corpus, job: Job) -> list[Scored]:
     """Return the scores of each of a job's parts. Those that are not stored are computed, and not kept."""
-    computed = iter(_compute(corpus, job, [part for part in job.parts if not part.is_stored]))
-    scores = []
-    for part in job.parts:
-        scores.append(stored.read(corpus.storage, part.item, part.frames.clip) if part.is_stored else next(computed)[0])
-    return scores
+    lacking = [part for part in job.parts if not part.is_stored]
+    computed = {part.item: scored for part, (scored, _) in zip(lacking, _compute(corpus, job, lacking), strict=True)}
+
+    def scores_of_part(part: Part) -> Scored:
+        return stored.read(corpus.storage, part.item, part.frames.clip) if part.is_stored else computed[part.item]
+
+    return list(corpus.storage.files.each(scores_of_part, job.parts))
 
 
 def store_scores(corpus: Corpus, job: Job) -> None:

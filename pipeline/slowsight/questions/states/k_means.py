@@ -17,7 +17,7 @@ _ROWS_AT_ONCE = 128  # So few keep their distances to all points in the processo
 
 
 def k_means(points: Array, count: int, starts: int) -> Array:
-    """Return the ``count`` centres that lie nearest to the points, of those that Lloyd's steps reach from each start."""
+    """Return ``count`` centres: the best of those that Lloyd's steps reach from several starts."""
     mean = points.mean(axis=0)
     points = points - mean
     columns = as_columns(points)

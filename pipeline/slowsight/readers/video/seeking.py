@@ -57,6 +57,7 @@ class Seeker(ExitStack):
         self._pulse = pulse
         self._steady = steady
         self._threaded = threaded
+        self._reached: float | None = None  # The container's seconds for the open video's latest frame.
 
     def since(self, time: float, seek: bool) -> Timed:
         """Yield pictures with their times, beginning at this time or before it.
@@ -157,11 +158,14 @@ class Seeker(ExitStack):
                 target = packet_times[number]
                 lead = target - packet_times[0]
 
-        frames = _seek(reader, target, lead)
+        reached = self._reached if video.has_ordered_stamps else None
+        frames = _read_on(reader, reached, target) or _seek(reader, target, lead)
+        self._reached = None
         if frames is not None:
             for frame in frames:
                 self._pulse()
                 frame_time = seconds(frame.pts, reader.time_base)
+                self._reached = frame_time
                 if rate and frame_time is not None:
                     frame_time = int(np.searchsorted(packet_times, frame_time - SAME_TIME)) / rate
                 yield reader.picture(frame_time, frame)
@@ -189,6 +193,19 @@ def _has_ordered_stamps(reader: VideoReader) -> bool:
     return not reader.stream.codec_context.has_b_frames or known != sorted(known)
 
 
+def _read_on(reader: VideoReader, reached: float | None, target: float) -> Iterator[av.VideoFrame] | None:
+    """Return the frames from the second ``target`` or before it, if a seek would only go back behind ``reached``."""
+    if reached is None or reached >= target:
+        return None
+    assert reader.time_base
+    index = reader.stream.index_entries
+    stamp = round(target / reader.time_base)
+    is_indexed = index.search_timestamp(stamp, backward=False, any_frame=True) >= 0
+    if not is_indexed or index.search_timestamp(stamp) != index.search_timestamp(round(reached / reader.time_base)):
+        return None
+    return _frames_in_time(reader, target)
+
+
 def _seek(reader: VideoReader, target: float, lead: float) -> Iterator[av.VideoFrame] | None:
     """Return the frames from the second ``target`` or before it, if a seek within ``lead`` seconds lands there."""
     assert reader.time_base
@@ -196,14 +213,20 @@ def _seek(reader: VideoReader, target: float, lead: float) -> Iterator[av.VideoF
         if margin >= lead:
             break
         reader.seek(round((target - margin) / reader.time_base))
-        frames = reader.frames(needed_from=target - SAME_TIME)
-        first = next(frames, None)
-        if first is None:
-            continue
-        landed = seconds(first.pts, reader.time_base)
-        if landed is not None and landed <= target + SAME_TIME:
-            return chain([first], frames)
+        frames = _frames_in_time(reader, target)
+        if frames is not None:
+            return frames
     return None
+
+
+def _frames_in_time(reader: VideoReader, target: float) -> Iterator[av.VideoFrame] | None:
+    """Return the frames from the reader's position on, unless they begin after the second ``target``."""
+    frames = reader.frames(needed_from=target - SAME_TIME)
+    first = next(frames, None)
+    if first is None:
+        return None
+    landed = seconds(first.pts, reader.time_base)
+    return chain([first], frames) if landed is not None and landed <= target + SAME_TIME else None
 
 
 def _places(frame_times: Pixels, times: Pixels) -> Pixels | None:
