@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
+from slowsight.engines.blas import one_thread
 from slowsight.output.display.pages import thumbnail
 from slowsight.questions.search.tsne import tsne
 from slowsight.store.records import ClipRecord
@@ -57,7 +58,8 @@ def _sample(corpus: Corpus, clip: ClipRecord, count: int) -> list[_SampledFrame]
 def _points_in_plane(codes: Array) -> Array:
     if len(codes) <= 3:  # Too few for t-SNE.
         return np.zeros((len(codes), 2))
-    return tsne(codes, perplexity=min(_PERPLEXITY, len(codes) / 3))
+    with one_thread():  # As in a task, so that the same codes always give the same map.
+        return tsne(codes, perplexity=min(_PERPLEXITY, len(codes) / 3))
 
 
 def _nearest_free_cells(points: Array) -> Array:

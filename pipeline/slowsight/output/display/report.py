@@ -11,7 +11,6 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.coverage import Coverage
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
-from slowsight.engines.graph import Task, listed
 from slowsight.model.fitted import Model
 from slowsight.model.fitting.footage import random
 from slowsight.output.display import charts
@@ -47,16 +46,16 @@ def report(corpus: Corpus, engine: Engine) -> str:
     searched = _searched_clips(clips)
     timeline_ranges = _timeline_ranges(model, clips)
     stills = Stills(corpus)
+    # What mostly waits for files is done beside the engine's work. So are stills, as workers may not see the sources.
     with ThreadPoolExecutor(thread_name_prefix="slowsight-report") as beside:
         state = beside.submit(status.status, corpus.storage, model.id)
+        tiles = beside.submit(frame_map, corpus, clips)
         found = events(corpus, timeline_ranges, Wanted(), engine)
         events_view = _view(corpus, found.table, found.searched, stills) if found.searched else None
         states_view = _states_view(corpus, timeline_ranges, stills, engine)
         searches = galleries(_sample_searches(corpus, searched, engine), stills)
-        # Only this process is sure to see the sources. It reads their frames while the engine goes on.
         reading = beside.submit(stills.read)
-        of_model = listed(layer_sections(corpus, clips), Task(frame_map, corpus=corpus, clips=clips))
-        layers, tiles = engine.compute(of_model, "Report: layers and map")
+        layers = engine.compute(layer_sections(corpus, clips), "Report: layers")
         scenes = _scenes_picture(corpus, clips)
         reading.result()
     return render(
@@ -67,7 +66,7 @@ def report(corpus: Corpus, engine: Engine) -> str:
         model=model,
         layers=layers,
         histograms=_histograms_picture(model, layers),
-        tiles=tiles,
+        tiles=tiles.result(),
         map_columns=MAP_COLUMNS,
         galleries=searches,
         searched_clips=len(searched),
