@@ -18,7 +18,7 @@ PAGE, README = ROOT / "docs" / "benchmarks.md", ROOT / "README.md"
 MODULES = {
     "speed": ("machine", "speed", "job"),
     "searching": ("search", "starting", "index", "libraries"),
-    "decoding": ("fast", "fast_events", "fast_tracing"),
+    "decoding": ("one_video", "fast", "fast_events", "fast_tracing"),
     "scale": ("workers", "long", "growth", "rerun", "processors"),
     "remote": ("delay", "requests"),
     "storing": ("stored",),

@@ -1,5 +1,6 @@
-"""What ``decode: fast`` saves, and what it costs."""
+"""Ingest of one video beside FFmpeg, and what ``decode: fast`` saves and costs."""
 
+import subprocess
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,44 @@ import pandas as pd
 
 import slowsight
 from benchmarks.answers import traced
-from benchmarks.common import data, in_turn, markdown, missed, one_core, scratch, spread
+from benchmarks.common import command, data, in_turn, markdown, missed, one_core, scratch, spread
 from benchmarks.events import found_and_false
 
 _THINNED = ("sleap_flies_clip.mp4", "dlc_openfield_mouse.mp4", "opencv_box.mp4")
 _WAYS = ("exact", "fast")
+
+
+def repeated(source: Path, path: Path, times: int) -> Path:
+    """The same packets over and over."""
+    with av.open(str(path), "w") as output:
+        stream = None
+        for turn in range(times):
+            with av.open(str(source)) as container:
+                stream = stream or output.add_stream_from_template(container.streams.video[0])
+                shift = turn * container.streams.video[0].duration
+                for packet in (packet for packet in container.demux(video=0) if packet.size):
+                    packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+                    output.mux(packet)
+    return path
+
+
+def one_video() -> str:
+    runs = []
+    with scratch() as folder:
+        video = repeated(data() / "video" / "sleap_flies_120s.mp4", folder / "flies.mp4", 2)
+        ffmpeg = ["ffmpeg", "-nostdin", "-v", "error", "-i", str(video), "-f", "null", "-"]
+        theirs, whole = in_turn(
+            lambda: subprocess.run(ffmpeg, check=True),
+            lambda: runs.append(command("ingest", video, "--store", folder / str(len(runs)))),
+            repeats=4,
+        )
+    stage = min(run.output["timings"]["ingest"] for run in runs)
+    rows = [
+        ["`ffmpeg -f null`", f"{theirs:.1f}", "1.00"],
+        ["`slowsight ingest`", f"{whole:.1f}", f"{whole / theirs:.2f}{missed(whole / theirs > 1.1)}"],
+        ["Of which the stage", f"{stage:.1f}", f"{stage / theirs:.2f}"],
+    ]
+    return markdown(["", "s", "Times `ffmpeg`"], rows)
 
 
 def _is_h264(path: Path) -> bool:

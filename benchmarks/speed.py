@@ -92,7 +92,7 @@ def speed() -> str:
         ours, bare, scaled = in_turn(
             lambda: next(fresh).ingest(paths), lambda: decode(paths, False), lambda: decode(paths, True), repeats=3
         )
-        row("`ingest`, 19 clips", frames / ours, "PyAV, decoding only", frames / bare, 0.85, "frames/s")
+        row("`ingest`, 19 clips", frames / ours, "PyAV, decoding only", frames / bare, 0.9, "frames/s")
         row("The same", frames / ours, "PyAV, decoding and scaling", frames / scaled, 0.85, "frames/s")
         model, *_ = [store.fit(holdout=0, pairs=2000).set_params(workers=1) for store in stores]
         loaded, fresh = [stores[0].frames(path.name).values for path in paths], iter(stores)

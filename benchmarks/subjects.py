@@ -3,11 +3,11 @@
 from itertools import count
 from pathlib import Path
 
-import av
 import numpy as np
 
 import slowsight
 from benchmarks.common import command, data, in_turn, markdown, missed, one_core, scratch
+from benchmarks.decoding import repeated
 from benchmarks.speed import decode
 from slowsight.core.arrays import Array
 
@@ -51,25 +51,11 @@ def following() -> str:
     )
 
 
-def _repeated(source: Path, path: Path, times: int) -> Path:
-    """The same packets over and over."""
-    with av.open(str(path), "w") as output:
-        stream = None
-        for turn in range(times):
-            with av.open(str(source)) as container:
-                stream = stream or output.add_stream_from_template(container.streams.video[0])
-                shift = turn * container.streams.video[0].duration
-                for packet in (packet for packet in container.demux(video=0) if packet.size):
-                    packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
-                    output.mux(packet)
-    return path
-
-
 def cutting() -> str:
     path, numbers, rows = data() / "video" / "sleap_flies_clip.mp4", count(), []
     ways = {"`follow: 2`": {"follow": 2}, "24 regions": {"regions": _WELLS}}
     with scratch() as folder:
-        longer = _repeated(path, folder / "long.mp4", 10)
+        longer = repeated(path, folder / "long.mp4", 10)
         for title, settings in ways.items():
 
             def ingest(settings: dict = settings) -> None:
