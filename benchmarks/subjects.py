@@ -62,7 +62,7 @@ def cutting() -> str:
                 slowsight.open(folder / str(next(numbers)), workers=1).ingest(path, **settings)
 
             with one_core():
-                ours, bare = in_turn(ingest, lambda: decode([path], False), repeats=6)
+                ours, bare = in_turn(ingest, lambda: decode([path], False), repeats=4)
             regions = [f"--regions={name}={','.join(map(str, box))}" for name, box in _WELLS.items()]
             flags = ["--workers", 1, *(["--follow", 2] if "follow" in settings else regions)]
             short, long = (
