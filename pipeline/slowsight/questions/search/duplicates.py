@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,10 +13,15 @@ from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
+from slowsight.engines.ordered import results_in_order
+from slowsight.engines.threads import stop_if_cancelled
 from slowsight.hierarchy.kernels import squared_norm
 from slowsight.questions.excerpts.blocks import is_flat
 from slowsight.questions.search.neighbours import near_blocks, projected
 from slowsight.store.records import ClipRecord
+
+_TASK_CLIPS = 8
+_TASK_PAIRS = 256
 
 
 @dataclass(frozen=True)
@@ -39,44 +46,69 @@ class DuplicateRule:
 DUPLICATES = DuplicateRule()
 
 
+class _Pair(NamedTuple):
+    first: ClipRecord
+    second: ClipRecord
+    similarity: float
+
+    @property
+    def is_identical(self) -> bool:
+        return self.first.digest == self.second.digest
+
+
 def duplicates(corpus: Corpus, clips: Sequence[ClipRecord], squared_threshold: float, engine: Engine) -> pd.DataFrame:
     """Return the pairs of clips that show the same things in the same order, from start to end."""
-    by_number: dict[int, Array] = {}
-    tasks = (Task(_signature, corpus=corpus, clip=clip, number=number) for number, clip in enumerate(clips))
-    engine.each(tasks, by_number.update, len(clips), "Comparing clips")
-    signatures = np.stack([by_number.pop(number) for number in range(len(clips))])
+    batches = range(0, len(clips), _TASK_CLIPS)
+    tasks = (Task(_signatures, corpus=corpus, clips=clips[first : first + _TASK_CLIPS]) for first in batches)
+    signatures = np.concatenate(list(results_in_order(engine, tasks, "Comparing clips")))
 
-    rows = []
+    near = []
     for first, second in sorted(_pairs_that_change_alike(clips, signatures) | _identical_pairs(clips)):
         squared_distance = squared_norm(signatures[first] - signatures[second]).mean()
-        if squared_distance <= squared_threshold and _show_same_scene(corpus, clips[first], clips[second]):
-            is_identical = clips[first].digest == clips[second].digest
-            rows.append((clips[first].name, clips[second].name, float(np.exp(-squared_distance)), is_identical))
+        if squared_distance <= squared_threshold:
+            near.append(_Pair(clips[first], clips[second], float(np.exp(-squared_distance))))
+
+    batches = range(0, len(near), _TASK_PAIRS)
+    checks = (Task(_with_same_scene, corpus=corpus, pairs=near[first : first + _TASK_PAIRS]) for first in batches)
+    pairs = chain.from_iterable(results_in_order(engine, checks, "Comparing scenes"))
+    rows = [(pair.first.name, pair.second.name, pair.similarity, pair.is_identical) for pair in pairs]
     return pd.DataFrame(rows, columns=["clip", "other", "similarity", "identical"])
 
 
-def _signature(corpus: Corpus, clip: ClipRecord, number: int) -> dict[int, Array]:
-    """Return a clip's signature under its number. Unrelated clips may share flat frames, so those are left out."""
+def _signatures(corpus: Corpus, clips: Sequence[ClipRecord]) -> Array:
+    return np.stack([_signature(corpus, clip) for clip in clips])
+
+
+def _signature(corpus: Corpus, clip: ClipRecord) -> Array:
+    """Return a clip's signature. Unrelated clips may share flat frames, so those are left out."""
+    stop_if_cancelled()
     whole = FrameRange.whole(clip)
     shares = (np.arange(DUPLICATES.frames) + 0.5) / DUPLICATES.frames
     frames = (shares * clip.frames).astype(np.int64)
-    not_flat = frames[~is_flat(corpus.frames(whole, frames))]
+    distinct, places = np.unique(frames, return_inverse=True)
+    not_flat = frames[~is_flat(corpus.frames(whole, distinct))[places]]
     if len(not_flat):
         frames = not_flat[(shares * len(not_flat)).astype(np.int64)]
     codes = corpus.embedding(whole, frames)
-    return {number: codes.reshape(DUPLICATES.parts, -1, codes.shape[1]).mean(axis=1)}
+    signature: Array = codes.reshape(DUPLICATES.parts, -1, codes.shape[1]).mean(axis=1)
+    return signature
 
 
-def _show_same_scene(corpus: Corpus, first: ClipRecord, second: ClipRecord) -> bool:
-    """Compare the stored pixels, since the codes of the same motion on two floors may be the same."""
-    if first.digest == second.digest:
-        return True
-    pictures = []
-    for whole in map(FrameRange.whole, (first, second)):
-        mean = corpus.frames(whole, whole.spread(DUPLICATES.scene_frames)).mean(axis=0).ravel()
-        pictures.append(mean - mean.mean())
-    lengths = np.linalg.norm(pictures, axis=1)
-    return bool(pictures[0] @ pictures[1] >= DUPLICATES.same_scene * lengths.prod())
+def _with_same_scene(corpus: Corpus, pairs: list[_Pair]) -> list[_Pair]:
+    """Keep the pairs whose mean pictures agree, since the codes of the same motion on two floors may be the same."""
+    pictures: dict[str, Array] = {}
+
+    def picture_of(clip: ClipRecord) -> Array:
+        if clip.name not in pictures:
+            whole = FrameRange.whole(clip)
+            mean = corpus.frames(whole, whole.spread(DUPLICATES.scene_frames)).mean(axis=0).ravel()
+            pictures[clip.name] = mean - mean.mean()
+        return pictures[clip.name]
+
+    def agree(first: Array, second: Array) -> bool:
+        return bool(first @ second >= DUPLICATES.same_scene * np.linalg.norm(first) * np.linalg.norm(second))
+
+    return [pair for pair in pairs if pair.is_identical or agree(picture_of(pair.first), picture_of(pair.second))]
 
 
 def _pairs_that_change_alike(clips: Sequence[ClipRecord], signatures: Array) -> set[tuple[int, int]]:
