@@ -1,5 +1,6 @@
 """Rows that are sorted into bins on disk, since there may be too many for memory."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,18 +40,21 @@ class Spool:
     def read(self, number: int, most: int) -> Iterator[Array]:
         """Yield a bin's rows in equal batches of up to ``most``."""
         size = self.sizes[number]
-        batches = -(-size // most)
+        batches = math.ceil(size / most)
         for batch in range(batches):
-            start = size * batch // batches
-            stop = size * (batch + 1) // batches
-            with _explaining():
-                rows = np.fromfile(self._path(number), self._dtype, stop - start, offset=start * self._dtype.itemsize)
-            yield rows
+            yield self._rows(number, size * batch // batches, size * (batch + 1) // batches)
+
+    def whole(self, number: int) -> Array:
+        return self._rows(number, 0, self.sizes[number])
 
     def empty(self, number: int) -> None:
         """Give a bin's room on the disk back."""
         self._path(number).unlink(missing_ok=True)
         self.sizes.pop(number, None)
+
+    def _rows(self, number: int, start: int, stop: int) -> Array:
+        with _explaining():
+            return np.fromfile(self._path(number), self._dtype, stop - start, offset=start * self._dtype.itemsize)
 
     def _path(self, number: int) -> Path:
         return Path(self._folder.name, str(number))

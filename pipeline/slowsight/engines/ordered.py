@@ -18,7 +18,7 @@ def results_in_order(engine: Engine, tasks: Iterable[Task[T]], label: str) -> It
     done = 0
 
     def report(ended: bool = False) -> None:
-        if engine.on_progress:
+        if engine.on_progress and label:
             engine.on_progress(Progress(label, done, None, ended))
 
     try:

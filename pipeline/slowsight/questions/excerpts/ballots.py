@@ -80,12 +80,13 @@ def vote(blocks: Iterable[NearBlock], probes: Array, stored: Array, voters: Elig
     return votes
 
 
-def best_votes(votes: pd.DataFrame) -> pd.DataFrame:
+def best_votes(votes: Array) -> pd.DataFrame:
     """Keep for each moment the best vote for each of the nearest clips, of the votes from several lookups."""
-    votes = votes.sort_values("distance", kind="stable").drop_duplicates(["range_number", "frame", "other"])
-    moments = votes.groupby(["range_number", "frame"]).distance
+    table = pd.DataFrame(votes).sort_values("distance", kind="stable")
+    table = table.drop_duplicates(["range_number", "frame", "other"])
+    moments = table.groupby(["range_number", "frame"]).distance
     nearest = moments.transform("min").to_numpy()
-    return votes[_deserves_a_vote(votes.distance.to_numpy(), moments.cumcount().to_numpy(), nearest)]
+    return table[_deserves_a_vote(table.distance.to_numpy(), moments.cumcount().to_numpy(), nearest)]
 
 
 def _deserves_a_vote(distances: Array, places: Array, nearest: Array) -> Array:

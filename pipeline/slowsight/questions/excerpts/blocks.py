@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -86,9 +86,9 @@ class QueryBlock:
     _box_by_section: dict[Section, Warp] = field(default_factory=dict, repr=False)
     _boxes_by_section: dict[Section, list[Warp]] = field(default_factory=dict, repr=False)
 
-    def uncached(self) -> "QueryBlock":
-        """Return the block without its cached properties, which is the form to send to workers."""
-        return replace(self)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Leave out all that is cached, when the block is sent to a worker."""
+        return QueryBlock, (self.frames, self.seconds, self.timebase, self.aspect)
 
     @property
     def whole(self) -> Section:

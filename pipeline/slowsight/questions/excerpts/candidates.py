@@ -18,7 +18,7 @@ from slowsight.questions.excerpts.blocks import QueryBlock, Section
 from slowsight.questions.excerpts.narrowing import NARROWING, SceneFilter
 from slowsight.questions.excerpts.pieces import Guess, RangeChunk, RangeGuess
 from slowsight.questions.excerpts.probes import WindowCodes
-from slowsight.questions.excerpts.timebase import Timebase, frame_at
+from slowsight.questions.excerpts.timebase import Timebase
 
 _CHUNK_FRAMES = 1 << 13
 _CHUNK_MARGIN = 128  # Frames that are read on each side of a chunk too, for a window that lies across its edge.
@@ -104,8 +104,7 @@ def candidates(
     probes = [WindowCodes.of(corpus.model, block, window, resize) for window in windows]
     chunks = _chunks_to_scan(corpus, ranges, probes, engine, scene_filter)
     best, distances = _scan_codes(corpus, chunks, probes, block.timebase, engine)
-    height, width, _ = corpus.model.shape
-    scene_frames = CANDIDATES.scene_pixels // (height * width)
+    scene_frames = _scene_frames(corpus)
     guesses = [_guesses(moments, scene_frames) for moments in best]
 
     # Where the store has far more of a window's scene than is compared around a guess, its pixels are scanned.
@@ -128,6 +127,20 @@ def candidates(
         least_score = finalists.least_score
         guesses[number] = [each._replace(guess=each.guess._replace(least_score=least_score)) for each in to_try]
     return guesses
+
+
+def candidates_in_chunks(
+    corpus: Corpus, chunks: Sequence[RangeChunk], block: QueryBlock, window: Section
+) -> list[RangeGuess]:
+    """Return one window's guesses in a few chunks, by their codes alone. It needs no engine, so a task can call it."""
+    probe = WindowCodes.of(corpus.model, block, window, _usual_resize([chunk.frames for chunk in chunks]))
+    (moments,), _ = _scan_chunks(corpus, dict(enumerate(chunks)), [probe], block.timebase)
+    return _guesses(moments, _scene_frames(corpus))
+
+
+def _scene_frames(corpus: Corpus) -> int:
+    height, width, _ = corpus.model.shape
+    return CANDIDATES.scene_pixels // (height * width)
 
 
 def _usual_resize(ranges: Sequence[FrameRange]) -> str:
@@ -188,14 +201,13 @@ def _scan_chunks(
     corpus: Corpus, chunks: dict[int, RangeChunk], probes: list[WindowCodes], timebase: Timebase
 ) -> _CodeScan:
     scan = _CodeScan([_BestMoments() for _ in probes], {})
-    axes_of_probes = [probe.axes() for probe in probes]
     for number, chunk in chunks.items():
         stop_if_cancelled()
         stored = _ChunkCodes(corpus, chunk, timebase)
         scan.distances[number] = []
-        for best, probe, axes in zip(scan.best, probes, axes_of_probes, strict=True):
+        for best, probe in zip(scan.best, probes, strict=True):
             scene = stored.nearest_scene(probe)
-            best.merge(_BestMoments(stored.like_changes(probe, axes, scene.distance), [scene]))
+            best.merge(_BestMoments(stored.like_changes(probe, scene.distance), [scene]))
             scan.distances[number].append(scene.distance)
     return scan
 
@@ -206,8 +218,7 @@ class _ChunkCodes:
     def __init__(self, corpus: Corpus, chunk: RangeChunk, timebase: Timebase) -> None:
         frames = chunk.frames
         self._chunk = chunk
-        self._seconds = timebase.seconds(corpus.clock_over(frames))
-        self._grid = sliding.time_grid(self._seconds, CANDIDATES.step)
+        self._grid = sliding.time_grid(timebase.rough_seconds(corpus, frames), CANDIDATES.step)
         self._codes = corpus.embedding(frames)[self._grid.frames]
         if corpus.model.resolved.applied_background:  # The stored codes then say nothing of the scene.
             with_ends = np.linspace(0, len(self._codes) - 1, CANDIDATES.scene_samples + 2).astype(np.int64)
@@ -223,14 +234,14 @@ class _ChunkCodes:
         """Return the moment whose code is nearest to a window's scene, either way round."""
         scenes = probe.scenes
         distances = self._scene_squares - 2 * scenes @ self._scenes.T + np.square(scenes).sum(axis=1, keepdims=True)
-        mirrored, nearest = np.unravel_index(distances.argmin(), distances.shape)
-        guess = Guess(self._frame_of(int(self._scene_rows[nearest])), 1.0, bool(mirrored))
+        mirrored, nearest = divmod(int(distances.argmin()), len(self._scenes))
+        guess = Guess(self._frame_of(self._scene_rows[nearest]), 1.0, bool(mirrored))
         return _LikeMoment(float(distances[mirrored, nearest]), 0.0, self._chunk.range_number, guess)
 
-    def like_changes(self, probe: WindowCodes, axes: Array, scene_distance: float) -> list[_LikeMoment]:
+    def like_changes(self, probe: WindowCodes, scene_distance: float) -> list[_LikeMoment]:
         """Return the moments at which the codes change most as a window's do."""
         offsets = probe.offsets / self._grid.step
-        scores, speeds = sliding.correlations(probe.seen @ axes, offsets, self._codes @ axes)
+        scores, speeds = sliding.correlations(probe.changes, offsets, self._codes @ probe.axes)
         moments = []
         for row in sliding.peaks(scores.max(axis=0), round(offsets[-1]), CANDIDATES.in_a_chunk):
             mirrored = scores[:, row].argmax()
@@ -239,4 +250,4 @@ class _ChunkCodes:
         return moments
 
     def _frame_of(self, row: int) -> float:
-        return frame_at(self._seconds, self._chunk.frames, float(self._grid.seconds[row]))
+        return float(self._chunk.frames.start + self._grid.frames[row])

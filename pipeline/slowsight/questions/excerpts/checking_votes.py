@@ -1,5 +1,6 @@
 """Which votes for a block of a stored clip are checked by their pixels, and the pieces that they lead to."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,12 +9,12 @@ import pandas as pd
 
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
-from slowsight.questions.excerpts.ballots import best_votes
 from slowsight.questions.excerpts.blocks import QueryBlock, Section
-from slowsight.questions.excerpts.confirming import WindowCheck
+from slowsight.questions.excerpts.candidates import candidates_in_chunks
+from slowsight.questions.excerpts.confirming import CONFIRMING, WindowCheck
 from slowsight.questions.excerpts.growing import grown
 from slowsight.questions.excerpts.pairs import QueryAndClip
-from slowsight.questions.excerpts.pieces import Guess, Piece, unplaced_shots
+from slowsight.questions.excerpts.pieces import Guess, Piece, RangeChunk, unplaced_shots
 from slowsight.questions.excerpts.timebase import frame_at, nearest_frames, timebase_of
 from slowsight.questions.excerpts.voting import by_support
 from slowsight.store.records import ClipRecord
@@ -49,11 +50,11 @@ class WideSearchRule:
     # Seconds of the one window that is sought.
     window: float = 3.0
     # The most other clips that are searched.
-    clips: int = 6
+    clips: int = 12
     # Each must be more than this many times as long as the shot.
     longer: float = 2
-    # Pixels that are compared on each side of a vote.
-    pixels: int = 1 << 23
+    # Frames whose codes are scanned on each side of a vote.
+    reach: int = 4096
 
 
 VOTE_CHECKS = VoteCheckRule()
@@ -95,9 +96,10 @@ class _VoteChecker:
         timebase = timebase_of(frames.clip)
         self.pieces: list[Piece] = []
         self._corpus = corpus
-        self._block = QueryBlock(corpus.frames(frames), timebase.seconds_in(corpus, frames), timebase)
-        self._pairs = {number: QueryAndClip(corpus, self._block, other) for number, other in others.items()}
-        ordered = by_support(best_votes(votes))
+        height, width, _ = frames.clip.shape
+        self._block = QueryBlock(corpus.frames(frames), timebase.seconds_in(corpus, frames), timebase, width / height)
+        self._others = others
+        ordered = by_support(votes)
         self._votes = ordered.assign(frame=ordered.frame - frames.start)
         self._tried: list[_TriedVote] = []
 
@@ -113,37 +115,56 @@ class _VoteChecker:
         for shot in unplaced_shots(self._block, self.pieces):
             failures_left = effort * (rule.failures + self._block.duration(shot) / rule.seconds_for_a_failure)
             for vote in self._votes_in(shot).itertuples():
-                attempt = self._new_attempt(shot, vote)
+                pair = self._pair(vote.other)
+                attempt = self._new_attempt(pair, shot, vote)
                 if attempt is None:
                     continue
                 window, guess = attempt
-                if not self._try(self._pairs[vote.other], window, guess):
+                check = WindowCheck(pair, window)
+                check.try_near(guess)
+                self._keep(check)
+                if not check.best:
                     failures_left -= 1
                 if failures_left < 0:
                     break
 
     def search_widely(self) -> None:
-        """Seek each unplaced shot's most active window far around its best votes for much longer clips."""
-        rule = WIDE_SEARCH
+        """Seek each unplaced shot's most active window as `locate` would, far around its votes for longer clips."""
         for shot in unplaced_shots(self._block, self.pieces):
-            windows = self._block.windows(shot, rule.window)
-            if not windows:
+            windows = self._block.windows(shot, WIDE_SEARCH.window)
+            chunks = self._around_votes(shot)
+            if not windows or not chunks:
                 continue
-            for vote in self._votes_in(shot).drop_duplicates("other").head(rule.clips).itertuples():
-                pair = self._pairs[vote.other]
-                clip = pair.frames.clip
-                if self.duration(clip) > rule.longer * self._block.duration(shot):
-                    reach = rule.pixels // (clip.shape[0] * clip.shape[1])
-                    self._try(pair, windows[0], Guess(vote.other_frame, 1.0, bool(vote.mirrored), reach))
+            by_range = defaultdict(list)
+            for candidate in candidates_in_chunks(self._corpus, chunks, self._block, windows[0]):
+                if candidate.is_likely:
+                    by_range[candidate.range_number].append(candidate)
+            for other, candidates in by_range.items():
+                check = WindowCheck(self._pair(other), windows[0])
+                check.try_each(candidates, CONFIRMING.clear_scene)
+                self._keep(check)
+
+    def _around_votes(self, shot: Section) -> list[RangeChunk]:
+        """Return the footage around a shot's best vote for each of the clips that are much longer than it."""
+        rule = WIDE_SEARCH
+        chunks = []
+        for vote in self._votes_in(shot).drop_duplicates("other").head(rule.clips).itertuples():
+            other = self._others[vote.other]
+            if self.duration(other.clip) > rule.longer * self._block.duration(shot):
+                around = FrameRange.single(other.clip, vote.other_frame).widened(rule.reach) & other
+                chunks.append(RangeChunk(vote.other, around))
+        return chunks
+
+    def _pair(self, other: int) -> QueryAndClip:
+        return QueryAndClip(self._corpus, self._block, self._others[other])
 
     def _votes_in(self, shot: Section) -> pd.DataFrame:
         return self._votes[self._votes.frame.between(shot.start, shot.stop - 1)]
 
-    def _new_attempt(self, shot: Section, vote: Any) -> tuple[Section, Guess] | None:
+    def _new_attempt(self, pair: QueryAndClip, shot: Section, vote: Any) -> tuple[Section, Guess] | None:
         """Return a vote's window and guess, and note it as tried. Return None if it is placed, tried or still."""
         rule = VOTE_CHECKS
         block = self._block
-        pair = self._pairs[vote.other]
         second = block.seconds[vote.frame]
         if self._is_placed(second, pair.frames.clip):
             return None
@@ -169,11 +190,6 @@ class _VoteChecker:
         of_clip = (piece for piece in self.pieces if piece.clip.name == clip.name)
         return any(piece.start - margin <= second <= piece.end + margin for piece in of_clip)
 
-    def _try(self, pair: QueryAndClip, window: Section, guess: Guess) -> bool:
-        """Add the piece that a guess leads to, and return whether there is one."""
-        check = WindowCheck(pair, window)
-        check.try_near(guess)
-        if check.best is None:
-            return False
-        self.pieces.append(grown(pair, check.best))
-        return True
+    def _keep(self, check: WindowCheck) -> None:
+        if check.best:
+            self.pieces.append(grown(check.pair, check.best))

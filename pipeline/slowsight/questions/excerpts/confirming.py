@@ -7,7 +7,7 @@ from slowsight.engines.threads import stop_if_cancelled
 from slowsight.questions.excerpts.blocks import Section
 from slowsight.questions.excerpts.nearby import NEARBY_MOMENTS, SCENE_WARPS, SceneFit, guessed_piece, nearby_moments
 from slowsight.questions.excerpts.pairs import QueryAndClip
-from slowsight.questions.excerpts.pieces import Guess, Piece
+from slowsight.questions.excerpts.pieces import Guess, Piece, RangeGuess
 from slowsight.questions.excerpts.refining import refined, warp_of_changes
 from slowsight.questions.excerpts.retiming import retimed_and_scored
 from slowsight.questions.excerpts.warps import Warp
@@ -17,6 +17,10 @@ from slowsight.questions.excerpts.warps import Warp
 class ConfirmingRule:
     """Which moments and warps are tried. Scores are correlations."""
 
+    # A scene that fits by this much is clear. Unlike scenes seldom do.
+    clear_scene: float = 0.5
+    # No other guess is tried once a confirmed piece scores this.
+    settled: float = 0.97
     # No other warp is tried once a confirmed piece scores this.
     sure: float = 0.985
     # An unconfirmed piece with this score is tried again, with a warp that is fitted to what moves.
@@ -35,17 +39,27 @@ class WindowCheck:
 
     def __init__(self, pair: QueryAndClip, window: Section) -> None:
         self.best: Piece | None = None  # The best piece that is confirmed.
-        self._pair = pair
+        self.pair = pair
         self._window = window
         self._tried: list[Piece] = []
         self._least_scan_score = 0.0  # What a moment needs in the scan, to rival the best piece.
+
+    def try_each(self, candidates: Iterable[RangeGuess], least_fit: float) -> list[RangeGuess]:
+        """Try some guesses in turn, until one settles the matter. Return those that `try_near` passed over."""
+        passed_over = []
+        for candidate in candidates:
+            if not self.try_near(candidate.guess, least_fit):
+                passed_over.append(candidate)
+            if self.best and self.best.score >= CONFIRMING.settled:
+                break
+        return passed_over
 
     def try_near(self, guess: Guess, least_fit: float = -1) -> bool:
         """Look for the window near a guess, and keep what is found if it is the best so far.
 
         Return False if the guess was passed over, since its scene correlates by less than ``least_fit``.
         """
-        pair = self._pair
+        pair = self.pair
         if self.best and self.best.warp.mirrored == guess.mirrored:  # Only the moment can still be improved.
             self._try_warps(guessed_piece(pair, self._window, guess, self.best.box), [self.best.warp], guess)
             return True
@@ -63,7 +77,7 @@ class WindowCheck:
     def _try_warps(self, rough: Piece, warps: Iterable[Warp], guess: Guess) -> None:
         pieces = []
         for warp in warps:
-            for moment in nearby_moments(self._pair, replace(rough, warp=warp), guess.reach):
+            for moment in nearby_moments(self.pair, replace(rough, warp=warp), guess.reach):
                 if moment.score > self._least_scan_score and not any(_is_like(moment, each) for each in self._tried):
                     pieces.append(self._try_moment(moment, guess))
             if self.best and self.best.score > CONFIRMING.sure:
@@ -73,14 +87,14 @@ class WindowCheck:
             return
         if likeliest.score > CONFIRMING.promising:
             # The scene may have too little detail to give the warp, and what moves in it then does.
-            self._try_moment(replace(likeliest, warp=warp_of_changes(self._pair, likeliest)), guess)
+            self._try_moment(replace(likeliest, warp=warp_of_changes(self.pair, likeliest)), guess)
 
     def _try_moment(self, moment: Piece, guess: Guess) -> Piece:
         stop_if_cancelled()
         self._tried.append(moment)
-        piece = retimed_and_scored(self._pair, moment)
+        piece = retimed_and_scored(self.pair, moment)
         if not self._is_behind(piece):
-            piece = refined(self._pair, piece)
+            piece = refined(self.pair, piece)
         if piece.is_same and piece.score >= guess.least_score and (not self.best or piece.score > self.best.score):
             self.best = piece
             self._tried.append(piece)

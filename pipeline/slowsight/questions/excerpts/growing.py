@@ -53,7 +53,7 @@ def grown(pair: QueryAndClip, seed: Piece) -> Piece:
         if end <= start:
             break
         agreeing = _agreeing_part(pair, seed, piece.spanning(start, end))
-        if agreeing is None:
+        if agreeing is None or (agreeing.start, agreeing.end) == (piece.start, piece.end):
             break
         piece = retimed(pair, agreeing)
         if piece.length < length + pair.block.step:

@@ -13,10 +13,11 @@ from slowsight.corpus.bouts import Bout, bout_table
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.engines.base import Engine
+from slowsight.engines.blas import one_thread
 from slowsight.engines.graph import Task, shared
 from slowsight.questions.excerpts.blocks import WINDOWS, QueryBlock, Section
 from slowsight.questions.excerpts.candidates import candidates
-from slowsight.questions.excerpts.confirming import WindowCheck
+from slowsight.questions.excerpts.confirming import CONFIRMING, WindowCheck
 from slowsight.questions.excerpts.growing import grown
 from slowsight.questions.excerpts.joining import best_sources, joined
 from slowsight.questions.excerpts.narrowing import SceneFilter
@@ -30,7 +31,7 @@ _COLUMNS = {"query_start": float, "query_end": float, "speed": float, "mirrored"
 
 @dataclass(frozen=True)
 class LocateRule:
-    """Which windows of a video are sought, and which guesses are tried."""
+    """Which windows of a video are sought."""
 
     # Seconds of a window.
     window: float = 3.0
@@ -38,10 +39,6 @@ class LocateRule:
     brief_window: float = 1.3
     # in shots that last more than this many seconds.
     long_shot: float = 3.5
-    # No other guess in a range is tried once a window scores this there.
-    settled: float = 0.97
-    # Correlation. A guess whose scene fits less well is tried only if the others fail. Unlike scenes seldom reach it.
-    clear_scene: float = 0.5
 
 
 LOCATE = LocateRule()
@@ -62,7 +59,8 @@ def locate(
     locator = _Locator(corpus, ranges, engine, exact)
     bouts: list[Bout] = []
     for timebase in video.timebases():
-        pieces = locator.in_video(_checked(video.blocks(timebase), video.name))
+        with one_thread():  # The products here are small, and idle threads of BLAS would spin beside the tasks.
+            pieces = locator.in_video(_checked(video.blocks(timebase), video.name))
         query_times = video.times()
         for piece in best_sources(pieces, query_times.seconds):
             searched = [frames for frames in ranges if frames.clip.name == piece.clip.name]
@@ -147,7 +145,7 @@ class _Locator:
         for window, of_window in zip(windows, of_windows, strict=True):
             likely += [(window, candidate) for candidate in of_window if candidate.is_likely]
             others += [(window, candidate) for candidate in of_window if not candidate.is_likely]
-        outcomes = self._confirm_all(block, likely, LOCATE.clear_scene)
+        outcomes = self._confirm_all(block, likely, CONFIRMING.clear_scene)
 
         placed = {outcome.window for outcome in outcomes if outcome.piece}
         passed_over = [(outcome.window, candidate) for outcome in outcomes for candidate in outcome.passed_over]
@@ -161,7 +159,7 @@ class _Locator:
         groups = defaultdict(list)
         for window, candidate in attempts:
             groups[window, candidate.range_number].append(candidate)
-        shared_block = shared(block.uncached())
+        shared_block = shared(block)
         tasks = []
         for (window, range_number), guesses in groups.items():
             place = {"corpus": self.corpus, "frames": self.ranges[range_number], "window": window}
@@ -177,12 +175,7 @@ def _confirm(
 ) -> _Outcome:
     pair = QueryAndClip(corpus, block, frames)
     check = WindowCheck(pair, window)
-    passed_over = []
-    for candidate in guesses:
-        if not check.try_near(candidate.guess, least_fit):
-            passed_over.append(candidate)
-        if check.best and check.best.score >= LOCATE.settled:
-            break
+    passed_over = check.try_each(guesses, least_fit)
     return _Outcome(window, grown(pair, check.best) if check.best else None, passed_over)
 
 

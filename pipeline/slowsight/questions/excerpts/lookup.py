@@ -17,12 +17,13 @@ from slowsight.core.spool import Spool
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.engines.ordered import results_in_order
-from slowsight.questions.excerpts.ballots import VOTE, Eligibility, vote
+from slowsight.questions.excerpts.ballots import VOTE, Eligibility, best_votes, vote
 from slowsight.questions.excerpts.keys import KEY, vectors_of
 from slowsight.questions.search.neighbours import InvertedFile, k_means, nearest_centres
 
 _TASK_ROWS = 1 << 15
-_SLAB_FRAMES = 1 << 19  # A slab is as much of the asked footage as has its votes in memory at once.
+_SLAB_FRAMES = 1 << 15  # A slab is as much of the asked footage as has its votes merged by one task.
+_TABLE_SLABS = 16
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,9 @@ class PartRule:
     # Keys for each part that k-means is run on, and its rounds.
     sample: int = 256
     rounds: int = 8
-    # Parts that each probe visits.
-    visited: int = 4
+    # Parts that each probe visits, and cells that it visits in each. A part has about 256.
+    visited: int = 5
+    cells: int = 16
 
 
 PARTS = PartRule()
@@ -51,7 +53,7 @@ def look_up(
     offsets: Array,
     engine: Engine,
 ) -> Iterator[pd.DataFrame]:
-    """Yield a table of votes for each slab of the asked footage. `best_votes` chooses among those from several parts.
+    """Yield tables of votes, each for some whole slabs of the asked footage.
 
     A range's offset, plus a frame's number, is the frame's place in all of the asked footage.
     """
@@ -66,8 +68,12 @@ def look_up(
         voting = _voting_tasks(keys_by_part, probes_by_part, voters, targets)
         for votes in results_in_order(engine, voting, "Shortlisting"):
             votes_by_slab.add(votes, (offsets[votes["range_number"]] + votes["frame"]) // _SLAB_FRAMES)
-        for slab, size in sorted(votes_by_slab.sizes.items()):
-            yield from map(pd.DataFrame, votes_by_slab.read(slab, size))
+        slabs = sorted(votes_by_slab.sizes)
+        for first in range(0, len(slabs), _TABLE_SLABS):
+            merging = (
+                Task(best_votes, votes=votes_by_slab.whole(slab)) for slab in slabs[first : first + _TABLE_SLABS]
+            )
+            yield pd.concat(results_in_order(engine, merging, "Counting votes"), ignore_index=True)
 
 
 def _sort_keys(keys: Iterable[Task[Array]], by_part: Spool, engine: Engine) -> Array:
@@ -107,4 +113,4 @@ def _in_cells(stored: Array, targets: Eligibility) -> tuple[InvertedFile, Array,
 
 def _vote(part: tuple[InvertedFile, Array, Eligibility], probes: Array, voters: Eligibility) -> Array:
     cells, stored, targets = part
-    return vote(cells.near_blocks(vectors_of(probes)), probes, stored, voters, targets)
+    return vote(cells.near_blocks(vectors_of(probes), PARTS.cells), probes, stored, voters, targets)

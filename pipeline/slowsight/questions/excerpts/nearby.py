@@ -14,7 +14,7 @@ from slowsight.questions.excerpts.pairs import QueryAndClip
 from slowsight.questions.excerpts.pieces import Guess, Piece
 from slowsight.questions.excerpts.timebase import nearest_frames
 from slowsight.questions.excerpts.warp_search import best_warps, nudged
-from slowsight.questions.excerpts.warps import Extent, Warp
+from slowsight.questions.excerpts.warps import Extent, Resampler, Warp
 
 _SCAN_ROWS = 2048  # The moments near a guess are scanned this many at a time.
 
@@ -80,9 +80,9 @@ class SceneFit:
 
     def __init__(self, pair: QueryAndClip, piece: Piece, mirrored: bool) -> None:
         seconds = np.linspace(piece.start, piece.end, SCENE_WARPS.samples)
-        query_frames = pair.block.cells(nearest_frames(pair.block.seconds, seconds), piece.box)
+        query_frames = pair.block.grey[nearest_frames(pair.block.seconds, seconds)]
         clip_frames = pair.clip_frames(nearest_frames(pair.clip_seconds, piece.in_source(seconds)))
-        self._query = warps.edges(_means_of_halves(query_frames))
+        self._query = warps.edges(Resampler.of(piece.box, query_frames.shape[1:]).apply(_means_of_halves(query_frames)))
         self._stored = warps.edges(_means_of_halves(clip_frames), SCENE_WARPS.likely_size)
         self._fitted = best_warps(self._query, self._stored, [mirrored, not mirrored])
         self._fitted.sort(key=lambda warp_and_fit: -warp_and_fit[1])

@@ -10,8 +10,11 @@ from slowsight.model.fitted import Model
 from slowsight.model.fitting.foreground import Foreground
 from slowsight.questions.excerpts.blocks import QueryBlock, Section
 from slowsight.questions.excerpts.timebase import nearest_frames
+from slowsight.questions.excerpts.warps import Extent, Warp
 from slowsight.readers import framing
 from slowsight.settings.reading import Options
+
+_PARTS = 1000  # A picture is laid out as if it had this many pixels a side.
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,15 @@ PROBES = ProbeRule()
 
 
 class WindowCodes(NamedTuple):
-    """A window's codes as ``(mirrored, sample, feature)``, and each sample's seconds from the window's middle.
+    """What a window's codes are compared by. ``scenes`` and ``changes`` have a row for each way round.
 
-    ``seen`` is as the model sees the frames, which may be without their background. ``plain`` is as they are.
+    ``scenes`` are codes of the frames as they are. ``changes`` is ``(mirrored, sample, axis)``, of the frames as the
+    model sees them, which may be without their background. ``offsets`` is each sample's seconds from the middle.
     """
 
-    seen: Array
-    plain: Array
+    scenes: Array
+    changes: Array
+    axes: Array
     offsets: Array
 
     @classmethod
@@ -46,37 +51,45 @@ class WindowCodes(NamedTuple):
         """Embed a window without its bars. ``resize`` is the setting that the stored clips were read with."""
         seconds = np.linspace(*block.ends(window), PROBES.samples)
         frames = _as_if_stored(model, block, nearest_frames(block.seconds, seconds), window, resize)
-        views = [frames, np.ascontiguousarray(frames[:, :, ::-1])]
-        plain = np.stack([model.embed(view) for view in views])
-        offsets = seconds - seconds.mean()
-        background = model.resolved.applied_background
-        if not background:
-            return cls(plain, plain, offsets)
-        foregrounds = [Foreground.in_memory(view, background)[np.arange(len(view))] for view in views]
-        return cls(np.stack([model.embed(view) for view in foregrounds]), plain, offsets)
-
-    @property
-    def scenes(self) -> Array:
-        """The code of the window's scene, and the code of its mirror image."""
+        views = np.stack([frames, frames[:, :, ::-1]])
         first = (PROBES.samples - PROBES.scene_samples) // 2
-        scenes: Array = self.plain[:, first : first + PROBES.scene_samples].mean(axis=1)
-        return scenes
+        middle = slice(first, first + PROBES.scene_samples)
+        background = model.resolved.applied_background
+        if background:
+            foregrounds = [Foreground.in_memory(view, background)[np.arange(len(view))] for view in views]
+            codes = _embedded(model, np.stack(foregrounds))
+            scenes = _embedded(model, views[:, middle])
+        else:
+            codes = _embedded(model, views)
+            scenes = codes[:, middle]
+        axes = _axes(codes)
+        return cls(scenes.mean(axis=1), codes @ axes, axes, seconds - seconds.mean())
 
-    def axes(self) -> Array:
-        """Return as columns the directions in which the window changes, and a few in which it does not."""
-        changes = self.seen - self.seen.mean(axis=1, keepdims=True)
-        _, _, axes = np.linalg.svd(changes.reshape(-1, changes.shape[2]))
-        main = axes[: PROBES.main_axes]
-        minor = axes[PROBES.main_axes :]
-        mixes = np.random.default_rng(0).normal(size=(PROBES.random_axes, len(minor)))
-        return np.vstack([main, mixes @ minor / PROBES.random_axes**0.5]).T.astype(np.float32)
+
+def _embedded(model: Model, views: Array) -> Array:
+    return model.embed(np.concatenate(views)).reshape(*views.shape[:2], -1)
+
+
+def _axes(codes: Array) -> Array:
+    """Return as columns the directions in which a window's codes change, and a few in which they do not."""
+    changes = codes - codes.mean(axis=1, keepdims=True)
+    _, _, axes = np.linalg.svd(changes.reshape(-1, changes.shape[2]))
+    main = axes[: PROBES.main_axes]
+    minor = axes[PROBES.main_axes :]
+    mixes = np.random.default_rng(0).normal(size=(PROBES.random_axes, len(minor)))
+    return np.vstack([main, mixes @ minor / PROBES.random_axes**0.5]).T.astype(np.float32)
 
 
 def _as_if_stored(model: Model, block: QueryBlock, numbers: Array, window: Section, resize: Any) -> Array:
     height, width, channels = model.shape
-    box = block.box(window)
-    pictures = block.cropped(numbers, box, (2 * height, 2 * width))
     options = Options((height, width), channels == 3, resize=resize)
+    box = block.box(window)
     aspect = block.aspect * box.across.size / box.down.size
-    rendered = [framing.render(picture, options, aspect) for picture in pictures]
-    return np.stack([framing.finish(picture, (0, 255), options) for picture in rendered])
+    region, size = framing.layout((_PARTS, _PARTS), options, aspect)
+    top, left, down, across = np.divide(region, _PARTS).tolist()
+    pictures = block.cropped(numbers, Warp(_part(box.down, top, down), _part(box.across, left, across)), size)
+    return np.stack([framing.finish(picture, (0, 255), options) for picture in pictures])
+
+
+def _part(extent: Extent, start: float, size: float) -> Extent:
+    return Extent(extent.start + start * extent.size, size * extent.size)

@@ -56,7 +56,7 @@ def finalists(
         window_number, possibilities = result
         scored[window_number] += possibilities
 
-    shared_block = shared(block.uncached())
+    shared_block = shared(block)
     tasks = []
     for number, shortlist in enumerate(shortlists):
         for first in range(0, len(shortlist), _TASK_PIECES):

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from slowsight.core.arrays import Array
-from slowsight.core.clock import ASSUMED_RATE, Clock
+from slowsight.core.clock import ASSUMED_RATE, SAME_TIME, Clock
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.store.records import ClipRecord
@@ -50,13 +50,21 @@ class Timebase:
         starts = clock.starts / self.unit
         lengths = clock.lengths[:-1] / self.unit
         lengths[lengths > max(TIME_LAPSE.longest, TIME_LAPSE.ratio * self.step)] = self.step
-        if np.allclose(lengths, np.diff(starts)):
+        if np.abs(lengths - np.diff(starts)).max(initial=0) < SAME_TIME:
             return starts
         return np.append(0, np.cumsum(lengths))
 
     def seconds_in(self, corpus: Corpus, frames: FrameRange) -> Array:
         """Return the seconds of a range, counted from the start of its clip, so that all ranges agree."""
         return _cached_seconds(self, corpus.clock(frames.clip))[frames.start : frames.stop]
+
+    def rough_seconds(self, corpus: Corpus, frames: FrameRange) -> Array:
+        """Return seconds for a range, from any start. The times of a clip whose rate explains them all are not read."""
+        clip = frames.clip
+        if not clip.is_timed or abs(clip.frames - 1 - clip.seconds * clip.rate) >= 1:
+            return self.seconds(corpus.clock_over(frames))
+        edges = np.arange(frames.start, frames.stop + 1) / clip.rate
+        return self.seconds(Clock(edges[:-1], edges[1:]))
 
 
 @lru_cache(maxsize=4)

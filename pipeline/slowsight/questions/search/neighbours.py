@@ -26,7 +26,7 @@ class InvertedFileRule:
     one_cell: int = 1024
     # Rounds of k-means.
     rounds: int = 2
-    # Cells that each probe visits.
+    # Cells that each probe of `near_blocks` visits.
     visited: int = 6
 
 
@@ -50,9 +50,9 @@ class InvertedFile:
         self._centres = k_means(points, count, INVERTED_FILE.rounds)
         self._cells = _cells(points, self._centres)
 
-    def near_blocks(self, probes: Array) -> Iterator[NearBlock]:
-        """Yield the distances from the points of each cell to the probes that visit it."""
-        visits = nearest_centres(probes, self._centres, INVERTED_FILE.visited)
+    def near_blocks(self, probes: Array, visited: int) -> Iterator[NearBlock]:
+        """Yield the distances from the points of each cell to the probes that visit it. Each visits so many cells."""
+        visits = nearest_centres(probes, self._centres, visited)
         for cell, visit_numbers in places_by_label(visits.ravel()).items():
             members = self._cells.get(cell)
             if members is None:
@@ -69,7 +69,7 @@ class InvertedFile:
 def near_blocks(points: Array, probes: Array) -> Iterator[NearBlock]:
     """Yield the distances from some probes to the points that may be near them."""
     if len(points) and len(probes):
-        yield from InvertedFile(points).near_blocks(probes)
+        yield from InvertedFile(points).near_blocks(probes, INVERTED_FILE.visited)
 
 
 def k_means(points: Array, count: int, rounds: int) -> Array:
