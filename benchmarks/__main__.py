@@ -35,6 +35,7 @@ MODULES = {
     "behaviour": ("carrying", "chasing", "rats"),
     "audits": ("audits",),
     "locating": ("excerpts", "overlaps", "indexed_excerpts", "many_overlaps"),
+    "lookups": ("long_overlaps",),
     "million": ("million", "needle"),
     "encoding": ("filling", "moments", "encode_speed", "kinds"),
     "keeping": ("align", "select", "digest"),

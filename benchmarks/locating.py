@@ -74,7 +74,9 @@ def excerpts() -> str:
             found = rows_for(store, path, within=[f"{name}@0-{end:.2f}" for name, end in ends.items()])
             false += len(found), pdq.locate(Hashes.of(Video.read(path)), early)[0] <= pdq.SAME_BITS
     rows.append([f"Rows for {_ABSENT} absent excerpts", f"{false[0]}{missed(false[0] > 1)}", false[1]])
-    rows.append(["Seconds for a query", *(f"{each:.2f}" for each in np.mean(times, axis=0))])
+    ours, theirs = np.mean(times, axis=0)
+    rows.append(["Seconds for a query", f"{ours:.3f}", f"{theirs:.3f}"])
+    rows.append(["Times as long", f"{ours / theirs:.2f}{missed(ours / theirs > 1.5)}", ""])
     return markdown(["", "slowsight", "PDQ"], rows)
 
 
