@@ -46,8 +46,7 @@ def _trial(pool: Executor, stage: str, source: Path, before: Path | None, folder
     for names, threads in ((["one"], 1), (["two"], 2), (["left", "right"], 1)):
         stores = [folder / name for name in names]
         for store in stores if before else ():
-            shutil.copytree(str(before), store)
-        os.sync()
+            shutil.copytree(str(before), store, copy_function=os.link)
         seconds.append(max(pool.map(partial(_stage_seconds, stage, source, threads, len(stores) == 2), stores)))
     return seconds
 
