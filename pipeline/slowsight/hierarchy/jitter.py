@@ -24,7 +24,7 @@ def jitter(patches: Array, rng: np.random.Generator, *, crop: float, gamma: floa
     from slowsight.hierarchy.enlarging import enlarged  # Numba takes a while to import.
 
     n, height, width, _ = patches.shape
-    kept = rng.uniform(1 - crop, 1, n)
+    kept = np.asarray(rng.uniform(1 - crop, 1, n))
     rows = _stretch(height, kept, rng)
     columns = _stretch(width, kept, rng)
     exponents = np.exp(rng.uniform(-gamma, gamma, (n, 1, 1, 1)))

@@ -1,6 +1,6 @@
 """Fitting on a store: with which settings, and resuming after an interruption."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -9,6 +9,7 @@ from slowsight.core.arrays import Array
 from slowsight.core.errors import DamagedStoreError, FootageError, SettingsError
 from slowsight.core.logs import log
 from slowsight.core.memory import release_freed_memory
+from slowsight.core.remote import background_calls
 from slowsight.corpus import models
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
@@ -27,6 +28,9 @@ from slowsight.store.kinds import FIT_LAYER, MODEL
 from slowsight.store.records import ClipRecord, ModelRecord, Pointer, short_hash
 from slowsight.store.storage import Storage
 from slowsight.version import __version__
+
+# A fit waits for its checkpoints only if this many are still being written.
+_CHECKPOINTS_AT_ONCE = 2
 
 
 def settings_for(storage: Storage, given: FitSettings, refit: bool) -> FitSettings | None:
@@ -105,18 +109,19 @@ def fit_in(
     if not clips:
         raise FootageError(f"There are no frames in {storage.address} to fit on. Ingest some video first.")
     recipe = _recipe(clips, settings, labels)
-    checkpoints = _Checkpoints(storage, recipe)
     same_recipe = [model_id for model_id, record in storage.models().items() if record.recipe == recipe]
     if same_recipe:
         model = models.load(storage, same_recipe[0])
         log.info("Model %s was already fitted with these settings on these clips.", model.id)
     else:
-        model = _fit(corpus, settings, engine, checkpoints, labels)
+        with background_calls(_CHECKPOINTS_AT_ONCE) as in_background:
+            model = _fit(corpus, settings, engine, _Checkpoints(storage, recipe, in_background), labels)
         store_model(storage, model, recipe)
         release_freed_memory()
 
     make_next(storage, model.id)
-    checkpoints.discard()
+    layers = storage.find(FIT_LAYER, recipe=recipe)
+    storage.files.together(*(partial(storage.delete, layer) for layer in layers))
     return model
 
 
@@ -175,9 +180,10 @@ def _fit(
 class _Checkpoints:
     """The layers that a fit has learned so far, stored so that an interrupted fit can resume."""
 
-    def __init__(self, storage: Storage, recipe: str) -> None:
+    def __init__(self, storage: Storage, recipe: str, in_background: Callable[[Callable[[], object]], object]) -> None:
         self._storage = storage
         self._recipe = recipe
+        self._in_background = in_background
 
     def get(self, number: int) -> Learned | None:
         """Return a layer that was stored whole. Without one, the layer is learned again."""
@@ -194,7 +200,10 @@ class _Checkpoints:
         return None
 
     def keep(self, number: int, learned: Learned) -> None:
-        """Store a layer."""
+        """Store a layer, while the next one is being learned."""
+        self._in_background(partial(self._write, number, learned))
+
+    def _write(self, number: int, learned: Learned) -> None:
         item = FIT_LAYER.of(recipe=self._recipe, layer=number)
         arrays: dict[str, Array] = {}
         description = {
@@ -203,8 +212,3 @@ class _Checkpoints:
         }
         self._storage.write_bundle(item, arrays, description=description)
         self._storage.commit(item, {"hash": content_hash(description, arrays)})
-
-    def discard(self) -> None:
-        """Delete the stored layers, once the model is stored."""
-        items = self._storage.find(FIT_LAYER, recipe=self._recipe)
-        self._storage.files.together(*(partial(self._storage.delete, item) for item in items))

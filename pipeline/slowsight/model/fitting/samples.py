@@ -170,12 +170,13 @@ def _sorted_addresses(pairs: Pairs, reading: Reading) -> tuple[Array, Array]:
         same_clip = pairs.clip[0] == pairs.clip[1]
         turns[1, same_clip] = turns[0, same_clip]
     addresses = np.column_stack([pairs.clip.ravel(), pairs.frame.ravel(), np.tile(pairs.position, 2), turns.ravel()])
-    if reading.jitter:
-        # Each reading of an address is jittered differently, so repeated addresses stay.
-        order = np.lexsort(addresses.T[::-1])
-        return addresses[order], np.argsort(order)
-    distinct, row = np.unique(addresses, axis=0, return_inverse=True)
-    return distinct, row
+    order = np.lexsort(addresses.T[::-1])
+    in_order = addresses[order]
+    is_read = np.ones(len(order), bool)
+    if not reading.jitter:  # With jitter, each reading of an address differs, so repeated addresses stay.
+        is_read[1:] = np.diff(in_order, axis=0).any(axis=1)
+    rows = np.cumsum(is_read) - 1
+    return in_order[is_read], rows[np.argsort(order)]
 
 
 def _batches(patches: Array, field: Window) -> Iterator[list[Array]]:
