@@ -1,5 +1,6 @@
 """Each stage against what this machine can do at best, in the same run."""
 
+import os
 import platform
 import re
 import subprocess
@@ -16,12 +17,26 @@ from threadpoolctl import threadpool_info
 
 import slowsight
 from benchmarks import peers
-from benchmarks.common import best, coil32, command, data, in_turn, markdown, missed, one_core, python, scratch
+from benchmarks.common import (
+    Finished,
+    best,
+    coil32,
+    command,
+    data,
+    in_turn,
+    markdown,
+    missed,
+    one_core,
+    python,
+    scratch,
+    timed,
+)
 from slowsight.engines import allocation
 from slowsight.hierarchy import simd
 from slowsight.hierarchy.device import HOST, PLAIN
 from slowsight.model.fitted import Model
 
+_STAGES = ("ingest", "score", "fit", "embed", "report")
 _BESIDE_SGEMM = "import json; from benchmarks.speed import beside_sgemm; print(json.dumps(beside_sgemm()))"
 _AVX2_ALONE = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma", "OPENBLAS_CORETYPE": "Haswell"}
 
@@ -106,28 +121,60 @@ def speed() -> str:
     return f"{table}\n\n`slowsight --help` takes {starting:.2f} s."
 
 
-def job() -> str:
-    rows = []
-    with scratch() as folder:
-        for size in (32, 64, 128):
-            line = (data() / "video", "--store", folder / str(size), "--size", size)
-            forecast, run = command("plan", *line).output, command("run", *line)
-            files = [path for path in (folder / str(size)).rglob("*") if path.is_file()]
-            times = [f"{run.output['timings'][stage]:.1f}" for stage in ("ingest", "fit", "embed", "report")]
-            memory = f"{run.peak / 1e6:,.0f} ({forecast['memory_bytes'] / 1e6:,.0f})"
-            disk = f"{sum(path.stat().st_size for path in files) / 1e6:.0f} ({forecast['bytes_to_write'] / 1e6:.0f})"
-            rows.append(
-                [size, *times, f"{run.seconds:.0f}", memory, disk, f"{len(files)} ({forecast['files_to_write']})"]
-            )
-    header = [
-        "Size",
-        "Ingest, s",
-        "Fit, s",
-        "Embed, s",
-        "Report, s",
-        "In all, s",
-        "Peak memory, MB",
-        "Disk, MB",
-        "Files",
+def _files_in(store: Path) -> tuple[int, int]:
+    """Their bytes and their number."""
+    sizes = [path.stat().st_size for path in store.rglob("*") if path.is_file()]
+    return sum(sizes), len(sizes)
+
+
+def _ffmpeg_on_each() -> None:
+    for path in sorted((data() / "video").iterdir()):
+        subprocess.run(["ffmpeg", "-nostdin", "-v", "quiet", "-i", path, "-f", "null", "-"], check=True)
+
+
+def _run_into(store: Path, size: int) -> Finished:
+    return command("run", data() / "video", "--store", store, "--size", size)
+
+
+def _beside_plan(size: int, store: Path, run: Finished) -> list[object]:
+    forecast = command("plan", data() / "video", "--store", store.with_name("planned"), "--size", size).output
+    disk, files = _files_in(store)
+    return [
+        size,
+        *(f"{run.output['timings'][stage]:.1f}" for stage in _STAGES),
+        f"{run.seconds:.1f}",
+        f"{run.peak / 1e6:,.0f} ({forecast['memory_bytes'] / 1e6:,.0f})",
+        f"{disk / 1e6:.0f} ({forecast['bytes_to_write'] / 1e6:.0f})",
+        f"{files} ({forecast['files_to_write']})",
     ]
-    return f"{markdown(header, rows)}\n\n`slowsight demo` takes {command('demo').seconds:.0f} s."
+
+
+def job() -> str:
+    with scratch() as folder:
+        os.environ.update(NUMBA_CACHE_DIR=str(folder / "numba"), MPLCONFIGDIR=str(folder / "matplotlib"))
+        decodings = [timed(_ffmpeg_on_each)[1]]  # This also brings the videos into the page cache.
+        first = _run_into(folder / "first", 64)
+        runs = {64: _run_into(folder / "64", 64)}
+        decodings.append(timed(_ffmpeg_on_each)[1])
+        runs |= {size: _run_into(folder / str(size), size) for size in (32, 128)}
+        by_size = [_beside_plan(size, folder / str(size), runs[size]) for size in sorted(runs)]
+        command("states", "--store", folder / "64")
+        disk, files = _files_in(folder / "64")
+        demo = command("demo")
+
+    second, decoding, counts = runs[64].seconds, np.mean(decodings), runs[64].output["counts"]
+    figures = [
+        (f"`run`, {second:.1f} s, beside `ffmpeg -f null`, {decoding:.1f} s", second / decoding, 1.8, ".2f"),
+        (f"The first run after an install, {first.seconds:.1f} s, beside that", first.seconds / second, 1.3, ".2f"),
+        ("Bytes a frame, after `run` and `states`", disk / counts["frames_ingested"], 2000, ",.0f"),
+        ("Files a clip, likewise", files / counts["ingested"], 12, ".1f"),
+    ]
+    rows = [[what, f"{value:{form}}{missed(value > most)}", f"{most:,}"] for what, value, most, form in figures]
+    stages = [f"{stage.capitalize()}, s" for stage in _STAGES]
+    return "\n\n".join(
+        [
+            markdown(["At 64 × 64", "Result", "Target"], rows),
+            markdown(["Size", *stages, "In all, s", "Peak memory, MB", "Disk, MB", "Files"], by_size),
+            f"`slowsight demo` takes {demo.seconds:.0f} s.",
+        ]
+    )
