@@ -44,13 +44,14 @@ class Findings(NamedTuple):
 
 
 def find(corpus: Corpus, search: Search) -> list[Findings]:
-    """Return what is found in each recording."""
+    """Return what is found in each recording that has some of the ranges."""
     parts = [part for job in search.jobs for part in job.parts]
     scores = [scored for job in search.jobs for scored in scores_of(corpus, job)]
+    reported_clips = {frames.clip.name for frames in search.ranges}
     findings = []
     for run in runs_of(parts):
         pieces = [(part.frames, scored) for part, scored in zip(parts[run], scores[run], strict=True) if part.frames]
-        if pieces:
+        if any(frames.clip.name in reported_clips for frames, _ in pieces):
             findings.append(_find_in(corpus, search, pieces))
     return findings
 

@@ -3,7 +3,6 @@
 Giving each patch a kernel of its own is the idea of Caponnetto, Poggio and Smale (2008). The rest is ours.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,6 +13,7 @@ from slowsight.core.arrays import Array
 from slowsight.model import patches
 from slowsight.questions.events.distances import Groups
 from slowsight.questions.events.looks import Looks
+from slowsight.questions.events.percentiles import median, percentile
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class MemoryRule:
 
 MEMORY = MemoryRule()
 
-_TICKS_AT_ONCE = 128  # So few keep the products with one group in the processor's cache.
+_TICKS_AT_ONCE = 128  # So few keep their distances from all groups in the processor's cache.
 
 
 class Memory:
@@ -66,16 +66,16 @@ class Memory:
         own_samples = samples[:, : len(pictures)]
 
         self._remember(samples, view_starts=np.array([0]))
-        usual = _percentile(self._distances(own_samples, seconds), MEMORY.percentile, axis=1)
+        usual = percentile(self._distances(own_samples, seconds), MEMORY.percentile, axis=1)
         self._noise = usual[:, None] + MEMORY.floor
-        self._brightness = _median(own_samples.mean(axis=2), axis=1)[:, None]
-        contrast = _median(own_samples.std(axis=2), axis=1)[:, None]
+        self._brightness = median(own_samples.mean(axis=2), axis=1)[:, None]
+        contrast = median(own_samples.std(axis=2), axis=1)[:, None]
         self._trembling = MEMORY.contrast_share * contrast
 
         units = (self._noise + self._trembling)[:, 0]
         looks = Looks(pictures, seconds, units, other_times, gaps)
         samples = looks.without_stays(samples)
-        self._tolerance = _tolerance(_median(samples[:, : len(pictures)], axis=1), units)
+        self._tolerance = _tolerance(median(samples[:, : len(pictures)], axis=1), units)
         self._remember(_weakened(samples, self._tolerance), looks.view_starts)
 
     def scores(self, grey: Array, seconds: Array) -> Array:
@@ -85,10 +85,10 @@ class Memory:
             ticks = slice(start, start + _TICKS_AT_ONCE)
             pictures = patches.halved(grey[ticks])
             queries = patches.patches_of(pictures)
-            light = _median(queries.mean(axis=2) / self._brightness, axis=0)
+            light = median(queries.mean(axis=2) / self._brightness, axis=0)
             distances = self._distances(_weakened(queries, self._tolerance), seconds[ticks])
             ratios = distances / (self._noise + light * self._trembling)
-            common = _percentile(ratios, MEMORY.common, axis=0)
+            common = percentile(ratios, MEMORY.common, axis=0)
             scores.append(ratios / np.clip(common, 1, MEMORY.most_common))
         return patches.cells_of(_smoothed(np.concatenate(scores, axis=1), seconds), pictures.shape[1:])
 
@@ -111,21 +111,6 @@ class Memory:
                 squares = further
         furthest: Array = np.sqrt(nearest[-1])
         return furthest
-
-
-def _percentile(values: Array, percent: float, axis: int) -> Array:
-    """Return what `np.percentile` does. Sorting is vectorised, and so takes a fraction of its time."""
-    ordered = np.moveaxis(values, axis, -1).copy()
-    ordered.sort()
-    place = percent / 100 * (values.shape[axis] - 1)
-    below = ordered[..., math.floor(place)]
-    above = ordered[..., math.ceil(place)]
-    between: Array = below + place % 1 * (above - below)
-    return between
-
-
-def _median(values: Array, axis: int) -> Array:
-    return _percentile(values, 50, axis)
 
 
 def _weakened(patch_rows: Array, tolerance: Array) -> Array:

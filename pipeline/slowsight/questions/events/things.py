@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from slowsight.core.arrays import Array
 from slowsight.core.intervals import Intervals
+from slowsight.questions.events.percentiles import percentile
 from slowsight.questions.events.stored import SCORES, levels_of
 
 
@@ -59,7 +60,7 @@ def things_in(levels: Array, lengths: Array, watched: Array | None, rule: ThingR
     could_be_thing = levels > levels_of(np.array(rule.faint))
     weights = np.minimum(lengths, rule.longest_tick)
     for start, stop in Intervals.from_mask(could_be_thing.max(axis=(1, 2))):
-        if SCORES[levels[start:stop].max()] < rule.reached:
+        if not _is_enough(levels[start:stop], weights[start:stop], rule):  # Then nor is any part of it.
             continue
         labels, _ = ndimage.label(could_be_thing[start:stop], _TOUCHING)
         extents = ndimage.find_objects(labels)
@@ -120,7 +121,7 @@ def _is_enough(levels: Array, weights: Array, rule: ThingRule) -> bool:
 def _thing_itself(levels: Array, rule: ThingRule) -> Array:
     scores = SCORES[levels]
     greatest = scores.max(axis=(1, 2), keepdims=True)
-    is_present = greatest > max(np.sqrt(np.percentile(greatest, rule.percentile)), rule.unusual)
+    is_present = greatest > max(np.sqrt(percentile(greatest, rule.percentile, axis=0)), rule.unusual)
     is_thing: Array = (levels > 0) & is_present & (scores > rule.own_share * greatest)
     return is_thing
 
