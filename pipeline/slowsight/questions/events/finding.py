@@ -1,6 +1,8 @@
 """The task that finds the events in some consecutive blocks, from their scores alone."""
 
+import threading
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +13,15 @@ from slowsight.corpus.bouts import Bout, bouts_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
 from slowsight.questions.events.blocks import frame_lengths
-from slowsight.questions.events.jobs import Job, runs_of
+from slowsight.questions.events.jobs import Job, Part, runs_of
 from slowsight.questions.events.scoring import scores_of
 from slowsight.questions.events.stored import SCORES, Scored
 from slowsight.questions.events.things import ThingRule, presences, strengths_of, strongest_cells, things_in
+
+# A piece with fewer frames than this takes hundreds of tiny calls. Threads would trade the interpreter's lock at each,
+# so that two took nearly twice as long as one.
+_SHORT_FRAMES = 1000
+_one_at_a_time = threading.Lock()
 
 
 class Search(NamedTuple):
@@ -46,6 +53,13 @@ class Findings(NamedTuple):
 def find(corpus: Corpus, search: Search) -> list[Findings]:
     """Return what is found in each recording that has some of the ranges."""
     parts = [part for job in search.jobs for part in job.parts]
+    are_short = sum(len(part.frames) for part in parts) < _SHORT_FRAMES * len(parts)
+    only_reads_disk = corpus.storage.files.local and all(part.is_stored for part in parts)
+    with _one_at_a_time if are_short and only_reads_disk else nullcontext():
+        return _find_in_recordings(corpus, search, parts)
+
+
+def _find_in_recordings(corpus: Corpus, search: Search, parts: list[Part]) -> list[Findings]:
     scores = [scored for job in search.jobs for scored in scores_of(corpus, job)]
     reported_clips = {frames.clip.name for frames in search.ranges}
     findings = []
