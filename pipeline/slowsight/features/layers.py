@@ -97,9 +97,17 @@ def codes_of(model: Model, seen: Array, device: Device) -> tuple[Array, Array]:
     """Return the codes of the fine and of the coarse layer, for frames as the model sees them."""
     hierarchy = model.hierarchy
     fine_depth = FINE_LAYER.depth(model)
-    fine = hierarchy.up_to(fine_depth)(seen, device)
+    up_to_fine = hierarchy.up_to(fine_depth)
     fine_to_coarse = Hierarchy(hierarchy.layers[fine_depth : COARSE_LAYER.depth(model)], hierarchy.precision)
-    return fine, fine_to_coarse(fine, device)
+    # The coarse layer would size its blocks by the few positions of its input, and they would not fit in cache.
+    frames, height, width, _ = seen.shape
+    block_frames = max(1, 2 * device.block_pixels // (height * width))
+    fine = []
+    coarse = []
+    for start in range(0, frames, block_frames):
+        fine.append(up_to_fine(seen[start : min(start + block_frames, frames), ...], device))
+        coarse.append(fine_to_coarse(fine[-1], device))
+    return np.concatenate(fine), np.concatenate(coarse)
 
 
 def as_seen(corpus: Corpus, clip: ClipRecord, pixels: Array, numbers: Array, device: Device) -> Array:
