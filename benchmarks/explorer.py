@@ -64,13 +64,13 @@ def _seeks(page: Any, frames: int) -> list[float]:
     return seconds
 
 
-def _search(visit: _Visit, clip: str, length: int) -> float:
+def _search(visit: _Visit, clip: str, length: int, by: str = "appearance") -> float:
     """Return the median seconds from an address to its hits. The first search, which reads the store, is left out."""
     seconds = []
     for start in range(8, 8 * (_SEARCHES + 2), 8):  # The ranges lie within the shortest clip.
         _leave(visit)
         time.sleep(1)
-        seconds.append(_opening(visit, f"search?clip={clip}&range={start}-{start + length}&by=appearance", ".card"))
+        seconds.append(_opening(visit, f"search?clip={clip}&range={start}-{start + length}&by={by}", ".card"))
     return float(np.median(seconds[1:]))
 
 
@@ -108,17 +108,22 @@ def _cell(value: float, most: float, digits: int = 2) -> str:
 
 
 def measured(store: Path, frames: int, is_camera: bool = False) -> dict[str, str]:
-    last_clip = slowsight.open(store).clips[-1]
+    opened = slowsight.open(store, progress=False)
+    last_clip = opened.clips[-1]
+    opened.search(f"{last_clip}#0-50", by="motion")  # This stores the features.
     with _visit(store) as visit:
         first = timed(lambda: (visit.page.goto(visit.url), _until(visit.page, "#screen[data-frame]")))[1]
         seek = max(_seeks(visit.page, frames))
         clip = visit.page.url.partition("clip=")[2][:12]
+        of_frame, of_range, by_motion = (_search(visit, clip, *query) for query in ((1,), (50,), (50, "motion")))
         figures = {
             "The server starts, s": f"{visit.started:.2f}",
             "The first view, with its picture, s": _cell(first, 2),
             "The slowest seek, s": _cell(seek, 1),
-            "A search from a frame, s": _cell(_search(visit, clip, 1), 1),
-            "From a range of 2 s, s": _cell(_search(visit, clip, 50), 1),
+            "A search from a frame, s": _cell(of_frame, 1),
+            "From a range of 2 s, s": _cell(of_range, 1),
+            "The same by motion, s": f"{by_motion:.2f}",
+            "By motion, times as long": _cell(by_motion / of_range, 3, 1),
             "Opening the last clip, s": _cell(_far_clip(visit, last_clip), 1),
         }
         if is_camera:

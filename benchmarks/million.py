@@ -7,45 +7,80 @@ import pandas as pd
 
 import slowsight
 from benchmarks import edits, surveillance
-from benchmarks.common import best, command, markdown, missed, scratch, timed
+from benchmarks.common import Finished, best, command, markdown, missed, python, scratch, timed
 from benchmarks.locating import is_placed
 from slowsight.core.arrays import Array
 
+_TENTH = 100_000
+_FEATURES = """
+import slowsight
+from slowsight.api.base import connection_of
+from slowsight.api.inquiry import Inquiry
 
-def _recording(path: Path, count: int) -> tuple[Array, list[tuple[int, int]]]:
+connection = connection_of(slowsight.open(sys.argv[1], workers=2, progress=False))
+with connection.engine() as engine:
+    Inquiry(connection, None, None, None).store_features(engine)
+"""
+# The most time beside `embed`, MB, and times the time and the memory of a tenth.
+_TARGETS = {
+    "The features alone": (0.7, np.inf, np.inf, np.inf),
+    **dict.fromkeys(("`events`", "`states`", "`classify`"), (0.5, 1000, 11, 1.25)),
+}
+
+
+def _recording(count: int) -> tuple[Array, list[tuple[int, int]]]:
     frames, visits = surveillance.hours(10, count // 60 // surveillance.RATE + 1, visits=count // 800)
-    np.save(path, frames[:count])
-    return frames, visits
+    return frames[:count], visits
 
 
-def _costs(folder: Path, frames: int) -> dict[str, tuple[float, int]]:
+def _prepared(folder: Path, frames: Array, visits: list[tuple[int, int]]) -> slowsight.Store:
+    """A store with a model and no embeddings, beside labels for ten visits."""
     folder.mkdir()
-    visits = _recording(folder / "long.npy", frames)[1][:10]
-    rows = [(*visit, "visit") for visit in visits] + [(start - 18, start, "empty") for start, _ in visits]
+    np.save(folder / "long.npy", frames)
+    rows = [(*visit, "visit") for visit in visits[:10]] + [(start - 18, start, "empty") for start, _ in visits[:10]]
     labels = pd.DataFrame(rows, columns=["start_frame", "stop_frame", "label"])
     labels.assign(clip="long.npy").to_csv(folder / "labels.csv", index=False)
-    (store := slowsight.open(folder / "lab")).ingest(folder / "long.npy", size=32, fps=25)
+    store = slowsight.open(folder / "lab", progress=False)
+    store.ingest(folder / "long.npy", size=32, fps=25)
     store.fit()
-    lines = {
-        "`embed`": ["embed"],
-        "The first `events`, which stores the scores": ["events"],
-        "`events`": ["events"],
-        "The first `states`, which stores the features": ["states"],
-        "`states`": ["states"],
-        "`classify`": ["classify", folder / "labels.csv"],
-        "`search`, by motion": ["search", "long.npy#100-150", "--by", "motion"],
+    return store
+
+
+def _compile(folder: Path, frames: Array, visits: list[tuple[int, int]]) -> None:
+    store = _prepared(folder, frames[: visits[10][0]], visits)
+    store.embed()
+    store.events()
+    store.classify(folder / "labels.csv")
+    store.search("long.npy#100-150", by="motion")
+
+
+def _costs(folder: Path, frames: Array, visits: list[tuple[int, int]]) -> dict[str, Finished]:
+    _prepared(folder, frames, visits)
+
+    def run(*line: object) -> Finished:
+        return command(*line, "--store", folder / "lab", "--workers", 2)
+
+    return {
+        "`embed`": run("embed"),
+        "The features alone": python(_FEATURES, folder / "lab"),
+        "The first `events`, which stores the scores": run("events"),
+        "`events`": run("events"),
+        "`states`": run("states"),
+        "`classify`": run("classify", folder / "labels.csv"),
+        "`search`, by motion": run("search", "long.npy#100-150", "--by", "motion"),
     }
-    return {name: command(*line, "--store", folder / "lab", "--workers", 2)[1:] for name, line in lines.items()}
 
 
 def million() -> str:
+    frames, visits = _recording(_TENTH)
     with scratch() as folder:
-        _costs(folder / "compiled", 20_000)
-        small, large = (_costs(folder / str(frames), frames) for frames in (100_000, 1_000_000))
+        _compile(folder / "compiled", frames, visits)
+        small = _costs(folder / "small", frames, visits)
+        large = _costs(folder / "large", np.concatenate([frames, frames[::-1]] * 5), visits)
     rows = []
-    for name, (seconds, peak) in large.items():
-        figures = seconds / large["`embed`"][0], peak / 1e6, seconds / small[name][0], peak / small[name][1]
-        targets = (0.5, 1000, 11, 1.25) if name in ("`events`", "`states`", "`classify`") else [np.inf] * 4
+    for name, (_, seconds, peak) in large.items():
+        figures = seconds / large["`embed`"].seconds, peak / 1e6, seconds / small[name].seconds, peak / small[name].peak
+        targets = _TARGETS.get(name, [np.inf] * 4)
         cells = [
             f"{x:.{digits}f}{missed(x > most)}" for x, most, digits in zip(figures, targets, (2, 0, 1, 2), strict=True)
         ]
@@ -57,7 +92,8 @@ def million() -> str:
 def needle() -> str:
     rng, placed, times = np.random.default_rng(0), 0, []
     with scratch() as folder:
-        frames, visits = _recording(folder / "long.npy", 1_000_000)
+        frames, visits = _recording(1_000_000)
+        np.save(folder / "long.npy", frames)
         store = slowsight.open(folder / "lab", workers=2, progress=False)
         store.run(folder / "long.npy", size=32, fps=25, report=False)
         for start in [start - 20 for start, _ in visits[100::120]]:

@@ -112,10 +112,10 @@ def _sketch_block(corpus: Corpus, frames: FrameRange, device: Device, with_motio
     group = frames_in_group(frames.clip)
     # The last frame fills up a short group.
     rows = np.arange(math.ceil(len(frames) / group) * group).clip(max=len(frames) - 1).reshape(-1, group)
-    keys = choose_keys(_embeddings(corpus, frames)[rows], _keys_in_group(frames.clip))
+    pixels = corpus.frames(frames)
+    keys = choose_keys(_embeddings(corpus, frames), pixels, rows, _keys_in_group(frames.clip))
     key_rows = np.take_along_axis(rows, keys.rows, axis=1).ravel()
 
-    pixels = corpus.frames(frames)
     seen = layers.as_seen(corpus, frames.clip, pixels[key_rows], frames.start + key_rows, device)
     if mirrored:
         seen = namespace(seen).flip(seen, axis=2)
@@ -132,8 +132,7 @@ def _sketch_block(corpus: Corpus, frames: FrameRange, device: Device, with_motio
 def _embeddings(corpus: Corpus, frames: FrameRange) -> Array:
     """Return a row for each frame. A clip that gives labels or a query need not be embedded yet."""
     is_stored = corpus.storage.is_committed(corpus.embedding_item(frames.clip))
-    embeddings = corpus.embedding(frames) if is_stored else corpus.compute(frames)
-    return embeddings.reshape(len(frames), -1)
+    return corpus.embedding(frames) if is_stored else corpus.compute(frames)
 
 
 def _in_steps(name: str, vectors: Array, keys: Keys) -> Sketch:

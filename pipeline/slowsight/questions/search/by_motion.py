@@ -12,12 +12,12 @@ from slowsight.core.arrays import Array
 from slowsight.core.jit import jit
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
-from slowsight.engines.threads import stop_if_cancelled
+from slowsight.engines.threads import in_turn, stop_if_cancelled
 from slowsight.features import motion, sketch
 from slowsight.features.layers import MOTION
 from slowsight.features.sketch_reader import SketchReader
 from slowsight.questions.search import measures
-from slowsight.questions.search.by_window import RANGE_QUERIES, ByWindow, exclude_missing, steady_rate
+from slowsight.questions.search.by_window import ByWindow, exclude_missing, steady_rate
 from slowsight.questions.search.measures import RangeDistances
 from slowsight.questions.search.windows import Windows
 from slowsight.store.records import ClipRecord
@@ -29,6 +29,8 @@ class MotionSearchRule:
 
     # Seconds of the window that stands for a query of one frame.
     frame_seconds: float = 1.0
+    # A window has at least this many cells, unless it has fewer of the sketch's. Windows start one cell apart.
+    cells: int = 8
     # Squared distances are multiplied by this, which spreads similarities from 0 to 1.
     scale: float = 4
     # The quantile of a hit's amounts of motion that stands for its movement.
@@ -67,15 +69,23 @@ class ByMotion(ByWindow):
     def step(clip: ClipRecord, length: int) -> int:
         """Return a whole number of the sketch's cells."""
         cell = sketch.frames_in_cell(clip)
-        return cell * max(1, round(length // RANGE_QUERIES.cells / cell))
+        return cell * max(1, length // MOTION_SEARCH.cells // cell)
 
     def describe(self, corpus: Corpus, windows: Windows) -> Array:
         return _described([windows], [_read_cells(corpus, windows)])
 
+    def distances_to(self, vectors: Array) -> Array:
+        """Return the scaled squared distances. The vectors are wide and of about unit length, so products serve."""
+        products = self.vectors @ vectors.T
+        squares = np.einsum("ij,ij->i", vectors, vectors) + np.square(self.vectors).sum(axis=1, keepdims=True)
+        distances: Array = MOTION_SEARCH.scale * np.maximum((squares - 2 * products).min(axis=0), 0)
+        return distances
+
     def of_short_ranges(self, corpus: Corpus, ranges: Sequence[FrameRange]) -> Iterator[RangeDistances]:
         """Measure some ranges that are about one block together."""
         of_ranges = [self.windows(frames) for frames in ranges]
-        cells = list(corpus.storage.files.each(partial(_read_cells, corpus), of_ranges))
+        with in_turn():
+            cells = list(corpus.storage.files.each(partial(_read_cells, corpus), of_ranges))
         all_distances = self.distances_to(_described(of_ranges, cells))
         first = 0
         for windows in of_ranges:
@@ -124,9 +134,7 @@ def _described(of_ranges: Sequence[Windows], cells: Sequence[_Cells]) -> Array:
     all_starts = np.concatenate(starts)
     lengths = np.repeat([windows.cells_in_a_window for windows in of_ranges], list(map(len, starts)))
     sums, counts = cells[0] if len(cells) == 1 else map(np.concatenate, zip(*cells, strict=True))
-    vectors = motion.described(*motion.windows(sums, counts, all_starts, all_starts + lengths))
-    vectors *= np.float32(MOTION_SEARCH.scale**0.5)
-    return vectors
+    return motion.described(*motion.windows(sums, counts, all_starts, all_starts + lengths))
 
 
 def without_still_ends(corpus: Corpus, frames: FrameRange, middle: int) -> FrameRange:
