@@ -119,7 +119,7 @@ def _typed_prefetch(_: Any, plane: Any, offset: Any) -> Any:
     return types.void(plane, types.uint64), emit
 
 
-_prefetch = intrinsic(_typed_prefetch)
+_prefetch: Any = intrinsic(_typed_prefetch)
 
 
 @jit
