@@ -83,10 +83,10 @@ class ByMotion(ByWindow):
 
     def of_short_ranges(self, corpus: Corpus, ranges: Sequence[FrameRange]) -> Iterator[RangeDistances]:
         """Measure some ranges that are about one block together."""
-        of_ranges = [self.windows(frames) for frames in ranges]
-        with in_turn():
+        with in_turn():  # NumPy's many small steps would trade the interpreter's lock as system calls do.
+            of_ranges = [self.windows(frames) for frames in ranges]
             cells = list(corpus.storage.files.each(partial(_read_cells, corpus), of_ranges))
-        all_distances = self.distances_to(_described(of_ranges, cells))
+            all_distances = self.distances_to(_described(of_ranges, cells))
         first = 0
         for windows in of_ranges:
             distances = all_distances[first : first + windows.count]
