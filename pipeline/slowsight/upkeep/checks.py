@@ -9,7 +9,7 @@ from slowsight.core.errors import DamagedStoreError
 from slowsight.corpus import models
 from slowsight.engines.threads import stop_if_cancelled
 from slowsight.readers.survey import FrameDigest
-from slowsight.store import index, kinds, root
+from slowsight.store import index, kinds
 from slowsight.store.audits import AuditRecord, AuditStep
 from slowsight.store.cameras import Register
 from slowsight.store.classifiers import ClassifierRecord
@@ -219,9 +219,10 @@ def _read_json_files(storage: Storage, item: Item) -> None:
 
 
 def _require_group(storage: Storage, item: Item) -> None:
-    if not root.is_group(storage.files, item.group):
-        raise storage.files.damaged(item.group)
-    storage.attributes(item)  # This raises if they are damaged.
+    match storage.files.read_object(item.group):
+        case {"zarr_format": 3, "node_type": "group", "attributes": dict()}:
+            return
+    raise storage.files.damaged(item.group)
 
 
 def _read_through(reader: Reader) -> None:
