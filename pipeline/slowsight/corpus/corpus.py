@@ -118,7 +118,7 @@ class Corpus:
         return kept
 
     @cached_property
-    def _dropped(self) -> set[tuple[str, str]]:
+    def _dropped(self) -> set[tuple[str, ...]]:
         return self.storage.clip_versions(DROPPED)
 
     def left_out(self) -> list[str]:

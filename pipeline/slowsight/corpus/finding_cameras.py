@@ -1,6 +1,7 @@
 """Bringing the register of cameras up to date. Only the frames of new clips, and of those beside them, are read."""
 
 import base64
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -109,9 +110,10 @@ def _read_on_workers(
 ) -> list[Any]:
     if not items:
         return []
-    firsts = range(0, len(items), _READINGS_PER_TASK)
+    in_a_task = min(math.ceil(len(items) / engine().slots), _READINGS_PER_TASK)
+    firsts = range(0, len(items), in_a_task)
     tasks = (
-        Task(_read_batch, corpus=corpus, read=read, first=first, items=items[first : first + _READINGS_PER_TASK])
+        Task(_read_batch, corpus=corpus, read=read, first=first, items=items[first : first + in_a_task])
         for first in firsts
     )
     results: dict[int, Any] = {}

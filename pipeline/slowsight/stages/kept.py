@@ -80,7 +80,7 @@ def _ends_the_run(error: Exception) -> bool:
 
 def _apply(run: "Run", corpus: Corpus, record: ClassifierRecord, embedded: list[ClipRecord]) -> None:
     model_id = model_for(corpus, record)
-    stored: set[tuple[str, str]] = set()
+    stored: set[tuple[str, ...]] = set()
     if not is_outdated(corpus, record):
         stored = corpus.storage.clip_versions(PREDICTIONS, model=model_id, classifier=name_id(record.name))
     clips = [clip for clip in kept_for(corpus, record, embedded) if (clip.id, clip.version) not in stored]

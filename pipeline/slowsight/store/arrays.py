@@ -46,6 +46,7 @@ class Writer:
     row_shape: tuple[int, ...]
     dtype: str
     shard_rows: int
+    is_flushed: bool = True  # Whether each shard is on the disk before `write` returns.
 
     @classmethod
     def of(
@@ -74,10 +75,11 @@ class Writer:
         """Write rows from the beginning of a shard, to the end of a shard or of the array."""
         assert start % self.shard_rows == 0
         layout = self._layout()
+        put = self.files.put if self.is_flushed else self.files.put_unflushed
         for offset in range(0, len(rows), self.shard_rows):
             shard = (start + offset) // self.shard_rows
             content = shards.encode(rows[offset : offset + self.shard_rows], layout)
-            self.files.put(shards.shard_path(self.name, shard, layout), content)
+            put(shards.shard_path(self.name, shard, layout), content)
 
     def finish(self, length: int) -> None:
         """Write the metadata of an array that has ``length`` rows."""

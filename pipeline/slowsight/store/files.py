@@ -277,6 +277,20 @@ class Files:
         for folder in new_folders:
             flush_folder(folder.parent)
 
+    def put_unflushed(self, name: str, content: bytes) -> None:
+        """Write a file whole or not at all, without waiting for the disk. A power cut may leave it damaged."""
+        if not self.local:
+            self._send(name, content)
+            return
+        path = Path(self.path(name))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = draft_of(path)
+        try:
+            draft.write_bytes(content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
     def touch(self, name: str, within: float) -> None:
         """Make an empty file."""
         if self.local:

@@ -34,7 +34,7 @@ def read(storage: Storage, classifier: str, clip: ClipRecord) -> FinalBouts:
     return bouts
 
 
-def labelled_versions(storage: Storage, classifier: str) -> set[tuple[str, str]]:
+def labelled_versions(storage: Storage, classifier: str) -> set[tuple[str, ...]]:
     """Return the id and version of each clip that has final bouts of the classifier of this name."""
     return storage.clip_versions(FINAL_BOUTS, classifier=name_id(classifier))
 

@@ -124,7 +124,7 @@ class _SourceHistory:
 
     versions: list[_SourceVersion]
     record: SourceRecord | None  # The record of that name, if there is a sound one.
-    stored: set[tuple[str, str]]  # The clip id and version of every folder of frames.
+    stored: set[tuple[str, ...]]  # The clip id and version of every folder of frames.
     digests: set[str]  # The digest of every recorded clip.
 
     def fate_of(self, version: _SourceVersion) -> _Fate:

@@ -21,7 +21,7 @@ from slowsight.core.errors import DamagedStoreError, StoreError
 from slowsight.store import kinds, packs, root, templates
 from slowsight.store.arrays import Writer, group
 from slowsight.store.files import Files, json_object
-from slowsight.store.kinds import FRAMES, MODEL, REPORT, Item, Kind
+from slowsight.store.kinds import FRAMES, MODEL, REPORT, Item, Kind, Rebuild
 from slowsight.store.lock import Lock
 from slowsight.store.packs import Pack
 from slowsight.store.records import ClipRecord, ModelRecord, Pointer, SourceRecord, name_id, validated
@@ -163,13 +163,12 @@ class Storage:
             return set()
         return {kind.of(**fields) for fields in templates.find(self.files, template, known)}
 
-    def clip_versions(self, kind: Kind, **known: str) -> set[tuple[str, str]]:
+    def clip_versions(self, kind: Kind, **known: str) -> set[tuple[str, ...]]:
         """Return the id and version of each clip that has such an item with a record, or for frames a folder.
 
-        Every other field of the item's path must be ``known``.
+        The fields of the item's folder must be ``known``. Any other field that is not follows the version.
         """
-        template = kind.record or kind.path
-        template = template.format(clip="{clip}", version="{version}", **known)
+        template = templates.fill(kind.record or kind.path, known)
         folder, _, name_template = template.rpartition("/")
         # Every question asks this, so all the names are joined and then matched in one call.
         listing = "/" + "/".join(self.files.names(folder)) + "/"
@@ -266,7 +265,9 @@ class Storage:
         self, item: Item, array: str, dimensions: Sequence[str], row: Sequence[int], dtype: str, most_rows: int
     ) -> Writer:
         """Return a writer of one of the item's arrays, whose rows have the shape ``row``."""
-        return Writer.of(self.files, f"{item.path}/{array}", dimensions, row, dtype, most_rows)
+        writer = Writer.of(self.files, f"{item.path}/{array}", dimensions, row, dtype, most_rows)
+        # A checkpoint that a power cut has damaged fails its checksums, and its work is done again.
+        return replace(writer, is_flushed=item.kind.rebuild is not Rebuild.NOT_NEEDED)
 
     def pack(self, item: Item, owner: str) -> Pack:
         """Open an item that is a pack. ``owner`` names it in errors. Raise if it is missing or damaged."""

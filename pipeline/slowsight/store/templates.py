@@ -40,6 +40,11 @@ def pattern(template: str, named: bool = True) -> re.Pattern[str]:
     return re.compile(expression)
 
 
+def fill(template: str, known: dict[str, str]) -> str:
+    """Return a template with the ``known`` fields filled in, and the others left as they are."""
+    return _FIELD.sub(lambda field: known.get(field[1], field[0]), template)
+
+
 def find(files: Files, template: str, known: dict[str, str]) -> Iterator[dict[str, str]]:
     """Yield the fields of each existing path that matches a template and has the ``known`` fields."""
     *folder_templates, name_template = template.split("/")

@@ -99,7 +99,7 @@ def drop(storage: Storage, clips: Sequence[ClipRecord], dry_run: bool) -> list[P
 
 
 def _delete(
-    storage: Storage, clips: Sequence[ClipRecord], marked: set[tuple[str, str]], dry_run: bool
+    storage: Storage, clips: Sequence[ClipRecord], marked: set[tuple[str, ...]], dry_run: bool
 ) -> list[PrunedItem]:
     rows = []
 
@@ -140,7 +140,7 @@ def _ageing_items(storage: Storage) -> defaultdict[tuple[str | None, str | None]
     return by_version
 
 
-def _spent_index_parts(storage: Storage, marked: set[tuple[str, str]]) -> list[Item]:
+def _spent_index_parts(storage: Storage, marked: set[tuple[str, ...]]) -> list[Item]:
     """Return the parts of the index that hold only dropped clips. Indexing replaces half-dropped ones."""
     spent = []
     for item in sorted(storage.recorded(INDEX)):

@@ -15,13 +15,17 @@ from slowsight.store.root import FORMAT, stated_format
 from slowsight.store.storage import Storage
 
 
-def status(storage: Storage, model_id: str | None = None, *, look: bool = True) -> dict[str, Any]:
+def status(
+    storage: Storage, model_id: str | None = None, *, look: bool = True, sources: list[SourceRecord] | None = None
+) -> dict[str, Any]:
     """Return the store's state, with the embeddings and certificate of one model or the current one.
 
     Without ``look``, no source is looked for, and none is listed as vanished.
+    ``sources`` are the records, if they are read already.
     """
     pointer = storage.pointer()
-    sources = storage.sources()
+    if sources is None:
+        sources = storage.sources()
     corpus = Corpus(storage)
     corpus.sources = sources
 

@@ -48,7 +48,7 @@ def report(corpus: Corpus, engine: Engine) -> str:
     stills = Stills(corpus)
     # What mostly waits for files is done beside the engine's work. So are stills, as workers may not see the sources.
     with ThreadPoolExecutor(thread_name_prefix="slowsight-report") as beside:
-        state = beside.submit(status.status, corpus.storage, model.id)
+        state = beside.submit(status.status, corpus.storage, model.id, sources=corpus.sources)
         tiles = beside.submit(frame_map, corpus, clips)
         found = events(corpus, timeline_ranges, Wanted(), engine)
         events_view = _view(corpus, found.table, found.searched, stills) if found.searched else None
