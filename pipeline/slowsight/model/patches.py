@@ -38,7 +38,7 @@ def grey_of(frames: Array) -> Array:
 def halved(grey: Array) -> Array:
     """Return pictures of half the height and width. The blur weakens noise, ripples and rain more than solid things."""
     sum_type = np.uint16 if grey.dtype == np.uint8 else np.float32
-    padded = np.pad(grey, ((0, 0), (1, 1), (1, 1)), mode="edge").astype(sum_type)
+    padded: Array = np.pad(grey, ((0, 0), (1, 1), (1, 1)), mode="edge").astype(sum_type)
     rows = padded[:, :-3:2] + 3 * (padded[:, 1:-2:2] + padded[:, 2:-1:2]) + padded[:, 3::2]
     # Summing at every column and then taking every second is quicker than summing with a stride.
     sums = rows[..., :-3] + 3 * (rows[..., 1:-2] + rows[..., 2:-1]) + rows[..., 3:]

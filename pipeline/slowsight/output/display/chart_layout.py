@@ -52,7 +52,8 @@ def legend_places(legend: Sequence[LegendEntry], width: int) -> list[tuple[int, 
 def round_step(length: int) -> int:
     """Return the step between ticks on an axis of this length: 1, 2, 5, 10, 20 and so on."""
     steps = (digit * 10**power for power in range(len(str(length)) + 1) for digit in (1, 2, 5))
-    return next(step for step in steps if length <= _MOST_STEPS * step)
+    least: int = next(step for step in steps if length <= _MOST_STEPS * step)
+    return least
 
 
 def _column_width(legend: Sequence[LegendEntry]) -> int:

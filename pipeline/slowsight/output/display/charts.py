@@ -52,7 +52,8 @@ class _Scale(NamedTuple):
 
     def places(self, values: ArrayLike) -> Array:
         """Return the places of values. One beyond the limits lies on the nearer end."""
-        return np.interp(np.asarray(values, float), self.limits, self.ends).round(1)
+        places: Array = np.interp(np.asarray(values, float), self.limits, self.ends)
+        return places.round(1)
 
     def axis(self, title: str, values: ArrayLike, labels: Sequence[str]) -> _Axis:
         return _Axis(title, list(zip(self.places(values).tolist(), labels, strict=True)))

@@ -46,7 +46,8 @@ def _group_medians(values: Array, edges: Array) -> Array:
     for start, stop in pairwise(edges):
         ordered[:, start:stop].sort()
     twice_middles = edges[:-1] + edges[1:] - 1
-    return np.ascontiguousarray(ordered[:, twice_middles // 2] + ordered[:, (twice_middles + 1) // 2]) / 2
+    medians: Array = (ordered[:, twice_middles // 2] + ordered[:, (twice_middles + 1) // 2]) / 2
+    return np.ascontiguousarray(medians)
 
 
 @jit

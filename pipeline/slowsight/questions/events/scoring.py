@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -54,8 +55,9 @@ def scores_of(corpus: Corpus, job: Job) -> list[Scored]:
 def store_scores(corpus: Corpus, job: Job) -> None:
     """Compute and store the scores that a job lacks."""
     lacking = [part for part in job.parts if not part.is_stored]
-    for part, (scored, pictures) in zip(lacking, _compute(corpus, job, lacking), strict=True):
-        stored.write(corpus.storage, part.item, scored, pictures)
+    results = zip(lacking, _compute(corpus, job, lacking), strict=True)
+    writes = [partial(stored.write, corpus.storage, part.item, *result) for part, result in results]
+    corpus.storage.files.together(*writes)
 
 
 class _Ticks(NamedTuple):
@@ -98,14 +100,17 @@ def _compute(corpus: Corpus, job: Job, parts: list[Part]) -> list[tuple[Scored, 
     timeline = _Timeline(corpus, [sampled.frames for sampled in job.near])
     ticks = []
     seconds = []
-    grey = []
     for part in parts:
         starts = timeline.seconds_of(part.frames)
         rows = ticks_of(starts - starts[:1])
         ticks.append(part.frames.start + rows)
         seconds.append(starts[rows])
-        grey.append(_read_grey(corpus, part.frames, rows))
 
+    def grey_ticks(number: int) -> Array:
+        frames = parts[number].frames
+        return _read_grey(corpus, frames, ticks[number] - frames.start)
+
+    grey = list(corpus.storage.files.each(grey_ticks, range(len(parts))))
     runs = [_Ticks(np.concatenate(grey[run]), np.concatenate(seconds[run])) for run in runs_of(parts)]
     levels, camera_moves = _levels(corpus, job, timeline, [run for run in runs if len(run.grey)] or runs)
     own_levels = np.split(levels, np.cumsum([len(own) for own in ticks[:-1]], dtype=np.int64))
@@ -147,16 +152,18 @@ def _other_time(corpus: Corpus, sampled: list[Sampled]) -> Array:
 def _samples(corpus: Corpus, sampled: list[Sampled], timeline: _Timeline, count: int) -> tuple[Array, Array]:
     """Return pictures that are spread evenly over a timeline, and their seconds."""
     instants, own_rows = timeline.spread(count)
-    pictures = []
-    for (frames, kept, _), rows in zip(sampled, own_rows, strict=True):
-        if not len(rows):
-            continue
+
+    def pictures_in(number: int) -> Array:
+        frames, kept, _ = sampled[number]
+        rows = own_rows[number]
         if kept is None:
-            pictures.append(halved(_read_grey(corpus, frames, rows)))
-        else:
-            few = stored.read_pictures(corpus.storage, kept, frames.clip)
-            pictures.append(few[rows * len(few) // len(frames)])
-    return np.concatenate(pictures), instants
+            return halved(_read_grey(corpus, frames, rows))
+        few = stored.read_pictures(corpus.storage, kept, frames.clip)
+        picked: Array = few[rows * len(few) // len(frames)]
+        return picked
+
+    with_rows = [number for number, rows in enumerate(own_rows) if len(rows)]
+    return np.concatenate(list(corpus.storage.files.each(pictures_in, with_rows))), instants
 
 
 def _usual_speeds(corpus: Corpus, job: Job) -> Array:
