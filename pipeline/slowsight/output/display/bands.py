@@ -123,7 +123,7 @@ def _bands(
     label_column = next((name for name in _LABEL_COLUMNS if name in bouts), None)
     table = _labelled(bouts).assign(kind=lambda labelled: _kinds(labelled, label_column))
     colours = _colours(table.kind)
-    lanes = min(len(colours), _MOST_LANES) if has_lanes else 1
+    lanes = min(len(colours), _MOST_LANES) if has_lanes and colours else 1
 
     first, last = time.limits
     spans = table[["start", "end"]].to_numpy(float) - first
