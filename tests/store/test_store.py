@@ -17,6 +17,7 @@ import slowsight
 from damage import harm
 from footage import SMALL, cli, drifting, results, snapshot, write_video
 from slowsight import DamagedStoreError, SettingsError, SlowKernel, StoreBusyError, StoreError
+from slowsight.corpus import wall_clock
 from slowsight.store import arrays, lock
 from slowsight.store.files import Files
 from slowsight.store.kinds import EMBEDDING
@@ -198,6 +199,21 @@ def test_the_holder_of_a_remote_store_reads_a_record_once_and_sees_its_own_chang
     with (other := Storage(storage.address)).writing():
         other.point(Pointer(current="b"))
     assert storage.pointer().current == "b"
+
+
+def test_open_stores_work_out_their_starts_again_only_after_a_change(lab, videos, clips, tmp_path, monkeypatch):
+    other = slowsight.open(shutil.copytree(tmp_path / "lab", tmp_path / "other"))
+    other.remove("clip3.mkv")
+    calls, work_out = [], wall_clock._starts
+    monkeypatch.setattr(wall_clock, "_starts", lambda corpus: calls.append(corpus) or work_out(corpus))
+    for store in (lab, other):
+        store.search("clip0.mkv#1")
+    calls.clear()
+    for store in (lab, other):
+        assert "clock" not in store.search("clip0.mkv#1")
+    assert not calls
+    lab.run(write_video(videos / "hall_20260301_235900.mkv", clips[5]), report=False)
+    assert "clock" in lab.search("hall_20260301_235900.mkv#1")
 
 
 def test_verify_reads_a_model_once(lab, monkeypatch):

@@ -10,23 +10,28 @@ from slowsight.corpus.corpus import Corpus
 T = TypeVar("T")
 C = TypeVar("C", bound=Corpus)
 
+_KEPT_STORES = 4
 
-class LastResult(Generic[T]):
-    """The result of the latest call, which the next call can use although it has opened the store again.
+
+class LatestResults(Generic[T]):
+    """The result of the latest call for each of a few stores, which the next can use although it has a new corpus.
 
     A store that stays open gives the very same objects for records that have not changed, so they compare at once.
     """
 
     def __init__(self) -> None:
-        self._last: tuple[object, T] | None = None
+        self._by_store: dict[str, tuple[object, T]] = {}
 
-    def of(self, inputs: object, compute: Callable[[], T]) -> T:
-        """Return ``compute()``, or the last result if its ``inputs`` were equal. It must depend on nothing else."""
-        last = self._last
-        if last is None or last[0] != inputs:
-            last = inputs, compute()
-            self._last = last
-        return last[1]
+    def of(self, corpus: Corpus, inputs: object, compute: Callable[[], T]) -> T:
+        """Return ``compute()``, or the latest result if its ``inputs`` were equal. It must depend on nothing else."""
+        address = corpus.storage.address
+        latest = self._by_store.get(address)
+        if latest is None or latest[0] != inputs:
+            latest = inputs, compute()
+        # The dict is replaced and not changed, since several threads may be here at once.
+        others = [entry for entry in self._by_store.items() if entry[0] != address]
+        self._by_store = dict([*others, (address, latest)][-_KEPT_STORES:])
+        return latest[1]
 
 
 def once_per_corpus(function: Callable[[C], T]) -> Callable[[C], T]:

@@ -13,7 +13,7 @@ from slowsight.core.arrays import Array
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.finding_cameras import evidence_of, register_of
 from slowsight.corpus.metadata import STARTED, column_values, metadata_of
-from slowsight.corpus.per_corpus import LastResult, once_per_listing
+from slowsight.corpus.per_corpus import LatestResults, once_per_listing
 from slowsight.corpus.series import neighbours, series_of
 from slowsight.corpus.starts import Evidence, Start, starts_from
 from slowsight.store.cameras import seam_key
@@ -26,7 +26,7 @@ NO_CLOCK_REMEDY = (
     "Name the files by their start, as in hall_20260301_235900.mp4, or give a column `started` to "
     "`slowsight add-metadata`. A clip without times also needs --rate."
 )
-_LAST_STARTS = LastResult[dict[str, Start]]()  # Working them out takes longer than a search of as many clips.
+_STARTS = LatestResults[dict[str, Start]]()  # Working them out takes longer than a search of as many clips.
 
 
 def started(corpus: Corpus, clip: ClipRecord) -> pd.Timestamp | None:
@@ -44,7 +44,7 @@ def started(corpus: Corpus, clip: ClipRecord) -> pd.Timestamp | None:
 def starts_of(corpus: Corpus) -> dict[str, Start]:
     """Return the start of each clip that has one, by its name."""
     stated = column_values(corpus, STARTED)
-    return _LAST_STARTS.of((corpus.sources, stated), partial(_starts, corpus))
+    return _STARTS.of(corpus, (corpus.sources, stated), partial(_starts, corpus))
 
 
 def _starts(corpus: Corpus) -> dict[str, Start]:
