@@ -44,7 +44,7 @@ def _vectors(hour: int, count: int, seed: int, stream: int = 0) -> Array:
     shaping, scene = _camera(hour % _CAMERAS, seed)
     rng = np.random.default_rng([seed, hour, stream, 1])
     white = rng.standard_normal((KEYS.change_length + KEYS.scene_length, count), np.float32)
-    smooth = signal.lfilter(np.float32([(1 - _NEIGHBOURS**2) ** 0.5]), np.float32([1, -_NEIGHBOURS]), white).T
+    smooth = signal.lfilter(*np.array([[(1 - _NEIGHBOURS**2) ** 0.5, 0], [1, -_NEIGHBOURS]], np.float32), white).T
     changes = smooth[:, : KEYS.change_length] @ shaping
     changes /= np.linalg.norm(changes, axis=1, keepdims=True)
     scenes = scene + (_SCENE_VARIANCE / KEYS.scene_length) ** 0.5 * smooth[:, KEYS.change_length :]
