@@ -20,6 +20,10 @@ _MOST_EIGHTHS = math.ceil(2 * FLOW.most_noise)  # A median change of more eighth
 
 # The rows of the room in which one pair is worked on.
 _ACROSS, _DOWN, _LATER, _SIZE, _XX, _YY, _XY, _XT, _YT = np.arange(9, dtype=np.uint64)
+# Two slopes, and where their product is summed down each pixel's window. Only pixels that move are summed across.
+_PRODUCTS = np.array(
+    [(_ACROSS, _ACROSS, _XX), (_DOWN, _DOWN, _YY), (_ACROSS, _DOWN, _XY), (_ACROSS, _LATER, _XT), (_DOWN, _LATER, _YT)]
+)
 # The rows of the moving pixels.
 _X, _Y, _WEIGHT, _U, _V = range(5)
 
@@ -140,13 +144,16 @@ def _write_points(
     room: Array, top: np.uint64, bottom: np.uint64, pitch: np.uint64, floor: np.float32, points: Array, count: np.uint64
 ) -> np.uint64:
     """Write the pixels of some rows that change by more than the floor, after ``count`` others. Return the total."""
-    start = top * pitch
-    stop = bottom * pitch
-    _sum_down(room, _ACROSS, _ACROSS, _XX, start, stop, pitch)
-    _sum_down(room, _DOWN, _DOWN, _YY, start, stop, pitch)
-    _sum_down(room, _ACROSS, _DOWN, _XY, start, stop, pitch)
-    _sum_down(room, _ACROSS, _LATER, _XT, start, stop, pitch)
-    _sum_down(room, _DOWN, _LATER, _YT, start, stop, pitch)
+    for product in range(len(_PRODUCTS)):
+        one = _PRODUCTS[product, 0]
+        other = _PRODUCTS[product, 1]
+        sums = _PRODUCTS[product, 2]
+        for i in range(top * pitch, bottom * pitch):
+            column = np.float32(0)
+            for row in range(FLOW.window):
+                at = i + np.uint64(row) * pitch
+                column += room[one, at] * room[other, at]
+            room[sums, i] = column
     for y in range(top, bottom):
         for x in range(pitch):
             i = y * pitch + x
@@ -172,19 +179,6 @@ def _write_points(
                 points[_V, count] = (xy * xt - xx * yt) / determinant
                 count += _ONE
     return count
-
-
-@jit
-def _sum_down(
-    room: Array, one: np.uint64, other: np.uint64, sums: np.uint64, start: np.uint64, stop: np.uint64, pitch: np.uint64
-) -> None:
-    """Sum the product of two slopes down the window of each of some pixels. Only those that move are summed across."""
-    for i in range(start, stop):
-        column = np.float32(0)
-        for row in range(FLOW.window):
-            at = i + np.uint64(row) * pitch
-            column += room[one, at] * room[other, at]
-        room[sums, i] = column
 
 
 @jit

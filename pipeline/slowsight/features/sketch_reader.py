@@ -14,6 +14,7 @@ from slowsight.corpus.ranges import FrameRange
 from slowsight.features import sketch
 from slowsight.features.sketch import PIECE_FRAMES, SKETCH, Sketch
 from slowsight.store.features import sketch_item
+from slowsight.store.kinds import Item
 from slowsight.store.packs import Pack
 from slowsight.store.records import ClipRecord
 
@@ -24,6 +25,12 @@ _KEPT_GROUPS = 1 << 12  # About 30 MB.
 def _computed(corpus: Corpus) -> OrderedDict[tuple[str, str, bool, int], Sketch]:
     """Return the groups that were last computed and not stored. A question reads most of its frames more than once."""
     return OrderedDict()
+
+
+@once_per_corpus
+def _missed(corpus: Corpus) -> set[Item]:
+    """Return the pieces that were found not to be stored. On a remote store, each look takes several requests."""
+    return set()
 
 
 class SketchReader:
@@ -98,7 +105,12 @@ class SketchReader:
         """Return a stored piece, or None if it is not stored."""
         if piece not in self._packs:
             item = sketch_item(self._clip, self._corpus.model_id, piece)
+            missed = _missed(self._corpus)
+            if item in missed:
+                return None
             self._packs[piece] = self._corpus.storage.pack_if_stored(item, f"The sketch of {self._clip.name}")
+            if self._packs[piece] is None:
+                missed.add(item)
         return self._packs[piece]
 
     def _compute(self, numbers: Array, names: Sequence[str]) -> Sketch:

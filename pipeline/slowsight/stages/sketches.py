@@ -20,8 +20,7 @@ def lacking_pieces(corpus: Corpus, clips: Sequence[ClipRecord]) -> list[FrameRan
     if not clips:
         return []
     pieces = [frames for clip in clips for frames in FrameRange.whole(clip).blocks(PIECE_FRAMES)]
-    known = {"model": corpus.model_id, "rule": str(SKETCH_VERSION)}
-    stored = corpus.storage.clip_versions(SKETCH, piece="{piece}", **known)
+    stored = corpus.storage.clip_versions(SKETCH, model=corpus.model_id, rule=str(SKETCH_VERSION))
     return [frames for frames in pieces if (frames.clip.id, frames.clip.version, str(_number(frames))) not in stored]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -194,7 +195,7 @@ def _overview(
                 "state": int(state),
                 "share": float(state_lengths.sum() / found_lengths.sum()),
                 "bouts": len(state_lengths),
-                "examples": [_example(corpus, sampled[number]) for number in typical],
+                "examples": list(corpus.storage.files.each(partial(_example, corpus), (sampled[n] for n in typical))),
             }
         )
     return overview
