@@ -29,8 +29,6 @@ class MotionSearchRule:
 
     # Seconds of the window that stands for a query of one frame.
     frame_seconds: float = 1.0
-    # A window has at least this many cells, unless it has fewer of the sketch's. Windows start one cell apart.
-    cells: int = 8
     # Squared distances are multiplied by this, which spreads similarities from 0 to 1.
     scale: float = 4
     # The quantile of a hit's amounts of motion that stands for its movement.
@@ -67,9 +65,9 @@ class ByMotion(ByWindow):
 
     @staticmethod
     def step(clip: ClipRecord, length: int) -> int:
-        """Return a whole number of the sketch's cells."""
+        """Return the usual step, rounded up to a whole number of the sketch's cells."""
         cell = sketch.frames_in_cell(clip)
-        return cell * max(1, length // MOTION_SEARCH.cells // cell)
+        return cell * math.ceil(ByWindow.step(clip, length) / cell)
 
     def describe(self, corpus: Corpus, windows: Windows) -> Array:
         return _described([windows], [_read_cells(corpus, windows)])
