@@ -71,7 +71,7 @@ class _Readers(NamedTuple):
 def describe(corpus: Corpus, frames: FrameRange, numbers: Array, parts: Collection[Part]) -> Description:
     """Return the parts at increasing frame numbers in a range, in the order given."""
     readers = _Readers.of(corpus, frames.clip)
-    description = {}
+    description: Description = {}
     over_time = [part for part in parts if part in OF_MOTION + OF_TRACK]
     if over_time:
         spans = [_describe_span(corpus, readers, frames, near, over_time) for near in _near_groups(numbers)]

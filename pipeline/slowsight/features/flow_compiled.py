@@ -110,7 +110,7 @@ def _follow(
             for top in range(_ONE, rows - _ONE, _STRIP_ROWS):
                 bottom = top + _STRIP_ROWS if top + _STRIP_ROWS < rows else rows
                 if _count_above(room, top * pitch, bottom * pitch, floor):
-                    count = _write_points(room, top, bottom, pitch, floor, points, count)
+                    count = _write_points(room, np.uint64(top), bottom, pitch, floor, points, count)
         edges[n + 1] = count
 
 
@@ -156,13 +156,13 @@ def _write_points(
             room[sums, i] = column
     for y in range(top, bottom):
         for x in range(pitch):
-            i = y * pitch + x
-            excess = room[_SIZE, i] - floor
+            pixel = y * pitch + x
+            excess = room[_SIZE, pixel] - floor
             if excess > 0:
                 xx = yy = np.float32(FLOW.ridge)
                 xy = xt = yt = np.float32(0)
                 for step in range(FLOW.window):
-                    at = i + np.uint64(step) - _REACH
+                    at = pixel + np.uint64(step) - _REACH
                     xx += room[_XX, at]
                     yy += room[_YY, at]
                     xy += room[_XY, at]
@@ -174,7 +174,7 @@ def _write_points(
                 weight = excess / (excess + np.float32(FLOW.half_weight))
                 points[_X, count] = x - _ONE
                 points[_Y, count] = y - _ONE
-                points[_WEIGHT, count] = math.copysign(weight, room[_LATER, i + _REACH * pitch])
+                points[_WEIGHT, count] = math.copysign(weight, room[_LATER, pixel + _REACH * pitch])
                 points[_U, count] = (xy * yt - yy * xt) / determinant
                 points[_V, count] = (xy * xt - xx * yt) / determinant
                 count += _ONE

@@ -88,7 +88,8 @@ def _window_sums(inner: Array) -> Array:
 def _band(inner: int) -> Array:
     """Return which of the inner pixels of a line lie in the window of each of its pixels."""
     distances = np.abs(np.arange(inner + 2)[:, None] - np.arange(1, inner + 1))
-    return distances <= FLOW.window // 2
+    is_in_window: Array = distances <= FLOW.window // 2
+    return is_in_window
 
 
 def _shared_around(turns: Array) -> Array:
