@@ -61,8 +61,10 @@ def test_every_changed_byte_and_every_cut_is_damage(storage, compressed):
                 storage.pack(ITEM, "It").arrays()
 
 
-def test_a_missing_pack_is_damage_unless_it_was_dropped(storage):
-    assert storage.pack_if_stored(ITEM, "It") is None
+def test_a_missing_pack_is_damage_unless_it_was_dropped(storage, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delattr(Files, "exists")  # A pack that need not be there takes one request.
+        assert storage.pack_if_stored(ITEM, "It") is None
     with pytest.raises(DamagedStoreError, match="missing"):
         storage.pack(ITEM, "It")
     storage.files.put(DROPPED.of(**ITEM.fields).path, b"")

@@ -11,7 +11,7 @@ A pack is put in place whole or not at all, so it needs no record. The file hold
 import json
 import math
 import struct
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -19,10 +19,10 @@ import google_crc32c
 import numpy as np
 from numcodecs import zstd
 from numpy.typing import NDArray
-from pydantic_core import from_json
 
+from slowsight.core.errors import StoreError
 from slowsight.store.files import Files
-from slowsight.store.shards import READING_ERRORS, ZSTD_LEVEL
+from slowsight.store.shards import READING_ERRORS, ZSTD_LEVEL, damage_error
 
 _MAGIC = b"SSP1"
 _PREFIX = struct.Struct("<4sII")
@@ -78,18 +78,21 @@ def _decode_chunk(stored: bytes, layout: _Layout) -> NDArray[Any]:
 class Pack:
     """A stored pack. Opening it takes one read, and each range of rows at most one more.
 
-    ``explain`` turns a failure to read it into the error that is raised.
+    Opening raises a FileNotFoundError if there is no such file. ``owner`` and ``dropped_mark`` are as in a `Reader`.
     """
 
-    def __init__(self, files: Files, name: str, explain: Callable[[Exception], Exception]) -> None:
+    def __init__(self, files: Files, name: str, owner: str, dropped_mark: str) -> None:
         self._files = files
         self._name = name
-        self._explain = explain
+        self._owner = owner
+        self._dropped_mark = dropped_mark
         try:
             self._head = files.read_range(name, 0, _LOCAL_HEAD_BYTES if files.local else _REMOTE_HEAD_BYTES)
             header, self._body_start = self._read_header()
+        except FileNotFoundError:
+            raise
         except READING_ERRORS as error:
-            raise explain(error) from error
+            raise self._explain(error) from error
         self.attributes: dict[str, Any] = header["attributes"]
         self._layouts: dict[str, list[Any]] = header["arrays"]
 
@@ -129,6 +132,9 @@ class Pack:
             names = self.names
         return dict(zip(names, self._files.each(self.rows, names), strict=True))
 
+    def _explain(self, error: Exception) -> StoreError:
+        return damage_error(error, self._files, self._name, self._owner, self._dropped_mark)
+
     def _layout(self, array: str) -> _Layout:
         if array not in self._layouts:
             raise self._explain(LookupError(f"it has no array {array}"))
@@ -141,7 +147,7 @@ class Pack:
         _, size, checksum = _PREFIX.unpack_from(self._head)
         end = _PREFIX.size + size
         header = _checked(self._read(_PREFIX.size, end), checksum)
-        return from_json(header), end
+        return json.loads(header.decode()), end
 
     def _chunks(self, layout: _Layout, numbers: range) -> Iterator[NDArray[Any]]:
         """Yield the rows of each of these chunks, which are read together."""
