@@ -15,8 +15,10 @@ import slowsight
 from damage import full_disk
 from footage import SMALL, cli, cli_json, results, snapshot, write_video
 from slowsight import SettingsError, StoreBusyError
+from slowsight.core.atomic import draft_of
 from slowsight.sources import presence
 from slowsight.store.files import Files
+from slowsight.store.records import name_id
 from slowsight.store.storage import Storage, source_path
 
 
@@ -177,6 +179,19 @@ def test_a_removal_that_is_interrupted_anywhere_leaves_the_clip_whole_or_gone(la
             store.remove("clip0.mkv")
         assert (store.verify(repair=True)["damaged"], store.prune()["files"], len(store.clips)) == ([], 0, 3)
     assert outcomes == {3, 4}
+
+
+def test_a_removal_takes_what_a_killed_run_half_wrote_of_the_clip(lab, tmp_path):
+    clip, folder = name_id("clip0.mkv"), tmp_path / "lab"
+    lab.states(2)
+    for path in [path for path in folder.rglob("*") if clip in str(path) and path.is_file()]:
+        shutil.copy(path, draft_of(path))
+    (report := folder / "report.html").rename(draft_of(report))
+    assert len(list(folder.glob(f"*/*/.{clip}*.pack.*"))) == 2
+    lab.remove("clip0.mkv", dry_run=True)
+    assert list(folder.rglob("*.partial"))
+    lab.remove("clip0.mkv")
+    assert not [*folder.rglob(f"*{clip}*"), *folder.rglob("*.partial")]
 
 
 def test_the_series_of_a_source_are_removed_together_with_those_it_once_had(store, clips, tmp_path):

@@ -208,6 +208,8 @@ def _delete(storage: Storage, removal: _Removal) -> None:
     """
     if removal.kept_out:
         keeping_out.keep_out(storage, removal.kept_out)
+    if removal.sources or any(item.clip for item in removal.items):
+        storage.delete_files(list(storage.drafts()))  # A half-written pack, record or report belongs to no item.
     if removal.sources:
         with suppress(OSError):  # The disk may be full.
             storage.write_groups()  # The store then remembers its frame size even if no clip is left.

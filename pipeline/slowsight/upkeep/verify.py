@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from slowsight.core.logs import log
+from slowsight.core.remote import map_ahead
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task
 from slowsight.store import kinds
@@ -27,6 +28,11 @@ class _Check(NamedTuple):
 
     run: Callable[[Storage], list[Damage]]
     clip: ClipRecord | None
+
+    @property
+    def values(self) -> int:
+        """The values in the clip's frames. What names no clip may be large."""
+        return self.clip.frames * math.prod(self.clip.shape) if self.clip else _TASK_VALUES
 
 
 class _Findings(NamedTuple):
@@ -106,22 +112,23 @@ def _run_checks(storage: Storage, engine: Engine, checks: list[_Check], label: s
 
 
 def _batches(checks: list[_Check]) -> Iterator[list[_Check]]:
-    """Yield the checks in groups that are each worth a task. One with no clip may be large, and ends a group."""
-    batch = []
+    """Yield the checks in groups that are each worth a task. A large one is alone."""
+    batch: list[_Check] = []
     values = 0
     for check in checks:
-        batch.append(check)
-        values += check.clip.frames * math.prod(check.clip.shape) if check.clip else _TASK_VALUES
-        if values >= _TASK_VALUES or len(batch) == _TASK_CHECKS:
+        if batch and (values + check.values > _TASK_VALUES or len(batch) == _TASK_CHECKS):
             yield batch
             batch = []
             values = 0
+        batch.append(check)
+        values += check.values
     if batch:
         yield batch
 
 
 def _check_all(storage: Storage, checks: list[_Check]) -> list[Damage]:
-    found = storage.files.each(lambda check: check.run(storage), checks)
+    at_once = min(storage.files.at_once, len(checks))  # A large check stays on this thread, where it can be cancelled.
+    found = map_ahead(lambda check: check.run(storage), checks, at_once)
     return [damage for damages in found for damage in damages]
 
 
