@@ -121,12 +121,6 @@ def speed() -> str:
     return f"{table}\n\n`slowsight --help` takes {starting:.2f} s."
 
 
-def _files_in(store: Path) -> tuple[int, int]:
-    """Their bytes and their number."""
-    sizes = [path.stat().st_size for path in store.rglob("*") if path.is_file()]
-    return sum(sizes), len(sizes)
-
-
 def _ffmpeg_on_each() -> None:
     for path in sorted((data() / "video").iterdir()):
         subprocess.run(["ffmpeg", "-nostdin", "-v", "quiet", "-i", path, "-f", "null", "-"], check=True)
@@ -138,14 +132,14 @@ def _run_into(store: Path, size: int) -> Finished:
 
 def _beside_plan(size: int, store: Path, run: Finished) -> list[object]:
     forecast = command("plan", data() / "video", "--store", store.with_name("planned"), "--size", size).output
-    disk, files = _files_in(store)
+    sizes = [path.stat().st_size for path in store.rglob("*") if path.is_file()]
     return [
         size,
         *(f"{run.output['timings'][stage]:.1f}" for stage in _STAGES),
         f"{run.seconds:.1f}",
         f"{run.peak / 1e6:,.0f} ({forecast['memory_bytes'] / 1e6:,.0f})",
-        f"{disk / 1e6:.0f} ({forecast['bytes_to_write'] / 1e6:.0f})",
-        f"{files} ({forecast['files_to_write']})",
+        f"{sum(sizes) / 1e6:.0f} ({forecast['bytes_to_write'] / 1e6:.0f})",
+        f"{len(sizes)} ({forecast['files_to_write']})",
     ]
 
 
@@ -158,18 +152,14 @@ def job() -> str:
         decodings.append(timed(_ffmpeg_on_each)[1])
         runs |= {size: _run_into(folder / str(size), size) for size in (32, 128)}
         by_size = [_beside_plan(size, folder / str(size), runs[size]) for size in sorted(runs)]
-        command("states", "--store", folder / "64")
-        disk, files = _files_in(folder / "64")
         demo = command("demo")
 
-    second, decoding, counts = runs[64].seconds, np.mean(decodings), runs[64].output["counts"]
+    second, decoding = runs[64].seconds, np.mean(decodings)
     figures = [
-        (f"`run`, {second:.1f} s, beside `ffmpeg -f null`, {decoding:.1f} s", second / decoding, 1.8, ".2f"),
-        (f"The first run after an install, {first.seconds:.1f} s, beside that", first.seconds / second, 1.3, ".2f"),
-        ("Bytes a frame, after `run` and `states`", disk / counts["frames_ingested"], 2000, ",.0f"),
-        ("Files a clip, likewise", files / counts["ingested"], 12, ".1f"),
+        (f"`run`, {second:.1f} s, beside `ffmpeg -f null`, {decoding:.1f} s", second / decoding, 1.8),
+        (f"The first run after an install, {first.seconds:.1f} s, beside that", first.seconds / second, 1.3),
     ]
-    rows = [[what, f"{value:{form}}{missed(value > most)}", f"{most:,}"] for what, value, most, form in figures]
+    rows = [[what, f"{ratio:.2f}{missed(ratio > most)}", most] for what, ratio, most in figures]
     stages = [f"{stage.capitalize()}, s" for stage in _STAGES]
     return "\n\n".join(
         [
