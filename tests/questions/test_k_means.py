@@ -6,8 +6,9 @@ from sklearn.cluster import KMeans
 from sklearn.manifold import trustworthiness
 from sklearn.metrics import silhouette_score
 
+from slowsight.hierarchy.clusters import k_means, nearest_centres
 from slowsight.questions.search.tsne import tsne
-from slowsight.questions.states.k_means import k_means, nearest_centres, silhouettes
+from slowsight.questions.states.silhouettes import silhouettes
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
-"""The k-means that chooses landmarks and templates.
+"""K-means, for a fit's landmarks and templates and for states.
 
-It gives the centres that scikit-learn's does, which takes longer to import than a whole fit spends here.
+It gives the centres that scikit-learn's does, which takes half a second to import: longer than a whole run spends here.
 """
 
 import math
@@ -9,8 +9,9 @@ import numpy as np
 
 from slowsight.core.arrays import Array
 
-_LLOYD_STEPS = 8
-# The steps end early once the centres' squared moves add up to this share of a feature's mean variance.
+_MOST_STEPS = 300
+_STEPS_IN_FIT = 8
+# A start has settled once its centres' squared moves add up to this share of a feature's mean variance.
 _SETTLED = 1e-4
 # Codes that agree to this many decimals count as one.
 _DECIMALS = 4
@@ -21,22 +22,39 @@ def cluster_centres(codes: Array, count: int, seed: int) -> Array:
     distinct, repeats = np.unique(codes.round(_DECIMALS), axis=0, return_counts=True)
     if len(distinct) <= count:
         return distinct
-    mean = distinct.mean(axis=0, dtype=np.float64)
-    points = distinct - mean
-    weights = repeats.astype(np.float64)
-    columns = as_columns(points)
-    centres = spread_centres(points, columns, weights, count, np.random.RandomState(seed))
+    centres = k_means(distinct.astype(np.float64), count, weights=repeats, steps=_STEPS_IN_FIT, seed=seed)
+    return centres.astype(codes.dtype)
 
-    weighted_features = np.ascontiguousarray(points.T) * weights
+
+def k_means(
+    points: Array, count: int, starts: int = 1, weights: Array | None = None, steps: int = _MOST_STEPS, seed: int = 0
+) -> Array:
+    """Return ``count`` centres: the best of those that Lloyd's steps reach from each of several starts."""
+    weights = np.ones(len(points), points.dtype) if weights is None else weights.astype(points.dtype)
+    mean = points.mean(axis=0)
+    points = points - mean
+    columns = as_columns(points)
+    rng = np.random.RandomState(seed)
+    centres = np.stack([_spread_centres(points, columns, weights, count, rng) for _ in range(starts)])
+
+    weighted = np.column_stack([points * weights[:, None], weights])
     settled = _SETTLED * points.var(axis=0).mean()
-    for _ in range(_LLOYD_STEPS):
-        nearest = (columns.T @ as_rows(centres).T).argmin(axis=1)
-        before = centres
-        centres = _means(weighted_features, weights, nearest, before)
-        if np.square(centres - before).sum() <= settled:
+    moving = np.arange(starts)
+    for _ in range(steps):
+        before = centres[moving]
+        centres[moving] = _means(columns, weighted, before)
+        moving = moving[np.square(centres[moving] - before).sum(axis=(1, 2)) > settled]
+        if not len(moving):
             break
-    found: Array = centres + mean
-    return found.astype(codes.dtype)
+    inertias = (_squared_distances(centres, columns).min(axis=1) * weights).sum(axis=1, dtype=np.float64)
+    best: Array = centres[inertias.argmin()] + mean
+    return best
+
+
+def nearest_centres(points: Array, centres: Array) -> Array:
+    """Return the number of each point's nearest centre."""
+    numbers: Array = (as_rows(points) @ as_columns(centres)).argmin(axis=1)
+    return numbers
 
 
 def as_columns(points: Array) -> Array:
@@ -51,7 +69,7 @@ def as_rows(points: Array) -> Array:
     return np.column_stack([-2 * points, squares, np.ones_like(squares)])
 
 
-def spread_centres(points: Array, columns: Array, weights: Array, count: int, rng: np.random.RandomState) -> Array:
+def _spread_centres(points: Array, columns: Array, weights: Array, count: int, rng: np.random.RandomState) -> Array:
     """Choose points by greedy k-means++: each is the best of a few, drawn by their distance from those before."""
     trials = 2 + int(math.log(count))
     chosen = [rng.choice(len(points), p=weights / weights.sum())]
@@ -67,9 +85,20 @@ def spread_centres(points: Array, columns: Array, weights: Array, count: int, rn
     return centres
 
 
-def _means(weighted_features: Array, weights: Array, nearest: Array, centres: Array) -> Array:
-    """Return the mean of the points that are nearest to each centre. A centre that has none stays where it is."""
-    sums = np.column_stack([np.bincount(nearest, feature, len(centres)) for feature in weighted_features])
-    totals = np.bincount(nearest, weights, len(centres))[:, None]
-    means: Array = np.divide(sums, totals, out=centres.copy(), where=totals > 0)
+def _squared_distances(centres: Array, columns: Array) -> Array:
+    """Return ``(start, centre, point)``."""
+    squares: Array = as_rows(centres.reshape(-1, centres.shape[2])) @ columns
+    return squares.reshape(*centres.shape[:2], -1)
+
+
+def _means(columns: Array, weighted: Array, centres: Array) -> Array:
+    """Return the mean of the points that are nearest to each centre of each start. One that has none stays.
+
+    ``weighted`` has each point times its weight, and then the weight.
+    """
+    nearest = _squared_distances(centres, columns).argmin(axis=1, keepdims=True)
+    is_nearest = nearest == np.arange(centres.shape[1])[:, None]
+    sums = is_nearest.astype(weighted.dtype) @ weighted
+    totals = sums[..., -1:]
+    means: Array = np.divide(sums[..., :-1], totals, out=centres.copy(), where=totals > 0)
     return means

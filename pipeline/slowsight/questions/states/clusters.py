@@ -10,7 +10,8 @@ from scipy.linalg import eigh
 from slowsight.core.arrays import Array
 from slowsight.features.linear import Linear, Space
 from slowsight.features.parts import COMPANION, GESTURE, POSTURE, PURSUIT, TRAVEL, Part
-from slowsight.questions.states.k_means import k_means, nearest_centres, silhouettes
+from slowsight.hierarchy.clusters import k_means, nearest_centres
+from slowsight.questions.states.silhouettes import silhouettes
 
 
 @dataclass(frozen=True)
