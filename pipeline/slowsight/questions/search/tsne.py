@@ -1,6 +1,7 @@
 """Exact t-SNE (van der Maaten and Hinton, 2008), for the few frames of a map.
 
-scikit-learn's takes longer to import than this does to lay out a report's map.
+scikit-learn's takes longer to import than this does to lay out a report's map. On the explorer's 1,500 frames it keeps
+as many neighbours near, and takes twice as long. Here, time and memory grow with the square of the frames.
 """
 
 import math
