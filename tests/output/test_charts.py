@@ -4,6 +4,7 @@ import base64
 import io
 from xml.etree import ElementTree
 
+import av
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,3 +95,25 @@ def test_stills_open_a_video_once_and_decode_no_frame_twice(frames, decoded_coun
     assert numbers_in([still().pixels[..., 1] for still in asked]) == [frame % len(FRAMES) for frame in frames]
     assert len(set(readers)) == 1
     assert decoded_count <= len(readers) <= 1.05 * decoded_count
+
+
+@pytest.mark.parametrize("b_frames", [0, 3])
+def test_stills_are_right_where_the_stamps_are_shuffled_only_later_in_a_video(b_frames, store, tmp_path):
+    # The frames differ only in one pixel, so that a neighbour would pass the check against the stored frame.
+    frames = np.full((200, 128, 128), 100, np.uint8)
+    frames[:, 0, 0] = np.arange(200) % 4 * 60
+    options = {"g": "100", "bf": str(b_frames), "b_strategy": "0", "sc_threshold": "0", "qp": "1"}
+    write_video(tmp_path / "whole.mp4", frames, "libx264", options=options)
+    with av.open(tmp_path / "whole.mp4") as whole, av.open(tmp_path / "a.mp4", "w") as shuffled:
+        stream = shuffled.add_stream_from_template(whole.streams.video[0])
+        for number, packet in enumerate(packet for packet in whole.demux() if packet.size):
+            if number >= 100:  # Stamps follow the stored order, or else each pair is swapped.
+                packet.pts = (number if b_frames else number ^ 1) * packet.duration
+            packet.dts = (number - 5) * packet.duration
+            packet.stream = stream
+            shuffled.mux(packet)
+    store.ingest(tmp_path / "a.mp4", size=8)
+    corpus = Corpus(Storage(tmp_path / "lab"))
+    for frame in range(150, 154):
+        still = Stills(corpus).of(corpus.clips[0], frame)()
+        assert (round(still.pixels[0, 0, 0] / 60), still.note) == (frame % 4, "")

@@ -155,8 +155,9 @@ class Original(ExitStack):
                     facts.fps,
                     facts.offset,
                     stop_if_cancelled,
-                    self._has_steady_clock,
-                    self._threaded,
+                    steady=self._has_steady_clock,
+                    ordered=facts.has_ordered_stamps,
+                    threaded=self._threaded,
                 )
                 self.enter_context(seeker)
                 self.callback(self._close_stream)

@@ -38,6 +38,7 @@ class Facts(TypedDict, total=False):
     pace: float  # With the setting `rate`, its seconds for each second on the source's clock.
     thinned: bool  # False if `fps` only named the rate of frames that have no times, and left none out.
     clock_repaired: bool  # Whether its clock jumped or started again, and was made to run on.
+    ordered_stamps: bool  # Whether every frame of a video was decoded, and had a later stamp than the one before.
 
 
 def initial_facts(options: Options) -> Facts:

@@ -146,6 +146,11 @@ class ClipReading(RootModel[dict[str, Any]]):
         """Whether the source's timestamps had to be repaired."""
         return bool(self.root.get("clock_repaired"))
 
+    @property
+    def has_ordered_stamps(self) -> bool:
+        """Whether each frame of its video is known to have a later stamp than the one before."""
+        return bool(self.root.get("ordered_stamps"))
+
     # Regions and subjects
 
     @property

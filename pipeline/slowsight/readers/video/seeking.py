@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import av
@@ -27,13 +27,14 @@ class _OpenVideo(NamedTuple):
 
     reader: VideoReader
     opening_time: float  # The container's seconds for the first frame.
-    has_ordered_stamps: bool  # Whether the decoder gives the frames in the order of their stamps.
 
 
 class Seeker(ExitStack):
     """Finds a recording's pictures by the times of a clip that was read from it with this ``fps`` and ``offset``.
 
     The clock is not ``steady`` if it was repaired, so that the container's stamps no longer say where a frame is.
+    It is ``ordered`` if ingest saw every frame come with a later stamp than the one before. Otherwise a frame's time is
+    known only once the stamps after it have been sorted, so a seek decodes further.
     ``pulse`` is called for every frame or packet that is read. With ``threaded``, large frames are decoded on threads.
 
     A video stays open from one seek to the next, until the block ends. So read only the latest `since`.
@@ -47,6 +48,7 @@ class Seeker(ExitStack):
         offset: float,
         pulse: Callable[[], None],
         steady: bool = True,
+        ordered: bool = False,
         threaded: bool = True,
     ) -> None:
         super().__init__()
@@ -56,6 +58,7 @@ class Seeker(ExitStack):
         self._offset = offset
         self._pulse = pulse
         self._steady = steady
+        self._ordered = ordered
         self._threaded = threaded
         self._reached: float | None = None  # The container's seconds for the open video's latest frame.
 
@@ -74,7 +77,7 @@ class Seeker(ExitStack):
             if self._video is None:
                 return
             pictures = self._pictures_after_seek(self._video, time)
-            held = 0 if self._video.has_ordered_stamps else held
+            held = 0 if self._ordered else held
         else:
             pictures = reading.pulsing(self._recording, self._pulse)
         with closing(pictures):
@@ -141,7 +144,7 @@ class Seeker(ExitStack):
         if not opening or not reader.time_base:
             return None
         reader.picture(None, opening)  # As at ingest, the first frame sets the orientation and size.
-        return _OpenVideo(reader, seconds(opening.pts, reader.time_base) or 0, _has_ordered_stamps(reader))
+        return _OpenVideo(reader, seconds(opening.pts, reader.time_base) or 0)
 
     def _pictures_after_seek(self, video: _OpenVideo, time: float) -> Generator[Picture, None, None]:
         """Yield a video's pictures from a keyframe before this time, or none if no seek lands early enough."""
@@ -158,7 +161,7 @@ class Seeker(ExitStack):
                 target = packet_times[number]
                 lead = target - packet_times[0]
 
-        reached = self._reached if video.has_ordered_stamps else None
+        reached = self._reached if self._ordered else None
         frames = _read_on(reader, reached, target) or _seek(reader, target, lead)
         self._reached = None
         if frames is not None:
@@ -182,15 +185,6 @@ class Seeker(ExitStack):
         if self._recording.step:
             return None
         return self._fps or 1
-
-
-def _has_ordered_stamps(reader: VideoReader) -> bool:
-    """Judge by the next few packets. Some files stamp theirs in the order in which they are stored, and not shown."""
-    stamps = [packet.pts for packet in islice(reader.container.demux(reader.stream), timing.REORDERING)]
-    known = [stamp for stamp in stamps if stamp is not None]
-    if len(known) < timing.REORDERING:
-        return False
-    return not reader.stream.codec_context.has_b_frames or known != sorted(known)
 
 
 def _read_on(reader: VideoReader, reached: float | None, target: float) -> Iterator[av.VideoFrame] | None:

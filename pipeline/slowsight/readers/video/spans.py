@@ -120,6 +120,8 @@ def recording(source: Source, span: VideoSpan, on_lead_in: Callable[[Picture], o
             raise UnreadableError(
                 f"decoding gave {len(stamps):,} frames whose times differ from those in the container"
             )
+        if not span.skipping:
+            span_recording.facts["ordered_stamps"] = True
 
     stream = video_file.blank(source).stream
     span_recording = Recording(pictures, facts=initial_facts(source.options), origin=span.origin, stream=stream)

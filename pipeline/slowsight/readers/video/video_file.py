@@ -129,8 +129,10 @@ def _all_frames(source: Source, recording: Recording, reader: VideoReader) -> _T
     end = -math.inf
     longest_step = stated_step
     previous = math.inf
+    is_ordered = True
     for frame in reader.frames():
         time = seconds(frame.pts, time_base)
+        is_ordered &= time is not None and (previous == math.inf or time > previous)
         if time is not None:
             duration = max(seconds(frame.duration, time_base) or 0, stated_step)
             start = min(start, time)
@@ -140,6 +142,8 @@ def _all_frames(source: Source, recording: Recording, reader: VideoReader) -> _T
         yield time, frame
 
     truncation.check_whole(source, reader.container, reader.stream, end - start, start, longest_step)
+    if is_ordered:
+        recording.facts["ordered_stamps"] = True
     keeps_its_clock = not source.options.rate and "clock_repaired" not in recording.facts
     if keeps_its_clock and recording.step and stamps.is_long_gap(longest_step, recording.step):
         recording.note("has a gap of over ten minutes, which was kept; if its clock only jumped, give its `rate`")
