@@ -51,8 +51,10 @@ class WideSearchRule:
     window: float = 3.0
     # The most other clips that are searched.
     clips: int = 12
-    # Each must be more than this many times as long as the shot.
+    # All likely guesses are tried in a clip that is more than this many times as long as the shot.
     longer: float = 2
+    # In other clips, the votes named about the right moment, so only this many of the first guesses are tried.
+    first_guesses: int = 2
     # Frames whose codes are scanned on each side of a vote.
     reach: int = 4096
 
@@ -129,15 +131,17 @@ class _VoteChecker:
                     break
 
     def search_widely(self) -> None:
-        """Seek each unplaced shot's most active window as `locate` would, far around its votes for longer clips."""
+        """Seek each unplaced shot's most active window as `locate` would, far around its votes."""
         for shot in unplaced_shots(self._block, self.pieces):
             windows = self._block.windows(shot, WIDE_SEARCH.window)
             chunks = self._around_votes(shot)
             if not windows or not chunks:
                 continue
             by_range = defaultdict(list)
-            for candidate in candidates_in_chunks(self._corpus, chunks, self._block, windows[0]):
-                if candidate.is_likely:
+            for rank, candidate in enumerate(candidates_in_chunks(self._corpus, chunks, self._block, windows[0])):
+                duration = self.duration(self._others[candidate.range_number].clip)
+                is_long = duration > WIDE_SEARCH.longer * self._block.duration(shot)
+                if candidate.is_likely and (is_long or rank < WIDE_SEARCH.first_guesses):
                     by_range[candidate.range_number].append(candidate)
             for other, candidates in by_range.items():
                 check = WindowCheck(self._pair(other), windows[0])
@@ -145,14 +149,13 @@ class _VoteChecker:
                 self._keep(check)
 
     def _around_votes(self, shot: Section) -> list[RangeChunk]:
-        """Return the footage around a shot's best vote for each of the clips that are much longer than it."""
+        """Return the footage around a shot's best vote for each of its likeliest clips."""
         rule = WIDE_SEARCH
         chunks = []
         for vote in self._votes_in(shot).drop_duplicates("other").head(rule.clips).itertuples():
             other = self._others[vote.other]
-            if self.duration(other.clip) > rule.longer * self._block.duration(shot):
-                around = FrameRange.single(other.clip, vote.other_frame).widened(rule.reach) & other
-                chunks.append(RangeChunk(vote.other, around))
+            around = FrameRange.single(other.clip, vote.other_frame).widened(rule.reach) & other
+            chunks.append(RangeChunk(vote.other, around))
         return chunks
 
     def _pair(self, other: int) -> QueryAndClip:
