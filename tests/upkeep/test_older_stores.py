@@ -3,14 +3,16 @@
 import json
 import shutil
 import tarfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray as xr
 from PIL import Image
 
 import slowsight
-from footage import results, write_video
+from footage import SMALL, results, write_video
 from slowsight import StoreError
 from slowsight.store.kinds import CHECKSUMS
 from slowsight.store.storage import Storage
@@ -49,6 +51,31 @@ def test_they_get_back_all_their_records(release, tmp_path):
     store.verify(repair=True)
     assert store.verify()["damaged"] == []
     assert results(store) == before
+
+
+@pytest.mark.parametrize("release", ["format1", "release2"])
+def test_old_and_new_layouts_live_side_by_side(release, tmp_path):
+    store, folder = unpacked(release, tmp_path), tmp_path / "store"
+    old, first = store.model.id, store.clips[0]
+    codes = store.embeddings(first).values
+    store.run({"new": store.frames(first).values[:-3]}, report=False)  # Its embedding alone is not padded.
+    np.testing.assert_allclose(store.embeddings("new"), codes[:-3], atol=1e-3)
+    assert store.search(f"{first}#20", k=1, other_clips=True)[["clip", "frame"]].values.tolist() == [["new", 20]]
+
+    new = store.run(refit=True, seed=1, report=False, **SMALL)["model"]
+    assert [path.parent.name for path in folder.glob("models/*/arrays.pack")] == [new]
+    assert store.verify()["damaged"] == []
+    for clip in store.status(model=old)["clips"]:
+        for array, ours in (("frames", store.frames), ("embedding", partial(store.embeddings, model=old))):
+            opened = xr.open_zarr(clip[f"{array}_path"], consolidated=False)[array]
+            np.testing.assert_array_equal(opened, ours(clip["name"]))
+
+    before = results(store)
+    for classifier in store.status()["classifiers"]:
+        store.remove(classifier=classifier["name"])
+    assert old in store.prune(keep=0)["models"]
+    assert not list(folder.rglob(old))
+    assert (store.verify()["damaged"], results(store)) == ([], before)
 
 
 def test_a_record_that_comes_back_has_the_hash_that_the_second_release_copied(tmp_path):
