@@ -2,11 +2,9 @@
 
 from pydantic import BaseModel
 
-from slowsight.store.kinds import CAMERAS
+from slowsight.store.kinds import REGISTER
 from slowsight.store.records import ClipRecord, validated
 from slowsight.store.storage import Storage
-
-_FILE = "cameras.json"
 
 
 class FoundCamera(BaseModel):
@@ -34,7 +32,7 @@ def seam_key(earlier: ClipRecord, later: ClipRecord) -> str:
 
 def read_register(storage: Storage) -> Register:
     """Return the stored register. It is empty if there is none, or if it is damaged."""
-    register = validated(Register, storage.read_json(CAMERAS.of(), _FILE))
+    register = validated(Register, storage.files.read_object(REGISTER))
     if register is None or not register.cameras.keys() >= set(register.clips.values()):
         return Register(cameras={}, clips={}, seams={})
     return register
@@ -43,4 +41,4 @@ def read_register(storage: Storage) -> Register:
 def write_register(storage: Storage, register: Register) -> None:
     """Replace the register. The store must be held."""
     storage.check_lease()
-    storage.write_json(CAMERAS.of(), _FILE, register.model_dump())
+    storage.files.write(REGISTER, register.model_dump())
