@@ -16,6 +16,7 @@ from slowsight.store.lock import Lock
 _COMMIT_RETRIES = 2
 
 # Every run looks at these, most of them several times. Only the holder of the lock changes them, and no worker does.
+# A change to the labels may raise the root's format, but a holder that misses that only raises it again.
 _HOLDERS_FILES = (
     kinds.ROOT,
     kinds.CLIPS_GROUP,

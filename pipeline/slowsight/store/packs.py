@@ -101,9 +101,6 @@ class Pack:
         """The names of the arrays."""
         return list(self._layouts)
 
-    def shape(self, array: str) -> tuple[int, ...]:
-        return tuple(self._layout(array).shape)
-
     def rows(self, array: str, start: int = 0, stop: int | None = None) -> NDArray[Any]:
         """Return an array's rows from ``start`` up to ``stop``. Only their chunks are read."""
         layout = self._layout(array)
