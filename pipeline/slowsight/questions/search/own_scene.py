@@ -10,8 +10,8 @@ import numpy as np
 from slowsight.corpus.cameras import camera_of
 from slowsight.corpus.corpus import Corpus
 from slowsight.corpus.ranges import FrameRange
-from slowsight.hierarchy import background
 from slowsight.hierarchy.kernels import squared_norm
+from slowsight.hierarchy.layers import MID_GREY
 from slowsight.questions.search.queries import Query
 
 # As ‖z − z′‖², which is 1 between unrelated frames. A frame this near to a blank one is empty.
@@ -22,7 +22,7 @@ def cameras_if_empty(corpus: Corpus, query: Query) -> frozenset[str]:
     """Return the cameras of a frame's scene if the frame is empty, unless the user chose to ignore scenes."""
     if corpus.model.scenes is None or (query.frames and len(query.frames) > 1):
         return frozenset()
-    code, blank = corpus.model.embed(np.stack([query.seen, np.full_like(query.seen, background.MID_GREY)]))
+    code, blank = corpus.model.embed(np.stack([query.seen, np.full_like(query.seen, MID_GREY)]))
     if squared_norm(code - blank) >= _NEARLY_BLANK:
         return frozenset()
     return frozenset([camera_of(corpus, query.frames.clip).name]) if query.frames else query.cameras
