@@ -136,6 +136,19 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+@pytest.mark.parametrize(
+    ("command", "unneeded"),
+    [("status", {"dask", "pandas", "numba", "av"}), ("ingest", {"pandas", "zarr", "sklearn", "matplotlib"})],
+)
+def test_a_command_waits_for_no_library_that_it_does_not_need(command, unneeded, lab, videos, tmp_path):
+    code = "import sys, atexit; atexit.register(lambda: print(*sys.modules)); from slowsight.cli import main; main()"
+    arguments = [videos, "--store", tmp_path / "new"] if command == "ingest" else ["--store", tmp_path / "lab"]
+    printed = subprocess.check_output([sys.executable, "-c", code, command, *arguments], text=True)
+    modules = set(printed.splitlines()[-1].split())
+    assert "slowsight.store" in modules
+    assert unneeded & modules == set()
+
+
 def test_the_estimator_loads_nothing_of_the_store():
     code = "import sys, slowsight; slowsight.SlowKernel; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()

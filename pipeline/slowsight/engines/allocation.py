@@ -3,7 +3,6 @@
 import os
 from functools import cache
 
-import dask.system
 import numpy as np
 
 from slowsight.core.errors import SettingsError
@@ -22,7 +21,7 @@ def cores() -> int:
 
     Dask knows of control groups and affinity, but many schedulers enforce neither and only set a variable.
     """
-    allowed: int = dask.system.cpu_count()
+    allowed = _allowed_cores()
     for variable in _CORE_VARIABLES:
         allocated = _environment_number(variable)
         if allocated:
@@ -32,7 +31,14 @@ def cores() -> int:
 
 def is_enforced() -> bool:
     """Return whether the system keeps this process to its `cores`, however many threads it starts."""
-    return bool(cores() == dask.system.cpu_count())
+    return cores() == _allowed_cores()
+
+
+def _allowed_cores() -> int:
+    import dask.system  # Commands that start no task need not wait for it.
+
+    allowed: int = dask.system.cpu_count()
+    return allowed
 
 
 def processes(workers: int | None) -> int:

@@ -6,8 +6,6 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-import dask.threaded
-
 from slowsight.engines import allocation
 from slowsight.engines.base import Engine
 from slowsight.engines.graph import Task, dask_graph, in_order
@@ -87,6 +85,8 @@ class Threads(Engine):
         return allocation.memory()
 
     def _run(self, roots: Sequence[Task[T]], done: Callable[[T], object], tick: Callable[[], object]) -> list[Task[T]]:
+        import dask.threaded  # Commands that start no task need not wait for it.
+
         root_keys = dict.fromkeys(root.key for root in roots)
         cancelled = threading.Event()
         cancellations = (*_cancellations(), cancelled)
