@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import slowsight
@@ -15,6 +16,7 @@ from slowsight.features import layers, sketch, sketch_reader
 from slowsight.features.reader import FeatureReader
 from slowsight.features.sketch_reader import SketchReader
 from slowsight.hierarchy.device import Device
+from slowsight.questions.classify.regression import REGRESSION
 from slowsight.stages import sketches
 
 FRAMES = 250
@@ -72,6 +74,36 @@ def test_blended_frames_are_near_the_exact_ones_and_a_flash_is_kept(store, sourc
     errors = np.square(sketched - exact).sum(axis=1) / exact.var(axis=0).sum()
     assert errors.mean() < 0.02
     assert errors[FLASH] < 0.001
+
+
+def test_a_behaviour_of_two_frames_is_classified_to_the_frame(store):
+    starts = np.arange(10, 240, 19)
+    frames = circling()
+    frames[FLASH] = frames[FLASH - 1]
+    for start in starts:
+        frames[start : start + 2, :6] = 210
+    store.run({"flicks": frames}, fps=25, size=32, report=False, **SMALL)
+    rows = [(start, start + 2, "flick") for start in starts[::2]]
+    rows += [(start + 2, start + 14, "rest") for start in starts[::2]]
+    labels = pd.DataFrame(rows, columns=["start_frame", "stop_frame", "label"]).assign(clip="flicks")
+    found = store.classify(labels, within="flicks").query("label == 'flick'")
+    assert found.start_frame.tolist() == starts.tolist()
+    assert found.stop_frame.tolist() == (starts + 2).tolist()
+
+
+def test_exact_features_weigh_as_their_sketches_do():
+    assert [REGRESSION.all_weights[part] for part in ("fine", "coarse", "direction")] == [0.8, 0.8, 0.5]
+
+
+def test_a_sketch_is_the_same_wherever_it_is_cut(store):
+    corpus, whole = opened(store)
+    reading = whole.clip.reading.model_copy(update={"missing": ((40, 50), (95, 97))})
+    frames = FrameRange.whole(whole.clip.model_copy(update={"cuts": (144, 170), "reading": reading}))
+    in_one = sketch.sketch_of(corpus, frames)
+    in_pieces = sketch.joined([sketch.sketch_of(corpus, piece) for piece in frames.blocks(24)])
+    for name in ("motion", "amounts"):
+        np.testing.assert_allclose(in_pieces[name].astype(int), in_one[name], atol=1)
+    np.testing.assert_array_equal(in_pieces["weights"], in_one["weights"])
 
 
 def test_every_frame_of_a_clip_without_times_is_a_key(store):

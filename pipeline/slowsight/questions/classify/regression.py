@@ -13,7 +13,19 @@ from sklearn.utils.extmath import randomized_svd
 
 from slowsight.core.arrays import Array
 from slowsight.features.linear import Description, Linear, Space, concatenate
-from slowsight.features.parts import COARSE, DIRECTION, FINE, GESTURE, PACE, POSTURE, PURSUIT, TRAVEL, TURNING, Part
+from slowsight.features.parts import (
+    COARSE,
+    DIRECTION,
+    FINE,
+    GESTURE,
+    PACE,
+    POSTURE,
+    PURSUIT,
+    SKETCHED,
+    TRAVEL,
+    TURNING,
+    Part,
+)
 from slowsight.questions.classify.examples import Described
 from slowsight.questions.classify.folds import NEVER_HELD_OUT, by_range
 from slowsight.questions.classify.lesson import Lesson
@@ -29,7 +41,8 @@ class RegressionRule:
     component_rows: int = 1024
     # scikit-learn's C: the inverse of the penalty on the slopes.
     strength: float = 30.0
-    # How much each part or family varies in the vector that is learned from. One that is not listed has 1.
+    # How much each part or family varies in the vector that is learned from. One that is not listed has 1, and an
+    # exact part has the weight of its sketch.
     weights: Mapping[Part, float] = field(
         default_factory=lambda: {
             FINE: 0.8,
@@ -45,6 +58,11 @@ class RegressionRule:
     )
     # The least and the greatest factor on the scores, and how many are tried, to make probabilities honest.
     sharpness: tuple[float, float, int] = (0.25, 2, 13)
+
+    @property
+    def all_weights(self) -> dict[Part, float]:
+        of_exact = {SKETCHED[part]: weight for part, weight in self.weights.items() if part in SKETCHED}
+        return {**self.weights, **of_exact}
 
 
 @dataclass(frozen=True)
@@ -155,7 +173,7 @@ class _Projection:
         self._clips = [clip_names.searchsorted(each.clips) for each in described]
         sides = [sides_of(lesson, candidate, each) for each in described]
         description = concatenate([*sides[0], *sides[1]])
-        self.space = Space(description, REGRESSION.weights)
+        self.space = Space(description, REGRESSION.all_weights)
         vectors = self.space.vectors(description)
         some = vectors[:: len(vectors) // REGRESSION.component_rows + 1]
         dimensions = min(REGRESSION.dimensions, *some.shape)
