@@ -1,7 +1,10 @@
 """The lookup behind `overlaps`: what it finds, and how its work and its memory grow."""
 
+import errno
+import os
 import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -106,3 +109,29 @@ def test_temporary_files_are_removed_and_a_lack_of_room_is_explained(tmp_path, m
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
     with pytest.raises(StoreError, match="TMPDIR"), Spool(keys.KEY):
         pass
+
+
+@pytest.mark.parametrize("error", [ZeroDivisionError, KeyboardInterrupt])
+def test_temporary_files_are_removed_when_a_lookup_is_stopped(error, tmp_path, monkeypatch):
+    def stopping(*_):
+        assert list(tmp_path.glob("*/*"))
+        raise error
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(Spool, "empty", stopping)
+    with pytest.raises(error):
+        looked_up(2)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("from_the_start", [False, True])
+def test_a_full_disk_is_explained(from_the_start, tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(tempfile, "tempdir", None if from_the_start else str(tmp_path))
+        patch.setattr(os if from_the_start else Path, "open", full)
+        with pytest.raises(StoreError, match="TMPDIR"), Spool(keys.KEY) as spool:
+            spool.add(keys_of(0), np.zeros(KEYS_IN_A_CLIP, int))
+    assert not list(tmp_path.iterdir())

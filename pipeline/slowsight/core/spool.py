@@ -1,11 +1,11 @@
 """Rows that are sorted into bins on disk, since there may be too many for memory."""
 
 import math
+import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ class Spool:
 
     def __enter__(self) -> "Spool":
         with _explaining():
-            self._folder = TemporaryDirectory(prefix="slowsight-")
+            self._folder = tempfile.TemporaryDirectory(prefix="slowsight-spool-")
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -74,6 +74,7 @@ def _explaining() -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        folder = tempfile.tempdir or "any usual folder"  # If no folder takes a file, `gettempdir` itself raises.
         raise StoreError(
-            f"Temporary files cannot be kept in {gettempdir()}: {error.strerror}. Set TMPDIR to a folder with room."
+            f"Temporary files cannot be kept in {folder}: {error.strerror}. Set TMPDIR to a folder with room."
         ) from None
