@@ -119,8 +119,9 @@ def test_temporary_files_are_removed_when_a_lookup_is_stopped(error, tmp_path, m
 
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(Spool, "empty", stopping)
-    with pytest.raises(error):
+    with pytest.raises(error) as caught:
         looked_up(2)
+    assert caught.tb  # It keeps the spools alive, so garbage collection has not removed their files.
     assert not list(tmp_path.iterdir())
 
 
