@@ -25,10 +25,17 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _FunctionCache: Any = FunctionCache  # Numba's class has no type annotations.
 
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+    "no_cfunc_wrapper": True,  # Nothing is called from C, and such a wrapper takes time to compile.
+}
+
 
 def jit(function: F) -> F:
     """Compile a function on first use, and keep the result on disk if any folder can be written."""
-    compiled: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+    compiled: Any = numba.njit(function, **_OPTIONS)
     try:
         compiled._cache = _TolerantCache(function)
     except RuntimeError:

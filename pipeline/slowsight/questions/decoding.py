@@ -17,7 +17,6 @@ def latest_starts(clock: Clock, shortest: float, fewest_frames: int = 1) -> Arra
     return latest
 
 
-@jit
 def best_classes(evidence: Array, latest: Array, costs: Array) -> Array:
     """Return the classes with the largest sum of ``evidence``, less ``costs[frame]`` for a change at that frame.
 
@@ -25,20 +24,39 @@ def best_classes(evidence: Array, latest: Array, costs: Array) -> Array:
     """
     frames, classes = evidence.shape
     sums = np.zeros((frames + 1, classes))
-    for frame in range(frames):
-        for number in range(classes):
-            sums[frame + 1, number] = sums[frame, number] + evidence[frame, number]
-
+    np.cumsum(evidence, axis=0, dtype=np.float64, out=sums[1:])
     # The best path through the first n frames has the sum totals[n]. Its last run has this class and this start.
-    totals = np.full(frames + 1, -np.inf)
+    totals = np.append(0, np.full(frames, -np.inf))
     last_class = np.zeros(frames + 1, np.int32)
     last_start = np.zeros(frames + 1, np.int64)
-    totals[0] = 0
     # For each class, the best start of a run among those that are early enough, and what starting there is worth.
     entry_start = np.zeros(classes, np.int64)
     entry_value = np.full(classes, -np.inf)
+    _extend_paths(sums, latest, costs, totals, last_class, last_start, entry_start, entry_value)
+
+    path = np.empty(frames, np.int32)
+    stop = frames
+    while stop > 0:
+        path[last_start[stop] : stop] = last_class[stop]
+        stop = last_start[stop]
+    return path
+
+
+@jit
+def _extend_paths(
+    sums: Array,
+    latest: Array,
+    costs: Array,
+    totals: Array,
+    last_class: Array,
+    last_start: Array,
+    entry_start: Array,
+    entry_value: Array,
+) -> None:
+    """Fill in the best path to each frame. The arrays are made outside, since that is slow to compile."""
+    stops, classes = sums.shape
     start = 0
-    for stop in range(1, frames + 1):
+    for stop in range(1, stops):
         while start <= latest[stop - 1]:
             for number in range(classes):
                 value = totals[start] - costs[start] - sums[start, number]
@@ -52,10 +70,3 @@ def best_classes(evidence: Array, latest: Array, costs: Array) -> Array:
                 totals[stop] = total
                 last_class[stop] = number
                 last_start[stop] = entry_start[number]
-
-    path = np.empty(frames, np.int32)
-    stop = frames
-    while stop > 0:
-        path[last_start[stop] : stop] = last_class[stop]
-        stop = int(last_start[stop])
-    return path
